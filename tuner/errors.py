@@ -1,0 +1,17 @@
+"""The one error that users cause, and help in wording it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file, folder or argument cannot be used. The message says where and how to mend it."""
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """A sentence that offers the known name closest to `word`, or else lists them all."""
+    names = list(known)
+    closest = difflib.get_close_matches(str(word).casefold(), names, n=1)
+    if closest:
+        return f"Did you mean {closest[0]}?"
+    return f"Choose from: {', '.join(names)}."

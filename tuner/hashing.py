@@ -1,0 +1,15 @@
+"""Stable hashes. Seeds and fingerprints come from them, so they are part of the stored format."""
+
+import hashlib
+import json
+
+
+def digest(*parts: object) -> str:
+    """The SHA-256 of JSON values, whatever the order of their keys."""
+    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), allow_nan=False)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def seed_from(*parts: object) -> int:
+    """A 64-bit seed that depends on nothing but `parts`."""
+    return int(digest(*parts)[:16], 16)

@@ -1,0 +1,144 @@
+"""The families of made-up problems: their keys in a space file, and the instances they give."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from tuner.arrays import Floats
+from tuner.problems.instances import DIFFICULTY, LISTED, RANDOM, Population
+from tuner.problems.problem import MOST_ARMS, Problem
+from tuner.problems.scenario import Distribution
+from tuner.schema import AnyCase, Mistake, Positive, Real, Whole
+from tuner.simulation.arms import BERNOULLI, GAUSSIAN
+
+ArmCount = Annotated[Whole, Field(ge=2, le=MOST_ARMS)]
+
+
+class Synthetic(Problem):
+    rewards: Annotated[Literal["gaussian", "bernoulli"], AnyCase] = "gaussian"
+    sigma: Positive = 0.5
+
+    def title(self) -> str:
+        if self.rewards == "bernoulli":
+            return f"{self.shape()}, Bernoulli"
+        return self.shape() if self.sigma == 0.5 else f"{self.shape()}, noise {self.sigma:g}"
+
+    def unused_keys(self) -> set[str]:
+        return {"sigma"} if self.rewards == "bernoulli" else set()
+
+    def distribution(self, folder: Path) -> Distribution:
+        if self.rewards == "gaussian":
+            return Distribution(self.population(), GAUSSIAN, noise=self.sigma)
+        return Distribution(self.population(), BERNOULLI)
+
+    def shape(self) -> str:
+        """A few words on the means."""
+        raise NotImplementedError
+
+    def population(self) -> Population:
+        raise NotImplementedError
+
+    def _check_mean(self, key: str, value: float) -> None:
+        if self.rewards == "bernoulli" and not -1e-12 <= value <= 1:
+            raise Mistake(
+                (key,), f"gives a mean of {value:g}, but a Bernoulli mean is a rate from 0 to 1."
+            )
+
+
+def _listed(means: Sequence[float] | Floats) -> Population:
+    # Sorted, because runs shuffle the arms: their order is no part of the distribution.
+    return Population.of(LISTED, [len(means)], means=np.sort(means) + 0.0)
+
+
+class Means(Synthetic):
+    single_values: ClassVar[set[str]] = {*Problem.single_values, "means"}
+
+    means: Annotated[list[Real], Field(min_length=2, max_length=MOST_ARMS)]
+
+    def shape(self) -> str:
+        if len(self.means) > 4:
+            return f"{len(self.means)} listed means"
+        return "means " + ", ".join(f"{mean:g}" for mean in self.means)
+
+    def population(self) -> Population:
+        self._check_mean("means", min(self.means))
+        self._check_mean("means", max(self.means))
+        return _listed(self.means)
+
+
+class Difficulty(Synthetic):
+    arms: ArmCount
+    difficulty: Positive
+    best: Real = 0.9
+
+    def shape(self) -> str:
+        return f"difficulty {self.difficulty:g}, {self.arms} arms"
+
+    def population(self) -> Population:
+        self._check_mean("best", self.best)
+        lowest = 0.0 if self.rewards == "bernoulli" else -math.inf
+        return Population.of(DIFFICULTY, [self.arms], settings=[self.difficulty, self.best, lowest])
+
+
+class Random(Synthetic):
+    arms: ArmCount
+    low: Real = 0.0
+    high: Real = 1.0
+
+    def shape(self) -> str:
+        return f"random {self.low:g} to {self.high:g}, {self.arms} arms"
+
+    def population(self) -> Population:
+        if self.low >= self.high:
+            raise Mistake(("low",), f"must be below high, which is {self.high:g}.")
+        self._check_mean("low", self.low)
+        self._check_mean("high", self.high)
+        return Population.of(RANDOM, [self.arms], settings=[self.low, self.high])
+
+
+class Sparse(Synthetic):
+    arms: ArmCount
+    gap: Annotated[Real, Field(ge=0)]
+    best: Real = 0.5
+
+    def shape(self) -> str:
+        return f"sparse, gap {self.gap:g}, {self.arms} arms"
+
+    def population(self) -> Population:
+        self._check_mean("best", self.best)
+        self._check_mean("gap", self.best - self.gap)
+        return _listed([self.best, *[self.best - self.gap] * (self.arms - 1)])
+
+
+class CloseRival(Synthetic):
+    arms: ArmCount
+    gap: Annotated[Real, Field(ge=0)]
+    rest: Annotated[Real, Field(ge=0)]
+    best: Real = 0.5
+
+    def shape(self) -> str:
+        return f"close rival, gap {self.gap:g}, {self.arms} arms"
+
+    def population(self) -> Population:
+        self._check_mean("best", self.best)
+        self._check_mean("gap", self.best - self.gap)
+        self._check_mean("rest", self.best - self.rest)
+        others = [self.best - self.rest] * (self.arms - 2)
+        return _listed([self.best, self.best - self.gap, *others])
+
+
+class Power(Synthetic):
+    arms: ArmCount
+    alpha: Positive
+
+    def shape(self) -> str:
+        return f"power {self.alpha:g}, {self.arms} arms"
+
+    def population(self) -> Population:
+        # Rounded, because the last digit of a power differs between machines, and the means are
+        # hashed into seeds.
+        return _listed([round(1 - (i / self.arms) ** self.alpha, 12) for i in range(self.arms)])

@@ -1,0 +1,139 @@
+"""The `data` family: each arm's recorded rewards, resampled."""
+
+import math
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from tuner.arrays import Floats
+from tuner.errors import InputError
+from tuner.problems.instances import LISTED, Population
+from tuner.problems.problem import MOST_ARMS, Problem
+from tuner.problems.scenario import Distribution
+from tuner.problems.table import Table, read_table
+from tuner.schema import Mistake, Real, Text
+from tuner.simulation.arms import BERNOULLI, RECORDED
+
+Histogram = Counter[float]  # how often one arm gave each reward
+Experiment = dict[str, Histogram]  # by arm
+
+_SHAPES = ({"reward"}, {"successes", "trials"}, {"counts"})
+_TOTAL_ROWS = {"total", "totals", "grand total", "sum"}
+
+
+class Recorded(Problem):
+    path: Text
+    arm: Text
+    reward: Text | None = None
+    successes: Text | None = None
+    trials: Text | None = None
+    counts: Annotated[dict[Text, Real], Field(min_length=2)] | None = None
+    group: Text | None = None
+    uncertainty: bool = True
+
+    def title(self) -> str:
+        return Path(self.path).name
+
+    def description(self) -> dict[str, Any]:
+        shareable = Path(self.path).name if Path(self.path).is_absolute() else self.path
+        return {**super().description(), "path": shareable}
+
+    def distribution(self, folder: Path) -> Distribution:
+        if {key for shape in _SHAPES for key in shape if getattr(self, key)} not in _SHAPES:
+            raise Mistake(
+                (),
+                "needs exactly one of: `reward` (a row per observation), `successes` with "
+                "`trials` (a row per arm), or `counts` (a column per rating).",
+            )
+        if self.uncertainty:
+            raise Mistake(
+                ("uncertainty",),
+                "is true unless set, and this version cannot model how uncertain the data's means "
+                "are. Add `uncertainty: false` to take the data as the truth.",
+            )
+        try:
+            experiments = self._read(folder / self.path)
+        except InputError as error:
+            raise Mistake(("path",), f"cannot be used. {error}") from None
+        return _resampling(experiments)
+
+    def _read(self, path: Path) -> list[Experiment]:
+        named = [
+            self.arm,
+            self.group,
+            self.reward,
+            self.successes,
+            self.trials,
+            *(self.counts or ()),
+        ]
+        columns = [column for column in named if column]
+        if len(set(columns)) < len(columns):
+            raise Mistake((), "uses one column for two purposes. Name a different one for each.")
+        table = read_table(path, columns)
+        arms = table.names(self.arm)
+        groups = table.names(self.group) if self.group else [""] * len(arms)
+        experiments: dict[str, Experiment] = defaultdict(lambda: defaultdict(Counter))
+        for rewards, times in self._observations(table):
+            for group, arm, reward, n in zip(
+                groups, arms, rewards.tolist(), times.tolist(), strict=True
+            ):
+                experiments[group][arm][reward] += int(n)
+
+        for row, (group, arm) in enumerate(zip(groups, arms, strict=True)):
+            if problem := self._flaw(experiments[group], arm):
+                raise table.error(row, self.arm, problem)
+        return list(experiments.values())
+
+    def _observations(self, table: Table) -> list[tuple[Floats, Floats]]:
+        """Pairs of columns: a reward for each row, and how many times it was seen there."""
+        ones = np.ones(len(table.lines))
+        if self.reward:
+            return [(table.numbers(self.reward), ones)]
+        if self.counts:
+            return [(ones * r, table.numbers(name, whole=True)) for name, r in self.counts.items()]
+        assert self.successes and self.trials
+        successes = table.numbers(self.successes, whole=True)
+        failures = table.numbers(self.trials, whole=True) - successes
+        if failures.min() < 0:
+            problem = f"is larger than {self.trials}. Are the two columns swapped?"
+            raise table.error(int(failures.argmin()), self.successes, problem)
+        return [(ones, successes), (ones * 0, failures)]
+
+    def _flaw(self, experiment: Experiment, arm: str) -> str | None:
+        if not any(experiment[arm].values()):
+            return f"{arm!r} has no observations. Delete its row."
+        if not 2 <= len(experiment) <= MOST_ARMS:
+            return f"its experiment has {len(experiment)} arm(s), and needs 2 to {MOST_ARMS:,}."
+        if arm.casefold() in _TOTAL_ROWS:
+            return f"{arm!r} looks like a sum of the other rows. Delete it, or rename the arm."
+        return None
+
+
+def _resampling(experiments: list[Experiment]) -> Distribution:
+    rewards = {reward for arms in experiments for seen in arms.values() for reward in seen}
+    # Sorted, so that neither names nor the order of rows is part of the distribution.
+    groups = sorted(sorted(map(_shares, arms.values())) for arms in experiments)
+    arms = [arm for group in groups for arm in group]
+    sizes = [len(group) for group in groups]
+    means = [math.fsum(reward * share for reward, share in arm) for arm in arms]
+    if rewards <= {0, 1}:
+        return Distribution(Population.of(LISTED, sizes, means=means), BERNOULLI)
+    if len(rewards) == 1:
+        raise Mistake(("path",), "holds one and the same reward throughout, so no arm is best.")
+    starts = np.cumsum([0, *map(len, arms)])
+    values = [reward for arm in arms for reward, _ in arm]
+    cumulative = np.concatenate([np.cumsum([share for _, share in arm]) for arm in arms])
+    return Distribution(
+        Population.of(LISTED, sizes, means=means, outcome_starts=starts),
+        RECORDED,
+        outcomes=np.array([values, cumulative]),
+        half_range=(max(rewards) - min(rewards)) / 2,
+    )
+
+
+def _shares(histogram: Histogram) -> list[tuple[float, float]]:
+    total = histogram.total()
+    return [(reward + 0.0, n / total) for reward, n in sorted(histogram.items()) if n]

@@ -1,0 +1,1 @@
+"""Reward streams, the compiled driver, the parallel runner, and what they measure."""

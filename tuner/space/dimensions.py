@@ -1,0 +1,93 @@
+"""The values that a search may give one parameter, and their place in the unit cube."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuner.algorithms.parameters import Value
+from tuner.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    log: bool = False
+    step: float | None = None
+    whole: bool = False
+
+    @property
+    def size(self) -> float:
+        """How many values there are."""
+        step = self.step or (1 if self.whole else None)
+        return math.inf if step is None else round((self.high - self.low) / step) + 1
+
+    def __contains__(self, value: Value) -> bool:
+        if not isinstance(value, int | float) or not self.low <= value <= self.high:
+            return False
+        return self.step is None or math.isclose(self.value(self.position(value)), value)
+
+    def position(self, value: Value) -> float:
+        """0 at `low` and 1 at `high`."""
+        assert isinstance(value, int | float)
+        return float(self._positions(np.float64(value)))
+
+    def value(self, position: float) -> float:
+        """The value at `position`, with few enough digits to be printed and typed exactly."""
+        if not 0 < position < 1:
+            exact = self.low if position <= 0 else self.high
+        else:
+            exact = float(self._values(np.float64(position)))
+            digits = 12 if self.size < math.inf else 4 + int(math.log10(self._narrowness))
+            exact = min(max(float(f"{exact:.{digits}g}"), self.low), self.high)
+        return round(exact) if self.whole else exact
+
+    def snap(self, positions: Floats) -> Floats:
+        """The nearest positions that stand for an allowed value."""
+        return np.asarray(self._positions(self._values(positions)))
+
+    @property
+    def _narrowness(self) -> float:
+        return self.high / (self.high - self.low)
+
+    def _values(self, positions: Floats | np.float64) -> Floats | np.float64:
+        if self.log:
+            values = self.low * (self.high / self.low) ** positions
+        else:
+            values = self.low + (self.high - self.low) * positions
+        if self.size == math.inf:
+            return values
+        step = self.step or 1
+        return self.low + step * np.round((values - self.low) / step)
+
+    def _positions(self, values: Floats | np.float64) -> Floats | np.float64:
+        if self.log:
+            return np.log(values / self.low) / math.log(self.high / self.low)
+        return (values - self.low) / (self.high - self.low)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Each choice owns an equal slice of the unit interval."""
+
+    values: tuple[Value, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    def __contains__(self, value: Value) -> bool:
+        return value in self.values
+
+    def position(self, value: Value) -> float:
+        return (self.values.index(value) + 0.5) / self.size
+
+    def value(self, position: float) -> Value:
+        return self.values[min(int(position * self.size), self.size - 1)]
+
+    def snap(self, positions: Floats) -> Floats:
+        return (np.minimum(np.floor(positions * self.size), self.size - 1) + 0.5) / self.size
+
+
+Dimension = Range | Choices

@@ -1,0 +1,134 @@
+"""The entries under `search`: an algorithm, with parameters that are fixed or searched."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tuner.algorithms import ALGORITHMS, Algorithm, Configuration, configure
+from tuner.algorithms.parameters import Context, Number, Parameter, Value
+from tuner.errors import suggest
+from tuner.schema import Location, Mistake, Positive, Real, Schema, shown
+from tuner.space.dimensions import Choices, Dimension, Range
+
+_MOST_CHOICES = 100
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    algorithm: Algorithm
+    fixed: dict[str, Value]
+    searched: dict[str, Dimension]  # in the algorithm's order, not the file's
+    context: Context
+
+    def configuration(self, values: Mapping[str, Value]) -> Configuration:
+        """The algorithm with the fixed parameters, `values`, and defaults for the rest."""
+        return configure(self.algorithm, {**self.fixed, **values}, self.context)
+
+    def relevant(self, values: Mapping[str, Value]) -> dict[str, Value]:
+        """`values` without those that the others make irrelevant."""
+        everything = self.configuration(values).parameters
+        return {
+            parameter.name: values[parameter.name]
+            for parameter in self.algorithm.parameters
+            if parameter.name in values and parameter.matters(everything)
+        }
+
+
+class _Range(Schema):
+    low: Real
+    high: Real
+    log: bool = False
+    step: Positive | None = None
+
+
+def read_entry(label: str, content: object, context: Context) -> Entry:
+    location = ("search", label)
+    if not isinstance(content, dict | None):
+        raise Mistake(location, f"must hold parameters, or be {{}}, not {shown(content)}.")
+    given = dict(content or {})
+    name_at = (*location, "algorithm") if "algorithm" in given else location
+    algorithm = find_algorithm(given.pop("algorithm", label), name_at)
+
+    fixed: dict[str, Value] = {}
+    searched: dict[str, Dimension] = {}
+    for parameter in find_parameters(algorithm, given, location):
+        name, at = parameter.name, (*location, parameter.name)
+        if not isinstance(given[name], dict | list):
+            fixed[name] = read_value(parameter, given[name], at)
+        elif (dimension := _read_dimension(parameter, given[name], at)).size == 1:
+            fixed[name] = dimension.value(0)
+        else:
+            searched[name] = dimension
+    return Entry(label, algorithm, fixed, searched, context)
+
+
+def find_algorithm(name: object, location: Location) -> Algorithm:
+    if str(name).casefold() not in ALGORITHMS:
+        raise Mistake(location, f"does not name an algorithm. {suggest(name, ALGORITHMS)}")
+    return ALGORITHMS[str(name).casefold()]
+
+
+def find_parameters(
+    algorithm: Algorithm, given: Mapping[str, object], location: Location
+) -> list[Parameter]:
+    """The parameters that `given` names, in the algorithm's order."""
+    known = [parameter.name for parameter in algorithm.parameters]
+    for name in given:
+        if name not in known:
+            message = f"is not a parameter of {algorithm.name}. {suggest(name, known)}"
+            raise Mistake((*location, name), message)
+    return [parameter for parameter in algorithm.parameters if parameter.name in given]
+
+
+def read_value(parameter: Parameter, value: object, location: Location) -> Value:
+    try:
+        return parameter.parse(value)
+    except ValueError as error:
+        raise Mistake(location, str(error)) from None
+
+
+def _read_dimension(parameter: Parameter, content: object, location: Location) -> Dimension:
+    if isinstance(content, list):
+        if not 1 <= len(content) <= _MOST_CHOICES:
+            raise Mistake(location, f"must list 1 to {_MOST_CHOICES} choices.")
+        values = [read_value(parameter, value, (*location, k)) for k, value in enumerate(content)]
+        return Choices(tuple(dict.fromkeys(values)))
+    if not isinstance(parameter, Number):
+        raise Mistake(location, "is not a number, so it has no range. List its choices as [a, b].")
+    return _read_range(parameter, _Range.read(content, location), location)
+
+
+def _read_range(parameter: Number, given: _Range, location: Location) -> Dimension:
+    low, high, step = given.low, given.high, given.step
+    if low > high:
+        raise Mistake(location, f"has low {low:g} above high {high:g}. Swap them.")
+    if given.log and low <= 0:
+        advice = f"Use a small one such as {max(high, 1) / 100:g}, or remove `log: true`."
+        raise Mistake(
+            (*location, "low"), f"is {low:g}, but a log range needs a positive low. {advice}"
+        )
+    if given.log and step:
+        raise Mistake(location, "has both `log` and `step`. Keep one.")
+    lowest = read_value(parameter, low, (*location, "low"))
+    read_value(parameter, high, (*location, "high"))
+    if low == high:
+        return Choices((lowest,))
+    if step:
+        _check_step(parameter, low, high, step, (*location, "step"))
+    return Range(low, high, given.log, step, parameter.whole)
+
+
+def _check_step(parameter: Number, low: float, high: float, step: float, at: Location) -> None:
+    if parameter.whole and step != int(step):
+        raise Mistake(at, f"must be a whole number, as {parameter.name} is one.")
+    steps = (high - low) / step
+    if steps > 1e9:
+        raise Mistake(at, "is too small for this range. Remove it.")
+    if not math.isclose(steps, round(steps), rel_tol=1e-12):
+        below = low + math.floor(steps) * step
+        raise Mistake(
+            at,
+            f"never reaches high: steps of {step:g} from {low:g} miss {high:g}. "
+            f"Set high to {below:g} or {below + step:g}, or change the step.",
+        )

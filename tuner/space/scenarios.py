@@ -1,0 +1,138 @@
+"""Expands the entries under `problems` into scenarios."""
+
+import dataclasses
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tuner.errors import suggest
+from tuner.problems import FAMILIES
+from tuner.problems.problem import Problem
+from tuner.problems.scenario import Scenario
+from tuner.schema import Location, Mistake, shown
+from tuner.space.settings import Settings
+
+_MOST_SCENARIOS = 200
+
+
+def read_scenarios(
+    settings: Settings, runs: int, folder: Path, warnings: list[Mistake]
+) -> dict[Scenario, Location]:
+    """The scenarios in the file's order, each with the entry that it came from."""
+    if not isinstance(settings.problems, list) or not settings.problems:
+        example = "[{family: means, means: [0.6, 0.4]}]"
+        raise Mistake(("problems",), f"must be a list of problems, such as {example}.")
+    scenarios: dict[Scenario, Location] = {}
+    names: Counter[str] = Counter()
+    for position, content in enumerate(settings.problems):
+        location = ("problems", position)
+        try:
+            problems = list(_combinations(content, _MOST_SCENARIOS - len(scenarios)))
+            built = [
+                _scenario(problem, name, settings, runs, folder)
+                for problem, name in zip(problems, _names(problems), strict=True)
+            ]
+        except Mistake as mistake:
+            raise mistake.under(*location) from None
+        warnings.extend(doubt.under(*location) for doubt in _doubts(problems, built))
+        for scenario in built:
+            name = scenario.name
+            while names[name]:
+                names[scenario.name] += 1
+                name = f"{scenario.name} ({names[scenario.name]})"
+            names[name] += 1
+            scenarios[dataclasses.replace(scenario, name=name)] = location
+    return scenarios
+
+
+def _combinations(content: object, room: int) -> Iterator[Problem]:
+    if not isinstance(content, dict):
+        raise Mistake((), f"must be written as {{family: …, …}}, not {shown(content)}.")
+    name = str(content.get("family", "")).casefold()
+    if name not in FAMILIES:
+        problem = f"cannot be {shown(content['family'])}" if name else "is missing"
+        raise Mistake(("family",), f"{problem}. {suggest(name, FAMILIES)}")
+    family = FAMILIES[name]
+    # In the family's order, so that the order of keys in the file changes nothing.
+    lists = {
+        key: content[key]
+        for key in family.model_fields
+        if isinstance(content.get(key), list) and key not in family.single_values
+    }
+    for key, values in lists.items():
+        if not values:
+            raise Mistake((key,), "is an empty list. Give it a value.")
+    if math.prod(map(len, lists.values())) > room:
+        raise Mistake((), f"takes the file past the limit of {_MOST_SCENARIOS} scenarios.")
+    seen: list[dict[str, Any]] = []
+    for values in itertools.product(*lists.values()):
+        combination = family.read(
+            {**content, **dict(zip(lists, values, strict=True)), "family": name}
+        )
+        meaning = combination.model_dump(exclude=combination.unused_keys())
+        if meaning not in seen:
+            seen.append(meaning)
+            yield combination
+
+
+def _names(problems: list[Problem]) -> list[str]:
+    """Names that tell one entry's combinations apart."""
+    names = [problem.name or problem.title() for problem in problems]
+    if len(set(names)) == len(names):
+        return names
+    values = [problem.model_dump() for problem in problems]
+    telling = [
+        key
+        for key in values[0]
+        if any(
+            name == other_name and own[key] != other[key]
+            for (name, own), (other_name, other) in itertools.combinations(
+                zip(names, values, strict=True), 2
+            )
+        )
+    ]
+    return [
+        ", ".join([name, *(f"{key} {_short(own[key])}" for key in telling)])
+        for name, own in zip(names, values, strict=True)
+    ]
+
+
+def _short(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _scenario(problem: Problem, name: str, settings: Settings, runs: int, folder: Path) -> Scenario:
+    distribution = problem.distribution(folder)
+    max_samples = problem.max_samples or settings.max_samples
+    if max_samples < distribution.arms:
+        raise Mistake(
+            (),
+            f"has {distribution.arms:,} arms, but max_samples is {max_samples:,}, too few to "
+            "pull each once. Raise max_samples.",
+        )
+    return Scenario(
+        name,
+        problem.description(),
+        distribution,
+        settings.tolerance,
+        max_samples,
+        problem.runs or runs,
+    )
+
+
+def _doubts(problems: list[Problem], scenarios: list[Scenario]) -> Iterator[Mistake]:
+    """What is allowed, but probably not meant."""
+    for key in set.intersection(*(p.unused_keys() & p.model_fields_set for p in problems)):
+        yield Mistake(
+            (key,),
+            "does not affect Bernoulli rewards. The noise that an algorithm assumes is its own "
+            "`sigma`, under `search`.",
+        )
+    if any(s.tolerance == 0 and s.distribution.has_tied_best for s in scenarios):
+        yield Mistake(
+            (),
+            "has tied best arms, which may take max_samples to tell apart. Set a `tolerance`.",
+        )

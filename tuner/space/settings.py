@@ -1,0 +1,70 @@
+"""The top level of a space file."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from tuner.problems.problem import MOST_RUNS, RunCount, SampleCount
+from tuner.schema import AnyCase, Real, Schema, Whole
+from tuner.simulation.tally import Objective
+
+FORMAT = 1
+
+TrialCount = Annotated[Whole, Field(ge=1, le=10_000)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+
+
+class Versioned(Schema):
+    format: Whole = FORMAT
+
+    @field_validator("format")
+    @classmethod
+    def _is_known(cls, value: int) -> int:
+        if value != FORMAT:
+            advice = "Upgrade best-arm-tuner." if value > FORMAT else f"Write {FORMAT}."
+            raise ValueError(f"is {value}, but this version reads format {FORMAT}. {advice}")
+        return value
+
+
+class Settings(Versioned):
+    delta: Real = 0.05
+    tolerance: Annotated[Real, Field(ge=0)] = 0.0
+    max_samples: SampleCount = 1_000_000
+    trials: TrialCount = 200
+    seed: Seed = 0
+    objective: Annotated[Objective, AnyCase] = "geometric_mean"
+    certify: Any = None
+    problems: Any
+    search: Any
+
+    @field_validator("delta", mode="before")
+    @classmethod
+    def _is_a_failure_rate(cls, value: object) -> object:
+        too_large = isinstance(value, int | float) and not 0 < value <= 0.5
+        if too_large or str(value).endswith("%"):
+            raise ValueError(
+                f"is {value}, but it is the share of wrong answers that you accept, above 0 and "
+                "at most 0.5. For 95% accuracy, write `delta: 0.05`."
+            )
+        return value
+
+
+class Certify(Schema):
+    confidence: Real = 0.99
+    runs: RunCount | None = None
+
+    @field_validator("confidence")
+    @classmethod
+    def _is_a_confidence(cls, value: float) -> float:
+        if not 0.5 <= value < 1:
+            raise ValueError(
+                f"is {value:g}, but must be at least 0.5 and below 1. "
+                "For 99% confidence, write `confidence: 0.99`."
+            )
+        return value
+
+
+def default_runs(delta: float) -> int:
+    """Enough to expect 1,000 failures, and so to certify close to the limit; 100 for tiny delta."""
+    return math.ceil(round(min(max(min(1000 / delta, 50_000), 100 / delta), MOST_RUNS), 6))
