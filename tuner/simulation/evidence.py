@@ -1,6 +1,6 @@
 """The growing record of one configuration's runs in one stage."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tuner.algorithms import Configuration
 from tuner.problems.scenario import Scenario
@@ -8,7 +8,7 @@ from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.runner import Batch, Simulator
 from tuner.simulation.tally import Tally
 
-_PILOT_RUNS = 8
+_PILOT_RUNS = 2
 _WORK_PER_STEP = 50_000_000  # in pulls: under a second, so that progress shows
 
 
@@ -32,35 +32,59 @@ class Evidence:
     def runs(self, s: int) -> int:
         return len(self._outcomes[s])
 
+    def work_of(self, s: int, samples: float) -> float:
+        """The work of so many samples on scenario `s`."""
+        arms = self._scenarios[s].distribution.arms
+        return samples * self._configuration.algorithm.work_per_pull(arms)
+
     def work_per_run(self, s: int) -> float:
         """The mean work of a run on scenario `s`; before its first run, the most it can be."""
-        scenario = self._scenarios[s]
-        samples = self.tallies[s].mean_samples if s in self.tallies else scenario.max_samples
-        return samples * self._configuration.algorithm.work_per_pull(scenario.distribution.arms)
+        tally = self.tallies.get(s)
+        return self.work_of(s, tally.mean_samples if tally else self._scenarios[s].max_samples)
 
     def work(self) -> float:
         """The work done so far."""
         return sum(self.runs(s) * self.work_per_run(s) for s in self.tallies)
 
-    def extend(self, totals: Mapping[int, int]) -> None:
+    def extend(self, totals: Mapping[int, int], work_per_run: float | None = None) -> None:
         """Simulate until each named scenario has its total of runs."""
         wanted = {s: range(self.runs(s), n) for s, n in totals.items() if n > self.runs(s)}
         batches = [
-            Batch(self._configuration, self._scenarios[s], self._stage, runs, self.work_per_run(s))
+            Batch(
+                self._configuration,
+                self._scenarios[s],
+                self._stage,
+                runs,
+                work_per_run or self.work_per_run(s),
+            )
             for s, runs in wanted.items()
         ]
         for s, outcomes in zip(wanted, self._simulator(batches), strict=True):
             self._outcomes[s] = Outcomes.joined([self._outcomes[s], outcomes])
             self.tallies[s] = Tally.of(self._outcomes[s])
 
-    def complete(
-        self, totals: Sequence[int], advance: Callable[[float], None] = lambda _: None
-    ) -> list[Tally]:
-        """Extend all scenarios to `totals`, telling `advance` each share of the job that is done."""
+    def steps_to(self, totals: Sequence[int]) -> Iterator[float]:
+        """Extend all scenarios to `totals` in steps, yielding each step's share of the job."""
         self.extend({s: min(n, _PILOT_RUNS) for s, n in enumerate(totals)})
+        self.extend({s: n // 100 for s, n in enumerate(totals)})
         work = sum(n * self.work_per_run(s) for s, n in enumerate(totals))
-        steps = 1 + min(int(work / _WORK_PER_STEP), max(totals) // _PILOT_RUNS, 100)
+        steps = 1 + min(int(work / _WORK_PER_STEP), max(totals) // 8, 100)
         for step in range(1, steps + 1):
             self.extend({s: n * step // steps for s, n in enumerate(totals)})
-            advance(1 / steps)
-        return [self.tallies[s] for s in range(len(totals))]
+            yield 1 / steps
+
+    def runs_within(self, work: float, most: Sequence[int]) -> list[int]:
+        """By scenario, how many runs fit into `work`, judged by a few."""
+        share = work / len(most)
+        self.extend(dict.fromkeys(range(len(most)), _PILOT_RUNS))
+        self.extend(
+            {s: min(int(share / self.work_per_run(s)), n) // 16 for s, n in enumerate(most)}
+        )
+        runs = [0] * len(most)
+        # Cheapest first, so that what one scenario leaves of its share goes to the others.
+        order = sorted(range(len(most)), key=lambda s: most[s] * self.work_per_run(s))
+        for done, s in enumerate(order):
+            fitting = int(work / (len(most) - done) / self.work_per_run(s))
+            runs[s] = min(max(fitting, _PILOT_RUNS), most[s])
+            work -= runs[s] * self.work_per_run(s)
+        return runs

@@ -77,7 +77,3 @@ def relative_error_of_cost(objective: Objective, tallies: Sequence[Tally]) -> fl
         for s, tally in enumerate(tallies)
     ]
     return math.hypot(*map(math.log, shifts))
-
-
-def worst_accuracy(tallies: Sequence[Tally]) -> float:
-    return min(tally.accuracy for tally in tallies)

@@ -43,6 +43,12 @@ class Range:
             exact = min(max(float(f"{exact:.{digits}g}"), self.low), self.high)
         return round(exact) if self.whole else exact
 
+    def all_values(self) -> list[Value]:
+        """For a range of finite size."""
+        return [
+            self.value(self.position(x)) for x in np.linspace(self.low, self.high, int(self.size))
+        ]
+
     def snap(self, positions: Floats) -> Floats:
         """The nearest positions that stand for an allowed value."""
         return np.asarray(self._positions(self._values(positions)))
@@ -85,6 +91,9 @@ class Choices:
 
     def value(self, position: float) -> Value:
         return self.values[min(int(position * self.size), self.size - 1)]
+
+    def all_values(self) -> list[Value]:
+        return list(self.values)
 
     def snap(self, positions: Floats) -> Floats:
         return (np.minimum(np.floor(positions * self.size), self.size - 1) + 0.5) / self.size

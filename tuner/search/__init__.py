@@ -1,0 +1,1 @@
+"""The study: search, selection, certification, the front, and the folder that holds them."""

@@ -1,0 +1,61 @@
+"""Stage 3: the test that a certificate stands on.
+
+Candidates are tested in an order fixed beforehand, on a number of runs fixed beforehand, and
+testing stops at the first failure. A false certificate needs the first bad candidate of the order
+to pass in a scenario where it is bad, so its chance is at most 1 − confidence, however many
+candidates and scenarios there are (fixed-sequence testing; Angelopoulos et al. 2021).
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tuner.hashing import digest
+from tuner.progress import Progress
+from tuner.search.margins import allowed_failures
+from tuner.search.result import Candidate, Result
+from tuner.simulation.evidence import Evidence
+from tuner.simulation.runner import Simulator
+from tuner.simulation.streams import STREAMS_VERSION
+from tuner.space import Space
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A plan, stored before any of its runs, and then its verdict."""
+
+    plan: str  # the hash of the rest of the plan, and the source of its seeds
+    candidates: list[Candidate]
+    target: float
+    confidence: float
+    runs: list[int]
+    streams: int
+    passed: list[Result] | None = None  # None until the verdict is in
+    failed: Result | None = None
+
+
+def plan_attempt(space: Space, fingerprint: str, candidates: Sequence[Candidate]) -> Attempt:
+    runs = [scenario.runs for scenario in space.scenarios]
+    # The fingerprint covers fixed parameters. Defaults stay out of the hash, so that a parameter
+    # added by a later version does not turn the same plan into a new one.
+    order = [(candidate.label, candidate.values) for candidate in candidates]
+    plan = digest(fingerprint, order, space.target, space.confidence, runs)
+    return Attempt(plan, list(candidates), space.target, space.confidence, runs, STREAMS_VERSION)
+
+
+def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Progress) -> Attempt:
+    """`attempt` with its verdict."""
+    advance = progress("Certifying", len(attempt.candidates))
+    allowed = allowed_failures(space)
+    passed: list[Result] = []
+    for place, candidate in enumerate(attempt.candidates, 1):
+        stage = f"certify {attempt.plan}"
+        evidence = Evidence(simulator, candidate.configuration, space.scenarios, stage)
+        for share in evidence.steps_to(attempt.runs):
+            advance(share, f"candidate {place} of {len(attempt.candidates)}")
+            if any(tally.failures > allowed[s] for s, tally in evidence.tallies.items()):
+                # The remaining runs could not save it. Only failing may come early, never passing.
+                failed = Result.of(candidate, evidence.tallies, space.objective, "inaccurate")
+                return dataclasses.replace(attempt, passed=passed, failed=failed)
+        passed.append(Result.of(candidate, evidence.tallies, space.objective))
+    return dataclasses.replace(attempt, passed=passed)

@@ -1,0 +1,107 @@
+"""Racing: a candidate gets runs in growing batches, and only while they can change its fate."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tuner.search.margins import aims
+from tuner.search.result import Candidate, Result, Stop
+from tuner.simulation.evidence import Evidence
+from tuner.simulation.runner import Simulator
+from tuner.simulation.tally import Tally, combine, relative_error_of_cost
+from tuner.space import Space
+
+_FIRST_WORK = 300_000  # in pulls, for each scenario
+_GROWTH = 4
+_PROBE_RUNS = 2
+_CLEARLY = 0.995  # the confidence with which a race is called
+_PRECISE_MEAN = 0.05  # the relative error at which a scenario's samples are known well enough
+
+
+@dataclass(frozen=True)
+class Race:
+    """The rules of a stage's races."""
+
+    space: Space
+    simulator: Simulator
+    stage: str
+    effort: float  # the most runs for the costliest scenario, as a share of its certification's
+
+    def run(
+        self, candidate: Candidate, typical: Result | None = None, cost_bar: float = math.inf
+    ) -> Result:
+        """Measure `candidate` until it is clearly inaccurate, above `cost_bar`, or well known.
+
+        Each round offers every scenario the same work, so cheap ones go first and get more runs.
+        `typical` is an earlier result, which tells which scenarios those are.
+        """
+        space = self.space
+        evidence = Evidence(self.simulator, candidate.configuration, space.scenarios, self.stage)
+        budget = _FIRST_WORK
+        while True:
+            samples = self._mean_samples(evidence.tallies, typical)
+            cost = combine(space.objective, samples)
+            work = [evidence.work_of(s, mean) for s, mean in enumerate(samples)]
+            limits = self._open_scenarios(evidence.tallies, work)
+            # Runs that cost next to nothing are worth having even from a loser: they guide the rest.
+            may_stop = not limits or evidence.work() >= _FIRST_WORK
+            stop = self._reason_to_stop(evidence.tallies, cost, cost_bar) if may_stop else None
+            if stop or not limits:
+                return Result(candidate, dict(sorted(evidence.tallies.items())), cost, stop)
+
+            affordable = {s: int(budget / work[s]) for s in limits}
+            unseen = [s for s in limits if not evidence.runs(s) and affordable[s] >= _PROBE_RUNS]
+            if unseen:
+                # One at a time, so that a candidate that never stops burns only two caps.
+                s = min(unseen, key=lambda s: work[s])
+                evidence.extend({s: _PROBE_RUNS}, work[s])
+            else:
+                evidence.extend(
+                    {s: min(limits[s], affordable[s], 16 * evidence.runs(s)) for s in limits}
+                )
+                budget *= _GROWTH
+
+    def _mean_samples(self, tallies: dict[int, Tally], typical: Result | None) -> list[float]:
+        """By scenario: measured, or else guessed from how the measured ones compare."""
+        known = typical.tallies if typical else {}
+        usual = [
+            known[s].mean_samples if s in known else 100.0 * scenario.distribution.arms
+            for s, scenario in enumerate(self.space.scenarios)
+        ]
+        ratio = statistics.median([t.mean_samples / usual[s] for s, t in tallies.items()] or [1])
+        return [
+            tallies[s].mean_samples if s in tallies else min(usual[s] * ratio, scenario.max_samples)
+            for s, scenario in enumerate(self.space.scenarios)
+        ]
+
+    def _open_scenarios(self, tallies: dict[int, Tally], work: Sequence[float]) -> dict[int, int]:
+        """The scenarios that need more runs, each with the most that it may have."""
+        space = self.space
+        most_work = max(w * s.runs for w, s in zip(work, space.scenarios, strict=True))
+        limits = {}
+        for s, (scenario, aim) in enumerate(zip(space.scenarios, aims(space), strict=True)):
+            cheapness = math.sqrt(most_work / (work[s] * scenario.runs))
+            runs = max(scenario.runs * self.effort * min(cheapness, 4), 10 / space.context.delta)
+            limit = min(math.ceil(runs), scenario.runs * 2)
+            if s not in tallies or not (
+                tallies[s].runs >= limit * 0.8 or _settled(tallies[s], aim)
+            ):
+                limits[s] = limit
+        return limits
+
+    def _reason_to_stop(self, tallies: dict[int, Tally], cost: float, bar: float) -> Stop | None:
+        measured = list(tallies.values())
+        if any(tally.accuracy_high(_CLEARLY) < self.space.target for tally in measured):
+            return "inaccurate"
+        if not measured:
+            return None
+        doubt = math.exp(2 * relative_error_of_cost(self.space.objective, measured))
+        if len(measured) < len(self.space.scenarios):
+            doubt *= 2
+        return "costly" if cost > bar * doubt else None
+
+
+def _settled(tally: Tally, aim: float) -> bool:
+    precise = tally.runs >= 30 and tally.mean_samples_se <= _PRECISE_MEAN * tally.mean_samples
+    return precise and tally.accuracy_low(_CLEARLY) > 1 - aim

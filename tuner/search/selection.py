@@ -1,0 +1,113 @@
+"""Stage 2: on seeds of its own, re-measure the finalists and refine them near the constraint."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tuner.hashing import seed_from
+from tuner.progress import Progress
+from tuner.search.margins import aims, chance_to_pass, seems_to_pass
+from tuner.search.racing import Race
+from tuner.search.result import Candidate, Result
+from tuner.search.surrogate import Surrogate, merit
+from tuner.simulation.runner import Simulator
+from tuner.space import Space
+
+_EFFORT = 0.5
+_CONTENDING = 1.15  # entries that cost at most this many times the best get finalists
+_MOST_FINALISTS = 3
+_MOST_FALLBACKS = 8
+# Refinements aim this many standard deviations inside the constraint.
+_REFINEMENTS = (2.0, 6.0, 0.5)
+_CAUTIOUS_REFINEMENTS = (8.0, 12.0, 20.0)
+_SAFE = 0.995
+_RUNGS = (_SAFE, 0.85, 0.4)  # the chance to pass that each place in the sequence asks for
+_HOPELESS = 0.01
+_WORTHWHILE = 0.995  # a further candidate must cost at most this share of the one before
+
+
+def select(
+    space: Space, simulator: Simulator, trials: Sequence[Result], progress: Progress
+) -> list[Result]:
+    """The finalists, as measured on the selection seeds."""
+    advance = progress("Selecting", 1 + len(_REFINEMENTS))
+    race = Race(space, simulator, "select", _EFFORT)
+    measured: list[Result] = []
+    typical = min(trials, key=lambda trial: merit(space, trial))
+    for candidate in _finalists(space, trials, measured):
+        if not any(candidate.same_as(result.candidate) for result in measured):
+            bar = min((r.cost for r in measured if _is_safe(space, r)), default=math.inf)
+            measured.append(race.run(candidate, typical, bar))
+        advance(1, f"{len(measured)} finalists")
+    return measured
+
+
+def sequence(space: Space, finalists: Sequence[Result], margin: bool = True) -> list[Candidate]:
+    """The order in which to test, from the safest to the cheapest.
+
+    Testing stops at the first failure, so the first should be all but sure to pass, and each one
+    after it may be bolder. Without `margin`, the safest is tested however poor its chances.
+    """
+    chances = [(chance_to_pass(space, result), result) for result in finalists]
+    best_chance = max(chance for chance, _ in chances)
+    if margin and best_chance < _HOPELESS:
+        return []
+    chosen: list[Result] = []
+    for rung in _RUNGS:
+        likely = [result for chance, result in chances if chance >= min(rung, best_chance)]
+        cheapest = min(likely, key=lambda result: result.cost)
+        if not chosen or cheapest.cost < chosen[-1].cost * _WORTHWHILE:
+            chosen.append(cheapest)
+    return [result.candidate for result in chosen]
+
+
+def _is_safe(space: Space, result: Result) -> bool:
+    return chance_to_pass(space, result) >= _SAFE
+
+
+def _finalists(
+    space: Space, trials: Sequence[Result], measured: list[Result]
+) -> Iterator[Candidate]:
+    """Candidates to measure. Each choice looks at those `measured` before it."""
+    ranked = sorted(trials, key=lambda t: (not seems_to_pass(space, t), merit(space, t)))
+    leaders = {trial.candidate.label: trial for trial in reversed(ranked)}
+    bar = merit(space, ranked[0]) + math.log(_CONTENDING)
+    contenders = [t for t in ranked if t is leaders[t.candidate.label] and merit(space, t) <= bar]
+    yield from (trial.candidate for trial in contenders[:_MOST_FINALISTS])
+
+    label = min(measured, key=lambda result: merit(space, result)).candidate.label
+    yield from _refinements(space, label, trials, measured, _REFINEMENTS)
+
+    # Until there is a safe start for the sequence: aim further inside, then go back to the trials.
+    fallbacks = [t for t in ranked if t.accuracy >= space.target]
+    fallbacks.sort(key=lambda t: math.log(t.cost) - 2 * chance_to_pass(space, t))
+    surest = sorted(fallbacks, key=lambda t: (-t.accuracy, -t.cost))
+    for candidates in (
+        _refinements(space, label, trials, measured, _CAUTIOUS_REFINEMENTS),
+        (trial.candidate for trial in fallbacks[: _MOST_FALLBACKS // 2]),
+        (trial.candidate for trial in surest[: _MOST_FALLBACKS // 2]),
+    ):
+        while not any(_is_safe(space, r) for r in measured) and (more := next(candidates, None)):
+            yield more
+
+
+def _refinements(
+    space: Space,
+    label: str,
+    trials: Sequence[Result],
+    measured: list[Result],
+    margins: Sequence[float],
+) -> Iterator[Candidate]:
+    entry = space.entries[label]
+    if not entry.searched:
+        return
+    own_trials = [trial for trial in trials if trial.candidate.label == label]
+    kernel = Surrogate(space, own_trials).kernel
+    for margin in margins:
+        remeasured = [result for result in measured if result.candidate.label == label]
+        rng = np.random.default_rng(seed_from(space.seed, "refine", margin))
+        surrogate = Surrogate(space, own_trials, kernel, remeasured)
+        values = surrogate.best_guess(aims(space, margin), rng)
+        same = (t.candidate for t in own_trials if t.candidate.values == values)
+        yield next(same, Candidate.of(entry, values))

@@ -1,0 +1,89 @@
+"""Trials as Optuna stores them."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import FrozenTrial, TrialState
+from pydantic import TypeAdapter
+from sqlalchemy import URL
+
+from tuner.search.result import Result
+from tuner.space import Space
+from tuner.space.dimensions import Choices, Dimension
+
+_STUDY_NAME = "tune"
+_RESULT = TypeAdapter(Result)
+
+
+@contextlib.contextmanager
+def quiet_optuna() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+@contextlib.contextmanager
+def open_study(database: Path, create: bool = False) -> Iterator[optuna.Study]:
+    url = URL.create("sqlite", database=str(database)).render_as_string()
+    storage = optuna.storages.RDBStorage(url, skip_table_creation=not create)
+    try:
+        with quiet_optuna():
+            if create:
+                yield optuna.create_study(
+                    storage=storage, study_name=_STUDY_NAME, load_if_exists=True
+                )
+            else:
+                yield optuna.load_study(storage=storage, study_name=_STUDY_NAME)
+    finally:
+        storage.remove_session()
+        storage.engine.dispose()
+
+
+def results_of(study: optuna.Study) -> list[Result]:
+    trials = study.get_trials(deepcopy=False)
+    return [_RESULT.validate_python(trial.user_attrs["result"]) for trial in trials]
+
+
+def as_trial(space: Space, result: Result) -> FrozenTrial:
+    """A finished trial. It is stored in one transaction, so a crash leaves none half done."""
+    candidate = result.candidate
+    searched = space.entries[candidate.label].searched
+    names = {f"{candidate.label}.{name}": name for name in candidate.values}
+    return optuna.trial.create_trial(
+        state=TrialState.PRUNED if result.stopped else TrialState.COMPLETE,
+        value=None if result.stopped else result.cost,
+        intermediate_values={0: result.cost} if result.stopped else {},
+        params={
+            "algorithm": candidate.label,
+            **{key: candidate.values[name] for key, name in names.items()},
+        },
+        distributions={
+            "algorithm": CategoricalDistribution(sorted(space.entries)),
+            **{key: distribution(searched[name]) for key, name in names.items()},
+        },
+        constraints={
+            space.scenarios[s].name: space.target - tally.accuracy
+            for s, tally in result.tallies.items()
+        },
+        user_attrs={"result": _RESULT.dump_python(result, mode="json")},
+    )
+
+
+def distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choices):
+        return CategoricalDistribution(dimension.values)
+    if dimension.whole:
+        low, high, step = int(dimension.low), int(dimension.high), int(dimension.step or 1)
+        return IntDistribution(low, high, dimension.log, step)
+    return FloatDistribution(dimension.low, dimension.high, dimension.log, dimension.step)
