@@ -1,4 +1,4 @@
-"""The one error that users cause, and help in wording it."""
+"""The error and the warning that users cause, and help in wording them."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """A file, folder or argument cannot be used. The message says where and how to mend it."""
+
+
+class InputWarning(UserWarning):
+    """Something in a file is allowed, but probably not what was meant."""
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

@@ -14,7 +14,7 @@ from tuner.compiling import called, inlined
 
 def tree_size(arms: int) -> int:
     """The length of a row that holds a tree of `arms` arms."""
-    return 4 * 2 ** (arms - 1).bit_length()
+    return 4 << (arms - 1).bit_length()
 
 
 @called

@@ -94,7 +94,8 @@ class Recorded(Problem):
             return [(table.numbers(self.reward), ones)]
         if self.counts:
             return [(ones * r, table.numbers(name, whole=True)) for name, r in self.counts.items()]
-        assert self.successes and self.trials
+        assert self.successes
+        assert self.trials
         successes = table.numbers(self.successes, whole=True)
         failures = table.numbers(self.trials, whole=True) - successes
         if failures.min() < 0:

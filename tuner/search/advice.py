@@ -40,7 +40,8 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
             return advice
     if miss.accuracy >= space.target:
         advice.append(
-            f"It may meet the target, but {scenario.runs:,} runs cannot show it. Raise certify.runs."
+            f"It may meet the target, but {scenario.runs:,} runs cannot show it. "
+            "Raise certify.runs."
         )
     candidate = miss.candidate
     for parameter, dimension in _ranges(space, candidate):

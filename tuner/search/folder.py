@@ -16,7 +16,7 @@ from tuner.files import read_text, write_json
 from tuner.search.definition import changes, definition_of
 from tuner.search.record import STUDY_FORMAT, Record, ScenarioLabel
 from tuner.search.result import Result
-from tuner.search.trials import open_study, results_of
+from tuner.search.trials import create_study, open_study, results_of
 from tuner.space import Space
 
 _RECORD = TypeAdapter(Record)
@@ -31,7 +31,9 @@ class Folder:
         self._database = path / "study.db"
 
     def read_record(self) -> Record:
-        if not self._record_file.is_file():
+        with self._explaining_failures():
+            is_study = self._record_file.is_file()
+        if not is_study:
             raise InputError(
                 f"{self.path} is not a study folder: it has no study.json. "
                 "`tune --space FILE` makes one under studies/."
@@ -49,7 +51,8 @@ class Folder:
         )
 
     def read_trials(self) -> list[Result]:
-        self._require_database()
+        if not self._database.exists():  # interrupted before its first trial
+            return []
         with self._explaining_failures(), open_study(self._database) as study:
             return results_of(study)
 
@@ -64,7 +67,9 @@ class Folder:
             with filelock.FileLock(self.path / ".lock", blocking=False):
                 record = self._record_for(space)
                 self.save(record)
-                with open_study(self._database, create=True) as study:
+                if not self._database.exists():
+                    create_study(self._database)
+                with open_study(self._database) as study:
                     yield record, study
 
     def _record_for(self, space: Space) -> Record:
@@ -84,13 +89,9 @@ class Folder:
                 f"{self.path} holds a study of a different space. Changed: {', '.join(changed)}. "
                 "Start a new study with --out and another folder, or undo the change to resume."
             )
-        if record.attempts or record.ending:
-            self._require_database()
-        return dataclasses.replace(record, scenarios=labels)
-
-    def _require_database(self) -> None:
-        if not self._database.is_file():
+        if record.ending and not self._database.exists():
             raise InputError(f"{self._database} is missing. Restore it, or start a new study.")
+        return dataclasses.replace(record, scenarios=labels)
 
     @contextlib.contextmanager
     def _explaining_failures(self) -> Iterator[None]:

@@ -44,7 +44,7 @@ class Race:
             cost = combine(space.objective, samples)
             work = [evidence.work_of(s, mean) for s, mean in enumerate(samples)]
             limits = self._open_scenarios(evidence.tallies, work)
-            # Runs that cost next to nothing are worth having even from a loser: they guide the rest.
+            # Cheap runs are worth having even from a loser: they guide the next trials.
             may_stop = not limits or evidence.work() >= _FIRST_WORK
             stop = self._reason_to_stop(evidence.tallies, cost, cost_bar) if may_stop else None
             if stop or not limits:
@@ -52,14 +52,14 @@ class Race:
 
             affordable = {s: int(budget / work[s]) for s in limits}
             unseen = [s for s in limits if not evidence.runs(s) and affordable[s] >= _PROBE_RUNS]
+            totals = {s: min(limits[s], affordable[s], 16 * evidence.runs(s)) for s in limits}
             if unseen:
                 # One at a time, so that a candidate that never stops burns only two caps.
                 s = min(unseen, key=lambda s: work[s])
                 evidence.extend({s: _PROBE_RUNS}, work[s])
+            elif any(n > 2 * evidence.runs(s) or n == limits[s] for s, n in totals.items()):
+                evidence.extend(totals)
             else:
-                evidence.extend(
-                    {s: min(limits[s], affordable[s], 16 * evidence.runs(s)) for s in limits}
-                )
                 budget *= _GROWTH
 
     def _mean_samples(self, tallies: dict[int, Tally], typical: Result | None) -> list[float]:

@@ -22,6 +22,7 @@ class Ending:
     """What followed the search, when it had so many trials."""
 
     trials: int
+    exhausted: bool  # whether the space had no more to try
     finalists: list[Result]
     attempt: int | None  # its number, from 1; None if no finalist was worth testing
     closest_miss: Result | None  # if the study has no winner

@@ -47,7 +47,8 @@ def run_study(
             miss = failed or _closest(space, finalists)
             advice = advice_on_miss(space, miss)
         front = trace_front(space, simulator, [*trials, *finalists], winner, progress)
-        record.ending = Ending(len(trials), finalists, attempt, miss, advice, front)
+        exhausted = len(trials) < space.trials
+        record.ending = Ending(len(trials), exhausted, finalists, attempt, miss, advice, front)
         folder.save(record)
         return record, trials
 

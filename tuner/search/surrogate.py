@@ -71,7 +71,8 @@ class Surrogate:
 
         def loss(positions: Floats) -> Floats:
             means, deviations = self._predict(positions)
-            return _penalised(means, limits) + deviations[0] + 0.5 * deviations[1:].mean(0)
+            doubt: Floats = deviations[0] + 0.5 * deviations[1:].mean(axis=0)
+            return _penalised(means, limits) + doubt
 
         return self._minimise(loss, self._positions, rng)
 
@@ -109,7 +110,7 @@ def _levelled(kernel: Kernel, features: Floats, output: Observations, fresh: int
     is_fresh = output.rows < fresh
     if is_fresh.all() or not is_fresh.any():
         return output
-    trials = Observations(*(column[~is_fresh] for column in output))
+    trials = Observations._make(column[~is_fresh] for column in output)
     means, deviations = GaussianProcess(kernel, features, [trials]).predict(
         features[output.rows[is_fresh]]
     )

@@ -33,18 +33,28 @@ def quiet_optuna() -> Iterator[None]:
         optuna.logging.set_verbosity(verbosity)
 
 
+def create_study(database: Path) -> None:
+    """Build the file under another name, so that a crash cannot leave half a schema."""
+    partial = database.with_name(f".{database.name}.partial")
+    partial.unlink(missing_ok=True)
+    with _storage(partial) as storage, quiet_optuna():
+        optuna.create_study(storage=storage, study_name=_STUDY_NAME)
+    partial.replace(database)
+
+
 @contextlib.contextmanager
-def open_study(database: Path, create: bool = False) -> Iterator[optuna.Study]:
-    url = URL.create("sqlite", database=str(database)).render_as_string()
-    storage = optuna.storages.RDBStorage(url, skip_table_creation=not create)
+def open_study(database: Path) -> Iterator[optuna.Study]:
+    with _storage(database) as storage:
+        yield optuna.load_study(storage=storage, study_name=_STUDY_NAME)
+
+
+@contextlib.contextmanager
+def _storage(database: Path) -> Iterator[optuna.storages.RDBStorage]:
+    storage = optuna.storages.RDBStorage(
+        URL.create("sqlite", database=str(database)).render_as_string()
+    )
     try:
-        with quiet_optuna():
-            if create:
-                yield optuna.create_study(
-                    storage=storage, study_name=_STUDY_NAME, load_if_exists=True
-                )
-            else:
-                yield optuna.load_study(storage=storage, study_name=_STUDY_NAME)
+        yield storage
     finally:
         storage.remove_session()
         storage.engine.dispose()

@@ -1,5 +1,6 @@
 """Finds a space file and turns it into a `Space`."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,8 +46,9 @@ def load_space(name: str | Path, to_certify: bool = False) -> Space:
 
 
 def _find(path: Path) -> Path:
-    if path.exists():
-        return path
+    with contextlib.suppress(OSError):  # a name that no file can have
+        if path.exists():
+            return path
     package = Path(__file__).parents[1]
     # Inside the package once installed, and beside it in a checkout.
     folder = next(f for f in (package, package.parent) if (f / "search_spaces").is_dir())

@@ -1,6 +1,7 @@
 """The top level of a space file."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator
@@ -38,16 +39,15 @@ class Settings(Versioned):
     problems: Any
     search: Any
 
-    @field_validator("delta", mode="before")
+    @field_validator("delta", mode="wrap")
     @classmethod
-    def _is_a_failure_rate(cls, value: object) -> object:
-        too_large = isinstance(value, int | float) and not 0 < value <= 0.5
-        if too_large or str(value).endswith("%"):
+    def _is_a_failure_rate(cls, value: object, as_number: Callable[[object], float]) -> float:
+        if str(value).endswith("%") or not 0 < as_number(value) <= 0.5:
             raise ValueError(
                 f"is {value}, but it is the share of wrong answers that you accept, above 0 and "
                 "at most 0.5. For 95% accuracy, write `delta: 0.05`."
             )
-        return value
+        return as_number(value)
 
 
 class Certify(Schema):

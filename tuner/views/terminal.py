@@ -1,0 +1,63 @@
+"""Consoles, tables and number formats that every view shares."""
+
+import math
+from collections.abc import Mapping
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def console(stderr: bool = False) -> Console:
+    """A console on which users' text is never taken for markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def text(content: str, style: str = "") -> Text:
+    """`content` with its control characters spelt out, so that it cannot drive the terminal."""
+    visible = (c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in content)
+    return Text("".join(visible), style=style)
+
+
+def table(*headers: str, words: tuple[int, ...] = (0,)) -> Table:
+    """A compact table. The columns numbered in `words` may wrap; the others hold numbers."""
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+    for position, header in enumerate(headers):
+        if position in words:
+            result.add_column(header, overflow="fold")
+        else:
+            result.add_column(header, justify="right", no_wrap=True)
+    return result
+
+
+def percent(share: float, decimals: int = 2) -> str:
+    """Rounded down, so that no accuracy or bound looks better than it is."""
+    if 0.999 < share < 1:
+        decimals = max(decimals, min(math.ceil(-math.log10(1 - share)) - 1, 6))
+    scale = 10**decimals
+    return f"{math.floor(round(share * 100 * scale, 6)) / scale:.{decimals}f}%"
+
+
+def level(share: float) -> str:
+    """A target or a confidence, as the user set it."""
+    return f"{share * 100:.10g}%"
+
+
+def amount(samples: float) -> str:
+    return f"{samples:,.0f}" if samples >= 100 else f"{samples:.1f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def settings(parameters: Mapping[str, object]) -> str:
+    """Parameters as a space file spells them."""
+    return "  ".join(f"{name}={_spelt(value)}" for name, value in parameters.items())
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return "null" if value is None else str(value).lower()
