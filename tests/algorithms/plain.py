@@ -76,7 +76,7 @@ def lil_ucb(b, p):
 
     b.pull_each(1)
     ratio = p["lambda"] + p["lambda_arms"] / b.n
-    while not any(T >= 1 + ratio * (sum(b.T) - T) for T in b.T):
+    while not any(1 + ratio * (sum(b.T) - T) <= T for T in b.T):
         b.pull(b.best(index))
     return b.best(lambda i: b.T[i])
 

@@ -57,7 +57,8 @@ def test_a_problem_may_set_its_own_runs_and_cap():
 
 def test_the_algorithm_and_not_the_spelling_gives_a_parameters_type():
     (entry,) = make_space(
-        search="heuristic: {gap_scale: {low: 1, high: 2}, warmup: {low: 1.0, high: 6.4e1, log: true},"
+        search="heuristic: {gap_scale: {low: 1, high: 2},"
+        " warmup: {low: 1.0, high: 6.4e1, log: true},"
         " tail_scale: {low: 1e-3, high: 1e-3}, tail_exponent: [2], dynamic_tail: [Yes, off]}"
     ).entries.values()
     assert entry.searched == {

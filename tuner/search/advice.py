@@ -58,6 +58,7 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
         for parameter in entry.algorithm.parameters
         if parameter.safer
         and parameter.name not in entry.searched
+        and parameter.name != "sigma"
         and parameter.matters(candidate.parameters)
     ]
     if unsearched:

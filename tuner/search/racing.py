@@ -15,7 +15,6 @@ from tuner.space import Space
 _FIRST_WORK = 300_000  # in pulls, for each scenario
 _GROWTH = 4
 _PROBE_RUNS = 2
-_CLEARLY = 0.995  # the confidence with which a race is called
 _PRECISE_MEAN = 0.05  # the relative error at which a scenario's samples are known well enough
 
 
@@ -27,6 +26,7 @@ class Race:
     simulator: Simulator
     stage: str
     effort: float  # the most runs for the costliest scenario, as a share of its certification's
+    clearly: float = 0.995  # the confidence with which a scenario is called early
 
     def run(
         self, candidate: Candidate, typical: Result | None = None, cost_bar: float = math.inf
@@ -85,14 +85,14 @@ class Race:
             runs = max(scenario.runs * self.effort * min(cheapness, 4), 10 / space.context.delta)
             limit = min(math.ceil(runs), scenario.runs * 2)
             if s not in tallies or not (
-                tallies[s].runs >= limit * 0.8 or _settled(tallies[s], aim)
+                tallies[s].runs >= limit * 0.8 or self._is_settled(tallies[s], aim)
             ):
                 limits[s] = limit
         return limits
 
     def _reason_to_stop(self, tallies: dict[int, Tally], cost: float, bar: float) -> Stop | None:
         measured = list(tallies.values())
-        if any(tally.accuracy_high(_CLEARLY) < self.space.target for tally in measured):
+        if any(tally.accuracy_high(self.clearly) < self.space.target for tally in measured):
             return "inaccurate"
         if not measured:
             return None
@@ -101,7 +101,6 @@ class Race:
             doubt *= 2
         return "costly" if cost > bar * doubt else None
 
-
-def _settled(tally: Tally, aim: float) -> bool:
-    precise = tally.runs >= 30 and tally.mean_samples_se <= _PRECISE_MEAN * tally.mean_samples
-    return precise and tally.accuracy_low(_CLEARLY) > 1 - aim
+    def _is_settled(self, tally: Tally, aim: float) -> bool:
+        precise = tally.runs >= 30 and tally.mean_samples_se <= _PRECISE_MEAN * tally.mean_samples
+        return precise and tally.accuracy_low(self.clearly) > 1 - aim

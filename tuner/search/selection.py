@@ -1,26 +1,24 @@
 """Stage 2: on seeds of its own, re-measure the finalists and refine them near the constraint."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from tuner.hashing import seed_from
 from tuner.progress import Progress
-from tuner.search.margins import aims, chance_to_pass, seems_to_pass
+from tuner.search.margins import chance_to_pass, seems_to_pass
 from tuner.search.racing import Race
+from tuner.search.refining import Refiner
 from tuner.search.result import Candidate, Result
-from tuner.search.surrogate import Surrogate, merit
+from tuner.search.surrogate import merit
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 
 _EFFORT = 0.5
+_CLEARLY = 0.99999  # a finalist that passes for safe by luck would sink the whole sequence
 _CONTENDING = 1.15  # entries that cost at most this many times the best get finalists
 _MOST_FINALISTS = 3
-_MOST_FALLBACKS = 8
-# Refinements aim this many standard deviations inside the constraint.
-_REFINEMENTS = (2.0, 6.0, 0.5)
-_CAUTIOUS_REFINEMENTS = (8.0, 12.0, 20.0)
+_MOST_FALLBACKS = 4
+_FIRST_MARGIN, _CAUTIOUS_MARGINS, _LAST_MARGINS = 2.0, (6.0, 12.0, 20.0), (2.5, 0.8)
 _SAFE = 0.995
 _RUNGS = (_SAFE, 0.85, 0.4)  # the chance to pass that each place in the sequence asks for
 _HOPELESS = 0.01
@@ -31,8 +29,8 @@ def select(
     space: Space, simulator: Simulator, trials: Sequence[Result], progress: Progress
 ) -> list[Result]:
     """The finalists, as measured on the selection seeds."""
-    advance = progress("Selecting", 1 + len(_REFINEMENTS))
-    race = Race(space, simulator, "select", _EFFORT)
+    advance = progress("Selecting", 3 + len(_LAST_MARGINS))
+    race = Race(space, simulator, "select", _EFFORT, _CLEARLY)
     measured: list[Result] = []
     typical = min(trials, key=lambda trial: merit(space, trial))
     for candidate in _finalists(space, trials, measured):
@@ -76,38 +74,20 @@ def _finalists(
     contenders = [t for t in ranked if t is leaders[t.candidate.label] and merit(space, t) <= bar]
     yield from (trial.candidate for trial in contenders[:_MOST_FINALISTS])
 
-    label = min(measured, key=lambda result: merit(space, result)).candidate.label
-    yield from _refinements(space, label, trials, measured, _REFINEMENTS)
+    leader = min(measured, key=lambda result: merit(space, result))
+    refiner = Refiner(space, leader.candidate.label, trials)
+    yield refiner.by_model(measured, _FIRST_MARGIN)
 
-    # Until there is a safe start for the sequence: aim further inside, then go back to the trials.
-    fallbacks = [t for t in ranked if t.accuracy >= space.target]
-    fallbacks.sort(key=lambda t: math.log(t.cost) - 2 * chance_to_pass(space, t))
-    surest = sorted(fallbacks, key=lambda t: (-t.accuracy, -t.cost))
-    for candidates in (
-        _refinements(space, label, trials, measured, _CAUTIOUS_REFINEMENTS),
-        (trial.candidate for trial in fallbacks[: _MOST_FALLBACKS // 2]),
-        (trial.candidate for trial in surest[: _MOST_FALLBACKS // 2]),
-    ):
-        while not any(_is_safe(space, r) for r in measured) and (more := next(candidates, None)):
-            yield more
+    # Until the sequence has a safe start: aim further inside, then go back to the trials.
+    accurate = [trial for trial in trials if trial.accuracy >= space.target]
+    likely = sorted(accurate, key=lambda t: math.log(t.cost) - 2 * chance_to_pass(space, t))
+    surest = sorted(accurate, key=lambda t: (-t.accuracy, -t.cost))
+    fallbacks = itertools.chain(
+        (refiner.by_model(measured, margin) for margin in _CAUTIOUS_MARGINS),
+        (trial.candidate for trial in [*likely[:_MOST_FALLBACKS], *surest[:_MOST_FALLBACKS]]),
+    )
+    while not any(_is_safe(space, r) for r in measured) and (more := next(fallbacks, None)):
+        yield more
 
-
-def _refinements(
-    space: Space,
-    label: str,
-    trials: Sequence[Result],
-    measured: list[Result],
-    margins: Sequence[float],
-) -> Iterator[Candidate]:
-    entry = space.entries[label]
-    if not entry.searched:
-        return
-    own_trials = [trial for trial in trials if trial.candidate.label == label]
-    kernel = Surrogate(space, own_trials).kernel
-    for margin in margins:
-        remeasured = [result for result in measured if result.candidate.label == label]
-        rng = np.random.default_rng(seed_from(space.seed, "refine", margin))
-        surrogate = Surrogate(space, own_trials, kernel, remeasured)
-        values = surrogate.best_guess(aims(space, margin), rng)
-        same = (t.candidate for t in own_trials if t.candidate.values == values)
-        yield next(same, Candidate.of(entry, values))
+    for margin in _LAST_MARGINS:
+        yield refiner.by_interpolation(measured, margin) or refiner.by_model(measured, margin)

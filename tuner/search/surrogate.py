@@ -24,6 +24,8 @@ from tuner.space import Space
 _MOST_RESULTS = 150  # fitting takes cubic time
 _MOST_SCENARIOS = 8
 _PENALTY = 3.0  # in log cost, for each unit of log-odds by which an error rate is too high
+# The saving in log cost that counts as an improvement. Asking for much leads out of local optima.
+_AMBITIONS = (0.0, 0.0, 0.1, 0.2, 0.4)
 _STEP_SIZES = (0.2, 0.08, 0.03, 0.01)
 _POINTS_PER_STEP = 300
 
@@ -54,10 +56,11 @@ class Surrogate:
         """The point with the best constrained expected improvement (Gardner et al. 2014)."""
         limits = logit(np.array(aims))[self._scenarios, None]
         known = _penalised(self._predict(self._positions)[0], limits)
+        wanted = known.min() - rng.choice(_AMBITIONS)
 
         def loss(positions: Floats) -> Floats:
             means, deviations = self._predict(positions)
-            z = (known.min() - means[0]) / deviations[0]
+            z = (wanted - means[0]) / deviations[0]
             passing = log_ndtr((limits - means[1:]) / deviations[1:]).sum(axis=0)
             return np.asarray(-passing - np.log(deviations[0]) - _log_improvement(z))
 

@@ -33,8 +33,8 @@ def table(*headers: str, words: tuple[int, ...] = (0,)) -> Table:
 
 def percent(share: float, decimals: int = 2) -> str:
     """Rounded down, so that no accuracy or bound looks better than it is."""
-    if 0.999 < share < 1:
-        decimals = max(decimals, min(math.ceil(-math.log10(1 - share)) - 1, 6))
+    if 0.9999 < share < 1:
+        decimals = max(decimals, 4)
     scale = 10**decimals
     return f"{math.floor(round(share * 100 * scale, 6)) / scale:.{decimals}f}%"
 
