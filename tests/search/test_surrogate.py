@@ -26,9 +26,8 @@ def test_the_process_finds_the_feature_that_matters_and_trusts_precise_points():
     assert means[0] == pytest.approx(np.sin(6 * fresh[:, 0]), abs=0.1)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_study_ends_near_a_known_optimum_on_a_narrow_ridge(seed, tmp_path):
-    """The limit of 95% is met at a cost of 1,000. Certifying needs about 2% more; we allow 10%."""
+def test_studies_end_near_a_known_optimum_on_a_narrow_ridge(tmp_path):
+    """95% is reached at a cost of 1,000, and certifying needs 2% more. The median may need 6%."""
 
     def truth(p, _):
         caution = math.log(p["gap_scale"]) - 5 * p["gap_exponent"] + 2
@@ -39,8 +38,11 @@ def test_a_study_ends_near_a_known_optimum_on_a_narrow_ridge(seed, tmp_path):
         "heuristic: {gap_scale: {low: 0.1, high: 100, log: true},"
         " gap_exponent: {low: 0.2, high: 1}, dynamic_tail: [true, false]}"
     )
-    space = make_space(search=search, trials=50, seed=seed)
-    record, _ = run_study(space, StandIn(truth, seed), Folder(tmp_path / "study"), silent)
-    accuracy, cost = truth(record.winner.candidate.parameters, None)
-    assert accuracy >= 0.95
-    assert cost < 1100
+    winners = []
+    for seed in range(5):
+        space = make_space(search=search, trials=50, seed=seed)
+        record, _ = run_study(space, StandIn(truth, seed), Folder(tmp_path / str(seed)), silent)
+        winners.append(truth(record.winner.candidate.parameters, None))
+    accuracies, costs = np.transpose(winners)
+    assert accuracies.min() >= 0.95
+    assert np.median(costs) < 1060

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from tuner.errors import suggest
 
@@ -31,7 +31,11 @@ class Parameter:
     name: str
     default: Default
     safer: Literal["higher", "lower"] | None = None  # which way buys accuracy, for advice
-    only_if: tuple[str, Value] | None = None  # it matters only when an earlier one has this value
+    # Whether it has any effect, given the switches and options among all the parameters.
+    matters: Callable[[Mapping[str, Value]], object] = lambda _: True
+
+    def only_if(self, matters: Callable[[Mapping[str, Value]], object]) -> Self:
+        return replace(self, matters=matters)
 
     def parse(self, value: object) -> Value:
         """`value` as this parameter's type. Raises ValueError with advice if it is not allowed."""
@@ -40,9 +44,6 @@ class Parameter:
     def pack(self, value: Value) -> float:
         """`value` as the compiled loop gets it."""
         return math.nan if value is None else float(value)
-
-    def matters(self, values: Mapping[str, Value]) -> bool:
-        return self.only_if is None or values[self.only_if[0]] == self.only_if[1]
 
 
 @dataclass(frozen=True, kw_only=True)

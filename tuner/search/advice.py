@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from tuner.algorithms.parameters import Number
+from tuner.algorithms.parameters import SIGMA, Number
 from tuner.search.result import Candidate, Result
 from tuner.space import Space
 from tuner.space.dimensions import Range
@@ -44,21 +44,26 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
             "Raise certify.runs."
         )
     candidate = miss.candidate
+    entry = space.entries[candidate.label]
+    defaults = entry.configuration({}).parameters
     for parameter, dimension in _ranges(space, candidate):
         end: End = "high" if parameter.safer == "higher" else "low"
         if parameter.safer and _can_move(parameter, dimension, end):
             change = "raise high above" if end == "high" else "take low below"
+            default = defaults[parameter.name]
+            hint = (
+                "" if default is None or default in dimension else f" The default is {default:g}."
+            )
             advice.append(
                 f"Widen the range of {candidate.label}.{parameter.name}: "
-                f"{change} {getattr(dimension, end):g}."
+                f"{change} {getattr(dimension, end):g}.{hint}"
             )
-    entry = space.entries[candidate.label]
     unsearched = [
         f"{parameter.name} ({parameter.safer})"
         for parameter in entry.algorithm.parameters
         if parameter.safer
         and parameter.name not in entry.searched
-        and parameter.name != "sigma"
+        and parameter is not SIGMA
         and parameter.matters(candidate.parameters)
     ]
     if unsearched:

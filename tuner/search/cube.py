@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tuner.algorithms.parameters import Value
-from tuner.arrays import Floats
+from tuner.arrays import Flags, Floats
 from tuner.space.dimensions import Choices
 from tuner.space.entries import Entry
 
@@ -13,8 +13,7 @@ from tuner.space.entries import Entry
 class Cube:
     def __init__(self, entry: Entry) -> None:
         self._entry = entry
-        self._names = list(entry.searched)
-        self.is_choice = np.array([isinstance(d, Choices) for d in entry.searched.values()])
+        self.is_choice = np.array([isinstance(d, Choices) for d in entry.searched.values()], bool)
 
     def position(self, values: Mapping[str, Value]) -> Floats:
         return np.array(
@@ -30,23 +29,25 @@ class Cube:
 
     def features(self, positions: Floats) -> Floats:
         """Coordinates in which near means alike: choices are unordered, irrelevant values equal."""
+        dimensions = list(self._entry.searched.values())
+        snapped = np.column_stack([d.snap(positions[:, k]) for k, d in enumerate(dimensions)])
         columns = []
-        for (name, dimension), x in zip(self._entry.searched.items(), positions.T, strict=True):
-            x = dimension.snap(x)
+        for dimension, x, matters in zip(
+            dimensions, snapped.T, self._matters(snapped).T, strict=True
+        ):
             if isinstance(dimension, Choices):
                 kinds = dimension.values[:1] if dimension.size == 2 else dimension.values
                 block = [1.0 * (x == dimension.position(kind)) for kind in kinds]
             else:
                 block = [x]
-            matters = self._matters(name, positions)
             columns += [np.where(matters, column, 0.5) for column in block]
         return np.column_stack(columns)
 
-    def _matters(self, name: str, positions: Floats) -> Floats | bool:
-        parameter = next(p for p in self._entry.algorithm.parameters if p.name == name)
-        if parameter.only_if is None or parameter.only_if[0] not in self._names:
-            return True
-        switch, needed = parameter.only_if
-        dimension = self._entry.searched[switch]
-        chosen = dimension.snap(positions[:, self._names.index(switch)])
-        return needed in dimension and chosen == dimension.position(needed)
+    def _matters(self, snapped: Floats) -> Flags:
+        """For each position and parameter. It depends on choices alone, of which there are few."""
+        choices = snapped * self.is_choice
+        _, examples, kind = np.unique(choices, axis=0, return_index=True, return_inverse=True)
+        relevant = [self.values(snapped[row]) for row in examples]
+        return np.array([[name in values for name in self._entry.searched] for values in relevant])[
+            kind
+        ]

@@ -15,6 +15,8 @@ from tuner.search.result import Candidate, Result
 from tuner.search.surrogate import Surrogate
 from tuner.space import Space
 
+_WORTHWHILE = 0.005  # the least saving, in log cost, that is worth a measurement
+
 
 class Refiner:
     """A `margin` is the number of standard deviations by which to aim inside the constraint."""
@@ -55,9 +57,9 @@ class Refiner:
         if not steps:
             return None
         saving, step = max(steps, key=lambda option: option[0])
-        return (
-            self._candidate(self._cube.values(start + step)) if saving > 0.005 else safe.candidate
-        )
+        if saving < _WORTHWHILE:
+            return safe.candidate
+        return self._candidate(self._cube.values(start + step))
 
     @functools.cached_property
     def _kernel(self) -> Kernel:

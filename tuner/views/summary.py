@@ -48,7 +48,7 @@ def next_steps(study: Study, space: str, again: list[str]) -> Iterator[Text]:
     if study.certified:
         yield text(f"Wrote {best_file}. Next:", "bold")
     else:
-        yield text("Next, change the file and run it with a new --out. Or:", "bold")
+        yield text("Next, change the file and run it with a new --out, or try:", "bold")
     yield from (text(f"  {shlex.join(command)}") for command in commands)
 
 
