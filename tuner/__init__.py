@@ -1,23 +1,65 @@
 """Tune best-arm identification algorithms by simulation, and certify the winner.
 
-These names are the whole public API. Every module below is private.
+These names and the module `tuner.rule` are the whole public API. Every other module is private.
 """
 
 import importlib
 from typing import TYPE_CHECKING
 
-from tuner.errors import InputError, InputWarning
+from tuner.errors import InputError, InputWarning, NotCertifiedError
 
 if TYPE_CHECKING:
-    from tuner.api import Study, evaluate, front, load_study, tune
+    from tuner import rule
+    from tuner.api.deploying import export, init
+    from tuner.api.inspecting import dashboard, front, load_study, report, stress
+    from tuner.api.measuring import evaluate, list_algorithms, sweep, sweep_chart
+    from tuner.api.runs import instances, trace
+    from tuner.api.study import Study
+    from tuner.api.tuning import estimate, tune
+    from tuner.live.experiment import Experiment
 
-__all__ = ["InputError", "InputWarning", "Study", "evaluate", "front", "load_study", "tune"]
+__all__ = [
+    "Experiment",
+    "InputError",
+    "InputWarning",
+    "NotCertifiedError",
+    "Study",
+    "dashboard",
+    "estimate",
+    "evaluate",
+    "export",
+    "front",
+    "init",
+    "instances",
+    "list_algorithms",
+    "load_study",
+    "report",
+    "rule",
+    "stress",
+    "sweep",
+    "sweep_chart",
+    "trace",
+    "tune",
+]
+
+_HOMES = {
+    "api.deploying": ("export", "init"),
+    "api.inspecting": ("dashboard", "front", "load_study", "report", "stress"),
+    "api.measuring": ("evaluate", "list_algorithms", "sweep", "sweep_chart"),
+    "api.runs": ("instances", "trace"),
+    "api.study": ("Study",),
+    "api.tuning": ("estimate", "tune"),
+    "live.experiment": ("Experiment",),
+}
 
 
 def __getattr__(name: str) -> object:
     # On first use, because numba, Optuna and pandas would make `tune --help` take seconds.
-    if name in __all__:
-        return getattr(importlib.import_module("tuner.api"), name)
+    if name == "rule":
+        return importlib.import_module("tuner.rule")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"tuner.{home}"), name)
     raise AttributeError(f"module 'tuner' has no attribute {name!r}")
 
 

@@ -6,6 +6,7 @@ pull. It therefore cannot allocate: whatever memory it needs is passed in.
 
 import functools
 import hashlib
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _COMPILED_PACKAGES = ("algorithms", "problems", "simulation")
+_SETTING_CACHE = threading.Lock()
 
 
 def inlined(function: Function) -> Function:
@@ -29,23 +31,39 @@ def called(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=False, **_OPTIONS)(function))
 
 
-@functools.cache
-def entry_point(function: Function, signature: Any) -> Function:
-    """Compile `function`, or load it from the disk cache. The result releases the GIL."""
-    # numba reads this setting when it decorates, so other code in the process keeps its own.
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(users_folder))
-    try:
-        return cast(Function, numba.njit(signature, cache=True, nogil=True, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+def vectorised(function: Function) -> Function:
+    """Compile a helper whose sums may be added up in any order."""
+    return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
+
+
+def checked(function: Function) -> Function:
+    """Compile a user's function, with bounds checks."""
+    return cast(Function, numba.njit(boundscheck=True, **_OPTIONS)(function))
 
 
 @functools.cache
-def _cache_folder(users_folder: str) -> Path:
-    """A folder named after all compiled sources: numba alone misses an edit to a helper's file."""
+def entry_point(function: Function, signature: Any = None) -> Function:
+    """Compile `function`, or load it from the disk cache. The result releases the GIL.
+
+    Without a `signature`, that happens at the first call.
+    """
+    # A closure holds a user's rule, which the cache would not notice changing.
+    decorate = numba.njit(signature, cache=not function.__closure__, nogil=True, **_OPTIONS)
+    with _SETTING_CACHE:
+        # numba reads this setting when it decorates, so other code in the process keeps its own.
+        users_folder = numba.config.CACHE_DIR
+        root = Path(users_folder or platformdirs.user_cache_dir())
+        numba.config.CACHE_DIR = str(root / "best-arm-tuner" / sources_hash())
+        try:
+            return cast(Function, decorate(function))
+        finally:
+            numba.config.CACHE_DIR = users_folder
+
+
+@functools.cache
+def sources_hash() -> str:
+    """Of all compiled sources. It names the cache, as numba misses an edit to a helper's file."""
     here = Path(__file__)
     sources = [path for name in _COMPILED_PACKAGES for path in (here.parent / name).glob("*.py")]
-    contents = b"".join(path.read_bytes() for path in sorted([here, *sources]))
-    root = Path(users_folder or platformdirs.user_cache_dir()) / "best-arm-tuner"
-    return root / hashlib.sha256(contents).hexdigest()[:16]
+    contents = "".join(path.read_text("utf-8") for path in sorted([here, *sources]))
+    return hashlib.sha256(contents.encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""The error and the warning that users cause, and help in wording them."""
+"""The errors and the warning that users meet, and help in wording them."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,14 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """A file, folder or argument cannot be used. The message says where and how to mend it."""
+
+
+class SimulationError(InputError):
+    """A configuration raised an error in a run, or gave no usable result."""
+
+
+class NotCertifiedError(Exception):
+    """The configuration that was asked for could not be certified."""
 
 
 class InputWarning(UserWarning):
@@ -19,3 +27,9 @@ def suggest(word: object, known: Iterable[str]) -> str:
     if closest:
         return f"Did you mean {closest[0]}?"
     return f"Choose from: {', '.join(names)}."
+
+
+def missing_extra(extra: str) -> InputError:
+    return InputError(
+        f'This needs the extra `{extra}`. In a clone of best-arm-tuner: pip install ".[{extra}]"'
+    )

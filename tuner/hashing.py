@@ -3,11 +3,18 @@
 import hashlib
 import json
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 
 def digest(*parts: object) -> str:
     """The SHA-256 of JSON values, whatever the order of their keys."""
     text = json.dumps(parts, sort_keys=True, separators=(",", ":"), allow_nan=False)
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def array_digest(array: ArrayLike) -> str:
+    return hashlib.sha256(np.asarray(array, "<f8").tobytes()).hexdigest()
 
 
 def seed_from(*parts: object) -> int:

@@ -4,11 +4,15 @@ It races the leader against its closest rival. It stops when their gap functions
 "tail" begins: enough pulls, or enough rounds without a change at the top, for the gap it sees.
 """
 
-from tuner.algorithms.base import Algorithm
-from tuner.algorithms.gap import GAP_EXPONENT, GAP_SCALE, gap
-from tuner.algorithms.parameters import SIGMA, WARMUP, Switch
-from tuner.algorithms.tail import TAIL_EXPONENT, TAIL_SCALE, past_tail
-from tuner.algorithms.tournament import clear, enter, top, top_score, tree_size, withdraw
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tuner.algorithms.base import PlainAlgorithm
+from tuner.algorithms.gap import GAP, gap, gap_formula, gap_of
+from tuner.algorithms.parameters import SIGMA, WARMUP, Switch, Values
+from tuner.algorithms.tail import NEED, SHORT_TAIL_STOP, TAIL, TAIL_STOP, past_tail, tail_of
+from tuner.algorithms.tournament import clear, enter, top, top_but, top_score, tree_size, withdraw
 from tuner.arrays import Floats
 from tuner.simulation.arms import (
     Arms,
@@ -23,11 +27,10 @@ from tuner.simulation.arms import (
 
 
 def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
-    gap_exponent, gap_scale, tail_exponent, tail_scale = parameters[:4]
-    warmup, tail_stop, dynamic_tail, demand_sampling, sigma = parameters[4:]
-    u, tau = 2 * sigma, tolerance(arms)
-    g = (u * gap_scale, gap_exponent, memo[: len(memo) // 2])
-    tail = (tail_scale, tail_exponent, memo[len(memo) // 2 :])
+    tail_stop, dynamic_tail, demand_sampling, warmup, sigma = parameters[5:]
+    g = gap_of(parameters, 2 * sigma, memo[0])
+    tail = tail_of(parameters[3:], 2 * sigma, memo[1])
+    tau = tolerance(arms)
 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
@@ -43,49 +46,79 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
             enter(by_bound, i, mean(arms, i) + gap(g, count(arms, i)))
     second = top(by_mean)
     stable_rounds = 0  # the lesser of c₁ and c₂
+    rival, next_best = second, math.inf  # while its bound is above this, the tree can wait
 
     while True:
-        rival = top(by_bound)
-        if mean(arms, first) - gap(g, count(arms, first)) + tau > top_score(by_bound):
+        bound = mean(arms, rival) + gap(g, count(arms, rival))
+        if bound <= next_best:
+            enter(by_bound, rival, bound)
+            rival, bound = top(by_bound), top_score(by_bound)
+            next_best = top_but(by_bound, rival)[1]
+        if mean(arms, first) - gap(g, count(arms, first)) + tau > bound:
             return first
-        distance = (mean(arms, first) - mean(arms, second) + tau) / u
+        lead = mean(arms, first) - top_score(by_mean) + tau
         evidence = min(count(arms, first), count(arms, second))
         if dynamic_tail:
             evidence = max(evidence, stable_rounds)
-        if tail_stop and past_tail(tail, evidence, distance):
+        if tail_stop and past_tail(tail, evidence, lead):
             return first
 
-        first_rests = demand_sampling and past_tail(tail, count(arms, first), distance)
+        first_rests = demand_sampling and past_tail(tail, count(arms, first), lead)
         if not pull(arms, rival) or not (first_rests or pull(arms, first)):
             return best_mean(arms)
 
         enter(by_mean, rival, mean(arms, rival))
-        enter(by_bound, rival, mean(arms, rival) + gap(g, count(arms, rival)))
         challenger = top(by_mean)
         stable_rounds = stable_rounds + 1 if challenger == second else 0
-        lead = mean(arms, first) - top_score(by_mean)
-        if lead < 0 or (lead == 0 and challenger < first):
+        margin = mean(arms, first) - top_score(by_mean)
+        if margin < 0 or (margin == 0 and challenger < first):
             enter(by_mean, first, mean(arms, first))
-            enter(by_bound, first, mean(arms, first) + gap(g, count(arms, first)))
-            first, stable_rounds = challenger, 0
+            enter(by_bound, rival, mean(arms, rival) + gap(g, count(arms, rival)))
+            first, rival, next_best, stable_rounds = challenger, first, math.inf, 0
             withdraw(by_mean, first)
             withdraw(by_bound, first)
         second = top(by_mean)
 
 
-HEURISTIC = Algorithm(
+def _uses_tail(p: Values) -> bool:
+    return bool(p["tail_stop"] or p["demand_sampling"])
+
+
+def _steps(p: Values) -> Iterator[str]:
+    yield "Pull the arms in turn, {warmup} time(s) each. Then repeat the steps below."
+    yield f"g(T) = {gap_formula(p)}. The rival is the arm, first aside, with the largest m + g(T)."
+    yield "Answer first if m_first − g(T_first) + τ > m_rival + g(T_rival)."
+    if _uses_tail(p):
+        yield NEED
+    if p["tail_stop"]:
+        yield SHORT_TAIL_STOP
+    if p["tail_stop"] and p["dynamic_tail"]:
+        yield (
+            "Answer first if c > need, where c counts the rounds in a row in which neither first "
+            "nor second changed. It is 0 in the first round, and after a change."
+        )
+    unless = ", unless T_first > need" if p["demand_sampling"] else ""
+    yield f"Pull the rival. Then pull first{unless}."
+
+
+HEURISTIC = PlainAlgorithm(
     name="heuristic",
+    source="Hu 2018, Algorithm 6",
     parameters=(
-        GAP_EXPONENT,
-        GAP_SCALE,
-        TAIL_EXPONENT.only_if(lambda p: p["tail_stop"] or p["demand_sampling"]),
-        TAIL_SCALE.only_if(lambda p: p["tail_stop"] or p["demand_sampling"]),
+        *GAP,
+        *(parameter.only_if(_uses_tail) for parameter in TAIL),
+        replace(TAIL_STOP, default=True),
+        Switch(
+            "dynamic_tail",
+            True,
+            "count rounds without a change at the top, too",
+            matters=lambda p: p["tail_stop"],
+        ),
+        Switch("demand_sampling", True, "rest first once it has those pulls"),
         WARMUP,
-        Switch(name="tail_stop", default=True),
-        Switch(name="dynamic_tail", default=True).only_if(lambda p: p["tail_stop"]),
-        Switch(name="demand_sampling", default=True),
         SIGMA,
     ),
-    rule=heuristic,
-    scratch=lambda arms: (2, tree_size(arms)),
+    steps=_steps,
+    loop=heuristic,
+    scratch=lambda n: (2, tree_size(n)),
 )

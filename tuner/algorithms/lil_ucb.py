@@ -1,12 +1,17 @@
 """lil'UCB (Jamieson, Malloy, Nowak and Bubeck 2014), with the paper's heuristic defaults."""
 
 import math
+from collections.abc import Iterator
 
-from tuner.algorithms.base import Algorithm
-from tuner.algorithms.parameters import SIGMA, Number
-from tuner.algorithms.tournament import clear, enter, top, tree_size
+import numpy as np
+
+from tuner.algorithms.base import PlainAlgorithm
+from tuner.algorithms.gap import OPTIONAL_GAP, Gap, gap, gap_formula, gap_of, is_set
+from tuner.algorithms.parameters import DELTA, SIGMA, Derived, Number, Switch, Values
+from tuner.algorithms.tail import OPTIONAL_TAIL, optional_tail_steps, short_tail_stop, tail_of
+from tuner.algorithms.tournament import clear, enter, top, top_but, tree_size
 from tuner.arrays import Floats
-from tuner.compiling import inlined
+from tuner.compiling import called, inlined
 from tuner.simulation.arms import (
     Arms,
     arm_count,
@@ -15,62 +20,135 @@ from tuner.simulation.arms import (
     mean,
     pull,
     pull_each,
+    tolerance,
     total_pulls,
 )
 
+Bonus = tuple[float, float, float, float, Gap, Floats]  # epsilon, beta, delta, sigma, g, memo
+
 
 def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
-    epsilon, beta, delta, lambda_, lambda_arms, sigma = parameters
-    ratio = lambda_ + lambda_arms / arm_count(arms)
+    epsilon, beta, delta, lambda_, lambda_arms, ls_stop = parameters[:6]
+    tail_stop, sigma = parameters[11:]
+    bonus = (epsilon, beta, delta, sigma, gap_of(parameters[6:], 2 * sigma, memo[0]), memo[1])
+    tail = tail_of(parameters[9:], 2 * sigma, memo[2])
+    n, tau = arm_count(arms), tolerance(arms)
+    ratio = lambda_ + lambda_arms / n
 
     if not pull_each(arms, 1):
         return best_mean(arms)
-    by_index = scratch[0]
+    by_index, by_mean, by_bound, ls_radius = scratch[0], scratch[1], scratch[2], scratch[3]
     clear(by_index)
-    for i in range(arm_count(arms)):
-        enter(by_index, i, mean(arms, i) + _bonus(1, epsilon, beta, delta, sigma, memo))
+    for i in range(n):
+        enter(by_index, i, mean(arms, i) + _bonus(bonus, 1))
+    if ls_stop or tail_stop:
+        clear(by_mean)
+        clear(by_bound)
 
-    leader, most = 0, 1  # if any arm meets the stopping rule, the most pulled one does
+    i, next_best = 0, math.inf  # while i's index is above the next best, the tree can wait
+    leader, most = 0, 1  # if any arm meets the count rule, the most pulled one does
     while most < 1 + ratio * (total_pulls(arms) - most):
-        i = top(by_index)
+        if ls_stop or tail_stop:
+            for j in range(n) if total_pulls(arms) == n else range(i, i + 1):
+                enter(by_mean, j, mean(arms, j))
+                if ls_stop:
+                    ls_radius[j] = _radius(count(arms, j), epsilon, delta / (2 * n), sigma)
+                    enter(by_bound, j, mean(arms, j) + ls_radius[j])
+            first = top(by_mean)
+            if (
+                ls_stop
+                and mean(arms, first) - ls_radius[first] + tau >= top_but(by_bound, first)[1]
+            ):
+                return first
+            if tail_stop and short_tail_stop(tail, arms, first, top_but(by_mean, first)[0]):
+                return first
+
+        index = mean(arms, i) + _bonus(bonus, count(arms, i))
+        if index <= next_best:
+            enter(by_index, i, index)
+            i = top(by_index)
+            next_best = top_but(by_index, i)[1]
         if not pull(arms, i):
             break
-        pulls = count(arms, i)
-        enter(by_index, i, mean(arms, i) + _bonus(pulls, epsilon, beta, delta, sigma, memo))
-        if pulls > most or (pulls == most and i < leader):
-            leader, most = i, pulls
+        if count(arms, i) > most or (count(arms, i) == most and i < leader):
+            leader, most = i, count(arms, i)
     return leader
 
 
 @inlined
-def _bonus(
-    pulls: int, epsilon: float, beta: float, delta: float, sigma: float, memo: Floats
-) -> float:
-    if pulls < len(memo) and memo[pulls] != 0:
-        return float(memo[pulls])
+def _bonus(bonus: Bonus, pulls: int) -> float:
+    epsilon, beta, delta, sigma, g, memo = bonus
+    if is_set(g):
+        return gap(g, pulls)
+    if pulls >= len(memo):
+        return (1 + beta) * _radius(pulls, epsilon, delta, sigma)
+    if memo[np.uint64(pulls)] == 0:
+        memo[pulls] = (1 + beta) * _radius(pulls, epsilon, delta, sigma)
+    return float(memo[np.uint64(pulls)])
+
+
+@called
+def _radius(pulls: int, epsilon: float, delta: float, sigma: float) -> float:
     iterated_log = math.log(math.log((1 + epsilon) * pulls + 2) / delta)
-    radius = math.sqrt(2 * sigma * sigma * (1 + epsilon) * iterated_log / pulls)
-    bonus = (1 + beta) * (1 + math.sqrt(epsilon)) * radius
-    if pulls < len(memo):
-        memo[pulls] = bonus
-    return bonus
+    variance = 2 * sigma * sigma * (1 + epsilon)
+    return (1 + math.sqrt(epsilon)) * math.sqrt(variance * iterated_log / pulls)
 
 
-LIL_UCB = Algorithm(
+def _steps(p: Values) -> Iterator[str]:
+    radius = (
+        "(1 + √{epsilon}) · √(2 · {sigma}² · (1 + {epsilon}) · "
+        "ln(%sln((1 + {epsilon})·T + 2)/{delta})/T)"
+    )
+    yield "Pull every arm once. Then repeat the steps below."
+    yield "Answer the most-pulled arm if its T ≥ 1 + ({lambda} + {lambda_arms}/n) · (t − T)."
+    if p["ls_stop"]:
+        yield (
+            "Answer first if m_first − B(T_first) + τ ≥ m + B(T) for every other arm, where "
+            f"B(T) = {radius % '2n·'}."
+        )
+    yield from optional_tail_steps(p)
+    bonus = gap_formula(p) if p["gap_function"] else "(1 + {beta}) · " + radius % ""
+    yield f"Pull the arm with the largest m + {bonus}."
+
+
+def _uses_radius(p: Values) -> bool:
+    return bool(p["ls_stop"] or not p["gap_function"])
+
+
+LIL_UCB = PlainAlgorithm(
     name="lil_ucb",
+    source="Jamieson et al. 2014; Hu 2018, Algorithm 5",
     parameters=(
-        Number(name="epsilon", default=0.0, at_least=0, safer="higher"),
-        Number(name="beta", default=0.5, at_least=0, safer="higher"),
-        Number(name="delta", default=lambda file, _: file.delta / 5, below=1, safer="lower"),
-        Number(name="lambda", default=1.0, at_least=0, safer="higher"),
+        Number("epsilon", 0.0, "widens the radius", at_least=0, safer="higher").only_if(
+            _uses_radius
+        ),
+        Number("beta", 0.5, "widens the index", at_least=0, safer="higher").only_if(
+            lambda p: not p["gap_function"]
+        ),
         Number(
-            name="lambda_arms",
-            default=lambda _, given: 0.0 if "lambda" in given else 10.0,
+            "delta",
+            Derived("a fifth of the file's", lambda file, _: file.delta / 5),
+            DELTA.meaning,
+            below=1,
+            safer="lower",
+            matters=_uses_radius,
+        ),
+        Number("lambda", 1.0, "λ = lambda + lambda_arms/n", at_least=0, safer="higher"),
+        Number(
+            "lambda_arms",
+            Derived("10; 0 if lambda is given", lambda _, p: 0.0 if "lambda" in p else 10.0),
+            "see lambda",
             at_least=0,
             safer="higher",
         ),
+        Switch("ls_stop", False, "also stop once the confidence bounds part"),
+        *OPTIONAL_GAP[:2],
+        OPTIONAL_GAP[2].only_if(lambda p: p["gap_function"]),
+        *OPTIONAL_TAIL,
         SIGMA,
     ),
-    rule=lil_ucb,
-    scratch=lambda arms: (1, tree_size(arms)),
+    steps=_steps,
+    work_per_pull=lambda n, p: 1 + p["ls_stop"] + p["tail_stop"],
+    loop=lil_ucb,
+    scratch=lambda n: (4, tree_size(n)),
 )

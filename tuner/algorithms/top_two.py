@@ -1,13 +1,21 @@
 """EB-TCI, a top-two algorithm (Jourdan, Degenne, Baudry, de Heide and Kaufmann 2022).
 
 It shares pulls between the empirical best arm and its challenger, and stops by the generalised
-likelihood ratio W with the customary threshold ln((1 + ln t)/δ).
+likelihood ratio W.
 """
 
 import math
 
-from tuner.algorithms.base import Algorithm
-from tuner.algorithms.parameters import DELTA, SIGMA, WARMUP, Number
+from tuner.algorithms.base import PlainAlgorithm
+from tuner.algorithms.likelihood import (
+    DIVERGENCE,
+    THRESHOLD,
+    is_bernoulli,
+    ratio,
+    stop_formula,
+    threshold,
+)
+from tuner.algorithms.parameters import SIGMA, WARMUP, Number
 from tuner.arrays import Floats
 from tuner.simulation.arms import (
     Arms,
@@ -23,53 +31,74 @@ from tuner.simulation.arms import (
 
 
 def top_two(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
-    threshold_scale, leader_share, warmup, delta, sigma = parameters
+    leader_share, warmup, bernoulli, sigma = parameters[3:]
     n, tau = arm_count(arms), tolerance(arms)
+    law = (bernoulli != 0, sigma, tau)
 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
-    inverse_count, log_count = scratch[0], scratch[1]
+    spread, log_count, ratios = scratch[0], scratch[1], scratch[2]
     for i in range(n):
-        inverse_count[i], log_count[i] = 1 / warmup, math.log(warmup)
+        spread[i], log_count[i] = 2 * sigma * sigma / warmup, math.log(warmup)
 
-    threshold = 0.0
+    b = 0.0
     rounds = leader_rounds = 0
+    first, changed = best_mean(arms), range(n)
     while True:
-        first = best_mean(arms)
-        challenger, least_index, least_ratio = 0, math.inf, math.inf
-        for j in range(n):
-            if j != first:
-                lead = mean(arms, first) - mean(arms, j) + tau
-                ratio = (
-                    lead * lead / (2 * sigma * sigma * (inverse_count[first] + inverse_count[j]))
+        for j in changed:
+            if bernoulli:
+                ratios[j] = ratio(
+                    law, mean(arms, first), count(arms, first), mean(arms, j), count(arms, j)
                 )
-                least_ratio = min(least_ratio, ratio)
-                if ratio + log_count[j] < least_index:
-                    challenger, least_index = j, ratio + log_count[j]
-
-        if least_ratio > threshold:  # it only grows, so an old one rules out most rounds
-            threshold = threshold_scale * math.log((1 + math.log(total_pulls(arms))) / delta)
-            if least_ratio > threshold:
-                return first
+            else:
+                ratios[j] = (mean(arms, first) - mean(arms, j) + tau) ** 2 / (
+                    spread[first] + spread[j]
+                )
+        ratios[first] = math.inf
 
         rounds += 1
-        i = first if leader_rounds < leader_share * rounds else challenger
-        leader_rounds += i == first
+        least_ratio = math.inf
+        for j in range(n):
+            least_ratio = min(least_ratio, ratios[j])
+        if least_ratio > b:  # it only grows, so an old one rules out most rounds
+            b = threshold(parameters, total_pulls(arms), n)
+            if least_ratio > b:
+                return first
+
+        i, least_index = first, math.inf
+        if leader_rounds < leader_share * rounds:
+            leader_rounds += 1
+        else:
+            for j in range(n):
+                if ratios[j] + log_count[j] < least_index:
+                    i, least_index = j, ratios[j] + log_count[j]
         if not pull(arms, i):
             return first
-        inverse_count[i], log_count[i] = 1 / count(arms, i), math.log(count(arms, i))
+        spread[i], log_count[i] = 2 * sigma * sigma / count(arms, i), math.log(count(arms, i))
+        if i == first or mean(arms, i) >= mean(arms, first):
+            first, changed = best_mean(arms), range(n)
+        else:
+            changed = range(i, i + 1)
 
 
-TOP_TWO = Algorithm(
+TOP_TWO = PlainAlgorithm(
     name="top_two",
+    source="Jourdan et al. 2022, EB-TCI",
     parameters=(
-        Number(name="threshold_scale", default=1.0, safer="higher"),
-        Number(name="leader_share", default=0.5, below=1),
+        *THRESHOLD,
+        Number("leader_share", 0.5, "of the pulls, for first", below=1),
         WARMUP,
-        DELTA,
-        SIGMA,
+        DIVERGENCE,
+        SIGMA.only_if(lambda p: not is_bernoulli(p)),
     ),
-    rule=top_two,
-    scratch=lambda arms: (2, arms),
-    scans_arms=True,
+    steps=lambda p: (
+        "Pull the arms in turn, {warmup} time(s) each. Then, in round r = 1, 2, …:",
+        stop_formula(p),
+        "Pull first if fewer than {leader_share} · r earlier rounds pulled their own first. "
+        "Otherwise pull the arm j with the least W(j) + ln T_j.",
+    ),
+    needs_unit_rewards=is_bernoulli,
+    work_per_pull=lambda n, p: 1 + n * (2 if is_bernoulli(p) else 0.1),
+    loop=top_two,
+    scratch=lambda n: (3, n),
 )

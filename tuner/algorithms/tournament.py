@@ -41,6 +41,8 @@ def enter(tree: Floats, arm: int, score: float) -> None:
         winner = other if beaten else winner
         score = other_score if other_score > score else score
         node >>= one
+        if tree[node + node + one] == winner and tree[node + node] == score:
+            return  # nothing changes further up
 
 
 @inlined
@@ -56,3 +58,18 @@ def top(tree: Floats) -> int:
 @inlined
 def top_score(tree: Floats) -> float:
     return float(tree[2])
+
+
+@inlined
+def top_but(tree: Floats, arm: int) -> tuple[int, float]:
+    """The top arm other than `arm`, and its score."""
+    one = np.uint64(1)
+    node, best, best_score = np.uint64((len(tree) >> 2) + arm), 0.0, -math.inf
+    while node > one:
+        sibling = node ^ one
+        score, other = tree[sibling + sibling], tree[sibling + sibling + one]
+        beats = (score > best_score) | ((score == best_score) & (sibling < node))
+        best = other if beats else best
+        best_score = score if score > best_score else best_score
+        node >>= one
+    return int(best), best_score

@@ -6,33 +6,39 @@ from collections.abc import Sequence
 
 import typer
 
-from tuner.cli.commands import BAD_INPUT, INTERRUPTED, app
-from tuner.cli.output import print_json_error
-from tuner.errors import InputError, InputWarning
-from tuner.views.terminal import console, text
+from tuner.cli.app import app
+from tuner.cli.output import BAD_INPUT, INTERRUPTED, NOT_CERTIFIED, print_json_error
+from tuner.cli.signals import HOW_TO_RESUME, stopping_promptly
+from tuner.errors import InputError, InputWarning, NotCertifiedError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        with warnings.catch_warnings(action="always", category=InputWarning):
+        with stopping_promptly(), warnings.catch_warnings(action="always", category=InputWarning):
             warnings.showwarning = lambda message, *_: _tell("Warning", str(message), "yellow")
             status = app(words or ["--help"], prog_name="tune", standalone_mode=False)
+    except KeyboardInterrupt:
+        status = INTERRUPTED
     except InputError as error:
         return _refuse("input", str(error), words)
+    except NotCertifiedError as error:
+        return _refuse("not_certified", str(error), words, NOT_CERTIFIED)
     except typer.TyperException as error:
         return _refuse("usage", f"{error.format_message().rstrip('.')} (see `tune --help`).", words)
     if status == INTERRUPTED:
-        _tell("Interrupted", "run the same command again to go on.", "yellow")
+        _tell("Interrupted", HOW_TO_RESUME, "yellow")
     return int(status or 0)
 
 
-def _refuse(kind: str, message: str, words: list[str]) -> int:
+def _refuse(kind: str, message: str, words: list[str], status: int = BAD_INPUT) -> int:
     _tell("Error", message, "bold red")
     if "--json" in words:
         print_json_error(kind, message)
-    return BAD_INPUT
+    return status
 
 
 def _tell(heading: str, message: str, style: str) -> None:
+    from tuner.views.terminal import console, text
+
     console(stderr=True).print(text(f"{heading}:", style), text(message), soft_wrap=True)

@@ -10,12 +10,10 @@ from pydantic import Field
 
 from tuner.arrays import Floats
 from tuner.problems.instances import DIFFICULTY, LISTED, RANDOM, Population
-from tuner.problems.problem import MOST_ARMS, Problem
+from tuner.problems.problem import MOST_ARMS, ArmCount, Problem
 from tuner.problems.scenario import Distribution
-from tuner.schema import AnyCase, Mistake, Positive, Real, Whole
-from tuner.simulation.arms import BERNOULLI, GAUSSIAN
-
-ArmCount = Annotated[Whole, Field(ge=2, le=MOST_ARMS)]
+from tuner.schema import AnyCase, Mistake, Positive, Real
+from tuner.simulation.rewards import BERNOULLI, GAUSSIAN
 
 
 class Synthetic(Problem):
@@ -30,7 +28,7 @@ class Synthetic(Problem):
     def unused_keys(self) -> set[str]:
         return {"sigma"} if self.rewards == "bernoulli" else set()
 
-    def distribution(self, folder: Path) -> Distribution:
+    def distribution(self, folder: Path, tolerance: float) -> Distribution:
         if self.rewards == "gaussian":
             return Distribution(self.population(), GAUSSIAN, noise=self.sigma)
         return Distribution(self.population(), BERNOULLI)

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from tuner.arrays import Floats, Integers, Records
 from tuner.compiling import called, inlined
-from tuner.simulation.streams import Key, uniform
+from tuner.problems.posterior import SPREADS_SHAPE, draw_means
+from tuner.simulation.streams import Key, uniform, word
 
-LISTED, DIFFICULTY, RANDOM = range(3)
+LISTED, DIFFICULTY, RANDOM, UNCERTAIN_RATES, UNCERTAIN_MEANS = range(5)
 
 _LN10 = math.log(10)
 
@@ -20,10 +21,11 @@ class Population(NamedTuple):
     """The instances of one scenario, in a form that compiled code can draw from."""
 
     law: int
-    settings: Floats  # DIFFICULTY: (difficulty, best, lowest mean). RANDOM: (low, high).
+    settings: Floats  # DIFFICULTY: (difficulty, best, lowest mean). Others: the means' limits.
     group_starts: Integers  # a run draws one group g: the arms group_starts[g] to [g + 1] − 1
-    means: Floats  # LISTED: by arm
-    outcome_starts: Integers  # recorded rewards: where each arm's outcomes start, and the end
+    means: Floats  # by arm: LISTED, or observed in uncertain data
+    precisions: Floats  # of the observed means; see `posterior`
+    spreads: Floats  # what follows from those two, by group
 
     @staticmethod
     def of(
@@ -31,14 +33,16 @@ class Population(NamedTuple):
         group_sizes: Sequence[int],
         settings: Sequence[float] = (),
         means: ArrayLike = (),
-        outcome_starts: ArrayLike = (),
+        precisions: ArrayLike = (),
+        spreads: ArrayLike = (),
     ) -> "Population":
         return Population(
             law,
             np.array(settings, np.float64),
             np.cumsum([0, *group_sizes], dtype=np.int64),
             np.array(means, np.float64),
-            np.array(outcome_starts, np.int64),
+            np.array(precisions, np.float64),
+            np.array(spreads, np.float64).reshape(-1, *SPREADS_SHAPE),
         )
 
 
@@ -54,13 +58,15 @@ def draw_instance(population: Population, key: Key, arm: Records) -> int:
         low, high = population.settings[0], population.settings[1]
         for i in range(n):
             arm[i]["true_mean"] = low + (high - low) * uniform(key, 1 + i)
-    else:
+    elif population.law == LISTED:
         for i in range(n):
             arm[i]["true_mean"] = population.means[first + i]
-    if len(population.outcome_starts) > 0:
-        for i in range(n):
-            arm[i]["start"] = population.outcome_starts[first + i]
-            arm[i]["stop"] = population.outcome_starts[first + i + 1]
+    else:
+        seen = population.means[first : first + n], population.precisions[first : first + n]
+        rates, limits = population.law == UNCERTAIN_RATES, population.settings
+        draw_means(rates, *seen, population.spreads[group], limits, word(key, 1), arm)
+    for i in range(n):
+        arm[i]["source"] = first + i
     return n
 
 
@@ -70,22 +76,35 @@ def _draw_by_difficulty(settings: Floats, key: Key, arm: Records, n: int) -> Non
     difficulty, best, lowest = settings[0], settings[1], settings[2]
     total = 0.0
     for i in range(1, n):
-        total -= math.log(uniform(key, i))
+        arm[i]["true_mean"] = -math.log(uniform(key, i))
+        total += arm[i]["true_mean"]
     arm[0]["true_mean"] = best
     for i in range(1, n):
-        share = n * difficulty * -math.log(uniform(key, i)) / total
+        share = n * difficulty * arm[i]["true_mean"] / total
         arm[i]["true_mean"] = max(best - gap_of_difficulty(share), lowest)
+
+
+def _rough_roots() -> Floats:
+    """x = log₁₀(1/Δ) at even steps of ln H, read off the curve of H."""
+    x = np.geomspace(1e-12, 16, 20_000)
+    log_difficulty = 2 * _LN10 * x + np.log(np.log1p(x) / _LN10)
+    wanted = np.arange(_LEAST_LOG, _MOST_LOG + 1, 1 / _STEPS)
+    return np.asarray(np.interp(wanted, log_difficulty, x))
+
+
+_LEAST_LOG, _MOST_LOG, _STEPS = -20, 60, 16
+_ROUGH_ROOTS = _rough_roots()
 
 
 @inlined
 def gap_of_difficulty(difficulty: float) -> float:
     """The gap Δ in (0, 1] with Δ⁻²·log₁₀(1 + log₁₀(1/Δ)) = `difficulty`."""
-    # In x = log₁₀(1/Δ) the left side is convex and rising, so Newton's steps fall onto the root
-    # from any start above it.
-    x = min(difficulty * _LN10, max(1.0, 0.5 * math.log10(difficulty / 0.3)))
-    step = math.inf
-    while step > 1e-9 * x:
-        excess = math.log1p(x) - difficulty * _LN10 * math.exp(-2 * _LN10 * x)
-        step = excess / (2 * _LN10 * math.log1p(x) + 1 / (1 + x))
+    place = (min(max(math.log(difficulty), _LEAST_LOG), _MOST_LOG) - _LEAST_LOG) * _STEPS
+    below, above = _ROUGH_ROOTS[int(place)], _ROUGH_ROOTS[int(place) + 1]
+    x, step = below + (above - below) * (place - int(place)), math.inf
+    while abs(step) > 1e-7:  # Newton's steps; the error is about the square of the last one
+        logarithm = math.log1p(x)
+        excess = logarithm - difficulty * _LN10 * math.exp(-2 * _LN10 * x)
+        step = excess / (2 * _LN10 * logarithm + 1 / (1 + x))
         x -= step
     return math.exp(-_LN10 * x)

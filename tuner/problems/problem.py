@@ -5,12 +5,14 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from tuner.problems.contexts import Contexts
 from tuner.problems.scenario import Distribution
 from tuner.schema import Schema, Text, Whole
 
 MOST_ARMS = 1_000_000
 MOST_RUNS = 10_000_000
 
+ArmCount = Annotated[Whole, Field(ge=2, le=MOST_ARMS)]
 RunCount = Annotated[Whole, Field(ge=1, le=MOST_RUNS)]
 SampleCount = Annotated[Whole, Field(ge=2, le=10**12)]
 
@@ -29,7 +31,7 @@ class Problem(Schema):
         """The scenario's name, unless the file gives one."""
         raise NotImplementedError
 
-    def distribution(self, folder: Path) -> Distribution:
+    def distribution(self, folder: Path, tolerance: float) -> Distribution | Contexts:
         """Paths start from `folder`. Raises `Mistake` if the values do not fit together."""
         raise NotImplementedError
 
@@ -39,4 +41,7 @@ class Problem(Schema):
     def description(self) -> dict[str, Any]:
         """The keys that define the distribution, with defaults filled in."""
         left_out = {"name", "runs", "max_samples", *self.unused_keys()}
-        return self.model_dump(exclude=left_out, exclude_none=True)
+        keys = self.model_dump(exclude=left_out, exclude_none=True)
+        if "path" in keys and Path(keys["path"]).is_absolute():  # results are passed around
+            keys["path"] = Path(keys["path"]).name
+        return keys

@@ -1,23 +1,20 @@
 """The `data` family: each arm's recorded rewards, resampled."""
 
-import math
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from tuner.arrays import Floats
 from tuner.errors import InputError
-from tuner.problems.instances import LISTED, Population
 from tuner.problems.problem import MOST_ARMS, Problem
+from tuner.problems.resampling import Histogram, resampling
 from tuner.problems.scenario import Distribution
 from tuner.problems.table import Table, read_table
 from tuner.schema import Mistake, Real, Text
-from tuner.simulation.arms import BERNOULLI, RECORDED
 
-Histogram = Counter[float]  # how often one arm gave each reward
 Experiment = dict[str, Histogram]  # by arm
 
 _SHAPES = ({"reward"}, {"successes", "trials"}, {"counts"})
@@ -37,28 +34,18 @@ class Recorded(Problem):
     def title(self) -> str:
         return Path(self.path).name
 
-    def description(self) -> dict[str, Any]:
-        shareable = Path(self.path).name if Path(self.path).is_absolute() else self.path
-        return {**super().description(), "path": shareable}
-
-    def distribution(self, folder: Path) -> Distribution:
+    def distribution(self, folder: Path, tolerance: float) -> Distribution:
         if {key for shape in _SHAPES for key in shape if getattr(self, key)} not in _SHAPES:
             raise Mistake(
                 (),
                 "needs exactly one of: `reward` (a row per observation), `successes` with "
                 "`trials` (a row per arm), or `counts` (a column per rating).",
             )
-        if self.uncertainty:
-            raise Mistake(
-                ("uncertainty",),
-                "is true unless set, and this version cannot model how uncertain the data's means "
-                "are. Add `uncertainty: false` to take the data as the truth.",
-            )
         try:
             experiments = self._read(folder / self.path)
         except InputError as error:
             raise Mistake(("path",), f"cannot be used. {error}") from None
-        return _resampling(experiments)
+        return resampling([list(e.values()) for e in experiments], self.uncertainty, tolerance)
 
     def _read(self, path: Path) -> list[Experiment]:
         named = [
@@ -111,30 +98,3 @@ class Recorded(Problem):
         if arm.casefold() in _TOTAL_ROWS:
             return f"{arm!r} looks like a sum of the other rows. Delete it, or rename the arm."
         return None
-
-
-def _resampling(experiments: list[Experiment]) -> Distribution:
-    rewards = {reward for arms in experiments for seen in arms.values() for reward in seen}
-    # Sorted, so that neither names nor the order of rows is part of the distribution.
-    groups = sorted(sorted(map(_shares, arms.values())) for arms in experiments)
-    arms = [arm for group in groups for arm in group]
-    sizes = [len(group) for group in groups]
-    means = [math.fsum(reward * share for reward, share in arm) for arm in arms]
-    if rewards <= {0, 1}:
-        return Distribution(Population.of(LISTED, sizes, means=means), BERNOULLI)
-    if len(rewards) == 1:
-        raise Mistake(("path",), "holds one and the same reward throughout, so no arm is best.")
-    starts = np.cumsum([0, *map(len, arms)])
-    values = [reward for arm in arms for reward, _ in arm]
-    cumulative = np.concatenate([np.cumsum([share for _, share in arm]) for arm in arms])
-    return Distribution(
-        Population.of(LISTED, sizes, means=means, outcome_starts=starts),
-        RECORDED,
-        outcomes=np.array([values, cumulative]),
-        half_range=(max(rewards) - min(rewards)) / 2,
-    )
-
-
-def _shares(histogram: Histogram) -> list[tuple[float, float]]:
-    total = histogram.total()
-    return [(reward + 0.0, n / total) for reward, n in sorted(histogram.items()) if n]

@@ -5,9 +5,11 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +22,18 @@ _MOST_BYTES = 200_000_000
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_TRUTHS = {"true": "1", "false": "0"}
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Layout(NamedTuple):
+    """What it takes to write a file back with some cells changed."""
+
+    head: str  # up to and with the header
+    separator: str
+    width: int
+    positions: list[int]  # of the wanted columns
+    rows: list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,7 @@ class Table:
     separator: str
     lines: list[int]  # where each row starts
     columns: dict[str, list[str]]
+    layout: Layout | None = None
 
     def error(self, row: int, column: str, message: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}, column {column}: {message}")
@@ -41,14 +55,20 @@ class Table:
             raise self.error(cells.index(""), column, "is empty. Fill it in or delete the row.")
         return cells
 
-    def numbers(self, column: str, whole: bool = False) -> Floats:
-        """The column's values. With `whole`, they must be counts."""
+    def is_numeric(self, column: str) -> bool:
+        """Whether most of it is."""
+        cells = [cell for cell in self.columns[column][:1000] if cell]
+        return 2 * sum(map(_is_number, cells)) > len(cells)
+
+    def numbers(self, column: str, whole: bool = False, may_be_empty: bool = False) -> Floats:
+        """The column's values. With `whole`, they must be counts. An empty cell gives NaN."""
         cells = self.columns[column]
         spellings = list(dict.fromkeys(cells))
         values = {}
         for cell in spellings:
-            value = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
-            if not abs(value) < 1e15:
+            number = _TRUTHS.get(cell.casefold(), cell)
+            value = float(number.replace(",", ".")) if _NUMBER.fullmatch(number) else math.nan
+            if not abs(value) < 1e15 and (cell or not may_be_empty):
                 advice = "Write a plain number, without units or thousands separators."
                 problem = f"{shown(cell)} is not a number. {advice}" if cell else _EMPTY
                 raise self.error(cells.index(cell), column, problem)
@@ -80,13 +100,30 @@ class Table:
 _EMPTY = "is empty. Fill it in or delete the row: a missing value is not a zero."
 
 
-def read_table(path: Path, wanted: Sequence[str]) -> Table:
-    """The `wanted` columns, found under the first line that names them all."""
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) or cell.casefold() in _TRUTHS
+
+
+def unambiguous(value: float) -> str:
+    """`value` in full, and so that no reader takes its point for a thousands separator."""
+    text = repr(float(value)).removesuffix(".0")
+    return text + "0" * bool(_MAYBE_THOUSANDS.fullmatch(text))
+
+
+def read_table(path: Path, wanted: Sequence[str], as_log: bool = False) -> Table:
+    """The `wanted` columns, found under the first line that names them all.
+
+    A log may be empty, and keeps its `layout`.
+    """
     text = read_text(path, _MOST_BYTES)
+    if as_log and not text.strip():
+        return Table(path, ",", [], {name: [] for name in wanted})
     separator, header_line, header = _find_header(path, text, wanted)
-    positions = [header.index(_plain(name)) for name in wanted]
-    table = Table(path, separator, [], {name: [] for name in wanted})
-    stream = itertools.islice(io.StringIO(text), header_line, None)
+    positions = [header.index(plain(name)) for name in wanted]
+    stream = io.StringIO(text)
+    head = "".join(itertools.islice(stream, header_line)).removesuffix("\n") + "\n"
+    layout = Layout(head, separator, len(header), positions, []) if as_log else None
+    table = Table(path, separator, [], {name: [] for name in wanted}, layout)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     line = header_line + 1
     try:
@@ -94,41 +131,67 @@ def read_table(path: Path, wanted: Sequence[str]) -> Table:
             if "".join(row).strip():
                 if "".join(row[len(header) :]).strip():
                     raise csv.Error(f"more cells than the header's {len(header)}")
+                row += [""] * (len(header) - len(row))
                 table.lines.append(line)
                 for cells, position in zip(table.columns.values(), positions, strict=True):
-                    cells.append(row[position].strip() if position < len(row) else "")
+                    cells.append(row[position].strip())
+                if layout:
+                    layout.rows.append(row)
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
             f"{path}, line {line}: {error}. Put quotes around any value that holds "
             f"{separator!r}, and close every quote."
         ) from None
-    if not table.lines:
+    if not table.lines and not as_log:
         raise InputError(f"{path} has no rows under its header.")
     return table
 
 
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().replace("_", " ").split())
+def guess_header(path: Path, usual: Sequence[str]) -> list[str]:
+    """The names in the line that has most of the `usual` ones, and is as wide as the rest."""
+    lines = list(_first_lines(path, read_text(path, _MOST_BYTES)))
+    known = {plain(name) for name in usual}
+    widths = Counter((separator, len(cells)) for separator, _, cells in lines)
+
+    def score(line: tuple[str, int, list[str]]) -> tuple[bool, bool, int, int]:
+        separator, _, cells = line
+        names = [plain(cell) for cell in cells if cell.strip()]
+        is_wordy = not any(map(_is_number, names)) or not known.isdisjoint(names)
+        return len(names) > 1, is_wordy, len(known & {*names}), widths[separator, len(cells)]
+
+    names = [cell.strip() for cell in max(lines, key=score)[2] if cell.strip()]
+    return [name for name in names if sum(plain(name) == plain(x) for x in names) == 1]
+
+
+def plain(name: str) -> str:
+    """A column's name, without what people vary in typing it."""
+    return " ".join(name.casefold().replace("_", " ").split()).removeprefix("'")
+
+
+def _first_lines(path: Path, text: str) -> Iterator[tuple[str, int, list[str]]]:
+    """Each of them as each separator would split it: (separator, number, cells)."""
+    if not text.strip():
+        raise InputError(f"{path} is empty.")
+    for number, line in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN), 1):
+        for separator in _SEPARATORS:
+            yield separator, number, _cells(line, separator)
 
 
 def _find_header(path: Path, text: str, wanted: Sequence[str]) -> tuple[str, int, list[str]]:
     """The separator, the header's line number, and its plain names."""
     candidates = [
-        (separator, number, [_plain(cell) for cell in _cells(line, separator)])
-        for number, line in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN), 1)
-        for separator in _SEPARATORS
+        (separator, number, [plain(cell) for cell in cells])
+        for separator, number, cells in _first_lines(path, text)
     ]
-    if not candidates:
-        raise InputError(f"{path} is empty.")
-    names = {_plain(name) for name in wanted}
+    names = {plain(name) for name in wanted}
     separator, number, header = max(
         candidates, key=lambda found: (len(names & {*found[2]}), len(found[2]) > 1)
     )
     for name in wanted:
-        if _plain(name) not in header:
+        if plain(name) not in header:
             raise InputError(f"{path} has no column {name!r}. {suggest(name, header)}")
-        if header.count(_plain(name)) > 1:
+        if header.count(plain(name)) > 1:
             raise InputError(f"{path}, line {number}: two columns are called {name!r}. Rename one.")
     return separator, number, header
 

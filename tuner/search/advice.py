@@ -1,6 +1,6 @@
 """What to change in the space file, given how a study ended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from tuner.algorithms.parameters import SIGMA, Number
@@ -27,6 +27,13 @@ def edge_warnings(space: Space, winner: Candidate) -> list[str]:
     return warnings
 
 
+def failure_warnings(trials: Sequence[Result]) -> list[str]:
+    causes = [trial.cause for trial in trials if trial.cause]
+    return (
+        [f"{len(causes)} of {len(trials)} trials failed. The last: {causes[-1]}"] if causes else []
+    )
+
+
 def advice_on_miss(space: Space, miss: Result) -> list[str]:
     """What could lift the closest miss to the target."""
     scenario, tally = space.scenarios[miss.worst_scenario], miss.tallies[miss.worst_scenario]
@@ -36,7 +43,7 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
             f"Most failures are runs that reached max_samples ({scenario.max_samples:,}). "
             "Raise it, or set a larger tolerance."
         )
-        if tally.failures - tally.capped <= tally.runs * space.context.delta:
+        if tally.failures - tally.capped <= tally.runs * space.delta:
             return advice
     if miss.accuracy >= space.target:
         advice.append(
@@ -63,7 +70,7 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
         for parameter in entry.algorithm.parameters
         if parameter.safer
         and parameter.name not in entry.searched
-        and parameter is not SIGMA
+        and parameter.name != SIGMA.name
         and parameter.matters(candidate.parameters)
     ]
     if unsearched:
@@ -83,4 +90,4 @@ def _ranges(space: Space, candidate: Candidate) -> Iterator[tuple[Number, Range]
 def _can_move(parameter: Number, dimension: Range, end: End) -> bool:
     if end == "low":
         return dimension.low != parameter.at_least
-    return dimension.high < 0.99 * parameter.below
+    return dimension.high < 0.99 * min(parameter.below, parameter.at_most)

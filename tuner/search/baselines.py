@@ -1,24 +1,39 @@
-"""Each searched algorithm at its published defaults: what the user would have without tuning."""
+"""What the user would have without tuning: published defaults, and the file's untuned entries."""
 
+import contextlib
+
+from tuner.errors import SimulationError
 from tuner.progress import Progress
 from tuner.search.budgeted import measure_within
 from tuner.search.result import Candidate, Result
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.space.entries import Entry
+from tuner.space.fit import misfit
 
-_WORK = 100_000_000  # in pulls, for each algorithm
-_SHARE_OF_RUNS = 0.1
+_WORK = 100_000_000  # in pulls, for each
+_RUNS_PER_FAILURE = 100
 
 
 def measure_baselines(space: Space, simulator: Simulator, progress: Progress) -> list[Result]:
-    algorithms = {entry.algorithm.name: entry.algorithm for entry in space.entries.values()}
-    advance = progress("Measuring defaults", len(algorithms))
-    baselines = []
-    for name, algorithm in algorithms.items():
-        candidate = Candidate.of(Entry(name, algorithm, {}, {}, space.context), {})
-        baselines.append(
-            measure_within(space, simulator, candidate, "baseline", _WORK, _SHARE_OF_RUNS)
-        )
-        advance(1, name)
+    candidates = [published(space, name) for name in space.algorithms]
+    for entry in space.entries.values():
+        if entry.fixed and not entry.searched:
+            as_written = Candidate.of(entry, {})
+            candidates.append(as_written.renamed(f"{entry.label}, as in the file"))
+    advance = progress("Measuring defaults", len(candidates))
+    baselines: list[Result] = []
+    runs = _RUNS_PER_FAILURE / space.delta
+    for candidate in candidates:
+        is_new = not any(candidate.same_as(other.candidate) for other in baselines)
+        if is_new and not any(misfit(candidate.configuration(space), s) for s in space.scenarios):
+            with contextlib.suppress(SimulationError):
+                baselines.append(
+                    measure_within(space, simulator, candidate, "baseline", _WORK, runs)
+                )
+        advance(1, candidate.label)
     return baselines
+
+
+def published(space: Space, name: str) -> Candidate:
+    return Candidate.of(Entry(name, space.algorithms[name], {}, {}, space.context), {})

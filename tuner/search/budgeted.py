@@ -1,20 +1,38 @@
 """Measurements that get a budget of work, and use the runs that fit."""
 
-import math
+from collections.abc import Sequence
 
 from tuner.search.result import Candidate, Result
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 
-_ENOUGH_RUNS = 500
+_SCORED_WORTH = 10  # about how many plain runs a contextual one is worth
 
 
 def measure_within(
-    space: Space, simulator: Simulator, candidate: Candidate, stage: str, work: float, share: float
+    space: Space, simulator: Simulator, candidate: Candidate, stage: str, work: float, runs: float
 ) -> Result:
-    """Measure `candidate` on up to a `share` of the certification's runs."""
-    most = [max(math.ceil(s.runs * share), min(s.runs, _ENOUGH_RUNS)) for s in space.scenarios]
-    evidence = Evidence(simulator, candidate.configuration, space.scenarios, stage)
+    """Measure `candidate` on up to so many `runs` of each scenario."""
+    most = [
+        min(max(round(runs / (_SCORED_WORTH if s.is_contextual else 1)), 2), s.runs)
+        for s in space.scenarios
+    ]
+    evidence = Evidence(simulator, candidate.configuration(space), space.scenarios, stage)
     evidence.extend(dict(enumerate(evidence.runs_within(work, most))))
     return Result.of(candidate, evidence.tallies, space.objective)
+
+
+def work_of(space: Space, result: Result, runs: Sequence[float] | None = None) -> float:
+    """The work of so many runs by scenario, or else of a certification, judged by `result`."""
+    configuration = result.candidate.configuration(space)
+    samples = [
+        result.tallies[s].mean_samples if s in result.tallies else result.cost
+        for s in range(len(space.scenarios))
+    ]
+    return sum(
+        n * mean * configuration.work_per_pull(scenario.distribution.arms)
+        for n, mean, scenario in zip(
+            runs or [s.runs for s in space.scenarios], samples, space.scenarios, strict=True
+        )
+    )

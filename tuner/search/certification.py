@@ -7,9 +7,11 @@ candidates and scenarios there are (fixed-sequence testing; Angelopoulos et al. 
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from tuner.errors import SimulationError
 from tuner.hashing import digest
 from tuner.progress import Progress
 from tuner.search.margins import allowed_failures
@@ -46,16 +48,36 @@ def plan_attempt(space: Space, fingerprint: str, candidates: Sequence[Candidate]
 def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Progress) -> Attempt:
     """`attempt` with its verdict."""
     advance = progress("Certifying", len(attempt.candidates))
-    allowed = allowed_failures(space)
     passed: list[Result] = []
     for place, candidate in enumerate(attempt.candidates, 1):
-        stage = f"certify {attempt.plan}"
-        evidence = Evidence(simulator, candidate.configuration, space.scenarios, stage)
-        for share in evidence.steps_to(attempt.runs):
-            advance(share, f"candidate {place} of {len(attempt.candidates)}")
-            if any(tally.failures > allowed[s] for s, tally in evidence.tallies.items()):
-                # The remaining runs could not save it. Only failing may come early, never passing.
-                failed = Result.of(candidate, evidence.tallies, space.objective, "inaccurate")
-                return dataclasses.replace(attempt, passed=passed, failed=failed)
-        passed.append(Result.of(candidate, evidence.tallies, space.objective))
+        note = f"candidate {place} of {len(attempt.candidates)}"
+        try:
+            result = _test(space, simulator, attempt, candidate, partial(advance, note=note))
+        except SimulationError:
+            return dataclasses.replace(attempt, passed=passed)
+        if result.stopped:
+            return dataclasses.replace(attempt, passed=passed, failed=result)
+        passed.append(result)
     return dataclasses.replace(attempt, passed=passed)
+
+
+def _test(
+    space: Space,
+    simulator: Simulator,
+    attempt: Attempt,
+    candidate: Candidate,
+    advance: Callable[[float], None],
+) -> Result:
+    stage = f"certify {attempt.plan}"
+    evidence = Evidence(simulator, candidate.configuration(space), space.scenarios, stage)
+    allowed = allowed_failures(space)
+    for share in evidence.steps_to(attempt.runs):
+        advance(share)
+        if any(tally.failures > allowed[s] for s, tally in evidence.tallies.items()):
+            break  # the remaining runs could not save it
+    passes = all(
+        evidence.runs(s) == runs
+        and evidence.tallies[s].accuracy_low(attempt.confidence) >= attempt.target
+        for s, runs in enumerate(attempt.runs)
+    )
+    return Result.of(candidate, evidence.tallies, space.objective, None if passes else "inaccurate")

@@ -11,9 +11,9 @@ from tuner.space import Space
 
 def definition_of(space: Space) -> dict[str, Any]:
     """All that trials depend on, as JSON. Comments, key order, names and `trials` are not in it."""
-    definition = {
+    definition: dict[str, Any] = {
         "streams": STREAMS_VERSION,
-        "delta": space.context.delta,
+        "delta": space.delta,
         "tolerance": space.context.tolerance,
         "seed": space.seed,
         "objective": space.objective,
@@ -33,6 +33,8 @@ def definition_of(space: Space) -> dict[str, Any]:
             for label, entry in space.entries.items()
         },
     }
+    if code := {name: a.code.sha256 for name, a in space.algorithms.items() if a.code}:
+        definition["code"] = code
     return dict(json.loads(json.dumps(definition)))
 
 
@@ -47,6 +49,7 @@ def changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
 def _differences(old: object, new: object, key: str) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in {**old, **new}:
-            yield from _differences(old.get(name), new.get(name), f"{key}.{name}" if key else name)
+            inner = f"{key}.{name}" if key else name
+            yield from _differences(old.get(name, ...), new.get(name, ...), inner)
     elif old != new:
         yield key

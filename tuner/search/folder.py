@@ -3,8 +3,9 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import filelock
 import optuna
@@ -15,7 +16,8 @@ from tuner.errors import InputError
 from tuner.files import read_text, write_json
 from tuner.search.definition import changes, definition_of
 from tuner.search.record import STUDY_FORMAT, Record, ScenarioLabel
-from tuner.search.result import Result
+from tuner.search.result import Candidate, Result
+from tuner.search.stored_space import restore, store
 from tuner.search.trials import create_study, open_study, results_of
 from tuner.space import Space
 
@@ -28,7 +30,12 @@ class Folder:
         self.path = path
         self.best_file = path / "best.json"
         self._record_file = path / "study.json"
-        self._database = path / "study.db"
+        self.database = path / "study.db"
+
+    def holds(self, file: Path) -> bool:
+        """Whether `file` is one that the study itself keeps."""
+        own = (self.best_file, self._record_file, self.database)
+        return file.resolve() in [path.resolve() for path in own]
 
     def read_record(self) -> Record:
         with self._explaining_failures():
@@ -51,47 +58,83 @@ class Folder:
         )
 
     def read_trials(self) -> list[Result]:
-        if not self._database.exists():  # interrupted before its first trial
+        if not self.database.exists():  # interrupted before its first trial
             return []
-        with self._explaining_failures(), open_study(self._database) as study:
+        with self._explaining_failures(), open_study(self.database) as study:
             return results_of(study)
 
     def save(self, record: Record) -> None:
         write_json(self._record_file, _RECORD.dump_python(record, mode="json"))
 
+    def read_space(self, record: Record, allow_code: bool) -> Space:
+        return restore(record.space, record.definition, self.path, allow_code)
+
+    def save_finding(self, name: str, about: Result, rows: list[dict[str, Any]]) -> None:
+        """Keep what a later command measured. It has a file of its own, and so needs no lock."""
+        content = {"format": STUDY_FORMAT, "about": about.candidate.parameters, "rows": rows}
+        write_json(self.path / f"{name}.json", content)
+
+    def read_finding(self, name: str, about: Result | None) -> list[dict[str, Any]] | None:
+        """None unless it is there, whole, and about this configuration."""
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            content = json.loads(read_text(self.path / f"{name}.json", _MOST_BYTES))
+            is_current = about and content["about"] == about.candidate.parameters
+            if content["format"] <= STUDY_FORMAT and is_current:
+                return list(content["rows"])
+        return None
+
     @contextlib.contextmanager
-    def working_on(self, space: Space) -> Iterator[tuple[Record, optuna.Study]]:
-        """The folder's study, new or resumed, which no other process may then change."""
+    def locked(self) -> Iterator[None]:
+        """No other process may change the study meanwhile."""
+        with self._explaining_failures(), filelock.FileLock(self.path / ".lock", blocking=False):
+            yield
+
+    @contextlib.contextmanager
+    def working_on(
+        self, space: Space, warm_start: Sequence[Candidate]
+    ) -> Iterator[tuple[Record, optuna.Study]]:
+        """The folder's study, new or resumed."""
         with self._explaining_failures():
             self.path.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(self.path / ".lock", blocking=False):
-                record = self._record_for(space)
-                self.save(record)
-                if not self._database.exists():
-                    create_study(self._database)
-                with open_study(self._database) as study:
-                    yield record, study
+        with self.locked():
+            record = self._record_for(space, warm_start)
+            self.save(record)
+            if not self.database.exists():
+                create_study(self.database)
+            with open_study(self.database) as study:
+                yield record, study
 
-    def _record_for(self, space: Space) -> Record:
+    def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> Record:
         definition = definition_of(space)
-        labels = [ScenarioLabel(scenario.name, scenario.problem) for scenario in space.scenarios]
+        labels = [
+            ScenarioLabel(s.name, s.problem, [d.fewest_arms, d.arms], d.reward_deviation)
+            for s in space.scenarios
+            for d in [s.distribution]
+        ]
+        contexts = next(iter(space.encodings), None)
         if not self._record_file.exists():
-            for file in (self.best_file, self._database):
+            for file in (self.best_file, self.database):
                 if file.exists():
                     raise InputError(
                         f"{self.path} holds a {file.name} but no study.json. "
                         "Choose another folder with --out."
                     )
-            return Record(definition, labels)
+            return Record(definition, store(space, self.path), labels, contexts, list(warm_start))
         record = self.read_record()
         if changed := changes(record.definition, definition):
             raise InputError(
                 f"{self.path} holds a study of a different space. Changed: {', '.join(changed)}. "
-                "Start a new study with --out and another folder, or undo the change to resume."
+                "Undo the change to resume, or start a new study with --out and another folder. "
+                f"Add --warm-start {self.path} to build on this one."
             )
-        if record.ending and not self._database.exists():
-            raise InputError(f"{self._database} is missing. Restore it, or start a new study.")
-        return dataclasses.replace(record, scenarios=labels)
+        if record.ending and not self.database.exists():
+            raise InputError(f"{self.database} is missing. Restore it, or start a new study.")
+        if warm_start and not record.warm_start:
+            raise InputError(
+                f"{self.path} is under way, so it cannot have a warm start. Use --out."
+            )
+        stored = store(space, self.path)
+        return dataclasses.replace(record, space=stored, scenarios=labels, contexts=contexts)
 
     @contextlib.contextmanager
     def _explaining_failures(self) -> Iterator[None]:
@@ -105,4 +148,4 @@ class Folder:
             raise InputError(f"Cannot use the folder {self.path}: {error.strerror}.") from None
         except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
             cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
-            raise InputError(f"Cannot use {self._database}: {cause}.") from None
+            raise InputError(f"Cannot use {self.database}: {cause}.") from None

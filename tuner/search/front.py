@@ -1,21 +1,30 @@
 """Stage 4: the Pareto front of cost against accuracy.
 
-Points that are picked for looking good have been lucky. So the points are fixed first, and then
-measured on new seeds, and those figures are shown as they come.
+Racing starves both ends of the front, so they are explored here. Points that are picked for
+looking good have been lucky. So the points are fixed first, and then measured on new seeds, and
+those figures are shown as they come.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+from scipy.special import expit, logit
+
+from tuner.errors import SimulationError
 from tuner.progress import Progress
-from tuner.search.budgeted import measure_within
-from tuner.search.result import Result
+from tuner.search.budgeted import measure_within, work_of
+from tuner.search.refining import Refiner
+from tuner.search.result import Candidate, Result
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 
-_SCREEN_WORK, _SCREEN_SHARE = 8_000_000, 0.02
-_FINAL_WORK, _FINAL_SHARE = 25_000_000, 0.1
-_LEAST_ACCURACY = 0.5
+# Distances are in log-odds of an error, on which 0.99 and 0.999 lie well apart.
+_BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.36
+_LEAST_SPACING = 0.2
+_USUAL_SLOPE = 4.0  # how fast those log-odds fall with log cost
+_LEAST_WORK, _SHARE_OF_CERTIFICATION = 80_000_000, 0.06  # for a point
+_SCREEN_SHARE = 0.5
 
 
 def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:
@@ -28,8 +37,7 @@ def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:
     front: list[Result] = []
     for result in sorted(whole, key=lambda result: (result.cost, -result.accuracy)):
         if not front or (
-            result.accuracy > front[-1].accuracy
-            and result.accuracy_low(0.9) > front[-1].accuracy_low(0.9)
+            result.accuracy >= front[-1].accuracy and result.likely_low > front[-1].likely_low
         ):
             front.append(result)
     return front
@@ -38,46 +46,96 @@ def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:
 def trace_front(
     space: Space,
     simulator: Simulator,
-    results: Sequence[Result],
-    winner: Result | None,
+    trials: Sequence[Result],
+    start: Result,
+    is_certified: bool,
     progress: Progress,
 ) -> list[Result]:
-    """A well-spread front from `results`, measured anew. The winner keeps its certified figures."""
-    advance = progress("Tracing the front", 2)
+    """A well-spread front around `start`, measured anew. A certified `start` keeps its figures."""
+    work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, start))
+    affordable = work / work_of(space, start, [1] * len(space.scenarios))
+    safest = min(max(_SAFEST, 0.5 / affordable), space.delta / 3)
+    rungs = np.arange(logit(_BOLDEST), logit(safest) - _STEP / 2, -_STEP)
+    advance = progress("Tracing the front", 2.5 * len(rungs))
 
-    def remeasure(points: list[Result], stage: str, work: float, share: float) -> list[Result]:
-        measured = []
-        for point in points:
-            measured.append(measure_within(space, simulator, point.candidate, stage, work, share))
-            advance(1 / len(points), "")
-        return measured
+    def measure(candidate: Candidate, odds: float, stage: str, share: float) -> Result | None:
+        advance(1, "")
+        error = expit(odds)
+        runs = share * max(6 / error, 200 / math.sqrt(error), 1000)
+        try:
+            return measure_within(space, simulator, candidate, stage, share * work, runs)
+        except SimulationError:
+            return None
 
-    promising = _spread(_promising(results), spacing=0.025)
-    screened = remeasure(promising, "front screen", _SCREEN_WORK, _SCREEN_SHARE)
-    anchors = [winner] if winner else []
-    others = [r for r in screened if not any(r.candidate.same_as(a.candidate) for a in anchors)]
-    best = non_dominated([*others, *anchors], len(space.scenarios))
-    points = _spread(best, spacing=0.05, taken=anchors)
-    final = remeasure(points, "front", _FINAL_WORK, _FINAL_SHARE)
-    return sorted([*final, *anchors], key=lambda result: result.cost)
+    screened = [start]
+
+    def screen(candidate: Candidate, odds: float) -> Result | None:
+        if any(candidate.same_as(result.candidate) for result in screened):
+            return None
+        result = measure(candidate, odds, "front screen", _SCREEN_SHARE)
+        screened.extend([result] if result else [])
+        return result
+
+    refiner = Refiner(space, start.candidate.label, trials)
+    if refiner.can_move:
+        _walk(refiner, start, [odds for odds in rungs if odds < _odds(start) - _STEP / 2], screen)
+        bolder = [odds for odds in rungs[::-1] if odds > _odds(start) + _STEP / 2]
+        _walk(refiner, start, bolder, screen)
+        for odds in bolder[1::2]:  # far from the start, other values may do better
+            screen(refiner.at_error(screened, float(expit(odds))), odds)
+    for trial in _promising(trials, screened, len(space.scenarios)):
+        screen(trial.candidate, _odds(trial))
+
+    anchors = [start] if is_certified else []
+    points = _spread(non_dominated(screened, len(space.scenarios)) or [start], anchors)
+    final = [measure(point.candidate, max(_odds(point), rungs[-1]), "front", 1) for point in points]
+    return sorted([*filter(None, final), *anchors], key=lambda result: result.cost)
 
 
-def _promising(results: Sequence[Result]) -> list[Result]:
-    """Cheapest first, those that may be more accurate than every cheaper one."""
-    reached = max(len(result.tallies) for result in results)
-    front = non_dominated(results, reached)
-    passed_over = [r for r in results if r.stopped == "costly" and r.cost > front[-1].cost]
-    # Racing drops safe candidates early, so the accurate end must be sought among the dropped.
-    safe = [r for r in passed_over if r.accuracy == 1]
-    return [*front, *sorted(safe, key=lambda result: result.cost)[:1]]
+def _walk(
+    refiner: Refiner,
+    start: Result,
+    rungs: Sequence[float],
+    screen: Callable[[Candidate, float], Result | None],
+) -> None:
+    """Visit the `rungs` in order, along the line on which the cost changes fastest."""
+    distance, reached = 0.0, _odds(start)
+    for rung in rungs:
+        outward = math.copysign(1, _odds(start) - rung)
+        slope = (_odds(start) - reached) / distance if distance else _USUAL_SLOPE
+        slope = min(max(slope, _USUAL_SLOPE / 6), _USUAL_SLOPE * 4)
+        # A noisy measurement may bend the step, but not stall it or make it leap.
+        step = min(max(outward * (reached - rung), 0.7 * _STEP), 2 * _STEP)
+        distance += outward * step / slope
+        if result := screen(refiner.along_the_cost(start.candidate, distance), rung):
+            reached = _odds(result)
+            if outward * (reached - rungs[-1]) < -_STEP:
+                return
 
 
-def _spread(front: Sequence[Result], spacing: float, taken: Sequence[Result] = ()) -> list[Result]:
-    """Points at least `spacing` apart in √error, the scale on which all are equally noisy."""
-    useful = [result for result in front if result.accuracy >= _LEAST_ACCURACY] or front[-1:]
+def _odds(result: Result) -> float:
+    return max(
+        tally.log_odds[0] for tally in result.tallies.values() if tally.accuracy == result.accuracy
+    )
+
+
+def _promising(
+    trials: Sequence[Result], screened: Sequence[Result], scenarios: int
+) -> Iterator[Result]:
+    """Trials that no measured point beats, and the cheapest that looked safer than them all."""
+    front = non_dominated([*trials, *screened], scenarios)
+    yield from _spread([result for result in front if result not in screened], [], 2 * _STEP)
+    dearest = max((result.cost for result in front), default=0)
+    safe = [trial for trial in trials if trial.accuracy == 1 and trial.cost > dearest]
+    yield from sorted(safe, key=lambda trial: trial.cost)[:1]
+
+
+def _spread(
+    front: Sequence[Result], taken: Sequence[Result], spacing: float = _LEAST_SPACING
+) -> list[Result]:
+    useful = [result for result in front if result.accuracy >= 0.6] or front[-1:]
     kept = list(taken)
     for result in reversed(useful):
-        error = math.sqrt(1 - result.accuracy)
-        if all(abs(error - math.sqrt(1 - other.accuracy)) >= spacing for other in kept):
+        if all(abs(_odds(result) - _odds(other)) >= spacing for other in kept):
             kept.append(result)
     return kept[len(taken) :]

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tuner.errors import SimulationError
 from tuner.search.margins import aims
 from tuner.search.result import Candidate, Result, Stop
 from tuner.simulation.evidence import Evidence
@@ -36,8 +37,15 @@ class Race:
         Each round offers every scenario the same work, so cheap ones go first and get more runs.
         `typical` is an earlier result, which tells which scenarios those are.
         """
+        try:
+            return self._run(candidate, typical, cost_bar)
+        except SimulationError as error:
+            return Result(candidate, {}, 0.0, "failed", str(error))
+
+    def _run(self, candidate: Candidate, typical: Result | None, cost_bar: float) -> Result:
         space = self.space
-        evidence = Evidence(self.simulator, candidate.configuration, space.scenarios, self.stage)
+        configuration = candidate.configuration(space)
+        evidence = Evidence(self.simulator, configuration, space.scenarios, self.stage)
         budget = _FIRST_WORK
         while True:
             samples = self._mean_samples(evidence.tallies, typical)
@@ -56,9 +64,9 @@ class Race:
             if unseen:
                 # One at a time, so that a candidate that never stops burns only two caps.
                 s = min(unseen, key=lambda s: work[s])
-                evidence.extend({s: _PROBE_RUNS}, work[s])
+                evidence.extend({s: _PROBE_RUNS}, work[s], in_a_race=True)
             elif any(n > 2 * evidence.runs(s) or n == limits[s] for s, n in totals.items()):
-                evidence.extend(totals)
+                evidence.extend(totals, in_a_race=True)
             else:
                 budget *= _GROWTH
 
@@ -82,7 +90,10 @@ class Race:
         limits = {}
         for s, (scenario, aim) in enumerate(zip(space.scenarios, aims(space), strict=True)):
             cheapness = math.sqrt(most_work / (work[s] * scenario.runs))
-            runs = max(scenario.runs * self.effort * min(cheapness, 4), 10 / space.context.delta)
+            fewest = (1 if scenario.is_contextual else 10) / space.delta
+            runs = max(
+                scenario.runs * self.effort * min(cheapness, 4), min(fewest, scenario.runs / 4)
+            )
             limit = min(math.ceil(runs), scenario.runs * 2)
             if s not in tallies or not (
                 tallies[s].runs >= limit * 0.8 or self._is_settled(tallies[s], aim)
@@ -92,7 +103,7 @@ class Race:
 
     def _reason_to_stop(self, tallies: dict[int, Tally], cost: float, bar: float) -> Stop | None:
         measured = list(tallies.values())
-        if any(tally.accuracy_high(self.clearly) < self.space.target for tally in measured):
+        if any(tally.likely_accuracy(self.clearly)[1] < self.space.target for tally in measured):
             return "inaccurate"
         if not measured:
             return None
@@ -103,4 +114,4 @@ class Race:
 
     def _is_settled(self, tally: Tally, aim: float) -> bool:
         precise = tally.runs >= 30 and tally.mean_samples_se <= _PRECISE_MEAN * tally.mean_samples
-        return precise and tally.accuracy_low(self.clearly) > 1 - aim
+        return precise and tally.likely_accuracy(self.clearly)[0] > 1 - aim

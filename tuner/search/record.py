@@ -1,10 +1,11 @@
 """All that a study knows besides its trials: the content of study.json."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from tuner.search.certification import Attempt
-from tuner.search.result import Result
+from tuner.search.result import Candidate, Result
+from tuner.search.stored_space import StoredSpace
 from tuner.simulation.measurement import measurement
 
 STUDY_FORMAT = 1
@@ -15,6 +16,8 @@ CONFIGURATION_FORMAT = 1
 class ScenarioLabel:
     name: str
     problem: dict[str, Any]
+    arms: list[int]  # the fewest and the most that an instance has
+    noise: float  # the standard deviation of a reward
 
 
 @dataclass(frozen=True)
@@ -22,19 +25,25 @@ class Ending:
     """What followed the search, when it had so many trials."""
 
     trials: int
-    exhausted: bool  # whether the space had no more to try
+    reason: Literal["done", "exhausted", "timeout"]
     finalists: list[Result]
     attempt: int | None  # its number, from 1; None if no finalist was worth testing
     closest_miss: Result | None  # if the study has no winner
     advice: list[str]
     front: list[Result]
+    stress: list[dict[str, Any]]  # the quick version
+    versions: dict[str, str]
 
 
 @dataclass
 class Record:
     definition: dict[str, Any]
+    space: StoredSpace
     scenarios: list[ScenarioLabel]
+    contexts: dict[str, Any] | None = None  # how features are standardised
+    warm_start: list[Candidate] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
+    export_attempts: list[Attempt] = field(default_factory=list)  # these never change the winner
     baselines: list[Result] = field(default_factory=list)
     ending: Ending | None = None
     format: int = STUDY_FORMAT
@@ -46,6 +55,11 @@ class Record:
     @property
     def confidence(self) -> float:
         return float(self.definition["certify"]["confidence"])
+
+    @property
+    def is_contextual(self) -> bool:
+        problem = self.scenarios[0].problem
+        return problem["family"] == "sine" or "features" in problem
 
     @property
     def winner(self) -> Result | None:
@@ -78,23 +92,42 @@ class Record:
 
     def best(self) -> dict[str, Any] | None:
         """The content of best.json."""
-        winner, attempt = self.winner, self.winning_attempt
-        if winner is None or attempt is None:
+        winner, number = self.winner, self.winning_attempt
+        if winner is None or number is None:
             return None
-        return {
-            "format": CONFIGURATION_FORMAT,
-            "algorithm": winner.candidate.algorithm,
-            "parameters": dict(winner.candidate.parameters),
-            "delta": self.definition["delta"],
-            "tolerance": self.definition["tolerance"],
-            "max_samples": max(self.definition["max_samples"]),
-            "cost": winner.cost,
+        return self.certified(winner, self.attempts[number - 1], number)
+
+    def certified(self, result: Result, attempt: Attempt, number: int) -> dict[str, Any]:
+        """As a configuration, a `result` that passed the numbered `attempt`."""
+        sizes = [n for scenario in self.scenarios for n in scenario.arms]
+        noise = max(scenario.noise for scenario in self.scenarios)
+        return self.uncertified(result) | {
+            "delta": round(1 - attempt.target, 15),
             "certified": True,
             "certificate": {
                 "confidence": self.confidence,
-                "attempt": attempt,
-                "error_bound": self.error_bound(attempt),
-                "streams": self.attempts[attempt - 1].streams,
-                "scenarios": self.measurements(winner),
+                "attempt": number,
+                "error_bound": self.error_bound(number),
+                "streams": attempt.streams,
+                "covers": {"arms": [min(sizes), max(sizes)], "noise": noise},
+                "scenarios": self.measurements(result),
             },
+        }
+
+    def uncertified(self, result: Result) -> dict[str, Any]:
+        candidate = result.candidate
+        code = self.definition.get("code", {}).get(candidate.algorithm)
+        is_whole = len(result.tallies) == len(self.scenarios)
+        return {
+            "format": CONFIGURATION_FORMAT,
+            "algorithm": candidate.algorithm,
+            **({"code": {"sha256": code}} if code else {}),
+            "parameters": dict(candidate.parameters),
+            **({"contexts": self.contexts} if self.contexts else {}),
+            "delta": self.definition["delta"],
+            "tolerance": self.definition["tolerance"],
+            "max_samples": max(self.definition["max_samples"]),
+            "cost": result.cost if is_whole else None,
+            "certified": False,
+            "certificate": None,
         }

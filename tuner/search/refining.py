@@ -9,7 +9,6 @@ import numpy as np
 from tuner.algorithms.parameters import Value
 from tuner.hashing import seed_from
 from tuner.search.cube import Cube
-from tuner.search.gaussian_process import Kernel
 from tuner.search.margins import aims
 from tuner.search.result import Candidate, Result
 from tuner.search.surrogate import Surrogate
@@ -30,9 +29,25 @@ class Refiner:
         """The surrogate's best guess, corrected by what was `measured` on fresh seeds."""
         if not self._entry.searched:
             return self._candidate({})
-        surrogate = Surrogate(self._space, self._trials, self._kernel, self._own(measured))
-        rng = np.random.default_rng(seed_from(self._space.seed, "refine", margin))
-        return self._candidate(surrogate.best_guess(aims(self._space, margin), rng))
+        return self._guess(measured, aims(self._space, margin), margin)
+
+    def at_error(self, measured: Sequence[Result], error: float) -> Candidate:
+        """The same, for another error rate."""
+        return self._guess(measured, [error] * len(self._space.scenarios), error)
+
+    @property
+    def can_move(self) -> bool:
+        return not self._cube.is_choice.all()
+
+    def along_the_cost(self, start: Candidate, change: float) -> Candidate:
+        """The point nearest `start` whose log cost should differ by `change`.
+
+        At the cheapest point of a given accuracy, that is also where accuracy changes fastest.
+        """
+        position = self._cube.position(start.values)
+        gradient = self._surrogate.cost_gradient(position)
+        step = change * gradient / max(float(gradient @ gradient), 0.01)
+        return self._candidate(self._cube.values(np.clip(position + step, 0, 1)))
 
     def by_interpolation(self, measured: Sequence[Result], margin: float) -> Candidate | None:
         """A point between one that meets the aim and a cheaper one that misses it, if any do."""
@@ -62,8 +77,13 @@ class Refiner:
         return self._candidate(self._cube.values(start + step))
 
     @functools.cached_property
-    def _kernel(self) -> Kernel:
-        return Surrogate(self._space, self._trials).kernel
+    def _surrogate(self) -> Surrogate:
+        return Surrogate(self._space, self._trials)
+
+    def _guess(self, measured: Sequence[Result], errors: list[float], salt: float) -> Candidate:
+        model = Surrogate(self._space, self._trials, self._surrogate.kernel, self._own(measured))
+        rng = np.random.default_rng(seed_from(self._space.seed, "refine", salt))
+        return self._candidate(model.best_guess(errors, rng))
 
     def _own(self, results: Sequence[Result]) -> list[Result]:
         return [result for result in results if result.candidate.label == self._entry.label]

@@ -1,15 +1,17 @@
 """What a stage learnt about one configuration."""
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from tuner.algorithms import ALGORITHMS, Configuration
+from tuner.algorithms import Configuration, configure
 from tuner.algorithms.parameters import Value
 from tuner.simulation.tally import Objective, Tally, cost_of
+from tuner.space import Space
 from tuner.space.entries import Entry
 
-Stop = Literal["inaccurate", "costly"]
+Stop = Literal["inaccurate", "costly", "failed"]
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,12 @@ class Candidate:
         parameters = entry.configuration(values).parameters
         return cls(entry.label, entry.algorithm.name, parameters, dict(values), trial)
 
-    @property
-    def configuration(self) -> Configuration:
-        return Configuration(ALGORITHMS[self.algorithm], self.parameters)
+    def configuration(self, space: Space) -> Configuration:
+        """Defaults fill in any parameter that is newer than the study."""
+        return configure(space.algorithms[self.algorithm], self.parameters, space.context)
+
+    def renamed(self, label: str) -> Self:
+        return dataclasses.replace(self, label=label)
 
     def same_as(self, other: "Candidate") -> bool:
         return (self.algorithm, self.parameters) == (other.algorithm, other.parameters)
@@ -41,6 +46,7 @@ class Result:
     tallies: dict[int, Tally]  # by scenario; a race may stop before it has reached them all
     cost: float  # projected, if a scenario is missing
     stopped: Stop | None = None  # why it did not get all its runs
+    cause: str | None = None  # if it failed, and so has no tallies
 
     @classmethod
     def of(
@@ -68,3 +74,13 @@ class Result:
 
     def accuracy_low(self, confidence: float) -> float:
         return min(tally.accuracy_low(confidence) for tally in self.tallies.values())
+
+    @property
+    def likely_low(self) -> float:
+        """An accuracy by which results with few and many runs can be compared."""
+        return min(tally.likely_accuracy(0.9)[0] for tally in self.tallies.values())
+
+
+def measured(results: Iterable[Result]) -> list[Result]:
+    """Those that did not fail."""
+    return [result for result in results if result.tallies]

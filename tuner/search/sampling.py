@@ -1,5 +1,6 @@
 """Chooses the next trial. Trial k depends only on the seed and the trials before it."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from tuner.search.margins import aims
 from tuner.search.result import Candidate, Result
 from tuner.search.surrogate import Surrogate, merit
 from tuner.search.trials import as_trial, distribution, quiet_optuna
+from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.space.entries import Entry
 
@@ -28,12 +30,15 @@ Values = dict[str, Value]
 
 
 class Sampler:
-    def __init__(self, space: Space) -> None:
-        self._space = space
+    def __init__(self, space: Space, first: Sequence[Candidate] = ()) -> None:
+        self._space, self._first = space, first
         self._kernels: dict[tuple[str, int], Kernel] = {}
 
     def propose(self, results: Sequence[Result]) -> Candidate | None:
         """A candidate that has not been tried, or None if the space has no more."""
+        if len(results) < len(self._first):
+            return dataclasses.replace(self._first[len(results)], trial=len(results))
+        results = _with_failures_as_the_worst(results)
         rng = np.random.default_rng(seed_from(self._space.seed, "trial", len(results)))
         histories = {
             label: [result for result in results if result.candidate.label == label]
@@ -103,6 +108,14 @@ class Sampler:
         ).params
         cube = Cube(entry)
         return cube.values(cube.position({name: drawn[key] for name, key in keys.items()}))
+
+
+def _with_failures_as_the_worst(results: Sequence[Result]) -> list[Result]:
+    """So that the models steer away from them."""
+    cost = max([1.0, *(result.cost for result in results)])
+    scenarios = {0, *(s for result in results for s in result.tallies)}
+    tallies = dict.fromkeys(sorted(scenarios), Tally(20, 0, 0, cost, cost / 2, cost, cost))
+    return [Result(r.candidate, tallies, cost, "inaccurate") if r.cause else r for r in results]
 
 
 def _opening_trials(entry: Entry) -> int:

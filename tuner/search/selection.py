@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
+from tuner.errors import InputError
 from tuner.progress import Progress
 from tuner.search.margins import chance_to_pass, seems_to_pass
 from tuner.search.racing import Race
@@ -33,11 +34,15 @@ def select(
     race = Race(space, simulator, "select", _EFFORT, _CLEARLY)
     measured: list[Result] = []
     typical = min(trials, key=lambda trial: merit(space, trial))
+    failed: list[Result] = []
     for candidate in _finalists(space, trials, measured):
-        if not any(candidate.same_as(result.candidate) for result in measured):
+        if not any(candidate.same_as(result.candidate) for result in [*measured, *failed]):
             bar = min((r.cost for r in measured if _is_safe(space, r)), default=math.inf)
-            measured.append(race.run(candidate, typical, bar))
+            result = race.run(candidate, typical, bar)
+            (failed if result.cause else measured).append(result)
         advance(1, f"{len(measured)} finalists")
+    if not measured:
+        raise InputError(f"Every finalist failed. {failed[-1].cause}")
     return measured
 
 
@@ -74,7 +79,7 @@ def _finalists(
     contenders = [t for t in ranked if t is leaders[t.candidate.label] and merit(space, t) <= bar]
     yield from (trial.candidate for trial in contenders[:_MOST_FINALISTS])
 
-    leader = min(measured, key=lambda result: merit(space, result))
+    leader = min(measured or contenders, key=lambda result: merit(space, result))
     refiner = Refiner(space, leader.candidate.label, trials)
     yield refiner.by_model(measured, _FIRST_MARGIN)
 

@@ -1,76 +1,101 @@
 """Runs a study's stages in order, and stores each one's outcome before the next begins."""
 
-from collections.abc import Sequence
+import importlib.metadata
+import math
+import platform
+from collections.abc import Callable, Sequence
 
 import threadpoolctl
 
 from tuner.files import write_json
 from tuner.hashing import digest
 from tuner.progress import Progress
-from tuner.search.advice import advice_on_miss, edge_warnings
+from tuner.search.advice import advice_on_miss, edge_warnings, failure_warnings
 from tuner.search.baselines import measure_baselines
-from tuner.search.certification import certify, plan_attempt
+from tuner.search.certification import Attempt, certify, plan_attempt
 from tuner.search.folder import Folder
 from tuner.search.front import trace_front
 from tuner.search.record import Ending, Record
-from tuner.search.result import Candidate, Result
+from tuner.search.result import Candidate, Result, measured
 from tuner.search.searching import search
 from tuner.search.selection import select, sequence
+from tuner.search.stress import QUICK, stress_test
+from tuner.search.timing import Stopwatch
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 
+_LIBRARIES = ("best-arm-tuner", "numba", "numpy", "optuna", "scipy")
+
+
+def one_blas_thread() -> threadpoolctl.threadpool_limits:
+    """The surrogate's matrices are small: more threads are slower, and round differently."""
+    return threadpoolctl.threadpool_limits(1, "blas")
+
 
 def run_study(
-    space: Space, simulator: Simulator, folder: Folder, progress: Progress
+    space: Space,
+    simulator: Simulator,
+    folder: Folder,
+    progress: Progress,
+    warm_start: Sequence[Candidate] = (),
+    timeout: float = math.inf,
 ) -> tuple[Record, list[Result]]:
     """Bring the study in `folder` to its end, from wherever it was left."""
-    # The surrogate's matrices are small: more threads are slower, and round differently.
-    with folder.working_on(space) as (record, study), threadpoolctl.threadpool_limits(1, "blas"):
-        trials = search(space, simulator, study, progress)
+    stopwatch = Stopwatch(simulator, timeout)
+    with folder.working_on(space, warm_start) as (record, study), one_blas_thread():
+        trials, is_late = search(space, stopwatch, study, record.warm_start, progress)
         if record.ending and record.ending.trials == len(trials):
             _publish(record, folder, record.ending.attempt)
             return record, trials
 
-        finalists = select(space, simulator, trials, progress)
-        candidates = sequence(space, finalists)
-        attempt = (
-            _attempt(space, simulator, folder, record, candidates, progress) if candidates else None
-        )
+        finalists = select(space, simulator, measured(trials), progress)
+        attempt = None
+        if candidates := sequence(space, finalists):
+            plan = plan_attempt(space, digest(record.definition), candidates)
+            attempt = make_attempt(
+                space, simulator, plan, record.attempts, lambda: folder.save(record), progress
+            )
         _publish(record, folder, attempt)
 
         record.baselines = record.baselines or measure_baselines(space, simulator, progress)
-        winner, miss = record.winner, None
-        if winner:
-            advice = edge_warnings(space, winner.candidate)
-        else:
-            failed = record.attempts[attempt - 1].failed if attempt else None
-            miss = failed or _closest(space, finalists)
-            advice = advice_on_miss(space, miss)
-        front = trace_front(space, simulator, [*trials, *finalists], winner, progress)
-        exhausted = len(trials) < space.trials
-        record.ending = Ending(len(trials), exhausted, finalists, attempt, miss, advice, front)
+        winner = record.winner
+        failed = record.attempts[attempt - 1].failed if attempt else None
+        start = winner or failed or _closest(space, finalists)
+        advice = edge_warnings(space, winner.candidate) if winner else advice_on_miss(space, start)
+        results = [*measured(trials), *finalists]
+        record.ending = Ending(
+            trials=len(trials),
+            reason="timeout" if is_late else "exhausted" if len(trials) < space.trials else "done",
+            finalists=finalists,
+            attempt=attempt,
+            closest_miss=None if winner else start,
+            advice=[*failure_warnings(trials), *advice],
+            front=trace_front(space, simulator, results, start, bool(winner), progress),
+            stress=stress_test(space, simulator, winner, QUICK, progress) if winner else [],
+            versions={"Python": platform.python_version()}
+            | {name: importlib.metadata.version(name) for name in _LIBRARIES},
+        )
         folder.save(record)
         return record, trials
 
 
-def _attempt(
+def make_attempt(
     space: Space,
     simulator: Simulator,
-    folder: Folder,
-    record: Record,
-    candidates: Sequence[Candidate],
+    attempt: Attempt,
+    attempts: list[Attempt],
+    save: Callable[[], None],
     progress: Progress,
 ) -> int:
-    """Test `candidates`, unless that very plan has its verdict, and return the attempt's number."""
-    attempt = plan_attempt(space, digest(record.definition), candidates)
-    plans = [earlier.plan for earlier in record.attempts]
+    """Carry out `attempt`, unless that very plan has its verdict, and return its number."""
+    plans = [earlier.plan for earlier in attempts]
     if attempt.plan not in plans:
-        record.attempts.append(attempt)
-        folder.save(record)  # first, so that an attempt counts even if it is interrupted
+        attempts.append(attempt)
+        save()  # first, so that an attempt counts even if it is interrupted
     index = [*plans, attempt.plan].index(attempt.plan)
-    if record.attempts[index].passed is None:
-        record.attempts[index] = certify(space, simulator, attempt, progress)
-        folder.save(record)
+    if attempts[index].passed is None:
+        attempts[index] = certify(space, simulator, attempt, progress)
+        save()
     return index + 1
 
 
@@ -82,6 +107,4 @@ def _publish(record: Record, folder: Folder, attempt: int | None) -> None:
 
 
 def _closest(space: Space, finalists: Sequence[Result]) -> Result:
-    return max(
-        finalists, key=lambda r: (len(r.tallies) == len(space.scenarios), r.accuracy_low(0.9))
-    )
+    return max(finalists, key=lambda r: (len(r.tallies) == len(space.scenarios), r.likely_low))

@@ -18,7 +18,7 @@ from tuner.search.cube import Cube
 from tuner.search.gaussian_process import GaussianProcess, Kernel, Observations, fit_kernel
 from tuner.search.margins import aims
 from tuner.search.result import Result
-from tuner.simulation.tally import Tally, relative_error_of_cost
+from tuner.simulation.tally import relative_error_of_cost
 from tuner.space import Space
 
 _MOST_RESULTS = 150  # fitting takes cubic time
@@ -79,6 +79,13 @@ class Surrogate:
 
         return self._minimise(loss, self._positions, rng)
 
+    def cost_gradient(self, position: Floats) -> Floats:
+        """Of log cost, over the parameters that are numbers and have room to move."""
+        steps = 0.04 * np.eye(len(position))
+        above, below = np.clip(position + steps, 0, 1), np.clip(position - steps, 0, 1)
+        rise = self._predict(above)[0][0] - self._predict(below)[0][0]
+        return np.where(self._cube.is_choice, 0, rise / np.diag(above - below))
+
     def _predict(self, positions: Floats) -> tuple[Floats, Floats]:
         return self._process.predict(self._cube.features(positions))
 
@@ -101,7 +108,7 @@ class Surrogate:
 def merit(space: Space, result: Result) -> float:
     """Log cost plus a penalty for errors: a ranking of passing and failing results alike."""
     limits = aims(space)
-    excess = max(_log_odds(t)[0] - logit(limits[s]) for s, t in result.tallies.items())
+    excess = max(t.log_odds[0] - logit(limits[s]) for s, t in result.tallies.items())
     return math.log(result.cost) + _PENALTY * max(float(excess), 0)
 
 
@@ -133,12 +140,6 @@ def _log_improvement(z: Floats) -> Floats:
     return np.asarray(np.log(expected) - 0.5 * (z**2 - near**2))
 
 
-def _log_odds(tally: Tally) -> tuple[float, float]:
-    """The empirical log-odds of an error, and its variance."""
-    failures, correct = tally.failures + 0.5, tally.correct + 0.5
-    return math.log(failures / correct), 1 / failures + 1 / correct
-
-
 def _hardest_scenarios(results: Sequence[Result]) -> list[int]:
     """Those that come nearest to being the worst of a good result."""
     nearness: dict[int, float] = {}
@@ -161,5 +162,5 @@ def _costs(space: Space, results: Sequence[Result]) -> Observations:
 
 def _errors(results: Sequence[Result], s: int) -> Observations:
     rows = [row for row, result in enumerate(results) if s in result.tallies]
-    values, variances = np.array([_log_odds(results[row].tallies[s]) for row in rows]).T
+    values, variances = np.array([results[row].tallies[s].log_odds for row in rows]).T
     return Observations(np.array(rows), values, variances)

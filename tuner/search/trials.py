@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import optuna
@@ -20,6 +21,7 @@ from tuner.space import Space
 from tuner.space.dimensions import Choices, Dimension
 
 _STUDY_NAME = "tune"
+_STATES = {None: TrialState.COMPLETE, "failed": TrialState.FAIL}
 _RESULT = TypeAdapter(Result)
 
 
@@ -36,7 +38,8 @@ def quiet_optuna() -> Iterator[None]:
 def create_study(database: Path) -> None:
     """Build the file under another name, so that a crash cannot leave half a schema."""
     partial = database.with_name(f".{database.name}.partial")
-    partial.unlink(missing_ok=True)
+    for leftover in database.parent.glob(f"{partial.name}*"):  # its journal too
+        leftover.unlink()
     with _storage(partial) as storage, quiet_optuna():
         optuna.create_study(storage=storage, study_name=_STUDY_NAME)
     partial.replace(database)
@@ -48,11 +51,14 @@ def open_study(database: Path) -> Iterator[optuna.Study]:
         yield optuna.load_study(storage=storage, study_name=_STUDY_NAME)
 
 
+def read_only_storage(database: Path) -> AbstractContextManager[optuna.storages.RDBStorage]:
+    return _storage(database.resolve().as_uri(), mode="ro", uri="true")
+
+
 @contextlib.contextmanager
-def _storage(database: Path) -> Iterator[optuna.storages.RDBStorage]:
-    storage = optuna.storages.RDBStorage(
-        URL.create("sqlite", database=str(database)).render_as_string()
-    )
+def _storage(database: Path | str, **options: str) -> Iterator[optuna.storages.RDBStorage]:
+    url = URL.create("sqlite", database=str(database), query=options)
+    storage = optuna.storages.RDBStorage(url.render_as_string())
     try:
         yield storage
     finally:
@@ -70,10 +76,14 @@ def as_trial(space: Space, result: Result) -> FrozenTrial:
     candidate = result.candidate
     searched = space.entries[candidate.label].searched
     names = {f"{candidate.label}.{name}": name for name in candidate.values}
+    shortfalls = {
+        f"accuracy on {space.scenarios[s].name}": space.target - tally.accuracy
+        for s, tally in result.tallies.items()
+    }
     return optuna.trial.create_trial(
-        state=TrialState.PRUNED if result.stopped else TrialState.COMPLETE,
+        state=_STATES.get(result.stopped, TrialState.PRUNED),
         value=None if result.stopped else result.cost,
-        intermediate_values={0: result.cost} if result.stopped else {},
+        intermediate_values={0: result.cost} if result.stopped and result.tallies else {},
         params={
             "algorithm": candidate.label,
             **{key: candidate.values[name] for key, name in names.items()},
@@ -82,10 +92,8 @@ def as_trial(space: Space, result: Result) -> FrozenTrial:
             "algorithm": CategoricalDistribution(sorted(space.entries)),
             **{key: distribution(searched[name]) for key, name in names.items()},
         },
-        constraints={
-            space.scenarios[s].name: space.target - tally.accuracy
-            for s, tally in result.tallies.items()
-        },
+        constraints=shortfalls,
+        system_attrs={"constraints": list(shortfalls.values())},  # where the dashboard looks
         user_attrs={"result": _RESULT.dump_python(result, mode="json")},
     )
 

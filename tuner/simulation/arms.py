@@ -1,26 +1,25 @@
 """The arms that an algorithm pulls. Algorithms use the functions here and never the fields."""
 
+import math
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from tuner.arrays import Floats, Integers, Records
 from tuner.compiling import called, inlined
-from tuner.simulation.streams import normal, uniform
-
-GAUSSIAN, BERNOULLI, RECORDED = range(3)
-
-_BUFFERED = 16  # rewards drawn at once for one arm; a power of two
+from tuner.simulation.rewards import SOURCE, reward
 
 _ARM = np.dtype(
     [
         ("count", np.int64),
         ("total", np.float64),
         ("mean", np.float64),
+        ("next", np.float64),  # drawn a pull ahead, so that the algorithm never waits for it
         ("key", np.uint64),  # of its reward stream
         ("true_mean", np.float64),
-        ("start", np.int64),  # its recorded outcomes are the columns start to stop − 1
-        ("stop", np.int64),
+        ("source", np.int64),  # its place in `sources`
+        ("requested", np.int64),  # in a replay, how many of its rewards have been asked for
     ],
     align=True,
 )
@@ -28,13 +27,20 @@ _RUN = np.dtype(
     [
         ("arms", np.int64),
         ("pulls", np.int64),
-        ("halted", np.bool_),
         ("rewards", np.int64),
         ("noise", np.float64),
         ("tolerance", np.float64),
+        ("last_reward", np.float64),
+        ("halted", np.bool_),
+        # A replay knows only the rewards that were requested and have arrived. It guesses the
+        # others, to see what the algorithm would ask for next, until it has no requests left.
+        ("replaying", np.bool_),
+        ("requests_left", np.int64),
+        ("first_guess", np.int64),  # the number of pulls before it, or −1
     ],
     align=True,
 )
+PULL = np.dtype([("arm", np.int64), ("reward", np.float64)])
 
 
 class Arms(NamedTuple):
@@ -42,19 +48,40 @@ class Arms(NamedTuple):
 
     arm: Records
     run: Records  # of length 1
-    buffer: Floats  # (arms, _BUFFERED)
-    outcomes: Floats  # (2, outcomes): recorded rewards, and their cumulative probability by arm
+    sources: Records  # these two hold recorded rewards; see `rewards`
+    outcomes: Floats
     cap: Integers  # of length 1; another thread zeroes it to cancel the run
+    log: Records  # the pulls of a replay, as far as there is room
 
 
-def new_arms(
-    size: int, rewards: int, noise: float, outcomes: Floats, tolerance: float, cap: Integers
-) -> Arms:
+def new_arms(size: int, sources: Records, outcomes: Floats, cap: Integers) -> Arms:
     """Room for runs of up to `size` arms."""
     # Spare records keep this thread's busiest counter off any other thread's cache line.
-    run = np.zeros(7, _RUN)[3:4]
-    run["rewards"], run["noise"], run["tolerance"] = rewards, noise, tolerance
-    return Arms(np.zeros(size, _ARM), run, np.zeros((size, _BUFFERED)), outcomes, cap)
+    run = np.zeros(5, _RUN)[2:3]
+    # Each arm fills one cache line.
+    memory = np.zeros((size + 1) * _ARM.itemsize, np.uint8)
+    offset = -memory.ctypes.data % _ARM.itemsize
+    arm = memory[offset : offset + size * _ARM.itemsize].view(_ARM)
+    return Arms(arm, run, sources, outcomes, cap, np.zeros(0, PULL))
+
+
+ARMS_TYPE = numba.typeof(new_arms(2, np.zeros(0, SOURCE), np.zeros((3, 2)), np.zeros(1, np.int64)))
+
+
+@called
+def rewind(arms: Arms) -> None:
+    """Forget all pulls."""
+    run = arms.run[0]
+    run["pulls"] = 0
+    run["last_reward"] = 0.0
+    run["halted"] = False
+    run["first_guess"] = -1
+    for i in range(arm_count(arms)):
+        arm = arms.arm[i]
+        arm["count"] = 0
+        arm["total"] = 0.0
+        arm["mean"] = -math.inf
+        arm["next"] = reward(arm, 0, run, arms.sources, arms.outcomes)
 
 
 @inlined
@@ -73,6 +100,17 @@ def total_pulls(arms: Arms) -> int:
 
 
 @inlined
+def last_reward(arms: Arms) -> float:
+    return float(arms.run[0]["last_reward"])
+
+
+@inlined
+def is_over(arms: Arms) -> bool:
+    """Whether a pull has been refused."""
+    return bool(arms.run[0]["halted"])
+
+
+@inlined
 def count(arms: Arms, i: int) -> int:
     """How often arm `i` has been pulled."""
     return int(arms.arm[np.uint64(i)]["count"])
@@ -85,19 +123,23 @@ def mean(arms: Arms, i: int) -> float:
 
 
 @inlined
+def reward_sum(arms: Arms, i: int) -> float:
+    return float(arms.arm[np.uint64(i)]["total"])
+
+
+@inlined
 def pull(arms: Arms, i: int) -> bool:
     """Pull arm `i`. False means that the run is over: the caller must return its leader."""
     run, arm = arms.run[0], arms.arm[np.uint64(i)]
-    if run["pulls"] >= arms.cap[0]:
+    if run["pulls"] >= arms.cap[0] or (run["replaying"] and not _replay(run, arm, i, arms.log)):
         run["halted"] = True
         return False
-    slot = arm["count"] & (_BUFFERED - 1)
-    if slot == 0:
-        _refill(arms.arm, arms.run, arms.buffer, arms.outcomes, i)
     run["pulls"] += 1
+    run["last_reward"] = arm["next"]
     arm["count"] += 1
-    arm["total"] += arms.buffer[np.uint64(i), slot]
+    arm["total"] += arm["next"]
     arm["mean"] = arm["total"] / arm["count"]
+    arm["next"] = reward(arm, arm["count"], run, arms.sources, arms.outcomes)
     return True
 
 
@@ -122,27 +164,17 @@ def best_mean(arms: Arms) -> int:
 
 
 @called
-def _refill(records: Records, run: Records, buffer: Floats, outcomes: Floats, i: int) -> None:
-    arm = records[i]
-    key, first, true_mean = arm["key"], arm["count"], arm["true_mean"]
-    rewards, noise = run[0]["rewards"], run[0]["noise"]
-    if rewards == GAUSSIAN:
-        for k in range(_BUFFERED):
-            buffer[i, k] = true_mean + noise * normal(key, first + k)
-    elif rewards == BERNOULLI:
-        for k in range(_BUFFERED):
-            buffer[i, k] = 1.0 if uniform(key, first + k) < true_mean else 0.0
-    else:
-        for k in range(_BUFFERED):
-            buffer[i, k] = _quantile(outcomes, arm["start"], arm["stop"], uniform(key, first + k))
-
-
-@inlined
-def _quantile(outcomes: Floats, start: int, stop: int, level: float) -> float:
-    """Binary search whose steps do not depend on `level`, so that no branch is mispredicted."""
-    length = stop - start
-    while length > 1:
-        half = length >> 1
-        start += half * (outcomes[1, start + half - 1] <= level)
-        length -= half
-    return float(outcomes[0, start])
+def _replay(run: np.void, arm: np.void, i: int, log: Records) -> bool:
+    """Put a guess in place of a next reward that is not known yet. False ends the replay."""
+    is_new = arm["count"] >= arm["requested"]
+    if is_new or math.isnan(arm["next"]):
+        if run["first_guess"] < 0:
+            run["first_guess"] = run["pulls"]
+        if run["requests_left"] == 0:
+            return False
+        run["requests_left"] -= is_new
+        arm["next"] = arm["mean"] if arm["count"] else run["last_reward"]
+    if run["pulls"] < len(log):
+        log[run["pulls"]]["arm"] = i
+        log[run["pulls"]]["reward"] = arm["next"]
+    return True

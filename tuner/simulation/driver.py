@@ -1,4 +1,4 @@
-"""The compiled loop over runs, which serves every algorithm."""
+"""The compiled loop over runs, which serves every algorithm that has no contexts."""
 
 import functools
 import math
@@ -7,76 +7,91 @@ from typing import Any
 import numba
 import numpy as np
 
-from tuner.algorithms import Configuration
-from tuner.algorithms.base import Rule
+from tuner.algorithms import Configuration, PlainAlgorithm
+from tuner.algorithms.base import MEMO_SHAPE, Loop
 from tuner.arrays import Flags, Floats, Integers
-from tuner.compiling import entry_point, inlined
+from tuner.compiling import called, entry_point
 from tuner.problems.instances import Population, draw_instance
-from tuner.problems.scenario import Scenario
-from tuner.simulation.arms import Arms, arm_count, new_arms, tolerance, total_pulls
-from tuner.simulation.outcomes import Outcomes
+from tuner.problems.scenario import Distribution, Scenario
+from tuner.simulation.arms import (
+    ARMS_TYPE,
+    Arms,
+    arm_count,
+    is_over,
+    new_arms,
+    rewind,
+    tolerance,
+    total_pulls,
+)
+from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.streams import Key, uniform, word
 
-_MEMO_SIZE = 2**18
-_ROUNDING = 1e-12  # an answer this much outside the tolerance is still correct
+_FLOATS, _TABLE = numba.float64[::1], numba.float64[:, ::1]
+LOOP_SIGNATURE = numba.int64(ARMS_TYPE, _FLOATS, _TABLE, _TABLE)
 
 
-def simulate(
+def simulate_plain(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> Outcomes:
     """Simulate the numbered `runs` of the streams under `key`, on this thread."""
-    arms = arms_for(scenario, cap)
+    source = scenario.distribution
+    assert isinstance(source, Distribution)
     outcomes = Outcomes.blank(len(runs))
-    rule, drive = compiled(configuration)
+    loop, drive = compiled(configuration)
     drive(
-        rule,
-        arms,
-        *workspace(configuration, scenario),
-        scenario.distribution.population,
+        loop,
+        arms_for(source, scenario.tolerance, cap),
+        *workspace(configuration, source.arms),
+        source.population,
         np.uint64(key),
         runs.start,
-        outcomes.correct,
+        scenario.batch,
+        outcomes.scores,
         outcomes.samples,
         outcomes.capped,
+        outcomes.regrets,
     )
     return outcomes
 
 
-def arms_for(scenario: Scenario, cap: Integers) -> Arms:
-    source = scenario.distribution
-    return new_arms(
-        source.arms, source.rewards, source.noise, source.outcomes, scenario.tolerance, cap
-    )
+def arms_for(source: Distribution, tolerance: float, cap: Integers) -> Arms:
+    arms = new_arms(source.arms, source.sources, source.outcomes, cap)
+    arms.run["rewards"], arms.run["noise"] = source.rewards, source.noise
+    arms.run["tolerance"] = tolerance
+    return arms
 
 
-def workspace(configuration: Configuration, scenario: Scenario) -> tuple[Floats, Floats, Floats]:
-    """The parameters, scratch and memo of a `Rule`."""
-    scratch = np.zeros(configuration.algorithm.scratch(scenario.distribution.arms))
-    return configuration.packed, scratch, np.zeros(min(scenario.max_samples + 1, _MEMO_SIZE))
+def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats, Floats]:
+    """The parameters, scratch and memo of a `Loop`."""
+    assert isinstance(configuration.algorithm, PlainAlgorithm)
+    scratch = np.zeros(configuration.algorithm.scratch(arms))
+    return configuration.packed, scratch, np.zeros(MEMO_SHAPE)
 
 
-def compiled(configuration: Configuration) -> tuple[Rule, Any]:
-    """The configuration's rule and the driver, compiled on first use."""
-    rule_signature, driver_signature = _signatures()
-    rule = entry_point(configuration.algorithm.rule, rule_signature)
-    return rule, entry_point(_drive, driver_signature)
+def compiled_loop(configuration: Configuration) -> Loop:
+    assert isinstance(configuration.algorithm, PlainAlgorithm)
+    loop: Loop = entry_point(configuration.algorithm.loop, LOOP_SIGNATURE)
+    return loop
+
+
+def compiled(configuration: Configuration) -> tuple[Loop, Any]:
+    """The configuration's loop and the driver, compiled on first use."""
+    return compiled_loop(configuration), entry_point(_drive, _driver_signature())
 
 
 @functools.cache
-def _signatures() -> tuple[Any, Any]:
-    floats, integers, flags = numba.float64[::1], numba.int64[::1], numba.boolean[::1]
-    arms = numba.typeof(new_arms(2, 0, 0.0, np.zeros((2, 2)), 0.0, np.zeros(1, np.int64)))
+def _driver_signature() -> Any:
     population = numba.typeof(Population.of(0, [2]))
-    rule = numba.int64(arms, floats, numba.float64[:, ::1], floats)
-    streams = (population, numba.uint64, numba.int64)
-    driver = numba.void(
-        numba.types.FunctionType(rule), *rule.args, *streams, flags, integers, flags
+    return numba.void(
+        numba.types.FunctionType(LOOP_SIGNATURE),
+        *LOOP_SIGNATURE.args,
+        *(population, numba.uint64, numba.int64, numba.int64),
+        *(_FLOATS, numba.int64[::1], numba.boolean[::1], _FLOATS),
     )
-    return rule, driver
 
 
 def _drive(
-    rule: Rule,
+    loop: Loop,
     arms: Arms,
     parameters: Floats,
     scratch: Floats,
@@ -84,38 +99,46 @@ def _drive(
     population: Population,
     key: Key,
     first_run: int,
-    correct: Flags,
+    batch: int,
+    scores: Floats,
     samples: Integers,
     capped: Flags,
+    regrets: Floats,
 ) -> None:
+    run = arms.run[0]
+    run["replaying"] = batch > 1
     for r in range(len(samples)):
         if arms.cap[0] == 0:
             return
         best = start_run(arms, population, word(key, first_run + r))
-        answer = rule(arms, parameters, scratch, memo)
-        regret = best - arms.arm[answer]["true_mean"]
-        capped[r] = arms.run[0]["halted"]
-        correct[r] = not capped[r] and regret <= tolerance(arms) + _ROUNDING
-        samples[r] = total_pulls(arms)
+        requested = 0
+        while True:  # as a live experiment does: replay, request a batch, and replay again
+            run["requests_left"] = batch
+            answer = loop(arms, parameters, scratch, memo)
+            if run["first_guess"] < 0:
+                break
+            requested += batch - run["requests_left"]
+            for arm in arms.arm[: arm_count(arms)]:
+                arm["requested"] = max(arm["requested"], arm["count"])
+            rewind(arms)
+        regrets[r] = best - arms.arm[answer]["true_mean"]
+        capped[r] = is_over(arms)
+        scores[r] = not capped[r] and regrets[r] <= tolerance(arms) + ROUNDING
+        samples[r] = max(total_pulls(arms), requested)
 
 
-@inlined
+@called
 def start_run(arms: Arms, population: Population, key: Key) -> float:
     """Draw and shuffle an instance, forget all pulls, and return the best true mean."""
-    run = arms.run[0]
-    run["arms"] = draw_instance(population, word(key, 0), arms.arm)
-    run["pulls"] = 0
-    run["halted"] = False
+    arms.run[0]["arms"] = draw_instance(population, word(key, 0), arms.arm)
     best = -math.inf
     for i in range(arm_count(arms)):
         # Fisher–Yates, inside out. Without it, ties would favour the first arm listed.
         arm, other = arms.arm[i], arms.arm[int(uniform(word(key, 1), i) * (i + 1))]
         best = max(best, arm["true_mean"])
         arm["true_mean"], other["true_mean"] = other["true_mean"], arm["true_mean"]
-        arm["start"], other["start"] = other["start"], arm["start"]
-        arm["stop"], other["stop"] = other["stop"], arm["stop"]
+        arm["source"], other["source"] = other["source"], arm["source"]
         arm["key"] = word(key, 2 + i)
-        arm["count"] = 0
-        arm["total"] = 0.0
-        arm["mean"] = -math.inf
+        arm["requested"] = 0
+    rewind(arms)
     return best

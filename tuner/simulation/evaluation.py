@@ -1,32 +1,42 @@
 """Plain measurements of given configurations."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 from tuner.algorithms import Configuration
+from tuner.errors import InputError
 from tuner.problems.scenario import Scenario
 from tuner.progress import Progress
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.measurement import measurement
 from tuner.simulation.runner import Simulator
 
-_DEFAULT_RUNS = 2000
+STAGE = "evaluate"
+
+_DEFAULT_RUNS, _DEFAULT_SCORED_RUNS = 2000, 200
+_MOST_REPLAY_WORK = 1e11
 
 
 def evaluate_configurations(
     simulator: Simulator,
-    configurations: Mapping[str, Configuration],
+    configurations: Sequence[tuple[str, Configuration]],
     scenarios: Sequence[Scenario],
     runs: int | None,
     confidence: float,
     progress: Progress,
 ) -> list[dict[str, Any]]:
     """A measurement for each labelled configuration and scenario, all on the same rewards."""
-    totals = [runs or min(scenario.runs, _DEFAULT_RUNS) for scenario in scenarios]
+    totals = [
+        runs or min(s.runs, _DEFAULT_SCORED_RUNS if s.is_contextual else _DEFAULT_RUNS)
+        for s in scenarios
+    ]
     advance = progress("Simulating", len(configurations))
     rows = []
-    for label, configuration in configurations.items():
-        evidence = Evidence(simulator, configuration, scenarios, "evaluate")
+    for label, configuration in configurations:
+        evidence = Evidence(simulator, configuration, scenarios, STAGE)
+        if scenarios[0].batch > 1:
+            _check_replays(simulator, configuration, scenarios, totals)
         for share in evidence.steps_to(totals):
             advance(share, label)
         for s, scenario in enumerate(scenarios):
@@ -36,3 +46,22 @@ def evaluate_configurations(
             )
             rows.append({"label": label, **row})
     return rows
+
+
+def _check_replays(
+    simulator: Simulator,
+    configuration: Configuration,
+    scenarios: Sequence[Scenario],
+    totals: Sequence[int],
+) -> None:
+    """Each batch replays the run so far, so small batches of long runs take quadratic time."""
+    singly = [dataclasses.replace(scenario, batch=1) for scenario in scenarios]
+    probe = Evidence(simulator, configuration, singly, STAGE)
+    probe.extend({s: min(n, 50) for s, n in enumerate(totals)})
+    batched = Evidence(simulator, configuration, scenarios, STAGE)
+    work = sum(n * batched.work_of(s, probe.tallies[s].mean_samples) for s, n in enumerate(totals))
+    if work > _MOST_REPLAY_WORK:
+        raise InputError(
+            f"Batches of {scenarios[0].batch} would replay about {work:.0e} pulls, past the limit "
+            f"of {_MOST_REPLAY_WORK:.0e}. Use a larger --batch, or fewer --runs."
+        )

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from tuner.algorithms import Configuration
+from tuner.errors import SimulationError
 from tuner.problems.scenario import Scenario
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.runner import Batch, Simulator
@@ -34,19 +37,23 @@ class Evidence:
 
     def work_of(self, s: int, samples: float) -> float:
         """The work of so many samples on scenario `s`."""
-        arms = self._scenarios[s].distribution.arms
-        return samples * self._configuration.algorithm.work_per_pull(arms)
+        scenario = self._scenarios[s]
+        replays = 1 if scenario.batch == 1 else 1 + samples / (2 * scenario.batch)
+        return samples * replays * self._configuration.work_per_pull(scenario.distribution.arms)
 
     def work_per_run(self, s: int) -> float:
         """The mean work of a run on scenario `s`; before its first run, the most it can be."""
         tally = self.tallies.get(s)
-        return self.work_of(s, tally.mean_samples if tally else self._scenarios[s].max_samples)
+        most = self._configuration.budget or self._scenarios[s].max_samples
+        return self.work_of(s, tally.mean_samples if tally else most)
 
     def work(self) -> float:
         """The work done so far."""
         return sum(self.runs(s) * self.work_per_run(s) for s in self.tallies)
 
-    def extend(self, totals: Mapping[int, int], work_per_run: float | None = None) -> None:
+    def extend(
+        self, totals: Mapping[int, int], work_per_run: float | None = None, in_a_race: bool = False
+    ) -> None:
         """Simulate until each named scenario has its total of runs."""
         wanted = {s: range(self.runs(s), n) for s, n in totals.items() if n > self.runs(s)}
         batches = [
@@ -56,17 +63,21 @@ class Evidence:
                 self._stage,
                 runs,
                 work_per_run or self.work_per_run(s),
+                in_a_race,
             )
             for s, runs in wanted.items()
         ]
         for s, outcomes in zip(wanted, self._simulator(batches), strict=True):
+            if not (np.isfinite(outcomes.scores).all() and np.isfinite(outcomes.regrets).all()):
+                name = self._configuration.algorithm.name
+                raise SimulationError(f"{name} gave NaN on {self._scenarios[s].name}.")
             self._outcomes[s] = Outcomes.joined([self._outcomes[s], outcomes])
-            self.tallies[s] = Tally.of(self._outcomes[s])
+            self.tallies[s] = Tally.of(self._outcomes[s], self._scenarios[s].is_contextual)
 
     def steps_to(self, totals: Sequence[int]) -> Iterator[float]:
         """Extend all scenarios to `totals` in steps, yielding each step's share of the job."""
-        self.extend({s: min(n, _PILOT_RUNS) for s, n in enumerate(totals)})
-        self.extend({s: n // 100 for s, n in enumerate(totals)})
+        self.extend({s: min(n, _PILOT_RUNS) for s, n in enumerate(totals)}, in_a_race=True)
+        self.extend({s: n // 100 for s, n in enumerate(totals)}, in_a_race=True)
         work = sum(n * self.work_per_run(s) for s, n in enumerate(totals))
         steps = 1 + min(int(work / _WORK_PER_STEP), max(totals) // 8, 100)
         for step in range(1, steps + 1):
@@ -76,9 +87,10 @@ class Evidence:
     def runs_within(self, work: float, most: Sequence[int]) -> list[int]:
         """By scenario, how many runs fit into `work`, judged by a few."""
         share = work / len(most)
-        self.extend(dict.fromkeys(range(len(most)), _PILOT_RUNS))
+        self.extend(dict.fromkeys(range(len(most)), _PILOT_RUNS), in_a_race=True)
         self.extend(
-            {s: min(int(share / self.work_per_run(s)), n) // 16 for s, n in enumerate(most)}
+            {s: min(int(share / self.work_per_run(s)), n) // 16 for s, n in enumerate(most)},
+            in_a_race=True,
         )
         runs = [0] * len(most)
         # Cheapest first, so that what one scenario leaves of its share goes to the others.

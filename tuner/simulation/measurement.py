@@ -15,20 +15,24 @@ def measurement(
     tally: Tally,
     confidence: float,
 ) -> dict[str, Any]:
+    is_scored = tally.variance is not None
+    regret = {"mean_regret": tally.mean_regret, "mean_regret_se": tally.mean_regret_se}
     return {
         "algorithm": algorithm,
         "parameters": dict(parameters),
         "scenario": scenario,
         "problem": dict(problem),
         "runs": tally.runs,
-        "correct": tally.correct,
-        "wrong": tally.failures - tally.capped,
+        "correct": None if is_scored else int(tally.correct),
+        "wrong": None if is_scored else int(tally.failures) - tally.capped,
         "capped": tally.capped,
         "accuracy": tally.accuracy,
         "accuracy_low": tally.accuracy_low(confidence),
+        "accuracy_high": tally.likely_accuracy(confidence)[1],
         "confidence": confidence,
         "mean_samples": tally.mean_samples,
         "mean_samples_se": tally.mean_samples_se,
         "median_samples": tally.median_samples,
         "p95_samples": tally.p95_samples,
+        **(regret if is_scored else {}),
     }

@@ -5,27 +5,31 @@ from typing import Self
 
 import numpy as np
 
-from tuner.arrays import Flags, Integers
+from tuner.arrays import Flags, Floats, Integers
+
+ROUNDING = 1e-12  # an answer this much outside the tolerance is still correct
 
 
 @dataclass(frozen=True)
 class Outcomes:
     """What happened in consecutive runs, one entry each."""
 
-    correct: Flags
+    scores: Floats  # 1 if correct and 0 if not; in a contextual run, the share of correct answers
     samples: Integers
     capped: Flags
+    regrets: Floats  # how far the answers fall short of the best, on average
 
     @classmethod
     def blank(cls, runs: int) -> Self:
-        return cls(np.zeros(runs, bool), np.zeros(runs, np.int64), np.zeros(runs, bool))
+        return cls(np.zeros(runs), np.zeros(runs, np.int64), np.zeros(runs, bool), np.zeros(runs))
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         return cls(
-            np.concatenate([part.correct for part in parts]),
+            np.concatenate([part.scores for part in parts]),
             np.concatenate([part.samples for part in parts]),
             np.concatenate([part.capped for part in parts]),
+            np.concatenate([part.regrets for part in parts]),
         )
 
     def __len__(self) -> int:

@@ -1,9 +1,13 @@
-"""Runs batches of simulations on all cores. Results never depend on how the work is split."""
+"""Runs batches of simulations through joblib. Results never depend on how the work is split."""
 
 import contextlib
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import joblib
 import numpy as np
@@ -11,14 +15,13 @@ import numpy as np
 from tuner.algorithms import Configuration
 from tuner.hashing import seed_from
 from tuner.problems.scenario import Scenario
-from tuner.simulation.driver import compiled, simulate
+from tuner.simulation.chunks import pack, prepare, simulate, simulate_packed
 from tuner.simulation.outcomes import Outcomes
 
-# In pulls. Below the first, joblib's 10 ms polling costs more than a second core saves. The second
-# keeps Ctrl-C quick.
-_LEAST_PARALLEL_WORK = 400_000
-_MOST_WORK_PER_CHUNK = 10_000_000
-_CHUNKS_PER_JOB = 4
+# In pulls, of about 20 ns each.
+_LEAST_WORK_PER_THREAD = 30_000
+_LEAST_REMOTE_WORK = 20_000_000  # enough to hide a round trip of 100 ms
+_CHUNKS_PER_WORKER = 4
 
 
 @dataclass(frozen=True)
@@ -30,49 +33,105 @@ class Batch:
     stage: str  # each stage has seeds of its own
     runs: range
     work_per_run: float  # a guess, which only decides how the runs are split
+    in_a_race: bool = False  # if so, it is one of many, and a small one is not worth sending away
 
 
 Simulator = Callable[[Sequence[Batch]], list[Outcomes]]
+Task = Callable[[], Outcomes]
+
+
+def stream_key(seed: int, stage: str, scenario: Scenario) -> int:
+    return seed_from(seed, stage, scenario.distribution.key)
 
 
 @contextlib.contextmanager
 def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
-    """A simulator on `jobs` threads, or on all cores."""
-    workers = jobs or joblib.cpu_count()
-    with joblib.Parallel(n_jobs=workers, prefer="threads", batch_size=1) as parallel:
+    """On `jobs` workers, or on all. They are threads, unless a `parallel_config` says not."""
+    backend = joblib.parallel.get_active_backend(prefer="threads")[0]
+    configured = joblib.parallel.get_active_backend()[1]
+    is_remote = not getattr(backend, "supports_sharedmem", False)
+    workers = backend.effective_n_jobs(jobs or configured or -1)
+    threads = min(workers, joblib.cpu_count()) if is_remote else workers
+
+    with contextlib.ExitStack() as stack:
+        # joblib would run a single job on this thread, which must stay free to notice Ctrl-C.
+        aside = stack.enter_context(ThreadPoolExecutor(1))
+        local = stack.enter_context(_Threads(threads))
+        remote = stack.enter_context(joblib.Parallel(workers, batch_size=1)) if is_remote else None
+
+        def run_here(tasks: list[Task]) -> list[Outcomes]:
+            if len(tasks) > 1 and threads > 1:
+                return list(local.run(tasks))
+            return aside.submit(lambda: [task() for task in tasks]).result()
 
         def run(batches: Sequence[Batch]) -> list[Outcomes]:
             work = sum(len(batch.runs) * batch.work_per_run for batch in batches)
-            small = work < _LEAST_PARALLEL_WORK
-            share = min(work if small else work / (_CHUNKS_PER_JOB * workers), _MOST_WORK_PER_CHUNK)
-            return _run_in_chunks(batches, seed, share, joblib.Parallel(1) if small else parallel)
+            is_brief = work < _LEAST_REMOTE_WORK and all(batch.in_a_race for batch in batches)
+            if remote is None or is_brief:
+                share = max(work / (_CHUNKS_PER_WORKER * threads), _LEAST_WORK_PER_THREAD)
+                return _run_on_threads(batches, seed, share, run_here)
+            share = max(work / (_CHUNKS_PER_WORKER * workers), _LEAST_REMOTE_WORK)
+            return _run_elsewhere(batches, seed, min(share, work / workers), remote)
 
         yield run
 
 
-def _run_in_chunks(
-    batches: Sequence[Batch], seed: int, work_per_chunk: float, parallel: joblib.Parallel
+def _run_on_threads(
+    batches: Sequence[Batch], seed: int, share: float, run: Callable[[list[Task]], list[Outcomes]]
 ) -> list[Outcomes]:
-    caps = [np.array([batch.scenario.max_samples]) for batch in batches]
-    owners, tasks = [], []
-    for index, batch in enumerate(batches):
-        compiled(batch.configuration)  # here, so that two threads do not both compile it
-        key = seed_from(seed, batch.stage, batch.scenario.distribution.key)
-        size = math.ceil(work_per_chunk / batch.work_per_run)
-        for start in range(0, len(batch.runs), size):
-            runs = batch.runs[start : start + size]
-            owners.append(index)
-            tasks.append(
-                joblib.delayed(simulate)(
-                    batch.configuration, batch.scenario, key, runs, caps[index]
-                )
-            )
+    caps = [np.array([batch.scenario.max_samples], np.int64) for batch in batches]
+    tasks: list[list[Task]] = []
+    for batch, cap in zip(batches, caps, strict=True):
+        prepare(batch.configuration)  # here, so that two threads do not both compile it
+        key = stream_key(seed, batch.stage, batch.scenario)
+        job = partial(simulate, batch.configuration, batch.scenario, key, cap=cap)
+        tasks.append([partial(job, runs) for runs in _split(batch, share)])
     try:
-        chunks = parallel(tasks)
+        return _by_batch(tasks, run)
     finally:
         for cap in caps:  # after an interruption, this ends the runs that are under way
             cap[0] = 0
-    parts: list[list[Outcomes]] = [[] for _ in batches]
-    for index, chunk in zip(owners, chunks, strict=True):
-        parts[index].append(chunk)
-    return [Outcomes.joined(part) for part in parts]
+
+
+def _run_elsewhere(
+    batches: Sequence[Batch], seed: int, share: float, parallel: joblib.Parallel
+) -> list[Outcomes]:
+    tasks: list[list[Task]] = []
+    for batch in batches:
+        key = stream_key(seed, batch.stage, batch.scenario)
+        job = partial(simulate_packed, pack(batch.configuration, batch.scenario), key)
+        tasks.append([partial(job, runs) for runs in _split(batch, share)])
+    return _by_batch(tasks, lambda flat: list(parallel(joblib.delayed(task)() for task in flat)))
+
+
+def _split(batch: Batch, share: float) -> list[range]:
+    size = math.ceil(share / batch.work_per_run)
+    return [batch.runs[start : start + size] for start in range(0, len(batch.runs), size)]
+
+
+def _by_batch(
+    tasks: list[list[Task]], run: Callable[[list[Task]], list[Outcomes]]
+) -> list[Outcomes]:
+    chunks = iter(run([task for own in tasks for task in own]))
+    return [Outcomes.joined([next(chunks) for _ in own]) for own in tasks]
+
+
+class _Threads(joblib.Parallel):  # type: ignore[misc]
+    """joblib looks for results every 10 ms, which is longer than most steps of a race take."""
+
+    def __init__(self, threads: int) -> None:
+        options: dict[str, Any] = {"batch_size": 1, "pre_dispatch": "all"}
+        super().__init__(threads, backend="threading", return_as="generator", **options)
+        self._expected, self._all_done = 0, threading.Event()
+
+    def run(self, tasks: list[Task]) -> list[Outcomes]:
+        self._expected = len(tasks)
+        self._all_done.clear()
+        results = self(joblib.delayed(task)() for task in tasks)
+        self._all_done.wait(timeout=0.3)
+        return list(results)
+
+    def print_progress(self) -> None:
+        """joblib calls this after each task that succeeds."""
+        if self.n_completed_tasks >= self._expected:
+            self._all_done.set()

@@ -43,6 +43,12 @@ def word(key: Key, k: int) -> Key:
     return z ^ (z >> np.uint64(31))
 
 
+def child(key: Key | int, k: int) -> Key:
+    """`word`, for code that is not compiled."""
+    with np.errstate(over="ignore"):
+        return np.uint64(word.py_func(key, k))  # type: ignore[attr-defined]
+
+
 @inlined
 def uniform(key: Key, k: int) -> float:
     """A uniform draw strictly between 0 and 1."""

@@ -8,10 +8,13 @@ from typing import Literal, Self
 
 import numpy as np
 
-from tuner.simulation.bounds import lower_bound, upper_bound
+from tuner.arrays import Floats, Integers
+from tuner.simulation.bounds import betting_bound, lower_bound, upper_bound
 from tuner.simulation.outcomes import Outcomes
 
 Objective = Literal["geometric_mean", "mean", "worst"]
+
+PERCENTILES = (0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99, 100)
 
 
 @dataclass(frozen=True)
@@ -19,29 +22,35 @@ class Tally:
     """The runs of one configuration on one scenario."""
 
     runs: int
-    correct: int
+    correct: float  # the sum of their scores
     capped: int
     mean_samples: float
     mean_samples_se: float
     median_samples: float
     p95_samples: float
+    percentiles: tuple[int, ...] = ()  # of the samples, at `PERCENTILES`
+    # Of contextual runs, which are not simply right or wrong:
+    variance: float | None = None  # of their scores
+    mean_regret: float | None = None
+    mean_regret_se: float | None = None
 
     @classmethod
-    def of(cls, outcomes: Outcomes) -> Self:
-        runs, samples = len(outcomes), outcomes.samples
-        median, p95 = np.percentile(samples, [50, 95])
+    def of(cls, outcomes: Outcomes, scored: bool = False) -> Self:
+        median, p95, *percentiles = np.percentile(outcomes.samples, [50, 95, *PERCENTILES])
         return cls(
-            runs=runs,
-            correct=int(outcomes.correct.sum()),
-            capped=int(outcomes.capped.sum()),
-            mean_samples=float(samples.mean()),
-            mean_samples_se=float(samples.std() / math.sqrt(max(runs - 1, 1))),
-            median_samples=float(median),
-            p95_samples=float(p95),
+            len(outcomes),
+            float(outcomes.scores.sum()),
+            int(outcomes.capped.sum()),
+            *_mean_and_error(outcomes.samples),
+            float(median),
+            float(p95),
+            tuple(map(round, percentiles)),
+            float(outcomes.scores.var()) if scored else None,
+            *(_mean_and_error(outcomes.regrets) if scored else (None, None)),
         )
 
     @property
-    def failures(self) -> int:
+    def failures(self) -> float:
         return self.runs - self.correct
 
     @property
@@ -49,10 +58,33 @@ class Tally:
         return self.correct / self.runs
 
     def accuracy_low(self, confidence: float) -> float:
-        return lower_bound(self.correct, self.runs, confidence)
+        """The bound that certificates stand on."""
+        if self.variance is None:
+            return lower_bound(self.correct, self.runs, confidence)
+        return betting_bound(self.accuracy, self.variance, self.runs, confidence)
 
-    def accuracy_high(self, confidence: float) -> float:
-        return upper_bound(self.correct, self.runs, confidence)
+    @property
+    def worth(self) -> float:
+        """Roughly how many runs that are right or wrong would tell as much as one of these."""
+        if self.variance is None:
+            return 1
+        most = max(self.accuracy * (1 - self.accuracy), 1e-3)
+        return max(most * self.runs / (self.runs * self.variance + most / 4), 1)
+
+    @property
+    def log_odds(self) -> tuple[float, float]:
+        """The empirical log-odds of an error, and its variance."""
+        failures, correct = self.failures * self.worth + 0.5, self.correct * self.worth + 0.5
+        return math.log(failures / correct), 1 / failures + 1 / correct
+
+    def likely_accuracy(self, confidence: float) -> tuple[float, float]:
+        """A lower and an upper bound. For scored runs they are narrow, but only approximate."""
+        counts = self.correct * self.worth, self.runs * self.worth
+        return lower_bound(*counts, confidence), upper_bound(*counts, confidence)
+
+
+def _mean_and_error(values: Floats | Integers) -> tuple[float, float]:
+    return float(values.mean()), float(values.std() / math.sqrt(max(len(values) - 1, 1)))
 
 
 def combine(objective: Objective, mean_samples: Sequence[float]) -> float:

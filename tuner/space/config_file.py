@@ -1,37 +1,168 @@
 """Reads a configuration, such as best.json."""
 
-from collections.abc import Mapping
+import contextlib
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field, model_validator
 
-from tuner.algorithms import Configuration, configure
-from tuner.algorithms.parameters import Context
+from tuner.algorithms import Algorithm, Configuration, configure
+from tuner.algorithms.parameters import SIGMA, Context, Value
+from tuner.errors import InputError
+from tuner.problems.problem import SampleCount
+from tuner.schema import Mistake, Positive, Real, Schema
 from tuner.space.document import Document, read_document
-from tuner.space.entries import find_algorithm, find_parameters, read_value
+from tuner.space.fit import check_fit
+from tuner.space.loading import Space
+from tuner.space.naming import (
+    CODE_FOLDER,
+    find_algorithm,
+    find_parameters,
+    read_source,
+    read_value,
+    refuse_code,
+)
 from tuner.space.settings import Versioned
 
+ConfigSource = str | Path | Mapping[str, Any]
 
-class _ConfigFile(Versioned):
-    model_config = ConfigDict(extra="ignore")  # a certificate, and whatever other tools add
+_LENIENT = ConfigDict(extra="ignore")  # of whatever other tools, or later versions, add
 
+
+class _Code(Schema):
+    model_config = _LENIENT
+    sha256: str
+
+
+class _Config(Versioned):
+    model_config = _LENIENT
     algorithm: str
     parameters: dict[str, Any]
+    code: _Code | None = None
 
 
-def load_configuration(source: str | Path | Mapping[str, Any], context: Context) -> Configuration:
-    """The configuration in a JSON or YAML file, or in a mapping. Defaults fill any gaps."""
-    if isinstance(source, Mapping):
-        document = Document("config", dict(source), {})
-    else:
-        document = read_document(Path(source))
+class Encoding(Schema):
+    """How a context's raw features are standardised, and which arms the data had."""
+
+    model_config = _LENIENT
+    features: list[str]
+    mean: list[Real]
+    scale: list[Positive]
+    arms: list[str]
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not len(self.features) == len(self.mean) == len(self.scale):
+            raise ValueError("needs a mean and a scale for each feature.")
+        return self
+
+
+class Covered(Schema):
+    """What a certificate's scenarios were like."""
+
+    model_config = _LENIENT
+    arms: list[int]
+    noise: Real
+
+
+class _Certificate(Schema):
+    model_config = _LENIENT
+    covers: Covered | None = None
+
+
+class _Whole(_Config):
+    delta: Annotated[Real, Field(gt=0, lt=1)]
+    tolerance: Annotated[Real, Field(ge=0)]
+    max_samples: SampleCount
+    certified: bool = False
+    certificate: _Certificate | None = None
+    contexts: Encoding | None = None
+
+
+_Content = TypeVar("_Content", bound=_Config)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A configuration with all that it takes to run it live."""
+
+    configuration: Configuration
+    tolerance: float
+    max_samples: int
+    certified: bool
+    covers: Covered | None
+    encoding: Encoding | None
+
+
+def load_configuration(source: ConfigSource, space: Space, allow_code: bool) -> Configuration:
+    """A configuration to run on the problems of `space`, whose defaults fill any gaps."""
+    document, folders = _open(source)
     with document.pointing_at_mistakes():
-        content = _ConfigFile.read(document.value)
-        algorithm = find_algorithm(content.algorithm, ("algorithm",))
-        given = {
-            parameter.name: read_value(parameter, value, ("parameters", parameter.name))
-            for parameter in find_parameters(algorithm, content.parameters, ("parameters",))
-            if (value := content.parameters[parameter.name]) is not None
-        }
-    return configure(algorithm, given, context)
+        content = _read(_Config, document)
+        algorithm, given = _resolve(content, [*folders, space.path.parent], allow_code)
+        configuration = configure(algorithm, given, space.context)
+        check_fit(configuration, space.scenarios, ("algorithm",))
+    return configuration
+
+
+def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Path] = ()) -> Tuned:
+    document, folders = _open(source)
+    with document.pointing_at_mistakes():
+        content = _read(_Whole, document)
+        algorithm, given = _resolve(content, [*code_folders, *folders], allow_code)
+        takes_sigma = any(
+            p.name == "sigma" and p.default == SIGMA.default for p in algorithm.parameters
+        )
+        if takes_sigma and "sigma" not in given:
+            raise Mistake(("parameters", "sigma"), "is missing. Use a study's best.json.")
+    return Tuned(
+        configure(algorithm, given, Context(content.delta, 0.0, content.tolerance)),
+        content.tolerance,
+        content.max_samples,
+        content.certified,
+        content.certificate.covers if content.certificate else None,
+        content.contexts,
+    )
+
+
+def _open(source: ConfigSource) -> tuple[Document, list[Path]]:
+    """The content, and the folders in which a rule's file may lie."""
+    if isinstance(source, Mapping):
+        return Document("config", dict(source), {}), [Path()]
+    folder = Path(source).parent
+    return read_document(Path(source)), [folder / CODE_FOLDER, folder, Path()]
+
+
+def _read(schema: type[_Content], document: Document) -> _Content:
+    Versioned.check(document.value)
+    return schema.read(document.value)
+
+
+def _resolve(
+    content: _Config, folders: Sequence[Path], allow_code: bool
+) -> tuple[Algorithm, dict[str, Value]]:
+    def read_code(file: str) -> str:
+        texts = []
+        for folder in folders:
+            with contextlib.suppress(InputError):
+                texts.append(read_source(folder / file))
+        for text in texts:
+            if not content.code or hashlib.sha256(text.encode()).hexdigest() == content.code.sha256:
+                return text
+        state = "has changed since it was tuned" if texts else "is missing"
+        raise InputError(
+            f"That file {state}. Put the copy from the study's `{CODE_FOLDER}` folder beside "
+            "the configuration."
+        )
+
+    algorithm = find_algorithm(
+        content.algorithm, ("algorithm",), read_code if allow_code else refuse_code
+    )
+    return algorithm, {
+        parameter.name: read_value(parameter, value, ("parameters", parameter.name))
+        for parameter in find_parameters(algorithm, content.parameters, ("parameters",))
+        if (value := content.parameters[parameter.name]) is not None
+    }

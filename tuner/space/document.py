@@ -1,6 +1,7 @@
-"""A YAML or JSON file that remembers its lines, so that a mistake can be pointed at."""
+"""A YAML, JSON or TOML file that remembers its lines, so that a mistake can be pointed at."""
 
 import contextlib
+import tomllib
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,6 +45,11 @@ class Document:
 
 def read_document(path: Path) -> Document:
     text = read_text(path, _MOST_BYTES)
+    if path.suffix.casefold() == ".toml":
+        try:
+            return Document(str(path), tomllib.loads(text), {})
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"{path} is not valid TOML: {error}.") from None
     outline = Document(str(path), None, {(): 1})
     yaml = YAML(typ="safe", pure=True)
     try:

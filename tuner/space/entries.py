@@ -1,14 +1,14 @@
 """The entries under `search`: an algorithm, with parameters that are fixed or searched."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tuner.algorithms import ALGORITHMS, Algorithm, Configuration, configure
+from tuner.algorithms import Algorithm, Configuration, configure
 from tuner.algorithms.parameters import Context, Number, Parameter, Value
-from tuner.errors import suggest
 from tuner.schema import Location, Mistake, Positive, Real, Schema, shown
 from tuner.space.dimensions import Choices, Dimension, Range
+from tuner.space.naming import ReadCode, find_algorithm, find_parameters, read_value
 
 _MOST_CHOICES = 100
 
@@ -24,6 +24,14 @@ class Entry:
     def configuration(self, values: Mapping[str, Value]) -> Configuration:
         """The algorithm with the fixed parameters, `values`, and defaults for the rest."""
         return configure(self.algorithm, {**self.fixed, **values}, self.context)
+
+    def extremes(self) -> Iterator[Configuration]:
+        """Enough configurations to hold each choice, and the top of each range."""
+        highest = {name: dimension.value(1) for name, dimension in self.searched.items()}
+        yield self.configuration(highest)
+        for name, dimension in self.searched.items():
+            if isinstance(dimension, Choices):
+                yield from (self.configuration({**highest, name: x}) for x in dimension.values)
 
     def relevant(self, values: Mapping[str, Value]) -> dict[str, Value]:
         """`values` without those that the others make irrelevant."""
@@ -42,13 +50,13 @@ class _Range(Schema):
     step: Positive | None = None
 
 
-def read_entry(label: str, content: object, context: Context) -> Entry:
+def read_entry(label: str, content: object, context: Context, read_code: ReadCode) -> Entry:
     location = ("search", label)
     if not isinstance(content, dict | None):
         raise Mistake(location, f"must hold parameters, or be {{}}, not {shown(content)}.")
     given = dict(content or {})
     name_at = (*location, "algorithm") if "algorithm" in given else location
-    algorithm = find_algorithm(given.pop("algorithm", label), name_at)
+    algorithm = find_algorithm(given.pop("algorithm", label), name_at, read_code)
 
     fixed: dict[str, Value] = {}
     searched: dict[str, Dimension] = {}
@@ -61,31 +69,6 @@ def read_entry(label: str, content: object, context: Context) -> Entry:
         else:
             searched[name] = dimension
     return Entry(label, algorithm, fixed, searched, context)
-
-
-def find_algorithm(name: object, location: Location) -> Algorithm:
-    if str(name).casefold() not in ALGORITHMS:
-        raise Mistake(location, f"does not name an algorithm. {suggest(name, ALGORITHMS)}")
-    return ALGORITHMS[str(name).casefold()]
-
-
-def find_parameters(
-    algorithm: Algorithm, given: Mapping[str, object], location: Location
-) -> list[Parameter]:
-    """The parameters that `given` names, in the algorithm's order."""
-    known = [parameter.name for parameter in algorithm.parameters]
-    for name in given:
-        if name not in known:
-            message = f"is not a parameter of {algorithm.name}. {suggest(name, known)}"
-            raise Mistake((*location, name), message)
-    return [parameter for parameter in algorithm.parameters if parameter.name in given]
-
-
-def read_value(parameter: Parameter, value: object, location: Location) -> Value:
-    try:
-        return parameter.parse(value)
-    except ValueError as error:
-        raise Mistake(location, str(error)) from None
 
 
 def _read_dimension(parameter: Parameter, content: object, location: Location) -> Dimension:

@@ -1,11 +1,15 @@
 """Finds a space file and turns it into a `Space`."""
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from tuner.algorithms import Algorithm
 from tuner.algorithms.parameters import Context
 from tuner.errors import InputError
+from tuner.problems.contexts import Contexts
 from tuner.problems.problem import MOST_RUNS
 from tuner.problems.scenario import Scenario
 from tuner.schema import Location, Mistake
@@ -13,8 +17,12 @@ from tuner.simulation.bounds import fewest_runs
 from tuner.simulation.tally import Objective
 from tuner.space.document import Document, read_document
 from tuner.space.entries import Entry, read_entry
+from tuner.space.fit import check_fit
+from tuner.space.naming import ReadCode, read_source
 from tuner.space.scenarios import read_scenarios
 from tuner.space.settings import Certify, Settings, Versioned, default_runs
+
+SpaceSource = str | Path | Mapping[str, Any]
 
 _MOST_ENTRIES = 100
 
@@ -22,7 +30,9 @@ _MOST_ENTRIES = 100
 @dataclass(frozen=True)
 class Space:
     path: Path
+    content: Any  # as the file has it
     context: Context
+    delta: float
     confidence: float
     objective: Objective
     trials: int
@@ -34,25 +44,62 @@ class Space:
     @property
     def target(self) -> float:
         """The accuracy that every scenario must reach."""
-        return 1 - self.context.delta
+        return 1 - self.delta
+
+    @property
+    def algorithms(self) -> dict[str, Algorithm]:
+        return {entry.algorithm.name: entry.algorithm for entry in self.entries.values()}
+
+    @property
+    def encodings(self) -> list[dict[str, Any] | None]:
+        """By contextual scenario, how its features are standardised."""
+        sources = [scenario.distribution for scenario in self.scenarios]
+        return [source.encoding for source in sources if isinstance(source, Contexts)]
 
 
-def load_space(name: str | Path, to_certify: bool = False) -> Space:
-    """Read the file `name`, or else the bundled space of that name."""
-    path = _find(Path(name))
-    document = read_document(path)
+def load_space(source: SpaceSource, to_certify: bool = False) -> Space:
+    """Read a file, or else the bundled space of that name, or a file's content."""
+    if isinstance(source, Mapping):
+        path, document = Path("space"), Document("space", dict(source), {})
+    else:
+        path = _find(Path(source))
+        document = read_document(path)
+    return read_space(document, path, lambda file: read_source(path.parent / file), to_certify)
+
+
+def read_space(document: Document, path: Path, read_code: ReadCode, to_certify: bool) -> Space:
+    """Data files are sought beside `path`."""
     with document.pointing_at_mistakes():
-        return _read(document, path, to_certify)
+        Versioned.check(document.value)
+        settings = Settings.read(document.value)
+        certify = Certify.read({} if settings.certify is None else settings.certify, ("certify",))
+        warnings: list[Mistake] = []
+        scenarios = read_scenarios(settings, certify.runs, path.parent, warnings)
+        sigma = max(scenario.distribution.sigma for scenario in scenarios)
+        context = Context(settings.delta, sigma, settings.tolerance)
+        space = Space(
+            path=path,
+            content=document.value,
+            context=context,
+            delta=settings.delta,
+            confidence=certify.confidence,
+            objective=settings.objective,
+            trials=settings.trials,
+            seed=settings.seed,
+            scenarios=list(scenarios),
+            entries=_read_entries(settings.search, context, list(scenarios), read_code),
+            warnings=[document.point_at(warning) for warning in warnings],
+        )
+        if to_certify:
+            _check_certifiable(space, scenarios, document)
+    return space
 
 
 def _find(path: Path) -> Path:
     with contextlib.suppress(OSError):  # a name that no file can have
         if path.exists():
             return path
-    package = Path(__file__).parents[1]
-    # Inside the package once installed, and beside it in a checkout.
-    folder = next(f for f in (package, package.parent) if (f / "search_spaces").is_dir())
-    bundled = sorted((folder / "search_spaces").glob("*.yaml"))
+    bundled = sorted(bundled_folder().glob("*.yaml"))
     for candidate in bundled:
         if str(path) in (candidate.name, candidate.stem):
             return candidate
@@ -60,49 +107,49 @@ def _find(path: Path) -> Path:
     raise InputError(f"There is no file {path}. The bundled spaces are: {names}.")
 
 
-def _read(document: Document, path: Path, to_certify: bool) -> Space:
-    if isinstance(document.value, dict) and "format" in document.value:
-        Versioned.read({"format": document.value["format"]})  # before any key that is too new
-    settings = Settings.read(document.value)
-    certify = Certify.read({} if settings.certify is None else settings.certify, ("certify",))
-    warnings: list[Mistake] = []
-    runs = certify.runs or default_runs(settings.delta)
-    scenarios = read_scenarios(settings, runs, path.parent, warnings)
-    if to_certify:
-        for scenario, location in scenarios.items():
-            keys = [(*location, "runs"), ("certify", "runs"), ("delta",), location]
-            culprit = next(key for key in keys if key in document.lines)
-            _check_runs(scenario.runs, settings.delta, certify.confidence, culprit)
+def bundled_folder() -> Path:
+    """Inside the package once installed, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return next(f for p in (package, package.parent) if (f := p / "search_spaces").is_dir())
 
-    sigma = max(scenario.distribution.sigma for scenario in scenarios)
-    context = Context(settings.delta, sigma, settings.tolerance)
-    if not isinstance(settings.search, dict) or not 1 <= len(settings.search) <= _MOST_ENTRIES:
+
+def _read_entries(
+    search: object, context: Context, scenarios: list[Scenario], read_code: ReadCode
+) -> dict[str, Entry]:
+    if not isinstance(search, dict) or not 1 <= len(search) <= _MOST_ENTRIES:
         message = f"must name 1 to {_MOST_ENTRIES} algorithms, such as {{heuristic: {{}}}}."
         raise Mistake(("search",), message)
-    return Space(
-        path=path,
-        context=context,
-        confidence=certify.confidence,
-        objective=settings.objective,
-        trials=settings.trials,
-        seed=settings.seed,
-        scenarios=list(scenarios),
-        entries={
-            label: read_entry(label, body, context) for label, body in settings.search.items()
-        },
-        warnings=[document.point_at(warning) for warning in warnings],
-    )
+    entries: dict[str, Entry] = {}
+    by_file: dict[str, str] = {}
+    for label, body in search.items():
+        entry = entries[str(label)] = read_entry(str(label), body, context, read_code)
+        for configuration in entry.extremes():
+            check_fit(configuration, scenarios, ("search", label))
+        if (code := entry.algorithm.code) and by_file.setdefault(code.file, code.text) != code.text:
+            raise Mistake(("search", label), f"names a second file called {code.file}. Rename one.")
+    return entries
 
 
-def _check_runs(runs: int, delta: float, confidence: float, location: Location) -> None:
-    fewest = fewest_runs(delta, confidence)
-    if fewest > MOST_RUNS:
-        message = f"would need {fewest:,} runs to certify, past the limit of {MOST_RUNS:,}."
-        raise Mistake(("delta",), f"{message} Raise it.")
-    if runs < fewest:
+def _check_certifiable(
+    space: Space, scenarios: dict[Scenario, Location], document: Document
+) -> None:
+    if any(encoding != space.encodings[0] for encoding in space.encodings):
         raise Mistake(
-            location,
-            f"is too few: {runs} runs cannot certify delta {delta:g} at confidence "
-            f"{confidence:g}. That takes at least {fewest} runs, if none of them fails. "
-            f"Use {default_runs(delta)}, or remove the key.",
+            ("problems",),
+            "has contexts with different features or data, and a configuration can store only one "
+            "standardisation. Tune each in a file of its own.",
         )
+    for scenario, location in scenarios.items():
+        fewest = fewest_runs(space.delta, space.confidence, scenario.is_contextual)
+        if fewest > MOST_RUNS:
+            message = f"would need {fewest:,} runs to certify, past the limit of {MOST_RUNS:,}."
+            raise Mistake(("delta",), f"{message} Raise it.")
+        if scenario.runs < fewest:
+            keys = [(*location, "runs"), ("certify", "runs"), ("delta",)]
+            raise Mistake(
+                next((key for key in keys if key in document.lines), location),
+                f"is too few: {scenario.runs} runs cannot certify delta {space.delta:g} at "
+                f"confidence {space.confidence:g}. That takes at least {fewest} runs, if none of "
+                f"them fails. Use {default_runs(space.delta, scenario.is_contextual)}, or remove "
+                "the key.",
+            )

@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from tuner.errors import suggest
-from tuner.problems import FAMILIES
+from tuner.problems import FAMILIES, schema_of
+from tuner.problems.contexts import Contexts
 from tuner.problems.problem import Problem
-from tuner.problems.scenario import Scenario
+from tuner.problems.scenario import Distribution, Scenario
 from tuner.schema import Location, Mistake, shown
-from tuner.space.settings import Settings
+from tuner.space.settings import Settings, default_runs
 
 _MOST_SCENARIOS = 200
 
 
 def read_scenarios(
-    settings: Settings, runs: int, folder: Path, warnings: list[Mistake]
+    settings: Settings, runs: int | None, folder: Path, warnings: list[Mistake]
 ) -> dict[Scenario, Location]:
     """The scenarios in the file's order, each with the entry that it came from."""
     if not isinstance(settings.problems, list) or not settings.problems:
@@ -39,6 +40,9 @@ def read_scenarios(
             raise mistake.under(*location) from None
         warnings.extend(doubt.under(*location) for doubt in _doubts(problems, built))
         for scenario in built:
+            if scenario.is_contextual != next(iter(scenarios), scenario).is_contextual:
+                message = "mixes contextual and plain problems. Give each kind a file of its own."
+                raise Mistake(location, message)
             name = scenario.name
             while names[name]:
                 names[scenario.name] += 1
@@ -48,6 +52,15 @@ def read_scenarios(
     return scenarios
 
 
+def scenario_like(base: Scenario, content: dict[str, Any]) -> Scenario:
+    """A made-up problem, under the settings of `base`."""
+    problem = FAMILIES[content["family"]].read(content)
+    distribution = problem.distribution(Path(), base.tolerance)
+    return dataclasses.replace(
+        base, name=problem.title(), problem=problem.description(), distribution=distribution
+    )
+
+
 def _combinations(content: object, room: int) -> Iterator[Problem]:
     if not isinstance(content, dict):
         raise Mistake((), f"must be written as {{family: …, …}}, not {shown(content)}.")
@@ -55,7 +68,7 @@ def _combinations(content: object, room: int) -> Iterator[Problem]:
     if name not in FAMILIES:
         problem = f"cannot be {shown(content['family'])}" if name else "is missing"
         raise Mistake(("family",), f"{problem}. {suggest(name, FAMILIES)}")
-    family = FAMILIES[name]
+    family = schema_of(name, content)
     # In the family's order, so that the order of keys in the file changes nothing.
     lists = {
         key: content[key]
@@ -104,8 +117,10 @@ def _short(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _scenario(problem: Problem, name: str, settings: Settings, runs: int, folder: Path) -> Scenario:
-    distribution = problem.distribution(folder)
+def _scenario(
+    problem: Problem, name: str, settings: Settings, runs: int | None, folder: Path
+) -> Scenario:
+    distribution = problem.distribution(folder, settings.tolerance)
     max_samples = problem.max_samples or settings.max_samples
     if max_samples < distribution.arms:
         raise Mistake(
@@ -119,7 +134,7 @@ def _scenario(problem: Problem, name: str, settings: Settings, runs: int, folder
         distribution,
         settings.tolerance,
         max_samples,
-        problem.runs or runs,
+        problem.runs or runs or default_runs(settings.delta, isinstance(distribution, Contexts)),
     )
 
 
@@ -131,8 +146,24 @@ def _doubts(problems: list[Problem], scenarios: list[Scenario]) -> Iterator[Mist
             "does not affect Bernoulli rewards. The noise that an algorithm assumes is its own "
             "`sigma`, under `search`.",
         )
-    if any(s.tolerance == 0 and s.distribution.has_tied_best for s in scenarios):
+    tolerance = scenarios[0].tolerance
+    sources = [s.distribution for s in scenarios if isinstance(s.distribution, Distribution)]
+    if tolerance == 0 and any(source.has_tied_best for source in sources):
         yield Mistake(
             (),
             "has tied best arms, which may take max_samples to tell apart. Set a `tolerance`.",
+        )
+    error = max((source.standard_error for source in sources), default=0)
+    if error and not tolerance:
+        yield Mistake(
+            (),
+            "is uncertain data, so some runs draw arms that all but tie, and take max_samples. "
+            "Set a `tolerance`.",
+        )
+    elif error > tolerance:
+        yield Mistake(
+            (),
+            f"is too small a pilot to resolve the tolerance of {tolerance:g}: an arm's mean is "
+            f"known to ±{error:.2g}. The result leans on the prior, and may be cautious. About "
+            f"{(error / tolerance) ** 2:,.1f} times the data would resolve it.",
         )

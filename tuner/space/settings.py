@@ -19,6 +19,12 @@ Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 class Versioned(Schema):
     format: Whole = FORMAT
 
+    @staticmethod
+    def check(document: object) -> None:
+        """Refuse a newer format, before any of its keys can be taken for a mistake."""
+        if isinstance(document, dict) and "format" in document:
+            Versioned.read({"format": document["format"]})
+
     @field_validator("format")
     @classmethod
     def _is_known(cls, value: int) -> int:
@@ -65,6 +71,10 @@ class Certify(Schema):
         return value
 
 
-def default_runs(delta: float) -> int:
-    """Enough to expect 1,000 failures, and so to certify close to the limit; 100 for tiny delta."""
-    return math.ceil(round(min(max(min(1000 / delta, 50_000), 100 / delta), MOST_RUNS), 6))
+def default_runs(delta: float, scored: bool = False) -> int:
+    """Enough to expect 1,000 failures, and so to certify close to the limit; 100 for tiny delta.
+
+    A scored run has many answers, so far fewer of them are needed.
+    """
+    runs = 50 / delta if scored else max(min(1000 / delta, 50_000), 100 / delta)
+    return math.ceil(round(min(runs, MOST_RUNS), 6))

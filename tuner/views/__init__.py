@@ -1,1 +1,1 @@
-"""What users see in the terminal."""
+"""What users see: tables and plots in the terminal, charts, and the report."""

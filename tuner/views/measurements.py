@@ -1,22 +1,27 @@
 """Tables of measurements."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import NormalDist
 from typing import Any
 
 from rich.console import RenderableType
 from rich.table import Table
 
-from tuner.views.terminal import amount, level, percent, settings, table, text
+from tuner.views.terminal import amount, level, percent, settings, spelt, table, text
 
 Measurement = Mapping[str, Any]
+
+_MOST_WEIGHTS = 12
 
 
 def scenario_table(measurements: Sequence[Measurement]) -> Table:
     """One configuration, a row for each scenario."""
-    any_capped = any(m["capped"] for m in measurements)
-    headers = ["Scenario", "Runs", "Accuracy", "At least", "Mean samples", "95th pct"]
-    result = table(*headers, *["Capped"] * any_capped)
+    any_capped, has_regret = (
+        any(m["capped"] for m in measurements),
+        "mean_regret" in measurements[0],
+    )
+    headers = ["Scenario", "Runs", "Accuracy", "At least", "Mean samples"]
+    result = table(*headers, "Mean regret" if has_regret else "95th pct", *["Capped"] * any_capped)
     for m in measurements:
         result.add_row(
             text(m["scenario"]),
@@ -24,19 +29,89 @@ def scenario_table(measurements: Sequence[Measurement]) -> Table:
             percent(m["accuracy"]),
             percent(m["accuracy_low"]),
             amount(m["mean_samples"]),
-            amount(m["p95_samples"]),
+            f"{m['mean_regret']:.4f}" if has_regret else amount(m["p95_samples"]),
             *[f"{m['capped']:,}"] * any_capped,
         )
     return result
 
 
 def evaluation(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
-    for label, group in itertools.groupby(measurements, key=lambda m: m["label"]):
-        rows = list(group)
-        algorithm = rows[0]["algorithm"]
-        yield text(label if label == algorithm else f"{label} ({algorithm})", "bold")
-        yield text(settings(rows[0]["parameters"]), "cyan")
-        yield scenario_table(rows)
+    """For each scenario, the configurations side by side."""
+    for label, parameters in {m["label"]: m["parameters"] for m in measurements}.items():
+        yield text(label, "bold") + text(f"  {settings(parameters)}", "not bold cyan")
+    for own in _by_scenario(measurements):
         yield ""
-    confidence = level(measurements[0]["confidence"])
-    yield text(f'"At least" holds with {confidence} confidence, for each row alone.', "dim")
+        yield _heading(own[0])
+        yield _comparison([""], [([m["label"]], m) for m in own])
+        if bound := own[0]["lower_bound"]:
+            yield text(
+                f"Lower bound: {amount(bound)} samples (T* = {own[0]['characteristic_time']:,.1f})."
+            )
+        if 0 < len(weights := own[0]["optimal_weights"] or []) <= _MOST_WEIGHTS:
+            yield text(f"Optimal weights: {' '.join(f'{weight:.3f}' for weight in weights)}")
+    yield ""
+    notes = [_interval_note(measurements[0])]
+    if any(m["lower_bound"] for m in measurements):
+        notes.append("The lower bound binds only rules that are this accurate on every problem.")
+    if (batch := measurements[0]["batch"]) > 1:
+        notes.append(f"Samples include the spare pulls of batches of {batch:,}.")
+    yield text(" ".join(notes), "dim")
+
+
+def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
+    names = swept_names(measurements[0])
+    headers = [name.rpartition(".")[2] for name in names]
+    fixed = {key: x for key, x in measurements[0]["parameters"].items() if key not in headers}
+    yield text(measurements[0]["label"], "bold") + text(f"  {settings(fixed)}", "not bold cyan")
+    for own in _by_scenario(measurements):
+        yield ""
+        yield _heading(own[0])
+        yield _comparison(headers, [([spelt(m[name]) for name in names], m) for m in own])
+    yield ""
+    yield text(_interval_note(measurements[0]), "dim")
+
+
+def swept_names(measurement: Measurement) -> list[str]:
+    return [key for key in measurement if "." in key]
+
+
+def margin_of(measurement: Measurement, error: str = "mean_samples_se") -> float:
+    """Half the width of a mean's interval."""
+    return NormalDist().inv_cdf(measurement["confidence"]) * float(measurement.get(error) or 0)
+
+
+def _by_scenario(measurements: Sequence[Measurement]) -> list[list[Measurement]]:
+    groups: dict[str, list[Measurement]] = {}
+    for m in measurements:
+        groups.setdefault(m["scenario"], []).append(m)
+    return list(groups.values())
+
+
+def _heading(m: Measurement) -> RenderableType:
+    return text(m["scenario"], "bold") + text(f"  ({m['runs']:,} runs)", "not bold")
+
+
+def _comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) -> Table:
+    has_regret, any_capped = "mean_regret" in rows[0][1], any(m["capped"] for _, m in rows)
+    last = ["Mean regret"] if has_regret else ["Capped"] if any_capped else ["95th pct"]
+    words = tuple(range(len(headers)))
+    result = table(*headers, "Accuracy", "Interval", "Mean samples", *last, words=words)
+    for names, m in rows:
+        if has_regret:
+            samples = amount(m["mean_samples"])
+            extra = f"{m['mean_regret']:.4f} ± {margin_of(m, 'mean_regret_se'):.4f}"
+        else:
+            samples = f"{amount(m['mean_samples'])} ± {amount(margin_of(m))}"
+            extra = f"{m['capped']:,}" if any_capped else amount(m["p95_samples"])
+        result.add_row(
+            *map(text, names),
+            text(percent(m["accuracy"]), "green" if m["accuracy"] >= m["target"] else "red"),
+            f"{percent(m['accuracy_low'], 1)[:-1]}–{min(m['accuracy_high'] + 0.0005, 1):.1%}",
+            samples,
+            extra,
+        )
+    return result
+
+
+def _interval_note(m: Measurement) -> str:
+    return f"Each end of an interval holds with {level(m['confidence'])} confidence, for its row alone."

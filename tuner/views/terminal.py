@@ -52,12 +52,19 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    for unit, size in (("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{max(seconds, 2):.0f} seconds"
+
+
 def settings(parameters: Mapping[str, object]) -> str:
-    """Parameters as a space file spells them."""
-    return "  ".join(f"{name}={_spelt(value)}" for name, value in parameters.items())
+    """Parameters as a space file spells them, but for those that are null."""
+    return "  ".join(f"{name}={spelt(x)}" for name, x in parameters.items() if x is not None)
 
 
-def _spelt(value: object) -> str:
+def spelt(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.12g}"
-    return "null" if value is None else str(value).lower()
+    return value if isinstance(value, str) else "null" if value is None else str(value).lower()

@@ -1,0 +1,1 @@
+"""The functions that `tuner` exports: one for each command."""

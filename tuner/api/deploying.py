@@ -1,0 +1,124 @@
+"""From pilot data to a space file, and from a study to other tools."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tuner.api.inspecting import StudySource, opened
+from tuner.api.options import Options
+from tuner.api.study import Study
+from tuner.errors import InputError, NotCertifiedError, suggest
+from tuner.exporters import best_arm, documents, vectors
+from tuner.exporters.spreadsheet import as_csv
+from tuner.files import as_json, write_text
+from tuner.search.other_points import certify_other_point
+from tuner.space.config_file import load_tuned
+from tuner.space.naming import CODE_FOLDER
+from tuner.starter.columns import find_columns
+from tuner.starter.writing import for_pilot, starter
+
+FORMATS = ("json", "yaml", "toml", "hydra", "csv", "vectors", "best-arm")
+
+
+def init(
+    data: str | Path | None = None,
+    *,
+    output: str | Path | None = None,
+    arm: str | None = None,
+    reward: str | None = None,
+    successes: str | None = None,
+    trials: str | None = None,
+    counts: Mapping[str, float] | None = None,
+    group: str | None = None,
+    tolerance: float | None = None,
+) -> str:
+    """A commented space file for the pilot `data` in a CSV file, or else one to start from.
+
+    Columns that are not named are recognised. `output` is a new file to write it to.
+    """
+    named = {"arm": arm, "reward": reward, "successes": successes, "trials": trials}
+    given = {k: v for k, v in {**named, "counts": counts, "group": group}.items() if v is not None}
+    if output is not None and Path(output).is_file():
+        raise InputError(f"{output} exists already. Delete it, or choose another with --output.")
+    if data is None and (given or tolerance is not None):
+        raise InputError("Columns and a tolerance describe pilot data. Name its file with --from.")
+    if data is None:
+        text = starter()
+    else:
+        folder = Path() if output is None else Path(output).parent
+        text = for_pilot(Path(data), find_columns(Path(data), given), tolerance, folder)
+    if output is not None:
+        write_text(Path(output), text)
+    return text
+
+
+def export(
+    study: StudySource,
+    format: str = "json",
+    *,
+    accuracy: float | None = None,
+    algorithm: str | None = None,
+    trial: int | None = None,
+    arms: int | None = None,
+    output: str | Path | None = None,
+    jobs: int | None = None,
+    allow_code: bool = False,
+    progress: bool = False,
+) -> str:
+    """The winner as json, yaml, toml, hydra, vectors or best-arm, or all trials as csv.
+
+    `accuracy` and `algorithm` choose another point of the front, and certify it on new seeds
+    first; that raises `NotCertifiedError` if it fails. `trial` chooses any trial, uncertified.
+    `arms` is for best-arm, which needs their number. `output` is a file to write the text to.
+    """
+    options = Options.of(accuracy=accuracy, trial=trial, arms=arms, jobs=jobs)
+    kind, loaded = format.casefold().replace("_", "-"), opened(study)
+    if kind not in FORMATS:
+        raise InputError(f"There is no format {format}. {suggest(format, FORMATS)}")
+    is_other_point = accuracy is not None or algorithm is not None
+    if (trial is not None) + is_other_point + (kind == "csv") > 1:
+        raise InputError("Choose one of --trial, --accuracy or --algorithm, and --format csv.")
+    if output is not None and loaded._folder.holds(Path(output)):
+        raise InputError(f"{output} is one of the study's own files. Choose another.")
+
+    if kind == "csv":
+        text = as_csv(loaded.trials)
+    else:
+        config = _chosen(loaded, options, algorithm, allow_code, progress)
+        if kind == "vectors":
+            tuned = load_tuned(config, allow_code, [loaded.path / CODE_FOLDER])
+            text = vectors.as_vectors(config, tuned, loaded._record.scenarios)
+        elif kind == "best-arm":
+            text = as_json(best_arm.arguments(config, loaded._record.scenarios, options.arms))
+        else:
+            text = documents.WRITERS[kind](config)
+    if output is not None:
+        write_text(Path(output), text)
+    return text
+
+
+def _chosen(
+    study: Study, options: Options, algorithm: str | None, allow_code: bool, progress: bool
+) -> dict[str, Any]:
+    record, best = study._record, study.best
+    if options.trial is not None:
+        if options.trial >= len(study._trials):
+            raise InputError(
+                f"There is no trial {options.trial}: the study has {len(study._trials)}, from 0."
+            )
+        return record.uncertified(study._trials[options.trial]) | {"trial": options.trial}
+
+    accuracy = options.accuracy
+    if accuracy is not None and round(accuracy - record.target, 12) == 0:
+        accuracy = None
+    winner = record.winner.candidate if record.winner else None
+    if best and winner and not accuracy and algorithm in (None, winner.label, winner.algorithm):
+        return best
+    if accuracy is None and algorithm is None:
+        raise NotCertifiedError(
+            f"{study.path} has certified nothing. Finish the study, ask for a lower --accuracy, "
+            "or take a --trial as it is."
+        )
+    space = study._folder.read_space(record, allow_code)
+    with options.simulating(space, progress) as (simulator, shown):
+        return certify_other_point(space, simulator, study._folder, accuracy, algorithm, shown)

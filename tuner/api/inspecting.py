@@ -1,0 +1,117 @@
+"""Ways to look at a study."""
+
+import contextlib
+import socket
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from tuner.api.options import Options
+from tuner.api.study import Study
+from tuner.errors import InputError, InputWarning, NotCertifiedError, missing_extra
+from tuner.files import write_text
+from tuner.search.ablation import ablate
+from tuner.search.folder import Folder
+from tuner.search.stress import FULL, stress_test
+from tuner.search.trials import read_only_storage
+from tuner.views.saving import check_outputs, save
+
+StudySource = str | Path | Study
+
+LOOPBACK = "127.0.0.1"
+
+
+def load_study(path: str | Path) -> Study:
+    """Open a study's folder, finished or not, without changing it."""
+    folder = Folder(Path(path))
+    return Study(folder, folder.read_record(), folder.read_trials())
+
+
+def opened(study: StudySource) -> Study:
+    return study if isinstance(study, Study) else load_study(study)
+
+
+def front(study: StudySource, *, output: str | Path | Sequence[str | Path] = ()) -> pd.DataFrame:
+    """A study's Pareto front, cheapest first. `output` names CSV or chart files to save it in."""
+    files, loaded = check_outputs(output), opened(study)
+    save(loaded.front, loaded.chart, files)
+    return loaded.front
+
+
+def stress(
+    study: StudySource,
+    *,
+    jobs: int | None = None,
+    allow_code: bool = False,
+    dask: str | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Simulate the winner, and untuned `top_two`, on problems that it was not tuned for.
+
+    Each row is a measurement with its `axis`, the `change` along it, its `role` ("winner" or
+    "untuned") and a `verdict`. The result is stored with the study.
+    """
+    options, loaded = Options.of(jobs=jobs), opened(study)
+    if (winner := loaded._record.winner) is None:
+        raise NotCertifiedError(
+            f"{loaded.path} has certified nothing, so it has no winner to test."
+        )
+    rows = loaded._folder.read_finding("stress", winner)
+    if rows is None:
+        space = loaded._folder.read_space(loaded._record, allow_code)
+        with options.simulating(space, progress, dask) as (simulator, shown):
+            rows = stress_test(space, simulator, winner, FULL, shown)
+        loaded._folder.save_finding("stress", winner, rows)
+    return pd.DataFrame(rows)
+
+
+def report(
+    study: StudySource,
+    *,
+    output: str | Path | None = None,
+    jobs: int | None = None,
+    allow_code: bool = False,
+    progress: bool = False,
+) -> Path:
+    """Write one offline HTML file, by default report.html in the study's folder. Return its path.
+
+    The ablation is simulated the first time. If it cannot be, the report says why.
+    """
+    from tuner.views.report import render
+
+    options, loaded = Options.of(jobs=jobs), opened(study)
+    winner, obstacle = loaded._record.winner, None
+    if winner and loaded.ablation.empty:
+        try:
+            space = loaded._folder.read_space(loaded._record, allow_code)
+            with options.simulating(space, progress) as (simulator, shown):
+                rows = ablate(space, simulator, winner, shown)
+            loaded._folder.save_finding("ablation", winner, rows)
+        except InputError as error:
+            obstacle = "It needs new simulations, which could not be run or stored."
+            warnings.warn(f"The ablation is left out. {error}", InputWarning, stacklevel=2)
+    path = loaded.path / "report.html" if output is None else Path(output)
+    write_text(path, render(loaded, obstacle))
+    return path
+
+
+def dashboard(study: StudySource, *, port: int = 8080) -> None:
+    """Serve the study's trials in optuna-dashboard, read-only and on loopback, until interrupted."""
+    options, loaded = Options.of(port=port), opened(study)
+    try:
+        from optuna_dashboard import run_server
+    except ImportError:
+        raise missing_extra("dashboard") from None
+    if not loaded._trials:
+        raise InputError(f"{loaded.path} has no trials yet.")
+    try:
+        socket.create_server((LOOPBACK, options.port)).close()
+    except OSError as error:
+        raise InputError(f"Cannot use port {port}: {error.strerror}. Choose another.") from None
+    with (
+        read_only_storage(loaded._folder.database) as storage,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        run_server(storage, host=LOOPBACK, port=options.port)

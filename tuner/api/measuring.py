@@ -1,0 +1,139 @@
+"""Measurements of given configurations."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from tuner.algorithms import ALGORITHMS, Configuration
+from tuner.algorithms.parameters import Derived, Option
+from tuner.api.options import Options
+from tuner.errors import InputError
+from tuner.simulation.evaluation import evaluate_configurations
+from tuner.simulation.lower_bound import sample_bound
+from tuner.space import Space
+from tuner.space.config_file import ConfigSource, load_configuration
+from tuner.space.fit import misfit
+from tuner.space.grid import grid
+from tuner.space.loading import SpaceSource
+from tuner.views.saving import check_outputs, save
+
+if TYPE_CHECKING:
+    from tuner.views.charts.common import Chart
+
+
+def evaluate(
+    space: SpaceSource,
+    *,
+    config: ConfigSource | None = None,
+    runs: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    batch: int = 1,
+    allow_code: bool = False,
+    dask: str | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Simulate configurations on the scenarios of `space`, and return a row for each pair.
+
+    `config` is a file such as best.json, or a mapping with `algorithm` and `parameters`. If it
+    names a rule in a source file, it needs `allow_code`. Without `config`, each entry under
+    `search` runs with its fixed parameters, and defaults for the rest. With `batch`, pulls are
+    requested so many at a time as in a live experiment, and the spare ones count as samples.
+    """
+    options = Options.of(runs=runs, seed=seed, jobs=jobs, batch=batch)
+    loaded = options.load(space)
+    if options.batch > 1 and loaded.scenarios[0].is_contextual:
+        raise InputError("A contextual pull belongs to its context, so there are no batches.")
+    scenarios = [dataclasses.replace(s, batch=options.batch) for s in loaded.scenarios]
+    configurations = configurations_of(loaded, config, allow_code)
+    with options.simulating(loaded, progress, dask) as (simulator, report):
+        rows = evaluate_configurations(
+            simulator, configurations, scenarios, options.runs, loaded.confidence, report
+        )
+    bounds = [sample_bound(scenario, loaded.delta) for scenario in scenarios] * len(configurations)
+    shared = {"target": loaded.target, "batch": options.batch}
+    return pd.DataFrame([row | shared | bound for row, bound in zip(rows, bounds, strict=True)])
+
+
+def sweep(
+    space: SpaceSource,
+    parameter: str | Sequence[str],
+    values: Sequence[object],
+    *,
+    config: ConfigSource | None = None,
+    runs: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    output: str | Path | Sequence[str | Path] = (),
+    allow_code: bool = False,
+    dask: str | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Measure each of the `values` of one `parameter`, such as "heuristic.gap_exponent".
+
+    For a grid, give two parameters and two lists of values. The other parameters are those of
+    `config`, or else the file's fixed ones and defaults. The result has a row for each point and
+    scenario, and a column for each swept parameter. `output` names files to save it in, as CSV or
+    as a chart.
+    """
+    options, files = Options.of(runs=runs, seed=seed, jobs=jobs), check_outputs(output)
+    loaded = options.load(space)
+    base = None if config is None else load_configuration(config, loaded, allow_code)
+    if isinstance(parameter, str):
+        parameter, values = [parameter], [values]
+    points = grid(loaded, base, parameter, values)
+    configurations = [(point.label, point.configuration) for point in points]
+    with options.simulating(loaded, progress, dask) as (simulator, report):
+        rows = evaluate_configurations(
+            simulator, configurations, loaded.scenarios, options.runs, loaded.confidence, report
+        )
+    swept = [point.values for point in points for _ in loaded.scenarios]
+    frame = pd.DataFrame(
+        [own | row | {"target": loaded.target} for own, row in zip(swept, rows, strict=True)]
+    )
+    save(frame, lambda: sweep_chart(frame), files)
+    return frame
+
+
+def sweep_chart(measurements: pd.DataFrame) -> "Chart":
+    """The Altair chart of what `sweep` returned."""
+    from tuner.views.charts.sweep import sweep_chart
+
+    return sweep_chart(measurements)
+
+
+def list_algorithms() -> pd.DataFrame:
+    """A row for each built-in algorithm: its source, its parameters, and what is proven of it."""
+    rows = []
+    for algorithm in ALGORITHMS.values():
+        parameters: list[Mapping[str, object]] = [
+            {
+                "name": p.name,
+                "default": p.default.in_words if isinstance(p.default, Derived) else p.default,
+                "meaning": p.meaning,
+                "options": list(p.options) if isinstance(p, Option) else None,
+            }
+            for p in algorithm.parameters
+        ]
+        rows.append(
+            (algorithm.name, algorithm.source, bool(algorithm.proven), algorithm.proven, parameters)
+        )
+    return pd.DataFrame(rows, columns=["algorithm", "source", "proven", "guarantee", "parameters"])
+
+
+def configurations_of(
+    space: Space, config: ConfigSource | None, allow_code: bool
+) -> list[tuple[str, Configuration]]:
+    """With their labels."""
+    if config is not None:
+        configuration = load_configuration(config, space, allow_code)
+        return [(configuration.algorithm.name, configuration)]
+    untuned = [(label, entry.configuration({})) for label, entry in space.entries.items()]
+    for label, configuration in untuned:
+        for scenario in space.scenarios:
+            if reason := misfit(configuration, scenario):
+                raise InputError(f"{label} cannot run on {scenario.name} untuned: {reason}")
+    return untuned

@@ -1,0 +1,58 @@
+"""The arguments that several functions share."""
+
+import contextlib
+import dataclasses
+import warnings
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from tuner.errors import InputError, InputWarning
+from tuner.problems.problem import ArmCount, RunCount
+from tuner.progress import Progress, silent
+from tuner.schema import Mistake, Real, Schema, Whole
+from tuner.simulation.cluster import on_cluster
+from tuner.simulation.runner import Simulator, parallel_simulator
+from tuner.space import Space, load_space
+from tuner.space.loading import SpaceSource
+from tuner.space.settings import Seed, TrialCount
+from tuner.views.progress import progress_bars
+
+
+class Options(Schema):
+    trials: TrialCount | None = None
+    runs: RunCount | None = None
+    seed: Seed | None = None
+    jobs: Annotated[Whole, Field(ge=1, le=1024)] | None = None
+    batch: Annotated[Whole, Field(ge=1, le=10_000_000)] = 1
+    run: Annotated[Whole, Field(ge=0, lt=2**62)] = 0
+    trial: Annotated[Whole, Field(ge=0)] | None = None
+    accuracy: Annotated[Real, Field(ge=0.5, lt=1)] | None = None
+    arms: ArmCount | None = None
+    port: Annotated[Whole, Field(ge=1, le=65535)] = 8080
+
+    @classmethod
+    def of(cls, **given: object) -> "Options":
+        try:
+            return cls.read(given)
+        except Mistake as mistake:
+            raise InputError(f"{mistake.location[0]} {mistake.message}") from None
+
+    def load(self, space: SpaceSource, to_certify: bool = False) -> Space:
+        loaded = load_space(space, to_certify)
+        for warning in loaded.warnings:
+            warnings.warn(warning, InputWarning, stacklevel=3)
+        overrides = self.model_dump(include={"trials", "seed"}, exclude_none=True)
+        return dataclasses.replace(loaded, **overrides)
+
+    @contextlib.contextmanager
+    def simulating(
+        self, space: Space, progress: bool, dask: str | None = None
+    ) -> Iterator[tuple[Simulator, Progress]]:
+        with (
+            on_cluster(dask) if dask else contextlib.nullcontext(),
+            parallel_simulator(space.seed, self.jobs) as simulator,
+            progress_bars() if progress else contextlib.nullcontext(silent) as report,
+        ):
+            yield simulator, report

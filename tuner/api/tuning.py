@@ -1,0 +1,80 @@
+"""The main job."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tuner.api.options import Options
+from tuner.api.study import Study
+from tuner.errors import InputError
+from tuner.search import probe
+from tuner.search.folder import Folder
+from tuner.search.result import Candidate
+from tuner.search.stages import one_blas_thread, run_study
+from tuner.search.warm_start import carried_over
+from tuner.space import Space
+from tuner.space.loading import SpaceSource
+
+
+def tune(
+    space: SpaceSource,
+    *,
+    out: str | Path | None = None,
+    trials: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    warm_start: str | Path | None = None,
+    timeout: float | str | None = None,
+    dask: str | None = None,
+    progress: bool = False,
+) -> Study:
+    """Search `space`, certify the winner, and write `out`/best.json. Calling again resumes.
+
+    `space` is a file, the name of a bundled space, or a file's content as a mapping. `out` defaults
+    to studies/<the file's stem>. `trials`, a total, and `seed` override the file's. `jobs` (all
+    cores by default) and `dask` (a scheduler's address) never change the result. `warm_start` is an
+    old study, whose best configurations are tried first. `timeout`, in seconds or like "10m", ends
+    the search early enough to certify. If nothing could be certified, the study's `best` is None.
+    """
+    options, seconds = Options.of(trials=trials, seed=seed, jobs=jobs), _seconds(timeout)
+    loaded = options.load(space, to_certify=True)
+    first = [] if warm_start is None else _first_trials(loaded, Folder(Path(warm_start)))
+    folder = Folder(Path("studies", loaded.path.stem) if out is None else Path(out))
+    with options.simulating(loaded, progress, dask) as (simulator, report):
+        return Study(folder, *run_study(loaded, simulator, folder, report, first, seconds))
+
+
+def estimate(
+    space: SpaceSource,
+    *,
+    trials: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+) -> dict[str, Any]:
+    """Check `space`, and estimate a study's `pulls` and `seconds` here from a short probe."""
+    options = Options.of(trials=trials, seed=seed, jobs=jobs)
+    loaded = options.load(space, to_certify=True)
+    with options.simulating(loaded, progress=False) as (simulator, _), one_blas_thread():
+        return probe.estimate(loaded, simulator)
+
+
+def _first_trials(space: Space, old: Folder) -> list[Candidate]:
+    candidates = carried_over(space, old.read_record(), old.read_trials())
+    if not candidates:
+        raise InputError(f"{old.path} has no trial of an algorithm that this space searches.")
+    return candidates
+
+
+def _seconds(timeout: float | str | None) -> float:
+    if timeout is None:
+        return math.inf
+    text = str(timeout).casefold()
+    try:
+        seconds = pd.Timedelta(text if text[-1:].isalpha() else f"{text}s").total_seconds()
+    except (ValueError, OverflowError):
+        seconds = math.nan
+    if not seconds > 0:
+        raise InputError(f"timeout must be a length of time such as 90s, 10m or 2h, not {timeout}.")
+    return seconds

@@ -1,0 +1,26 @@
+"""The commands. Heavy modules load inside each, to keep --help quick."""
+
+import typer
+
+from tuner.cli import deploying, inspecting, measuring, tuning
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.callback(invoke_without_command=True)(tuning.tune)
+for command in (
+    deploying.init,
+    measuring.algorithms,
+    measuring.evaluate,
+    measuring.sweep,
+    inspecting.front,
+    inspecting.stress,
+    inspecting.report,
+    inspecting.dashboard,
+    deploying.export,
+):
+    app.command()(command)
+app.command("next")(deploying.next_pulls)

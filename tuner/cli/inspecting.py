@@ -1,0 +1,55 @@
+"""`tune front`, `tune stress`, `tune report` and `tune dashboard`."""
+
+from typing import Annotated
+
+import tuner
+from tuner.cli.options import AllowCode, Dask, Folder, Jobs, Json, Outputs, option
+from tuner.cli.output import print_json, say, show, show_rows
+from tuner.views.frames import records
+
+
+def front(folder: Folder, output: Outputs = None, as_json: Json = False) -> None:
+    """Show a study's Pareto front of samples against accuracy."""
+    from tuner.views.front import front_screen
+
+    study = tuner.load_study(folder)
+    baselines, target = records(study._points(study._record.baselines)), study._record.target
+    frame = tuner.front(study, output=output or ())
+    show_rows(frame, lambda rows: front_screen(rows, baselines, study.best, target), as_json)
+
+
+def stress(
+    folder: Folder,
+    jobs: Jobs = None,
+    dask: Dask = None,
+    allow_code: AllowCode = False,
+    as_json: Json = False,
+) -> None:
+    """Find where a study's winner stops holding."""
+    from tuner.views.stress import stress_advice, stress_screen
+
+    study = tuner.load_study(folder)
+    frame = tuner.stress(study, jobs=jobs, allow_code=allow_code, dask=dask, progress=True)
+    show_rows(frame, lambda rows: stress_screen(rows, study._record.target), as_json)
+    if not as_json:
+        show(stress_advice(records(frame)), wrap=False)
+
+
+def report(
+    folder: Folder,
+    output: Annotated[str | None, option("FILE", "DIR/report.html by default.")] = None,
+    jobs: Jobs = None,
+    allow_code: AllowCode = False,
+    as_json: Json = False,
+) -> None:
+    """Write a study's report, as one offline HTML file."""
+    path = tuner.report(folder, output=output, jobs=jobs, allow_code=allow_code, progress=True)
+    if as_json:
+        print_json({"path": str(path)})
+    else:
+        say(f"Wrote {path}.")
+
+
+def dashboard(folder: Folder, port: Annotated[int, option("N", "On 127.0.0.1.")] = 8080) -> None:
+    """Browse a study's trials in optuna-dashboard."""
+    tuner.dashboard(folder, port=port)

@@ -1,0 +1,48 @@
+"""Makes Ctrl-C and SIGTERM end the command within two seconds, whatever it is doing."""
+
+import contextlib
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+
+from tuner.cli.output import INTERRUPTED
+
+HOW_TO_RESUME = "run the same command again to resume."
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SECONDS_OF_GRACE = 1.2
+_SHOW_CURSOR = "\x1b[?25h"
+
+
+@contextlib.contextmanager
+def stopping_promptly() -> Iterator[None]:
+    """Both raise KeyboardInterrupt. The compiler can delay or swallow that, so a thread watches."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    finished = threading.Event()
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    handlers = [signal.signal(number, signal.default_int_handler) for number in _SIGNALS]
+    wakeup = signal.set_wakeup_fd(writer.fileno())
+    threading.Thread(target=_watch, args=(reader, finished), daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+        signal.set_wakeup_fd(wakeup)
+        writer.close()
+        for number, handler in zip(_SIGNALS, handlers, strict=True):
+            signal.signal(number, handler)
+
+
+def _watch(reader: socket.socket, finished: threading.Event) -> None:
+    with reader:
+        while received := reader.recv(1):
+            if received[0] in _SIGNALS and not finished.wait(_SECONDS_OF_GRACE):
+                cursor = _SHOW_CURSOR * sys.stderr.isatty()
+                os.write(2, f"{cursor}\nInterrupted: {HOW_TO_RESUME}\n".encode())
+                os._exit(INTERRUPTED)  # safe, as every write to a study is atomic

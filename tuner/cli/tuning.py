@@ -1,0 +1,94 @@
+"""`tune --space`."""
+
+from typing import Annotated
+
+import typer
+
+import tuner
+from tuner.cli.options import SPACE, Dask, Jobs, Json, Seed, option
+from tuner.cli.output import NOT_CERTIFIED, print_json, print_json_error, say, show
+
+
+def tune(
+    context: typer.Context,
+    space: Annotated[str | None, SPACE] = None,
+    out: Annotated[
+        str | None, option("DIR", "The study's folder; studies/NAME by default.")
+    ] = None,
+    trials: Annotated[int | None, option("N", "The study's total; overrides the file's.")] = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    warm_start: Annotated[str | None, option("DIR", "Begin with an old study's best.")] = None,
+    timeout: Annotated[str | None, option("TIME", "Such as 10m. It still certifies.")] = None,
+    dask: Dask = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the file, and estimate pulls and time.")
+    ] = False,
+    as_json: Json = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Find the cheapest best-arm rule that is accurate enough, and certify it on fresh seeds.
+
+    Start with `tune --space heuristic.yaml`. Running the same command again resumes.
+    """
+    if version:
+        import importlib.metadata
+
+        print(importlib.metadata.version("best-arm-tuner"))
+        raise typer.Exit
+    if command := context.invoked_subcommand:
+        if any(value is not None and value is not False for value in context.params.values()):
+            raise typer.TyperException(f"Put the options after `{command}`.")
+        return
+    if space is None:
+        raise typer.TyperException("Missing option '--space'. Try `tune --space heuristic.yaml`.")
+    if dry_run:
+        _estimate(space, trials, seed, jobs, as_json)
+        return
+
+    from tuner.views.summary import miss_in_words, next_steps, summary
+
+    study = tuner.tune(
+        space,
+        out=out,
+        trials=trials,
+        seed=seed,
+        jobs=jobs,
+        warm_start=warm_start,
+        timeout=timeout,
+        dask=dask,
+        progress=True,
+    )
+    if not as_json:
+        given = {"--space": space, "--out": out, "--seed": seed, "--jobs": jobs, "--dask": dask}
+        again = [
+            word for key, value in given.items() if value is not None for word in (key, str(value))
+        ]
+        show(summary(study))
+        show(next_steps(study, ["tune", *again]), wrap=False)
+    elif study.certified:
+        print_json(study.best)
+    else:
+        print_json_error("not_certified", miss_in_words(study))
+    if not study.certified:
+        raise typer.Exit(NOT_CERTIFIED)
+
+
+def _estimate(
+    space: str, trials: int | None, seed: int | None, jobs: int | None, as_json: bool
+) -> None:
+    from tuner.views.terminal import counted, duration
+
+    guess = tuner.estimate(space, trials=trials, seed=seed, jobs=jobs)
+    if as_json:
+        print_json(guess)
+        return
+    say(
+        f"{space} is valid: {counted(guess['scenarios'], 'scenario')}, {counted(guess['trials'], 'trial')}."
+    )
+    say(
+        f"A new study would simulate about {guess['pulls']:.0e} pulls, in about {duration(guess['seconds'])} here."
+    )
+    say(
+        f"That is judged by {counted(guess['probed_trials'], 'trial')}, and may be off severalfold."
+    )

@@ -1,0 +1,1 @@
+"""Configurations and trials as files for other tools."""

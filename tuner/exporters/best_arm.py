@@ -1,0 +1,66 @@
+"""Arguments for `LilUCB` of the package best-arm 0.1.1.
+
+It derives δ from its `confidence`, takes the noise from its environment, and puts ln((1 + ε)T), or
+ln(1 + T) when ε is 0, where the paper has ln((1 + ε)T + 2).
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from tuner.errors import InputError
+from tuner.search.record import ScenarioLabel
+
+_NOTES = [
+    "The certificate does not carry over: best-arm runs another formula. Measure it there.",
+    "Its radius lacks the paper's +2 inside the logarithm, so it is narrower in the first pulls.",
+    "It answers the largest mean, not the most-pulled arm, and has no max_samples.",
+]
+
+
+def arguments(
+    config: dict[str, Any], scenarios: Sequence[ScenarioLabel], arms: int | None
+) -> dict[str, Any]:
+    p = config["parameters"]
+    if config["algorithm"] != "lil_ucb":
+        raise InputError(
+            f"best-arm cannot express {config['algorithm']}, only lil_ucb. If the study searched "
+            "that, add --algorithm lil_ucb."
+        )
+    if extras := [name for name in ("ls_stop", "tail_stop", "gap_function") if p.get(name)]:
+        raise InputError(f"best-arm cannot express {' or '.join(extras)}. Tune without it.")
+    epsilon, delta = p["epsilon"], p["delta"]
+    if delta >= (limit := math.log(1 + epsilon) if epsilon else math.log(2)):
+        raise InputError(
+            f"best-arm cannot express delta {delta:g} with epsilon {epsilon:g}: its radius is then "
+            f"undefined at the first pull. Tune with epsilon 0 and delta below 0.69, or keep delta "
+            f"below {limit:.3g}."
+        )
+
+    n = arms or max(scenario.arms[1] for scenario in scenarios)
+    noise = max(scenario.problem.get("sigma", 0.5) for scenario in scenarios)
+    return {
+        "class": "best_arm.algorithms.LilUCB",
+        "arguments": {
+            "confidence": _confidence(epsilon, delta),
+            "epsilon": epsilon,
+            "beta": round((1 + p["beta"]) * p["sigma"] / noise - 1, 12),
+            "lambda_param": p["lambda"] + p["lambda_arms"] / n,
+        },
+        "arms": n,
+        "sigma": noise,
+        "certified": False,
+        "notes": [
+            *_NOTES,
+            f"These are for {n} arms (see --arms), and an environment whose sigma is {noise:g}; "
+            "best-arm takes 0.5 for one that has none. `confidence` is whatever gives the tuned "
+            "delta there, and no guarantee.",
+        ],
+    }
+
+
+def _confidence(epsilon: float, delta: float) -> float:
+    if not epsilon:
+        return 5 * delta
+    c = ((2 + epsilon) / epsilon / math.log(1 + epsilon)) ** (1 + epsilon)
+    return float((1 + math.sqrt(4 * c * delta)) ** 2 - 1)

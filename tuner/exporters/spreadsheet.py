@@ -1,0 +1,29 @@
+"""CSV that a spreadsheet opens safely."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def as_text(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    is_risky = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_risky else cell
+
+
+def as_csv(frame: "pd.DataFrame") -> str:
+    """A column of mappings becomes a column for each key, such as `parameters.beta`."""
+    import pandas as pd
+
+    columns: dict[object, list[object]] = {}
+    for name, column in frame.astype(object).items():
+        keys = dict.fromkeys(key for cell in column if isinstance(cell, dict) for key in cell)
+        for key in keys:
+            columns[as_text(f"{name}.{key}")] = [as_text(cell.get(key)) for cell in column]
+        if not keys:
+            columns[as_text(name)] = [as_text(cell) for cell in column]
+    # With this line end, a lone carriage return in a cell is quoted too.
+    return pd.DataFrame(columns, dtype=object).to_csv(index=False, lineterminator="\r\n")

@@ -1,0 +1,1 @@
+"""Real experiments, by replaying their log through the loop that was simulated."""

@@ -1,0 +1,90 @@
+"""Contextual problems, in the form that runs draw from."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tuner.arrays import Floats, Integers
+from tuner.compiling import called, entry_point
+from tuner.hashing import array_digest, digest
+from tuner.simulation.streams import Key, normal, uniform, word
+
+
+class Episode(NamedTuple):
+    """All that one run may meet. Its first rows are for testing, and the rest for exploring."""
+
+    contexts: Floats  # (rows, features)
+    rewards: Floats  # (rows, arms): true means in the test rows, and noisy in the others
+    order: Integers  # the problem's arm in each column
+
+
+@dataclass(frozen=True, eq=False)
+class Contexts:
+    """Recorded rows; or, if there are none, the `sine` family."""
+
+    arms: int
+    tests: int  # contexts on which a run is judged
+    sigma: float = 0.0
+    features: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # standardised
+    rewards: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    encoding: dict[str, Any] | None = None  # how raw features became `features`
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the distribution alone, which seeds its streams."""
+        arrays = [array_digest(self.features), array_digest(self.rewards)]
+        return digest("contexts", self.arms, self.tests, self.sigma, arrays)
+
+    @property
+    def fewest_arms(self) -> int:
+        return self.arms
+
+    @property
+    def reward_deviation(self) -> float:
+        return self.sigma
+
+    @property
+    def largest_budget(self) -> float:
+        return len(self.features) - self.tests if len(self.features) else math.inf
+
+    def episode(self, key: Key, budget: int) -> Episode:
+        """A larger `budget` only adds rows, so that all candidates meet the same ones."""
+        rows = self.tests + budget
+        order = _shuffled(self.arms, self.arms, key, 0)
+        if len(self.features):
+            chosen = _shuffled(len(self.features), rows, key, 1)
+            rewards = np.ascontiguousarray(self.rewards[np.ix_(chosen, order)])
+            return Episode(self.features[chosen], rewards, order)
+        episode = Episode(np.empty((rows, 1)), np.empty((rows, self.arms)), order)
+        entry_point(_fill_with_sines)(*episode, self.tests, self.sigma, key)
+        return episode
+
+
+def _shuffled(size: int, wanted: int, key: Key, stream: int) -> Integers:
+    items = np.arange(size, dtype=np.int64)
+    entry_point(_shuffle_start)(items, wanted, key, stream)
+    return items[:wanted]
+
+
+def _shuffle_start(items: Integers, wanted: int, key: Key, stream: int) -> None:
+    for i in range(wanted):
+        j = i + int(uniform(word(key, stream), i) * (len(items) - i))
+        items[i], items[j] = items[j], items[i]
+
+
+def _fill_with_sines(
+    contexts: Floats, rewards: Floats, order: Integers, tests: int, sigma: float, key: Key
+) -> None:
+    for row in range(len(contexts)):
+        x = contexts[row, 0] = 2 * math.pi * uniform(word(key, 1), row)
+        for column, arm in enumerate(order):
+            noise = sigma * _noise(key, arm, row) if row >= tests else 0.0
+            rewards[row, column] = math.sin((arm + 1) * x) + noise
+
+
+@called
+def _noise(key: Key, arm: int, row: int) -> float:
+    return normal(word(word(key, 2), arm), row)

@@ -1,0 +1,82 @@
+"""The contextual families: their keys in a space file, and the contexts they give."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from tuner.arrays import Floats
+from tuner.errors import InputError
+from tuner.problems.contexts import Contexts
+from tuner.problems.problem import Problem
+from tuner.problems.table import Table, read_table
+from tuner.schema import Mistake, Real, Text, Whole
+
+MOST_CONTEXTUAL_ARMS = 1000
+_MOST_FEATURES = 2000
+
+TestCount = Annotated[Whole, Field(ge=1, le=10_000)]
+
+
+class Sine(Problem):
+    arms: Annotated[Whole, Field(ge=2, le=MOST_CONTEXTUAL_ARMS)]
+    sigma: Annotated[Real, Field(ge=0)] = 0.1
+    test_contexts: TestCount = 300
+
+    def title(self) -> str:
+        noise = "" if self.sigma == 0.1 else f", noise {self.sigma:g}"
+        return f"sine, {self.arms} arms{noise}"
+
+    def distribution(self, folder: Path, tolerance: float) -> Contexts:
+        return Contexts(self.arms, self.test_contexts, self.sigma)
+
+
+class RecordedContexts(Problem):
+    """The `data` family, when it has `features`."""
+
+    single_values: ClassVar[set[str]] = {*Problem.single_values, "features", "rewards"}
+
+    path: Text
+    features: Annotated[list[Text], Field(min_length=1, max_length=_MOST_FEATURES)]
+    label: Text | None = None
+    rewards: Annotated[list[Text], Field(min_length=2)] | None = None
+    test_contexts: TestCount | None = None
+
+    def title(self) -> str:
+        return Path(self.path).name
+
+    def distribution(self, folder: Path, tolerance: float) -> Contexts:
+        if bool(self.label) == bool(self.rewards):
+            raise Mistake(
+                (), "needs either `label` (an arm per class) or `rewards` (a column per arm)."
+            )
+        columns = [*self.features, *(self.rewards or [str(self.label)])]
+        if len(set(columns)) < len(columns):
+            raise Mistake((), "uses one column for two purposes. Name a different one for each.")
+        try:
+            table = read_table(folder / self.path, columns)
+            raw = np.column_stack([table.numbers(name) for name in self.features])
+            arms, rewards = self._arms(table)
+        except InputError as error:
+            raise Mistake(("path",), f"cannot be used. {error}") from None
+
+        tests = self.test_contexts or min(max(len(raw) // 5, 1), 300)
+        if tests >= len(raw):
+            raise Mistake((), f"has {len(raw)} row(s), and none left to explore after {tests}.")
+        # Rounded, so that the order of the rows cannot change the last digit.
+        centre = [float(f"{x:.10g}") for x in raw.mean(axis=0)]
+        scale = [float(f"{x:.10g}") for x in np.where(np.ptp(raw, axis=0), raw.std(axis=0), 1)]
+        encoding = {"features": self.features, "mean": centre, "scale": scale, "arms": arms}
+        return Contexts(len(arms), tests, 0.0, (raw - centre) / scale, rewards, encoding)
+
+    def _arms(self, table: Table) -> tuple[list[str], Floats]:
+        """Their names, and their rewards by row."""
+        labels = table.names(self.label) if self.label else []
+        arms = self.rewards or sorted(set(labels))
+        if not 2 <= len(arms) <= MOST_CONTEXTUAL_ARMS:
+            raise InputError(f"It gives {len(arms):,} arm(s), and needs 2 to 1,000.")
+        if self.rewards:
+            return arms, np.column_stack([table.numbers(name) for name in arms])
+        place = {arm: k for k, arm in enumerate(arms)}
+        return arms, np.eye(len(arms))[[place[label] for label in labels]]

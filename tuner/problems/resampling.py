@@ -1,0 +1,124 @@
+"""Turns the histograms of recorded rewards into a distribution that runs can draw from."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tuner.arrays import Floats
+from tuner.problems.instances import LISTED, UNCERTAIN_MEANS, UNCERTAIN_RATES, Population
+from tuner.problems.posterior import likely_spreads
+from tuner.problems.scenario import Distribution
+from tuner.schema import Mistake
+from tuner.simulation.rewards import BERNOULLI, RECORDED, REWEIGHTED, SOURCE
+
+Histogram = Counter[float]  # how often one arm gave each reward
+
+_POOL_WORTH = 5  # an arm's experiment says as much about its noise as so many of its own rewards
+
+
+class Sample(NamedTuple):
+    """One histogram. The order of the fields sorts arms by their content alone."""
+
+    mean: float
+    size: int
+    shares: list[tuple[float, float]]  # (reward, share), rising
+
+    @staticmethod
+    def of(histogram: Histogram) -> "Sample":
+        size = histogram.total()
+        shares = [(reward + 0.0, n / size) for reward, n in sorted(histogram.items()) if n]
+        return Sample(math.fsum(reward * share for reward, share in shares), size, shares)
+
+    @property
+    def variance(self) -> float:
+        return math.fsum(share * (reward - self.mean) ** 2 for reward, share in self.shares)
+
+
+def resampling(
+    experiments: Sequence[Sequence[Histogram]], uncertainty: bool, tolerance: float
+) -> Distribution:
+    rewards = {reward for arms in experiments for seen in arms for reward in seen}
+    rates = rewards <= {0, 1}
+    limits = (0.0, 1.0) if rates else (min(rewards), max(rewards))
+    # Sorted, so that neither names nor the order of rows is part of the distribution.
+    ordered = sorted((sorted(map(Sample.of, arms)), _pooled(arms)) for arms in experiments)
+    groups, pools = [group for group, _ in ordered], [pool for _, pool in ordered]
+    if not rates and any(len(pool.shares) == 1 for pool in pools):
+        raise Mistake(("path",), "holds an experiment whose rewards are all equal. No arm is best.")
+
+    arms = [arm for group in groups for arm in group]
+    sizes, means = [len(group) for group in groups], [arm.mean for arm in arms]
+    deviation = _deviation(_pooled([a for e in experiments for a in e])) if rates else _noise(arms)
+    if uncertainty:
+        precisions = [_precisions(rates, group, pool) for group, pool in ordered]
+        spreads = [
+            likely_spreads(
+                rates,
+                np.array([arm.mean for arm in group]),
+                precision,
+                _deviation(pool) if rates else math.sqrt(pool.variance),
+                tolerance,
+            )
+            for (group, pool), precision in zip(ordered, precisions, strict=True)
+        ]
+        law = UNCERTAIN_RATES if rates else UNCERTAIN_MEANS
+        population = Population.of(law, sizes, limits, means, np.concatenate(precisions), spreads)
+    else:
+        population = Population.of(LISTED, sizes, means=means)
+    if rates:
+        return Distribution(population, BERNOULLI, deviation=deviation)
+
+    samples = [*arms, *pools] if uncertainty else arms
+    starts = np.cumsum([0, *(len(sample.shares) for sample in samples)])
+    sources = np.zeros(len(arms), SOURCE)
+    sources["start"], sources["stop"] = starts[: len(arms)], starts[1 : len(arms) + 1]
+    if uncertainty:
+        sources["pool_start"] = np.repeat(starts[len(arms) : -1], sizes)
+        sources["pool_stop"] = np.repeat(starts[len(arms) + 1 :], sizes)
+        sources["own_share"] = [arm.size / (arm.size + _POOL_WORTH) for arm in arms]
+    return Distribution(
+        population,
+        REWEIGHTED if uncertainty else RECORDED,
+        sources=sources,
+        outcomes=np.ascontiguousarray(np.hstack([_columns(sample) for sample in samples])),
+        limits=limits,
+        deviation=deviation,
+    )
+
+
+def _pooled(histograms: Sequence[Histogram]) -> Sample:
+    pooled: Histogram = Counter()
+    for histogram in histograms:
+        pooled.update(histogram)
+    return Sample.of(pooled)
+
+
+def _deviation(rate: Sample) -> float:
+    """Of a reward of 0 or 1. Half a success keeps it above 0 where none was seen."""
+    p = (rate.mean * rate.size + 0.5) / (rate.size + 1)
+    return math.sqrt(p * (1 - p))
+
+
+def _noise(arms: Sequence[Sample]) -> float:
+    """The pooled standard deviation within arms, or else between them."""
+    within = math.fsum(arm.size * arm.variance for arm in arms)
+    if within == 0:
+        return float(np.std([arm.mean for arm in arms]))
+    return math.sqrt(within / sum(arm.size - 1 for arm in arms))
+
+
+def _precisions(rates: bool, arms: Sequence[Sample], pool: Sample) -> Floats:
+    sizes = np.array([arm.size for arm in arms], np.float64)
+    if rates:
+        return sizes
+    squares = np.array([arm.size * arm.variance for arm in arms])
+    noise = (math.fsum(squares) + pool.variance) / (pool.size - len(arms) + 1)
+    return np.asarray(sizes * (sizes - 1 + _POOL_WORTH) / (squares + _POOL_WORTH * noise))
+
+
+def _columns(sample: Sample) -> Floats:
+    values, shares = np.array(sample.shares).T
+    return np.array([values, np.cumsum(shares), np.cumsum(values * shares)])

@@ -1,0 +1,62 @@
+"""One worker's share of a batch, on a thread of this process or in another."""
+
+import functools
+import pickle
+
+import numpy as np
+
+from tuner.algorithms import ALGORITHMS, Configuration, PlainAlgorithm
+from tuner.algorithms.user_rules import compile_rule
+from tuner.arrays import Integers
+from tuner.compiling import sources_hash
+from tuner.errors import InputError, SimulationError
+from tuner.problems.scenario import Scenario
+from tuner.simulation import driver, exploration
+from tuner.simulation.outcomes import Outcomes
+
+
+def prepare(configuration: Configuration) -> None:
+    """Compile what `simulate` needs."""
+    is_plain = isinstance(configuration.algorithm, PlainAlgorithm)
+    (driver.compiled if is_plain else exploration.compiled)(configuration)
+
+
+def simulate(
+    configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
+) -> Outcomes:
+    """Simulate the numbered `runs` of the streams under `key`. Zeroing `cap` cancels them."""
+    run = exploration.simulate_contextual if scenario.is_contextual else driver.simulate_plain
+    try:
+        return run(configuration, scenario, key, runs, cap)
+    except Exception as error:
+        if not configuration.algorithm.code:
+            raise
+        cause = f"{type(error).__name__}: {error}".rstrip(": .")
+        name = configuration.algorithm.name
+        raise SimulationError(f"{name} failed on {scenario.name}, with {cause}.") from None
+
+
+def pack(configuration: Configuration, scenario: Scenario) -> tuple[str, bytes]:
+    """All that another machine needs, a user's rule and data included.
+
+    As bytes, because Dask would keep a large array on one worker, and lose it with that worker.
+    """
+    algorithm = configuration.algorithm
+    content = (algorithm.name, algorithm.code, configuration.parameters, scenario)
+    return sources_hash(), pickle.dumps(content)
+
+
+def simulate_packed(packed: tuple[str, bytes], key: int, runs: range) -> Outcomes:
+    version, content = packed
+    if version != sources_hash():
+        raise InputError("A worker has another version of best-arm-tuner. Install this one there.")
+    configuration, scenario = _unpack(content)
+    return simulate(configuration, scenario, key, runs, np.array([scenario.max_samples], np.int64))
+
+
+@functools.lru_cache(maxsize=4)
+def _unpack(content: bytes) -> tuple[Configuration, Scenario]:
+    name, code, parameters, scenario = pickle.loads(content)
+    configuration = Configuration(compile_rule(code) if code else ALGORITHMS[name], parameters)
+    prepare(configuration)
+    return configuration, scenario

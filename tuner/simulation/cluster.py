@@ -1,0 +1,46 @@
+"""Points joblib at a Dask cluster."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import joblib
+
+from tuner.compiling import sources_hash
+from tuner.errors import InputError, missing_extra
+
+_SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 4, 10
+
+
+@contextlib.contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    try:
+        import distributed
+    except ImportError:
+        raise missing_extra("dask") from None
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors are worded below
+    try:
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address} ({str(error).rstrip('.')}). Start one "
+            "with `dask scheduler`, and give its address as tcp://HOST:PORT."
+        ) from None
+    with client:
+        _check_workers(client, address)
+        with joblib.parallel_config(backend="dask", client=client):
+            yield
+
+
+def _check_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+    except TimeoutError:
+        message = f"The scheduler at {address} has no workers. Run `dask worker {address}`."
+        raise InputError(message) from None
+    versions = client.run(sources_hash, on_error="return")
+    for worker, version in versions.items():
+        if version != sources_hash() and not isinstance(version, OSError):  # or it has just left
+            raise InputError(f"The worker {worker} lacks this version of best-arm-tuner.")

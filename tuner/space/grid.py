@@ -1,0 +1,84 @@
+"""The points of a sweep."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuner.algorithms import ALGORITHMS, Configuration
+from tuner.algorithms.parameters import Parameter, Value
+from tuner.errors import InputError, suggest
+from tuner.schema import Mistake
+from tuner.space.document import Document
+from tuner.space.entries import Entry
+from tuner.space.fit import check_fit
+from tuner.space.loading import Space
+from tuner.space.naming import find_parameters, read_value
+
+_MOST_POINTS = 2500
+
+
+@dataclass(frozen=True)
+class Point:
+    label: str
+    values: dict[str, Value]  # by ALGORITHM.NAME
+    configuration: Configuration
+
+
+def grid(
+    space: Space, base: Configuration | None, names: Sequence[str], values: Sequence[object]
+) -> list[Point]:
+    if not 1 <= len(set(names)) == len(names) == len(values) <= 2:
+        raise InputError("A sweep takes one parameter or two different ones, each with its values.")
+    labels = {name.rpartition(".")[0] for name in names}
+    if len(labels) > 1 or "" in labels:
+        raise InputError(
+            "Write each parameter as ALGORITHM.NAME, such as heuristic.gap_exponent, and both of "
+            "one algorithm."
+        )
+    entry = _entry(space, base, labels.pop())
+    with Document("sweep", None, {}).pointing_at_mistakes():
+        parameters = [
+            find_parameters(entry.algorithm, {name.rpartition(".")[2]: None}, (entry.label,))[0]
+            for name in names
+        ]
+        axes = [_axis(entry, p, given) for p, given in zip(parameters, values, strict=True)]
+        if math.prod(map(len, axes)) > _MOST_POINTS:
+            raise InputError(f"A sweep may have at most {_MOST_POINTS:,} points.")
+        points = []
+        for chosen in itertools.product(*axes):
+            configuration = entry.configuration(
+                {p.name: x for p, x in zip(parameters, chosen, strict=True)}
+            )
+            check_fit(configuration, space.scenarios, (entry.label,))
+            points.append(Point(entry.label, dict(zip(names, chosen, strict=True)), configuration))
+        for p in parameters:
+            if not any(p.matters(point.configuration.parameters) for point in points):
+                message = "has no effect, given the other parameters. Set the switch that it needs."
+                raise Mistake((entry.label, p.name), message)
+    return points
+
+
+def _entry(space: Space, base: Configuration | None, label: str) -> Entry:
+    """The file's entry of that label, or else that algorithm at its defaults."""
+    known = {name: Entry(name, a, {}, {}, space.context) for name, a in ALGORITHMS.items()}
+    known |= space.entries
+    if base:
+        named = known.get(label) or known.get(label.casefold())
+        if base.algorithm.name not in (label, named and named.algorithm.name):
+            raise InputError(f"The configuration is of {base.algorithm.name}, not of {label}.")
+        return Entry(label, base.algorithm, base.parameters, {}, space.context)
+    if not (entry := known.get(label) or known.get(label.casefold())):
+        raise InputError(f"There is no algorithm {label}. {suggest(label, known)}")
+    return entry
+
+
+def _axis(entry: Entry, parameter: Parameter, values: object) -> list[Value]:
+    location = (entry.label, parameter.name)
+    given = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
+    if not given:
+        raise Mistake(location, "needs a list of values.")
+    plain = [x.item() if isinstance(x, np.generic) else x for x in given]
+    return list(dict.fromkeys(read_value(parameter, x, location) for x in plain))

@@ -1,0 +1,63 @@
+"""Finds the algorithm that a name stands for: a built-in one, or a rule in a user's file."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path, PureWindowsPath
+
+from tuner.algorithms import ALGORITHMS, Algorithm
+from tuner.algorithms.base import Code
+from tuner.algorithms.parameters import Parameter, Value
+from tuner.algorithms.user_rules import compile_rule
+from tuner.errors import InputError, suggest
+from tuner.files import read_text
+from tuner.schema import Location, Mistake
+
+ReadCode = Callable[[str], str]
+"""The text of a named source file. It raises `InputError` if the file is missing or not allowed."""
+
+CODE_FOLDER = "code"  # in a study's folder, with a copy of each rule's file
+
+
+def read_source(path: Path) -> str:
+    return read_text(path, most_bytes=1_000_000)
+
+
+def file_name(path: str) -> str:
+    return PureWindowsPath(path).name  # which knows both kinds of slash
+
+
+def refuse_code(file: str) -> str:
+    raise InputError(
+        "Using it runs that file's code. If you trust it, add --allow-code (allow_code=True)."
+    )
+
+
+def find_algorithm(name: object, location: Location, read_code: ReadCode) -> Algorithm:
+    if str(name).casefold() in ALGORITHMS:
+        return ALGORITHMS[str(name).casefold()]
+    file, _, class_name = str(name).rpartition(":")
+    if not file.casefold().endswith(".py"):
+        advice = "Write my_rule.py:MyRule." if ".py" in str(name) else suggest(name, ALGORITHMS)
+        raise Mistake(location, f"does not name an algorithm. {advice}")
+    try:
+        return compile_rule(Code(file_name(file), class_name.strip(), read_code(file)))
+    except InputError as error:
+        raise Mistake(location, f"names a rule in {file}. {error}") from None
+
+
+def find_parameters(
+    algorithm: Algorithm, given: Mapping[str, object], location: Location
+) -> list[Parameter]:
+    """The parameters that `given` names, in the algorithm's order."""
+    known = [parameter.name for parameter in algorithm.parameters]
+    for name in given:
+        if name not in known:
+            message = f"is not a parameter of {algorithm.name}. {suggest(name, known)}"
+            raise Mistake((*location, name), message)
+    return [parameter for parameter in algorithm.parameters if parameter.name in given]
+
+
+def read_value(parameter: Parameter, value: object, location: Location) -> Value:
+    try:
+        return parameter.parse(value)
+    except ValueError as error:
+        raise Mistake(location, str(error)) from None

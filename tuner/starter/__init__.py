@@ -1,0 +1,1 @@
+"""Writes a first space file, from pilot data or from nothing."""

@@ -1,0 +1,1 @@
+"""Charts. One definition serves notebooks, the report, and picture files."""

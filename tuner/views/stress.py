@@ -1,0 +1,74 @@
+"""Where the winner breaks, in words and as a table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from tuner.search.stress import Row, first_falls
+from tuner.views.terminal import amount, level, percent, spelt, table, text
+
+NAMES = {"winner": "the winner", "untuned": "untuned top_two"}
+
+_STYLES = {"holds": "green", "may hold": "", "may break": "yellow", "breaks": "bold red"}
+
+
+def stress_in_words(rows: list[Row], target: float) -> str:
+    falls = [row for row in first_falls(rows).values() if row]
+    if not falls:
+        return f"It stayed above {level(target)} on {len(rows)} nearby problems."
+    places = [f"{row['change']} ({percent(row['accuracy'], 0)})" for row in falls]
+    return f"It falls below {level(target)} at: {', '.join(places)}."
+
+
+def lines_to_add(rows: list[Row]) -> list[str]:
+    """Entries for `problems`: on each axis, the first problem that the winner fails."""
+    return list(dict.fromkeys(_line(row["problem"]) for row in first_falls(rows).values() if row))
+
+
+def stress_screen(rows: list[Row], target: float) -> Iterator[RenderableType]:
+    if not rows:
+        yield "These problems have no made-up neighbours to test."
+        return
+    others = {(r["axis"], r["change"]): r for r in rows if r["role"] == "untuned"}
+    headers = ["", "Runs", "Winner", "Samples", "", *["top_two", "Samples", "Runs"] * bool(others)]
+    result = table(*headers, words=(0, 4))
+    falls = first_falls(rows)
+    for axis, fall in falls.items():
+        result.add_row(text(axis.capitalize(), "bold"))
+        for row in (r for r in rows if r["axis"] == axis and r["role"] == "winner"):
+            mark = text(row["verdict"] + " ←" * (row is fall), _STYLES[row["verdict"]])
+            cells = [
+                f"  {row['change']}",
+                f"{row['runs']:,}",
+                _accuracy(row),
+                amount(row["mean_samples"]),
+                mark,
+            ]
+            if other := others.get((axis, row["change"])):
+                cells += [_accuracy(other), amount(other["mean_samples"]), f"{other['runs']:,}"]
+            result.add_row(*cells)
+    yield result
+    starts = dict.fromkeys(row["departs_from"] for row in rows)
+    yield text(
+        f'\n← is where accuracy first falls below {level(target)}. "May" means that the runs '
+        f"cannot tell. Each step changes one thing in: {'; '.join(starts)}.",
+        "dim",
+    )
+
+
+def stress_advice(rows: list[Row]) -> Iterator[Text]:
+    if lines := lines_to_add(rows):
+        yield text(
+            "\nIf these can happen to you, add them under `problems` and tune again:", "bold"
+        )
+        yield from (text(f"  {line}") for line in lines)
+
+
+def _accuracy(row: Row) -> Text:
+    return text(percent(row["accuracy"], 1), _STYLES[row["verdict"]])
+
+
+def _line(problem: dict[str, Any]) -> str:
+    return f"- {{{', '.join(f'{key}: {spelt(value)}' for key, value in problem.items())}}}"
