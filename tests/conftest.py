@@ -1,9 +1,12 @@
 import json
+import shutil
 from dataclasses import dataclass
 
 import hypothesis
 import pytest
 
+import tuner
+from tests.support import HOSTILE_NAME, write_space
 from tuner.cli import main
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -42,3 +45,26 @@ def tune(capsys):
         return Finished(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def _tuned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuned")
+    problems = (
+        f"{{family: means, means: [0.6, 0.4], name: {json.dumps(HOSTILE_NAME)}}},"
+        " {family: sparse, arms: 5, gap: 0.3}"
+    )
+    search = (
+        "'=tuned': {algorithm: heuristic, gap_scale: {low: 0.5, high: 20, log: true},"
+        " tail_scale: {low: 0.5, high: 40, log: true}, dynamic_tail: [true, false]},"
+        " lil_ucb: {lambda: {low: 1, high: 30, log: true}, beta: {low: 0, high: 1}}, top_two: {}"
+    )
+    settings = {"trials": 40, "certify": "{runs: 4000}", "max_samples": 20_000}
+    space = write_space(problems, search, name=folder / "space.yaml", **settings)
+    return tuner.tune(space, out=folder / "study")
+
+
+@pytest.fixture
+def study(_tuned):
+    """A certified study of two scenarios and three entries, moved here. Its names are hostile."""
+    return tuner.load_study(shutil.copytree(_tuned.path, "study"))

@@ -1,17 +1,18 @@
 """Ways to make spaces, and to look inside single runs."""
 
+import re
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
-from tuner.simulation import driver
-from tuner.simulation.arms import pull
+from tuner.simulation import inspection
+from tuner.simulation.arms import last_reward, pull
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import parallel_simulator
 from tuner.space import load_space
 
+ROOT = Path(__file__).parents[1]
 TWO_ARMS = "{family: means, means: [0.6, 0.4]}"
+HOSTILE_NAME = "</script><img src=x onerror=alert(1)> ${oc.env:HOME}"
 
 
 def space_text(problem=TWO_ARMS, search="heuristic: {}", **settings):
@@ -45,41 +46,41 @@ def measure(space, runs, jobs=None):
 
 def start(scenario, seed, cap=10**9):
     """The arms of a run, before its first pull."""
-    arms = driver.arms_for(scenario, np.array([cap]))
-    driver.start_run(arms, scenario.distribution.population, np.uint64(seed))
-    return arms
+    return inspection.begin(scenario.distribution, scenario.tolerance, cap, seed, 0)
 
 
 def true_means(scenario, seed):
-    arms = start(scenario, seed)
-    return arms.arm["true_mean"][: arms.run[0]["arms"]]
+    return inspection.means_of(start(scenario, seed))
 
 
 def next_reward(arms, i):
     """Pull arm `i` as an algorithm would, and return the reward."""
-    slot = arms.arm[i]["count"] % arms.buffer.shape[1]
     assert pull(arms, i)
-    return float(arms.buffer[i, slot])
+    return last_reward(arms)
 
 
-def play(configuration, scenario, seed, cap):
-    """One compiled run: its answer and its arms."""
-    arms = start(scenario, seed, cap)
-    rule, _ = driver.compiled(configuration)
-    return rule(arms, *driver.workspace(configuration, scenario)), arms
+def play(configuration, scenario, seed):
+    """One compiled run: the arms that it pulls, and its answer, or None if it is capped."""
+    arms = start(scenario, seed, scenario.max_samples)
+    answer, log = inspection.play(configuration, arms, scenario.max_samples)
+    return log["arm"].tolist(), None if arms.run[0]["halted"] else answer
 
 
-def pulls_in_order(configuration, scenario, seed):
-    """The arms that a compiled run pulls, found by capping it after each pull; and its answer.
+def whole_config(search, tolerance=0, max_samples=100_000, problem=TWO_ARMS):
+    """What a best.json would hold for the only algorithm of `search`."""
+    configuration = only_configuration(make_space(problem, search, tolerance=tolerance))
+    return {
+        "format": 1,
+        "algorithm": configuration.algorithm.name,
+        "parameters": configuration.parameters,
+        "delta": 0.05,
+        "tolerance": tolerance,
+        "max_samples": max_samples,
+        "certified": True,
+    }
 
-    The answer is None if the scenario's own cap ends the run.
-    """
-    order, counts = [], 0
-    for cap in range(1, scenario.max_samples + 1):
-        answer, arms = play(configuration, scenario, seed, cap)
-        (pulled,) = np.flatnonzero(arms.arm["count"] - counts)
-        order.append(int(pulled))
-        counts = arms.arm["count"]
-        if not arms.run[0]["halted"]:
-            return order, answer
-    return order, None
+
+def code_blocks(page, language):
+    """The fenced blocks of one language in a page of the docs."""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)

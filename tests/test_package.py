@@ -5,8 +5,7 @@ import zipfile
 from pathlib import Path
 
 import tuner
-
-ROOT = Path(__file__).parents[1]
+from tests.support import ROOT
 
 
 def python(*arguments, **environment):
@@ -22,6 +21,8 @@ def test_the_wheel_finds_its_bundled_spaces(tmp_path):
     script = "from tuner.space import load_space; print(load_space('heuristic.yaml').path)"
     found = python("-c", script, PYTHONPATH=str(tmp_path / "site"))
     assert Path(found.strip()) == tmp_path / "site/tuner/search_spaces/heuristic.yaml"
+    for data in [*ROOT.glob("tuner/**/*.jinja"), *ROOT.glob("tuner/**/*.json")]:
+        assert ("site" / data.relative_to(ROOT)).is_file()
 
 
 def test_help_loads_no_heavy_library():

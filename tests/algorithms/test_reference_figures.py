@@ -4,10 +4,12 @@ Each tolerance is four standard errors of the difference, unless it says otherwi
 """
 
 import math
+from statistics import NormalDist
 
 import pytest
 
-from tests.support import make_space, measure
+import tuner
+from tests.support import ROOT, make_space, measure
 
 HARD_PAIR = "{family: difficulty, arms: 2, difficulty: 144}"
 TEN_ARMS = "{family: difficulty, arms: 10, difficulty: 30}"
@@ -54,3 +56,25 @@ def test_the_thesis_findings_at_noise_one_quarter(parameters, accuracy):
     tally = measure(make_space(problem, f"heuristic: {{sigma: 0.5, {parameters}}}"), runs=4000)
     noise = math.sqrt(2 * accuracy * (1 - accuracy) / 4000)
     assert tally.accuracy == pytest.approx(accuracy, abs=0.005 + 4 * noise)  # 0.005: two decimals
+
+
+def test_garivier_and_kaufmanns_first_row():
+    """Table 1 of their paper: the weights to 0.002, T* to 0.5%, and the samples to 10%."""
+    frame = tuner.evaluate(ROOT / "docs/examples/garivier_kaufmann.yaml", runs=600)
+    assert frame.optimal_weights[0] == pytest.approx([0.417, 0.390, 0.136, 0.057], abs=0.002)
+    assert frame.characteristic_time[0] == pytest.approx(989.8, rel=0.005)
+    assert frame.lower_bound[0] == pytest.approx(989.8 * 0.8 * math.log(9), rel=0.005)
+    assert frame.mean_samples.tolist() == pytest.approx([4052, 8437, 9590], rel=0.1)
+
+
+@pytest.mark.parametrize("pulls", [1, 10, 40])
+def test_uniform_matches_its_closed_form(pulls):
+    tally = measure(make_space(search=f"uniform: {{pulls: {pulls}}}"), runs=200_000)
+    exact = NormalDist().cdf(0.2 / (0.5 * math.sqrt(2 / pulls)))
+    assert tally.accuracy == pytest.approx(exact, abs=4 * math.sqrt(exact * (1 - exact) / 200_000))
+    assert tally.mean_samples == 2 * pulls
+
+
+def test_the_pulls_of_median_elimination():
+    space = make_space(TEN_ARMS, "median_elimination: {}", max_samples=10**7)
+    assert measure(space, runs=2).mean_samples == 1_486_689

@@ -10,7 +10,7 @@ from tests.support import TWO_ARMS, write_space
 SEARCH = "heuristic: {gap_scale: 30, tail_scale: {low: 1, high: 30, log: true}}, top_two: {}"
 MEASUREMENT = {
     *("algorithm", "parameters", "scenario", "problem", "runs", "correct", "wrong", "capped"),
-    *("accuracy", "accuracy_low", "confidence"),
+    *("accuracy", "accuracy_low", "accuracy_high", "confidence"),
     *("mean_samples", "mean_samples_se", "median_samples", "p95_samples"),
 }
 
@@ -33,7 +33,7 @@ def test_the_ending_of_a_certified_study(tune):
     assert "Searching" in run.err
 
     commands = [shlex.split(line) for line in run.out.splitlines() if line.startswith("  tune ")]
-    assert [tune(*command[1:]).status for command in commands] == [0, 0, 0]
+    assert [tune(*command[1:]).status for command in commands] == [0, 0, 0, 0]
 
 
 def test_json_is_best_json(tune, tmp_path):
@@ -42,6 +42,7 @@ def test_json_is_best_json(tune, tmp_path):
     assert str(tmp_path) not in run.out
     best = run.json
     (measurement,) = best["certificate"].pop("scenarios")
+    assert best["certificate"].pop("covers") == {"arms": [2, 2], "noise": 0.5}
     assert best == {
         "format": 1,
         "algorithm": "heuristic",

@@ -23,7 +23,8 @@ class StandIn:
         key = seed_from(self.seed, self.seeds_of(batch.stage), parameters, batch.scenario.name)
         correct = np.random.default_rng(key).random(runs.stop)[runs.start :] < accuracy
         capped = np.full(len(runs), samples >= batch.scenario.max_samples)
-        return Outcomes(correct & ~capped, np.full(len(runs), round(samples)), capped)
+        scores = 1.0 * (correct & ~capped)
+        return Outcomes(scores, np.full(len(runs), round(samples)), capped, 1 - scores)
 
     def seeds_of(self, stage):
         return stage

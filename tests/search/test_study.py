@@ -163,7 +163,7 @@ class Interrupted(StandIn):
 class UnluckyInCertification(StandIn):
     def outcomes(self, batch):
         outcomes = super().outcomes(batch)
-        outcomes.correct[:] &= not batch.stage.startswith("certify")
+        outcomes.scores[:] *= not batch.stage.startswith("certify")
         return outcomes
 
 
@@ -178,7 +178,14 @@ def study_with(simulator_class, trials):
 def test_no_two_stages_share_seeds():
     _, simulator = study_with(StandIn, 10)
     order = [batch.stage.split()[0] for batch in simulator.batches]
-    assert list(dict.fromkeys(order)) == ["search", "select", "certify", "baseline", "front"]
+    assert list(dict.fromkeys(order)) == [
+        "search",
+        "select",
+        "certify",
+        "baseline",
+        "front",
+        "stress",
+    ]
     assert order == sorted(order, key=order.index)
 
 

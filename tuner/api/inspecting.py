@@ -98,7 +98,7 @@ def report(
 
 
 def dashboard(study: StudySource, *, port: int = 8080) -> None:
-    """Serve the study's trials in optuna-dashboard, read-only and on loopback, until interrupted."""
+    """Serve the trials in optuna-dashboard, read-only and on loopback, until interrupted."""
     options, loaded = Options.of(port=port), opened(study)
     try:
         from optuna_dashboard import run_server

@@ -83,12 +83,8 @@ def _estimate(
     if as_json:
         print_json(guess)
         return
-    say(
-        f"{space} is valid: {counted(guess['scenarios'], 'scenario')}, {counted(guess['trials'], 'trial')}."
-    )
-    say(
-        f"A new study would simulate about {guess['pulls']:.0e} pulls, in about {duration(guess['seconds'])} here."
-    )
-    say(
-        f"That is judged by {counted(guess['probed_trials'], 'trial')}, and may be off severalfold."
-    )
+    scenarios, total = counted(guess["scenarios"], "scenario"), counted(guess["trials"], "trial")
+    time, probed = duration(guess["seconds"]), counted(guess["probed_trials"], "trial")
+    say(f"{space} is valid: {scenarios}, {total}.")
+    say(f"A new study would simulate about {guess['pulls']:.0e} pulls, in about {time} here.")
+    say(f"That is judged by {probed}, and may be off severalfold.")

@@ -14,14 +14,14 @@ from tuner.simulation.exploration import explore
 from tuner.space.config_file import Tuned
 
 NOTATION = (
-    "There are n arms, numbered from 0. An arm has been pulled T times, m is its reward sum divided "
-    "by T, and t is the pulls of all arms. first and second are the arms with the two largest m. "
-    "τ is the tolerance. Ties go to the lowest number."
+    "There are n arms, numbered from 0. An arm has been pulled T times, m is its reward sum "
+    "divided by T, and t is the pulls of all arms. first and second are the arms with the two "
+    "largest m. τ is the tolerance. Ties go to the lowest number."
 )
 _PLAIN_USE = (
-    "In each case, the k-th pull of arm i gives rewards[i][k]. A port must pull the arms in `pulls`, "
-    "in that order, and give `answer`. A run that needs more than max_samples ends without one. "
-    "In real use, shuffle the arms first."
+    "In each case, the k-th pull of arm i gives rewards[i][k]. A port must pull the arms in "
+    "`pulls`, in that order, and give `answer`. A run that needs more than max_samples ends "
+    "without one. In real use, shuffle the arms first."
 )
 _CONTEXTUAL_USE = (
     "Step t shows contexts[t], which is already standardised. A port must pull pulls[t], which "

@@ -26,13 +26,9 @@ def doubts(tuned: Tuned, tapes: Sequence[Floats]) -> Iterator[tuple[str, str]]:
     if len(squares) >= _FEWEST_REWARDS and not tuned.configuration.budget:
         least = squares.mean() - _CLEARLY * squares.std() / math.sqrt(len(squares))
         if least > (1.05 * tuned.covers.noise) ** 2:
-            yield (
-                "noise",
-                (
-                    f"The rewards have noise {math.sqrt(squares.mean()):.3g}, but the certificate is "
-                    f"for at most {tuned.covers.noise:.3g}. The rule may stop too early."
-                ),
-            )
+            seen, covered = f"{math.sqrt(squares.mean()):.3g}", f"{tuned.covers.noise:.3g}"
+            fact = f"The rewards have noise {seen}, but the certificate is for at most {covered}."
+            yield "noise", f"{fact} The rule may stop too early."
 
 
 def shortlist(tapes: Sequence[Floats]) -> list[int]:

@@ -26,6 +26,7 @@ class Log:
         if len({name.casefold() for name in self._columns}) < len(self._columns):
             raise InputError("A feature is called arm or reward, as the log's own columns are.")
         self._version: tuple[int, int, int] | None = None
+        self._is_changed = False
         self._clear()
 
     def refresh(self) -> None:
@@ -84,7 +85,7 @@ class Log:
         self._lines: list[str] = []
         self._is_changed = False
         width = len(self._columns)
-        self._layout = Layout("", ",", width, list(range(width)), [])
+        self._layout: Layout = Layout("", ",", width, list(range(width)), [])
         self._layout = self._layout._replace(
             head=self._line([str(as_text(c)) for c in self._columns])
         )

@@ -39,7 +39,7 @@ def likely_spreads(
 
     (means, precisions), repeats = np.unique([means, precisions], axis=1, return_counts=True)
     fit = _fit_rates if rates else _fit_means
-    fits = np.array([(tie, *fit(tie, means, precisions, 1.0 * repeats)) for tie in ties])
+    fits = np.array([(tie, *fit(tie, means, precisions, repeats.astype(float))) for tie in ties])
     mass = np.cumsum(np.exp(fits[:, 3] - fits[:, 3].max()))
     levels = (np.arange(SPREADS_SHAPE[0]) + 0.5) / SPREADS_SHAPE[0]
     return np.asarray(fits[np.searchsorted(mass, levels * mass[-1]), :3])

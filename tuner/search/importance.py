@@ -43,7 +43,7 @@ def importance(record: Record, trials: Sequence[Result]) -> list[tuple[str, floa
     costs = np.log([trial.cost for trial in own]), np.full(len(own), 0.02)
     errors = np.array([trial.tallies[trial.worst_scenario].log_odds for trial in own]).T
     shares = [_shares(points, values, variances) for values, variances in (costs, errors)]
-    return [(f"{label}.{name}", *both) for name, *both in zip(dimensions, *shares, strict=True)]
+    return list(zip([f"{label}.{name}" for name in dimensions], *shares, strict=True))
 
 
 def _shares(points: Floats, values: Floats, variances: Floats) -> list[float]:

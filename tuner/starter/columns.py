@@ -78,7 +78,7 @@ def _results(table: Table, arm: str, free: list[str]) -> dict[str, Any] | None:
 
 
 def _called(kind: str, columns: Sequence[str]) -> str | None:
-    """The column with a usual name for `kind`, or else the only one with such a word in its name."""
+    """The column with a usual name for `kind`, or else the only one with such a word in it."""
     usual = _NAMES[kind].split()
     exact = (name for word in usual for name in columns if plain(name) == word)
     return next(exact, None) or _only(

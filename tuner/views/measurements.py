@@ -114,4 +114,5 @@ def _comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) -
 
 
 def _interval_note(m: Measurement) -> str:
-    return f"Each end of an interval holds with {level(m['confidence'])} confidence, for its row alone."
+    confidence = level(m["confidence"])
+    return f"Each end of an interval holds with {confidence} confidence, for its row alone."

@@ -80,4 +80,5 @@ def _steps(record: Record, result: Result) -> list[str]:
 
 def _library() -> Markup:
     """Vega, with nothing in it that could end its script element."""
-    return Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", vl_convert.javascript_bundle(), flags=re.I))
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    return Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", bundle, flags=re.I))

@@ -39,7 +39,7 @@ def stress_screen(rows: list[Row], target: float) -> Iterator[RenderableType]:
         result.add_row(text(axis.capitalize(), "bold"))
         for row in (r for r in rows if r["axis"] == axis and r["role"] == "winner"):
             mark = text(row["verdict"] + " ←" * (row is fall), _STYLES[row["verdict"]])
-            cells = [
+            cells: list[RenderableType] = [
                 f"  {row['change']}",
                 f"{row['runs']:,}",
                 _accuracy(row),

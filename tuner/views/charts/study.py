@@ -20,7 +20,8 @@ _MOST_LINES = len(common.COLOURS)
 
 
 def history(study: "Study") -> Chart | None:
-    rows, cheapest = [], None
+    rows: list[dict[str, Any]] = []
+    cheapest = None
     for trial in study._trials:
         if not trial.tallies:
             continue

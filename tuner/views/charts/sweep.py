@@ -35,7 +35,7 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
             "regret": (regret := m.get("mean_regret") or 0),
             "regret_low": max(regret - margin_of(m, "mean_regret_se"), 0),
             "regret_high": regret + margin_of(m, "mean_regret_se"),
-            "words": f"{percent(m['accuracy'])} of {m['runs']:,} runs, {amount(m['mean_samples'])} samples",
+            "words": f"{percent(m['accuracy'])} right, {amount(m['mean_samples'])} samples",
         }
         for m in measurements
     ]

@@ -1,0 +1,115 @@
+import hashlib
+import shutil
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import tuner
+from tests.support import ROOT, code_blocks, write_space
+
+EXAMPLES = ROOT / "docs/examples"
+
+
+def write_rule(body, search="{}", declarations="", **settings):
+    """Its `body` starts on line 7."""
+    head = f"from tuner import rule\n\nclass Mine(rule.Rule):\n    {declarations}\n"
+    run = "    @staticmethod\n    def run(arms, p, scratch):\n"
+    Path("mine.py").write_text(head + run + textwrap.indent(body, " " * 8))
+    return write_space(search=f"'mine.py:Mine': {search}", **settings)
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    for name in ("my_rule.py", "my_rule.yaml"):
+        shutil.copy(EXAMPLES / name, folder)
+    return tuner.tune(folder / "my_rule.yaml", out=folder / "study")
+
+
+def test_the_page_shows_the_example_that_is_run():
+    assert code_blocks("docs/own-rules.md", "python") == [(EXAMPLES / "my_rule.py").read_text()]
+    assert code_blocks("docs/own-rules.md", "yaml") == [(EXAMPLES / "my_rule.yaml").read_text()]
+
+
+def test_the_example_is_certified_with_its_hash(example):
+    assert example.best["algorithm"] == "my_rule.py:MyRule"
+    source = (EXAMPLES / "my_rule.py").read_bytes()
+    assert example.best["code"] == {"sha256": hashlib.sha256(source).hexdigest()}
+
+
+def test_stored_code_runs_only_when_allowed(example, tune):
+    best = example.path / "best.json"
+    for command in (
+        ["evaluate", "--space", write_space(), "--config", best, "--runs", 10],
+        ["next", best, "log.csv", "--arms", "A,B"],
+        ["export", example.path, "--format", "vectors"],
+    ):
+        refused = tune(*command)
+        assert (refused.status, "--allow-code" in refused.err) == (2, True)
+        assert tune(*command, "--allow-code").status == 0
+
+
+def test_reading_a_study_never_runs_its_code(example, tune):
+    folder = Path(shutil.copytree(example.path, "copy"))
+    (folder / "code/my_rule.py").write_text("open('ran', 'w').close()")
+    for command in ("front", "report", "export"):
+        assert tune(command, folder).status == 0
+    assert tune("stress", folder, "--allow-code").status == 2  # its hash differs
+    assert not Path("ran").exists()
+
+
+def test_an_edited_rule_is_another_study(example):
+    shutil.copy(EXAMPLES / "my_rule.yaml", ".")
+    Path("my_rule.py").write_text((EXAMPLES / "my_rule.py").read_text().replace("2.0", "2.5"))
+    with pytest.raises(tuner.InputError, match=r"Changed: code"):
+        tuner.tune("my_rule.yaml", out=example.path)
+
+
+def test_the_example_runs_live(example):
+    experiment = tuner.Experiment(example.path / "best.json", arms=["a", "b"], allow_code=True)
+    while pulls := experiment.ask(5):
+        experiment.tell(pulls, [1.0 * (arm == "b") for arm in pulls])
+    assert experiment.best == "b"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("x = 1\nreturn (", "mine.py, line 8"),
+        ("x = 1\nreturn missing(x)", "mine.py, line 8: cannot be compiled"),
+        ("x = 1\nreturn int(arms.arm[0]['true_mean'])", "mine.py, line 8: cannot be compiled"),
+        ("return p.width", "mine.py, line 7: cannot be compiled"),
+        ("return 0.5", "must return an arm"),
+        ("rule.pull(arms, 2)\nreturn 0", "IndexError"),
+        ("scratch[0, 2] = 1\nreturn 0", "IndexError"),
+        ("return -1", "an arm that does not exist"),
+    ],
+)
+def test_mistakes_are_named(body, message):
+    with pytest.raises(tuner.InputError, match=message):
+        tuner.evaluate(write_rule(body, declarations="scratch = 1"), runs=2)
+
+
+def test_a_rule_that_never_stops_is_capped():
+    space = write_rule("while True:\n    rule.pull(arms, 0)\nreturn 0", max_samples=50)
+    (row,) = tuner.evaluate(space, runs=5).itertuples()
+    assert (row.capped, row.correct, row.mean_samples) == (5, 0, 50)
+
+
+def test_a_trial_that_raises_is_recorded_and_many_in_a_row_stop_the_study():
+    body = (
+        "if p.pulls > 150:\n    raise ValueError('too many')\n"
+        "for _ in range(p.pulls):\n    rule.pull(arms, 0)\n    rule.pull(arms, 1)\n"
+        "return rule.best_mean(arms)"
+    )
+    declared = "parameters = [rule.number('pulls', 190, whole=True)]"
+    settings = {"trials": 15, "certify": "{runs: 1000}"}
+    study = tuner.tune(write_rule(body, "{pulls: {low: 10, high: 200}}", declared, **settings))
+    assert study.certified
+    assert study.trials.stopped[0] == "failed"
+    assert "ValueError: too many" in study.trials.cause[0]
+
+    space = write_rule(body, "{pulls: {low: 160, high: 200}}", declared, **settings)
+    with pytest.raises(tuner.InputError, match=r"10 trials in a row failed.*too many"):
+        tuner.tune(space, out="hopeless")

@@ -1,0 +1,79 @@
+import json
+import urllib.request
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import tuner
+from tests.processes import free_port, is_listening, running, wait_until
+from tests.support import write_space
+
+
+def test_the_front_fits_80_columns_and_is_saved(study, tune):
+    run = tune("front", study.path, "--output", "front.csv", "--output", "front.svg")
+    plot, _, rows = run.out.partition("Configuration")
+    assert max(map(len, run.out.splitlines())) <= 80
+    assert all(sign in plot for sign in ("★", "●", "□", "99%", "99.9%"))
+    assert "(certified)" in rows
+    assert pd.read_csv("front.csv").cost.tolist() == pytest.approx(study.front.cost.tolist())
+    assert "required: 95%" in Path("front.svg").read_text()
+
+
+def test_the_front_spans_the_constraint_and_does_not_flatter(study, _tuned):
+    front = study.front
+    assert len(front) >= 10
+    assert front.accuracy.min() < 0.8 < 0.995 < front.accuracy.max()
+    space, overstated = _tuned.path.parent / "space.yaml", 0
+    for point in front[["algorithm", "parameters", "accuracy_low"]].to_dict("records"):
+        truth = tuner.evaluate(space, config=point, runs=10_000).accuracy.min()
+        overstated += point["accuracy_low"] > truth
+    assert overstated <= 1  # each bound holds 99% of the time
+
+
+def test_stress_finds_the_breaks_and_its_lines_can_be_added(study, tune):
+    assert set(study.stress.role) == {"winner"}
+    run = tune("stress", study.path)
+    assert max(len(line) for line in run.out.splitlines() if "family" not in line) <= 80
+    stored = tuner.load_study(study.path).stress
+    assert set(stored.role) == {"winner", "untuned"}
+    assert set(stored.axis) == {"more arms", "smaller gaps", "one close rival", "more noise"}
+    noisiest = stored.query("role == 'winner' and axis == 'more noise'").iloc[-1]
+    assert noisiest.verdict == "breaks"
+
+    lines = [line.strip()[2:] for line in run.out.splitlines() if line.startswith("  - {")]
+    again = tuner.evaluate(write_space(", ".join(lines)), config=study.best, runs=4000)
+    assert len(again) >= 2
+    assert (again.accuracy < 0.96).all()
+
+
+def test_stress_goes_down_to_two_arms():
+    study = tuner.tune(write_space("{family: sparse, arms: 8, gap: 0.5}", "uniform: {pulls: 20}"))
+    assert study.stress.query("axis == 'fewer arms'").change.tolist()[-1] == "2 arms"
+
+
+def test_importance_tells_what_matters_from_what_does_not():
+    search = "top_two: {leader_share: {low: 0.49, high: 0.5}, warmup: {low: 2, high: 300}}"
+    study = tuner.tune(write_space(search=search, trials=20, certify="{runs: 1000}"))
+    shares = study.importance.set_index("parameter")
+    assert shares.cost["top_two.warmup"] > 0.9
+
+
+def test_the_ablation_ends_at_the_winner(study):
+    tuner.report(study)
+    steps = study.ablation
+    assert steps.parameter.isna().tolist() == [True] + [False] * (len(steps) - 1)
+    assert steps.cost.iloc[-1] == pytest.approx(study.best["cost"], rel=0.1)
+
+
+def test_the_dashboard_marks_infeasible_trials(study):
+    port = free_port()
+    with running("tuner", "dashboard", study.path, "--port", port):
+        wait_until(lambda: is_listening(port))
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://127.0.0.1:{port}/api/studies/1") as response:
+            trials = json.load(response)["trials"]
+    infeasible = [max(trial["constraints"]) > 0 for trial in trials]
+    whole = study.trials.accuracy.notna()
+    assert pd.Series(infeasible)[whole].tolist() == (study.trials.accuracy < 0.95)[whole].tolist()
+    assert any(infeasible)
