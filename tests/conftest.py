@@ -48,7 +48,7 @@ def tune(capsys):
 
 
 @pytest.fixture(scope="session")
-def _tuned(tmp_path_factory):
+def tuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
     problems = (
         f"{{family: means, means: [0.6, 0.4], name: {json.dumps(HOSTILE_NAME)}}},"
@@ -65,6 +65,6 @@ def _tuned(tmp_path_factory):
 
 
 @pytest.fixture
-def study(_tuned):
+def study(tuned):
     """A certified study of two scenarios and three entries, moved here. Its names are hostile."""
-    return tuner.load_study(shutil.copytree(_tuned.path, "study"))
+    return tuner.load_study(shutil.copytree(tuned.path, "study"))

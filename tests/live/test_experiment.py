@@ -71,7 +71,8 @@ def test_evaluate_counts_the_pulls_that_a_live_batch_requests():
 
 def test_batches_of_50_cost_little_more_for_a_tuned_heuristic():
     search = (
-        "heuristic: {gap_exponent: {low: 0.3, high: 1}, gap_scale: {low: 0.3, high: 100, log: true},"
+        "heuristic: {gap_exponent: {low: 0.3, high: 1},"
+        " gap_scale: {low: 0.3, high: 100, log: true},"
         " tail_exponent: {low: 0.5, high: 2.5}, tail_scale: {low: 0.3, high: 100, log: true}}"
     )
     problem = "{family: difficulty, arms: 10, difficulty: 30}"

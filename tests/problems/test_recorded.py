@@ -126,8 +126,3 @@ def test_bad_data_is_refused_with_its_cause(content, keys, message):
         load(content, keys)
     assert message in str(refusal.value)
     assert str(refusal.value).startswith("space.yaml, line 1: problems[0]")
-
-
-def test_data_is_never_taken_as_the_truth_by_default():
-    with pytest.raises(InputError, match="Add `uncertainty: false`"):
-        load_space(write_space(f"{{family: data, path: data.csv, {LOG}}}"))

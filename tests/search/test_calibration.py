@@ -5,8 +5,6 @@ target of 0.95, at 90% confidence. At most 10% of studies may certify; 12% allow
 errors of 2,000 studies. Two broken methods show that the test can fail.
 """
 
-import pytest
-
 from tests.search.stand_ins import StandIn, candidate
 from tests.support import make_space
 from tuner.progress import silent

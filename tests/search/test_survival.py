@@ -90,10 +90,10 @@ def test_a_full_disk_harms_nothing(room):
     assert after.trials.parameters.tolist()[:3] == before.trials.parameters.tolist()
 
 
-def test_a_read_only_folder_is_refused_and_can_still_be_read(study, _tuned):
+def test_a_read_only_folder_is_refused_and_can_still_be_read(study, tuned):
     for path in [study.path, *study.path.iterdir()]:
         path.chmod(0o555)
-    again = ("--space", _tuned.path.parent / "space.yaml", "--out", study.path, "--trials", 50)
+    again = ("--space", tuned.path.parent / "space.yaml", "--out", study.path, "--trials", 50)
     for arguments, status in [(again, 2), (("front", study.path), 0), (("export", study.path), 0)]:
         with running("tuner", *arguments, stderr=subprocess.PIPE, as_a_user=True) as process:
             assert ("Permission denied" in process.stderr.read()) == bool(status)

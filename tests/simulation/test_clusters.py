@@ -76,15 +76,13 @@ def test_an_enclosing_parallel_config_is_honoured(cluster, monkeypatch):
         assert_frame_equal(tuner.evaluate(space, runs=1000), expected)
     assert tasks_done(cluster) > before
 
-    def pulls_here(simulate, counted):
-        def counting(configuration, scenario, key, runs, cap):
-            counted += runs
-            return simulate(configuration, scenario, key, runs, cap)
+    here, simulate = [], runner.simulate
 
-        return counting
+    def counting(configuration, scenario, key, runs, cap):
+        here.extend(runs)
+        return simulate(configuration, scenario, key, runs, cap)
 
-    here = []
-    monkeypatch.setattr(runner, "simulate", pulls_here(runner.simulate, here))
+    monkeypatch.setattr(runner, "simulate", counting)
     with joblib.parallel_config("loky", n_jobs=2):
         assert_frame_equal(tuner.evaluate(space, runs=1000), expected)
     assert len(here) <= 10  # only the pilot that sizes the chunks

@@ -20,11 +20,11 @@ def test_the_front_fits_80_columns_and_is_saved(study, tune):
     assert "required: 95%" in Path("front.svg").read_text()
 
 
-def test_the_front_spans_the_constraint_and_does_not_flatter(study, _tuned):
+def test_the_front_spans_the_constraint_and_does_not_flatter(study, tuned):
     front = study.front
     assert len(front) >= 10
     assert front.accuracy.min() < 0.8 < 0.995 < front.accuracy.max()
-    space, overstated = _tuned.path.parent / "space.yaml", 0
+    space, overstated = tuned.path.parent / "space.yaml", 0
     for point in front[["algorithm", "parameters", "accuracy_low"]].to_dict("records"):
         truth = tuner.evaluate(space, config=point, runs=10_000).accuracy.min()
         overstated += point["accuracy_low"] > truth

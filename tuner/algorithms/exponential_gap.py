@@ -6,7 +6,7 @@ from tuner.algorithms.base import PlainAlgorithm
 from tuner.algorithms.median_elimination import HALVING, halve
 from tuner.algorithms.parameters import DELTA, SIGMA
 from tuner.algorithms.sample_sizes import SAMPLE_SCALE, WITHIN_TOLERANCE, rounded_up
-from tuner.algorithms.survivors import DROPPED, best_survivor, everyone, remaining, sample_round
+from tuner.algorithms.survivors import DROPPED, best_survivor, close_ranks, enlist, sample_round
 from tuner.algorithms.tournament import tree_size
 from tuner.arrays import Floats
 from tuner.simulation.arms import Arms, tolerance
@@ -15,7 +15,7 @@ from tuner.simulation.arms import Arms, tolerance
 def exponential_gap(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
     sample_scale, delta, sigma = parameters
     u = 2 * sigma
-    survivors, round_means = everyone(arms, scratch[0]), scratch[1]
+    survivors, round_means = scratch[0, : enlist(arms, scratch[0])], scratch[1]
     r = 0
     while True:
         r += 1
@@ -27,15 +27,14 @@ def exponential_gap(arms: Arms, parameters: Floats, scratch: Floats, memo: Float
         contenders = scratch[2, : len(survivors)]
         for place, arm in enumerate(survivors):
             contenders[place] = arm
-        contenders = halve(arms, contenders, e_r / 2, delta_r, sample_scale, scratch[3:])
-        if len(contenders) > 1:
+        if halve(arms, contenders, e_r / 2, delta_r, sample_scale, scratch[3:]) > 1:
             return best_survivor(arms, survivors)
         reference = int(contenders[0])
 
         for place, arm in enumerate(survivors):
             if round_means[int(arm)] < round_means[reference] - u * e_r:
                 survivors[place] = DROPPED
-        survivors = remaining(survivors)
+        survivors = survivors[: close_ranks(survivors)]
         if len(survivors) == 1 or u * e_r <= tolerance(arms) / 2:
             return reference
 

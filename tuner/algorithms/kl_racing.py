@@ -3,13 +3,13 @@
 from tuner.algorithms.base import PlainAlgorithm
 from tuner.algorithms.kl import lower_bound, upper_bound
 from tuner.algorithms.likelihood import THRESHOLD, threshold, threshold_formula
-from tuner.algorithms.survivors import DROPPED, best_survivor, everyone, pull_survivors, remaining
+from tuner.algorithms.survivors import DROPPED, best_survivor, close_ranks, enlist, pull_survivors
 from tuner.arrays import Floats
 from tuner.simulation.arms import Arms, arm_count, count, mean, tolerance, total_pulls
 
 
 def kl_racing(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
-    survivors = everyone(arms, scratch[0])
+    survivors = scratch[0, : enlist(arms, scratch[0])]
     while len(survivors) > 1 and pull_survivors(arms, survivors):
         first = best_survivor(arms, survivors)
         worst, lowest = 0, 2.0
@@ -19,7 +19,7 @@ def kl_racing(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
         level = threshold(parameters, total_pulls(arms), arm_count(arms)) / count(arms, first)
         if upper_bound(lowest, level) < lower_bound(mean(arms, first), level) + tolerance(arms):
             survivors[worst] = DROPPED
-            survivors = remaining(survivors)
+            survivors = survivors[: close_ranks(survivors)]
     return best_survivor(arms, survivors)
 
 

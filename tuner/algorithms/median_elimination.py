@@ -5,7 +5,7 @@ import math
 from tuner.algorithms.base import PlainAlgorithm
 from tuner.algorithms.parameters import DELTA, SIGMA
 from tuner.algorithms.sample_sizes import EPSILON, SAMPLE_SCALE, WITHIN_EPSILON, rounded_up
-from tuner.algorithms.survivors import DROPPED, best_survivor, everyone, remaining, sample_round
+from tuner.algorithms.survivors import DROPPED, best_survivor, close_ranks, enlist, sample_round
 from tuner.algorithms.tournament import clear, enter, top, tree_size, withdraw
 from tuner.arrays import Floats
 from tuner.compiling import called
@@ -20,16 +20,16 @@ HALVING = (
 
 def median_elimination(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
     sample_scale, epsilon, delta, sigma = parameters
-    survivors = everyone(arms, scratch[0])
-    survivors = halve(arms, survivors, epsilon / (2 * sigma), delta, sample_scale, scratch[1:])
-    return best_survivor(arms, survivors)
+    survivors = scratch[0, : enlist(arms, scratch[0])]
+    left = halve(arms, survivors, epsilon / (2 * sigma), delta, sample_scale, scratch[1:])
+    return best_survivor(arms, survivors[:left])
 
 
 @called
 def halve(
     arms: Arms, survivors: Floats, e: float, delta: float, sample_scale: float, scratch: Floats
-) -> Floats:
-    """Halve `survivors` down to one; if more are returned, the run is over. Takes 3 rows."""
+) -> int:
+    """Halve `survivors` down to one. Returns more only if the run is over. Takes 3 rows."""
     round_means, is_kept = scratch[0], scratch[1]
     e, delta = e / 4, delta / 2
     while len(survivors) > 1:
@@ -47,9 +47,9 @@ def halve(
         for place in range(len(survivors)):
             if not is_kept[place]:
                 survivors[place] = DROPPED
-        survivors = remaining(survivors)
+        survivors = survivors[: close_ranks(survivors)]
         e, delta = 0.75 * e, delta / 2
-    return survivors
+    return len(survivors)
 
 
 MEDIAN_ELIMINATION = PlainAlgorithm(

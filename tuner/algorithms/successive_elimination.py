@@ -7,7 +7,7 @@ from tuner.algorithms.base import PlainAlgorithm
 from tuner.algorithms.gap import OPTIONAL_GAP, gap, gap_formula, gap_of, is_set
 from tuner.algorithms.parameters import DELTA, SIGMA, Number, Values
 from tuner.algorithms.sample_sizes import WITHIN_TOLERANCE
-from tuner.algorithms.survivors import DROPPED, best_survivor, everyone, pull_survivors, remaining
+from tuner.algorithms.survivors import DROPPED, best_survivor, close_ranks, enlist, pull_survivors
 from tuner.algorithms.tail import OPTIONAL_TAIL, optional_tail_steps, short_tail_stop, tail_of
 from tuner.arrays import Floats
 from tuner.simulation.arms import Arms, arm_count, count, mean, tolerance
@@ -19,7 +19,7 @@ def successive_elimination(arms: Arms, parameters: Floats, scratch: Floats, memo
     u, n = 2 * sigma, arm_count(arms)
     g, tail = gap_of(parameters, u, memo[0]), tail_of(parameters[3:], u, memo[1])
 
-    survivors = everyone(arms, scratch[0])
+    survivors = scratch[0, : enlist(arms, scratch[0])]
     while pull_survivors(arms, survivors):
         first = best_survivor(arms, survivors)
         if tail_stop and short_tail_stop(tail, arms, first, best_survivor(arms, survivors, first)):
@@ -33,7 +33,7 @@ def successive_elimination(arms: Arms, parameters: Floats, scratch: Floats, memo
             lead = mean(arms, first) - mean(arms, int(arm)) + tolerance(arms)
             if arm != first and lead >= 2 * alpha:
                 survivors[place] = DROPPED
-        survivors = remaining(survivors)
+        survivors = survivors[: close_ranks(survivors)]
         if len(survivors) <= few_enough:
             break
     return best_survivor(arms, survivors)

@@ -1,6 +1,7 @@
 """The arms that an elimination algorithm still has, in the order of their indices.
 
-They are the start of a row of scratch. Dropping some gives a shorter view of the same row.
+They are the start of a row of scratch. Compiled helpers cannot return a view, so they return how
+many there are, and the caller cuts the row.
 """
 
 from tuner.arrays import Floats
@@ -11,21 +12,22 @@ DROPPED = -1.0
 
 
 @inlined
-def everyone(arms: Arms, row: Floats) -> Floats:
+def enlist(arms: Arms, row: Floats) -> int:
+    """Write every arm into `row`."""
     for i in range(arm_count(arms)):
         row[i] = i
-    return row[: arm_count(arms)]
+    return arm_count(arms)
 
 
 @inlined
-def remaining(survivors: Floats) -> Floats:
-    """Those that have not been marked as `DROPPED`."""
+def close_ranks(survivors: Floats) -> int:
+    """Move to the start those that have not been marked as `DROPPED`."""
     kept = 0
     for arm in survivors:
         if arm != DROPPED:
             survivors[kept] = arm
             kept += 1
-    return survivors[:kept]
+    return kept
 
 
 @inlined

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from typing import Any
 
 import joblib
@@ -30,8 +31,15 @@ def on_cluster(address: str) -> Iterator[None]:
         ) from None
     with client:
         _check_workers(client, address)
-        with joblib.parallel_config(backend="dask", client=client):
-            yield
+        try:
+            with joblib.parallel_config(backend="dask", client=client):
+                yield
+        except (CancelledError, OSError, RuntimeError):
+            if client.status == "running":
+                raise
+            raise InputError(
+                f"Lost the Dask scheduler at {address}. A study resumes where it stopped."
+            ) from None
 
 
 def _check_workers(client: Any, address: str) -> None:

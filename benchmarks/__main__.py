@@ -1,0 +1,32 @@
+"""python -m benchmarks [NAME ...]"""
+
+import argparse
+import os
+import platform
+
+import pandas as pd
+
+from benchmarks import cluster, contextual, pulls, resources, rivals, search
+
+BENCHMARKS = {
+    "pulls": pulls.cost_of_a_pull,
+    "rivals": rivals.against_other_implementations,
+    "threads": pulls.two_threads,
+    "resources": resources.time_and_memory,
+    "kernel": contextual.against_refitting,
+    "cluster": cluster.overhead,
+    "search-one": search.on_one_scenario,
+    "search-six": search.on_the_bundled_space,
+}
+
+parser = argparse.ArgumentParser(usage=__doc__, epilog=f"Names: {', '.join(BENCHMARKS)}")
+parser.add_argument("names", nargs="*", metavar="NAME")
+names = parser.parse_args().names or list(BENCHMARKS)
+if unknown := set(names) - set(BENCHMARKS):
+    parser.error(f"choose from {', '.join(BENCHMARKS)}, not {', '.join(sorted(unknown))}")
+
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+for name in names:
+    print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
+    table = pd.DataFrame(BENCHMARKS[name]())
+    print(table.to_string(index=False, float_format="{:,.4g}".format), flush=True)
