@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: tune test lint
+.PHONY: tune test lint bench chapter4
 
 tune: $(VENV)/installed
 	$(BIN)/tune --space heuristic.yaml
@@ -14,6 +14,12 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy tuner
+
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks $(ONLY)
+
+chapter4: $(VENV)/installed
+	$(BIN)/python -m studies.chapter4 $(ONLY)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -5,8 +5,8 @@ import sys
 import time
 
 import numpy as np
-from best_arm.algorithms import LilUCB
-from best_arm.environments import BaseEnvironment
+from best_arm import BaseEnvironment
+from best_arm.algorithms.lil_ucb import LilUCB
 
 
 class Gaussian(BaseEnvironment):

@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike
 
 def digest(*parts: object) -> str:
     """The SHA-256 of JSON values, whatever the order of their keys."""
-    text = json.dumps(parts, sort_keys=True, separators=(",", ":"), allow_nan=False)
+    return text_digest(json.dumps(parts, sort_keys=True, separators=(",", ":"), allow_nan=False))
+
+
+def text_digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 

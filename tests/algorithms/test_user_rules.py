@@ -92,7 +92,8 @@ def test_mistakes_are_named(body, message):
 
 
 def test_a_rule_that_never_stops_is_capped():
-    space = write_rule("while True:\n    rule.pull(arms, 0)\nreturn 0", max_samples=50)
+    body = "while rule.count(arms, 0) >= 0:\n    rule.pull(arms, 0)\nreturn 0"
+    space = write_rule(body, max_samples=50)
     (row,) = tuner.evaluate(space, runs=5).itertuples()
     assert (row.capped, row.correct, row.mean_samples) == (5, 0, 50)
 

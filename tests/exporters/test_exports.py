@@ -78,8 +78,8 @@ def test_an_independent_port_reproduces_the_vectors(study, trial):
 CONSUMER = """
 import json, sys
 import numpy as np
-from best_arm.algorithms import LilUCB
-from best_arm.environments import BaseEnvironment
+from best_arm import BaseEnvironment
+from best_arm.algorithms.lil_ucb import LilUCB
 
 class Arms(BaseEnvironment):
     sigma = 0.5

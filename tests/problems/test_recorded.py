@@ -111,7 +111,7 @@ def test_counts_may_have_a_decimal_point():
         ("variant,clicks,views\nA,1,2\nB,0,0\n", RATES, "line 3, column variant: 'B' has no obs"),
         ("variant,clicks,views\nA,1,2\nB,1,5\nTotal,2,7\n", RATES, "sum of the other rows"),
         ("variant,score\nA,1\nA,2\n", LOG, "has 1 arm"),
-        ("variant,score\nA,2\nB,2\n", LOG, "the same reward throughout"),
+        ("variant,score\nA,2\nB,2\n", LOG, "rewards are all equal"),
         ("variant,scores\nA,1\n", LOG, "no column 'score'. Did you mean scores?"),
         ("variant,score,Score\nA,1,2\n", LOG, "two columns are called 'score'"),
         ("variant,score\n", LOG, "no rows under its header"),

@@ -1,11 +1,11 @@
 """What an algorithm declares: its parameters, its definition in words, and its loop."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from tuner.algorithms.parameters import Parameter, Values
 from tuner.arrays import Floats
+from tuner.hashing import text_digest
 from tuner.simulation.arms import Arms
 from tuner.simulation.streams import Key
 
@@ -38,7 +38,7 @@ class Code:
 
     @property
     def sha256(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()
+        return text_digest(self.text)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -36,7 +36,9 @@ def compile_rule(code: Code) -> PlainAlgorithm:
         loop = _as_loop(rule.run, parameters)
         entry_point(loop, LOOP_SIGNATURE)
     except Exception as error:  # numba raises many kinds
-        line = _line_in(code, str(error)) or rule.run.__code__.co_firstlineno
+        place = getattr(error, "loc", None)
+        report = f'{error} File "{place.filename}", line {place.line}' if place else str(error)
+        line = _line_in(code, report) or rule.run.__code__.co_firstlineno
         raise InputError(f"{code.file}, line {line}: cannot be compiled. {_gist(error)}") from None
     return PlainAlgorithm(
         name=f"{code.file}:{code.class_name}",

@@ -40,7 +40,7 @@ def arguments(
     n = arms or max(scenario.arms[1] for scenario in scenarios)
     noise = max(scenario.problem.get("sigma", 0.5) for scenario in scenarios)
     return {
-        "class": "best_arm.algorithms.LilUCB",
+        "class": "best_arm.algorithms.lil_ucb.LilUCB",
         "arguments": {
             "confidence": _confidence(epsilon, delta),
             "epsilon": epsilon,

@@ -10,6 +10,7 @@ from typing import Any
 
 from tuner.errors import InputError
 from tuner.files import write_text
+from tuner.hashing import text_digest
 from tuner.search.definition import changes, definition_of
 from tuner.space import Space
 from tuner.space.document import Document
@@ -45,7 +46,10 @@ def restore(
     """The space as it was. Raises `InputError` if its data or code are gone or have changed."""
 
     def read_code(file: str) -> str:
-        return read_source(study / CODE_FOLDER / file_name(file))
+        text = read_source(copy := study / CODE_FOLDER / file_name(file))
+        if text_digest(text) not in definition["code"].values():  # checked before it runs
+            raise InputError(f"{copy} has changed since it was tuned.")
+        return text
 
     document = Document(f"The space of {study}", stored.content, {})
     failures = []

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
 from typing import Any
 
 import joblib
@@ -34,7 +33,7 @@ def on_cluster(address: str) -> Iterator[None]:
         try:
             with joblib.parallel_config(backend="dask", client=client):
                 yield
-        except (CancelledError, OSError, RuntimeError):
+        except Exception:  # joblib hands on cancelled tasks as results, which fail in many ways
             if client.status == "running":
                 raise
             raise InputError(

@@ -57,7 +57,7 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
         # joblib would run a single job on this thread, which must stay free to notice Ctrl-C.
         aside = stack.enter_context(ThreadPoolExecutor(1))
         local = stack.enter_context(_Threads(threads))
-        remote = stack.enter_context(joblib.Parallel(workers, batch_size=1)) if is_remote else None
+        remote = stack.enter_context(_Elsewhere(workers, batch_size=1)) if is_remote else None
 
         def run_here(tasks: list[Task]) -> list[Outcomes]:
             if len(tasks) > 1 and threads > 1:
@@ -114,6 +114,14 @@ def _by_batch(
 ) -> list[Outcomes]:
     chunks = iter(run([task for own in tasks for task in own]))
     return [Outcomes.joined([next(chunks) for _ in own]) for own in tasks]
+
+
+class _Elsewhere(joblib.Parallel):  # type: ignore[misc]
+    """joblib would keep the work at home if a cluster has only one core."""
+
+    def _effective_n_jobs(self) -> int:
+        is_at_home = getattr(self._backend, "supports_sharedmem", False)
+        return max(int(super()._effective_n_jobs()), 1 if is_at_home else 2)
 
 
 class _Threads(joblib.Parallel):  # type: ignore[misc]

@@ -1,7 +1,6 @@
 """Reads a configuration, such as best.json."""
 
 import contextlib
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import ConfigDict, Field, model_validator
 from tuner.algorithms import Algorithm, Configuration, configure
 from tuner.algorithms.parameters import SIGMA, Context, Value
 from tuner.errors import InputError
+from tuner.hashing import text_digest
 from tuner.problems.problem import SampleCount
 from tuner.schema import Mistake, Positive, Real, Schema
 from tuner.space.document import Document, read_document
@@ -150,7 +150,7 @@ def _resolve(
             with contextlib.suppress(InputError):
                 texts.append(read_source(folder / file))
         for text in texts:
-            if not content.code or hashlib.sha256(text.encode()).hexdigest() == content.code.sha256:
+            if not content.code or text_digest(text) == content.code.sha256:
                 return text
         state = "has changed since it was tuned" if texts else "is missing"
         raise InputError(
