@@ -159,7 +159,7 @@ def test_bad_input(tune, arguments, message):
 
 
 def test_an_interruption(tune, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, cap):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("tuner.simulation.runner.simulate", interrupt)

@@ -8,6 +8,7 @@ from tests.support import make_space, next_reward, start, write_space
 from tuner.simulation.streams import normal, uniform, word
 
 KEY = np.uint64(1234567)
+VOTES = "family: data, path: votes.csv, arm: arm, counts: {low: 1, mid: 2, high: 3}"
 
 
 @numba.njit
@@ -37,25 +38,30 @@ def test_golden_draws():
     assert normals(KEY, 10, 100_000).sum() == pytest.approx(764.057287116, rel=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:.*is uncertain data")
 @pytest.mark.parametrize(
     ("problem", "correct", "samples"),
     [
-        ("{family: difficulty, arms: 5, difficulty: 10}", 80, 17733),
-        ("{family: random, arms: 4, rewards: bernoulli}", 89, 51434),
-        ("{family: power, arms: 6, alpha: 0.6, sigma: 1}", 89, 8175),
-        (
-            "{family: data, path: votes.csv, arm: arm, uncertainty: false, "
-            "counts: {low: 1, mid: 2, high: 3}}",
-            98,
-            4546,
-        ),
+        ("{family: difficulty, arms: 5, difficulty: 10}", 84, 21464),
+        ("{family: random, arms: 4, rewards: bernoulli}", 85, 44510),
+        ("{family: power, arms: 6, alpha: 0.6, sigma: 1}", 91, 9226),
+        (f"{{{VOTES}, uncertainty: false}}", 97, 4351),
+        (f"{{{VOTES}}}", 74, 63646),
+        ("{family: data, path: votes.csv, arm: arm, successes: low, trials: all}", 71, 40788),
     ],
 )
 def test_golden_runs(problem, correct, samples, tmp_path):
     """The whole chain: seed, scenario key, instance, shuffle and rewards."""
-    (tmp_path / "votes.csv").write_text("arm,low,mid,high\na,5,3,2\nb,2,3,5\nc,4,4,2\n")
+    (tmp_path / "votes.csv").write_text(
+        "arm,low,mid,high,all\na,5,3,2,10\nb,2,3,5,10\nc,4,4,2,10\n"
+    )
     (row,) = tuner.evaluate(write_space(problem, max_samples=5000), runs=100).itertuples()
     assert (row.correct, round(row.mean_samples * 100)) == (correct, samples)
+
+
+def test_golden_contextual_runs():
+    space = write_space("{family: sine, arms: 3}", "kernel_thompson: {budget: 30}")
+    assert tuner.evaluate(space, runs=5).mean_regret[0] == pytest.approx(0.10484726, rel=1e-6)
 
 
 def test_normal_draws_have_the_normal_distribution():

@@ -26,6 +26,7 @@ def progress_bars() -> Iterator[Progress]:
         ),
         console=errors,
         transient=True,
+        speed_estimate_period=600,  # trials differ widely in cost
         disable=not errors.is_interactive,
     )
 
@@ -33,6 +34,7 @@ def progress_bars() -> Iterator[Progress]:
         for finished in bars.tasks:
             bars.update(finished.id, completed=finished.total, note="")
         task = bars.add_task(title, total=total, note="")
+        bars.advance(task, 0)  # or the estimate would leave out the first step
         last_line = time.monotonic()
         if bars.disable:
             errors.print(f"{title}...")
