@@ -84,7 +84,7 @@ def _close_rival(base: Scenario) -> Iterator[tuple[str, Problem]]:
         problem["rest"] = min(problem["rest"], problem["best"])
     for factor in (1, 2, 4, 8):
         gap = _closer(problem["gap"], factor, base.tolerance)
-        yield f"rival {gap:.3g} behind", {**problem, "gap": gap}
+        yield f"rival gap {gap:.3g}", {**problem, "gap": gap}
 
 
 def _more_noise(base: Scenario) -> Iterator[tuple[str, Problem]]:
