@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks.common import Rows, difficulty_30
@@ -27,6 +26,14 @@ _COMMANDS = {
     "10^7 runs": "evaluate --space easy.yaml --runs 10000000",
 }
 
+# A child's peak memory starts at its parent's, so a small process stands between.
+_METER = """
+import resource, subprocess, sys, time
+start = time.monotonic()
+subprocess.run(sys.argv[1:], capture_output=True, check=True)
+print(time.monotonic() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def time_and_memory() -> Rows:
     """Wall time and peak memory of `tune`, from an empty compile cache."""
@@ -35,12 +42,16 @@ def time_and_memory() -> Rows:
             Path(folder, f"{name}.yaml").write_text(json.dumps(space), encoding="utf-8")
         environment = os.environ | {"NUMBA_CACHE_DIR": folder}
         for name, arguments in _COMMANDS.items():
-            command, start = [sys.executable, "-m", "tuner", *arguments.split()], time.monotonic()
-            quiet = subprocess.DEVNULL
-            child = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=quiet, stderr=quiet
-            )
-            _, status, usage = os.wait4(child.pid, 0)
-            if status:
-                raise subprocess.CalledProcessError(status, command)
-            yield {"job": name, "seconds": time.monotonic() - start, "MB": usage.ru_maxrss // 1024}
+            command = [
+                sys.executable,
+                "-c",
+                _METER,
+                sys.executable,
+                "-m",
+                "tuner",
+                *arguments.split(),
+            ]
+            seconds, kilobytes = subprocess.check_output(
+                command, cwd=folder, env=environment
+            ).split()
+            yield {"job": name, "seconds": float(seconds), "MB": int(kilobytes) // 1024}

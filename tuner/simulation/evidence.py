@@ -1,5 +1,6 @@
 """The growing record of one configuration's runs in one stage."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -7,11 +8,12 @@ import numpy as np
 from tuner.algorithms import Configuration
 from tuner.errors import SimulationError
 from tuner.problems.scenario import Scenario
-from tuner.simulation.outcomes import Outcomes
+from tuner.simulation.ledger import Ledger
 from tuner.simulation.runner import Batch, Simulator
 from tuner.simulation.tally import Tally
 
 _PILOT_RUNS = 2
+_MOST_RUNS_AT_ONCE = 500_000  # each takes memory until it is counted
 _WORK_PER_STEP = 50_000_000  # in pulls: under a second, so that progress shows
 
 
@@ -29,11 +31,11 @@ class Evidence:
         self._configuration = configuration
         self._scenarios = scenarios
         self._stage = stage
-        self._outcomes = [Outcomes.blank(0) for _ in scenarios]
+        self._ledgers = [Ledger(scenario.is_contextual) for scenario in scenarios]
         self.tallies: dict[int, Tally] = {}
 
     def runs(self, s: int) -> int:
-        return len(self._outcomes[s])
+        return self._ledgers[s].runs
 
     def work_of(self, s: int, samples: float) -> float:
         """The work of so many samples on scenario `s`."""
@@ -55,7 +57,13 @@ class Evidence:
         self, totals: Mapping[int, int], work_per_run: float | None = None, in_a_race: bool = False
     ) -> None:
         """Simulate until each named scenario has its total of runs."""
-        wanted = {s: range(self.runs(s), n) for s, n in totals.items() if n > self.runs(s)}
+        while missing := {s: range(self.runs(s), n) for s, n in totals.items() if n > self.runs(s)}:
+            most = math.ceil(_MOST_RUNS_AT_ONCE / len(missing))
+            self._simulate({s: runs[:most] for s, runs in missing.items()}, work_per_run, in_a_race)
+
+    def _simulate(
+        self, wanted: dict[int, range], work_per_run: float | None, in_a_race: bool
+    ) -> None:
         batches = [
             Batch(
                 self._configuration,
@@ -71,8 +79,8 @@ class Evidence:
             if not (np.isfinite(outcomes.scores).all() and np.isfinite(outcomes.regrets).all()):
                 name = self._configuration.algorithm.name
                 raise SimulationError(f"{name} gave NaN on {self._scenarios[s].name}.")
-            self._outcomes[s] = Outcomes.joined([self._outcomes[s], outcomes])
-            self.tallies[s] = Tally.of(self._outcomes[s], self._scenarios[s].is_contextual)
+            self._ledgers[s].add(outcomes)
+            self.tallies[s] = self._ledgers[s].tally()
 
     def steps_to(self, totals: Sequence[int]) -> Iterator[float]:
         """Extend all scenarios to `totals` in steps, yielding each step's share of the job."""

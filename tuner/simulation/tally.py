@@ -4,13 +4,9 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
-import numpy as np
-
-from tuner.arrays import Floats, Integers
 from tuner.simulation.bounds import betting_bound, lower_bound, upper_bound
-from tuner.simulation.outcomes import Outcomes
 
 Objective = Literal["geometric_mean", "mean", "worst"]
 
@@ -33,21 +29,6 @@ class Tally:
     variance: float | None = None  # of their scores
     mean_regret: float | None = None
     mean_regret_se: float | None = None
-
-    @classmethod
-    def of(cls, outcomes: Outcomes, scored: bool = False) -> Self:
-        median, p95, *percentiles = np.percentile(outcomes.samples, [50, 95, *PERCENTILES])
-        return cls(
-            len(outcomes),
-            float(outcomes.scores.sum()),
-            int(outcomes.capped.sum()),
-            *_mean_and_error(outcomes.samples),
-            float(median),
-            float(p95),
-            tuple(map(round, percentiles)),
-            float(outcomes.scores.var()) if scored else None,
-            *(_mean_and_error(outcomes.regrets) if scored else (None, None)),
-        )
 
     @property
     def failures(self) -> float:
@@ -81,10 +62,6 @@ class Tally:
         """A lower and an upper bound. For scored runs they are narrow, but only approximate."""
         counts = self.correct * self.worth, self.runs * self.worth
         return lower_bound(*counts, confidence), upper_bound(*counts, confidence)
-
-
-def _mean_and_error(values: Floats | Integers) -> tuple[float, float]:
-    return float(values.mean()), float(values.std() / math.sqrt(max(len(values) - 1, 1)))
 
 
 def combine(objective: Objective, mean_samples: Sequence[float]) -> float:

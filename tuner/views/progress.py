@@ -45,7 +45,7 @@ def progress_bars() -> Iterator[Progress]:
             left = bars.tasks[-1].time_remaining
             if bars.disable and left and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
-                errors.print(text(f"  about {left:.0f} s left in this stage; {note}"))
+                errors.print(text(f"  about {left:.0f} s left in this stage; {note}".rstrip("; ")))
 
         return advance
 
