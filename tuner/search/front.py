@@ -20,7 +20,7 @@ from tuner.simulation.runner import Simulator
 from tuner.space import Space
 
 # Distances are in log-odds of an error, on which 0.99 and 0.999 lie well apart.
-_BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.36
+_BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.3
 _LEAST_SPACING = 0.2
 _USUAL_SLOPE = 4.0  # how fast those log-odds fall with log cost
 _LEAST_WORK, _SHARE_OF_CERTIFICATION = 80_000_000, 0.06  # for a point
