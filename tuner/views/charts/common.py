@@ -72,7 +72,9 @@ def styled(chart: Any) -> Chart:
             titleFontSize=12,
             titleFontWeight="normal",
         )
-        .configure_legend(labelFontSize=12, labelLimit=260, titleFontWeight="normal")
+        .configure_legend(
+            labelFontSize=12, labelLimit=260, symbolOpacity=1, titleFontWeight="normal"
+        )
         .configure_title(fontSize=13, anchor="start", subtitleColor=MUTED)
     )
     return result
