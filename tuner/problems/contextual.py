@@ -72,7 +72,7 @@ class RecordedContexts(Problem):
 
     def _arms(self, table: Table) -> tuple[list[str], Floats]:
         """Their names, and their rewards by row."""
-        labels = table.names(self.label) if self.label else []
+        labels = table.labels(self.label) if self.label else []
         arms = self.rewards or sorted(set(labels))
         if not 2 <= len(arms) <= MOST_CONTEXTUAL_ARMS:
             raise InputError(f"It gives {len(arms):,} arm(s), and needs 2 to 1,000.")

@@ -60,8 +60,9 @@ class Recorded(Problem):
         if len(set(columns)) < len(columns):
             raise Mistake((), "uses one column for two purposes. Name a different one for each.")
         table = read_table(path, columns)
-        arms = table.names(self.arm)
-        groups = table.names(self.group) if self.group else [""] * len(arms)
+        # With a row per arm, a missing name loses nothing. Several suggest merged cells.
+        arms = table.labels(self.arm, one_may_be_empty=not self.reward)
+        groups = table.labels(self.group) if self.group else [""] * len(arms)
         experiments: dict[str, Experiment] = defaultdict(lambda: defaultdict(Counter))
         for rewards, times in self._observations(table):
             for group, arm, reward, n in zip(
@@ -69,9 +70,10 @@ class Recorded(Problem):
             ):
                 experiments[group][arm][reward] += int(n)
 
-        for row, (group, arm) in enumerate(zip(groups, arms, strict=True)):
+        pairs = list(zip(groups, arms, strict=True))
+        for group, arm in dict.fromkeys(pairs):
             if problem := self._flaw(experiments[group], arm):
-                raise table.error(row, self.arm, problem)
+                raise table.error(pairs.index((group, arm)), self.arm, problem)
         return list(experiments.values())
 
     def _observations(self, table: Table) -> list[tuple[Floats, Floats]]:
@@ -95,6 +97,10 @@ class Recorded(Problem):
             return f"{arm!r} has no observations. Delete its row."
         if not 2 <= len(experiment) <= MOST_ARMS:
             return f"its experiment has {len(experiment)} arm(s), and needs 2 to {MOST_ARMS:,}."
-        if arm.casefold() in _TOTAL_ROWS:
+        if arm.casefold() in _TOTAL_ROWS or (not arm and _is_sum(experiment, arm)):
             return f"{arm!r} looks like a sum of the other rows. Delete it, or rename the arm."
         return None
+
+
+def _is_sum(experiment: Experiment, arm: str) -> bool:
+    return 2 * experiment[arm].total() == sum(seen.total() for seen in experiment.values())

@@ -5,6 +5,8 @@ import io
 import itertools
 import math
 import re
+import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.arrays import Floats
-from tuner.errors import InputError, suggest
+from tuner.errors import InputError, InputWarning, suggest
 from tuner.files import read_text
 from tuner.schema import shown
 
@@ -55,6 +57,26 @@ class Table:
             raise self.error(cells.index(""), column, "is empty. Fill it in or delete the row.")
         return cells
 
+    def labels(self, column: str, one_may_be_empty: bool = False) -> list[str]:
+        """Names that group the rows. Two that look alike may be a slip, or meant to differ."""
+        cells = self.columns[column]
+        if one_may_be_empty and cells.count("") == 1:
+            self._warn(cells.index(""), column, "is empty. The row counts as an arm of its own.")
+        else:
+            self.names(column)
+        first_spelling: dict[str, str] = {}
+        for cell in dict.fromkeys(cells):
+            essence = " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
+            if (other := first_spelling.setdefault(essence, cell)) != cell:
+                self._warn(
+                    cells.index(cell),
+                    column,
+                    f"{shown(cell)} counts as different from {shown(other)} in line "
+                    f"{self.lines[cells.index(other)]}. If they are the same, spell them alike.",
+                )
+                break
+        return cells
+
     def is_numeric(self, column: str) -> bool:
         """Whether most of it is."""
         cells = [cell for cell in self.columns[column][:1000] if cell]
@@ -79,6 +101,9 @@ class Table:
                 problem = f"{cell} is not a count. Write a whole number, 0 or more."
                 raise self.error(cells.index(cell), column, problem)
         return np.array([values[cell] for cell in cells])
+
+    def _warn(self, row: int, column: str, message: str) -> None:
+        warnings.warn(str(self.error(row, column, message)), InputWarning, stacklevel=2)
 
     def _refuse_thousands(self, column: str, spellings: list[str], whole: bool) -> None:
         """1,234 is a fraction only if the file shows elsewhere that its mark is the decimal one."""
@@ -125,15 +150,14 @@ def read_table(path: Path, wanted: Sequence[str], as_log: bool = False) -> Table
     layout = Layout(head, separator, len(header), positions, []) if as_log else None
     table = Table(path, separator, [], {name: [] for name in wanted}, layout)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
-    line = header_line + 1
+    line, targets = header_line + 1, list(zip(table.columns.values(), positions, strict=True))
     try:
         for row in reader:
             if "".join(row).strip():
-                if "".join(row[len(header) :]).strip():
-                    raise csv.Error(f"more cells than the header's {len(header)}")
-                row += [""] * (len(header) - len(row))
+                if len(row) != len(header):
+                    _fit(row, len(header))
                 table.lines.append(line)
-                for cells, position in zip(table.columns.values(), positions, strict=True):
+                for cells, position in targets:
                     cells.append(row[position].strip())
                 if layout:
                     layout.rows.append(row)
@@ -146,6 +170,12 @@ def read_table(path: Path, wanted: Sequence[str], as_log: bool = False) -> Table
     if not table.lines and not as_log:
         raise InputError(f"{path} has no rows under its header.")
     return table
+
+
+def _fit(row: list[str], width: int) -> None:
+    if "".join(row[width:]).strip():
+        raise csv.Error(f"more cells than the header's {width}")
+    row += [""] * (width - len(row))
 
 
 def guess_header(path: Path, usual: Sequence[str]) -> list[str]:
