@@ -31,7 +31,8 @@ def against_budget() -> Rows:
         for algorithm in _ALGORITHMS:
             search = {algorithm: {**kernel, "budget": _BUDGET_SHOWN}}
             space = {"problems": [problem], "search": search}
-            regrets.append(tuner.sweep(space, f"{algorithm}.budget", _BUDGETS, runs=_RUNS))
+            swept = tuner.sweep(space, f"{algorithm}.budget", _BUDGETS, runs=_RUNS)
+            regrets.append(swept.assign(budget=_BUDGETS))
             arms = pd.concat(tuner.trace(space, run=run) for run in range(_RUNS))["arm"]
             counts = (arms.value_counts() / _RUNS).rename("pulls").reset_index()
             pulls.append(counts.assign(algorithm=algorithm))

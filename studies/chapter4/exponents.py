@@ -26,8 +26,9 @@ _VALUES = {"gap_exponent": np.linspace(0.5, 1, 26), "tail_exponent": np.linspace
 def sweeps() -> pd.DataFrame:
     content, frames = space(problem(_DIFFICULTIES), {"heuristic": rule("heuristic")}), []
     for name, values in _VALUES.items():
-        swept = tuner.sweep(content, f"heuristic.{name}", values.round(2).tolist(), runs=_RUNS)
-        frames.append(tidy(swept, name).rename(columns={name: "value"}).assign(parameter=name))
+        key = f"heuristic.{name}"
+        swept = tuner.sweep(content, key, values.round(2).tolist(), runs=_RUNS)
+        frames.append(tidy(swept, key).rename(columns={key: "value"}).assign(parameter=name))
     return pd.concat(frames)
 
 
