@@ -38,5 +38,6 @@ for name in options.names or FIGURES:
     if not options.redraw:
         measure().to_csv(table, index=False, float_format="%.6g")
     chart = draw(pd.read_csv(table)).configure_view(stroke=None)
-    chart.configure_axis(gridColor="#edf0f2").save(table.with_suffix(".png"), scale_factor=1.3)
+    chart = chart.configure_axis(gridColor="#edf0f2", labelOverlap="greedy", labelSeparation=8)
+    chart.configure_legend(symbolOpacity=1).save(table.with_suffix(".png"), scale_factor=1.3)
     print(f"{name}: {time.monotonic() - start:.0f} s", flush=True)

@@ -56,7 +56,7 @@ def draw_curves(frame: pd.DataFrame) -> alt.HConcatChart:
         x, y = alt.X("x:Q", title=of, scale=scale), alt.Y("y:Q", title=function, scale=scale)
         chart = alt.Chart(own, width=170, height=150).mark_line()
         panels.append(
-            chart.encode(x, y, colour(own, "label").legend(title=None, orient="top-right"))
+            chart.encode(x, y, colour(own, "label").legend(title=None, orient="bottom", columns=2))
         )
     return alt.hconcat(*panels).resolve_scale(color="independent")
 

@@ -54,6 +54,19 @@ def test_hydra_instantiates_a_working_rule(study):
     assert state["best"] == "b"
 
 
+def test_an_edited_rule_loses_its_certificate(study):
+    config = OmegaConf.create(tuner.export(study, "hydra"))
+    config.config.parameters.sigma = 0.4
+    with pytest.warns(tuner.InputWarning, match="parameters have been changed"):
+        hydra.utils.instantiate(config, arms=["a", "b"]).ask()
+    edited = study.best | {"parameters": study.best["parameters"] | {"sigma": 0.4}}
+    with pytest.warns(tuner.InputWarning, match="parameters have been changed"):
+        tuner.Experiment(edited, arms=["a", "b"]).ask()
+    emptied = study.best | {"parameters": study.best["parameters"] | {"sigma": None}}
+    with pytest.raises(tuner.InputError, match="sigma is empty"):
+        tuner.Experiment(emptied, arms=["a", "b"])
+
+
 def test_csv_has_every_trial_and_no_formula(study):
     frame = pd.read_csv(io.StringIO(tuner.export(study, "csv")))
     assert frame.trial.tolist() == list(range(40))

@@ -30,7 +30,8 @@ def as_toml(config: Config) -> str:
 def as_hydra(config: Config) -> str:
     rule = dict(config)
     if certificate := rule["certificate"]:
-        rule["certificate"] = {key: x for key, x in certificate.items() if key != "scenarios"}
+        # Enough of it to notice that an override has changed the rule.
+        rule["certificate"] = certificate | {"scenarios": [{"parameters": {**rule["parameters"]}}]}
     arms = (config.get("contexts") or {}).get("arms", "???")
     target = {"_target_": "tuner.Experiment", "_recursive_": False, "_convert_": "all"}
     call = {"config": rule, "log": None, "arms": arms, "seed": 0}

@@ -15,7 +15,8 @@ _CLEARLY = 3.0  # standard errors; the check is repeated after every batch
 def doubts(tuned: Tuned, tapes: Sequence[Floats]) -> Iterator[tuple[str, str]]:
     """(its kind, a warning) for each."""
     if not tuned.certified:
-        yield "certificate", "This configuration is not certified, so its accuracy is unknown."
+        fact = "This configuration is not certified, or its parameters have been changed since."
+        yield "certificate", f"{fact} Its accuracy is unknown."
     if not tuned.covers:
         return
     fewest, most = min(tuned.covers.arms), max(tuned.covers.arms)

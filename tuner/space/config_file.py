@@ -68,8 +68,14 @@ class Covered(Schema):
     noise: Real
 
 
+class _Measured(Schema):
+    model_config = _LENIENT
+    parameters: dict[str, Any]
+
+
 class _Certificate(Schema):
     model_config = _LENIENT
+    scenarios: list[_Measured] = Field(default_factory=list)
     covers: Covered | None = None
 
 
@@ -118,11 +124,18 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         )
         if takes_sigma and "sigma" not in given:
             raise Mistake(("parameters", "sigma"), "is missing. Use a study's best.json.")
+    configuration = configure(algorithm, given, Context(content.delta, 0.0, content.tolerance))
+    measured = content.certificate.scenarios if content.certificate else []
+    is_edited = any(
+        configuration.parameters.get(name) != value
+        for scenario in measured
+        for name, value in scenario.parameters.items()
+    )
     return Tuned(
-        configure(algorithm, given, Context(content.delta, 0.0, content.tolerance)),
+        configuration,
         content.tolerance,
         content.max_samples,
-        content.certified,
+        content.certified and not is_edited,
         content.certificate.covers if content.certificate else None,
         content.contexts,
     )
@@ -162,7 +175,6 @@ def _resolve(
         content.algorithm, ("algorithm",), read_code if allow_code else refuse_code
     )
     return algorithm, {
-        parameter.name: read_value(parameter, value, ("parameters", parameter.name))
-        for parameter in find_parameters(algorithm, content.parameters, ("parameters",))
-        if (value := content.parameters[parameter.name]) is not None
+        p.name: read_value(p, content.parameters[p.name], ("parameters", p.name))
+        for p in find_parameters(algorithm, content.parameters, ("parameters",))
     }
