@@ -56,7 +56,7 @@ def test_click_rates_near_one_percent_get_their_noise_and_a_warmup(tune):
     run = tune("init", "--from", "ab.csv", "--output", "spaces/ab.yaml")
     assert "a reward's noise is 0.1" in run.words
     space = load_space("spaces/ab.yaml")
-    untuned = space.entries["untuned"].fixed
+    untuned = space.entries["untuned top_two"].fixed
     assert (untuned["sigma"], untuned["warmup"], space.context.tolerance) == (0.1, 300, 0.001)
     assert space.entries["heuristic"].searched["tail_scale"].high == 300
 

@@ -11,6 +11,7 @@ from tuner.progress import Advance, Progress
 from tuner.views.terminal import console, text
 
 _SECONDS_BETWEEN_LINES = 15
+_LEAST_PERCENT = 5  # an earlier estimate would mostly measure compiling
 
 
 @contextlib.contextmanager
@@ -42,12 +43,17 @@ def progress_bars() -> Iterator[Progress]:
         def advance(amount: float, note: str) -> None:
             nonlocal last_line
             bars.update(task, advance=amount, note=text(note).plain)
-            left = bars.tasks[-1].time_remaining
-            if bars.disable and left and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            if bars.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
-                errors.print(text(f"  about {left:.0f} s left in this stage; {note}".rstrip("; ")))
+                errors.print(text(f"  {_outlook(bars.tasks[-1])}; {note}".rstrip("; ")))
 
         return advance
 
     with contextlib.nullcontext() if bars.disable else bars:
         yield start
+
+
+def _outlook(task: rich.progress.Task) -> str:
+    if task.percentage < _LEAST_PERCENT or not task.time_remaining:
+        return f"{task.percentage:.0f}% done"
+    return f"about {task.time_remaining:.0f} s left in this stage"
