@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import math
 import statistics
 import sys
@@ -26,8 +25,13 @@ from tuner.space import Space, load_space
 from tuner.space.dimensions import Choices, Dimension
 
 _SEEDS, _FRESH_RUNS = range(10), 100_000
-_SAMPLERS = {"TPE": optuna.samplers.TPESampler, "random": optuna.samplers.RandomSampler}
-_RUNS_PER_TRIAL = (200, 2000)
+# (sampler, runs for each trial, cap). Uncapped, a few costly trials use up most of the pulls.
+_PLAIN_STUDIES = {
+    "random, 200 runs": (optuna.samplers.RandomSampler, 200, None),
+    "TPE, 200 runs": (optuna.samplers.TPESampler, 200, None),
+    "TPE, 2,000 runs": (optuna.samplers.TPESampler, 2000, None),
+    "TPE, 200 runs, capped": (optuna.samplers.TPESampler, 200, 20_000),
+}
 _AFTER_THE_CHOICE = ("baseline", "front", "stress")
 
 
@@ -73,10 +77,10 @@ def _compare(unseeded: Space, goal: float) -> Rows:
         with parallel_simulator(seed, None) as simulator:
             meter = _Meter(simulator)
             winners = {"ours": _our_winner(space, meter)}
-            for (name, sampler), runs in itertools.product(_SAMPLERS.items(), _RUNS_PER_TRIAL):
+            for name, (sampler, runs, cap) in _PLAIN_STUDIES.items():
                 limited = _Meter(simulator, budget=meter.pulls)
-                winner = _plain_winner(space, limited, sampler(seed=seed), runs)
-                winners[f"{name}, {runs} runs"] = winner
+                searched = load_space({**space.content, "max_samples": cap}) if cap else space
+                winners[name] = _plain_winner(searched, limited, sampler(seed=seed), runs)
             for method, winner in winners.items():
                 outcome = winner and _on_fresh_runs(space, simulator, winner)
                 outcomes.setdefault(method, []).append(outcome)
