@@ -31,21 +31,34 @@ def wait_for_stage(process, stage):
     assert any(line.startswith(STAGES[STAGES.index(stage) :]) for line in process.stderr)
 
 
+def wait_for_trials(count):
+    def has_them():
+        with contextlib.closing(sqlite3.connect("cut/study.db", timeout=60)) as database:
+            return database.execute("SELECT count(*) FROM trials").fetchone()[0] >= count
+
+    wait_until(has_them)
+
+
 def test_kills_at_20_seeded_moments_change_nothing():
+    """A moment is a point of progress and a short delay, so that it suits any machine's speed."""
     space = write_space(PROBLEM, SEARCH, trials=50, certify="{runs: 10000}")
     unbroken, rng = tuner.tune(space), random.Random(0)
-    moments = [None, *["Searching"] * 8, *sorted([*STAGES[1:]] * 2, key=STAGES.index), "Stress"]
+    later_stages = sorted([*STAGES[1:]] * 2, key=STAGES.index)
+    moments = [(None, 0), *[("Searching", count) for count in range(0, 48, 6)]]
+    moments += [(stage, 0) for stage in [*later_stages, "Stress"]]
     kept = []
-    for stage in moments:
+    for stage, count in moments:
         with running(*COMMAND, stderr=subprocess.PIPE) as process:
             if stage:
                 wait_for_stage(process, stage)
+                wait_for_trials(count)
             else:
                 wait_until(Path("cut/study.json").exists)
-            time.sleep(rng.uniform(0, 0.4 if stage == "Searching" else 0.03))
+            time.sleep(rng.uniform(0, 0.03))
         assert process.returncode == -signal.SIGKILL
         trials = tuner.load_study("cut").trials
         assert trials.parameters.tolist() == unbroken.trials.parameters.tolist()[: len(trials)]
+        assert len(trials) >= count
         kept.append(len(trials))
     assert len(kept) == 20
     assert kept == sorted(kept)
