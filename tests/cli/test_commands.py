@@ -42,7 +42,8 @@ def test_json_is_best_json(tune, tmp_path):
     assert str(tmp_path) not in run.out
     best = run.json
     (measurement,) = best["certificate"].pop("scenarios")
-    assert best["certificate"].pop("covers") == {"arms": [2, 2], "noise": 0.5}
+    limits = {"tolerance": 0, "max_samples": best["max_samples"]}
+    assert best["certificate"].pop("covers") == {"arms": [2, 2], "noise": 0.5, **limits}
     assert best == {
         "format": 1,
         "algorithm": "heuristic",

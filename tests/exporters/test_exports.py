@@ -54,14 +54,30 @@ def test_hydra_instantiates_a_working_rule(study):
     assert state["best"] == "b"
 
 
-def test_an_edited_rule_loses_its_certificate(study):
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"parameters": {"sigma": 0.4}},
+        {"tolerance": 0.1},
+        {"max_samples": 100},
+        {"certificate": {"scenarios": [{"algorithm": "another", "parameters": {}}]}},
+    ],
+)
+def test_an_edited_rule_loses_its_certificate(study, edit):
     config = OmegaConf.create(tuner.export(study, "hydra"))
-    config.config.parameters.sigma = 0.4
-    with pytest.warns(tuner.InputWarning, match="parameters have been changed"):
-        hydra.utils.instantiate(config, arms=["a", "b"]).ask()
-    edited = study.best | {"parameters": study.best["parameters"] | {"sigma": 0.4}}
-    with pytest.warns(tuner.InputWarning, match="parameters have been changed"):
+    with pytest.warns(tuner.InputWarning, match="has been edited"):
+        hydra.utils.instantiate(OmegaConf.merge(config, {"config": edit}), arms=["a", "b"]).ask()
+    edited = OmegaConf.to_container(OmegaConf.merge(study.best, edit))
+    with pytest.warns(tuner.InputWarning, match="has been edited"):
         tuner.Experiment(edited, arms=["a", "b"]).ask()
+
+
+def test_a_higher_cap_keeps_the_certificate(study):
+    experiment = tuner.Experiment(study.best | {"max_samples": 10**6}, arms=["a", "b"])
+    assert finish(experiment)["warnings"] == []
+
+
+def test_an_emptied_parameter_is_refused(study):
     emptied = study.best | {"parameters": study.best["parameters"] | {"sigma": None}}
     with pytest.raises(tuner.InputError, match="sigma is empty"):
         tuner.Experiment(emptied, arms=["a", "b"])

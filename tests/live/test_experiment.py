@@ -143,7 +143,7 @@ def test_warnings_outside_the_certificate(tune):
     def warnings(arms, noise):
         rewards = np.random.default_rng(0).normal(0, 0.5, 400).round(4)
         log = "arm,reward\n" + "".join(f"NA,{x}\n" for x in rewards)
-        covers = {"arms": arms, "noise": noise}
+        covers = {"arms": arms, "noise": noise, "tolerance": 0, "max_samples": 10}
         return " ".join(next_state(tune, log, certificate={"covers": covers})["warnings"])
 
     assert warnings([2, 10], 0.5) == ""

@@ -31,7 +31,8 @@ def as_hydra(config: Config) -> str:
     rule = dict(config)
     if certificate := rule["certificate"]:
         # Enough of it to notice that an override has changed the rule.
-        rule["certificate"] = certificate | {"scenarios": [{"parameters": {**rule["parameters"]}}]}
+        measured = {"algorithm": rule["algorithm"], "parameters": {**rule["parameters"]}}
+        rule["certificate"] = certificate | {"scenarios": [measured]}
     arms = (config.get("contexts") or {}).get("arms", "???")
     target = {"_target_": "tuner.Experiment", "_recursive_": False, "_convert_": "all"}
     call = {"config": rule, "log": None, "arms": arms, "seed": 0}

@@ -15,7 +15,7 @@ _CLEARLY = 3.0  # standard errors; the check is repeated after every batch
 def doubts(tuned: Tuned, tapes: Sequence[Floats]) -> Iterator[tuple[str, str]]:
     """(its kind, a warning) for each."""
     if not tuned.certified:
-        fact = "This configuration is not certified, or its parameters have been changed since."
+        fact = "This configuration is not certified, or it has been edited since."
         yield "certificate", f"{fact} Its accuracy is unknown."
     if not tuned.covers:
         return

@@ -101,7 +101,9 @@ class Record:
         """As a configuration, a `result` that passed the numbered `attempt`."""
         sizes = [n for scenario in self.scenarios for n in scenario.arms]
         noise = max(scenario.noise for scenario in self.scenarios)
-        return self.uncertified(result) | {
+        configuration = self.uncertified(result)
+        limits = {key: configuration[key] for key in ("tolerance", "max_samples")}
+        return configuration | {
             "delta": round(1 - attempt.target, 15),
             "certified": True,
             "certificate": {
@@ -109,7 +111,7 @@ class Record:
                 "attempt": number,
                 "error_bound": self.error_bound(number),
                 "streams": attempt.streams,
-                "covers": {"arms": [min(sizes), max(sizes)], "noise": noise},
+                "covers": {"arms": [min(sizes), max(sizes)], "noise": noise, **limits},
                 "scenarios": self.measurements(result),
             },
         }

@@ -66,10 +66,13 @@ class Covered(Schema):
     model_config = _LENIENT
     arms: list[int]
     noise: Real
+    tolerance: Real
+    max_samples: SampleCount
 
 
 class _Measured(Schema):
     model_config = _LENIENT
+    algorithm: str
     parameters: dict[str, Any]
 
 
@@ -125,19 +128,28 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         if takes_sigma and "sigma" not in given:
             raise Mistake(("parameters", "sigma"), "is missing. Use a study's best.json.")
     configuration = configure(algorithm, given, Context(content.delta, 0.0, content.tolerance))
-    measured = content.certificate.scenarios if content.certificate else []
-    is_edited = any(
-        configuration.parameters.get(name) != value
-        for scenario in measured
-        for name, value in scenario.parameters.items()
-    )
     return Tuned(
         configuration,
         content.tolerance,
         content.max_samples,
-        content.certified and not is_edited,
+        content.certified and not _is_edited(content, configuration),
         content.certificate.covers if content.certificate else None,
         content.contexts,
+    )
+
+
+def _is_edited(content: _Whole, configuration: Configuration) -> bool:
+    """Whether it differs from what was measured. A higher cap is safe: capped runs were wrong."""
+    certificate = content.certificate or _Certificate()
+    covers = certificate.covers
+    if covers and (
+        content.tolerance != covers.tolerance or content.max_samples < covers.max_samples
+    ):
+        return True
+    return any(
+        measured.algorithm != content.algorithm
+        or any(configuration.parameters.get(k) != v for k, v in measured.parameters.items())
+        for measured in certificate.scenarios
     )
 
 

@@ -26,6 +26,8 @@ certificate:
     - 3
     - 3
     noise: 0.5
+    tolerance: 0.0
+    max_samples: 1000000
   scenarios:
   - algorithm: heuristic
     parameters:
