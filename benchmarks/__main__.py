@@ -10,6 +10,7 @@ from benchmarks import cluster, contextual, pilots, pulls, regret, resources, ri
 
 BENCHMARKS = {
     "pulls": pulls.cost_of_a_pull,
+    "profile": pulls.profile_of_lil_ucb,
     "rivals": rivals.against_other_implementations,
     "threads": pulls.two_threads,
     "resources": resources.time_and_memory,

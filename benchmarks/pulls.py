@@ -25,10 +25,25 @@ def cost_of_a_pull() -> Rows:
             yield row | {"ns a pull": pull * 1e9, "ns a draw": draw * 1e9}
 
 
+def profile_of_lil_ucb() -> Rows:
+    """Where its time goes with 10 arms: each row adds one kind of work to the last."""
+    clear_winner = [{"family": "sparse", "arms": 10, "gap": 1}]
+    staying = {"problems": clear_winner, "search": {"lil_ucb": {"lambda": 100}}}
+    for work, space in {
+        "reward and mean": difficulty_30("uniform", search={"uniform": {"pulls": 1000}}),
+        "index and stopping test": staying,
+        "changing arms": difficulty_30("lil_ucb"),
+    }.items():
+        pull, draw = cpu_seconds_per_pull(space, least_pulls=1e8), _seconds_per_draw()
+        arms = [tuner.trace(space, run=run)["arm"].to_numpy() for run in range(20)]
+        changes = np.concatenate([np.diff(own) != 0 for own in arms]).mean()
+        yield {"work": work, "draws": pull / draw, "share of pulls that change arm": changes}
+
+
 def two_threads() -> Rows:
     """The speed of tuner.evaluate on two threads, against one."""
     for algorithm in _TARGETS:
-        evaluate = partial(tuner.evaluate, difficulty_30(algorithm), runs=20_000)
+        evaluate = partial(tuner.evaluate, difficulty_30(algorithm), runs=50_000)  # over 10⁸ pulls
         one, two = (seconds(partial(evaluate, jobs=jobs)) for jobs in (1, 2))
         yield {"algorithm": algorithm, "speed-up": one / two, "target": 1.7}
 

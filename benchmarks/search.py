@@ -82,7 +82,11 @@ def _compare(unseeded: Space, goal: float) -> Rows:
                 searched = load_space({**space.content, "max_samples": cap}) if cap else space
                 winners[name] = _plain_winner(searched, limited, sampler(seed=seed), runs)
             for method, winner in winners.items():
-                outcome = winner and _on_fresh_runs(space, simulator, winner)
+                twin = next(other for other in winners if winners[other] == winner)
+                if twin == method:
+                    outcome = winner and _on_fresh_runs(space, simulator, winner)
+                else:  # it would meet the same rewards again
+                    outcome = outcomes[twin][-1]
                 outcomes.setdefault(method, []).append(outcome)
                 print(f"seed {seed}, {meter.pulls:.2g} pulls, {method}: {outcome}", file=sys.stderr)
     for method, own in outcomes.items():

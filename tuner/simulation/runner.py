@@ -21,7 +21,7 @@ from tuner.simulation.outcomes import Outcomes
 # In pulls, of about 20 ns each.
 _LEAST_WORK_PER_THREAD = 30_000
 _LEAST_REMOTE_WORK = 20_000_000  # enough to hide a round trip of 100 ms
-_CHUNKS_PER_WORKER = 4
+_CHUNKS_PER_REMOTE_WORKER = 4
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,11 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
             work = sum(len(batch.runs) * batch.work_per_run for batch in batches)
             is_brief = work < _LEAST_REMOTE_WORK and all(batch.in_a_race for batch in batches)
             if remote is None or is_brief:
-                share = max(work / (_CHUNKS_PER_WORKER * threads), _LEAST_WORK_PER_THREAD)
+                # Each chunk has a cost, and threads idle during the last: a root balances the two.
+                size = max(math.sqrt(work / threads / _LEAST_WORK_PER_THREAD), 1)
+                share = size * _LEAST_WORK_PER_THREAD
                 return _run_on_threads(batches, seed, share, run_here)
-            share = max(work / (_CHUNKS_PER_WORKER * workers), _LEAST_REMOTE_WORK)
+            share = max(work / (_CHUNKS_PER_REMOTE_WORKER * workers), _LEAST_REMOTE_WORK)
             return _run_elsewhere(batches, seed, min(share, work / workers), remote)
 
         yield run
