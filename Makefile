@@ -8,7 +8,7 @@ tune: $(VENV)/installed
 	$(BIN)/tune --space heuristic.yaml
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -5,11 +5,14 @@ target of 0.95, at 90% confidence. At most 10% of studies may certify; 12% allow
 errors of 2,000 studies. Two broken methods show that the test can fail.
 """
 
+import pytest
+
 from tests.search.stand_ins import StandIn, candidate
 from tests.support import make_space
 from tuner.progress import silent
 from tuner.search import certification, selection
 from tuner.search.racing import Race
+from tuner.search.stages import one_blas_thread
 from tuner.simulation.tally import Tally
 
 SPACE = make_space(
@@ -21,6 +24,12 @@ CANDIDATES = [candidate(SPACE, gap_scale) for gap_scale in range(1, 21)]
 class SharingSeeds(StandIn):
     def seeds_of(self, stage):
         return "all"
+
+
+@pytest.fixture(autouse=True)
+def _as_in_a_study():
+    with one_blas_thread():
+        yield
 
 
 def share_certified(simulator_class, studies):
