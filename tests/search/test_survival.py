@@ -31,12 +31,13 @@ def wait_for_stage(process, stage):
     assert any(line.startswith(STAGES[STAGES.index(stage) :]) for line in process.stderr)
 
 
-def wait_for_trials(count):
-    def has_them():
-        with contextlib.closing(sqlite3.connect("cut/study.db", timeout=60)) as database:
-            return database.execute("SELECT count(*) FROM trials").fetchone()[0] >= count
+def stored_states():
+    with contextlib.closing(sqlite3.connect("cut/study.db", timeout=60)) as database:
+        return [state for (state,) in database.execute("SELECT state FROM trials")]
 
-    wait_until(has_them)
+
+def wait_for_trials(count):
+    wait_until(lambda: len(stored_states()) >= count)
 
 
 def test_kills_at_20_seeded_moments_change_nothing():
@@ -67,8 +68,7 @@ def test_kills_at_20_seeded_moments_change_nothing():
     resumed = tuner.tune(space, out="cut")
     assert Path("cut/best.json").read_text() == (unbroken.path / "best.json").read_text()
     assert_frame_equal(resumed.front, unbroken.front)
-    with contextlib.closing(sqlite3.connect("cut/study.db")) as database:
-        assert ("RUNNING",) not in database.execute("SELECT state FROM trials").fetchall()
+    assert "RUNNING" not in stored_states()
 
 
 @pytest.mark.parametrize(("number", "jobs"), [(signal.SIGINT, 1), (signal.SIGTERM, 2)])

@@ -69,8 +69,8 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
             is_brief = work < _LEAST_REMOTE_WORK and all(batch.in_a_race for batch in batches)
             if remote is None or is_brief:
                 # Each chunk has a cost, and threads idle during the last: a root balances the two.
-                size = max(math.sqrt(work / threads / _LEAST_WORK_PER_THREAD), 1)
-                share = size * _LEAST_WORK_PER_THREAD
+                balanced = math.sqrt(work / threads * _LEAST_WORK_PER_THREAD)
+                share = max(balanced, _LEAST_WORK_PER_THREAD)
                 return _run_on_threads(batches, seed, share, run_here)
             share = max(work / (_CHUNKS_PER_REMOTE_WORKER * workers), _LEAST_REMOTE_WORK)
             return _run_elsewhere(batches, seed, min(share, work / workers), remote)
