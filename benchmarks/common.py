@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.simulation.chunks import prepare, simulate
+from tuner.simulation.chunks import simulate
 from tuner.space import load_space
 
 Rows = Iterator[dict[str, object]]
@@ -32,7 +32,7 @@ def cpu_seconds_per_pull(content: dict[str, Any], least_pulls: float) -> float:
     space = load_space(content)
     (scenario,), (entry,) = space.scenarios, space.entries.values()
     configuration = entry.configuration({})
-    prepare(configuration)
+    space.setting.prepare(configuration)
     cap, pulls, runs, start = np.array([scenario.max_samples]), 0, range(1), time.process_time()
     while pulls < least_pulls:
         pulls += int(simulate(configuration, scenario, 0, runs, cap).samples.sum())

@@ -11,7 +11,7 @@ import numpy as np
 
 import tuner
 from benchmarks.common import Rows, cpu_seconds_per_pull, difficulty_30
-from tuner.arrays import Floats
+from tuner.core.arrays import Floats
 
 _ARMS, _SIGMA, _BETA, _DELTA, _LAMBDA = 10, 0.5, 0.5, 0.01, 2.0
 

@@ -15,14 +15,14 @@ from benchmarks.common import Rows
 from tuner.algorithms import Configuration
 from tuner.algorithms.parameters import Value
 from tuner.progress import silent
-from tuner.search.folder import Folder
-from tuner.search.stages import run_study
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.runner import Batch, Simulator, parallel_simulator
 from tuner.simulation.tally import Tally, cost_of
 from tuner.space import Space, load_space
 from tuner.space.dimensions import Choices, Dimension
+from tuner.study.running import run_study
+from tuner.study.store.folder import Folder
 
 _SEEDS, _FRESH_RUNS = range(10), 100_000
 # (sampler, runs for each trial, cap). Uncapped, a few costly trials use up most of the pulls.

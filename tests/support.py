@@ -4,8 +4,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from tuner.simulation import inspection
-from tuner.simulation.arms import last_reward, pull
+from tuner.core.arms import last_reward, pull
+from tuner.settings.sequential import inspection
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import parallel_simulator
 from tuner.space import load_space

@@ -35,6 +35,7 @@ Real = Annotated[
 Positive = Annotated[Real, Field(gt=0)]
 Whole = Annotated[int, BeforeValidator(_not_a_switch)]
 Text = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True)]
+LENIENT = ConfigDict(extra="ignore")  # of whatever other tools, or later versions, add
 
 
 class Schema(BaseModel):

@@ -17,7 +17,7 @@ import yaml
 from omegaconf import OmegaConf
 
 import tuner
-from tests.algorithms import plain
+from tests.algorithms.sequential import plain
 from tests.support import write_space
 
 SCHEMA = json.loads(

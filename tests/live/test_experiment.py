@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tuner
-from tests.algorithms.variants import ALL
+from tests.algorithms.sequential.variants import ALL
 from tests.support import make_space, next_reward, play, start, whole_config, write_space
 from tuner.hashing import digest
 from tuner.space.config_file import load_tuned
@@ -58,14 +58,12 @@ def test_the_seed_shuffles_the_arms():
 
 
 def test_evaluate_counts_the_pulls_that_a_live_batch_requests():
-    from tuner.simulation.driver import simulate_plain
-
     config = whole_config("heuristic: {gap_scale: 2, tail_scale: 3}")
     scenario = make_space(RATES).scenarios[0]
     batched = type(scenario)(**{**vars(scenario), "batch": 20})
     configuration, cap = load_tuned(config, False).configuration, np.array([10**5])
     for seed in range(8):
-        (samples,) = simulate_plain(configuration, batched, seed, range(1), cap).samples
+        (samples,) = scenario.engine.simulate(configuration, batched, seed, range(1), cap).samples
         assert samples == run_live(config, scenario, seed, 20)[2]
 
 

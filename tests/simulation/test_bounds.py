@@ -4,11 +4,11 @@ from scipy import stats
 
 from tuner.simulation.bounds import (
     betting_bound,
-    fewest_runs,
     lower_bound,
     successes_needed,
     upper_bound,
 )
+from tuner.simulation.scoring import Scoring
 
 
 @pytest.mark.parametrize(("successes", "runs"), [(0, 10), (7, 10), (10, 10), (19_100, 20_000)])
@@ -27,7 +27,7 @@ def test_the_pass_mark_is_the_lowest_that_keeps_the_error_within_bounds(runs):
 
 
 def test_fewest_runs():
-    assert fewest_runs(0.001, 0.99, scored=False) == 4603
+    assert Scoring().fewest_runs(0.001, 0.99) == 4603
     assert successes_needed(4603, 0.999, 0.99) == 4603
     assert successes_needed(4602, 0.999, 0.99) > 4602
 

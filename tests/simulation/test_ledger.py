@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from tests.search.stand_ins import StandIn
+from tests.study.stand_ins import StandIn
 from tests.support import make_space, only_configuration
 from tuner.simulation import evidence
 from tuner.simulation.ledger import Ledger

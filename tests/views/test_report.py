@@ -68,7 +68,7 @@ def test_an_unfinished_study(opened, tune, monkeypatch, stage, charts):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(f"tuner.search.stages.{stage}", interrupt)
+    monkeypatch.setattr(f"tuner.study.running.{stage}", interrupt)
     assert tune("--space", write_space(), "--out", "cut").status == 130
     assert tune("front", "cut").status == 0
     page = opened(Path("cut"))

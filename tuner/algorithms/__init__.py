@@ -1,19 +1,19 @@
-"""The algorithms. A new one is a file here and a line in `ALGORITHMS`."""
+"""The algorithms. A new one is a file in its setting's folder, and a line in `ALGORITHMS`."""
 
-from tuner.algorithms.base import Algorithm, PlainAlgorithm
+from tuner.algorithms.base import Algorithm
 from tuner.algorithms.configuration import Configuration, configure
-from tuner.algorithms.contextual import CONTEXTUAL
-from tuner.algorithms.exponential_gap import EXPONENTIAL_GAP
-from tuner.algorithms.heuristic import HEURISTIC
-from tuner.algorithms.kl_lucb import KL_LUCB
-from tuner.algorithms.kl_racing import KL_RACING
-from tuner.algorithms.lil_ucb import LIL_UCB
-from tuner.algorithms.lucb import LUCB
-from tuner.algorithms.median_elimination import MEDIAN_ELIMINATION
-from tuner.algorithms.successive_elimination import SUCCESSIVE_ELIMINATION
-from tuner.algorithms.top_two import TOP_TWO
-from tuner.algorithms.track_and_stop import TRACK_AND_STOP
-from tuner.algorithms.uniform import UNIFORM
+from tuner.algorithms.contextual.policies import CONTEXTUAL
+from tuner.algorithms.sequential.exponential_gap import EXPONENTIAL_GAP
+from tuner.algorithms.sequential.heuristic import HEURISTIC
+from tuner.algorithms.sequential.kl_lucb import KL_LUCB
+from tuner.algorithms.sequential.kl_racing import KL_RACING
+from tuner.algorithms.sequential.lil_ucb import LIL_UCB
+from tuner.algorithms.sequential.lucb import LUCB
+from tuner.algorithms.sequential.median_elimination import MEDIAN_ELIMINATION
+from tuner.algorithms.sequential.successive_elimination import SUCCESSIVE_ELIMINATION
+from tuner.algorithms.sequential.top_two import TOP_TWO
+from tuner.algorithms.sequential.track_and_stop import TRACK_AND_STOP
+from tuner.algorithms.sequential.uniform import UNIFORM
 
 ALGORITHMS: dict[str, Algorithm] = {
     algorithm.name: algorithm
@@ -33,4 +33,4 @@ ALGORITHMS: dict[str, Algorithm] = {
     )
 }
 
-__all__ = ["ALGORITHMS", "Algorithm", "Configuration", "PlainAlgorithm", "configure"]
+__all__ = ["ALGORITHMS", "Algorithm", "Configuration", "configure"]

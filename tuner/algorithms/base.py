@@ -1,31 +1,11 @@
-"""What an algorithm declares: its parameters, its definition in words, and its loop."""
+"""What an algorithm declares: its setting, its parameters, and its definition in words."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tuner.algorithms.parameters import Parameter, Values
-from tuner.arrays import Floats
 from tuner.hashing import text_digest
-from tuner.simulation.arms import Arms
-from tuner.simulation.streams import Key
-
-Loop = Callable[[Arms, Floats, Floats, Floats], int]
-"""One run: (arms, parameters, scratch, memo) → the answer, or the leader if a pull was refused.
-
-`parameters` holds the declared parameters in order, with NaN for null. `scratch` holds whatever
-the last run left. `memo` has the shape `MEMO_SHAPE`, starts as zeros, and lasts for many runs with
-the same parameters: each row can remember a costly function of the pull count.
-"""
-
-Policy = Callable[[Floats, Floats, Floats, int, Key], int]
-"""(estimates, widths, parameters, step, key) → an arm for one context.
-
-The first two hold f̂ and s by arm. Steps count from 0, and `ANSWER` asks for the arm to recommend.
-`key` is a stream of random numbers for this step.
-"""
-
-ANSWER = -1
-MEMO_SHAPE = (3, 2**17)
 
 
 @dataclass(frozen=True)
@@ -43,6 +23,8 @@ class Code:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Algorithm:
+    setting: ClassVar[str]  # the name of the one that it runs in
+
     name: str
     source: str
     proven: str | None = None  # what its defaults are proven to do, with probability 1 − delta
@@ -53,19 +35,5 @@ class Algorithm:
     # Roughly the time of a pull among n arms, in pulls of a fast loop. Budgets count this work
     # and not seconds, so that results do not depend on the machine.
     work_per_pull: Callable[[int, Values], float] = lambda n, _: 1
+    budget: Callable[[Values], int | None] = lambda _: None  # the most samples that it takes
     code: Code | None = None
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PlainAlgorithm(Algorithm):
-    """One that seeks a single best arm, and decides for itself when to stop."""
-
-    loop: Loop
-    scratch: Callable[[int], tuple[int, int]] = lambda n: (0, 0)  # its shape, for n arms
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ContextualAlgorithm(Algorithm):
-    """One that spends a budget on learning the best arm for each context."""
-
-    policy: Policy

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tuner.algorithms.base import Algorithm, ContextualAlgorithm
+from tuner.algorithms.base import Algorithm
 from tuner.algorithms.parameters import Context, Derived, Value, Values
-from tuner.arrays import Floats
+from tuner.core.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,7 @@ class Configuration:
 
     @property
     def budget(self) -> int | None:
-        """The samples of every run, if they are fixed beforehand."""
-        budget = self.parameters.get("budget")
-        is_contextual = isinstance(self.algorithm, ContextualAlgorithm)
-        return budget if is_contextual and isinstance(budget, int) else None
+        return self.algorithm.budget(self.parameters)
 
     def work_per_pull(self, arms: int) -> float:
         return self.algorithm.work_per_pull(arms, self.parameters)

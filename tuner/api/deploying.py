@@ -9,13 +9,13 @@ from tuner.api.options import Options
 from tuner.api.study import Study
 from tuner.errors import InputError, NotCertifiedError, suggest
 from tuner.exporters import best_arm, documents, vectors
-from tuner.exporters.spreadsheet import as_csv
 from tuner.files import as_json, write_text
-from tuner.search.other_points import certify_other_point
 from tuner.space.config_file import load_tuned
 from tuner.space.naming import CODE_FOLDER
 from tuner.starter.columns import find_columns
 from tuner.starter.writing import for_pilot, starter
+from tuner.study.other_points import certify_other_point
+from tuner.tables.spreadsheet import as_csv
 
 FORMATS = ("json", "yaml", "toml", "hydra", "csv", "vectors", "best-arm")
 
@@ -85,11 +85,14 @@ def export(
         text = as_csv(loaded.trials)
     else:
         config = _chosen(loaded, options, algorithm, allow_code, progress)
+        scenarios = loaded._record.scenarios
         if kind == "vectors":
             tuned = load_tuned(config, allow_code, [loaded.path / CODE_FOLDER])
-            text = vectors.as_vectors(config, tuned, loaded._record.scenarios)
+            text = vectors.as_vectors(config, tuned, max(s.noise for s in scenarios))
         elif kind == "best-arm":
-            text = as_json(best_arm.arguments(config, loaded._record.scenarios, options.arms))
+            n = options.arms or max(s.arms[1] for s in scenarios)
+            noise = max(s.problem.get("sigma", 0.5) for s in scenarios)
+            text = as_json(best_arm.arguments(config, n, noise))
         else:
             text = documents.WRITERS[kind](config)
     if output is not None:

@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 from tuner.api.options import Options
-from tuner.api.study import Study
+from tuner.api.study import Study, describe
 from tuner.errors import InputError, InputWarning, NotCertifiedError, missing_extra
 from tuner.files import write_text
-from tuner.search.ablation import ablate
-from tuner.search.folder import Folder
-from tuner.search.stress import FULL, stress_test
-from tuner.search.trials import read_only_storage
+from tuner.study.diagnostics.ablation import ablate
+from tuner.study.diagnostics.stress import FULL, stress_test
+from tuner.study.store.folder import Folder
+from tuner.study.store.trials import read_only_storage
 from tuner.views.saving import check_outputs, save
 
 StudySource = str | Path | Study
@@ -48,7 +48,7 @@ def stress(
     dask: str | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Simulate the winner, and untuned `top_two`, on problems that it was not tuned for.
+    """Simulate the winner, and an untuned rival, on problems that it was not tuned for.
 
     Each row is a measurement with its `axis`, the `change` along it, its `role` ("winner" or
     "untuned") and a `verdict`. The result is stored with the study.
@@ -79,7 +79,7 @@ def report(
 
     The ablation is simulated the first time. If it cannot be, the report says why.
     """
-    from tuner.views.report import render
+    from tuner.views.report import render_report
 
     options, loaded = Options.of(jobs=jobs), opened(study)
     winner, obstacle = loaded._record.winner, None
@@ -93,7 +93,7 @@ def report(
             obstacle = "It needs new simulations, which could not be run or stored."
             warnings.warn(f"The ablation is left out. {error}", InputWarning, stacklevel=2)
     path = loaded.path / "report.html" if output is None else Path(output)
-    write_text(path, render(loaded, obstacle))
+    write_text(path, render_report(describe(loaded), obstacle))
     return path
 
 

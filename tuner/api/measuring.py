@@ -1,6 +1,5 @@
 """Measurements of given configurations."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +11,6 @@ from tuner.algorithms.parameters import Derived, Option
 from tuner.api.options import Options
 from tuner.errors import InputError
 from tuner.simulation.evaluation import evaluate_configurations
-from tuner.simulation.lower_bound import sample_bound
 from tuner.space import Space
 from tuner.space.config_file import ConfigSource, load_configuration
 from tuner.space.fit import misfit
@@ -45,15 +43,13 @@ def evaluate(
     """
     options = Options.of(runs=runs, seed=seed, jobs=jobs, batch=batch)
     loaded = options.load(space)
-    if options.batch > 1 and loaded.scenarios[0].is_contextual:
-        raise InputError("A contextual pull belongs to its context, so there are no batches.")
-    scenarios = [dataclasses.replace(s, batch=options.batch) for s in loaded.scenarios]
+    scenarios = [loaded.setting.in_batches(s, options.batch) for s in loaded.scenarios]
     configurations = configurations_of(loaded, config, allow_code)
     with options.simulating(loaded, progress, dask) as (simulator, report):
         rows = evaluate_configurations(
             simulator, configurations, scenarios, options.runs, loaded.confidence, report
         )
-    bounds = [sample_bound(scenario, loaded.delta) for scenario in scenarios] * len(configurations)
+    bounds = [loaded.setting.sample_bound(s, loaded.delta) for s in scenarios] * len(configurations)
     shared = {"target": loaded.target, "batch": options.batch}
     return pd.DataFrame([row | shared | bound for row, bound in zip(rows, bounds, strict=True)])
 

@@ -16,7 +16,7 @@ from tuner.simulation.cluster import on_cluster
 from tuner.simulation.runner import Simulator, parallel_simulator
 from tuner.space import Space, load_space
 from tuner.space.loading import SpaceSource
-from tuner.space.settings import Seed, TrialCount
+from tuner.space.top_level import Seed, TrialCount
 from tuner.views.progress import progress_bars
 
 

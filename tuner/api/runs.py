@@ -3,21 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from tuner.algorithms import Configuration
 from tuner.api.measuring import configurations_of
 from tuner.api.options import Options
-from tuner.arrays import Floats, Integers
 from tuner.errors import InputError
-from tuner.problems.contexts import Contexts
-from tuner.problems.scenario import Distribution, Scenario
-from tuner.simulation import inspection
+from tuner.settings.base import MOST_ROWS
 from tuner.simulation.evaluation import STAGE
-from tuner.simulation.exploration import play_episode
 from tuner.simulation.runner import stream_key
 from tuner.space.config_file import ConfigSource
 from tuner.space.loading import SpaceSource
-
-_MOST_ROWS = 20_000_000
 
 
 def instances(space: SpaceSource, *, runs: int = 1, seed: int | None = None) -> pd.DataFrame:
@@ -27,14 +20,12 @@ def instances(space: SpaceSource, *, runs: int = 1, seed: int | None = None) -> 
     """
     options = Options.of(runs=runs, seed=seed)
     loaded = options.load(space)
-    if runs * sum(s.distribution.arms for s in loaded.scenarios) > _MOST_ROWS:
-        raise InputError(f"That would be more than {_MOST_ROWS:,} rows. Ask for fewer runs.")
+    if runs * sum(s.distribution.arms for s in loaded.scenarios) > MOST_ROWS:
+        raise InputError(f"That would be more than {MOST_ROWS:,} rows. Ask for fewer runs.")
     frames = []
     for scenario in loaded.scenarios:
-        if not isinstance(source := scenario.distribution, Distribution):
-            raise InputError(f"{scenario.name} has contexts, so its arms have no fixed means.")
         key = stream_key(loaded.seed, STAGE, scenario)
-        drawn = [-np.sort(-inspection.true_means(source, key, run)) for run in range(runs)]
+        drawn = [-np.sort(-loaded.setting.true_means(scenario, key, run)) for run in range(runs)]
         columns = {
             "scenario": scenario.name,
             "run": np.repeat(range(runs), [len(means) for means in drawn]),
@@ -71,31 +62,14 @@ def trace(
         raise InputError(f"There is no scenario {scenario}. Choose from: {names}.")
     chosen = known[scenario]
     key = stream_key(loaded.seed, STAGE, chosen)
-    if isinstance(source := chosen.distribution, Contexts):
-        episode, pulls, _ = play_episode(configuration, source, key, run, np.ones(1, np.int64))
-        rewards = episode.rewards[source.tests + np.arange(len(pulls)), pulls]
-        return _pulls(episode.order[pulls], rewards)
-    return _plain_trace(configuration, chosen, source, key, run)
-
-
-def _plain_trace(
-    configuration: Configuration, scenario: Scenario, source: Distribution, key: int, run: int
-) -> pd.DataFrame:
-    cap = min(scenario.max_samples, _MOST_ROWS)
-    arms = inspection.begin(source, scenario.tolerance, cap, key, run)
-    answer, log = inspection.play(configuration, arms, room=cap)
-    capped = bool(arms.run[0]["halted"])
-    if capped and cap < scenario.max_samples:
-        raise InputError(f"That run has more than {_MOST_ROWS:,} pulls. Set a lower max_samples.")
-    means = inspection.means_of(arms)
-    rank = np.argsort(np.argsort(-means, kind="stable"))
-    first, second = inspection.leaders(log, len(means)).T
-    frame = _pulls(rank[log["arm"]], np.asarray(log["reward"])).assign(
-        first=rank[first], second=pd.arrays.IntegerArray(rank[second], second < 0)
+    traced = loaded.setting.trace(configuration, chosen, key, run)
+    frame = pd.DataFrame(
+        {
+            name: pd.arrays.IntegerArray(x.data, np.ma.getmaskarray(x))
+            if np.ma.isMaskedArray(x)
+            else x
+            for name, x in traced.columns.items()
+        }
     )
-    frame.attrs.update(answer=int(rank[answer]), capped=capped)
+    frame.attrs.update(traced.outcome)
     return frame
-
-
-def _pulls(arms: Integers, rewards: Floats) -> pd.DataFrame:
-    return pd.DataFrame({"pull": np.arange(1, len(arms) + 1), "arm": arms, "reward": rewards})

@@ -9,13 +9,13 @@ import pandas as pd
 from tuner.api.options import Options
 from tuner.api.study import Study
 from tuner.errors import InputError
-from tuner.search import probe
-from tuner.search.folder import Folder
-from tuner.search.result import Candidate
-from tuner.search.stages import one_blas_thread, run_study
-from tuner.search.warm_start import carried_over
 from tuner.space import Space
 from tuner.space.loading import SpaceSource
+from tuner.study import probe
+from tuner.study.proposals.warm_start import carried_over
+from tuner.study.result import Candidate
+from tuner.study.running import one_blas_thread, run_study
+from tuner.study.store.folder import Folder
 
 
 def tune(

@@ -10,12 +10,12 @@ from tuner.views.frames import records
 
 def front(folder: Folder, output: Outputs = None, as_json: Json = False) -> None:
     """Show a study's Pareto front of samples against accuracy."""
+    from tuner.api.study import describe
     from tuner.views.front import front_screen
 
     study = tuner.load_study(folder)
-    baselines, target = records(study._points(study._record.baselines)), study._record.target
     frame = tuner.front(study, output=output or ())
-    show_rows(frame, lambda rows: front_screen(rows, baselines, study.best, target), as_json)
+    show_rows(frame, lambda _: front_screen(describe(study)), as_json)
 
 
 def stress(
@@ -26,11 +26,12 @@ def stress(
     as_json: Json = False,
 ) -> None:
     """Find where a study's winner stops holding."""
+    from tuner.api.study import describe
     from tuner.views.stress import stress_advice, stress_screen
 
     study = tuner.load_study(folder)
     frame = tuner.stress(study, jobs=jobs, allow_code=allow_code, dask=dask, progress=True)
-    show_rows(frame, lambda rows: stress_screen(rows, study._record.target), as_json)
+    show_rows(frame, lambda rows: stress_screen(rows, describe(study).target), as_json)
     if not as_json:
         show(stress_advice(records(frame)), wrap=False)
 

@@ -46,6 +46,7 @@ def tune(
         _estimate(space, trials, seed, jobs, as_json)
         return
 
+    from tuner.api.study import describe
     from tuner.views.summary import miss_in_words, next_steps, summary
 
     study = tuner.tune(
@@ -64,12 +65,12 @@ def tune(
         again = [
             word for key, value in given.items() if value is not None for word in (key, str(value))
         ]
-        show(summary(study))
-        show(next_steps(study, ["tune", *again]), wrap=False)
+        show(summary(describe(study)))
+        show(next_steps(describe(study), ["tune", *again]), wrap=False)
     elif study.certified:
         print_json(study.best)
     else:
-        print_json_error("not_certified", miss_in_words(study))
+        print_json_error("not_certified", miss_in_words(describe(study)))
     if not study.certified:
         raise typer.Exit(NOT_CERTIFIED)
 

@@ -5,11 +5,9 @@ ln(1 + T) when ε is 0, where the paper has ln((1 + ε)T + 2).
 """
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.search.record import ScenarioLabel
 
 _NOTES = [
     "The certificate does not carry over: best-arm runs another formula. Measure it there.",
@@ -18,9 +16,8 @@ _NOTES = [
 ]
 
 
-def arguments(
-    config: dict[str, Any], scenarios: Sequence[ScenarioLabel], arms: int | None
-) -> dict[str, Any]:
+def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
+    """For `n` arms, in an environment of this `noise`."""
     p = config["parameters"]
     if config["algorithm"] != "lil_ucb":
         raise InputError(
@@ -37,8 +34,6 @@ def arguments(
             f"below {limit:.3g}."
         )
 
-    n = arms or max(scenario.arms[1] for scenario in scenarios)
-    noise = max(scenario.problem.get("sigma", 0.5) for scenario in scenarios)
     return {
         "class": "best_arm.algorithms.lil_ucb.LilUCB",
         "arguments": {

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tuner.arrays import Floats
-from tuner.space.config_file import Tuned
+from tuner.core.arrays import Floats
+from tuner.settings.tuned import Tuned
 
 _FEWEST_REWARDS = 20
 _CLEARLY = 3.0  # standard errors; the check is repeated after every batch
 
 
-def doubts(tuned: Tuned, tapes: Sequence[Floats]) -> Iterator[tuple[str, str]]:
+def doubts(tuned: Tuned, arms: int) -> Iterator[tuple[str, str]]:
     """(its kind, a warning) for each."""
     if not tuned.certified:
         fact = "This configuration is not certified, or it has been edited since."
@@ -20,11 +20,14 @@ def doubts(tuned: Tuned, tapes: Sequence[Floats]) -> Iterator[tuple[str, str]]:
     if not tuned.covers:
         return
     fewest, most = min(tuned.covers.arms), max(tuned.covers.arms)
-    if not fewest <= len(tapes) <= most:
+    if not fewest <= arms <= most:
         covered = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
-        yield "arms", f"There are {len(tapes):,} arms, but the certificate is for {covered}."
+        yield "arms", f"There are {arms:,} arms, but the certificate is for {covered}."
+
+
+def noise_doubts(tuned: Tuned, tapes: Sequence[Floats]) -> Iterator[tuple[str, str]]:
     squares = _squared_deviations(tapes)
-    if len(squares) >= _FEWEST_REWARDS and not tuned.configuration.budget:
+    if tuned.covers and len(squares) >= _FEWEST_REWARDS:
         least = squares.mean() - _CLEARLY * squares.std() / math.sqrt(len(squares))
         if least > (1.05 * tuned.covers.noise) ** 2:
             seen, covered = f"{math.sqrt(squares.mean()):.3g}", f"{tuned.covers.noise:.3g}"

@@ -10,9 +10,9 @@ from pathlib import Path
 import filelock
 
 from tuner.errors import InputError, suggest
-from tuner.exporters.spreadsheet import as_text
 from tuner.files import write_text
-from tuner.problems.table import Layout, Table, read_table, unambiguous
+from tuner.tables.spreadsheet import as_text
+from tuner.tables.table import Layout, Table, read_table, unambiguous
 
 _SECONDS_TO_WAIT = 60
 

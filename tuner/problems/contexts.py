@@ -1,16 +1,17 @@
 """Contextual problems, in the form that runs draw from."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from tuner.arrays import Floats, Integers
-from tuner.compiling import called, entry_point
+from tuner.core.arrays import Floats, Integers
+from tuner.core.compiling import called, entry_point
+from tuner.core.streams import Key, normal, uniform, word
 from tuner.hashing import array_digest, digest
-from tuner.simulation.streams import Key, normal, uniform, word
 
 
 class Episode(NamedTuple):
@@ -25,6 +26,8 @@ class Episode(NamedTuple):
 class Contexts:
     """Recorded rows; or, if there are none, the `sine` family."""
 
+    setting: ClassVar[str] = "contextual"
+
     arms: int
     tests: int  # contexts on which a run is judged
     sigma: float = 0.0
@@ -34,7 +37,6 @@ class Contexts:
 
     @cached_property
     def key(self) -> str:
-        """A hash of the distribution alone, which seeds its streams."""
         arrays = [array_digest(self.features), array_digest(self.rewards)]
         return digest("contexts", self.arms, self.tests, self.sigma, arrays)
 
@@ -49,6 +51,9 @@ class Contexts:
     @property
     def largest_budget(self) -> float:
         return len(self.features) - self.tests if len(self.features) else math.inf
+
+    def doubts(self, tolerance: float) -> Iterator[str]:
+        yield from ()
 
     def episode(self, key: Key, budget: int) -> Episode:
         """A larger `budget` only adds rows, so that all candidates meet the same ones."""

@@ -6,12 +6,12 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from tuner.arrays import Floats
+from tuner.core.arrays import Floats
 from tuner.errors import InputError
 from tuner.problems.contexts import Contexts
 from tuner.problems.problem import Problem
-from tuner.problems.table import Table, read_table
 from tuner.schema import Mistake, Real, Text, Whole
+from tuner.tables.table import Table, read_table
 
 MOST_CONTEXTUAL_ARMS = 1000
 _MOST_FEATURES = 2000

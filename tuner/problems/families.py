@@ -8,12 +8,12 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from tuner.arrays import Floats
+from tuner.core.arrays import Floats
+from tuner.core.rewards import BERNOULLI, GAUSSIAN
+from tuner.problems.distribution import Distribution
 from tuner.problems.instances import DIFFICULTY, LISTED, RANDOM, Population
 from tuner.problems.problem import MOST_ARMS, ArmCount, Problem
-from tuner.problems.scenario import Distribution
 from tuner.schema import AnyCase, Mistake, Positive, Real
-from tuner.simulation.rewards import BERNOULLI, GAUSSIAN
 
 
 class Synthetic(Problem):

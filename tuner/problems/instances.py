@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tuner.arrays import Floats, Integers, Records
-from tuner.compiling import called, inlined
+from tuner.core.arrays import Floats, Integers, Records
+from tuner.core.compiling import called, inlined
+from tuner.core.streams import Key, uniform, word
 from tuner.problems.posterior import SPREADS_SHAPE, draw_means
-from tuner.simulation.streams import Key, uniform, word
 
 LISTED, DIFFICULTY, RANDOM, UNCERTAIN_RATES, UNCERTAIN_MEANS = range(5)
 

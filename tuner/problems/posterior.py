@@ -14,9 +14,9 @@ import math
 import numpy as np
 from scipy.special import betaln
 
-from tuner.arrays import Floats, Records
-from tuner.compiling import called, inlined
-from tuner.simulation.streams import Key, normal, uniform, word
+from tuner.core.arrays import Floats, Records
+from tuner.core.compiling import called, inlined
+from tuner.core.streams import Key, normal, uniform, word
 
 # Equally likely cases of: the precision of means about the centre, the centre, its precision.
 SPREADS_SHAPE = (64, 3)

@@ -5,8 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from tuner.problems.contexts import Contexts
-from tuner.problems.scenario import Distribution
+from tuner.problems.source import Source
 from tuner.schema import Schema, Text, Whole
 
 MOST_ARMS = 1_000_000
@@ -31,7 +30,7 @@ class Problem(Schema):
         """The scenario's name, unless the file gives one."""
         raise NotImplementedError
 
-    def distribution(self, folder: Path, tolerance: float) -> Distribution | Contexts:
+    def distribution(self, folder: Path, tolerance: float) -> Source:
         """Paths start from `folder`. Raises `Mistake` if the values do not fit together."""
         raise NotImplementedError
 

@@ -7,13 +7,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from tuner.arrays import Floats
+from tuner.core.arrays import Floats
 from tuner.errors import InputError
+from tuner.problems.distribution import Distribution
 from tuner.problems.problem import MOST_ARMS, Problem
 from tuner.problems.resampling import Histogram, resampling
-from tuner.problems.scenario import Distribution
-from tuner.problems.table import Table, read_table
 from tuner.schema import Mistake, Real, Text
+from tuner.tables.table import Table, read_table
 
 Experiment = dict[str, Histogram]  # by arm
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuner.arrays import Floats
+from tuner.core.arrays import Floats
+from tuner.core.rewards import BERNOULLI, RECORDED, REWEIGHTED, SOURCE
+from tuner.problems.distribution import Distribution
 from tuner.problems.instances import LISTED, UNCERTAIN_MEANS, UNCERTAIN_RATES, Population
 from tuner.problems.posterior import likely_spreads
-from tuner.problems.scenario import Distribution
 from tuner.schema import Mistake
-from tuner.simulation.rewards import BERNOULLI, RECORDED, REWEIGHTED, SOURCE
 
 Histogram = Counter[float]  # how often one arm gave each reward
 

@@ -1,1 +1,1 @@
-"""Reward streams, the compiled driver, the parallel runner, and what they measure."""
+"""The parallel runner, and the tallies and bounds of what it measures."""

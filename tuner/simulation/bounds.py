@@ -49,13 +49,3 @@ def mean_needed(runs: int, variance: float, target: float, confidence: float) ->
     """About the least mean score whose betting bound reaches `target`."""
     shortfall = target - betting_bound(target, variance, runs, confidence)
     return target * target / max(target - shortfall, 1e-9)
-
-
-def fewest_runs(delta: float, confidence: float, scored: bool) -> int:
-    """The fewest runs that can certify 1 − `delta`, if none of them fails."""
-    fewest = math.ceil(math.log1p(-confidence) / math.log1p(-delta))
-    if not scored:
-        return fewest
-    return bisect.bisect_left(
-        range(100 * fewest), 1 - delta, key=lambda runs: betting_bound(1, 0, runs, confidence)
-    )

@@ -5,29 +5,21 @@ import pickle
 
 import numpy as np
 
-from tuner.algorithms import ALGORITHMS, Configuration, PlainAlgorithm
-from tuner.algorithms.user_rules import compile_rule
-from tuner.arrays import Integers
-from tuner.compiling import sources_hash
+from tuner.algorithms import ALGORITHMS, Configuration
+from tuner.algorithms.own.loading import compile_rule
+from tuner.core.arrays import Integers
+from tuner.core.compiling import sources_hash
 from tuner.errors import InputError, SimulationError
-from tuner.problems.scenario import Scenario
-from tuner.simulation import driver, exploration
 from tuner.simulation.outcomes import Outcomes
-
-
-def prepare(configuration: Configuration) -> None:
-    """Compile what `simulate` needs."""
-    is_plain = isinstance(configuration.algorithm, PlainAlgorithm)
-    (driver.compiled if is_plain else exploration.compiled)(configuration)
+from tuner.simulation.scenario import Scenario
 
 
 def simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> Outcomes:
-    """Simulate the numbered `runs` of the streams under `key`. Zeroing `cap` cancels them."""
-    run = exploration.simulate_contextual if scenario.is_contextual else driver.simulate_plain
+    """`Engine.simulate`, with the errors of a user's rule worded for them."""
     try:
-        return run(configuration, scenario, key, runs, cap)
+        return scenario.engine.simulate(configuration, scenario, key, runs, cap)
     except Exception as error:
         if not configuration.algorithm.code:
             raise
@@ -58,5 +50,5 @@ def simulate_packed(packed: tuple[str, bytes], key: int, runs: range) -> Outcome
 def _unpack(content: bytes) -> tuple[Configuration, Scenario]:
     name, code, parameters, scenario = pickle.loads(content)
     configuration = Configuration(compile_rule(code) if code else ALGORITHMS[name], parameters)
-    prepare(configuration)
+    scenario.engine.prepare(configuration)
     return configuration, scenario

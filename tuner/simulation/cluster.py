@@ -7,7 +7,7 @@ from typing import Any
 
 import joblib
 
-from tuner.compiling import sources_hash
+from tuner.core.compiling import sources_hash
 from tuner.errors import InputError, missing_extra
 
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 4, 10

@@ -6,15 +6,15 @@ from typing import Any
 
 from tuner.algorithms import Configuration
 from tuner.errors import InputError
-from tuner.problems.scenario import Scenario
 from tuner.progress import Progress
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.measurement import measurement
 from tuner.simulation.runner import Simulator
+from tuner.simulation.scenario import Scenario
 
 STAGE = "evaluate"
 
-_DEFAULT_RUNS, _DEFAULT_SCORED_RUNS = 2000, 200
+_DEFAULT_RUNS = 2000
 _MOST_REPLAY_WORK = 1e11
 
 
@@ -27,10 +27,7 @@ def evaluate_configurations(
     progress: Progress,
 ) -> list[dict[str, Any]]:
     """A measurement for each labelled configuration and scenario, all on the same rewards."""
-    totals = [
-        runs or min(s.runs, _DEFAULT_SCORED_RUNS if s.is_contextual else _DEFAULT_RUNS)
-        for s in scenarios
-    ]
+    totals = [runs or min(s.runs, _DEFAULT_RUNS // s.engine.scoring.worth) for s in scenarios]
     advance = progress("Simulating", len(configurations))
     rows = []
     for label, configuration in configurations:

@@ -7,9 +7,9 @@ import numpy as np
 
 from tuner.algorithms import Configuration
 from tuner.errors import SimulationError
-from tuner.problems.scenario import Scenario
 from tuner.simulation.ledger import Ledger
 from tuner.simulation.runner import Batch, Simulator
+from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally
 
 _PILOT_RUNS = 2
@@ -31,7 +31,7 @@ class Evidence:
         self._configuration = configuration
         self._scenarios = scenarios
         self._stage = stage
-        self._ledgers = [Ledger(scenario.is_contextual) for scenario in scenarios]
+        self._ledgers = [Ledger(scenario.engine.scoring.is_graded) for scenario in scenarios]
         self.tallies: dict[int, Tally] = {}
 
     def runs(self, s: int) -> int:

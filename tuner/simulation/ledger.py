@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tuner.arrays import Floats, Integers
+from tuner.core.arrays import Floats, Integers
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.tally import PERCENTILES, Tally
 

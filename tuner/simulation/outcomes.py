@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tuner.arrays import Flags, Floats, Integers
+from tuner.core.arrays import Flags, Floats, Integers
 
 ROUNDING = 1e-12  # an answer this much outside the tolerance is still correct
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from tuner.algorithms import Configuration
 from tuner.hashing import seed_from
-from tuner.problems.scenario import Scenario
-from tuner.simulation.chunks import pack, prepare, simulate, simulate_packed
+from tuner.simulation.chunks import pack, simulate, simulate_packed
 from tuner.simulation.outcomes import Outcomes
+from tuner.simulation.scenario import Scenario
 
 # In pulls, of about 20 ns each.
 _LEAST_WORK_PER_THREAD = 30_000
@@ -34,6 +34,9 @@ class Batch:
     runs: range
     work_per_run: float  # a guess, which only decides how the runs are split
     in_a_race: bool = False  # if so, it is one of many, and a small one is not worth sending away
+
+    def prepare(self) -> None:
+        self.scenario.engine.prepare(self.configuration)
 
 
 Simulator = Callable[[Sequence[Batch]], list[Outcomes]]
@@ -84,7 +87,7 @@ def _run_on_threads(
     caps = [np.array([batch.scenario.max_samples], np.int64) for batch in batches]
     tasks: list[list[Task]] = []
     for batch, cap in zip(batches, caps, strict=True):
-        prepare(batch.configuration)  # here, so that two threads do not both compile it
+        batch.prepare()  # here, so that two threads do not both compile it
         key = stream_key(seed, batch.stage, batch.scenario)
         job = partial(simulate, batch.configuration, batch.scenario, key, cap=cap)
         tasks.append([partial(job, runs) for runs in _split(batch, share)])

@@ -2,18 +2,18 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field
 
 from tuner.algorithms import Algorithm, Configuration, configure
 from tuner.algorithms.parameters import SIGMA, Context, Value
 from tuner.errors import InputError
 from tuner.hashing import text_digest
 from tuner.problems.problem import SampleCount
-from tuner.schema import Mistake, Positive, Real, Schema
+from tuner.schema import LENIENT, Mistake, Real, Schema
+from tuner.settings.tuned import Covered, Encoding, Tuned
 from tuner.space.document import Document, read_document
 from tuner.space.fit import check_fit
 from tuner.space.loading import Space
@@ -25,59 +25,31 @@ from tuner.space.naming import (
     read_value,
     refuse_code,
 )
-from tuner.space.settings import Versioned
+from tuner.space.top_level import Versioned
 
 ConfigSource = str | Path | Mapping[str, Any]
 
-_LENIENT = ConfigDict(extra="ignore")  # of whatever other tools, or later versions, add
-
 
 class _Code(Schema):
-    model_config = _LENIENT
+    model_config = LENIENT
     sha256: str
 
 
 class _Config(Versioned):
-    model_config = _LENIENT
+    model_config = LENIENT
     algorithm: str
     parameters: dict[str, Any]
     code: _Code | None = None
 
 
-class Encoding(Schema):
-    """How a context's raw features are standardised, and which arms the data had."""
-
-    model_config = _LENIENT
-    features: list[str]
-    mean: list[Real]
-    scale: list[Positive]
-    arms: list[str]
-
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if not len(self.features) == len(self.mean) == len(self.scale):
-            raise ValueError("needs a mean and a scale for each feature.")
-        return self
-
-
-class Covered(Schema):
-    """What a certificate's scenarios were like."""
-
-    model_config = _LENIENT
-    arms: list[int]
-    noise: Real
-    tolerance: Real
-    max_samples: SampleCount
-
-
 class _Measured(Schema):
-    model_config = _LENIENT
+    model_config = LENIENT
     algorithm: str
     parameters: dict[str, Any]
 
 
 class _Certificate(Schema):
-    model_config = _LENIENT
+    model_config = LENIENT
     scenarios: list[_Measured] = Field(default_factory=list)
     covers: Covered | None = None
 
@@ -92,18 +64,6 @@ class _Whole(_Config):
 
 
 _Content = TypeVar("_Content", bound=_Config)
-
-
-@dataclass(frozen=True)
-class Tuned:
-    """A configuration with all that it takes to run it live."""
-
-    configuration: Configuration
-    tolerance: float
-    max_samples: int
-    certified: bool
-    covers: Covered | None
-    encoding: Encoding | None
 
 
 def load_configuration(source: ConfigSource, space: Space, allow_code: bool) -> Configuration:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuner.algorithms.parameters import Value
-from tuner.arrays import Floats
+from tuner.core.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from tuner.algorithms import Configuration
-from tuner.problems.contexts import Contexts
-from tuner.problems.scenario import Scenario
 from tuner.schema import Location, Mistake
+from tuner.settings import SETTINGS
+from tuner.simulation.scenario import Scenario
 
 
 def check_fit(
@@ -17,21 +17,11 @@ def check_fit(
 
 
 def misfit(configuration: Configuration, scenario: Scenario) -> str | None:
-    source, budget = scenario.distribution, configuration.budget
-    if not isinstance(source, Contexts):
-        if budget:
-            return "it needs contexts. Use the family `sine`, or `data` with `features`."
-        if configuration.algorithm.needs_unit_rewards(configuration.parameters):
-            advice = "its Bernoulli divergence needs rewards from 0 to 1, as `rewards: bernoulli`."
-            return None if source.has_unit_rewards else advice
-        return None
-    if not budget:
-        return "that problem has contexts. Use a contextual algorithm, such as contextual_gap."
-    if budget > scenario.max_samples:
-        return f"a budget of {budget:,} is above max_samples. Raise that, or lower the budget."
-    if budget > source.largest_budget:
+    needed = SETTINGS[configuration.algorithm.setting]
+    given = SETTINGS[scenario.distribution.setting]
+    if needed is not given:
         return (
-            f"a budget of {budget:,} is more than the {source.largest_budget:,} rows that are left "
-            f"beside {source.tests:,} test contexts. Lower it."
+            f"it needs {needed.samples}, and that problem has {given.samples}. Use "
+            f"{needed.how_to_pose}, or an algorithm such as {given.rival}."
         )
-    return None
+    return given.misfit(configuration, scenario)

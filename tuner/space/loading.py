@@ -9,18 +9,17 @@ from typing import Any
 from tuner.algorithms import Algorithm
 from tuner.algorithms.parameters import Context
 from tuner.errors import InputError
-from tuner.problems.contexts import Contexts
 from tuner.problems.problem import MOST_RUNS
-from tuner.problems.scenario import Scenario
 from tuner.schema import Location, Mistake
-from tuner.simulation.bounds import fewest_runs
+from tuner.settings import SETTINGS, Setting
+from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Objective
 from tuner.space.document import Document, read_document
 from tuner.space.entries import Entry, read_entry
 from tuner.space.fit import check_fit
 from tuner.space.naming import ReadCode, read_source
 from tuner.space.scenarios import read_scenarios
-from tuner.space.settings import Certify, Settings, Versioned, default_runs
+from tuner.space.top_level import Certify, TopLevel, Versioned
 
 SpaceSource = str | Path | Mapping[str, Any]
 
@@ -51,10 +50,12 @@ class Space:
         return {entry.algorithm.name: entry.algorithm for entry in self.entries.values()}
 
     @property
-    def encodings(self) -> list[dict[str, Any] | None]:
-        """By contextual scenario, how its features are standardised."""
-        sources = [scenario.distribution for scenario in self.scenarios]
-        return [source.encoding for source in sources if isinstance(source, Contexts)]
+    def setting(self) -> Setting:
+        return SETTINGS[self.scenarios[0].distribution.setting]
+
+    @property
+    def encoding(self) -> dict[str, Any] | None:
+        return self.scenarios[0].distribution.encoding
 
 
 def load_space(source: SpaceSource, to_certify: bool = False) -> Space:
@@ -71,23 +72,23 @@ def read_space(document: Document, path: Path, read_code: ReadCode, to_certify: 
     """Data files are sought beside `path`."""
     with document.pointing_at_mistakes():
         Versioned.check(document.value)
-        settings = Settings.read(document.value)
-        certify = Certify.read({} if settings.certify is None else settings.certify, ("certify",))
+        top = TopLevel.read(document.value)
+        certify = Certify.read({} if top.certify is None else top.certify, ("certify",))
         warnings: list[Mistake] = []
-        scenarios = read_scenarios(settings, certify.runs, path.parent, warnings)
+        scenarios = read_scenarios(top, certify.runs, path.parent, warnings)
         sigma = max(scenario.distribution.sigma for scenario in scenarios)
-        context = Context(settings.delta, sigma, settings.tolerance)
+        context = Context(top.delta, sigma, top.tolerance)
         space = Space(
             path=path,
             content=document.value,
             context=context,
-            delta=settings.delta,
+            delta=top.delta,
             confidence=certify.confidence,
-            objective=settings.objective,
-            trials=settings.trials,
-            seed=settings.seed,
+            objective=top.objective,
+            trials=top.trials,
+            seed=top.seed,
             scenarios=list(scenarios),
-            entries=_read_entries(settings.search, context, list(scenarios), read_code),
+            entries=_read_entries(top.search, context, list(scenarios), read_code),
             warnings=[document.point_at(warning) for warning in warnings],
         )
         if to_certify:
@@ -133,14 +134,15 @@ def _read_entries(
 def _check_certifiable(
     space: Space, scenarios: dict[Scenario, Location], document: Document
 ) -> None:
-    if any(encoding != space.encodings[0] for encoding in space.encodings):
+    scoring = space.setting.scoring
+    if any(scenario.distribution.encoding != space.encoding for scenario in scenarios):
         raise Mistake(
             ("problems",),
             "has contexts with different features or data, and a configuration can store only one "
             "standardisation. Tune each in a file of its own.",
         )
     for scenario, location in scenarios.items():
-        fewest = fewest_runs(space.delta, space.confidence, scenario.is_contextual)
+        fewest = scoring.fewest_runs(space.delta, space.confidence)
         if fewest > MOST_RUNS:
             message = f"would need {fewest:,} runs to certify, past the limit of {MOST_RUNS:,}."
             raise Mistake(("delta",), f"{message} Raise it.")
@@ -150,6 +152,6 @@ def _check_certifiable(
                 next((key for key in keys if key in document.lines), location),
                 f"is too few: {scenario.runs} runs cannot certify delta {space.delta:g} at "
                 f"confidence {space.confidence:g}. That takes at least {fewest} runs, if none of "
-                f"them fails. Use {default_runs(space.delta, scenario.is_contextual)}, or remove "
+                f"them fails. Use {scoring.default_runs(space.delta)}, or remove "
                 "the key.",
             )

@@ -5,8 +5,8 @@ from pathlib import Path, PureWindowsPath
 
 from tuner.algorithms import ALGORITHMS, Algorithm
 from tuner.algorithms.base import Code
+from tuner.algorithms.own.loading import compile_rule
 from tuner.algorithms.parameters import Parameter, Value
-from tuner.algorithms.user_rules import compile_rule
 from tuner.errors import InputError, suggest
 from tuner.files import read_text
 from tuner.schema import Location, Mistake

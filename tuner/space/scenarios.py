@@ -10,39 +10,42 @@ from typing import Any
 
 from tuner.errors import suggest
 from tuner.problems import FAMILIES, schema_of
-from tuner.problems.contexts import Contexts
 from tuner.problems.problem import Problem
-from tuner.problems.scenario import Distribution, Scenario
 from tuner.schema import Location, Mistake, shown
-from tuner.space.settings import Settings, default_runs
+from tuner.settings import SETTINGS
+from tuner.simulation.scenario import Scenario
+from tuner.space.top_level import TopLevel
 
 _MOST_SCENARIOS = 200
 
 
 def read_scenarios(
-    settings: Settings, runs: int | None, folder: Path, warnings: list[Mistake]
+    top: TopLevel, runs: int | None, folder: Path, warnings: list[Mistake]
 ) -> dict[Scenario, Location]:
     """The scenarios in the file's order, each with the entry that it came from."""
-    if not isinstance(settings.problems, list) or not settings.problems:
+    if not isinstance(top.problems, list) or not top.problems:
         example = "[{family: means, means: [0.6, 0.4]}]"
         raise Mistake(("problems",), f"must be a list of problems, such as {example}.")
     scenarios: dict[Scenario, Location] = {}
     names: Counter[str] = Counter()
-    for position, content in enumerate(settings.problems):
+    for position, content in enumerate(top.problems):
         location = ("problems", position)
         try:
             problems = list(_combinations(content, _MOST_SCENARIOS - len(scenarios)))
             built = [
-                _scenario(problem, name, settings, runs, folder)
+                _scenario(problem, name, top, runs, folder)
                 for problem, name in zip(problems, _names(problems), strict=True)
             ]
         except Mistake as mistake:
             raise mistake.under(*location) from None
         warnings.extend(doubt.under(*location) for doubt in _doubts(problems, built))
         for scenario in built:
-            if scenario.is_contextual != next(iter(scenarios), scenario).is_contextual:
-                message = "mixes contextual and plain problems. Give each kind a file of its own."
-                raise Mistake(location, message)
+            kinds = {s.distribution.setting for s in (scenario, next(iter(scenarios), scenario))}
+            if len(kinds) > 1:
+                mixed = " and ".join(sorted(kinds))
+                raise Mistake(
+                    location, f"mixes {mixed} problems. Give each kind a file of its own."
+                )
             name = scenario.name
             while names[name]:
                 names[scenario.name] += 1
@@ -118,23 +121,25 @@ def _short(value: object) -> str:
 
 
 def _scenario(
-    problem: Problem, name: str, settings: Settings, runs: int | None, folder: Path
+    problem: Problem, name: str, top: TopLevel, runs: int | None, folder: Path
 ) -> Scenario:
-    distribution = problem.distribution(folder, settings.tolerance)
-    max_samples = problem.max_samples or settings.max_samples
+    distribution = problem.distribution(folder, top.tolerance)
+    max_samples = problem.max_samples or top.max_samples
     if max_samples < distribution.arms:
         raise Mistake(
             (),
             f"has {distribution.arms:,} arms, but max_samples is {max_samples:,}, too few to "
             "pull each once. Raise max_samples.",
         )
+    setting = SETTINGS[distribution.setting]
     return Scenario(
         name,
         problem.description(),
         distribution,
-        settings.tolerance,
+        setting,
+        top.tolerance,
         max_samples,
-        problem.runs or runs or default_runs(settings.delta, isinstance(distribution, Contexts)),
+        problem.runs or runs or setting.scoring.default_runs(top.delta),
     )
 
 
@@ -146,24 +151,5 @@ def _doubts(problems: list[Problem], scenarios: list[Scenario]) -> Iterator[Mist
             "does not affect Bernoulli rewards. The noise that an algorithm assumes is its own "
             "`sigma`, under `search`.",
         )
-    tolerance = scenarios[0].tolerance
-    sources = [s.distribution for s in scenarios if isinstance(s.distribution, Distribution)]
-    if tolerance == 0 and any(source.has_tied_best for source in sources):
-        yield Mistake(
-            (),
-            "has tied best arms, which may take max_samples to tell apart. Set a `tolerance`.",
-        )
-    error = max((source.standard_error for source in sources), default=0)
-    if error and not tolerance:
-        yield Mistake(
-            (),
-            "is uncertain data, so some runs draw arms that all but tie, and take max_samples. "
-            "Set a `tolerance`.",
-        )
-    elif error > tolerance:
-        yield Mistake(
-            (),
-            f"is too small a pilot to resolve the tolerance of {tolerance:g}: an arm's mean is "
-            f"known to ±{error:.2g}. The result leans on the prior, and may be cautious. About "
-            f"{(error / tolerance) ** 2:,.1f} times the data would resolve it.",
-        )
+    doubts = (doubt for s in scenarios for doubt in s.distribution.doubts(s.tolerance))
+    yield from (Mistake((), doubt) for doubt in dict.fromkeys(doubts))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.problems.table import Table, guess_header, plain, read_table
+from tuner.tables.table import Table, guess_header, plain, read_table
 
 # Each in order of preference.
 _NAMES = {

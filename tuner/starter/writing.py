@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from tuner.core.rewards import BERNOULLI
+from tuner.problems.distribution import Distribution
 from tuner.problems.recorded import Recorded
-from tuner.problems.scenario import Distribution
 from tuner.schema import Mistake
-from tuner.simulation.rewards import BERNOULLI
 from tuner.space.document import Document
-from tuner.templates import environment
+from tuner.templates import render
 
 _RARE = 0.2  # below this rate, first pulls are often all zeros
 _MOST_ARMS_TO_SCAN = 200
@@ -21,7 +21,7 @@ _CERTIFICATION_WORK = 6e8  # in pulls
 
 
 def starter() -> str:
-    return environment().get_template("starter.yaml.jinja").render()
+    return render("starter/starter.yaml.jinja")
 
 
 def for_pilot(path: Path, columns: dict[str, Any], tolerance: float | None, folder: Path) -> str:
@@ -36,28 +36,25 @@ def for_pilot(path: Path, columns: dict[str, Any], tolerance: float | None, fold
     chosen = tolerance or _rounded(min(noise / 15, (rate or math.inf) / 10), 1)
     per_arm = max((noise / chosen) ** 2, 10)  # the pulls that bring an arm's error down to that
     runs = _CERTIFICATION_WORK / (2 * per_arm * source.arms)
-    return (
-        environment()
-        .get_template("pilot.yaml.jinja")
-        .render(
-            quoted=lambda value: json.dumps(value, ensure_ascii=not str(value).isprintable()),
-            path=Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix(),
-            columns=columns,
-            arms=source.arms,
-            means=(
-                _rounded(source.population.means.min(), 3),
-                _rounded(source.population.means.max(), 3),
-            ),
-            sigma=_rounded(noise, 2),
-            rate=rate and _rounded(rate, 2),
-            warmup=rate and round(_rounded(3 / rate, 2)),
-            tolerance=chosen,
-            is_tolerance_given=tolerance is not None,
-            max_samples=min(round(_rounded(100 * per_arm * source.arms, 1)), 10**12),
-            runs=round(_rounded(min(max(runs, 1000), 20_000), 1)),
-            per_arm=round(_rounded(per_arm, 1)),
-            can_scan=source.arms <= _MOST_ARMS_TO_SCAN,
-        )
+    return render(
+        "starter/pilot.yaml.jinja",
+        quoted=lambda value: json.dumps(value, ensure_ascii=not str(value).isprintable()),
+        path=Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix(),
+        columns=columns,
+        arms=source.arms,
+        means=(
+            _rounded(source.population.means.min(), 3),
+            _rounded(source.population.means.max(), 3),
+        ),
+        sigma=_rounded(noise, 2),
+        rate=rate and _rounded(rate, 2),
+        warmup=rate and round(_rounded(3 / rate, 2)),
+        tolerance=chosen,
+        is_tolerance_given=tolerance is not None,
+        max_samples=min(round(_rounded(100 * per_arm * source.arms, 1)), 10**12),
+        runs=round(_rounded(min(max(runs, 1000), 20_000), 1)),
+        per_arm=round(_rounded(per_arm, 1)),
+        can_scan=source.arms <= _MOST_ARMS_TO_SCAN,
     )
 
 

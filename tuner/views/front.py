@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from tuner.views.account import Account
 from tuner.views.error_axis import error_of, ticks_around
 from tuner.views.terminal import amount, console, level, percent, settings, table, text
 
@@ -16,9 +17,9 @@ Point = Mapping[str, Any]
 _MOST_IN_A_STRIP = 9
 
 
-def front_screen(
-    points: Sequence[Point], baselines: Sequence[Point], best: Point | None, target: float
-) -> Iterator[RenderableType]:
+def front_screen(study: Account) -> Iterator[RenderableType]:
+    points, best, target = study.front, study.best, study.target
+    baselines = [baseline.point for baseline in study.baselines]
     if not points:
         yield "No trial has been measured on every scenario yet."
         return

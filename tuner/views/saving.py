@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuner.errors import InputError
-from tuner.exporters.spreadsheet import as_csv
 from tuner.files import write_bytes, write_text
+from tuner.tables.spreadsheet import as_csv
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,12 +6,19 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from tuner.search.stress import Row, first_falls
+from tuner.views.account import Row
 from tuner.views.terminal import amount, level, percent, spelt, table, text
 
-NAMES = {"winner": "the winner", "untuned": "untuned top_two"}
-
 _STYLES = {"holds": "green", "may hold": "", "may break": "yellow", "breaks": "bold red"}
+
+
+def first_falls(rows: list[Row]) -> dict[str, Row | None]:
+    """By axis, the nearest problem on which the winner's accuracy is below the target."""
+    falls: dict[str, Row | None] = {}
+    for row in rows:
+        if row["role"] == "winner" and not falls.get(row["axis"]):
+            falls[row["axis"]] = row if "break" in row["verdict"] else None
+    return falls
 
 
 def stress_in_words(rows: list[Row], target: float) -> str:
@@ -32,7 +39,8 @@ def stress_screen(rows: list[Row], target: float) -> Iterator[RenderableType]:
         yield "These problems have no made-up neighbours to test."
         return
     others = {(r["axis"], r["change"]): r for r in rows if r["role"] == "untuned"}
-    headers = ["", "Runs", "Winner", "Samples", "", *["top_two", "Samples", "Runs"] * bool(others)]
+    rival = [next(iter(others.values()))["algorithm"], "Samples", "Runs"] if others else []
+    headers = ["", "Runs", "Winner", "Samples", "", *rival]
     result = table(*headers, words=(0, 4))
     falls = first_falls(rows)
     for axis, fall in falls.items():

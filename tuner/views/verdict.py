@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from tuner.search.record import Ending, Record
-from tuner.search.result import Result
+from tuner.views.account import Account, Measured
 from tuner.views.terminal import amount, counted, level, percent
 
 CAVEAT = "This is simulation evidence for these scenarios, and says nothing of others."
@@ -15,46 +14,52 @@ _OBJECTIVES = {
 }
 
 
-def certified(record: Record, winner: Result) -> tuple[str, str]:
-    """The verdict and the cost."""
-    cost = f"Cost: {amount(winner.cost)} samples"
-    if len(record.scenarios) > 1:
-        cost += f" ({_OBJECTIVES[record.definition['objective']]})"
+def headline(study: Account) -> str:
+    target = level(study.target)
+    if study.best and study.subject:
+        return (
+            f"CERTIFIED: {study.subject.point['label']} is right at least {target} of the "
+            f"time, with {level(study.confidence)} confidence."
+        )
+    if study.ending:
+        trials = counted(study.ending["trials"], "trial")
+        return f"NOT CERTIFIED: nothing in {trials} was shown to be right {target} of the time."
+    return f"UNFINISHED: nothing is certified yet, after {counted(len(study.trials), 'trial')}."
+
+
+def detail(study: Account) -> str:
+    """The winner's cost, or else the closest miss, or else how to go on."""
+    if study.subject is None:
+        return "Run the same `tune` command again to go on."
+    point, measurements = study.subject.point, study.subject.measurements
+    if study.best:
+        how = f" ({_OBJECTIVES[study.objective]})" if len(measurements) > 1 else ""
+        return f"Cost: {amount(point['cost'])} samples{how}."
+    worst = min(measurements, key=lambda m: m["accuracy"])
     return (
-        f"CERTIFIED: {winner.candidate.label} is right at least {level(record.target)} of the "
-        f"time, with {level(record.confidence)} confidence.",
-        f"{cost}.",
+        f"Closest miss: {point['label']}, right in {percent(worst['accuracy'], 1)} of "
+        f"{counted(worst['runs'], 'run')} on {worst['scenario']}."
     )
 
 
-def not_certified(record: Record, ending: Ending) -> tuple[str, str]:
-    """The verdict and the closest miss."""
-    miss = ending.closest_miss
-    assert miss
-    return (
-        f"NOT CERTIFIED: nothing in {counted(ending.trials, 'trial')} was shown to be right "
-        f"{level(record.target)} of the time.",
-        f"Closest miss: {miss.candidate.label}, right in {percent(miss.accuracy, 1)} of "
-        f"{counted(miss.runs, 'run')} on {record.scenarios[miss.worst_scenario].name}.",
-    )
+def baseline_mark(baseline: Measured, target: float) -> str:
+    if baseline.point["accuracy"] >= target:
+        return "passes" if baseline.point["accuracy_low"] >= target else "probably passes"
+    highest = min(m["accuracy_high"] for m in baseline.measurements)
+    return "fails" if highest < target else "probably fails"
 
 
-def baseline_mark(record: Record, baseline: Result) -> str:
-    bounds = [tally.likely_accuracy(record.confidence) for tally in baseline.tallies.values()]
-    if baseline.accuracy >= record.target:
-        return "passes" if min(low for low, _ in bounds) >= record.target else "probably passes"
-    return "fails" if min(high for _, high in bounds) < record.target else "probably fails"
-
-
-def saving(record: Record, winner: Result) -> Iterator[str]:
+def saving(study: Account) -> Iterator[str]:
     """The saving against the cheapest baseline that passes, and then any warning about it."""
-    passing = [baseline for baseline in record.baselines if baseline.accuracy >= record.target]
+    if not (study.best and study.subject and study.baselines):
+        return
+    passing = [b for b in study.baselines if b.point["accuracy"] >= study.target]
     if not passing:
         yield "No default passes, so there is no saving to measure."
         return
-    default = min(passing, key=lambda baseline: baseline.cost)
-    name, ratio = default.candidate.label, winner.cost / default.cost
-    if winner.candidate.same_as(default.candidate):
+    winner, default = study.subject, min(passing, key=lambda baseline: baseline.point["cost"])
+    name, ratio = default.point["label"], winner.point["cost"] / default.point["cost"]
+    if all(winner.point[key] == default.point[key] for key in ("algorithm", "parameters")):
         yield f"No saving: the winner is {name}, untuned."
         return
     if ratio < 1:
@@ -63,24 +68,25 @@ def saving(record: Record, winner: Result) -> Iterator[str]:
         words = f"No saving: {ratio - 1:.0%} more samples than {name}"
     yield f"{words}, the cheapest default that passes."
     dearer = [
-        f"{record.scenarios[s].name} ({amount(own.mean_samples)} against {amount(other)})"
-        for s, own in winner.tallies.items()
-        if own.mean_samples > (other := default.tallies[s].mean_samples)
+        f"{own['scenario']} ({amount(own['mean_samples'])} against {amount(other['mean_samples'])})"
+        for own, other in zip(winner.measurements, default.measurements, strict=False)
+        if own["mean_samples"] > other["mean_samples"]
     ]
     if dearer:
         more = f"; and {len(dearer) - 3} more" if len(dearer) > 3 else ""
         yield f"It costs more than {name} on {'; '.join(dearer[:3])}{more}."
 
 
-def notes(record: Record, ending: Ending) -> Iterator[str]:
-    attempts = len(record.attempts)
-    if ending.reason == "timeout":
-        yield f"The timeout ended the search after {counted(ending.trials, 'trial')}."
-    if record.winner and ending.attempt != record.winning_attempt:
-        yield f"The new trials gave nothing cheaper, so attempt {record.winning_attempt} stands."
-    if attempts > 1:
+def notes(study: Account) -> Iterator[str]:
+    if not (ending := study.ending):
+        return
+    if ending["reason"] == "timeout":
+        yield f"The timeout ended the search after {counted(ending['trials'], 'trial')}."
+    if study.best and ending["attempt"] != (number := study.best["certificate"]["attempt"]):
+        yield f"The new trials gave nothing cheaper, so attempt {number} stands."
+    if len(study.plans) > 1:
         yield (
-            f"This study has made {attempts} attempts at certification. The chance that any of "
-            f"them certified falsely is at most {level(record.error_bound(attempts))}."
+            f"This study has made {len(study.plans)} attempts at certification. The chance that "
+            f"any of them certified falsely is at most {level(study.error_bound)}."
         )
-    yield from ending.advice
+    yield from ending["advice"]

@@ -1,43 +1,41 @@
 """The Pareto front, with the baselines and the constraint."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import altair as alt
 
+from tuner.views.account import Account
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, table
 from tuner.views.error_axis import error_of
 from tuner.views.terminal import amount, level, percent, settings
 
-if TYPE_CHECKING:
-    from tuner.api.study import Study
-
 _SHAPES = {"tuned": "circle", "certified": "diamond", "untuned": "square"}
 _TOOLTIP = ["Algorithm:N", "Cost:N", "Accuracy:N", "At least:N", "Runs:N", "Parameters:N"]
 
 
-def front_chart(study: "Study") -> Chart | None:
-    record, best = study._record, study.best
+def front_chart(study: Account) -> Chart | None:
+    best = study.best
     points = [
         _mark(p, "certified" if best and p["parameters"] == best["parameters"] else "tuned")
-        for p in study.front.to_dict("records")
+        for p in study.front
     ]
     if not points:
         return None
-    untuned = [_mark(p, "untuned") for p in study._points(record.baselines).to_dict("records")]
+    untuned = [_mark(baseline.point, "untuned") for baseline in study.baselines]
     marks = [*points, *untuned]
 
     x = alt.X("cost:Q", **common.samples_axis([m["cost"] for m in marks], "Samples (cost)"))
-    errors = [1 - record.target, *(mark["error"] for mark in marks)]
+    errors = [1 - study.target, *(mark["error"] for mark in marks)]
     y = alt.Y("error:Q", **common.accuracy_axis(errors, "Accuracy in the worst scenario"))
     colour = common.colour("algorithm", order=dict.fromkeys(m["algorithm"] for m in marks))
     kinds = [kind for kind in _SHAPES if any(mark["kind"] == kind for mark in marks)]
     shape = alt.Shape("kind:N", title=None).scale(domain=kinds, range=[_SHAPES[k] for k in kinds])
     size = alt.condition("datum.kind == 'certified'", alt.value(320), alt.value(80))
     layers = [
-        common.constraint(record.target),
-        _caption(f"required: {level(record.target)}", 1 - record.target),
+        common.constraint(study.target),
+        _caption(f"required: {level(study.target)}", 1 - study.target),
         table(points).mark_line(color="#cbd2d9").encode(x, y),
         table(points).mark_rule(opacity=0.35).encode(x, y, colour, y2="most_error:Q"),
         table(marks)

@@ -1,37 +1,33 @@
 """The charts of a study, by name. Each is None while the study has nothing for it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import altair as alt
 
-from tuner.simulation.tally import PERCENTILES
+from tuner.views.account import Account
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, table
 from tuner.views.charts.front import front_chart
 from tuner.views.error_axis import error_of
-from tuner.views.stress import NAMES
 from tuner.views.terminal import amount, percent, settings
-
-if TYPE_CHECKING:
-    from tuner.api.study import Study
 
 _MOST_LINES = len(common.COLOURS)
 
 
-def history(study: "Study") -> Chart | None:
+def history(study: Account) -> Chart | None:
     rows: list[dict[str, Any]] = []
     cheapest = None
-    for trial in study._trials:
-        if not trial.tallies:
+    for trial in study.trials:
+        if trial["cause"]:
             continue
-        meets = trial.stopped is None and trial.accuracy >= study._record.target
-        cheapest = min(cheapest or trial.cost, trial.cost) if meets else cheapest
-        outcome = "stopped early" if trial.stopped else "met the target" if meets else "missed it"
+        cost, stopped = trial["projected_cost"], trial["stopped"]
+        meets = not stopped and trial["accuracy"] >= study.target
+        cheapest = min(cheapest or cost, cost) if meets else cheapest
+        outcome = "stopped early" if stopped else "met the target" if meets else "missed it"
         rows.append(
-            {"trial": trial.candidate.trial, "cost": trial.cost, "cheapest": cheapest}
-            | {"label": trial.candidate.label, "outcome": outcome}
-            | {"parameters": settings(trial.candidate.values)}
+            {"trial": trial["trial"], "cost": cost, "cheapest": cheapest, "label": trial["label"]}
+            | {"outcome": outcome, "parameters": settings(trial["searched"])}
         )
     if not rows:
         return None
@@ -54,16 +50,15 @@ def history(study: "Study") -> Chart | None:
     return common.styled(alt.layer(*layers).properties(width=600, height=260))
 
 
-def stopping_times(study: "Study") -> Chart | None:
-    record = study._record
-    result = record.winner or (record.ending.closest_miss if record.ending else None)
-    if result is None or record.is_contextual:
+def stopping_times(study: Account) -> Chart | None:
+    if not (study.subject and (times := study.subject.stopping_times)):
         return None
-    shown = sorted(result.tallies, key=lambda s: -result.tallies[s].mean_samples)[:_MOST_LINES]
+    measurements = study.subject.measurements
+    shown = sorted(range(len(times)), key=lambda s: -measurements[s]["mean_samples"])[:_MOST_LINES]
     rows: list[dict[str, Any]] = [
-        {"scenario": record.scenarios[s].name, "share": level / 100, "samples": samples}
+        {"scenario": measurements[s]["scenario"], "share": level / 100, "samples": samples}
         for s in sorted(shown)
-        for level, samples in zip(PERCENTILES, result.tallies[s].percentiles, strict=True)
+        for level, samples in times[s].items()
     ]
     chart = (
         table(rows)
@@ -83,12 +78,13 @@ def stopping_times(study: "Study") -> Chart | None:
     return common.styled(chart.properties(width=540, height=260))
 
 
-def stress(study: "Study") -> Chart | None:
+def stress(study: Account) -> Chart | None:
     rows = [
-        {"axis": row["axis"], "change": row["change"], "who": NAMES[row["role"]]}
+        {"axis": row["axis"], "change": row["change"]}
+        | {"who": "the winner" if row["role"] == "winner" else f"untuned {row['algorithm']}"}
         | {"verdict": row["verdict"], "accuracy": percent(row["accuracy"], 1), "runs": row["runs"]}
         | {"scenario": row["scenario"], "samples": amount(row["mean_samples"])}
-        for row in study.stress.to_dict("records")
+        for row in study.stress
     ]
     if not rows:
         return None
@@ -119,8 +115,8 @@ def stress(study: "Study") -> Chart | None:
     return common.styled(alt.vconcat(*panels))
 
 
-def importance(study: "Study") -> Chart | None:
-    rows: list[Any] = study.importance.sort_values("cost", ascending=False).to_dict("records")
+def importance(study: Account) -> Chart | None:
+    rows = sorted(study.importance(), key=lambda row: -row["cost"])
     if not rows:
         return None
     panels = [
@@ -141,7 +137,7 @@ def importance(study: "Study") -> Chart | None:
     return common.styled(alt.hconcat(*panels).resolve_scale(x="shared"))
 
 
-def ablation(study: "Study") -> Chart | None:
+def ablation(study: Account) -> Chart | None:
     rows: list[dict[str, Any]] = [
         {
             "step": "+ " + settings({row["parameter"]: row["value"]})
@@ -154,7 +150,7 @@ def ablation(study: "Study") -> Chart | None:
             "runs": row["runs"],
         }
         | {"samples": amount(row["cost"]), "accuracy": percent(row["accuracy"], 1)}
-        for row in study._folder.read_finding("ablation", study._record.winner) or []
+        for row in study.ablation
     ]
     if not rows:
         return None
@@ -169,14 +165,14 @@ def ablation(study: "Study") -> Chart | None:
             width=270, height=alt.Step(32)
         )
 
-    target = study._record.target
+    target = study.target
     cost = alt.X("cost:Q", **common.samples_axis([row["cost"] for row in rows], "Samples (cost)"))
     error = alt.X("error:Q", **common.accuracy_axis([1 - target, *(row["error"] for row in rows)]))
     accuracy = panel(error, "accuracy", common.COLOURS[1]) + common.constraint(target, "x")
     return common.styled(panel(cost, "samples", common.COLOURS[0]) | accuracy)
 
 
-CHARTS: dict[str, Callable[["Study"], Chart | None]] = {
+CHARTS: dict[str, Callable[[Account], Chart | None]] = {
     "front": front_chart,
     "history": history,
     "stopping_times": stopping_times,

@@ -1,0 +1,54 @@
+import itertools
+
+import pytest
+
+from tests.algorithms.sequential import plain
+from tests.algorithms.sequential.variants import FOR_ANY_REWARDS, FOR_RATES, PLAIN
+from tests.support import make_space, next_reward, only_configuration, play, start
+
+GAUSSIAN = [
+    ("{family: difficulty, arms: 2, difficulty: 4}", 0),
+    ("{family: difficulty, arms: 7, difficulty: 2}", 0.05),
+]
+# These tie all the time, and land exactly on the stopping rules' boundaries.
+BERNOULLI = [
+    ("{family: means, means: [0.8, 0.5, 0.5, 0.3, 0.1], rewards: bernoulli}", 0),
+    ("{family: random, arms: 9, rewards: bernoulli}", 0.125),
+]
+CASES = [
+    *itertools.product(FOR_ANY_REWARDS, GAUSSIAN + BERNOULLI),
+    *itertools.product(FOR_RATES, BERNOULLI),
+]
+
+
+def both_runs(space, seed):
+    configuration, scenario = only_configuration(space), space.scenarios[0]
+    arms = start(scenario, seed)
+    bandit = plain.Bandit(
+        len(arms.arm), scenario.tolerance, scenario.max_samples, lambda i: next_reward(arms, i)
+    )
+    expected = plain.run(configuration.algorithm.name, bandit, configuration.parameters)
+    return play(configuration, scenario, seed), expected
+
+
+@pytest.mark.parametrize(("search", "problem"), CASES, ids=str)
+def test_compiled_loop_equals_plain_python(search, problem):
+    space = make_space(problem[0], search, tolerance=problem[1], max_samples=1500)
+    answers = []
+    for seed in range(3 if search in FOR_RATES else 8):
+        compiled, expected = both_runs(space, seed)
+        assert compiled == expected
+        answers.append(expected[1])
+    assert set(answers) != {None}, "the stopping rule was never reached"
+
+
+def test_runs_longer_than_the_remembered_counts():
+    problem = "{family: means, means: [0.5, 0.497]}"
+    space = make_space(problem, "heuristic: {gap_scale: 3, tail_scale: 2, gap_exponent: 0.55}")
+    compiled, expected = both_runs(space, seed=1)
+    assert len(expected[0]) > 2**17
+    assert compiled == expected
+
+
+def test_every_algorithm_is_compared():
+    assert {search.partition(":")[0] for search, _ in CASES} == set(PLAIN)

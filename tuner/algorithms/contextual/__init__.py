@@ -1,0 +1,1 @@
+"""Rules that spend a budget on learning the best arm for each context."""

@@ -1,0 +1,115 @@
+"""Contextual-Gap (Deshmukh, Sharma, Cutler, Moldwin and Scott 2018), and its four baselines.
+
+They share the regression, the burn-in and the budget, and differ only in their policy.
+"""
+
+import math
+
+from tuner.algorithms.contextual.base import ANSWER, ContextualAlgorithm, Policy
+from tuner.algorithms.parameters import Number, Parameter, Values
+from tuner.core.arrays import Floats
+from tuner.core.compiling import inlined
+from tuner.core.streams import Key, normal, uniform
+
+_SHARED = (
+    Number("budget", 1000, "pulls in all", whole=True, at_least=1, at_most=10_000, safer="higher"),
+    Number("gamma", 1.0, "the kernel is exp(−gamma·distance²)"),
+    Number("regularization", 0.01, "λ of the ridge regression"),
+    Number("burn_in", 1, "first pulls of every arm", whole=True, at_least=0),
+)
+_ALPHA = Number("alpha", 1.0, "bounds are f̂ ± alpha·s", at_least=0)
+_DECAY = Number("decay", 0.99, "pull t explores with chance decay^t", at_most=1)
+_OWN = len(_SHARED)  # the place of a policy's own parameter
+
+
+def contextual_gap(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    alpha = p[_OWN]
+    top = _largest(estimates, widths, alpha)
+    runner_up = _largest(estimates, widths, alpha, but=top)
+    safest, least_gap = 0, math.inf
+    for a in range(len(estimates)):
+        other = runner_up if a == top else top
+        gap = (estimates[other] + alpha * widths[other]) - (estimates[a] - alpha * widths[a])
+        if gap < least_gap:
+            safest, least_gap = a, gap
+    rival = runner_up if safest == top else top
+    if step == ANSWER or widths[safest] > widths[rival]:
+        return safest
+    return rival if widths[rival] > widths[safest] else min(safest, rival)
+
+
+def contextual_uniform(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    return _largest(estimates, widths, 0.0) if step == ANSWER else step % len(estimates)
+
+
+def kernel_ucb(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    return _largest(estimates, widths, 0.0 if step == ANSWER else p[_OWN])
+
+
+def kernel_thompson(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    if step != ANSWER:
+        for a in range(len(estimates)):
+            estimates[a] += p[_OWN] * widths[a] * normal(key, a)
+    return _largest(estimates, widths, 0.0)
+
+
+def epsilon_greedy(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    if step != ANSWER and uniform(key, 0) < math.pow(p[_OWN], step + 1.0):
+        return int(uniform(key, 1) * len(estimates))
+    return _largest(estimates, widths, 0.0)
+
+
+@inlined
+def _largest(estimates: Floats, widths: Floats, alpha: float, but: int = -1) -> int:
+    best, largest = 0, -math.inf
+    for a in range(len(estimates)):
+        if a != but and estimates[a] + alpha * widths[a] > largest:
+            best, largest = a, estimates[a] + alpha * widths[a]
+    return best
+
+
+def _work_per_pull(arms: int, p: Values) -> float:
+    return float(20 * arms + p["budget"] * (0.5 + p["budget"] / arms / 200))
+
+
+def _algorithm(
+    policy: Policy, own: tuple[Parameter, ...], choice: str, answer: str = "the largest f̂"
+) -> ContextualAlgorithm:
+    return ContextualAlgorithm(
+        name=policy.__name__,
+        source="Deshmukh et al. 2018" + ("" if policy is contextual_gap else ", a baseline"),
+        parameters=(*_SHARED, *own),
+        steps=lambda _: (
+            "For each arm, f̂(x) = kᵀ(K + {regularization}·I)⁻¹y and s(x)² = 1 − kᵀ(K + "
+            "{regularization}·I)⁻¹k, over its own pulls, with k(x, z) = exp(−{gamma}·‖x − z‖²).",
+            "Pull the arms in turn, {burn_in} time(s) each, whatever the context.",
+            f"Then, until {{budget}} pulls in all: {choice}.",
+            f"For a new context, answer the arm with {answer}.",
+        ),
+        work_per_pull=_work_per_pull,
+        budget=lambda p: int(p["budget"]),
+        policy=policy,
+    )
+
+
+_GAP = "the least (largest f̂ + {alpha}·s of the other arms) − (its own f̂ − {alpha}·s)"
+
+CONTEXTUAL = (
+    _algorithm(
+        contextual_gap,
+        (_ALPHA,),
+        f"J is the arm with {_GAP}, and j the other arm with the largest f̂ + {{alpha}}·s; pull "
+        "whichever has the larger s",
+        _GAP,
+    ),
+    _algorithm(contextual_uniform, (), "go on in turn"),
+    _algorithm(kernel_ucb, (_ALPHA,), "pull the arm with the largest f̂ + {alpha}·s"),
+    _algorithm(
+        kernel_thompson, (_ALPHA,), "pull the arm with the largest draw from N(f̂, ({alpha}·s)²)"
+    ),
+    _algorithm(
+        epsilon_greedy,
+        (_DECAY,),
+        "pull t goes to a random arm with chance {decay}^t, and else to the largest f̂",
+    ),
+)

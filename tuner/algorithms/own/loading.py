@@ -1,0 +1,136 @@
+"""Turns a user's source file into an algorithm, or into an error that names their line."""
+
+import dataclasses
+import functools
+import re
+import sys
+import traceback
+import types
+from typing import Any
+
+import numba
+
+from tuner.algorithms.base import Code
+from tuner.algorithms.own.sealed import SEALED, naming, seal
+from tuner.algorithms.own.toolkit import Rule
+from tuner.algorithms.parameters import Derived, Parameter
+from tuner.algorithms.sequential.base import LOOP_SIGNATURE, Loop, SequentialAlgorithm
+from tuner.core.arms import Arms, arm_count, best_mean, is_over, rewind
+from tuner.core.arrays import Floats
+from tuner.core.compiling import checked, entry_point
+from tuner.errors import InputError, suggest
+
+_MOST_SCRATCH = 100  # rows
+_HINTS = {
+    "NRT": "A rule cannot create arrays, lists or strings. Use its scratch.",
+    "Untyped global name": "Mark functions of your own with @helper.",
+}
+
+
+@functools.cache
+def compile_rule(code: Code) -> SequentialAlgorithm:
+    """This runs the file."""
+    rule = _rule_in(code)
+    parameters, rows = _declarations(code, rule)
+    try:
+        loop = _as_loop(rule.run, parameters)
+        entry_point(loop, LOOP_SIGNATURE)
+    except Exception as error:  # numba raises many kinds
+        place = getattr(error, "loc", None)
+        report = f'{error} File "{place.filename}", line {place.line}' if place else str(error)
+        line = _line_in(code, report) or rule.run.__code__.co_firstlineno
+        raise InputError(f"{code.file}, line {line}: cannot be compiled. {_gist(error)}") from None
+    return SequentialAlgorithm(
+        name=f"{code.file}:{code.class_name}",
+        source="your own",
+        parameters=parameters,
+        steps=lambda _: [f"As {code.class_name} says, in the file with SHA-256 {code.sha256}."],
+        code=code,
+        work_per_pull=lambda n, _: 1 + n / 10,
+        loop=loop,
+        scratch=lambda n: (rows, n),
+    )
+
+
+def _rule_in(code: Code) -> type[Rule]:
+    module = types.ModuleType(f"_tuner_rule_{code.sha256[:16]}")
+    sys.modules[module.__name__] = module  # numba looks it up there
+    try:
+        exec(compile(code.text, code.file, "exec"), module.__dict__)
+    except SyntaxError as error:
+        raise InputError(f"{code.file}, line {error.lineno}: {error.msg}.") from None
+    except (Exception, SystemExit) as error:
+        line = _line_in(code, "".join(traceback.format_tb(error.__traceback__)))
+        raise InputError(f"{code.file}, line {line}: {type(error).__name__}: {error}") from None
+    rules = {
+        name: value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, Rule) and value.run is not Rule.run
+    }
+    if code.class_name not in rules:
+        advice = suggest(code.class_name, rules) if rules else "Give it a static method `run`."
+        raise InputError(f"{code.file} has no tuner.rule.Rule called {code.class_name}. {advice}")
+    return rules[code.class_name]
+
+
+def _declarations(code: Code, rule: type[Rule]) -> tuple[tuple[Parameter, ...], int]:
+    where = f"{code.file}: {code.class_name}"
+    declared = rule.parameters
+    if not isinstance(declared, list | tuple) or not all(
+        isinstance(p, Parameter) for p in declared
+    ):
+        raise InputError(f"{where}.parameters must be a list of number(…) and switch(…).")
+    if not isinstance(rule.scratch, int) or not 0 <= rule.scratch <= _MOST_SCRATCH:
+        raise InputError(f"{where}.scratch must be a number of rows, from 0 to {_MOST_SCRATCH}.")
+    parameters = []
+    for p in declared:
+        try:
+            if p.name == "algorithm" or p.default is None:
+                raise ValueError("needs a default, and a name other than `algorithm`.")
+            default = p.default if isinstance(p.default, Derived) else p.parse(p.default)
+        except ValueError as error:
+            raise InputError(f"{where}: the default of {p.name} {error}") from None
+        parameters.append(dataclasses.replace(p, default=default))
+    return tuple(parameters), rule.scratch
+
+
+def _as_loop(function: Any, parameters: tuple[Parameter, ...]) -> Loop:
+    named, by_name = naming(parameters)
+    run = checked(function)
+    run.compile((SEALED, named, numba.float64[:, :]))
+    if not isinstance(run.nopython_signatures[0].return_type, numba.types.Integer):
+        raise TypeError("`run` must return an arm, as a whole number, on every path")
+
+    @checked
+    def from_the_start(arms: Arms, packed: Floats, scratch: Floats) -> int:
+        scratch[:, :] = 0  # or one run could learn from the last, and void the certificate
+        answer: int = run(seal(arms), by_name(packed), scratch[:, : arm_count(arms)])
+        if not 0 <= answer < arm_count(arms):
+            raise ValueError("it answered an arm that does not exist")
+        return answer
+
+    def loop(arms: Arms, packed: Floats, scratch: Floats, memo: Floats) -> int:
+        try:
+            return from_the_start(arms, packed, scratch)
+        except Exception:
+            # Guessed rewards may well be ones that the rule was never meant to meet.
+            if is_over(arms) or arms.run[0]["first_guess"] >= 0:
+                return best_mean(arms)
+        rewind(arms)  # compiled code cannot pass on what it has caught, so meet it again
+        return from_the_start(arms, packed, scratch)
+
+    return loop
+
+
+def _line_in(code: Code, report: str) -> str | None:
+    """The last line of the user's file that a traceback or a numba `report` mentions."""
+    lines = re.findall(rf'File "(?:[^"]*[/\\])?{re.escape(code.file)}", line (\d+)', report)
+    return lines[-1] if lines else None
+
+
+def _gist(error: Exception) -> str:
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    lines = (line.strip() for line in text.splitlines())
+    first = next((line for line in lines if line and not line.startswith("Failed in")), "")
+    hints = [hint for sign, hint in _HINTS.items() if sign in text]
+    return " ".join([f"{first.rstrip('.:')}.", *hints])

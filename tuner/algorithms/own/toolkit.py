@@ -1,0 +1,96 @@
+"""All that a user's rule may call. `tuner.rule` is its public face."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from tuner.algorithms.own.sealed import unseal
+from tuner.algorithms.parameters import Number, Parameter, Switch
+from tuner.core import arms as _arms
+from tuner.core.compiling import checked, inlined
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Arms:
+    """The arms of one run. Only the functions here can look inside."""
+
+
+class Rule:
+    """Subclass this. `parameters` may include `SIGMA` and `DELTA`, which default to the file's."""
+
+    parameters: ClassVar[Sequence[Parameter]] = ()
+    scratch: ClassVar[int] = 0  # rows of memory, each with a float for every arm
+
+    @staticmethod
+    def run(arms: Arms, p: Any, scratch: Any) -> int:
+        """Pull arms, and return the best. `p` has the parameters by name. `scratch` starts as 0."""
+        raise NotImplementedError
+
+
+def number(
+    name: str, default: float, *, whole: bool = False, at_least: float = 0, at_most: float = 1e15
+) -> Parameter:
+    """Declare a number that a space file can fix or search. A `whole` one arrives as an int."""
+    return Number(name, default, whole=whole, at_least=at_least, at_most=at_most)
+
+
+def switch(name: str, default: bool) -> Parameter:
+    """Declare a parameter that is true or false."""
+    return Switch(name, default)
+
+
+def helper(function: _Function) -> _Function:
+    """Mark a function that `run` calls."""
+    return checked(function)
+
+
+@inlined
+def pull(arms: Arms, i: int) -> float:
+    """Pull arm `i`, and return its reward. If no more pulls can be had, the run ends here."""
+    if not _arms.pull(_holding(arms, i), i):
+        raise StopIteration
+    return _arms.last_reward(unseal(arms))
+
+
+@inlined
+def count(arms: Arms, i: int) -> int:
+    """How often arm `i` has been pulled."""
+    return _arms.count(_holding(arms, i), i)
+
+
+@inlined
+def mean(arms: Arms, i: int) -> float:
+    """The mean reward of arm `i` so far, or −∞ before its first pull."""
+    return _arms.mean(_holding(arms, i), i)
+
+
+@inlined
+def best_mean(arms: Arms) -> int:
+    """The arm with the largest mean; the lowest among equals."""
+    return _arms.best_mean(unseal(arms))
+
+
+@inlined
+def arm_count(arms: Arms) -> int:
+    """n. The arms are 0 to n − 1, in random order."""
+    return _arms.arm_count(unseal(arms))
+
+
+@inlined
+def total_pulls(arms: Arms) -> int:
+    """How often any arm has been pulled."""
+    return _arms.total_pulls(unseal(arms))
+
+
+@inlined
+def tolerance(arms: Arms) -> float:
+    """How close to the best an answer must be."""
+    return _arms.tolerance(unseal(arms))
+
+
+@inlined
+def _holding(arms: Arms, i: int) -> _arms.Arms:
+    inside: _arms.Arms = unseal(arms)
+    if not 0 <= i < _arms.arm_count(inside) or i != int(i):
+        raise IndexError("there is no such arm")
+    return inside

@@ -1,0 +1,150 @@
+"""The heuristic of Hu (2018), Algorithm 6, as definitions 3.12 and 3.16 and section 3.4.3 give it.
+
+It races the leader against its closest rival. It stops when their gap functions part, or when the
+"tail" begins: enough pulls, or enough rounds without a change at the top, for the gap it sees.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tuner.algorithms.parameters import SIGMA, WARMUP, Switch, Values
+from tuner.algorithms.sequential.base import SequentialAlgorithm
+from tuner.algorithms.sequential.gap import GAP, gap, gap_formula
+from tuner.algorithms.sequential.tail import (
+    NEED,
+    SHORT_TAIL_STOP,
+    TAIL,
+    TAIL_STOP,
+    past_tail,
+)
+from tuner.algorithms.sequential.tournament import (
+    clear,
+    enter,
+    top,
+    top_but,
+    top_score,
+    tree_size,
+    withdraw,
+)
+from tuner.core.arms import (
+    Arms,
+    arm_count,
+    best_mean,
+    count,
+    mean,
+    pull,
+    pull_each,
+    tolerance,
+)
+from tuner.core.arrays import Floats
+
+
+def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    (
+        gap_function,
+        gap_exponent,
+        gap_scale,
+        tail_exponent,
+        tail_scale,
+        tail_stop,
+        dynamic_tail,
+        demand_sampling,
+        warmup,
+        sigma,
+    ) = parameters
+    u = 2 * sigma
+    g = (gap_function, gap_exponent, u * gap_scale, memo[0])
+    tail = (tail_exponent, tail_scale, u, memo[1])
+    tau = tolerance(arms)
+
+    if not pull_each(arms, int(warmup)):
+        return best_mean(arms)
+
+    # Both trees hold every arm but first, so their tops are second and rival.
+    by_mean, by_bound = scratch[0], scratch[1]
+    clear(by_mean)
+    clear(by_bound)
+    first = best_mean(arms)
+    for i in range(arm_count(arms)):
+        if i != first:
+            enter(by_mean, i, mean(arms, i))
+            enter(by_bound, i, mean(arms, i) + gap(g, count(arms, i)))
+    second = top(by_mean)
+    stable_rounds = 0  # the lesser of c₁ and c₂
+    rival, next_best = second, math.inf  # while its bound is above this, the tree can wait
+
+    while True:
+        bound = mean(arms, rival) + gap(g, count(arms, rival))
+        if bound <= next_best:
+            enter(by_bound, rival, bound)
+            rival, bound = top(by_bound), top_score(by_bound)
+            next_best = top_but(by_bound, rival)[1]
+        if mean(arms, first) - gap(g, count(arms, first)) + tau > bound:
+            return first
+        lead = mean(arms, first) - top_score(by_mean) + tau
+        evidence = min(count(arms, first), count(arms, second))
+        if dynamic_tail:
+            evidence = max(evidence, stable_rounds)
+        if tail_stop and past_tail(tail, evidence, lead):
+            return first
+
+        first_rests = demand_sampling and past_tail(tail, count(arms, first), lead)
+        if not pull(arms, rival) or not (first_rests or pull(arms, first)):
+            return best_mean(arms)
+
+        enter(by_mean, rival, mean(arms, rival))
+        challenger = top(by_mean)
+        stable_rounds = stable_rounds + 1 if challenger == second else 0
+        margin = mean(arms, first) - top_score(by_mean)
+        if margin < 0 or (margin == 0 and challenger < first):
+            enter(by_mean, first, mean(arms, first))
+            enter(by_bound, rival, mean(arms, rival) + gap(g, count(arms, rival)))
+            first, rival, next_best, stable_rounds = challenger, first, math.inf, 0
+            withdraw(by_mean, first)
+            withdraw(by_bound, first)
+        second = top(by_mean)
+
+
+def _uses_tail(p: Values) -> bool:
+    return bool(p["tail_stop"] or p["demand_sampling"])
+
+
+def _steps(p: Values) -> Iterator[str]:
+    yield "Pull the arms in turn, {warmup} time(s) each. Then repeat the steps below."
+    yield f"g(T) = {gap_formula(p)}. The rival is the arm, first aside, with the largest m + g(T)."
+    yield "Answer first if m_first − g(T_first) + τ > m_rival + g(T_rival)."
+    if _uses_tail(p):
+        yield NEED
+    if p["tail_stop"]:
+        yield SHORT_TAIL_STOP
+    if p["tail_stop"] and p["dynamic_tail"]:
+        yield (
+            "Answer first if c > need, where c counts the rounds in a row in which neither first "
+            "nor second changed. It is 0 in the first round, and after a change."
+        )
+    unless = ", unless T_first > need" if p["demand_sampling"] else ""
+    yield f"Pull the rival. Then pull first{unless}."
+
+
+HEURISTIC = SequentialAlgorithm(
+    name="heuristic",
+    source="Hu 2018, Algorithm 6",
+    parameters=(
+        *GAP,
+        *(parameter.only_if(_uses_tail) for parameter in TAIL),
+        replace(TAIL_STOP, default=True),
+        Switch(
+            "dynamic_tail",
+            True,
+            "count rounds without a change at the top, too",
+            matters=lambda p: p["tail_stop"],
+        ),
+        Switch("demand_sampling", True, "rest first once it has those pulls"),
+        WARMUP,
+        SIGMA,
+    ),
+    steps=_steps,
+    loop=heuristic,
+    scratch=lambda n: (2, tree_size(n)),
+)

@@ -1,0 +1,33 @@
+"""The Kullback–Leibler divergence between two rates, and confidence bounds from it."""
+
+import math
+
+from tuner.core.compiling import called, inlined
+
+
+@inlined
+def kl(p: float, q: float) -> float:
+    ones = p * math.log(p / q) if p > 0 else 0.0
+    zeros = (1 - p) * math.log((1 - p) / (1 - q)) if p < 1 else 0.0
+    return max(ones + zeros, 0.0)
+
+
+@called
+def upper_bound(p: float, level: float) -> float:
+    """The q above `p` with kl(p, q) = `level`."""
+    if p >= 1:
+        return 1.0
+    # kl is convex in q, so Newton's steps fall onto the root from either of these bounds on it.
+    pinsker = p + math.sqrt(level / 2)
+    q = min(pinsker, 1 - (1 - p) * math.exp(-(level - p * math.log(max(p, 1e-300))) / (1 - p)))
+    while p < q < 1:
+        step = (kl(p, q) - level) * q * (1 - q) / (q - p)
+        q -= step
+        if not step > 1e-9 * min(q - p, 1 - q) + 1e-15:
+            break
+    return q
+
+
+@inlined
+def lower_bound(p: float, level: float) -> float:
+    return 1 - upper_bound(1 - p, level)

@@ -1,0 +1,56 @@
+"""KL-LUCB (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann (2016) ran it."""
+
+from tuner.algorithms.sequential.base import SequentialAlgorithm
+from tuner.algorithms.sequential.kl import kl, lower_bound, upper_bound
+from tuner.algorithms.sequential.likelihood import THRESHOLD, threshold, threshold_formula
+from tuner.core.arms import (
+    Arms,
+    arm_count,
+    best_mean,
+    count,
+    mean,
+    pull,
+    pull_each,
+    tolerance,
+    total_pulls,
+)
+from tuner.core.arrays import Floats
+
+
+def kl_lucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    proven, scale, delta = parameters
+    n, tau = arm_count(arms), tolerance(arms)
+
+    if not pull_each(arms, 1):
+        return best_mean(arms)
+    while True:
+        first, b = best_mean(arms), threshold(proven, scale, delta, total_pulls(arms), n)
+        rival, highest = 0, -1.0
+        for j in range(n):
+            m, level = mean(arms, j), b / count(arms, j)
+            # One divergence tells whether a bound is worth solving for.
+            if j != first and (m >= highest or kl(m, highest) < level):
+                bound = upper_bound(m, level)
+                if bound > highest:
+                    rival, highest = j, bound
+        if lower_bound(mean(arms, first), b / count(arms, first)) + tau > highest:
+            return first
+        if not (pull(arms, first) and pull(arms, rival)):
+            return best_mean(arms)
+
+
+KL_LUCB = SequentialAlgorithm(
+    name="kl_lucb",
+    source="Kaufmann and Kalyanakrishnan 2013",
+    parameters=THRESHOLD,
+    steps=lambda p: (
+        "Pull every arm once. Then repeat the steps below.",
+        f"An arm's bounds are the two q with T · kl(m, q) = {threshold_formula(p)}. The rival is "
+        "the arm, first aside, with the largest upper bound.",
+        "Answer first if its lower bound + τ exceeds the rival's upper bound.",
+        "Pull first, and then the rival.",
+    ),
+    needs_unit_rewards=lambda _: True,
+    work_per_pull=lambda n, _: 8 + n / 2,
+    loop=kl_lucb,
+)

@@ -1,0 +1,86 @@
+"""What the modern algorithms share: the likelihood ratio W and its threshold b(t)."""
+
+import math
+
+from tuner.algorithms.parameters import DELTA, Number, Option, Values
+from tuner.algorithms.sequential.kl import kl
+from tuner.core.compiling import called, inlined
+
+THRESHOLD = (
+    Option("threshold", "customary", "the form of b(t)", options=("customary", "proven")),
+    Number("threshold_scale", 1.0, "multiplies b(t)", safer="higher"),
+    DELTA,
+)
+DIVERGENCE = Option("divergence", "gaussian", "the rewards' law", options=("gaussian", "bernoulli"))
+
+Divergence = tuple[bool, float, float]  # whether it is Bernoulli's, sigma, the tolerance
+
+
+def is_bernoulli(p: Values) -> bool:
+    return bool(p["divergence"] == "bernoulli")
+
+
+def threshold_formula(p: Values) -> str:
+    inside = "2t(n − 1)" if p["threshold"] == "proven" else "(1 + ln t)"
+    return f"b(t) = {{threshold_scale}} · ln({inside}/{{delta}})"
+
+
+def stop_formula(p: Values) -> str:
+    if is_bernoulli(p):
+        ratio = "the least T_first · kl(m_first, x) + T_j · kl(m_j, x + τ) over x in [0, 1 − τ]"
+    else:
+        ratio = "(m_first − m_j + τ)²/(2 · {sigma}² · (1/T_first + 1/T_j))"
+    return (
+        f"Answer first if W(j) > b(t) for every other arm j, where W(j) = {ratio} and "
+        f"{threshold_formula(p)}."
+    )
+
+
+@inlined
+def threshold(proven: float, scale: float, delta: float, t: int, n: int) -> float:
+    """b(t), which grows with `t`."""
+    return float(scale * math.log((2.0 * t * (n - 1) if proven else 1 + math.log(t)) / delta))
+
+
+@inlined
+def divergences(law: Divergence, best: float, other: float, share: float) -> tuple[float, float]:
+    """How far each of two means is from the likeliest pair in which `other` wins by τ.
+
+    `share` is T_other/T_best. With the results d₁ and d₂, W = T_best·(d₁ + share·d₂).
+    """
+    bernoulli, sigma, tau = law
+    if not bernoulli:
+        step = (best - other + tau) / (1 + share)
+        return (step * share) ** 2 / (2 * sigma * sigma), step**2 / (2 * sigma * sigma)
+    if tau >= 1:
+        return math.inf, math.inf
+    x = _crossing(best, other, share, tau) if tau else (best + share * other) / (1 + share)
+    return kl(best, x), kl(other, x + tau)
+
+
+@inlined
+def ratio(law: Divergence, best: float, pulls: int, other: float, other_pulls: int) -> float:
+    """W, for arms with these means and counts."""
+    own, others = divergences(law, best, other, other_pulls / pulls)
+    return pulls * own + other_pulls * others
+
+
+@called
+def _crossing(best: float, other: float, share: float, tau: float) -> float:
+    """The x that minimises kl(best, x) + share·kl(other, x + τ), by safeguarded Newton steps."""
+    low, high = max(other - tau, 0.0), min(best, 1 - tau)
+    x = (best + share * (other - tau)) / (1 + share)  # exact for equal variances
+    if low >= high:
+        return high
+    for _ in range(60):
+        if not low < x < high:
+            x = (low + high) / 2
+        y = x + tau
+        slope = (x - best) / (x * (1 - x)) + share * (y - other) / (y * (1 - y))
+        curve = best / x**2 + (1 - best) / (1 - x) ** 2
+        curve += share * (other / y**2 + (1 - other) / (1 - y) ** 2)
+        low, high = (low, x) if slope > 0 else (x, high)
+        if abs(slope / curve) < 1e-11 * min(x, 1 - y) or high - low < 1e-15:
+            break
+        x -= slope / curve
+    return min(max(x, low), high)

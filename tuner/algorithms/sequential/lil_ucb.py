@@ -1,0 +1,173 @@
+"""lil'UCB (Jamieson, Malloy, Nowak and Bubeck 2014), with the paper's heuristic defaults."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tuner.algorithms.parameters import DELTA, SIGMA, Derived, Number, Switch, Values
+from tuner.algorithms.sequential.base import SequentialAlgorithm
+from tuner.algorithms.sequential.gap import OPTIONAL_GAP, Gap, gap, gap_formula, is_set
+from tuner.algorithms.sequential.tail import (
+    OPTIONAL_TAIL,
+    optional_tail_steps,
+    short_tail_stop,
+)
+from tuner.algorithms.sequential.tournament import clear, enter, top, top_but, tree_size
+from tuner.core.arms import (
+    Arms,
+    arm_count,
+    best_mean,
+    count,
+    mean,
+    pull,
+    pull_each,
+    tolerance,
+    total_pulls,
+)
+from tuner.core.arrays import Floats
+from tuner.core.compiling import called, inlined
+
+Bonus = tuple[float, float, float, float, Gap, Floats]  # epsilon, beta, delta, sigma, g, memo
+
+
+def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    (
+        epsilon,
+        beta,
+        delta,
+        lambda_,
+        lambda_arms,
+        ls_stop,
+        gap_function,
+        gap_exponent,
+        gap_scale,
+        tail_exponent,
+        tail_scale,
+        tail_stop,
+        sigma,
+    ) = parameters
+    u = 2 * sigma
+    g = (gap_function, gap_exponent, u * gap_scale, memo[0])
+    tail = (tail_exponent, tail_scale, u, memo[2])
+    bonus = (epsilon, beta, delta, sigma, g, memo[1])
+    n, tau = arm_count(arms), tolerance(arms)
+    ratio = lambda_ + lambda_arms / n
+
+    if not pull_each(arms, 1):
+        return best_mean(arms)
+    by_index, by_mean, by_bound, ls_radius = scratch[0], scratch[1], scratch[2], scratch[3]
+    clear(by_index)
+    for i in range(n):
+        enter(by_index, i, mean(arms, i) + _bonus(bonus, 1))
+    if ls_stop or tail_stop:
+        clear(by_mean)
+        clear(by_bound)
+
+    i, next_best = 0, math.inf  # while i's index is above the next best, the tree can wait
+    leader, most = 0, 1  # if any arm meets the count rule, the most pulled one does
+    while most < 1 + ratio * (total_pulls(arms) - most):
+        if ls_stop or tail_stop:
+            for j in range(n) if total_pulls(arms) == n else range(i, i + 1):
+                enter(by_mean, j, mean(arms, j))
+                if ls_stop:
+                    ls_radius[j] = _radius(count(arms, j), epsilon, delta / (2 * n), sigma)
+                    enter(by_bound, j, mean(arms, j) + ls_radius[j])
+            first = top(by_mean)
+            if (
+                ls_stop
+                and mean(arms, first) - ls_radius[first] + tau >= top_but(by_bound, first)[1]
+            ):
+                return first
+            if tail_stop and short_tail_stop(tail, arms, first, top_but(by_mean, first)[0]):
+                return first
+
+        index = mean(arms, i) + _bonus(bonus, count(arms, i))
+        if index <= next_best:
+            enter(by_index, i, index)
+            i = top(by_index)
+            next_best = top_but(by_index, i)[1]
+        if not pull(arms, i):
+            break
+        if count(arms, i) > most or (count(arms, i) == most and i < leader):
+            leader, most = i, count(arms, i)
+    return leader
+
+
+@inlined
+def _bonus(bonus: Bonus, pulls: int) -> float:
+    epsilon, beta, delta, sigma, g, memo = bonus
+    if is_set(g):
+        return gap(g, pulls)
+    if pulls >= len(memo):
+        return (1 + beta) * _radius(pulls, epsilon, delta, sigma)
+    if memo[np.uint64(pulls)] == 0:
+        memo[pulls] = (1 + beta) * _radius(pulls, epsilon, delta, sigma)
+    return float(memo[np.uint64(pulls)])
+
+
+@called
+def _radius(pulls: int, epsilon: float, delta: float, sigma: float) -> float:
+    iterated_log = math.log(math.log((1 + epsilon) * pulls + 2) / delta)
+    variance = 2 * sigma * sigma * (1 + epsilon)
+    return (1 + math.sqrt(epsilon)) * math.sqrt(variance * iterated_log / pulls)
+
+
+def _steps(p: Values) -> Iterator[str]:
+    radius = (
+        "(1 + √{epsilon}) · √(2 · {sigma}² · (1 + {epsilon}) · "
+        "ln(%sln((1 + {epsilon})·T + 2)/{delta})/T)"
+    )
+    yield "Pull every arm once. Then repeat the steps below."
+    yield "Answer the most-pulled arm if its T ≥ 1 + ({lambda} + {lambda_arms}/n) · (t − T)."
+    if p["ls_stop"]:
+        yield (
+            "Answer first if m_first − B(T_first) + τ ≥ m + B(T) for every other arm, where "
+            f"B(T) = {radius % '2n·'}."
+        )
+    yield from optional_tail_steps(p)
+    bonus = gap_formula(p) if p["gap_function"] else "(1 + {beta}) · " + radius % ""
+    yield f"Pull the arm with the largest m + {bonus}."
+
+
+def _uses_radius(p: Values) -> bool:
+    return bool(p["ls_stop"] or not p["gap_function"])
+
+
+LIL_UCB = SequentialAlgorithm(
+    name="lil_ucb",
+    source="Jamieson et al. 2014; Hu 2018, Algorithm 5",
+    parameters=(
+        Number("epsilon", 0.0, "widens the radius", at_least=0, safer="higher").only_if(
+            _uses_radius
+        ),
+        Number("beta", 0.5, "widens the index", at_least=0, safer="higher").only_if(
+            lambda p: not p["gap_function"]
+        ),
+        Number(
+            "delta",
+            Derived("a fifth of the file's", lambda file, _: file.delta / 5),
+            DELTA.meaning,
+            below=1,
+            safer="lower",
+            matters=_uses_radius,
+        ),
+        Number("lambda", 1.0, "λ = lambda + lambda_arms/n", at_least=0, safer="higher"),
+        Number(
+            "lambda_arms",
+            Derived("10; 0 if lambda is given", lambda _, p: 0.0 if "lambda" in p else 10.0),
+            "see lambda",
+            at_least=0,
+            safer="higher",
+        ),
+        Switch("ls_stop", False, "also stop once the confidence bounds part"),
+        *OPTIONAL_GAP[:2],
+        OPTIONAL_GAP[2].only_if(lambda p: p["gap_function"]),
+        *OPTIONAL_TAIL,
+        SIGMA,
+    ),
+    steps=_steps,
+    work_per_pull=lambda n, p: 1 + p["ls_stop"] + p["tail_stop"],
+    loop=lil_ucb,
+    scratch=lambda n: (4, tree_size(n)),
+)

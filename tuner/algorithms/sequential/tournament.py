@@ -1,0 +1,75 @@
+"""A tournament tree: the arm with the largest score, kept up to date in O(log n) a change.
+
+A tree is one row of scratch. Node k holds a score at 2k and its arm at 2k + 1. Node 1 is the root,
+and the leaves are the arms in order, so ties go to the lowest index.
+"""
+
+import math
+
+import numpy as np
+
+from tuner.core.arrays import Floats
+from tuner.core.compiling import called, inlined
+
+
+def tree_size(arms: int) -> int:
+    """The length of a row that holds a tree of `arms` arms."""
+    return 4 << (arms - 1).bit_length()
+
+
+@called
+def clear(tree: Floats) -> None:
+    """Take every arm out."""
+    for node in range(len(tree) // 2):
+        tree[2 * node] = -math.inf
+        tree[2 * node + 1] = 0
+
+
+@inlined
+def enter(tree: Floats, arm: int, score: float) -> None:
+    """Put `arm` in, or change its score."""
+    one = np.uint64(1)  # unsigned indices spare numba's test for negative ones
+    node, winner = np.uint64((len(tree) >> 2) + arm), float(arm)
+    while True:
+        tree[node + node] = score
+        tree[node + node + one] = winner
+        if node == one:
+            return
+        sibling = node ^ one
+        other_score, other = tree[sibling + sibling], tree[sibling + sibling + one]
+        beaten = (other_score > score) | ((other_score == score) & (sibling < node))
+        winner = other if beaten else winner
+        score = other_score if other_score > score else score
+        node >>= one
+        if tree[node + node + one] == winner and tree[node + node] == score:
+            return  # nothing changes further up
+
+
+@inlined
+def withdraw(tree: Floats, arm: int) -> None:
+    enter(tree, arm, -math.inf)
+
+
+@inlined
+def top(tree: Floats) -> int:
+    return int(tree[3])
+
+
+@inlined
+def top_score(tree: Floats) -> float:
+    return float(tree[2])
+
+
+@inlined
+def top_but(tree: Floats, arm: int) -> tuple[int, float]:
+    """The top arm other than `arm`, and its score."""
+    one = np.uint64(1)
+    node, best, best_score = np.uint64((len(tree) >> 2) + arm), 0.0, -math.inf
+    while node > one:
+        sibling = node ^ one
+        score, other = tree[sibling + sibling], tree[sibling + sibling + one]
+        beats = (score > best_score) | ((score == best_score) & (sibling < node))
+        best = other if beats else best
+        best_score = score if score > best_score else best_score
+        node >>= one
+    return int(best), best_score

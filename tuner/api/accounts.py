@@ -1,0 +1,95 @@
+"""Turns what a study stores into the plain records that views show."""
+
+from typing import Any
+
+from tuner.algorithms import ALGORITHMS, configure
+from tuner.algorithms.parameters import Context
+from tuner.settings import SETTINGS
+from tuner.simulation.tally import PERCENTILES
+from tuner.study.diagnostics.importance import importance
+from tuner.study.result import Result
+from tuner.study.stages.front import non_dominated
+from tuner.study.store.folder import Folder
+from tuner.study.store.record import Record
+from tuner.views.account import Account, Measured, Row
+
+_ENDING = ("trials", "reason", "attempt", "advice", "versions")
+
+
+def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
+    ending, winner, given = record.ending, record.winner, record.definition
+    subject = winner or (ending.closest_miss if ending else None)
+    if ending and ending.trials == len(trials):
+        front, stage = ending.front, "remeasured"
+    else:
+        front, stage = non_dominated(trials, len(record.scenarios)), "search"
+    return Account(
+        path=str(folder.path),
+        name=folder.path.resolve().name,
+        space_file=record.space.name,
+        target=record.target,
+        confidence=record.confidence,
+        tolerance=given["tolerance"],
+        objective=given["objective"],
+        seed=given["seed"],
+        streams=given["streams"],
+        code=given.get("code", {}),
+        warm_start=len(record.warm_start),
+        trials=[_trial(record, trial) for trial in trials],
+        plans=[attempt.plan for attempt in record.attempts],
+        error_bound=record.error_bound(len(record.attempts)),
+        best=record.best(),
+        subject=_measured(record, subject) if subject else None,
+        notation=SETTINGS[record.setting].notation,
+        steps=_steps(record, subject) if subject else [],
+        baselines=[_measured(record, baseline) for baseline in record.baselines],
+        front=[_point(record, result) | {"stage": stage} for result in front],
+        stress=folder.read_finding("stress", winner) or (ending.stress if ending else []),
+        ablation=folder.read_finding("ablation", winner) or [],
+        importance=lambda: importance(record, trials),
+        ending={key: getattr(ending, key) for key in _ENDING} if ending else None,
+    )
+
+
+def _point(record: Record, result: Result) -> Row:
+    """It has figures only if every scenario had a run."""
+    candidate = result.candidate
+    point: dict[str, Any] = {
+        "trial": candidate.trial,
+        "label": candidate.label,
+        "algorithm": candidate.algorithm,
+        "parameters": dict(candidate.parameters),
+        "runs": result.runs if result.tallies else 0,
+    }
+    if len(result.tallies) >= len(record.scenarios):
+        low, worst = result.accuracy_low(record.confidence), result.tallies[result.worst_scenario]
+        point |= {"cost": result.cost, "accuracy": result.accuracy, "accuracy_low": low}
+        point |= {name: getattr(worst, name) for name in SETTINGS[record.setting].extra_columns}
+    return point
+
+
+def _trial(record: Record, trial: Result) -> Row:
+    return _point(record, trial) | {
+        "stopped": trial.stopped,
+        "cause": trial.cause,
+        "searched": trial.candidate.values,
+        "projected_cost": trial.cost,
+    }
+
+
+def _measured(record: Record, result: Result) -> Measured:
+    tallies = result.tallies.values() if SETTINGS[record.setting].has_stopping_times else ()
+    return Measured(
+        _point(record, result) | {"cost": result.cost, "accuracy": result.accuracy},
+        record.measurements(result),
+        [dict(zip(PERCENTILES, tally.percentiles, strict=True)) for tally in tallies],
+    )
+
+
+def _steps(record: Record, result: Result) -> list[str]:
+    """A user's rule has none, and showing it must not run its code."""
+    candidate, given = result.candidate, record.definition
+    if candidate.algorithm not in ALGORITHMS:
+        return []
+    context = Context(given["delta"], given["sigma"], given["tolerance"])
+    return configure(ALGORITHMS[candidate.algorithm], candidate.parameters, context).steps()

@@ -1,0 +1,1 @@
+"""What a compiled loop stands on: random streams, rewards, arms, and the compiler."""

@@ -1,0 +1,74 @@
+"""How this project calls numba.
+
+Compiled code runs without numba's reference counting, which would cost more than the rest of a
+pull. It therefore cannot allocate: whatever memory it needs is passed in.
+"""
+
+import functools
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Edits here keep the cache. An import contract makes sure that they hold no compiled code.
+_UNCOMPILED = {"api", "cli", "exporters", "live", "space", "starter", "study", "tables", "views"}
+_SETTING_CACHE = threading.Lock()
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small helper into each of its callers."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def called(function: Function) -> Function:
+    """Compile a helper that is too large or too rarely used to be inlined."""
+    return cast(Function, numba.njit(forceinline=False, **_OPTIONS)(function))
+
+
+def vectorised(function: Function) -> Function:
+    """Compile a helper whose sums may be added up in any order."""
+    return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
+
+
+def checked(function: Function) -> Function:
+    """Compile a user's function, with bounds checks."""
+    return cast(Function, numba.njit(boundscheck=True, **_OPTIONS)(function))
+
+
+@functools.cache
+def entry_point(function: Function, signature: Any = None) -> Function:
+    """Compile `function`, or load it from the disk cache. The result releases the GIL.
+
+    Without a `signature`, that happens at the first call.
+    """
+    # A closure holds a user's rule, which the cache would not notice changing.
+    decorate = numba.njit(signature, cache=not function.__closure__, nogil=True, **_OPTIONS)
+    with _SETTING_CACHE:
+        # numba reads this setting when it decorates, so other code in the process keeps its own.
+        users_folder = numba.config.CACHE_DIR
+        root = Path(users_folder or platformdirs.user_cache_dir())
+        numba.config.CACHE_DIR = str(root / "best-arm-tuner" / sources_hash())
+        try:
+            return cast(Function, decorate(function))
+        finally:
+            numba.config.CACHE_DIR = users_folder
+
+
+@functools.cache
+def sources_hash() -> str:
+    """Of all compiled sources. It names the cache, as numba misses an edit to a helper's file."""
+    package = Path(__file__).parents[1]
+    sources = sorted(path.relative_to(package).parts for path in package.rglob("*.py"))
+    contents = "".join(
+        package.joinpath(*parts).read_text("utf-8")
+        for parts in sources
+        if parts[0] not in _UNCOMPILED
+    )
+    return hashlib.sha256(contents.encode()).hexdigest()[:16]

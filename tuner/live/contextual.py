@@ -1,0 +1,81 @@
+"""Decides for rules whose pulls each belong to a context."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tuner.errors import InputError
+from tuner.hashing import seed_from
+from tuner.live import checks
+from tuner.live.arguments import Context, number
+from tuner.live.decider import Decision, Status
+from tuner.live.pulls import PullDecider
+from tuner.settings.contextual.exploration import explore
+
+
+class ContextualDecider(PullDecider):
+    @property
+    def features(self) -> list[str]:
+        return self.tuned.encoding.features if self.tuned.encoding else ["x"]
+
+    def read_context(self, context: Context | None) -> list[float]:
+        if context is None:
+            raise InputError("This rule needs the context of each pull: ask(context=…).")
+        if hasattr(context, "keys"):  # a mapping, or a row of a data frame
+            named: Any = context
+            values = [named[name] for name in self.features if name in named]
+        else:
+            values = list(context) if isinstance(context, Iterable) else [context]
+        if len(values) != len(self.features):
+            wanted = ", ".join(self.features[:20]) + ", …" * (len(self.features) > 20)
+            raise InputError(f"A context needs {len(self.features)} feature(s): {wanted}.")
+        return [number("A feature", value) for value in values]
+
+    def decide(self, requests: int, context: Context | None) -> Decision:
+        """With a `context`: its pull while there is budget left, and afterwards its best arm."""
+        if requests > 1:
+            raise InputError("A pull belongs to its context, so there are no batches.")
+        tuned, log = self.tuned, self.log
+        log.refresh()
+        budget = tuned.configuration.budget or 0
+        steps = next(
+            (k for k, reward in enumerate(log.rewards) if math.isnan(reward)), len(log.arms)
+        )
+        steps = min(steps, budget)
+        status: Status = "done" if steps == budget else "continue"
+        if context is None:
+            return Decision(status, steps)
+        if status == "continue" and steps < len(log.arms):
+            raise InputError(
+                "A pull belongs to its context, so only one may be pending. "
+                "Report its reward first."
+            )
+
+        contexts = np.array([*log.contexts[:steps], self.read_context(context)], np.float64)
+        if tuned.encoding:
+            contexts = (contexts - tuned.encoding.mean) / tuned.encoding.scale
+        explored = min(steps + 1, budget)
+        rewards = np.full((explored, len(self.arms)), math.nan)
+        rewards[range(steps), log.arms[:steps]] = log.rewards[:steps]
+        key, running = np.uint64(seed_from(self.seed, "live")), np.ones(1, np.int64)
+        pulls, answers = explore(
+            tuned.configuration, contexts[:explored], rewards, contexts[explored:], key, running
+        )
+        if len(strays := np.flatnonzero(pulls[:steps] != log.arms[:steps])):
+            raise InputError(
+                f"Pull {strays[0] + 1} of the log is not the one that this rule chooses. Use the "
+                "configuration, arms and seed that the experiment began with."
+            )
+        if status == "done":
+            return Decision(status, steps, best=int(answers[0]))
+        return Decision(status, steps, [int(pulls[-1])])
+
+    def doubts(self) -> dict[str, str]:
+        return dict(checks.doubts(self.tuned, len(self.arms)))
+
+    def rows_of(self, pulls: Sequence[object]) -> list[int | None]:
+        if None in (rows := super().rows_of(pulls)):
+            raise InputError("That arm has no pending pull. Call ask(context=…) first.")
+        return rows

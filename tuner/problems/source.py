@@ -1,0 +1,34 @@
+"""What the runs of a scenario draw from."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Protocol
+
+
+class Source(Protocol):
+    setting: ClassVar[str]  # the name of the one whose runs draw from it
+
+    @property
+    def key(self) -> str:
+        """A hash of the distribution alone, which seeds its streams."""
+
+    @property
+    def arms(self) -> int:
+        """The most arms that an instance has."""
+
+    @property
+    def fewest_arms(self) -> int: ...
+
+    @property
+    def sigma(self) -> float:
+        """The noise that an algorithm should assume."""
+
+    @property
+    def reward_deviation(self) -> float:
+        """The noise that rewards really have, where it is greatest."""
+
+    @property
+    def encoding(self) -> dict[str, Any] | None:
+        """How raw features are standardised, if there are any."""
+
+    def doubts(self, tolerance: float) -> Iterator[str]:
+        """What is allowed but probably not meant, each to follow the problem's name."""

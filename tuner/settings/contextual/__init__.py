@@ -1,0 +1,1 @@
+"""Samples that each come with a context, on which the best arm depends."""

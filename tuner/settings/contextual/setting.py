@@ -1,0 +1,70 @@
+"""The object that answers for the contextual setting."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tuner.algorithms import Configuration
+from tuner.settings.base import Neighbour, Setting, Trace
+from tuner.settings.contextual import exploration, vectors
+from tuner.settings.tuned import Tuned
+from tuner.simulation.scenario import Scenario
+from tuner.simulation.scoring import Graded
+
+
+class Contextual(Setting):
+    name = "contextual"
+    scoring = Graded()
+    samples = "contexts"
+    how_to_pose = "the family `sine`, or `data` with `features`"
+    rival = "contextual_gap"
+    extra_columns = ("mean_regret",)
+    has_stopping_times = False
+    stress_worth = 20
+    use_of_vectors = (
+        "Step t shows contexts[t], which is already standardised. A port must pull pulls[t], which "
+        "gives rewards[t], and must then answer each of the `queries` as in `answers`."
+    )
+
+    simulate = staticmethod(exploration.simulate)
+
+    def prepare(self, configuration: Configuration) -> None:
+        exploration.compiled(configuration)
+
+    def misfit(self, configuration: Configuration, scenario: Scenario) -> str | None:
+        source, budget = exploration.source_of(scenario), configuration.budget or 0
+        if budget > scenario.max_samples:
+            return f"a budget of {budget:,} is above max_samples. Raise that, or lower the budget."
+        if budget > source.largest_budget:
+            return (
+                f"a budget of {budget:,} is more than the {source.largest_budget:,} rows that are "
+                f"left beside {source.tests:,} test contexts. Lower it."
+            )
+        return None
+
+    def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, list[Neighbour]]:
+        weakest, most = weakest_first[0], max(weakest_first, key=lambda s: s.distribution.arms)
+        if weakest.problem["family"] != "sine":  # recorded contexts cannot be varied
+            return {}
+        sizes = [round(factor * most.distribution.arms) for factor in (1.5, 2, 3)]
+        sigma = weakest.problem["sigma"]
+        return {
+            "more arms": [
+                Neighbour.of(most, f"{n:,} arms", most.problem | {"arms": n}) for n in sizes
+            ],
+            "more noise": [
+                Neighbour.of(weakest, f"noise × {f:g}", weakest.problem | {"sigma": sigma * f})
+                for f in (1.1, 1.25, 1.5, 2, 3)
+            ],
+        }
+
+    def trace(self, configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
+        source, running = exploration.source_of(scenario), np.ones(1, np.int64)
+        episode, pulls, _ = exploration.play_episode(configuration, source, key, run, running)
+        steps = np.arange(len(pulls))
+        rewards = episode.rewards[source.tests + steps, pulls]
+        return Trace({"pull": steps + 1, "arm": episode.order[pulls], "reward": rewards})
+
+    def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
+        return [vectors.case(tuned)]

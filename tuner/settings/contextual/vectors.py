@@ -1,0 +1,36 @@
+"""Contexts and rewards, with the pulls and the answers that they must give."""
+
+from typing import Any
+
+import numpy as np
+
+from tuner.errors import InputError
+from tuner.settings.contextual.exploration import explore
+from tuner.settings.tuned import Tuned
+
+
+def case(tuned: Tuned) -> dict[str, Any]:
+    configuration, rng = tuned.configuration, np.random.default_rng(0)
+    if configuration.algorithm.name in ("kernel_thompson", "epsilon_greedy"):
+        raise InputError(f"{configuration.algorithm.name} pulls at random, so it has no vectors.")
+    features, arms = len(tuned.encoding.features) if tuned.encoding else 1, 4
+    budget = configuration.budget or 0
+    contexts = np.round(rng.standard_normal((budget + 20, features)), 4)
+    means = np.sin(contexts @ rng.standard_normal((features, arms)))[:budget]
+    rewards = np.round(means + 0.1 * rng.standard_normal(means.shape), 4)
+    pulls, answers = explore(
+        configuration,
+        contexts[:budget],
+        rewards,
+        contexts[budget:],
+        np.uint64(0),
+        np.ones(1, np.int64),
+    )
+    return {
+        "arms": arms,
+        "pulls": pulls.tolist(),
+        "answers": answers.tolist(),
+        "rewards": rewards[np.arange(budget), pulls].tolist(),
+        "contexts": contexts[:budget].tolist(),
+        "queries": contexts[budget:].tolist(),
+    }

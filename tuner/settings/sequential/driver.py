@@ -1,0 +1,146 @@
+"""The compiled loop over runs, which serves every sequential algorithm."""
+
+import functools
+import math
+from typing import Any
+
+import numba
+import numpy as np
+
+from tuner.algorithms import Configuration
+from tuner.algorithms.sequential.base import LOOP_SIGNATURE, MEMO_SHAPE, Loop, SequentialAlgorithm
+from tuner.core.arms import (
+    Arms,
+    arm_count,
+    is_over,
+    new_arms,
+    rewind,
+    tolerance,
+    total_pulls,
+)
+from tuner.core.arrays import Flags, Floats, Integers
+from tuner.core.compiling import called, entry_point
+from tuner.core.streams import Key, uniform, word
+from tuner.problems.distribution import Distribution
+from tuner.problems.instances import Population, draw_instance
+from tuner.simulation.outcomes import ROUNDING, Outcomes
+from tuner.simulation.scenario import Scenario
+
+_FLOATS = numba.float64[::1]
+
+
+def simulate(
+    configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
+) -> Outcomes:
+    source = source_of(scenario)
+    outcomes = Outcomes.blank(len(runs))
+    loop, drive = compiled(configuration)
+    drive(
+        loop,
+        arms_for(source, scenario.tolerance, cap),
+        *workspace(configuration, source.arms),
+        source.population,
+        np.uint64(key),
+        runs.start,
+        scenario.batch,
+        outcomes.scores,
+        outcomes.samples,
+        outcomes.capped,
+        outcomes.regrets,
+    )
+    return outcomes
+
+
+def source_of(scenario: Scenario) -> Distribution:
+    assert isinstance(scenario.distribution, Distribution)
+    return scenario.distribution
+
+
+def arms_for(source: Distribution, tolerance: float, cap: Integers) -> Arms:
+    arms = new_arms(source.arms, source.sources, source.outcomes, cap)
+    arms.run["rewards"], arms.run["noise"] = source.rewards, source.noise
+    arms.run["tolerance"] = tolerance
+    return arms
+
+
+def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats, Floats]:
+    """The parameters, scratch and memo of a `Loop`."""
+    assert isinstance(configuration.algorithm, SequentialAlgorithm)
+    scratch = np.zeros(configuration.algorithm.scratch(arms))
+    return configuration.packed, scratch, np.zeros(MEMO_SHAPE)
+
+
+def compiled_loop(configuration: Configuration) -> Loop:
+    assert isinstance(configuration.algorithm, SequentialAlgorithm)
+    loop: Loop = entry_point(configuration.algorithm.loop, LOOP_SIGNATURE)
+    return loop
+
+
+def compiled(configuration: Configuration) -> tuple[Loop, Any]:
+    """The configuration's loop and the driver, compiled on first use."""
+    return compiled_loop(configuration), entry_point(_drive, _driver_signature())
+
+
+@functools.cache
+def _driver_signature() -> Any:
+    population = numba.typeof(Population.of(0, [2]))
+    return numba.void(
+        numba.types.FunctionType(LOOP_SIGNATURE),
+        *LOOP_SIGNATURE.args,
+        *(population, numba.uint64, numba.int64, numba.int64),
+        *(_FLOATS, numba.int64[::1], numba.boolean[::1], _FLOATS),
+    )
+
+
+def _drive(
+    loop: Loop,
+    arms: Arms,
+    parameters: Floats,
+    scratch: Floats,
+    memo: Floats,
+    population: Population,
+    key: Key,
+    first_run: int,
+    batch: int,
+    scores: Floats,
+    samples: Integers,
+    capped: Flags,
+    regrets: Floats,
+) -> None:
+    run = arms.run[0]
+    run["replaying"] = batch > 1
+    for r in range(len(samples)):
+        if arms.cap[0] == 0:
+            return
+        best = start_run(arms, population, word(key, first_run + r))
+        requested = 0
+        while True:  # as a live experiment does: replay, request a batch, and replay again
+            run["requests_left"] = batch
+            answer = loop(arms, parameters, scratch, memo)
+            if run["first_guess"] < 0:
+                break
+            requested += batch - run["requests_left"]
+            for arm in arms.arm[: arm_count(arms)]:
+                arm["requested"] = max(arm["requested"], arm["count"])
+            rewind(arms)
+        regrets[r] = best - arms.arm[answer]["true_mean"]
+        capped[r] = is_over(arms)
+        scores[r] = not capped[r] and regrets[r] <= tolerance(arms) + ROUNDING
+        samples[r] = max(total_pulls(arms), requested)
+
+
+@called
+def start_run(arms: Arms, population: Population, key: Key) -> float:
+    """Draw and shuffle an instance, forget all pulls, and return the best true mean."""
+    arms.run[0]["arms"] = draw_instance(population, word(key, 0), arms.arm)
+    best = -math.inf
+    for i in range(arm_count(arms)):
+        # Fisher–Yates, inside out. Without it, ties would favour the first arm listed.
+        arm, other = arms.arm[i], arms.arm[int(uniform(word(key, 1), i) * (i + 1))]
+        best = max(best, arm["true_mean"])
+        arm["true_mean"], other["true_mean"] = other["true_mean"], arm["true_mean"]
+        arm["source"], other["source"] = other["source"], arm["source"]
+        arm["key"] = word(key, 2 + i)
+        arm["requested"] = 0
+    rewind(arms)
+    return best

@@ -1,0 +1,87 @@
+"""Single instances and single runs, in full."""
+
+import numpy as np
+
+from tuner.algorithms import Configuration
+from tuner.algorithms.sequential.tournament import clear, enter, top, top_but, tree_size
+from tuner.core.arms import PULL, Arms, rewind
+from tuner.core.arrays import Floats, Integers, Records
+from tuner.core.compiling import entry_point
+from tuner.core.streams import Key, child
+from tuner.errors import InputError
+from tuner.problems.distribution import Distribution
+from tuner.problems.instances import Population
+from tuner.settings.base import MOST_ROWS, Trace
+from tuner.settings.sequential import driver
+from tuner.simulation.scenario import Scenario
+
+_NO_LIMIT = 2**62
+
+
+def begin(source: Distribution, tolerance: float, cap: int, key: int, run: int) -> Arms:
+    """The arms of the numbered `run` of the streams under `key`, before its first pull."""
+    arms = driver.arms_for(source, tolerance, np.array([cap], np.int64))
+    entry_point(_begin)(arms, source.population, child(key, run))
+    return arms
+
+
+def true_means(source: Distribution, key: int, run: int) -> Floats:
+    return means_of(begin(source, 0.0, 0, key, run))
+
+
+def means_of(arms: Arms) -> Floats:
+    return np.array(arms.arm["true_mean"][: arms.run[0]["arms"]])
+
+
+def play(configuration: Configuration, arms: Arms, room: int) -> tuple[int, Records]:
+    """Run to the end. Return the answer, and as many of the first pulls as there is `room` for."""
+    arms.run["replaying"], arms.arm["requested"] = True, _NO_LIMIT
+    log = np.zeros(room, PULL)
+    return restart_and_play(configuration, arms._replace(log=log)), log[: arms.run[0]["pulls"]]
+
+
+def restart_and_play(configuration: Configuration, arms: Arms) -> int:
+    entry_point(_rewind)(arms)
+    loop = driver.compiled_loop(configuration)
+    return loop(arms, *driver.workspace(configuration, len(arms.arm)))
+
+
+def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
+    cap = min(scenario.max_samples, MOST_ROWS)
+    arms = begin(driver.source_of(scenario), scenario.tolerance, cap, key, run)
+    answer, log = play(configuration, arms, room=cap)
+    capped = bool(arms.run[0]["halted"])
+    if capped and cap < scenario.max_samples:
+        raise InputError(f"That run has more than {MOST_ROWS:,} pulls. Set a lower max_samples.")
+    means = means_of(arms)
+    rank = np.argsort(np.argsort(-means, kind="stable"))
+    first, second = _leaders(log, len(means)).T
+    columns = {"pull": np.arange(1, len(log) + 1), "arm": rank[log["arm"]], "reward": log["reward"]}
+    columns |= {"first": rank[first], "second": np.ma.array(rank[second], mask=second < 0)}
+    return Trace(columns, {"answer": int(rank[answer]), "capped": capped})
+
+
+def _leaders(log: Records, arms: int) -> Integers:
+    """After each pull, the arms with the two largest means: (pulls, 2), with −1 for none yet."""
+    result = np.empty((len(log), 2), np.int64)
+    entry_point(_follow)(log, np.zeros((2, arms)), np.zeros(tree_size(arms)), result)
+    return result
+
+
+def _begin(arms: Arms, population: Population, key: Key) -> None:
+    driver.start_run(arms, population, key)
+
+
+def _rewind(arms: Arms) -> None:
+    rewind(arms)
+
+
+def _follow(log: Records, sums: Floats, tree: Floats, result: Integers) -> None:
+    clear(tree)
+    for k, pull in enumerate(log):
+        i = pull["arm"]
+        sums[0, i] += pull["reward"]
+        sums[1, i] += 1
+        enter(tree, i, sums[0, i] / sums[1, i])
+        second, mean = top_but(tree, top(tree))
+        result[k, 0], result[k, 1] = top(tree), second if mean > -np.inf else -1

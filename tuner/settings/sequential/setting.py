@@ -1,0 +1,46 @@
+"""The object that answers for the sequential setting."""
+
+import dataclasses
+from typing import Any
+
+from tuner.algorithms import Configuration
+from tuner.core.arrays import Floats
+from tuner.settings.base import Setting
+from tuner.settings.sequential import driver, inspection, lower_bound, neighbours, vectors
+from tuner.settings.tuned import Tuned
+from tuner.simulation.scenario import Scenario
+
+
+class Sequential(Setting):
+    name = "sequential"
+    samples = "single rewards"
+    how_to_pose = "a problem without contexts"
+    rival = "top_two"
+    use_of_vectors = (
+        "In each case, the k-th pull of arm i gives rewards[i][k]. A port must pull the arms in "
+        "`pulls`, in that order, and give `answer`. A run that needs more than max_samples ends "
+        "without one. In real use, shuffle the arms first."
+    )
+
+    simulate = staticmethod(driver.simulate)
+    neighbours = staticmethod(neighbours.neighbours)
+    trace = staticmethod(inspection.trace)
+    sample_bound = staticmethod(lower_bound.sample_bound)
+
+    def prepare(self, configuration: Configuration) -> None:
+        driver.compiled(configuration)
+
+    def misfit(self, configuration: Configuration, scenario: Scenario) -> str | None:
+        needs_rates = configuration.algorithm.needs_unit_rewards(configuration.parameters)
+        if needs_rates and not driver.source_of(scenario).has_unit_rewards:
+            return "its Bernoulli divergence needs rewards from 0 to 1, as `rewards: bernoulli`."
+        return None
+
+    def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
+        return list(vectors.cases(tuned, noise))
+
+    def true_means(self, scenario: Scenario, key: int, run: int) -> Floats:
+        return inspection.true_means(driver.source_of(scenario), key, run)
+
+    def in_batches(self, scenario: Scenario, batch: int) -> Scenario:
+        return dataclasses.replace(scenario, batch=batch)

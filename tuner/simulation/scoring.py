@@ -1,0 +1,62 @@
+"""How a run is scored, which decides the bound on accuracy and the runs that it takes."""
+
+import bisect
+import math
+from functools import cache
+
+from tuner.problems.problem import MOST_RUNS
+from tuner.simulation.bounds import betting_bound, mean_needed, successes_needed
+
+
+class Scoring:
+    """A run is right or wrong."""
+
+    is_graded = False
+    worth = 1  # about how many runs that are right or wrong one of these is worth
+
+    def default_runs(self, delta: float) -> int:
+        """Enough to expect 1,000 failures, and so to certify near the limit; 100 for tiny delta."""
+        return _within_limit(max(min(1000 / delta, 50_000), 100 / delta))
+
+    def fewest_runs(self, delta: float, confidence: float) -> int:
+        """The fewest runs that can certify 1 − `delta`, if none of them fails."""
+        return math.ceil(math.log1p(-confidence) / math.log1p(-delta))
+
+    def allowed_failures(self, runs: int, target: float, confidence: float) -> float:
+        """The most failed runs, or lost score, that a certificate can bear."""
+        return runs - _successes_needed(runs, target, confidence)
+
+    def root_of_failures(self, allowed: float, delta: float, deviations: float) -> float:
+        """√(expected failures) that leaves so many standard deviations below the `allowed`."""
+        # The root of a count has noise ½, and the ¾ corrects for its being whole.
+        return math.sqrt(max(allowed, 0) + 0.75) - deviations * 0.5
+
+
+class Graded(Scoring):
+    """A run scores the share of its many answers that are correct, so far fewer runs will do."""
+
+    is_graded = True
+    worth = 10
+
+    def default_runs(self, delta: float) -> int:
+        return _within_limit(50 / delta)
+
+    def fewest_runs(self, delta: float, confidence: float) -> int:
+        enough = range(100 * super().fewest_runs(delta, confidence))
+        return bisect.bisect_left(
+            enough, 1 - delta, key=lambda runs: betting_bound(1, 0, runs, confidence)
+        )
+
+    def allowed_failures(self, runs: int, target: float, confidence: float) -> float:
+        return runs * (1 - _mean_needed(runs, 0.0, target, confidence))
+
+    def root_of_failures(self, allowed: float, delta: float, deviations: float) -> float:
+        # Scores are taken to vary by δ, which makes the noise less than a count's.
+        return math.sqrt(max(allowed, 0)) - deviations * (0.5 * math.sqrt(delta))
+
+
+_successes_needed, _mean_needed = cache(successes_needed), cache(mean_needed)
+
+
+def _within_limit(runs: float) -> int:
+    return math.ceil(round(min(runs, MOST_RUNS), 6))

@@ -1,0 +1,70 @@
+"""The top level of a space file."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from tuner.problems.problem import RunCount, SampleCount
+from tuner.schema import AnyCase, Real, Schema, Whole
+from tuner.simulation.tally import Objective
+
+FORMAT = 1
+
+TrialCount = Annotated[Whole, Field(ge=1, le=10_000)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+
+
+class Versioned(Schema):
+    format: Whole = FORMAT
+
+    @staticmethod
+    def check(document: object) -> None:
+        """Refuse a newer format, before any of its keys can be taken for a mistake."""
+        if isinstance(document, dict) and "format" in document:
+            Versioned.read({"format": document["format"]})
+
+    @field_validator("format")
+    @classmethod
+    def _is_known(cls, value: int) -> int:
+        if value != FORMAT:
+            advice = "Upgrade best-arm-tuner." if value > FORMAT else f"Write {FORMAT}."
+            raise ValueError(f"is {value}, but this version reads format {FORMAT}. {advice}")
+        return value
+
+
+class TopLevel(Versioned):
+    delta: Real = 0.05
+    tolerance: Annotated[Real, Field(ge=0)] = 0.0
+    max_samples: SampleCount = 1_000_000
+    trials: TrialCount = 200
+    seed: Seed = 0
+    objective: Annotated[Objective, AnyCase] = "geometric_mean"
+    certify: Any = None
+    problems: Any
+    search: Any
+
+    @field_validator("delta", mode="wrap")
+    @classmethod
+    def _is_a_failure_rate(cls, value: object, as_number: Callable[[object], float]) -> float:
+        if str(value).endswith("%") or not 0 < as_number(value) <= 0.5:
+            raise ValueError(
+                f"is {value}, but it is the share of wrong answers that you accept, above 0 and "
+                "at most 0.5. For 95% accuracy, write `delta: 0.05`."
+            )
+        return as_number(value)
+
+
+class Certify(Schema):
+    confidence: Real = 0.99
+    runs: RunCount | None = None
+
+    @field_validator("confidence")
+    @classmethod
+    def _is_a_confidence(cls, value: float) -> float:
+        if not 0.5 <= value < 1:
+            raise ValueError(
+                f"is {value:g}, but must be at least 0.5 and below 1. "
+                "For 99% confidence, write `confidence: 0.99`."
+            )
+        return value

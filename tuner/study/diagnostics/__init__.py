@@ -1,0 +1,1 @@
+"""What explains a winner: baselines, stress, ablation, importance and advice."""

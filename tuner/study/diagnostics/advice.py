@@ -1,0 +1,93 @@
+"""What to change in the space file, given how a study ended."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from tuner.algorithms.parameters import SIGMA, Number
+from tuner.space import Space
+from tuner.space.dimensions import Range
+from tuner.study.result import Candidate, Result
+
+_NEAR_EDGE = 0.02  # of a range's length
+
+End = Literal["low", "high"]
+
+
+def edge_warnings(space: Space, winner: Candidate) -> list[str]:
+    """One for each parameter of the winner that lies at an end that could be moved."""
+    warnings = []
+    for parameter, dimension in _ranges(space, winner):
+        position = dimension.position(winner.values[parameter.name])
+        end: End = "low" if position < 0.5 else "high"
+        if min(position, 1 - position) <= _NEAR_EDGE and _can_move(parameter, dimension, end):
+            warnings.append(
+                f"{winner.label}.{parameter.name} is at the {end} edge of its range "
+                f"({getattr(dimension, end):g}). A wider range may be cheaper."
+            )
+    return warnings
+
+
+def failure_warnings(trials: Sequence[Result]) -> list[str]:
+    causes = [trial.cause for trial in trials if trial.cause]
+    return (
+        [f"{len(causes)} of {len(trials)} trials failed. The last: {causes[-1]}"] if causes else []
+    )
+
+
+def advice_on_miss(space: Space, miss: Result) -> list[str]:
+    """What could lift the closest miss to the target."""
+    scenario, tally = space.scenarios[miss.worst_scenario], miss.tallies[miss.worst_scenario]
+    advice = []
+    if tally.capped > tally.failures / 2:
+        advice.append(
+            f"Most failures are runs that reached max_samples ({scenario.max_samples:,}). "
+            "Raise it, or set a larger tolerance."
+        )
+        if tally.failures - tally.capped <= tally.runs * space.delta:
+            return advice
+    if miss.accuracy >= space.target:
+        advice.append(
+            f"It may meet the target, but {scenario.runs:,} runs cannot show it. "
+            "Raise certify.runs."
+        )
+    candidate = miss.candidate
+    entry = space.entries[candidate.label]
+    defaults = entry.configuration({}).parameters
+    for parameter, dimension in _ranges(space, candidate):
+        end: End = "high" if parameter.safer == "higher" else "low"
+        if parameter.safer and _can_move(parameter, dimension, end):
+            change = "raise high above" if end == "high" else "take low below"
+            default = defaults[parameter.name]
+            hint = (
+                "" if default is None or default in dimension else f" The default is {default:g}."
+            )
+            advice.append(
+                f"Widen the range of {candidate.label}.{parameter.name}: "
+                f"{change} {getattr(dimension, end):g}.{hint}"
+            )
+    unsearched = [
+        f"{parameter.name} ({parameter.safer})"
+        for parameter in entry.algorithm.parameters
+        if parameter.safer
+        and parameter.name not in entry.searched
+        and parameter.name != SIGMA.name
+        and parameter.matters(candidate.parameters)
+    ]
+    if unsearched:
+        advice.append(f"Search more of what buys accuracy: {', '.join(unsearched)}.")
+    return advice
+
+
+def _ranges(space: Space, candidate: Candidate) -> Iterator[tuple[Number, Range]]:
+    entry = space.entries[candidate.label]
+    for parameter in entry.algorithm.parameters:
+        dimension = entry.searched.get(parameter.name)
+        if parameter.name in candidate.values and isinstance(dimension, Range):
+            assert isinstance(parameter, Number)
+            yield parameter, dimension
+
+
+def _can_move(parameter: Number, dimension: Range, end: End) -> bool:
+    if end == "low":
+        return dimension.low != parameter.at_least
+    return dimension.high < 0.99 * min(parameter.below, parameter.at_most)

@@ -1,0 +1,39 @@
+"""What the user would have without tuning: published defaults, and the file's untuned entries."""
+
+import contextlib
+
+from tuner.errors import SimulationError
+from tuner.progress import Progress
+from tuner.simulation.runner import Simulator
+from tuner.space import Space
+from tuner.space.entries import Entry
+from tuner.space.fit import misfit
+from tuner.study.budgeted import measure_within
+from tuner.study.result import Candidate, Result
+
+_WORK = 100_000_000  # in pulls, for each
+_RUNS_PER_FAILURE = 100
+
+
+def measure_baselines(space: Space, simulator: Simulator, progress: Progress) -> list[Result]:
+    candidates = [published(space, name) for name in space.algorithms]
+    for entry in space.entries.values():
+        if entry.fixed and not entry.searched:
+            as_written = Candidate.of(entry, {})
+            candidates.append(as_written.renamed(f"{entry.label}, as in the file"))
+    advance = progress("Measuring defaults", len(candidates))
+    baselines: list[Result] = []
+    runs = _RUNS_PER_FAILURE / space.delta
+    for candidate in candidates:
+        is_new = not any(candidate.same_as(other.candidate) for other in baselines)
+        if is_new and not any(misfit(candidate.configuration(space), s) for s in space.scenarios):
+            with contextlib.suppress(SimulationError):
+                baselines.append(
+                    measure_within(space, simulator, candidate, "baseline", _WORK, runs)
+                )
+        advance(1, candidate.label)
+    return baselines
+
+
+def published(space: Space, name: str) -> Candidate:
+    return Candidate.of(Entry(name, space.algorithms[name], {}, {}, space.context), {})

@@ -1,0 +1,62 @@
+"""Which parameters matter for cost, and which for accuracy, across the trials of one entry.
+
+A Gaussian process is fitted to each of the two. A parameter's effect is how far the prediction
+moves when that parameter alone is swapped for another trial's (Jansen's total effect).
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tuner.core.arrays import Floats
+from tuner.space.dimensions import Choices, Range
+from tuner.study.proposals.gaussian_process import GaussianProcess, Observations, fit_kernel
+from tuner.study.result import Result, measured
+from tuner.study.store.record import Record
+
+_FEWEST_TRIALS, _MOST_TRIALS = 8, 200
+_SWAPS = 2000
+
+
+def importance(record: Record, trials: Sequence[Result]) -> list[dict[str, Any]]:
+    """Each `parameter`'s share in `cost` and in `accuracy`. Empty if there are too few trials."""
+    counts = Counter(t.candidate.label for t in measured(trials) if t.candidate.values)
+    label = record.winner.candidate.label if record.winner else None
+    if label not in counts:
+        label = max(counts, key=counts.__getitem__, default=None)
+    own = [trial for trial in measured(trials) if trial.candidate.label == label][:_MOST_TRIALS]
+    if len(own) < _FEWEST_TRIALS:
+        return []
+
+    dimensions = {
+        name: Choices(tuple(given["values"])) if "values" in given else Range(**given)
+        for name, given in record.definition["search"][label].items()
+        if isinstance(given, dict)
+    }
+    points = np.array(
+        [
+            [d.position(values[name]) if name in values else 0.5 for name, d in dimensions.items()]
+            for values in (trial.candidate.values for trial in own)
+        ]
+    )
+    costs = np.log([trial.cost for trial in own]), np.full(len(own), 0.02)
+    errors = np.array([trial.tallies[trial.worst_scenario].log_odds for trial in own]).T
+    shares = [_shares(points, values, variances) for values, variances in (costs, errors)]
+    return [
+        {"parameter": f"{label}.{name}", "cost": cost, "accuracy": accuracy}
+        for name, cost, accuracy in zip(dimensions, *shares, strict=True)
+    ]
+
+
+def _shares(points: Floats, values: Floats, variances: Floats) -> list[float]:
+    output = [Observations(np.arange(len(points)), values, variances)]
+    model = GaussianProcess(fit_kernel(points, output), points, output)
+    own, other = points[np.random.default_rng(0).integers(len(points), size=(2, _SWAPS))]
+    before = model.predict(own)[0]
+    effects = [
+        float(np.mean((model.predict(np.where(swapped, other, own))[0] - before) ** 2))
+        for swapped in np.eye(points.shape[1], dtype=bool)
+    ]
+    return [effect / max(sum(effects), 1e-12) for effect in effects]

@@ -1,0 +1,55 @@
+"""How far above 1 − δ a configuration must be for its certification to succeed."""
+
+import math
+
+from scipy.special import ndtr
+
+from tuner.simulation.bounds import mean_needed
+from tuner.simulation.tally import Tally
+from tuner.space import Space
+from tuner.study.result import Result
+
+
+def allowed_failures(space: Space) -> list[float]:
+    """By scenario, the most failed runs, or lost score, that a certificate can bear."""
+    allowed = space.setting.scoring.allowed_failures
+    return [allowed(s.runs, space.target, space.confidence) for s in space.scenarios]
+
+
+def aims(space: Space, deviations: float = 1.0) -> list[float]:
+    """By scenario, the true error rate that passes with so many standard deviations to spare."""
+    result = []
+    for scenario, allowed in zip(space.scenarios, allowed_failures(space), strict=True):
+        root = space.setting.scoring.root_of_failures(allowed, space.delta, deviations)
+        result.append(max(root, 0.5 / (1 + deviations)) ** 2 / scenario.runs)
+    return result
+
+
+def chance_to_pass(space: Space, result: Result) -> float:
+    """Roughly the chance that the configuration would be certified, given its runs so far."""
+    if len(result.tallies) < len(space.scenarios):
+        return 0.0
+    chance = 1.0
+    for s, tally in result.tallies.items():
+        runs = space.scenarios[s].runs
+        # On the square-root scale, the noise of a small rate does not depend on the rate.
+        room = math.sqrt(_bearable(space, s, tally, 0.5)) - math.sqrt(max(1 - tally.accuracy, 0))
+        chance *= float(ndtr(2 * room * math.sqrt(tally.worth / (1 / runs + 1 / tally.runs))))
+    return chance
+
+
+def seems_to_pass(space: Space, result: Result) -> bool:
+    """Whether its race ran to the end, with error rates that a certificate can bear."""
+    return result.stopped is None and all(
+        tally.failures / tally.runs <= _bearable(space, s, tally)
+        for s, tally in result.tallies.items()
+    )
+
+
+def _bearable(space: Space, s: int, tally: Tally, rounding: float = 0) -> float:
+    """The highest error rate that passes, for runs that vary as these do."""
+    runs = space.scenarios[s].runs
+    if tally.variance is None:
+        allowed = space.setting.scoring.allowed_failures(runs, space.target, space.confidence)
+        return (allowed + rounding) / runs
+    return max(1 - mean_needed(runs, tally.variance, space.target, space.confidence), 0)

@@ -1,0 +1,76 @@
+"""Certifies another point of a study's front: at another accuracy, or of another algorithm."""
+
+import dataclasses
+import math
+from typing import Any
+
+from tuner.errors import InputError, NotCertifiedError, suggest
+from tuner.hashing import digest
+from tuner.problems.problem import MOST_RUNS
+from tuner.progress import Progress
+from tuner.simulation.runner import Simulator
+from tuner.simulation.scenario import Scenario
+from tuner.space import Space
+from tuner.study.result import Result, measured
+from tuner.study.running import make_attempt, one_blas_thread
+from tuner.study.stages.certification import plan_attempt
+from tuner.study.stages.selection import select, sequence
+from tuner.study.store.folder import Folder
+
+
+def certify_other_point(
+    space: Space,
+    simulator: Simulator,
+    folder: Folder,
+    accuracy: float | None,
+    name: str | None,
+    progress: Progress,
+) -> dict[str, Any]:
+    """The cheapest configuration that passes. The attempt is stored, and best.json left alone."""
+    if accuracy is not None:
+        delta = round(1 - accuracy, 15)
+        scenarios = [_resized(scenario, space, delta) for scenario in space.scenarios]
+        space = dataclasses.replace(space, delta=delta, scenarios=scenarios)
+
+    with folder.locked(), one_blas_thread():
+        record = folder.read_record()
+        later = [*record.ending.finalists, *record.ending.front] if record.ending else []
+        pool = _of(name, [*measured(folder.read_trials()), *later], space)
+        finalists = select(space, simulator, pool, progress)
+        if candidates := sequence(space, finalists):
+            plan = plan_attempt(space, digest(record.definition, "export"), candidates)
+            attempts = record.export_attempts
+            number = make_attempt(
+                space, simulator, plan, attempts, lambda: folder.save(record), progress
+            )
+            if passed := attempts[number - 1].passed:
+                cheapest = min(passed, key=lambda result: result.cost)
+                return record.certified(cheapest, plan, len(record.attempts) + number)
+    closest = max(finalists, key=lambda result: result.likely_low)
+    raise NotCertifiedError(
+        f"Nothing {f'of {name} ' if name else ''}was certified at accuracy {space.target:.10g}. "
+        f"The closest was right in {closest.accuracy:.2%} of {closest.runs:,} runs. Ask for less, "
+        "or tune with wider ranges."
+    )
+
+
+def _of(name: str | None, results: list[Result], space: Space) -> list[Result]:
+    names = dict.fromkeys([*space.entries, *space.algorithms])
+    if name is not None:
+        name = name if name in names else name.casefold()
+        if name not in names:
+            raise InputError(f"The study did not search {name}. {suggest(name, names)}")
+        results = [r for r in results if name in (r.candidate.label, r.candidate.algorithm)]
+    if not results:
+        raise InputError(f"The study has no trial {f'of {name} ' if name else ''}yet.")
+    return results
+
+
+def _resized(scenario: Scenario, space: Space, delta: float) -> Scenario:
+    """With runs enough for a smaller `delta`."""
+    fewest = space.setting.scoring.fewest_runs(delta, space.confidence)
+    if fewest > MOST_RUNS:
+        raise InputError(f"That accuracy needs {fewest:,} runs, past the limit of {MOST_RUNS:,}.")
+    in_proportion = math.ceil(scenario.runs * space.delta / delta)
+    runs = min(in_proportion, space.setting.scoring.default_runs(delta))
+    return dataclasses.replace(scenario, runs=max(runs, scenario.runs, fewest))

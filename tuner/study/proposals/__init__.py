@@ -1,0 +1,1 @@
+"""What to try next: the Optuna samplers, and the model behind our own."""

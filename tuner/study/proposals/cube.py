@@ -1,0 +1,53 @@
+"""An entry's searched parameters as points of the unit cube."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from tuner.algorithms.parameters import Value
+from tuner.core.arrays import Flags, Floats
+from tuner.space.dimensions import Choices
+from tuner.space.entries import Entry
+
+
+class Cube:
+    def __init__(self, entry: Entry) -> None:
+        self._entry = entry
+        self.is_choice = np.array([isinstance(d, Choices) for d in entry.searched.values()], bool)
+
+    def position(self, values: Mapping[str, Value]) -> Floats:
+        return np.array(
+            [
+                dimension.position(values[name]) if name in values else 0.5
+                for name, dimension in self._entry.searched.items()
+            ]
+        )
+
+    def values(self, position: Floats) -> dict[str, Value]:
+        dimensions = zip(self._entry.searched.items(), position.tolist(), strict=True)
+        return self._entry.relevant({name: d.value(x) for (name, d), x in dimensions})
+
+    def features(self, positions: Floats) -> Floats:
+        """Coordinates in which near means alike: choices are unordered, irrelevant values equal."""
+        dimensions = list(self._entry.searched.values())
+        snapped = np.column_stack([d.snap(positions[:, k]) for k, d in enumerate(dimensions)])
+        columns = []
+        for dimension, x, matters in zip(
+            dimensions, snapped.T, self._matters(snapped).T, strict=True
+        ):
+            if isinstance(dimension, Choices):
+                kinds = dimension.values[:1] if dimension.size == 2 else dimension.values
+                block = [1.0 * (x == dimension.position(kind)) for kind in kinds]
+            else:
+                block = [x]
+            columns += [np.where(matters, column, 0.5) for column in block]
+        return np.column_stack(columns)
+
+    def _matters(self, snapped: Floats) -> Flags:
+        """For each position and parameter. It depends on choices alone, of which there are few."""
+        choices = snapped * self.is_choice
+        _, examples, kind = np.unique(choices, axis=0, return_index=True, return_inverse=True)
+        relevant = [self.values(snapped[row]) for row in examples]
+        return np.array([[name in values for name in self._entry.searched] for values in relevant])[
+            kind
+        ]

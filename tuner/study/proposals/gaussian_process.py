@@ -1,0 +1,103 @@
+"""Gaussian-process regression for several noisy outputs that share one kernel.
+
+Equation numbers are from Rasmussen and Williams (2006). Optuna's own needs torch, and cannot be
+told that one trial was measured more precisely than another.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from tuner.core.arrays import Floats, Integers
+
+_ROOT5 = math.sqrt(5)
+
+
+class Observations(NamedTuple):
+    """One output, at some of the points."""
+
+    rows: Integers
+    values: Floats
+    variances: Floats
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Matérn 5/2 (4.17), with a length for each feature and a nugget for roughness."""
+
+    lengths: Floats
+    variance: float
+    nugget: float
+
+    @staticmethod
+    def from_logs(logs: Floats) -> "Kernel":
+        return Kernel(np.exp(logs[:-2]), math.exp(logs[-2]), math.exp(logs[-1]))
+
+    def distances(self, a: Floats, b: Floats) -> Floats:
+        return np.asarray(_ROOT5 * cdist(a / self.lengths, b / self.lengths))
+
+    def covariance(self, r: Floats) -> Floats:
+        return np.asarray(self.variance * (1 + r + r * r / 3) * np.exp(-r))
+
+    def factor(self, covariance: Floats, output: Observations) -> tuple[Floats, bool]:
+        noisy = covariance[np.ix_(output.rows, output.rows)] + np.diag(
+            output.variances + self.nugget
+        )
+        factor: tuple[Floats, bool] = cho_factor(noisy, lower=True, check_finite=False)
+        return factor
+
+
+def fit_kernel(points: Floats, outputs: Sequence[Observations]) -> Kernel:
+    """The most probable kernel, under a weak prior for features in [0, 1] and log-scale outputs."""
+    prior = np.log([*[1.0] * points.shape[1], 2.0, 0.003])
+    squares = (points[:, None, :] - points[None, :, :]) ** 2
+
+    def loss(logs: Floats) -> tuple[float, Floats]:
+        kernel = Kernel.from_logs(logs)
+        r = kernel.distances(points, points)
+        covariance = kernel.covariance(r)
+        value, weights = 0.5 * np.sum((logs - prior) ** 2), np.zeros_like(r)
+        for output in outputs:
+            factor = kernel.factor(covariance, output)
+            inverse = cho_solve(factor, np.eye(len(output.rows)), check_finite=False)
+            residuals = output.values - output.values.mean()
+            alpha = inverse @ residuals
+            value += 0.5 * residuals @ alpha + np.log(np.diag(factor[0])).sum()  # (5.8)
+            weights[np.ix_(output.rows, output.rows)] += 0.5 * (inverse - np.outer(alpha, alpha))
+        slope = weights * kernel.variance * (5 / 3) * (1 + r) * np.exp(-r)
+        gradient = [  # (5.9)
+            *np.tensordot(slope, squares) / kernel.lengths**2,
+            np.sum(weights * covariance),
+            np.trace(weights) * kernel.nugget,
+        ]
+        return float(value), np.array(gradient) + logs - prior
+
+    bounds = [(centre - 4, centre + 4) for centre in prior]
+    best = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4)
+    return Kernel.from_logs(best.x)
+
+
+class GaussianProcess:
+    def __init__(self, kernel: Kernel, points: Floats, outputs: Sequence[Observations]) -> None:
+        self._kernel, self._points, self._outputs = kernel, points, outputs
+        covariance = kernel.covariance(kernel.distances(points, points))
+        self._whiteners = [
+            solve_triangular(kernel.factor(covariance, o)[0], np.eye(len(o.rows)), lower=True)
+            for o in outputs
+        ]
+
+    def predict(self, points: Floats) -> tuple[Floats, Floats]:
+        """Means (2.25) and standard deviations (2.26), each of shape (outputs, points)."""
+        cross = self._kernel.covariance(self._kernel.distances(self._points, points))
+        means, variances = [], []
+        for output, whitener in zip(self._outputs, self._whiteners, strict=True):
+            whitened, centre = whitener @ cross[output.rows], output.values.mean()
+            means.append(centre + whitener @ (output.values - centre) @ whitened)
+            variances.append(self._kernel.variance - np.einsum("ij,ij->j", whitened, whitened))
+        return np.array(means), np.sqrt(np.maximum(variances, 1e-9))

@@ -1,0 +1,110 @@
+"""Runs a study's stages in order, and stores each one's outcome before the next begins."""
+
+import importlib.metadata
+import math
+import platform
+from collections.abc import Callable, Sequence
+
+import threadpoolctl
+
+from tuner.files import write_json
+from tuner.hashing import digest
+from tuner.progress import Progress
+from tuner.simulation.runner import Simulator
+from tuner.space import Space
+from tuner.study.diagnostics.advice import advice_on_miss, edge_warnings, failure_warnings
+from tuner.study.diagnostics.baselines import measure_baselines
+from tuner.study.diagnostics.stress import QUICK, stress_test
+from tuner.study.result import Candidate, Result, measured
+from tuner.study.stages.certification import certify, plan_attempt
+from tuner.study.stages.front import trace_front
+from tuner.study.stages.searching import search
+from tuner.study.stages.selection import select, sequence
+from tuner.study.stages.timing import Stopwatch
+from tuner.study.store.folder import Folder
+from tuner.study.store.record import Attempt, Ending, Record
+
+_LIBRARIES = ("best-arm-tuner", "numba", "numpy", "optuna", "scipy")
+
+
+def one_blas_thread() -> threadpoolctl.threadpool_limits:
+    """The surrogate's matrices are small: more threads are slower, and round differently."""
+    return threadpoolctl.threadpool_limits(1, "blas")
+
+
+def run_study(
+    space: Space,
+    simulator: Simulator,
+    folder: Folder,
+    progress: Progress,
+    warm_start: Sequence[Candidate] = (),
+    timeout: float = math.inf,
+) -> tuple[Record, list[Result]]:
+    """Bring the study in `folder` to its end, from wherever it was left."""
+    stopwatch = Stopwatch(simulator, timeout)
+    with folder.working_on(space, warm_start) as (record, study), one_blas_thread():
+        trials, is_late = search(space, stopwatch, study, record.warm_start, progress)
+        if record.ending and record.ending.trials == len(trials):
+            _publish(record, folder, record.ending.attempt)
+            return record, trials
+
+        finalists = select(space, simulator, measured(trials), progress)
+        attempt = None
+        if candidates := sequence(space, finalists):
+            plan = plan_attempt(space, digest(record.definition), candidates)
+            attempt = make_attempt(
+                space, simulator, plan, record.attempts, lambda: folder.save(record), progress
+            )
+        _publish(record, folder, attempt)
+
+        record.baselines = record.baselines or measure_baselines(space, simulator, progress)
+        winner = record.winner
+        failed = record.attempts[attempt - 1].failed if attempt else None
+        start = winner or failed or _closest(space, finalists)
+        advice = edge_warnings(space, winner.candidate) if winner else advice_on_miss(space, start)
+        results = [*measured(trials), *finalists]
+        record.ending = Ending(
+            trials=len(trials),
+            reason="timeout" if is_late else "exhausted" if len(trials) < space.trials else "done",
+            finalists=finalists,
+            attempt=attempt,
+            closest_miss=None if winner else start,
+            advice=[*failure_warnings(trials), *advice],
+            front=trace_front(space, simulator, results, start, bool(winner), progress),
+            stress=stress_test(space, simulator, winner, QUICK, progress) if winner else [],
+            versions={"Python": platform.python_version()}
+            | {name: importlib.metadata.version(name) for name in _LIBRARIES},
+        )
+        folder.save(record)
+        return record, trials
+
+
+def make_attempt(
+    space: Space,
+    simulator: Simulator,
+    attempt: Attempt,
+    attempts: list[Attempt],
+    save: Callable[[], None],
+    progress: Progress,
+) -> int:
+    """Carry out `attempt`, unless that very plan has its verdict, and return its number."""
+    plans = [earlier.plan for earlier in attempts]
+    if attempt.plan not in plans:
+        attempts.append(attempt)
+        save()  # first, so that an attempt counts even if it is interrupted
+    index = [*plans, attempt.plan].index(attempt.plan)
+    if attempts[index].passed is None:
+        attempts[index] = certify(space, simulator, attempt, progress)
+        save()
+    return index + 1
+
+
+def _publish(record: Record, folder: Folder, attempt: int | None) -> None:
+    """Write best.json if `attempt` won, or if the file is gone."""
+    best = record.best()
+    if best and (attempt == record.winning_attempt or not folder.best_file.exists()):
+        write_json(folder.best_file, best)
+
+
+def _closest(space: Space, finalists: Sequence[Result]) -> Result:
+    return max(finalists, key=lambda r: (len(r.tallies) == len(space.scenarios), r.likely_low))

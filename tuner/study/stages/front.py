@@ -1,0 +1,141 @@
+"""Stage 4: the Pareto front of cost against accuracy.
+
+Racing starves both ends of the front, so they are explored here. Points that are picked for
+looking good have been lucky. So the points are fixed first, and then measured on new seeds, and
+those figures are shown as they come.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from scipy.special import expit, logit
+
+from tuner.errors import SimulationError
+from tuner.progress import Progress
+from tuner.simulation.runner import Simulator
+from tuner.space import Space
+from tuner.study.budgeted import measure_within, work_of
+from tuner.study.proposals.refining import Refiner
+from tuner.study.result import Candidate, Result
+
+# Distances are in log-odds of an error, on which 0.99 and 0.999 lie well apart.
+_BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.3
+_LEAST_SPACING = 0.2
+_USUAL_SLOPE = 4.0  # how fast those log-odds fall with log cost
+_LEAST_WORK, _SHARE_OF_CERTIFICATION = 80_000_000, 0.06  # for a point
+_SCREEN_SHARE = 0.5
+
+
+def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:
+    """Cheapest first, those that are more accurate than every cheaper one.
+
+    A result that did not reach every scenario has no accuracy to compare, and one with a handful
+    of runs must not shut out the well measured.
+    """
+    whole = [result for result in results if len(result.tallies) == scenarios]
+    front: list[Result] = []
+    for result in sorted(whole, key=lambda result: (result.cost, -result.accuracy)):
+        if not front or (
+            result.accuracy >= front[-1].accuracy and result.likely_low > front[-1].likely_low
+        ):
+            front.append(result)
+    return front
+
+
+def trace_front(
+    space: Space,
+    simulator: Simulator,
+    trials: Sequence[Result],
+    start: Result,
+    is_certified: bool,
+    progress: Progress,
+) -> list[Result]:
+    """A well-spread front around `start`, measured anew. A certified `start` keeps its figures."""
+    work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, start))
+    affordable = work / work_of(space, start, [1] * len(space.scenarios))
+    safest = min(max(_SAFEST, 0.5 / affordable), space.delta / 3)
+    rungs = np.arange(logit(_BOLDEST), logit(safest) - _STEP / 2, -_STEP)
+    advance = progress("Tracing the front", 2.5 * len(rungs))
+
+    def measure(candidate: Candidate, odds: float, stage: str, share: float) -> Result | None:
+        advance(1, "")
+        error = expit(odds)
+        runs = share * max(6 / error, 200 / math.sqrt(error), 1000)
+        try:
+            return measure_within(space, simulator, candidate, stage, share * work, runs)
+        except SimulationError:
+            return None
+
+    screened = [start]
+
+    def screen(candidate: Candidate, odds: float) -> Result | None:
+        if any(candidate.same_as(result.candidate) for result in screened):
+            return None
+        result = measure(candidate, odds, "front screen", _SCREEN_SHARE)
+        screened.extend([result] if result else [])
+        return result
+
+    refiner = Refiner(space, start.candidate.label, trials)
+    if refiner.can_move:
+        _walk(refiner, start, [odds for odds in rungs if odds < _odds(start) - _STEP / 2], screen)
+        bolder = [odds for odds in rungs[::-1] if odds > _odds(start) + _STEP / 2]
+        _walk(refiner, start, bolder, screen)
+        for odds in bolder[1::2]:  # far from the start, other values may do better
+            screen(refiner.at_error(screened, float(expit(odds))), odds)
+    for trial in _promising(trials, screened, len(space.scenarios)):
+        screen(trial.candidate, _odds(trial))
+
+    anchors = [start] if is_certified else []
+    points = _spread(non_dominated(screened, len(space.scenarios)) or [start], anchors)
+    final = [measure(point.candidate, max(_odds(point), rungs[-1]), "front", 1) for point in points]
+    return sorted([*filter(None, final), *anchors], key=lambda result: result.cost)
+
+
+def _walk(
+    refiner: Refiner,
+    start: Result,
+    rungs: Sequence[float],
+    screen: Callable[[Candidate, float], Result | None],
+) -> None:
+    """Visit the `rungs` in order, along the line on which the cost changes fastest."""
+    distance, reached = 0.0, _odds(start)
+    for rung in rungs:
+        outward = math.copysign(1, _odds(start) - rung)
+        slope = (_odds(start) - reached) / distance if distance else _USUAL_SLOPE
+        slope = min(max(slope, _USUAL_SLOPE / 6), _USUAL_SLOPE * 4)
+        # A noisy measurement may bend the step, but not stall it or make it leap.
+        step = min(max(outward * (reached - rung), 0.7 * _STEP), 2 * _STEP)
+        distance += outward * step / slope
+        if result := screen(refiner.along_the_cost(start.candidate, distance), rung):
+            reached = _odds(result)
+            if outward * (reached - rungs[-1]) < -_STEP:
+                return
+
+
+def _odds(result: Result) -> float:
+    return max(
+        tally.log_odds[0] for tally in result.tallies.values() if tally.accuracy == result.accuracy
+    )
+
+
+def _promising(
+    trials: Sequence[Result], screened: Sequence[Result], scenarios: int
+) -> Iterator[Result]:
+    """Trials that no measured point beats, and the cheapest that looked safer than them all."""
+    front = non_dominated([*trials, *screened], scenarios)
+    yield from _spread([result for result in front if result not in screened], [], 2 * _STEP)
+    dearest = max((result.cost for result in front), default=0)
+    safe = [trial for trial in trials if trial.accuracy == 1 and trial.cost > dearest]
+    yield from sorted(safe, key=lambda trial: trial.cost)[:1]
+
+
+def _spread(
+    front: Sequence[Result], taken: Sequence[Result], spacing: float = _LEAST_SPACING
+) -> list[Result]:
+    useful = [result for result in front if result.accuracy >= 0.6] or front[-1:]
+    kept = list(taken)
+    for result in reversed(useful):
+        if all(abs(_odds(result) - _odds(other)) >= spacing for other in kept):
+            kept.append(result)
+    return kept[len(taken) :]

@@ -1,0 +1,131 @@
+"""Racing: a candidate gets runs in growing batches, and only while they can change its fate."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tuner.errors import SimulationError
+from tuner.simulation.evidence import Evidence
+from tuner.simulation.runner import Simulator
+from tuner.simulation.tally import Tally, combine, relative_error_of_cost
+from tuner.space import Space
+from tuner.study.margins import aims
+from tuner.study.result import Candidate, Result, Stop
+
+_FIRST_WORK = 300_000  # in pulls, for each scenario
+_GROWTH = 4
+_PROBE_RUNS = 2
+_PRECISE_MEAN = 0.05  # the relative error at which a scenario's samples are known well enough
+_FEWEST_FOR_A_MEAN = 30  # runs; with fewer, its standard error cannot be trusted
+_MOST_LEAP = 16  # how many times its runs so far a scenario may get at once
+_USUAL_PULLS = 100.0  # of an arm, while nothing is known
+_DOUBT_OF_A_PROJECTION = 2  # the factor by which a cost may be off while scenarios are missing
+# The limit on a scenario's runs:
+_MOST_BONUS = 4  # a cheap scenario gets up to so many times the effort of the costliest
+_FEWEST_FAILURES = 10  # it leaves room to expect so many,
+_MOST_FOR_FEWEST = 0.25  # unless that takes more than this share of a certification's runs
+_MOST_SHARE = 2  # of a certification's runs
+_NEARLY_ALL = 0.8  # of the limit; the rest is not worth another step
+
+
+@dataclass(frozen=True)
+class Race:
+    """The rules of a stage's races."""
+
+    space: Space
+    simulator: Simulator
+    stage: str
+    effort: float  # the most runs for the costliest scenario, as a share of its certification's
+    clearly: float = 0.995  # the confidence with which a scenario is called early
+
+    def run(
+        self, candidate: Candidate, typical: Result | None = None, cost_bar: float = math.inf
+    ) -> Result:
+        """Measure `candidate` until it is clearly inaccurate, above `cost_bar`, or well known.
+
+        Each round offers every scenario the same work, so cheap ones go first and get more runs.
+        `typical` is an earlier result, which tells which scenarios those are.
+        """
+        try:
+            return self._run(candidate, typical, cost_bar)
+        except SimulationError as error:
+            return Result(candidate, {}, 0.0, "failed", str(error))
+
+    def _run(self, candidate: Candidate, typical: Result | None, cost_bar: float) -> Result:
+        space = self.space
+        configuration = candidate.configuration(space)
+        evidence = Evidence(self.simulator, configuration, space.scenarios, self.stage)
+        budget = _FIRST_WORK
+        while True:
+            samples = self._mean_samples(evidence.tallies, typical)
+            cost = combine(space.objective, samples)
+            work = [evidence.work_of(s, mean) for s, mean in enumerate(samples)]
+            limits = self._open_scenarios(evidence.tallies, work)
+            # Cheap runs are worth having even from a loser: they guide the next trials.
+            may_stop = not limits or evidence.work() >= _FIRST_WORK
+            stop = self._reason_to_stop(evidence.tallies, cost, cost_bar) if may_stop else None
+            if stop or not limits:
+                return Result(candidate, dict(sorted(evidence.tallies.items())), cost, stop)
+
+            affordable = {s: int(budget / work[s]) for s in limits}
+            unseen = [s for s in limits if not evidence.runs(s) and affordable[s] >= _PROBE_RUNS]
+            totals = {
+                s: min(limits[s], affordable[s], _MOST_LEAP * evidence.runs(s)) for s in limits
+            }
+            if unseen:
+                # One at a time, so that a candidate that never stops burns only two caps.
+                s = min(unseen, key=lambda s: work[s])
+                evidence.extend({s: _PROBE_RUNS}, work[s], in_a_race=True)
+            elif any(n > 2 * evidence.runs(s) or n == limits[s] for s, n in totals.items()):
+                evidence.extend(totals, in_a_race=True)
+            else:
+                budget *= _GROWTH
+
+    def _mean_samples(self, tallies: dict[int, Tally], typical: Result | None) -> list[float]:
+        """By scenario: measured, or else guessed from how the measured ones compare."""
+        known = typical.tallies if typical else {}
+        usual = [
+            known[s].mean_samples if s in known else _USUAL_PULLS * scenario.distribution.arms
+            for s, scenario in enumerate(self.space.scenarios)
+        ]
+        ratio = statistics.median([t.mean_samples / usual[s] for s, t in tallies.items()] or [1])
+        return [
+            tallies[s].mean_samples if s in tallies else min(usual[s] * ratio, scenario.max_samples)
+            for s, scenario in enumerate(self.space.scenarios)
+        ]
+
+    def _open_scenarios(self, tallies: dict[int, Tally], work: Sequence[float]) -> dict[int, int]:
+        """The scenarios that need more runs, each with the most that it may have."""
+        space = self.space
+        most_work = max(w * s.runs for w, s in zip(work, space.scenarios, strict=True))
+        limits = {}
+        for s, (scenario, aim) in enumerate(zip(space.scenarios, aims(space), strict=True)):
+            cheapness = math.sqrt(most_work / (work[s] * scenario.runs))
+            share = self.effort * min(cheapness, _MOST_BONUS)
+            fewest = _FEWEST_FAILURES / space.setting.scoring.worth / space.delta
+            runs = max(scenario.runs * share, min(fewest, scenario.runs * _MOST_FOR_FEWEST))
+            limit = min(math.ceil(runs), scenario.runs * _MOST_SHARE)
+            if s not in tallies or not (
+                tallies[s].runs >= limit * _NEARLY_ALL or self._is_settled(tallies[s], aim)
+            ):
+                limits[s] = limit
+        return limits
+
+    def _reason_to_stop(self, tallies: dict[int, Tally], cost: float, bar: float) -> Stop | None:
+        measured = list(tallies.values())
+        if any(tally.likely_accuracy(self.clearly)[1] < self.space.target for tally in measured):
+            return "inaccurate"
+        if not measured:
+            return None
+        doubt = math.exp(2 * relative_error_of_cost(self.space.objective, measured))
+        if len(measured) < len(self.space.scenarios):
+            doubt *= _DOUBT_OF_A_PROJECTION
+        return "costly" if cost > bar * doubt else None
+
+    def _is_settled(self, tally: Tally, aim: float) -> bool:
+        precise = (
+            tally.runs >= _FEWEST_FOR_A_MEAN
+            and tally.mean_samples_se <= _PRECISE_MEAN * tally.mean_samples
+        )
+        return precise and tally.likely_accuracy(self.clearly)[0] > 1 - aim

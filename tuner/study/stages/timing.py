@@ -1,0 +1,62 @@
+"""How long a study will take. Only --timeout lets this clock change a result."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from tuner.simulation.outcomes import Outcomes
+from tuner.simulation.runner import Batch, Simulator
+from tuner.space import Space
+from tuner.study.budgeted import work_of
+from tuner.study.proposals.surrogate import merit
+from tuner.study.result import Result, measured
+
+# After the search: selection, up to three certifications and the front; then all that has a
+# budget of its own.
+_CERTIFICATIONS_WORTH, _MOST_BUDGETED_WORK = 4.5, 1e9
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Stopwatch:
+    """Wraps a simulator, to time it and to end the search when the rest would no longer fit."""
+
+    def __init__(self, simulator: Simulator, timeout: float = math.inf) -> None:
+        self._simulator, self._timeout = simulator, timeout
+        self._start, self._deadline = time.monotonic(), math.inf
+        self.pulls, self.work, self.seconds = 0, 0.0, 0.0
+        self.seconds_per_work = 2e-8  # at its best, which the large batches of the ending reach
+
+    def simulate(self, batches: Sequence[Batch]) -> list[Outcomes]:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime
+        for batch in batches:
+            batch.prepare()
+        before, work = time.monotonic(), 0.0
+        results = self._simulator(batches)
+        seconds = time.monotonic() - before
+        for batch, outcomes in zip(batches, results, strict=True):
+            pulls = int(outcomes.samples.sum())
+            self.pulls += pulls
+            work += pulls * batch.configuration.work_per_pull(batch.scenario.distribution.arms)
+        if work > 1e6:
+            self.work, self.seconds = self.work + work, self.seconds + seconds
+            self.seconds_per_work = self.seconds / self.work
+        return results
+
+    def plan(self, space: Space, trials: Sequence[Result]) -> None:
+        """Set the search's deadline. It gets at least one trial, and half the time."""
+        if self._timeout < math.inf and measured(trials):
+            ending = ending_work(space, leader(space, trials)) * self.seconds_per_work
+            self._deadline = self._start + max(self._timeout - ending, self._timeout / 2)
+
+
+def leader(space: Space, trials: Sequence[Result]) -> Result:
+    return min(measured(trials), key=lambda trial: merit(space, trial))
+
+
+def ending_work(space: Space, leader: Result) -> float:
+    certification = work_of(space, leader)
+    return _CERTIFICATIONS_WORTH * certification + min(4 * certification, _MOST_BUDGETED_WORK)

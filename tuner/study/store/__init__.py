@@ -1,0 +1,1 @@
+"""A study's folder, its record and its trials."""

@@ -1,0 +1,55 @@
+"""What makes two spaces the same study. Optuna would accept changed bounds without a word."""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from tuner.core.streams import STREAMS_VERSION
+from tuner.space import Space
+
+
+def definition_of(space: Space) -> dict[str, Any]:
+    """All that trials depend on, as JSON. Comments, key order, names and `trials` are not in it."""
+    definition: dict[str, Any] = {
+        "streams": STREAMS_VERSION,
+        "delta": space.delta,
+        "tolerance": space.context.tolerance,
+        "seed": space.seed,
+        "objective": space.objective,
+        "problems": [scenario.distribution.key for scenario in space.scenarios],
+        "max_samples": [scenario.max_samples for scenario in space.scenarios],
+        "certify": {
+            "confidence": space.confidence,
+            "runs": [scenario.runs for scenario in space.scenarios],
+        },
+        "sigma": space.context.sigma,
+        "search": {
+            label: {
+                "algorithm": entry.algorithm.name,
+                **entry.fixed,
+                **{name: dataclasses.asdict(values) for name, values in entry.searched.items()},
+            }
+            for label, entry in space.entries.items()
+        },
+    }
+    if code := {name: a.code.sha256 for name, a in space.algorithms.items() if a.code}:
+        definition["code"] = code
+    return dict(json.loads(json.dumps(definition)))
+
+
+def changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """The keys in which two definitions differ."""
+    found = list(_differences(old, new, ""))
+    if "problems" in found:  # these follow from it
+        found = [key for key in found if key not in ("max_samples", "certify.runs", "sigma")]
+    return [key.replace("problems", "problems (or their data)", key == "problems") for key in found]
+
+
+def _differences(old: object, new: object, key: str) -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in {**old, **new}:
+            inner = f"{key}.{name}" if key else name
+            yield from _differences(old.get(name, ...), new.get(name, ...), inner)
+    elif old != new:
+        yield key

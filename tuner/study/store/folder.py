@@ -1,0 +1,159 @@
+"""A study's folder: study.db (Optuna's trials), study.json (the record) and best.json."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import filelock
+import optuna
+from pydantic import TypeAdapter
+from sqlalchemy.exc import SQLAlchemyError
+
+from tuner.errors import InputError
+from tuner.files import read_text, write_json
+from tuner.space import Space
+from tuner.study.result import Candidate, Result
+from tuner.study.store.definition import changes, definition_of
+from tuner.study.store.record import STUDY_FORMAT, Record, ScenarioLabel
+from tuner.study.store.stored_space import restore, store
+from tuner.study.store.trials import create_study, open_study, results_of
+
+_RECORD = TypeAdapter(Record)
+_MOST_BYTES = 1_000_000_000
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.best_file = path / "best.json"
+        self._record_file = path / "study.json"
+        self.database = path / "study.db"
+
+    def holds(self, file: Path) -> bool:
+        """Whether `file` is one that the study itself keeps."""
+        own = (self.best_file, self._record_file, self.database)
+        return file.resolve() in [path.resolve() for path in own]
+
+    def read_record(self) -> Record:
+        with self._explaining_failures():
+            is_study = self._record_file.is_file()
+        if not is_study:
+            raise InputError(
+                f"{self.path} is not a study folder: it has no study.json. "
+                "`tune --space FILE` makes one under studies/."
+            )
+        text = read_text(self._record_file, _MOST_BYTES)
+        try:
+            content = json.loads(text)
+            if content["format"] <= STUDY_FORMAT:
+                return _RECORD.validate_python(_migrated(content))
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{self._record_file} is damaged. Restore it from a copy.") from None
+        raise InputError(
+            f"{self.path} has format {content['format']}, but this version reads format "
+            f"{STUDY_FORMAT}. Upgrade best-arm-tuner."
+        )
+
+    def read_trials(self) -> list[Result]:
+        if not self.database.exists():  # interrupted before its first trial
+            return []
+        with self._explaining_failures(), open_study(self.database) as study:
+            return results_of(study)
+
+    def save(self, record: Record) -> None:
+        write_json(self._record_file, _RECORD.dump_python(record, mode="json"))
+
+    def read_space(self, record: Record, allow_code: bool) -> Space:
+        return restore(record.space, record.definition, self.path, allow_code)
+
+    def save_finding(self, name: str, about: Result, rows: list[dict[str, Any]]) -> None:
+        """Keep what a later command measured. It has a file of its own, and so needs no lock."""
+        content = {"format": STUDY_FORMAT, "about": about.candidate.parameters, "rows": rows}
+        write_json(self.path / f"{name}.json", content)
+
+    def read_finding(self, name: str, about: Result | None) -> list[dict[str, Any]] | None:
+        """None unless it is there, whole, and about this configuration."""
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            content = json.loads(read_text(self.path / f"{name}.json", _MOST_BYTES))
+            is_current = about and content["about"] == about.candidate.parameters
+            if content["format"] <= STUDY_FORMAT and is_current:
+                return list(content["rows"])
+        return None
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """No other process may change the study meanwhile."""
+        with self._explaining_failures(), filelock.FileLock(self.path / ".lock", blocking=False):
+            yield
+
+    @contextlib.contextmanager
+    def working_on(
+        self, space: Space, warm_start: Sequence[Candidate]
+    ) -> Iterator[tuple[Record, optuna.Study]]:
+        """The folder's study, new or resumed."""
+        with self._explaining_failures():
+            self.path.mkdir(parents=True, exist_ok=True)
+        with self.locked():
+            record = self._record_for(space, warm_start)
+            self.save(record)
+            if not self.database.exists():
+                create_study(self.database)
+            with open_study(self.database) as study:
+                yield record, study
+
+    def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> Record:
+        definition = definition_of(space)
+        labels = [
+            ScenarioLabel(s.name, s.problem, [d.fewest_arms, d.arms], d.reward_deviation)
+            for s in space.scenarios
+            for d in [s.distribution]
+        ]
+        contexts = space.encoding
+        if not self._record_file.exists():
+            for file in (self.best_file, self.database):
+                if file.exists():
+                    raise InputError(
+                        f"{self.path} holds a {file.name} but no study.json. "
+                        "Choose another folder with --out."
+                    )
+            stored, setting = store(space, self.path), space.setting.name
+            return Record(definition, stored, labels, setting, contexts, list(warm_start))
+        record = self.read_record()
+        if changed := changes(record.definition, definition):
+            raise InputError(
+                f"{self.path} holds a study of a different space. Changed: {', '.join(changed)}. "
+                "Undo the change to resume, or start a new study with --out and another folder. "
+                f"Add --warm-start {self.path} to build on this one."
+            )
+        if record.ending and not self.database.exists():
+            raise InputError(f"{self.database} is missing. Restore it, or start a new study.")
+        if warm_start and not record.warm_start:
+            raise InputError(
+                f"{self.path} is under way, so it cannot have a warm start. Use --out."
+            )
+        stored = store(space, self.path)
+        return dataclasses.replace(record, space=stored, scenarios=labels, contexts=contexts)
+
+    @contextlib.contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except filelock.Timeout:
+            raise InputError(
+                f"Another `tune` is working in {self.path}. Wait for it, or use --out."
+            ) from None
+        except OSError as error:
+            raise InputError(f"Cannot use the folder {self.path}: {error.strerror}.") from None
+        except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
+            cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
+            raise InputError(f"Cannot use {self.database}: {cause}.") from None
+
+
+def _migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """A record that names no setting is from when there were two."""
+    problem = content["scenarios"][0]["problem"]
+    has_contexts = problem["family"] == "sine" or "features" in problem
+    return {"setting": "contextual" if has_contexts else "sequential", **content}

@@ -1,0 +1,144 @@
+"""All that a study knows besides its trials: the content of study.json."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tuner.simulation.measurement import measurement
+from tuner.study.result import Candidate, Result
+from tuner.study.store.stored_space import StoredSpace
+
+STUDY_FORMAT = 1
+CONFIGURATION_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class ScenarioLabel:
+    name: str
+    problem: dict[str, Any]
+    arms: list[int]  # the fewest and the most that an instance has
+    noise: float  # the standard deviation of a reward
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A plan, stored before any of its runs, and then its verdict."""
+
+    plan: str  # the hash of the rest of the plan, and the source of its seeds
+    candidates: list[Candidate]
+    target: float
+    confidence: float
+    runs: list[int]
+    streams: int
+    passed: list[Result] | None = None  # None until the verdict is in
+    failed: Result | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What followed the search, when it had so many trials."""
+
+    trials: int
+    reason: Literal["done", "exhausted", "timeout"]
+    finalists: list[Result]
+    attempt: int | None  # its number, from 1; None if no finalist was worth testing
+    closest_miss: Result | None  # if the study has no winner
+    advice: list[str]
+    front: list[Result]
+    stress: list[dict[str, Any]]  # the quick version
+    versions: dict[str, str]
+
+
+@dataclass
+class Record:
+    definition: dict[str, Any]
+    space: StoredSpace
+    scenarios: list[ScenarioLabel]
+    setting: str
+    contexts: dict[str, Any] | None = None  # how features are standardised
+    warm_start: list[Candidate] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    export_attempts: list[Attempt] = field(default_factory=list)  # these never change the winner
+    baselines: list[Result] = field(default_factory=list)
+    ending: Ending | None = None
+    format: int = STUDY_FORMAT
+
+    @property
+    def target(self) -> float:
+        return float(1 - self.definition["delta"])
+
+    @property
+    def confidence(self) -> float:
+        return float(self.definition["certify"]["confidence"])
+
+    @property
+    def winner(self) -> Result | None:
+        """The cheapest configuration that any attempt certified."""
+        passed = [result for attempt in self.attempts for result in attempt.passed or ()]
+        return min(passed, key=lambda result: result.cost, default=None)
+
+    @property
+    def winning_attempt(self) -> int | None:
+        numbered = enumerate(self.attempts, 1)
+        return next((n for n, attempt in numbered if self.winner in (attempt.passed or ())), None)
+
+    def error_bound(self, attempts: int) -> float:
+        """The most that the chance of any false certificate can be, after so many attempts."""
+        return min(round(attempts * (1 - self.confidence), 15), 1)
+
+    def measurements(self, result: Result) -> list[dict[str, Any]]:
+        candidate = result.candidate
+        return [
+            measurement(
+                candidate.algorithm,
+                candidate.parameters,
+                self.scenarios[s].name,
+                self.scenarios[s].problem,
+                tally,
+                self.confidence,
+            )
+            for s, tally in result.tallies.items()
+        ]
+
+    def best(self) -> dict[str, Any] | None:
+        """The content of best.json."""
+        winner, number = self.winner, self.winning_attempt
+        if winner is None or number is None:
+            return None
+        return self.certified(winner, self.attempts[number - 1], number)
+
+    def certified(self, result: Result, attempt: Attempt, number: int) -> dict[str, Any]:
+        """As a configuration, a `result` that passed the numbered `attempt`."""
+        sizes = [n for scenario in self.scenarios for n in scenario.arms]
+        noise = max(scenario.noise for scenario in self.scenarios)
+        configuration = self.uncertified(result)
+        limits = {key: configuration[key] for key in ("tolerance", "max_samples")}
+        return configuration | {
+            "delta": round(1 - attempt.target, 15),
+            "certified": True,
+            "certificate": {
+                "confidence": self.confidence,
+                "attempt": number,
+                "error_bound": self.error_bound(number),
+                "streams": attempt.streams,
+                "covers": {"arms": [min(sizes), max(sizes)], "noise": noise, **limits},
+                "scenarios": self.measurements(result),
+            },
+        }
+
+    def uncertified(self, result: Result) -> dict[str, Any]:
+        candidate = result.candidate
+        code = self.definition.get("code", {}).get(candidate.algorithm)
+        is_whole = len(result.tallies) == len(self.scenarios)
+        return {
+            "format": CONFIGURATION_FORMAT,
+            "algorithm": candidate.algorithm,
+            **({"code": {"sha256": code}} if code else {}),
+            "parameters": dict(candidate.parameters),
+            **({"contexts": self.contexts} if self.contexts else {}),
+            "delta": self.definition["delta"],
+            "tolerance": self.definition["tolerance"],
+            "max_samples": max(self.definition["max_samples"]),
+            "cost": result.cost if is_whole else None,
+            "certified": False,
+            "certificate": None,
+        }

@@ -1,0 +1,68 @@
+"""A study's own copy of its space, from which later commands can simulate again."""
+
+import contextlib
+import dataclasses
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tuner.errors import InputError
+from tuner.files import write_text
+from tuner.hashing import text_digest
+from tuner.space import Space
+from tuner.space.document import Document
+from tuner.space.loading import read_space
+from tuner.space.naming import CODE_FOLDER, file_name, read_source, refuse_code
+from tuner.study.store.definition import changes, definition_of
+
+
+@dataclass(frozen=True)
+class StoredSpace:
+    name: str
+    content: Any
+    # Where its data files were: from the study, for when both move, and from the root.
+    folders: list[str]
+
+
+def store(space: Space, study: Path) -> StoredSpace:
+    for algorithm in space.algorithms.values():
+        if algorithm.code:
+            (study / CODE_FOLDER).mkdir(exist_ok=True)
+            write_text(study / CODE_FOLDER / algorithm.code.file, algorithm.code.text)
+    folders = []
+    if any("path" in scenario.problem for scenario in space.scenarios):
+        folder = space.path.parent.resolve()
+        with contextlib.suppress(ValueError):  # on another drive
+            folders.append(os.path.relpath(folder, study.resolve()))
+        folders.append(str(folder))
+    return StoredSpace(space.path.name, json.loads(json.dumps(space.content, default=str)), folders)
+
+
+def restore(
+    stored: StoredSpace, definition: dict[str, Any], study: Path, allow_code: bool
+) -> Space:
+    """The space as it was. Raises `InputError` if its data or code are gone or have changed."""
+
+    def read_code(file: str) -> str:
+        text = read_source(copy := study / CODE_FOLDER / file_name(file))
+        if text_digest(text) not in definition["code"].values():  # checked before it runs
+            raise InputError(f"{copy} has changed since it was tuned.")
+        return text
+
+    document = Document(f"The space of {study}", stored.content, {})
+    failures = []
+    for folder in stored.folders or ["."]:
+        path = (study / folder).resolve() / stored.name
+        try:
+            space = read_space(document, path, read_code if allow_code else refuse_code, True)
+        except InputError as error:
+            failures.append(error)
+            continue
+        space = dataclasses.replace(space, seed=definition["seed"])
+        if not (changed := changes(definition, definition_of(space))):
+            return space
+        message = f"{study} needs its files as they were. Changed: {', '.join(changed)}."
+        failures.append(InputError(message))
+    raise failures[-1]

@@ -1,0 +1,1 @@
+"""Users' tables, for pilots and logs alike."""

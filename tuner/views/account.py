@@ -1,0 +1,49 @@
+"""A study as plain records: all that a view may know of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One configuration, on the study's scenarios."""
+
+    point: Row  # as in a front
+    measurements: list[Row]
+    stopping_times: list[dict[int, int]]  # by scenario, the samples at some percentiles
+
+
+@dataclass(frozen=True)
+class Account:
+    path: str
+    name: str
+    space_file: str
+    target: float
+    confidence: float
+    tolerance: float
+    objective: str
+    seed: int
+    streams: int
+    code: dict[str, str]  # the hash of each rule of the user's own
+    warm_start: int  # trials that came from another study
+    trials: list[Row]
+    plans: list[str]  # of its attempts at certification
+    error_bound: float
+    best: Row | None  # best.json
+    subject: Measured | None  # the winner, or else the closest miss
+    notation: str
+    steps: list[str]  # the subject's definition
+    baselines: list[Measured]
+    front: list[Row]
+    stress: list[Row]
+    ablation: list[Row]
+    importance: Callable[[], list[Row]]  # slow, and seldom shown
+    # How the search last ended, if it has:
+    ending: Row | None  # `trials`, `reason`, `attempt`, `advice` and `versions`
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(self.ending and self.ending["trials"] == len(self.trials))
