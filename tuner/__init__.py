@@ -10,10 +10,11 @@ from tuner.errors import InputError, InputWarning, NotCertifiedError
 
 if TYPE_CHECKING:
     from tuner import rule
-    from tuner.api.deploying import export, init
+    from tuner.api.exporting import export
     from tuner.api.inspecting import dashboard, front, load_study, report, stress
     from tuner.api.measuring import evaluate, list_algorithms, sweep, sweep_chart
     from tuner.api.runs import instances, trace
+    from tuner.api.starting import init
     from tuner.api.study import Study
     from tuner.api.tuning import estimate, tune
     from tuner.live.experiment import Experiment
@@ -43,10 +44,11 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.deploying": ("export", "init"),
+    "api.exporting": ("export",),
     "api.inspecting": ("dashboard", "front", "load_study", "report", "stress"),
     "api.measuring": ("evaluate", "list_algorithms", "sweep", "sweep_chart"),
     "api.runs": ("instances", "trace"),
+    "api.starting": ("init",),
     "api.study": ("Study",),
     "api.tuning": ("estimate", "tune"),
     "live.experiment": ("Experiment",),

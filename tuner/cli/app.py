@@ -2,7 +2,7 @@
 
 import typer
 
-from tuner.cli import deploying, inspecting, measuring, tuning
+from tuner.cli import exporting, inspecting, live, measuring, starting, tuning
 
 app = typer.Typer(
     add_completion=False,
@@ -12,7 +12,7 @@ app = typer.Typer(
 )
 app.callback(invoke_without_command=True)(tuning.tune)
 for command in (
-    deploying.init,
+    starting.init,
     measuring.algorithms,
     measuring.evaluate,
     measuring.sweep,
@@ -20,7 +20,7 @@ for command in (
     inspecting.stress,
     inspecting.report,
     inspecting.dashboard,
-    deploying.export,
+    exporting.export,
 ):
     app.command()(command)
-app.command("next")(deploying.next_pulls)
+app.command("next")(live.next_pulls)

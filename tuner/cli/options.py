@@ -1,8 +1,11 @@
 """The options that several commands share."""
 
+import csv
 from typing import Annotated, Any
 
 import typer
+
+from tuner.errors import InputError
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
@@ -25,3 +28,14 @@ AllowCode = Annotated[
     bool, typer.Option("--allow-code", help="Run the source file that a stored rule names.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+
+
+def cells(text: str) -> list[str]:
+    return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+
+
+def number(option_name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{option_name} needs numbers, and {text!r} is not one.") from None

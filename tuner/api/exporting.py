@@ -1,6 +1,5 @@
-"""From pilot data to a space file, and from a study to other tools."""
+"""From a study to other tools."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,44 +11,10 @@ from tuner.exporters import best_arm, documents, vectors
 from tuner.files import as_json, write_text
 from tuner.space.config_file import load_tuned
 from tuner.space.naming import CODE_FOLDER
-from tuner.starter.columns import find_columns
-from tuner.starter.writing import for_pilot, starter
 from tuner.study.other_points import certify_other_point
 from tuner.tables.spreadsheet import as_csv
 
 FORMATS = ("json", "yaml", "toml", "hydra", "csv", "vectors", "best-arm")
-
-
-def init(
-    data: str | Path | None = None,
-    *,
-    output: str | Path | None = None,
-    arm: str | None = None,
-    reward: str | None = None,
-    successes: str | None = None,
-    trials: str | None = None,
-    counts: Mapping[str, float] | None = None,
-    group: str | None = None,
-    tolerance: float | None = None,
-) -> str:
-    """A commented space file for the pilot `data` in a CSV file, or else one to start from.
-
-    Columns that are not named are recognised. `output` is a new file to write it to.
-    """
-    named = {"arm": arm, "reward": reward, "successes": successes, "trials": trials}
-    given = {k: v for k, v in {**named, "counts": counts, "group": group}.items() if v is not None}
-    if output is not None and Path(output).is_file():
-        raise InputError(f"{output} exists already. Delete it, or choose another with --output.")
-    if data is None and (given or tolerance is not None):
-        raise InputError("Columns and a tolerance describe pilot data. Name its file with --from.")
-    if data is None:
-        text = starter()
-    else:
-        folder = Path() if output is None else Path(output).parent
-        text = for_pilot(Path(data), find_columns(Path(data), given), tolerance, folder)
-    if output is not None:
-        write_text(Path(output), text)
-    return text
 
 
 def export(

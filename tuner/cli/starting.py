@@ -1,0 +1,49 @@
+"""`tune init`."""
+
+import itertools
+import shlex
+from typing import Annotated
+
+import typer
+
+import tuner
+from tuner.cli.options import Json, cells, number, option
+from tuner.cli.output import print_json, say, write_out
+
+
+def init(
+    data: Annotated[str | None, option("CSV", "Pilot data to tune for.", "--from")] = None,
+    output: Annotated[str, option("FILE", "A new file, or - for standard output.")] = "space.yaml",
+    arm: Annotated[str | None, option("COLUMN", "The arms' names.")] = None,
+    reward: Annotated[str | None, option("COLUMN", "With a row per observation.")] = None,
+    successes: Annotated[str | None, option("COLUMN", "With a row per arm.")] = None,
+    trials: Annotated[str | None, option("COLUMN", "Goes with --successes.")] = None,
+    counts: Annotated[str | None, option("COLUMN=REWARD,…", "With a column per rating.")] = None,
+    group: Annotated[str | None, option("COLUMN", "Tells past experiments apart.")] = None,
+    tolerance: Annotated[float | None, option("X", "How near the best is good enough.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a commented space file to start from."""
+    pairs = [cell.rpartition("=") for cell in cells(counts)] if counts else []
+    if not all(name for name, _, _ in pairs):
+        raise typer.TyperException("Write --counts like bad=1,good=2.")
+    ratings = {name.strip(): number("--counts", value) for name, _, value in pairs}
+    text = tuner.init(
+        data,
+        output=None if output == "-" else output,
+        arm=arm,
+        reward=reward,
+        successes=successes,
+        trials=trials,
+        counts=ratings or None,
+        group=group,
+        tolerance=tolerance,
+    )
+    if as_json:
+        print_json({"path": None if output == "-" else output, "text": text})
+    elif output == "-":
+        write_out(text)
+    else:
+        for line in itertools.takewhile(bool, text.splitlines()):
+            say(line.removeprefix("# "))
+        say(f"\nWrote {output}. Next:\n  {shlex.join(['tune', '--space', output])}")
