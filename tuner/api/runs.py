@@ -6,6 +6,7 @@ import pandas as pd
 from tuner.api.measuring import configurations_of
 from tuner.api.options import Options
 from tuner.errors import InputError
+from tuner.problems.direction import oriented
 from tuner.settings.base import MOST_ROWS
 from tuner.simulation.evaluation import STAGE
 from tuner.simulation.runner import stream_key
@@ -30,7 +31,7 @@ def instances(space: SpaceSource, *, runs: int = 1, seed: int | None = None) -> 
             "scenario": scenario.name,
             "run": np.repeat(range(runs), [len(means) for means in drawn]),
             "arm": np.concatenate([np.arange(len(means)) for means in drawn]),
-            "mean": np.concatenate(drawn),
+            "mean": oriented(np.concatenate(drawn), loaded.direction),
             "gap": np.concatenate([means[0] - means for means in drawn]),
         }
         frames.append(pd.DataFrame(columns))
@@ -71,5 +72,6 @@ def trace(
             for name, x in traced.columns.items()
         }
     )
+    frame["reward"] = oriented(frame["reward"].to_numpy(), loaded.direction)
     frame.attrs.update(traced.outcome)
     return frame

@@ -12,6 +12,7 @@ from tuner.core.arrays import Floats, Integers
 from tuner.core.compiling import called, entry_point
 from tuner.core.streams import Key, normal, uniform, word
 from tuner.hashing import array_digest, digest
+from tuner.problems.direction import Direction, oriented
 
 
 class Episode(NamedTuple):
@@ -34,10 +35,12 @@ class Contexts:
     features: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # standardised
     rewards: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     encoding: dict[str, Any] | None = None  # how raw features became `features`
+    direction: Direction = "maximize"
 
     @cached_property
     def key(self) -> str:
         arrays = [array_digest(self.features), array_digest(self.rewards)]
+        arrays += [self.direction] * (self.direction != "maximize")
         return digest("contexts", self.arms, self.tests, self.sigma, arrays)
 
     @property
@@ -47,6 +50,11 @@ class Contexts:
     @property
     def reward_deviation(self) -> float:
         return self.sigma
+
+    @property
+    def reward_limits(self) -> tuple[float, float] | None:
+        rewards = oriented(self.rewards, self.direction)
+        return (float(rewards.min()), float(rewards.max())) if rewards.size else None
 
     @property
     def largest_budget(self) -> float:
@@ -62,10 +70,10 @@ class Contexts:
         if len(self.features):
             chosen = _shuffled(len(self.features), rows, key, 1)
             rewards = np.ascontiguousarray(self.rewards[np.ix_(chosen, order)])
-            return Episode(self.features[chosen], rewards, order)
+            return Episode(self.features[chosen], oriented(rewards, self.direction), order)
         episode = Episode(np.empty((rows, 1)), np.empty((rows, self.arms)), order)
         entry_point(_fill_with_sines)(*episode, self.tests, self.sigma, key)
-        return episode
+        return episode._replace(rewards=oriented(episode.rewards, self.direction))
 
 
 def _shuffled(size: int, wanted: int, key: Key, stream: int) -> Integers:

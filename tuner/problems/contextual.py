@@ -9,7 +9,7 @@ from pydantic import Field
 from tuner.core.arrays import Floats
 from tuner.errors import InputError
 from tuner.problems.contexts import Contexts
-from tuner.problems.problem import Problem
+from tuner.problems.problem import Problem, Terms
 from tuner.schema import Mistake, Real, Text, Whole
 from tuner.tables.table import Table, read_table
 
@@ -28,8 +28,8 @@ class Sine(Problem):
         noise = "" if self.sigma == 0.1 else f", noise {self.sigma:g}"
         return f"sine, {self.arms} arms{noise}"
 
-    def distribution(self, folder: Path, tolerance: float) -> Contexts:
-        return Contexts(self.arms, self.test_contexts, self.sigma)
+    def distribution(self, terms: Terms) -> Contexts:
+        return Contexts(self.arms, self.test_contexts, self.sigma, direction=terms.direction)
 
 
 class RecordedContexts(Problem):
@@ -46,16 +46,18 @@ class RecordedContexts(Problem):
     def title(self) -> str:
         return Path(self.path).name
 
-    def distribution(self, folder: Path, tolerance: float) -> Contexts:
+    def distribution(self, terms: Terms) -> Contexts:
         if bool(self.label) == bool(self.rewards):
             raise Mistake(
                 (), "needs either `label` (an arm per class) or `rewards` (a column per arm)."
             )
+        if self.label and terms.direction == "minimize":
+            raise Mistake(("label",), "names each row's best arm, so there is nothing to minimize.")
         columns = [*self.features, *(self.rewards or [str(self.label)])]
         if len(set(columns)) < len(columns):
             raise Mistake((), "uses one column for two purposes. Name a different one for each.")
         try:
-            table = read_table(folder / self.path, columns)
+            table = read_table(terms.folder / self.path, columns)
             raw = np.column_stack([table.numbers(name) for name in self.features])
             arms, rewards = self._arms(table)
         except InputError as error:
@@ -68,7 +70,9 @@ class RecordedContexts(Problem):
         centre = [float(f"{x:.10g}") for x in raw.mean(axis=0)]
         scale = [float(f"{x:.10g}") for x in np.where(np.ptp(raw, axis=0), raw.std(axis=0), 1)]
         encoding = {"features": self.features, "mean": centre, "scale": scale, "arms": arms}
-        return Contexts(len(arms), tests, 0.0, (raw - centre) / scale, rewards, encoding)
+        return Contexts(
+            len(arms), tests, 0.0, (raw - centre) / scale, rewards, encoding, terms.direction
+        )
 
     def _arms(self, table: Table) -> tuple[list[str], Floats]:
         """Their names, and their rewards by row."""

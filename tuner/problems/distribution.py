@@ -58,6 +58,10 @@ class Distribution:
         return float(np.sqrt(np.abs(rates * (1 - rates))).max(initial=0 if len(rates) else 0.5))
 
     @property
+    def reward_limits(self) -> tuple[float, float] | None:
+        return None if self.rewards == GAUSSIAN else self.limits
+
+    @property
     def standard_error(self) -> float:
         """Of a typical arm's mean in uncertain data; otherwise 0."""
         if not len(self.population.precisions):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -10,9 +9,10 @@ from pydantic import Field
 
 from tuner.core.arrays import Floats
 from tuner.core.rewards import BERNOULLI, GAUSSIAN
+from tuner.problems.direction import Direction, oriented
 from tuner.problems.distribution import Distribution
 from tuner.problems.instances import DIFFICULTY, LISTED, RANDOM, Population
-from tuner.problems.problem import MOST_ARMS, ArmCount, Problem
+from tuner.problems.problem import MOST_ARMS, ArmCount, Problem, Terms
 from tuner.schema import AnyCase, Mistake, Positive, Real
 
 
@@ -28,17 +28,23 @@ class Synthetic(Problem):
     def unused_keys(self) -> set[str]:
         return {"sigma"} if self.rewards == "bernoulli" else set()
 
-    def distribution(self, folder: Path, tolerance: float) -> Distribution:
+    def distribution(self, terms: Terms) -> Distribution:
         if self.rewards == "gaussian":
-            return Distribution(self.population(), GAUSSIAN, noise=self.sigma)
-        return Distribution(self.population(), BERNOULLI)
+            return Distribution(self.population(terms.direction), GAUSSIAN, noise=self.sigma)
+        return Distribution(self.population(terms.direction), BERNOULLI)
 
     def shape(self) -> str:
         """A few words on the means."""
         raise NotImplementedError
 
-    def population(self) -> Population:
+    def population(self, direction: Direction) -> Population:
         raise NotImplementedError
+
+    def _behind(self, best: float, gap: float, key: str, direction: Direction) -> float:
+        """The mean that is worse than `best` by `gap`, as a rule sees it."""
+        mean = oriented(best, direction) - gap
+        self._check_mean(key, oriented(mean, direction))
+        return mean
 
     def _check_mean(self, key: str, value: float) -> None:
         if self.rewards == "bernoulli" and not -1e-12 <= value <= 1:
@@ -62,10 +68,10 @@ class Means(Synthetic):
             return f"{len(self.means)} listed means"
         return "means " + ", ".join(f"{mean:g}" for mean in self.means)
 
-    def population(self) -> Population:
+    def population(self, direction: Direction) -> Population:
         self._check_mean("means", min(self.means))
         self._check_mean("means", max(self.means))
-        return _listed(self.means)
+        return _listed(oriented(np.array(self.means), direction))
 
 
 class Difficulty(Synthetic):
@@ -76,10 +82,14 @@ class Difficulty(Synthetic):
     def shape(self) -> str:
         return f"difficulty {self.difficulty:g}, {self.arms} arms"
 
-    def population(self) -> Population:
+    def population(self, direction: Direction) -> Population:
         self._check_mean("best", self.best)
         lowest = 0.0 if self.rewards == "bernoulli" else -math.inf
-        return Population.of(DIFFICULTY, [self.arms], settings=[self.difficulty, self.best, lowest])
+        return Population.of(
+            DIFFICULTY,
+            [self.arms],
+            settings=[self.difficulty, oriented(self.best, direction), lowest],
+        )
 
 
 class Random(Synthetic):
@@ -90,12 +100,16 @@ class Random(Synthetic):
     def shape(self) -> str:
         return f"random {self.low:g} to {self.high:g}, {self.arms} arms"
 
-    def population(self) -> Population:
+    def population(self, direction: Direction) -> Population:
         if self.low >= self.high:
             raise Mistake(("low",), f"must be below high, which is {self.high:g}.")
         self._check_mean("low", self.low)
         self._check_mean("high", self.high)
-        return Population.of(RANDOM, [self.arms], settings=[self.low, self.high])
+        return Population.of(
+            RANDOM,
+            [self.arms],
+            settings=sorted(oriented(x, direction) for x in (self.low, self.high)),
+        )
 
 
 class Sparse(Synthetic):
@@ -106,10 +120,10 @@ class Sparse(Synthetic):
     def shape(self) -> str:
         return f"sparse, gap {self.gap:g}, {self.arms} arms"
 
-    def population(self) -> Population:
-        self._check_mean("best", self.best)
-        self._check_mean("gap", self.best - self.gap)
-        return _listed([self.best, *[self.best - self.gap] * (self.arms - 1)])
+    def population(self, direction: Direction) -> Population:
+        gaps = {"best": 0, "gap": self.gap}
+        best, other = (self._behind(self.best, x, key, direction) for key, x in gaps.items())
+        return _listed([best, *[other] * (self.arms - 1)])
 
 
 class CloseRival(Synthetic):
@@ -121,12 +135,10 @@ class CloseRival(Synthetic):
     def shape(self) -> str:
         return f"close rival, gap {self.gap:g}, {self.arms} arms"
 
-    def population(self) -> Population:
-        self._check_mean("best", self.best)
-        self._check_mean("gap", self.best - self.gap)
-        self._check_mean("rest", self.best - self.rest)
-        others = [self.best - self.rest] * (self.arms - 2)
-        return _listed([self.best, self.best - self.gap, *others])
+    def population(self, direction: Direction) -> Population:
+        gaps = {"best": 0, "gap": self.gap, "rest": self.rest}
+        best, rival, other = (self._behind(self.best, x, key, direction) for key, x in gaps.items())
+        return _listed([best, rival, *[other] * (self.arms - 2)])
 
 
 class Power(Synthetic):
@@ -136,7 +148,8 @@ class Power(Synthetic):
     def shape(self) -> str:
         return f"power {self.alpha:g}, {self.arms} arms"
 
-    def population(self) -> Population:
+    def population(self, direction: Direction) -> Population:
         # Rounded, because the last digit of a power differs between machines, and the means are
         # hashed into seeds.
-        return _listed([round(1 - (i / self.arms) ** self.alpha, 12) for i in range(self.arms)])
+        means = [round(1 - (i / self.arms) ** self.alpha, 12) for i in range(self.arms)]
+        return _listed(oriented(np.array(means), direction))

@@ -1,10 +1,12 @@
 """What every entry under `problems` has in common."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from tuner.problems.direction import Direction
 from tuner.problems.source import Source
 from tuner.schema import Schema, Text, Whole
 
@@ -14,6 +16,15 @@ MOST_RUNS = 10_000_000
 ArmCount = Annotated[Whole, Field(ge=2, le=MOST_ARMS)]
 RunCount = Annotated[Whole, Field(ge=1, le=MOST_RUNS)]
 SampleCount = Annotated[Whole, Field(ge=2, le=10**12)]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a problem takes from the rest of its space file."""
+
+    folder: Path = Path()  # where paths start
+    tolerance: float = 0.0
+    direction: Direction = "maximize"
 
 
 class Problem(Schema):
@@ -30,8 +41,8 @@ class Problem(Schema):
         """The scenario's name, unless the file gives one."""
         raise NotImplementedError
 
-    def distribution(self, folder: Path, tolerance: float) -> Source:
-        """Paths start from `folder`. Raises `Mistake` if the values do not fit together."""
+    def distribution(self, terms: Terms) -> Source:
+        """With rewards as a rule sees them. Raises `Mistake` if the values do not fit together."""
         raise NotImplementedError
 
     def unused_keys(self) -> set[str]:

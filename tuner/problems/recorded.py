@@ -9,8 +9,9 @@ from pydantic import Field
 
 from tuner.core.arrays import Floats
 from tuner.errors import InputError
+from tuner.problems.direction import Direction, oriented
 from tuner.problems.distribution import Distribution
-from tuner.problems.problem import MOST_ARMS, Problem
+from tuner.problems.problem import MOST_ARMS, Problem, Terms
 from tuner.problems.resampling import Histogram, resampling
 from tuner.schema import Mistake, Real, Text
 from tuner.tables.table import Table, read_table
@@ -34,7 +35,7 @@ class Recorded(Problem):
     def title(self) -> str:
         return Path(self.path).name
 
-    def distribution(self, folder: Path, tolerance: float) -> Distribution:
+    def distribution(self, terms: Terms) -> Distribution:
         if {key for shape in _SHAPES for key in shape if getattr(self, key)} not in _SHAPES:
             raise Mistake(
                 (),
@@ -42,12 +43,14 @@ class Recorded(Problem):
                 "`trials` (a row per arm), or `counts` (a column per rating).",
             )
         try:
-            experiments = self._read(folder / self.path)
+            experiments = self._read(terms.folder / self.path, terms.direction)
         except InputError as error:
             raise Mistake(("path",), f"cannot be used. {error}") from None
-        return resampling([list(e.values()) for e in experiments], self.uncertainty, tolerance)
+        return resampling(
+            [list(e.values()) for e in experiments], self.uncertainty, terms.tolerance
+        )
 
-    def _read(self, path: Path) -> list[Experiment]:
+    def _read(self, path: Path, direction: Direction) -> list[Experiment]:
         named = [
             self.arm,
             self.group,
@@ -66,7 +69,7 @@ class Recorded(Problem):
         experiments: dict[str, Experiment] = defaultdict(lambda: defaultdict(Counter))
         for rewards, times in self._observations(table):
             for group, arm, reward, n in zip(
-                groups, arms, rewards.tolist(), times.tolist(), strict=True
+                groups, arms, oriented(rewards, direction).tolist(), times.tolist(), strict=True
             ):
                 experiments[group][arm][reward] += int(n)
 

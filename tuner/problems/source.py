@@ -27,6 +27,10 @@ class Source(Protocol):
         """The noise that rewards really have, where it is greatest."""
 
     @property
+    def reward_limits(self) -> tuple[float, float] | None:
+        """The least and the largest reward that a rule can meet, if they are bounded."""
+
+    @property
     def encoding(self) -> dict[str, Any] | None:
         """How raw features are standardised, if there are any."""
 

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from tuner.algorithms import Configuration
+from tuner.problems.direction import Direction
 from tuner.problems.problem import SampleCount
 from tuner.schema import LENIENT, Positive, Real, Schema
 
@@ -44,3 +45,4 @@ class Tuned:
     certified: bool
     covers: Covered | None
     encoding: Encoding | None
+    direction: Direction = "maximize"

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Integers
+from tuner.problems.direction import Direction
 from tuner.problems.source import Source
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.scoring import Scoring
@@ -39,4 +40,5 @@ class Scenario:
     tolerance: float
     max_samples: int
     runs: int  # for certification
+    direction: Direction = "maximize"  # of the user's rewards, before they were oriented
     batch: int = 1  # how many pulls are requested before their rewards arrive

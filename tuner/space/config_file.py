@@ -11,6 +11,7 @@ from tuner.algorithms import Algorithm, Configuration, configure
 from tuner.algorithms.parameters import SIGMA, Context, Value
 from tuner.errors import InputError
 from tuner.hashing import text_digest
+from tuner.problems.direction import Direction
 from tuner.problems.problem import SampleCount
 from tuner.schema import LENIENT, Mistake, Real, Schema
 from tuner.settings.tuned import Covered, Encoding, Tuned
@@ -61,6 +62,7 @@ class _Whole(_Config):
     certified: bool = False
     certificate: _Certificate | None = None
     contexts: Encoding | None = None
+    direction: Direction = "maximize"
 
 
 _Content = TypeVar("_Content", bound=_Config)
@@ -95,6 +97,7 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         content.certified and not _is_edited(content, configuration),
         content.certificate.covers if content.certificate else None,
         content.contexts,
+        content.direction,
     )
 
 

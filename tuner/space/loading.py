@@ -9,6 +9,7 @@ from typing import Any
 from tuner.algorithms import Algorithm
 from tuner.algorithms.parameters import Context
 from tuner.errors import InputError
+from tuner.problems.direction import Direction
 from tuner.problems.problem import MOST_RUNS
 from tuner.schema import Location, Mistake
 from tuner.settings import SETTINGS, Setting
@@ -52,6 +53,10 @@ class Space:
     @property
     def setting(self) -> Setting:
         return SETTINGS[self.scenarios[0].distribution.setting]
+
+    @property
+    def direction(self) -> Direction:
+        return self.scenarios[0].direction
 
     @property
     def encoding(self) -> dict[str, Any] | None:

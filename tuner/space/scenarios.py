@@ -10,7 +10,7 @@ from typing import Any
 
 from tuner.errors import suggest
 from tuner.problems import FAMILIES, schema_of
-from tuner.problems.problem import Problem
+from tuner.problems.problem import Problem, Terms
 from tuner.schema import Location, Mistake, shown
 from tuner.settings import SETTINGS
 from tuner.simulation.scenario import Scenario
@@ -58,7 +58,7 @@ def read_scenarios(
 def scenario_like(base: Scenario, content: dict[str, Any]) -> Scenario:
     """A made-up problem, under the settings of `base`."""
     problem = FAMILIES[content["family"]].read(content)
-    distribution = problem.distribution(Path(), base.tolerance)
+    distribution = problem.distribution(Terms(Path(), base.tolerance, base.direction))
     return dataclasses.replace(
         base, name=problem.title(), problem=problem.description(), distribution=distribution
     )
@@ -123,7 +123,7 @@ def _short(value: object) -> str:
 def _scenario(
     problem: Problem, name: str, top: TopLevel, runs: int | None, folder: Path
 ) -> Scenario:
-    distribution = problem.distribution(folder, top.tolerance)
+    distribution = problem.distribution(Terms(folder, top.tolerance, top.direction))
     max_samples = problem.max_samples or top.max_samples
     if max_samples < distribution.arms:
         raise Mistake(
@@ -140,6 +140,7 @@ def _scenario(
         top.tolerance,
         max_samples,
         problem.runs or runs or setting.scoring.default_runs(top.delta),
+        top.direction,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from tuner.problems.direction import Direction
 from tuner.problems.problem import RunCount, SampleCount
 from tuner.schema import AnyCase, Real, Schema, Whole
 from tuner.simulation.tally import Objective
@@ -40,6 +41,7 @@ class TopLevel(Versioned):
     trials: TrialCount = 200
     seed: Seed = 0
     objective: Annotated[Objective, AnyCase] = "geometric_mean"
+    direction: Annotated[Direction, AnyCase] = "maximize"
     certify: Any = None
     problems: Any
     search: Any

@@ -10,6 +10,7 @@ import numpy as np
 
 from tuner.core.rewards import BERNOULLI
 from tuner.problems.distribution import Distribution
+from tuner.problems.problem import Terms
 from tuner.problems.recorded import Recorded
 from tuner.schema import Mistake
 from tuner.space.document import Document
@@ -30,7 +31,7 @@ def for_pilot(path: Path, columns: dict[str, Any], tolerance: float | None, fold
     with Document("The pilot", None, {}).pointing_at_mistakes():
         if tolerance is not None and not 0 < tolerance < 1e15:
             raise Mistake(("tolerance",), f"must be above 0, not {tolerance}.")
-        source = Recorded.read(keys).distribution(Path(), 0)
+        source = Recorded.read(keys).distribution(Terms())
 
     noise, rate = source.reward_deviation, _rare_rate(source)
     chosen = tolerance or _rounded(min(noise / 15, (rate or math.inf) / 10), 1)

@@ -19,7 +19,7 @@ from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.margins import allowed_failures
 from tuner.study.result import Candidate, Result
-from tuner.study.store.record import Attempt
+from tuner.study.store.record import Attempt, ScenarioLabel
 
 
 def plan_attempt(space: Space, fingerprint: str, candidates: Sequence[Candidate]) -> Attempt:
@@ -28,7 +28,16 @@ def plan_attempt(space: Space, fingerprint: str, candidates: Sequence[Candidate]
     # added by a later version does not turn the same plan into a new one.
     order = [(candidate.label, candidate.values) for candidate in candidates]
     plan = digest(fingerprint, order, space.target, space.confidence, runs)
-    return Attempt(plan, list(candidates), space.target, space.confidence, runs, STREAMS_VERSION)
+    labels = [ScenarioLabel.of(scenario) for scenario in space.scenarios]
+    return Attempt(
+        plan,
+        list(candidates),
+        space.target,
+        space.confidence,
+        runs,
+        STREAMS_VERSION,
+        scenarios=labels,
+    )
 
 
 def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Progress) -> Attempt:

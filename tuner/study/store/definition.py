@@ -35,6 +35,9 @@ def definition_of(space: Space) -> dict[str, Any]:
     }
     if code := {name: a.code.sha256 for name, a in space.algorithms.items() if a.code}:
         definition["code"] = code
+    # Keys at their defaults stay out, so that a study from before them keeps its fingerprint.
+    if space.direction != "maximize":
+        definition["direction"] = space.direction
     return dict(json.loads(json.dumps(definition)))
 
 

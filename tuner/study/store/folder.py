@@ -106,11 +106,7 @@ class Folder:
 
     def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> Record:
         definition = definition_of(space)
-        labels = [
-            ScenarioLabel(s.name, s.problem, [d.fewest_arms, d.arms], d.reward_deviation)
-            for s in space.scenarios
-            for d in [s.distribution]
-        ]
+        labels = [ScenarioLabel.of(scenario) for scenario in space.scenarios]
         contexts = space.encoding
         if not self._record_file.exists():
             for file in (self.best_file, self.database):

@@ -1,14 +1,18 @@
 """All that a study knows besides its trials: the content of study.json."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
+from tuner.problems.direction import oriented
 from tuner.simulation.measurement import measurement
+from tuner.simulation.scenario import Scenario
 from tuner.study.result import Candidate, Result
 from tuner.study.store.stored_space import StoredSpace
 
 STUDY_FORMAT = 1
 CONFIGURATION_FORMAT = 1
+
+_NEEDED_TO_RUN = ("direction",)  # of a definition's optional keys
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,14 @@ class ScenarioLabel:
     problem: dict[str, Any]
     arms: list[int]  # the fewest and the most that an instance has
     noise: float  # the standard deviation of a reward
+    rewards: list[float] | None = None  # the least and the largest, in the user's sign
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> Self:
+        source = scenario.distribution
+        limits = [round(oriented(x, scenario.direction), 12) for x in source.reward_limits or ()]
+        arms, noise = [source.fewest_arms, source.arms], source.reward_deviation
+        return cls(scenario.name, scenario.problem, arms, noise, sorted(limits) or None)
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Attempt:
     streams: int
     passed: list[Result] | None = None  # None until the verdict is in
     failed: Result | None = None
+    scenarios: list[ScenarioLabel] = field(default_factory=list)  # early attempts kept none
 
 
 @dataclass(frozen=True)
@@ -111,7 +124,13 @@ class Record:
         sizes = [n for scenario in self.scenarios for n in scenario.arms]
         noise = max(scenario.noise for scenario in self.scenarios)
         configuration = self.uncertified(result)
-        limits = {key: configuration[key] for key in ("tolerance", "max_samples")}
+        kept = ("tolerance", "max_samples", *_NEEDED_TO_RUN)
+        covers: dict[str, Any] = {"arms": [min(sizes), max(sizes)], "noise": noise}
+        covers |= {key: configuration[key] for key in kept if key in configuration}
+        if attempt.scenarios:
+            covers["scenarios"] = [
+                {"arms": s.arms, "noise": s.noise, "rewards": s.rewards} for s in attempt.scenarios
+            ]
         return configuration | {
             "delta": round(1 - attempt.target, 15),
             "certified": True,
@@ -120,7 +139,7 @@ class Record:
                 "attempt": number,
                 "error_bound": self.error_bound(number),
                 "streams": attempt.streams,
-                "covers": {"arms": [min(sizes), max(sizes)], "noise": noise, **limits},
+                "covers": covers,
                 "scenarios": self.measurements(result),
             },
         }
@@ -135,6 +154,7 @@ class Record:
             **({"code": {"sha256": code}} if code else {}),
             "parameters": dict(candidate.parameters),
             **({"contexts": self.contexts} if self.contexts else {}),
+            **{key: self.definition[key] for key in _NEEDED_TO_RUN if key in self.definition},
             "delta": self.definition["delta"],
             "tolerance": self.definition["tolerance"],
             "max_samples": max(self.definition["max_samples"]),
