@@ -9,6 +9,7 @@ import numpy as np
 from tuner.core.arrays import Floats, Integers, Records
 from tuner.core.compiling import called, inlined
 from tuner.core.rewards import SOURCE, reward
+from tuner.core.streams import Key, word
 
 _ARM = np.dtype(
     [
@@ -29,8 +30,11 @@ _RUN = np.dtype(
         ("pulls", np.int64),
         ("rewards", np.int64),
         ("noise", np.float64),
+        ("stretched", np.int64),  # the kind of rewards that STRETCHED ones are made from
         ("tolerance", np.float64),
         ("last_reward", np.float64),
+        ("own_key", np.uint64),  # of the random numbers that a rule draws for itself
+        ("own_draws", np.int64),
         ("halted", np.bool_),
         # A replay knows only the rewards that were requested and have arrived. It guesses the
         # others, to see what the algorithm would ask for next, until it has no requests left.
@@ -74,6 +78,7 @@ def rewind(arms: Arms) -> None:
     run = arms.run[0]
     run["pulls"] = 0
     run["last_reward"] = 0.0
+    run["own_draws"] = 0
     run["halted"] = False
     run["first_guess"] = -1
     for i in range(arm_count(arms)):
@@ -125,6 +130,14 @@ def mean(arms: Arms, i: int) -> float:
 @inlined
 def reward_sum(arms: Arms, i: int) -> float:
     return float(arms.arm[np.uint64(i)]["total"])
+
+
+@inlined
+def own_stream(arms: Arms) -> Key:
+    """The key of fresh random numbers for a rule's own use. A replay meets the same ones."""
+    run = arms.run[0]
+    run["own_draws"] += 1
+    return word(run["own_key"], run["own_draws"])
 
 
 @inlined

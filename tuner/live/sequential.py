@@ -20,7 +20,13 @@ class SequentialDecider(PullDecider):
         self._check([received.min(initial=0), received.max(initial=0)])
         try:
             run = replay(
-                tuned.configuration, tapes, tuned.tolerance, tuned.max_samples, requests, True
+                tuned.configuration,
+                tapes,
+                tuned.tolerance,
+                tuned.max_samples,
+                requests,
+                True,
+                self.seed,
             )
         except Exception as error:
             if not tuned.configuration.algorithm.code:

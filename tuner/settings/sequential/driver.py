@@ -133,6 +133,7 @@ def _drive(
 def start_run(arms: Arms, population: Population, key: Key) -> float:
     """Draw and shuffle an instance, forget all pulls, and return the best true mean."""
     arms.run[0]["arms"] = draw_instance(population, word(key, 0), arms.arm)
+    arms.run[0]["own_key"] = word(key, -1)
     best = -math.inf
     for i in range(arm_count(arms)):
         # Fisher–Yates, inside out. Without it, ties would favour the first arm listed.

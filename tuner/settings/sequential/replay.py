@@ -10,6 +10,7 @@ from tuner.algorithms import Configuration
 from tuner.core.arms import PULL, new_arms
 from tuner.core.arrays import Floats, Integers
 from tuner.core.rewards import SOURCE, TAPE
+from tuner.hashing import seed_from
 from tuner.settings.sequential.inspection import restart_and_play
 
 Status = Literal["continue", "done", "inconclusive"]
@@ -31,11 +32,12 @@ def replay(
     max_samples: int,
     requests: int = 0,
     keep_pulls: bool = False,
+    seed: int = 0,
 ) -> Replay:
     """`tapes` holds each arm's rewards in the order of their requests, with NaN for pending ones.
 
     Past a missing reward the loop goes on with guesses, until it has made so many new `requests`.
-    Guesses never count towards the status or the answer.
+    Guesses never count towards the status or the answer. `seed` is for the rule's own draws.
     """
     lengths = [len(tape) for tape in tapes]
     sources = np.zeros(len(tapes), SOURCE)
@@ -46,6 +48,7 @@ def replay(
     arms.arm["source"], arms.arm["requested"] = range(len(tapes)), lengths
     run = arms.run[0]
     run["arms"], run["rewards"], run["tolerance"] = len(tapes), TAPE, tolerance
+    run["own_key"] = seed_from(seed, "live")
     run["replaying"], run["requests_left"] = True, requests
     log = np.zeros(min(sum(lengths) + requests, max_samples) * keep_pulls, PULL)
 
