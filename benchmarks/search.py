@@ -13,14 +13,13 @@ import optuna
 
 from benchmarks.common import Rows
 from tuner.algorithms import Configuration
-from tuner.algorithms.parameters import Value
 from tuner.progress import silent
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.runner import Batch, Simulator, parallel_simulator
 from tuner.simulation.tally import Tally, cost_of
 from tuner.space import Space, load_space
-from tuner.space.dimensions import Choices, Dimension
+from tuner.study.proposals.driving import suggest
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
 
@@ -117,7 +116,7 @@ def _plain_winner(
 
     def objective(trial: optuna.Trial) -> float:
         entry = space.entries[trial.suggest_categorical("algorithm", list(space.entries))]
-        values = {k: _suggest(trial, f"{entry.label}.{k}", d) for k, d in entry.searched.items()}
+        values = {k: suggest(trial, f"{entry.label}.{k}", d) for k, d in entry.searched.items()}
         configuration = entry.configuration(values)
         tallies = _measure(space, simulator, configuration, "search", runs)
         cost, shortfall = cost_of(space.objective, tallies), space.target - _worst(tallies)
@@ -129,14 +128,6 @@ def _plain_winner(
     with contextlib.suppress(_Spent):
         optuna.create_study(sampler=sampler).optimize(objective)
     return feasible[min(feasible)] if feasible else None
-
-
-def _suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Value:
-    if isinstance(dimension, Choices):
-        return trial.suggest_categorical(name, dimension.values)
-    if dimension.whole:
-        return trial.suggest_int(name, int(dimension.low), int(dimension.high), log=dimension.log)
-    return trial.suggest_float(name, dimension.low, dimension.high, log=dimension.log)
 
 
 def _on_fresh_runs(

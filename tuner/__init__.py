@@ -11,9 +11,10 @@ from tuner.errors import InputError, InputWarning, NotCertifiedError
 if TYPE_CHECKING:
     from tuner import rule
     from tuner.api.exporting import export
-    from tuner.api.inspecting import dashboard, front, load_study, report, stress
+    from tuner.api.inspecting import front, load_study, report, stress
     from tuner.api.measuring import evaluate, list_algorithms, sweep, sweep_chart
     from tuner.api.runs import instances, trace
+    from tuner.api.serving import dashboard
     from tuner.api.starting import init
     from tuner.api.study import Study
     from tuner.api.tuning import estimate, tune
@@ -45,9 +46,10 @@ __all__ = [
 
 _HOMES = {
     "api.exporting": ("export",),
-    "api.inspecting": ("dashboard", "front", "load_study", "report", "stress"),
+    "api.inspecting": ("front", "load_study", "report", "stress"),
     "api.measuring": ("evaluate", "list_algorithms", "sweep", "sweep_chart"),
     "api.runs": ("instances", "trace"),
+    "api.serving": ("dashboard",),
     "api.starting": ("init",),
     "api.study": ("Study",),
     "api.tuning": ("estimate", "tune"),

@@ -74,12 +74,11 @@ def test_optuna_opens_the_study_and_sees_the_constraints(finished):
     storage = optuna.storages.RDBStorage(f"sqlite:///{study.path}/study.db")
     trials = optuna.load_study(study_name=None, storage=storage).trials
     storage.engine.dispose()
-    assert [
-        trial.state.name == "PRUNED" for trial in trials
-    ] == study.trials.stopped.notna().tolist()
+    is_feasible = study.trials.stopped.isna() & (study.trials.accuracy >= 0.95)
+    assert [trial.state.name == "COMPLETE" for trial in trials] == is_feasible.tolist()
     for trial, row in zip(trials, study.trials.itertuples(), strict=True):
         if not row.stopped:
-            assert trial.value == row.cost
+            assert (trial.value or trial.intermediate_values[0]) == row.cost
             assert max(trial.constraints.values()) == pytest.approx(0.95 - row.accuracy)
         if row.parameters.get("tail_stop") is False:
             assert "heuristic.dynamic_tail" not in trial.params

@@ -1,7 +1,9 @@
 import json
+import socket
 import urllib.request
 from pathlib import Path
 
+import optuna
 import pandas as pd
 import pytest
 
@@ -66,14 +68,25 @@ def test_the_ablation_ends_at_the_winner(study):
     assert steps.cost.iloc[-1] == pytest.approx(study.best["cost"], rel=0.1)
 
 
-def test_the_dashboard_marks_infeasible_trials(study):
+def test_the_dashboard_shows_a_feasible_best_beside_an_idle_connection(study):
+    storage = optuna.storages.RDBStorage(f"sqlite:///{study.path}/study.db")
+    stored = optuna.load_study(study_name=None, storage=storage)
+    miss = {"system_attrs": {"constraints": [0.3]}, "user_attrs": stored.trials[0].user_attrs}
+    stored.add_trial(optuna.trial.create_trial(value=1, **miss))  # as earlier releases kept them
+    storage.engine.dispose()
     port = free_port()
     with running("tuner", "dashboard", study.path, "--port", port):
         wait_until(lambda: is_listening(port))
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"http://127.0.0.1:{port}/api/studies/1") as response:
-            trials = json.load(response)["trials"]
-    infeasible = [max(trial["constraints"]) > 0 for trial in trials]
-    whole = study.trials.accuracy.notna()
-    assert pd.Series(infeasible)[whole].tolist() == (study.trials.accuracy < 0.95)[whole].tolist()
+        with (
+            socket.create_connection(("127.0.0.1", port)),
+            opener.open(f"http://127.0.0.1:{port}/api/studies/1", timeout=60) as response,
+        ):
+            shown = json.load(response)
+    trials = study.trials
+    infeasible = [max(trial["constraints"]) > 0 for trial in shown["trials"][:-1]]
+    whole = trials.accuracy.notna()
+    assert pd.Series(infeasible)[whole].tolist() == (trials.accuracy < 0.95)[whole].tolist()
     assert any(infeasible)
+    feasible = trials[trials.stopped.isna() & (trials.accuracy >= 0.95)]
+    assert [trial["number"] for trial in shown["best_trials"]] == [feasible.cost.idxmin()]

@@ -1,7 +1,5 @@
 """Ways to look at a study."""
 
-import contextlib
-import socket
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,17 +8,14 @@ import pandas as pd
 
 from tuner.api.options import Options
 from tuner.api.study import Study, describe
-from tuner.errors import InputError, InputWarning, NotCertifiedError, missing_extra
+from tuner.errors import InputError, InputWarning, NotCertifiedError
 from tuner.files import write_text
 from tuner.study.diagnostics.ablation import ablate
 from tuner.study.diagnostics.stress import FULL, stress_test
 from tuner.study.store.folder import Folder
-from tuner.study.store.trials import read_only_storage
 from tuner.views.saving import check_outputs, save
 
 StudySource = str | Path | Study
-
-LOOPBACK = "127.0.0.1"
 
 
 def load_study(path: str | Path) -> Study:
@@ -95,23 +90,3 @@ def report(
     path = loaded.path / "report.html" if output is None else Path(output)
     write_text(path, render_report(describe(loaded), obstacle))
     return path
-
-
-def dashboard(study: StudySource, *, port: int = 8080) -> None:
-    """Serve the trials in optuna-dashboard, read-only and on loopback, until interrupted."""
-    options, loaded = Options.of(port=port), opened(study)
-    try:
-        from optuna_dashboard import run_server
-    except ImportError:
-        raise missing_extra("dashboard") from None
-    if not loaded._trials:
-        raise InputError(f"{loaded.path} has no trials yet.")
-    try:
-        socket.create_server((LOOPBACK, options.port)).close()
-    except OSError as error:
-        raise InputError(f"Cannot use port {port}: {error.strerror}. Choose another.") from None
-    with (
-        read_only_storage(loaded._folder.database) as storage,
-        contextlib.suppress(KeyboardInterrupt),
-    ):
-        run_server(storage, host=LOOPBACK, port=options.port)

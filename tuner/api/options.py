@@ -16,7 +16,7 @@ from tuner.simulation.cluster import on_cluster
 from tuner.simulation.runner import Simulator, parallel_simulator
 from tuner.space import Space, load_space
 from tuner.space.loading import SpaceSource
-from tuner.space.top_level import Seed, TrialCount
+from tuner.space.top_level import SamplerName, Seed, TrialCount
 from tuner.views.progress import progress_bars
 
 
@@ -24,6 +24,7 @@ class Options(Schema):
     trials: TrialCount | None = None
     runs: RunCount | None = None
     seed: Seed | None = None
+    sampler: SamplerName | None = None
     jobs: Annotated[Whole, Field(ge=1, le=1024)] | None = None
     batch: Annotated[Whole, Field(ge=1, le=10_000_000)] = 1
     run: Annotated[Whole, Field(ge=0, lt=2**62)] = 0
@@ -43,7 +44,7 @@ class Options(Schema):
         loaded = load_space(space, to_certify)
         for warning in loaded.warnings:
             warnings.warn(warning, InputWarning, stacklevel=3)
-        overrides = self.model_dump(include={"trials", "seed"}, exclude_none=True)
+        overrides = self.model_dump(include={"trials", "seed", "sampler"}, exclude_none=True)
         return dataclasses.replace(loaded, **overrides)
 
     @contextlib.contextmanager

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from optuna.samplers import BaseSampler
 
 from tuner.api.options import Options
 from tuner.api.study import Study
@@ -25,6 +26,7 @@ def tune(
     trials: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
+    sampler: str | BaseSampler | None = None,
     warm_start: str | Path | None = None,
     timeout: float | str | None = None,
     dask: str | None = None,
@@ -37,13 +39,16 @@ def tune(
     cores by default) and `dask` (a scheduler's address) never change the result. `warm_start` is an
     old study, whose best configurations are tried first. `timeout`, in seconds or like "10m", ends
     the search early enough to certify. If nothing could be certified, the study's `best` is None.
+    `sampler` is a name that overrides the file's, or any Optuna sampler.
     """
-    options, seconds = Options.of(trials=trials, seed=seed, jobs=jobs), _seconds(timeout)
+    own = sampler if isinstance(sampler, BaseSampler) else None
+    options = Options.of(trials=trials, seed=seed, jobs=jobs, sampler=None if own else sampler)
+    seconds = _seconds(timeout)
     loaded = options.load(space, to_certify=True)
     first = [] if warm_start is None else _first_trials(loaded, Folder(Path(warm_start)))
     folder = Folder(Path("studies", loaded.path.stem) if out is None else Path(out))
     with options.simulating(loaded, progress, dask) as (simulator, report):
-        return Study(folder, *run_study(loaded, simulator, folder, report, first, seconds))
+        return Study(folder, *run_study(loaded, simulator, folder, report, first, seconds, own))
 
 
 def estimate(

@@ -18,6 +18,7 @@ def tune(
     trials: Annotated[int | None, option("N", "The study's total; overrides the file's.")] = None,
     seed: Seed = None,
     jobs: Jobs = None,
+    sampler: Annotated[str | None, option("NAME", "surrogate, tpe, random, qmc or nsga2.")] = None,
     warm_start: Annotated[str | None, option("DIR", "Begin with an old study's best.")] = None,
     timeout: Annotated[str | None, option("TIME", "Such as 10m. It still certifies.")] = None,
     dask: Dask = None,
@@ -55,6 +56,7 @@ def tune(
         trials=trials,
         seed=seed,
         jobs=jobs,
+        sampler=sampler,
         warm_start=warm_start,
         timeout=timeout,
         dask=dask,
@@ -62,6 +64,7 @@ def tune(
     )
     if not as_json:
         given = {"--space": space, "--out": out, "--seed": seed, "--jobs": jobs, "--dask": dask}
+        given["--sampler"] = sampler
         again = [
             word for key, value in given.items() if value is not None for word in (key, str(value))
         ]

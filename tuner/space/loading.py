@@ -37,6 +37,7 @@ class Space:
     objective: Objective
     trials: int
     seed: int
+    sampler: str
     scenarios: list[Scenario]
     entries: dict[str, Entry]  # by label, in the file's order
     warnings: list[str]
@@ -92,6 +93,7 @@ def read_space(document: Document, path: Path, read_code: ReadCode, to_certify: 
             objective=top.objective,
             trials=top.trials,
             seed=top.seed,
+            sampler=top.sampler,
             scenarios=list(scenarios),
             entries=_read_entries(top.search, context, list(scenarios), read_code),
             warnings=[document.point_at(warning) for warning in warnings],

@@ -1,7 +1,7 @@
 """The top level of a space file."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -13,6 +13,7 @@ from tuner.simulation.tally import Objective
 FORMAT = 1
 
 TrialCount = Annotated[Whole, Field(ge=1, le=10_000)]
+SamplerName = Annotated[Literal["surrogate", "tpe", "random", "qmc", "nsga2"], AnyCase]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 
 
@@ -41,6 +42,7 @@ class TopLevel(Versioned):
     trials: TrialCount = 200
     seed: Seed = 0
     objective: Annotated[Objective, AnyCase] = "geometric_mean"
+    sampler: SamplerName = "surrogate"
     direction: Annotated[Direction, AnyCase] = "maximize"
     certify: Any = None
     problems: Any

@@ -21,7 +21,7 @@ def estimate(space: Space, simulator: Simulator) -> dict[str, Any]:
     trials: list[Result] = []
     total = space.trials
     try:
-        for result, _ in new_trials(space, stopwatch.simulate, ()):
+        for result, _ in new_trials(space, stopwatch.simulate):
             trials.append(result)
             stopwatch.plan(space, trials)
         total = len(trials)

@@ -6,6 +6,7 @@ import platform
 from collections.abc import Callable, Sequence
 
 import threadpoolctl
+from optuna.samplers import BaseSampler
 
 from tuner.files import write_json
 from tuner.hashing import digest
@@ -39,11 +40,12 @@ def run_study(
     progress: Progress,
     warm_start: Sequence[Candidate] = (),
     timeout: float = math.inf,
+    sampler: BaseSampler | None = None,
 ) -> tuple[Record, list[Result]]:
     """Bring the study in `folder` to its end, from wherever it was left."""
     stopwatch = Stopwatch(simulator, timeout)
     with folder.working_on(space, warm_start) as (record, study), one_blas_thread():
-        trials, is_late = search(space, stopwatch, study, record.warm_start, progress)
+        trials, is_late = search(space, stopwatch, study, record.warm_start, sampler, progress)
         if record.ending and record.ending.trials == len(trials):
             _publish(record, folder, record.ending.attempt)
             return record, trials

@@ -4,17 +4,18 @@ import math
 from collections.abc import Iterator, Sequence
 
 import optuna
+from optuna.samplers import BaseSampler
 
 from tuner.errors import InputError
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.margins import seems_to_pass
-from tuner.study.proposals.sampling import Sampler
+from tuner.study.proposals.driving import Driver
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.racing import Race
 from tuner.study.stages.timing import OutOfTime, Stopwatch
-from tuner.study.store.trials import as_trial, results_of
+from tuner.study.store.trials import as_trial, pruned_if_infeasible, results_of
 
 _EFFORT = 0.05
 # A trial is dropped once it clearly costs this many times the best of its own entry, or of any.
@@ -27,6 +28,7 @@ def search(
     stopwatch: Stopwatch,
     study: optuna.Study,
     first: Sequence[Candidate],
+    sampler: BaseSampler | None,
     progress: Progress,
 ) -> tuple[list[Result], bool]:
     """Add trials until the study has its total. Return them all, and whether time ran out first."""
@@ -36,8 +38,8 @@ def search(
     advance = progress("Searching", space.trials - len(trials))
     try:
         stopwatch.plan(space, trials)
-        for result, best in new_trials(space, stopwatch.simulate, tuple(trials), first):
-            study.add_trial(as_trial(space, result))
+        for result, best in new_trials(space, stopwatch.simulate, sampler, tuple(trials), first):
+            study.add_trial(pruned_if_infeasible(as_trial(space, result)))
             trials.append(result)
             if len(trials) >= _MOST_FAILURES_IN_A_ROW and not measured(
                 trials[-_MOST_FAILURES_IN_A_ROW:]
@@ -56,20 +58,27 @@ def search(
 
 
 def new_trials(
-    space: Space, simulator: Simulator, earlier: Sequence[Result], first: Sequence[Candidate] = ()
+    space: Space,
+    simulator: Simulator,
+    sampler: BaseSampler | None = None,
+    earlier: Sequence[Result] = (),
+    first: Sequence[Candidate] = (),
 ) -> Iterator[tuple[Result, Result | None]]:
     """Each further trial, with the cheapest so far that seems to pass."""
-    trials = list(earlier)
-    sampler, race = Sampler(space, first), Race(space, simulator, "search", _EFFORT)
-    passing = [result for result in trials if seems_to_pass(space, result)]
-    while len(trials) < space.trials and (candidate := sampler.propose(trials)):
+    driver, race = Driver(space, sampler, earlier, first), Race(space, simulator, "search", _EFFORT)
+    passing = [result for result in earlier if seems_to_pass(space, result)]
+
+    def measure(candidate: Candidate) -> Result:
         own = _cheapest([r for r in passing if r.candidate.label == candidate.label])
         best = _cheapest(passing)
         bar = min(
             own.cost * _OWN_BAR if own else math.inf, best.cost * _ANY_BAR if best else math.inf
         )
-        result = race.run(candidate, own or best, bar)
-        trials.append(result)
+        return race.run(candidate, own or best, bar)
+
+    for _ in range(len(earlier), space.trials):
+        if (result := driver.next_trial(measure)) is None:
+            return
         if seems_to_pass(space, result):
             passing.append(result)
         yield result, _cheapest(passing)

@@ -1,9 +1,11 @@
 """Trials as Optuna stores them."""
 
 import contextlib
+import copy
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import optuna
 from optuna.distributions import (
@@ -12,23 +14,27 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from optuna.storages import RDBStorage
 from optuna.trial import FrozenTrial, TrialState
 from pydantic import TypeAdapter
 from sqlalchemy import URL
 
+from tuner.algorithms.parameters import Value
 from tuner.space import Space
 from tuner.space.dimensions import Choices, Dimension
-from tuner.study.result import Result
+from tuner.study.result import Candidate, Result
+
+ENTRY = "algorithm"  # the parameter that chooses an entry under `search`
 
 _STUDY_NAME = "tune"
-_STATES = {None: TrialState.COMPLETE, "failed": TrialState.FAIL}
+_ADVICE = "Trials were measured on the search's own seeds. Only best.json is certified."
 _RESULT = TypeAdapter(Result)
 
 
 @contextlib.contextmanager
 def quiet_optuna() -> Iterator[None]:
     verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
         yield
     finally:
@@ -40,25 +46,36 @@ def create_study(database: Path) -> None:
     partial = database.with_name(f".{database.name}.partial")
     for leftover in database.parent.glob(f"{partial.name}*"):  # its journal too
         leftover.unlink()
-    with _storage(partial) as storage, quiet_optuna():
-        optuna.create_study(storage=storage, study_name=_STUDY_NAME)
+    with _storage(RDBStorage, partial) as storage, quiet_optuna():
+        optuna.create_study(storage=storage, study_name=_STUDY_NAME).set_user_attr("note", _ADVICE)
     partial.replace(database)
 
 
 @contextlib.contextmanager
 def open_study(database: Path) -> Iterator[optuna.Study]:
-    with _storage(database) as storage:
+    with _storage(RDBStorage, database) as storage:
         yield optuna.load_study(storage=storage, study_name=_STUDY_NAME)
 
 
-def read_only_storage(database: Path) -> AbstractContextManager[optuna.storages.RDBStorage]:
-    return _storage(database.resolve().as_uri(), mode="ro", uri="true")
+class _FeasibleBest(RDBStorage):
+    """optuna-dashboard's Best Trial ignores constraints, and older studies hold complete misses."""
+
+    def get_all_trials(self, *arguments: Any, **options: Any) -> list[FrozenTrial]:
+        return [pruned_if_infeasible(t) for t in super().get_all_trials(*arguments, **options)]
+
+    def get_best_trial(self, study_id: int) -> FrozenTrial:
+        complete = [t for t in self.get_all_trials(study_id) if t.state == TrialState.COMPLETE]
+        return min(complete, key=lambda trial: trial.values)
+
+
+def read_only_storage(database: Path) -> AbstractContextManager[RDBStorage]:
+    return _storage(_FeasibleBest, database.resolve().as_uri(), mode="ro", uri="true")
 
 
 @contextlib.contextmanager
-def _storage(database: Path | str, **options: str) -> Iterator[optuna.storages.RDBStorage]:
+def _storage(kind: type[RDBStorage], database: Path | str, **options: str) -> Iterator[RDBStorage]:
     url = URL.create("sqlite", database=str(database), query=options)
-    storage = optuna.storages.RDBStorage(url.render_as_string())
+    storage = kind(url.render_as_string())
     try:
         yield storage
     finally:
@@ -66,39 +83,58 @@ def _storage(database: Path | str, **options: str) -> Iterator[optuna.storages.R
         storage.engine.dispose()
 
 
+def result_of(trial: FrozenTrial) -> Result:
+    return _RESULT.validate_python(trial.user_attrs["result"])
+
+
 def results_of(study: optuna.Study) -> list[Result]:
-    trials = study.get_trials(deepcopy=False)
-    return [_RESULT.validate_python(trial.user_attrs["result"]) for trial in trials]
+    return [result_of(trial) for trial in study.get_trials(deepcopy=False)]
 
 
-def as_trial(space: Space, result: Result) -> FrozenTrial:
-    """A finished trial. It is stored in one transaction, so a crash leaves none half done."""
-    candidate = result.candidate
-    searched = space.entries[candidate.label].searched
-    names = {f"{candidate.label}.{name}": name for name in candidate.values}
+def as_trial(space: Space, result: Result, complete: bool = False) -> FrozenTrial:
+    """A finished trial. One whose race was stopped is pruned, unless it is to be `complete`."""
+    state = TrialState.PRUNED if result.stopped and not complete else TrialState.COMPLETE
+    state = TrialState.FAIL if result.cause else state
+    params, known = params_of(result.candidate), search_space(space)
     shortfalls = {
         f"accuracy on {space.scenarios[s].name}": space.target - tally.accuracy
         for s, tally in result.tallies.items()
     }
     return optuna.trial.create_trial(
-        state=_STATES.get(result.stopped, TrialState.PRUNED),
-        value=None if result.stopped else result.cost,
-        intermediate_values={0: result.cost} if result.stopped and result.tallies else {},
-        params={
-            "algorithm": candidate.label,
-            **{key: candidate.values[name] for key, name in names.items()},
-        },
-        distributions={
-            "algorithm": CategoricalDistribution(sorted(space.entries)),
-            **{key: distribution(searched[name]) for key, name in names.items()},
-        },
+        state=state,
+        value=result.cost if state == TrialState.COMPLETE else None,
+        intermediate_values={0: result.cost} if state == TrialState.PRUNED else {},
+        params=params,
+        distributions={key: known[key] for key in params},
         constraints=shortfalls,
         system_attrs={"constraints": list(shortfalls.values())},  # where the dashboard looks
         user_attrs={"result": _RESULT.dump_python(result, mode="json")},
     )
 
 
-def distribution(dimension: Dimension) -> BaseDistribution:
+def pruned_if_infeasible(trial: FrozenTrial) -> FrozenTrial:
+    """So that no tool can take it for the best."""
+    if trial.value is not None and max(trial.constraints.values(), default=0) > 0:
+        trial = copy.copy(trial)
+        trial.intermediate_values = {0: trial.values[0]}
+        trial.state, trial.values = TrialState.PRUNED, None
+    return trial
+
+
+def params_of(candidate: Candidate) -> dict[str, Value]:
+    values = {f"{candidate.label}.{name}": x for name, x in candidate.values.items()}
+    return {ENTRY: candidate.label, **values}
+
+
+def search_space(space: Space) -> dict[str, BaseDistribution]:
+    return {ENTRY: CategoricalDistribution(sorted(space.entries))} | {
+        f"{label}.{name}": _distribution(dimension)
+        for label, entry in space.entries.items()
+        for name, dimension in entry.searched.items()
+    }
+
+
+def _distribution(dimension: Dimension) -> BaseDistribution:
     if isinstance(dimension, Choices):
         return CategoricalDistribution(dimension.values)
     if dimension.whole:

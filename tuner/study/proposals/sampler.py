@@ -1,12 +1,14 @@
-"""Chooses the next trial. Trial k depends only on the seed and the trials before it."""
+"""Our Optuna sampler. Trial k depends only on the seed and the trials before it."""
 
-import dataclasses
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import Never
 
 import numpy as np
 import optuna
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial
 
 from tuner.algorithms.parameters import Value
 from tuner.hashing import seed_from
@@ -18,7 +20,7 @@ from tuner.study.proposals.cube import Cube
 from tuner.study.proposals.gaussian_process import Kernel
 from tuner.study.proposals.surrogate import Surrogate, merit
 from tuner.study.result import Candidate, Result
-from tuner.study.store.trials import as_trial, distribution, quiet_optuna
+from tuner.study.store.trials import as_trial, params_of, result_of, search_space
 
 _TPE_EVERY = 6  # a second opinion, for landscapes that the surrogate models badly
 _MOST_TPE_HISTORY = 200
@@ -27,17 +29,42 @@ _LEAST_SHARE = 0.1  # of the leader's trials, for an entry that is far behind
 _MOST_TO_ENUMERATE = 20_000
 
 Values = dict[str, Value]
+SearchSpace = dict[str, BaseDistribution]
 
 
-class Sampler:
-    def __init__(self, space: Space, first: Sequence[Candidate] = ()) -> None:
-        self._space, self._first = space, first
+class Exhausted(Exception):
+    """Every point of the space has been tried."""
+
+
+class SurrogateSampler(optuna.samplers.BaseSampler):
+    """Defaults first, then opening trials, and then what a model of cost and errors points to."""
+
+    def __init__(self, space: Space) -> None:
+        self._space, self._distributions = space, search_space(space)
+        self._results: dict[int, Result] = {}  # by trial, so that each is parsed once
         self._kernels: dict[tuple[str, int], Kernel] = {}
 
-    def propose(self, results: Sequence[Result]) -> Candidate | None:
-        """A candidate that has not been tried, or None if the space has no more."""
-        if len(results) < len(self._first):
-            return dataclasses.replace(self._first[len(results)], trial=len(results))
+    def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> SearchSpace:
+        return self._distributions
+
+    def sample_relative(
+        self, study: optuna.Study, trial: FrozenTrial, search_space: SearchSpace
+    ) -> Values:
+        for earlier in study.get_trials(deepcopy=False):
+            if earlier.number not in self._results and "result" in earlier.user_attrs:
+                self._results[earlier.number] = result_of(earlier)
+        return params_of(self._propose(list(self._results.values())))
+
+    def sample_independent(
+        self,
+        study: optuna.Study,
+        trial: FrozenTrial,
+        param_name: str,
+        param_distribution: BaseDistribution,
+    ) -> Never:
+        raise AssertionError(f"{param_name} matters, so it was sampled with the others")
+
+    def _propose(self, results: Sequence[Result]) -> Candidate:
         results = _with_failures_as_the_worst(results)
         rng = np.random.default_rng(seed_from(self._space.seed, "trial", len(results)))
         histories = {
@@ -49,8 +76,8 @@ class Sampler:
             tried = {frozenset(result.candidate.values.items()) for result in history}
             for values in self._proposals(entry, history, rng):
                 if frozenset(values.items()) not in tried:
-                    return Candidate.of(entry, values, len(results))
-        return None
+                    return Candidate.of(entry, values)
+        raise Exhausted
 
     def _by_turn(self, histories: dict[str, list[Result]]) -> list[str]:
         """Entries take equal turns at first. Then those nearer the lead get more."""
@@ -99,13 +126,10 @@ class Sampler:
         sampler = optuna.samplers.TPESampler(
             seed=int(rng.integers(2**32)), n_startup_trials=_opening_trials(entry)
         )
-        with quiet_optuna():
-            study = optuna.create_study(sampler=sampler)
+        study = optuna.create_study(sampler=sampler)
         study.add_trials(as_trial(self._space, r) for r in history[-_MOST_TPE_HISTORY:])
         keys = {name: f"{entry.label}.{name}" for name in entry.searched}
-        drawn = study.ask(
-            {keys[name]: distribution(d) for name, d in entry.searched.items()}
-        ).params
+        drawn = study.ask({key: self._distributions[key] for key in keys.values()}).params
         cube = Cube(entry)
         return cube.values(cube.position({name: drawn[key] for name, key in keys.items()}))
 

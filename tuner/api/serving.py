@@ -1,0 +1,38 @@
+"""A study's trials in optuna-dashboard."""
+
+import contextlib
+import sys
+from socketserver import ThreadingMixIn
+from wsgiref.simple_server import WSGIServer, make_server
+
+from tuner.api.inspecting import StudySource, opened
+from tuner.api.options import Options
+from tuner.errors import InputError, missing_extra
+from tuner.study.store.trials import read_only_storage
+
+_LOOPBACK = "127.0.0.1"
+
+
+class _Server(ThreadingMixIn, WSGIServer):
+    """The dashboard's own has one thread, which a browser's idle connection would hold."""
+
+    daemon_threads = True
+
+
+def dashboard(study: StudySource, *, port: int = 8080) -> None:
+    """Serve the trials in optuna-dashboard, read-only and on loopback, until interrupted."""
+    options, loaded = Options.of(port=port), opened(study)
+    try:
+        from optuna_dashboard import wsgi
+    except ImportError:
+        raise missing_extra("dashboard") from None
+    if not loaded._trials:
+        raise InputError(f"{loaded.path} has no trials yet.")
+    with read_only_storage(loaded._folder.database) as storage:
+        try:
+            server = make_server(_LOOPBACK, options.port, wsgi(storage), _Server)
+        except OSError as error:
+            raise InputError(f"Cannot use port {port}: {error.strerror}. Choose another.") from None
+        print(f"Open http://{_LOOPBACK}:{port}/. Only best.json is certified.", file=sys.stderr)
+        with server, contextlib.suppress(KeyboardInterrupt):
+            server.serve_forever()
