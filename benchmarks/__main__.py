@@ -6,7 +6,7 @@ import platform
 
 import pandas as pd
 
-from benchmarks import cluster, contextual, pilots, pulls, regret, resources, rivals, search
+from benchmarks import cluster, contextual, guard, pilots, pulls, regret, resources, rivals, search
 
 BENCHMARKS = {
     "pulls": pulls.cost_of_a_pull,
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "kernel": contextual.against_refitting,
     "cluster": cluster.overhead,
     "regret": regret.against_budget,
+    "guard": guard.on_a_grid,
     "pilots": pilots.true_accuracy,
     "search-one": search.on_one_scenario,
     "search-six": search.on_the_bundled_space,

@@ -17,7 +17,7 @@ from tuner.progress import silent
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.runner import Batch, Simulator, parallel_simulator
-from tuner.simulation.tally import Tally, cost_of
+from tuner.simulation.tally import Tally
 from tuner.space import Space, load_space
 from tuner.study.proposals.driving import suggest
 from tuner.study.running import run_study
@@ -119,7 +119,10 @@ def _plain_winner(
         values = {k: suggest(trial, f"{entry.label}.{k}", d) for k, d in entry.searched.items()}
         configuration = entry.configuration(values)
         tallies = _measure(space, simulator, configuration, "search", runs)
-        cost, shortfall = cost_of(space.objective, tallies), space.target - _worst(tallies)
+        cost, shortfall = (
+            space.costing.cost(dict(enumerate(tallies))),
+            space.target - _worst(tallies),
+        )
         trial.set_constraint("accuracy", shortfall)
         if shortfall <= 0:
             feasible[cost] = configuration
@@ -135,7 +138,7 @@ def _on_fresh_runs(
 ) -> tuple[float, float]:
     """Its cost and its accuracy."""
     tallies = _measure(space, simulator, configuration, "benchmark", _FRESH_RUNS)
-    return cost_of(space.objective, tallies), _worst(tallies)
+    return space.costing.cost(dict(enumerate(tallies))), _worst(tallies)
 
 
 def _measure(

@@ -1,5 +1,6 @@
 """Turns what a study stores into the plain records that views show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tuner.algorithms import ALGORITHMS, configure
@@ -10,7 +11,7 @@ from tuner.study.diagnostics.importance import importance
 from tuner.study.result import Result
 from tuner.study.stages.front import non_dominated
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Record
+from tuner.study.store.record import Record, ScenarioLabel
 from tuner.views.account import Account, Measured, Row
 
 _ENDING = ("trials", "reason", "attempt", "advice", "versions")
@@ -19,6 +20,8 @@ _ENDING = ("trials", "reason", "attempt", "advice", "versions")
 def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
     ending, winner, given = record.ending, record.winner, record.definition
     subject = winner or (ending.closest_miss if ending else None)
+    attempt = record.attempts[number - 1] if (number := record.winning_attempt) else None
+    labels = attempt.scenarios if attempt else ending.scenarios if ending else []
     if ending and ending.trials == len(trials):
         front, stage = ending.front, "remeasured"
     else:
@@ -39,7 +42,8 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         plans=[attempt.plan for attempt in record.attempts],
         error_bound=record.error_bound(len(record.attempts)),
         best=record.best(),
-        subject=_measured(record, subject) if subject else None,
+        hollowness=attempt.reach.hollowness if attempt and attempt.reach else None,
+        subject=_measured(record, subject, labels) if subject else None,
         notation=SETTINGS[record.setting].notation,
         steps=_steps(record, subject) if subject else [],
         baselines=[_measured(record, baseline) for baseline in record.baselines],
@@ -77,11 +81,11 @@ def _trial(record: Record, trial: Result) -> Row:
     }
 
 
-def _measured(record: Record, result: Result) -> Measured:
+def _measured(record: Record, result: Result, labels: Sequence[ScenarioLabel] = ()) -> Measured:
     tallies = result.tallies.values() if SETTINGS[record.setting].has_stopping_times else ()
     return Measured(
         _point(record, result) | {"cost": result.cost, "accuracy": result.accuracy},
-        record.measurements(result),
+        record.measurements(result, labels),
         [dict(zip(PERCENTILES, tally.percentiles, strict=True)) for tally in tallies],
     )
 

@@ -8,7 +8,7 @@ from tuner.core.arrays import Floats, Records
 from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, normal, uniform, word
 
-GAUSSIAN, BERNOULLI, RECORDED, REWEIGHTED, TAPE = range(5)
+GAUSSIAN, BERNOULLI, RECORDED, REWEIGHTED, TAPE, STRETCHED = range(6)
 
 # Recorded rewards lie in the columns of `outcomes`, one histogram after another, in rising order.
 VALUE, SHARE_UP_TO, MEAN_UP_TO = range(3)
@@ -30,16 +30,36 @@ def reward(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Float
         return float(arm["true_mean"] + run["noise"] * normal(arm["key"], k))
     if run["rewards"] == BERNOULLI:
         return 1.0 if uniform(arm["key"], k) < arm["true_mean"] else 0.0
+    if run["rewards"] == STRETCHED:
+        return _stretched(arm, k, run, sources, outcomes)
     source = sources[arm["source"]]
     if run["rewards"] == RECORDED:
-        column = _first_above(
-            outcomes[SHARE_UP_TO], source["start"], source["stop"], uniform(arm["key"], k)
-        )
-        return float(outcomes[VALUE, column])
+        return _recorded(source, outcomes, uniform(arm["key"], k))
     if run["rewards"] == REWEIGHTED:
         return _reweighted(source, outcomes, arm["true_mean"], word(arm["key"], k))
     column = source["start"] + k
     return float(outcomes[VALUE, column]) if column < source["stop"] else math.nan
+
+
+@inlined
+def _recorded(source: np.void, outcomes: Floats, level: float) -> float:
+    column = _first_above(outcomes[SHARE_UP_TO], source["start"], source["stop"], level)
+    return float(outcomes[VALUE, column])
+
+
+@called
+def _stretched(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Floats) -> float:
+    """A reward of another kind, moved to the arm's mean and `noise` times as far from it."""
+    mean = centre = arm["true_mean"]
+    if run["stretched"] == BERNOULLI:
+        drawn = 1.0 if uniform(arm["key"], k) < mean else 0.0
+    elif run["stretched"] == REWEIGHTED:
+        drawn = _reweighted(sources[arm["source"]], outcomes, mean, word(arm["key"], k))
+    else:
+        source = sources[arm["source"]]
+        drawn = _recorded(source, outcomes, uniform(arm["key"], k))
+        centre = outcomes[MEAN_UP_TO, source["stop"] - 1]
+    return float(mean + run["noise"] * (drawn - centre))
 
 
 @called

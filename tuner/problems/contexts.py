@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Never
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from tuner.core.compiling import called, entry_point
 from tuner.core.streams import Key, normal, uniform, word
 from tuner.hashing import array_digest, digest
 from tuner.problems.direction import Direction, oriented
+from tuner.problems.terms import Terms
+from tuner.problems.variation import Vary
+from tuner.schema import Mistake
 
 
 class Episode(NamedTuple):
@@ -28,6 +31,7 @@ class Contexts:
     """Recorded rows; or, if there are none, the `sine` family."""
 
     setting: ClassVar[str] = "contextual"
+    plain_rewards: ClassVar[None] = None
 
     arms: int
     tests: int  # contexts on which a run is judged
@@ -59,6 +63,9 @@ class Contexts:
     @property
     def largest_budget(self) -> float:
         return len(self.features) - self.tests if len(self.features) else math.inf
+
+    def varied(self, vary: Vary, terms: Terms) -> Never:
+        raise Mistake(("vary",), "needs arms with fixed means, which contexts do not have.")
 
     def doubts(self, tolerance: float) -> Iterator[str]:
         yield from ()

@@ -1,18 +1,20 @@
 """Instances whose arms have fixed means, in the form that runs draw from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tuner.core.arrays import Floats, Records
-from tuner.core.rewards import GAUSSIAN, MEAN_UP_TO, SOURCE
+from tuner.core.arrays import Floats, Integers, Records
+from tuner.core.rewards import BERNOULLI, GAUSSIAN, MEAN_UP_TO, RECORDED, REWEIGHTED, SOURCE
 from tuner.hashing import array_digest, digest
-from tuner.problems.instances import LISTED, UNCERTAIN_RATES, Population
+from tuner.problems.instances import LISTED, RANDOM, UNCERTAIN_RATES, Population
 from tuner.problems.posterior import typical_error
+from tuner.problems.terms import Terms
+from tuner.problems.variation import Vary
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Distribution:
     outcomes: Floats = field(default_factory=lambda: np.zeros((3, 0)))
     limits: tuple[float, float] = (0.0, 1.0)  # of rewards that are not Gaussian
     deviation: float | None = None  # of a recorded reward from its arm's mean
+    stretch: float | None = None  # if rewards are STRETCHED, by how much
 
     @cached_property
     def key(self) -> str:
@@ -36,15 +39,28 @@ class Distribution:
         p = self.population
         arrays: list[ArrayLike] = [p.settings, p.group_starts, p.means, p.precisions]
         arrays += [self.sources["stop"], self.outcomes[:MEAN_UP_TO]]
+        arrays += [
+            x for x in (p.controls, p.changes, [self.stretch] if self.stretch else []) if len(x)
+        ]
         return digest(p.law, self.rewards, self.noise, [array_digest(array) for array in arrays])
 
     @cached_property
     def arms(self) -> int:
-        return int(np.diff(self.population.group_starts).max())
+        return int(self._sizes.max())
+
+    @property
+    def room(self) -> int:
+        """The most arms that an instance has while it is drawn."""
+        return max(self.arms, int(np.diff(self.population.group_starts).max()))
 
     @property
     def fewest_arms(self) -> int:
-        return int(np.diff(self.population.group_starts).min())
+        return int(self._sizes.min())
+
+    @property
+    def _sizes(self) -> Integers:
+        resized = self.population.changes[:1].astype(np.int64)
+        return resized if resized.any() else np.diff(self.population.group_starts)
 
     @property
     def sigma(self) -> float:
@@ -52,14 +68,19 @@ class Distribution:
 
     @property
     def reward_deviation(self) -> float:
-        if self.rewards == GAUSSIAN or self.deviation:
-            return self.deviation or self.noise
-        rates = self.population.means
-        return float(np.sqrt(np.abs(rates * (1 - rates))).max(initial=0 if len(rates) else 0.5))
+        if self.rewards == GAUSSIAN:
+            return self.noise
+        return (self.deviation or _deviation_of_rates(self.population)) * (self.stretch or 1)
 
     @property
     def reward_limits(self) -> tuple[float, float] | None:
-        return None if self.rewards == GAUSSIAN else self.limits
+        return None if self.rewards == GAUSSIAN or self.stretch else self.limits
+
+    @property
+    def plain_rewards(self) -> dict[str, Any] | None:
+        if self.rewards == GAUSSIAN:
+            return {"rewards": "gaussian", "sigma": self.noise}
+        return {"rewards": "bernoulli"} if self.rewards == BERNOULLI else None
 
     @property
     def standard_error(self) -> float:
@@ -71,15 +92,40 @@ class Distribution:
 
     @property
     def has_unit_rewards(self) -> bool:
-        return self.rewards != GAUSSIAN and 0 <= self.limits[0] <= self.limits[1] <= 1
+        return (
+            self.rewards != GAUSSIAN
+            and not self.stretch
+            and 0 <= self.limits[0] <= self.limits[1] <= 1
+        )
 
     @property
     def has_tied_best(self) -> bool:
         """Whether some listed instance has two best arms."""
-        if self.population.law != LISTED:
+        if self.population.law != LISTED or len(self.population.changes):
             return False
         groups = np.split(self.population.means, self.population.group_starts[1:-1])
         return any(np.sum(means == means.max()) > 1 for means in groups)
+
+    def varied(self, vary: Vary, terms: Terms) -> "Distribution":
+        source = self._with_means(vary.listed(terms.direction), terms) if vary.means else self
+        is_bounded = self.rewards in (BERNOULLI, REWEIGHTED)
+        changes = vary.packed(terms.direction, self.limits if is_bounded else None)
+        source = replace(source, population=source.population._replace(changes=changes))
+        if self.rewards == GAUSSIAN:
+            return replace(source, noise=self.noise * vary.noise)
+        if self.rewards == BERNOULLI and (vary.means or vary.shift):
+            shift = vary.signed_shift(terms.direction)
+            source = replace(source, deviation=_deviation_of_rates(source.population, shift))
+        is_moved = self.rewards == RECORDED and vary != Vary(arms=vary.arms)
+        return replace(source, stretch=vary.noise if is_moved or vary.noise != 1 else None)
+
+    def _with_means(self, means: Floats, terms: Terms) -> "Distribution":
+        """Each takes the rewards of the recorded arm of about its rank, in the largest group."""
+        starts = self.population.group_starts
+        group = int(np.diff(starts).argmax())
+        like = np.linspace(starts[group], starts[group + 1] - 1, len(means)).round().astype(int)
+        sources = self.sources[like] if len(self.sources) else self.sources
+        return replace(self, population=Population.listed(means, terms.control), sources=sources)
 
     def doubts(self, tolerance: float) -> Iterator[str]:
         error = self.standard_error
@@ -96,3 +142,10 @@ class Distribution:
                 f"known to ±{error:.2g}. The result leans on the prior, and may be cautious. About "
                 f"{(error / tolerance) ** 2:,.1f} times the data would resolve it."
             )
+
+
+def _deviation_of_rates(population: Population, shift: float = 0.0) -> float:
+    rates = population.means + shift
+    if population.law == RANDOM:
+        rates = np.clip([0.5], *(population.settings + shift))
+    return float(np.sqrt(np.abs(rates * (1 - rates))).max(initial=0 if len(rates) else 0.5))

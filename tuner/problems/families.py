@@ -1,17 +1,15 @@
 """The families of made-up problems: their keys in a space file, and the instances they give."""
 
 import math
-from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from tuner.core.arrays import Floats
 from tuner.core.rewards import BERNOULLI, GAUSSIAN
 from tuner.problems.direction import Direction, oriented
 from tuner.problems.distribution import Distribution
-from tuner.problems.instances import DIFFICULTY, LISTED, RANDOM, Population
+from tuner.problems.instances import DIFFICULTY, RANDOM, Population
 from tuner.problems.problem import MOST_ARMS, ArmCount, Problem, Terms
 from tuner.schema import AnyCase, Mistake, Positive, Real
 
@@ -30,14 +28,14 @@ class Synthetic(Problem):
 
     def distribution(self, terms: Terms) -> Distribution:
         if self.rewards == "gaussian":
-            return Distribution(self.population(terms.direction), GAUSSIAN, noise=self.sigma)
-        return Distribution(self.population(terms.direction), BERNOULLI)
+            return Distribution(self.population(terms), GAUSSIAN, noise=self.sigma)
+        return Distribution(self.population(terms), BERNOULLI)
 
     def shape(self) -> str:
         """A few words on the means."""
         raise NotImplementedError
 
-    def population(self, direction: Direction) -> Population:
+    def population(self, terms: Terms) -> Population:
         raise NotImplementedError
 
     def _behind(self, best: float, gap: float, key: str, direction: Direction) -> float:
@@ -53,11 +51,6 @@ class Synthetic(Problem):
             )
 
 
-def _listed(means: Sequence[float] | Floats) -> Population:
-    # Sorted, because runs shuffle the arms: their order is no part of the distribution.
-    return Population.of(LISTED, [len(means)], means=np.sort(means) + 0.0)
-
-
 class Means(Synthetic):
     single_values: ClassVar[set[str]] = {*Problem.single_values, "means"}
 
@@ -68,10 +61,10 @@ class Means(Synthetic):
             return f"{len(self.means)} listed means"
         return "means " + ", ".join(f"{mean:g}" for mean in self.means)
 
-    def population(self, direction: Direction) -> Population:
+    def population(self, terms: Terms) -> Population:
         self._check_mean("means", min(self.means))
         self._check_mean("means", max(self.means))
-        return _listed(oriented(np.array(self.means), direction))
+        return Population.listed(oriented(np.array(self.means), terms.direction), terms.control)
 
 
 class Difficulty(Synthetic):
@@ -82,13 +75,13 @@ class Difficulty(Synthetic):
     def shape(self) -> str:
         return f"difficulty {self.difficulty:g}, {self.arms} arms"
 
-    def population(self, direction: Direction) -> Population:
+    def population(self, terms: Terms) -> Population:
         self._check_mean("best", self.best)
         lowest = 0.0 if self.rewards == "bernoulli" else -math.inf
         return Population.of(
             DIFFICULTY,
             [self.arms],
-            settings=[self.difficulty, oriented(self.best, direction), lowest],
+            settings=[self.difficulty, oriented(self.best, terms.direction), lowest],
         )
 
 
@@ -100,7 +93,7 @@ class Random(Synthetic):
     def shape(self) -> str:
         return f"random {self.low:g} to {self.high:g}, {self.arms} arms"
 
-    def population(self, direction: Direction) -> Population:
+    def population(self, terms: Terms) -> Population:
         if self.low >= self.high:
             raise Mistake(("low",), f"must be below high, which is {self.high:g}.")
         self._check_mean("low", self.low)
@@ -108,7 +101,7 @@ class Random(Synthetic):
         return Population.of(
             RANDOM,
             [self.arms],
-            settings=sorted(oriented(x, direction) for x in (self.low, self.high)),
+            settings=sorted(oriented(x, terms.direction) for x in (self.low, self.high)),
         )
 
 
@@ -120,10 +113,10 @@ class Sparse(Synthetic):
     def shape(self) -> str:
         return f"sparse, gap {self.gap:g}, {self.arms} arms"
 
-    def population(self, direction: Direction) -> Population:
+    def population(self, terms: Terms) -> Population:
         gaps = {"best": 0, "gap": self.gap}
-        best, other = (self._behind(self.best, x, key, direction) for key, x in gaps.items())
-        return _listed([best, *[other] * (self.arms - 1)])
+        best, other = (self._behind(self.best, x, key, terms.direction) for key, x in gaps.items())
+        return Population.listed([best, *[other] * (self.arms - 1)])
 
 
 class CloseRival(Synthetic):
@@ -135,10 +128,12 @@ class CloseRival(Synthetic):
     def shape(self) -> str:
         return f"close rival, gap {self.gap:g}, {self.arms} arms"
 
-    def population(self, direction: Direction) -> Population:
+    def population(self, terms: Terms) -> Population:
         gaps = {"best": 0, "gap": self.gap, "rest": self.rest}
-        best, rival, other = (self._behind(self.best, x, key, direction) for key, x in gaps.items())
-        return _listed([best, rival, *[other] * (self.arms - 2)])
+        best, rival, other = (
+            self._behind(self.best, x, key, terms.direction) for key, x in gaps.items()
+        )
+        return Population.listed([best, rival, *[other] * (self.arms - 2)])
 
 
 class Power(Synthetic):
@@ -148,8 +143,8 @@ class Power(Synthetic):
     def shape(self) -> str:
         return f"power {self.alpha:g}, {self.arms} arms"
 
-    def population(self, direction: Direction) -> Population:
+    def population(self, terms: Terms) -> Population:
         # Rounded, because the last digit of a power differs between machines, and the means are
         # hashed into seeds.
         means = [round(1 - (i / self.arms) ** self.alpha, 12) for i in range(self.arms)]
-        return _listed(oriented(np.array(means), direction))
+        return Population.listed(oriented(np.array(means), terms.direction))

@@ -11,6 +11,7 @@ from tuner.core.arrays import Floats, Integers, Records
 from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, uniform, word
 from tuner.problems.posterior import SPREADS_SHAPE, draw_means
+from tuner.problems.variation import vary_instance
 
 LISTED, DIFFICULTY, RANDOM, UNCERTAIN_RATES, UNCERTAIN_MEANS = range(5)
 
@@ -26,6 +27,8 @@ class Population(NamedTuple):
     means: Floats  # by arm: LISTED, or observed in uncertain data
     precisions: Floats  # of the observed means; see `posterior`
     spreads: Floats  # what follows from those two, by group
+    controls: Integers  # the arms that are their groups' incumbents, if any are
+    changes: Floats  # to each drawn instance, if any; see `variation`
 
     @staticmethod
     def of(
@@ -43,7 +46,17 @@ class Population(NamedTuple):
             np.array(means, np.float64),
             np.array(precisions, np.float64),
             np.array(spreads, np.float64).reshape(-1, *SPREADS_SHAPE),
+            np.zeros(0, np.int64),
+            np.zeros(0),
         )
+
+    @staticmethod
+    def listed(means: ArrayLike, first_is_control: bool = False) -> "Population":
+        # Sorted, because runs shuffle the arms: their order is no part of the distribution.
+        given = np.asarray(means, np.float64) + 0.0
+        population = Population.of(LISTED, [len(given)], means=np.sort(given))
+        controls = np.searchsorted(population.means, given[: int(first_is_control)])
+        return population._replace(controls=controls.astype(np.int64))
 
 
 @called
@@ -67,6 +80,8 @@ def draw_instance(population: Population, key: Key, arm: Records) -> int:
         draw_means(rates, *seen, population.spreads[group], limits, word(key, 1), arm)
     for i in range(n):
         arm[i]["source"] = first + i
+    if len(population.changes):
+        return vary_instance(population.changes, population.controls, word(key, -1), arm, n)
     return n
 
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Protocol
 
+from tuner.problems.terms import Terms
+from tuner.problems.variation import Vary
+
 
 class Source(Protocol):
     setting: ClassVar[str]  # the name of the one whose runs draw from it
@@ -31,8 +34,15 @@ class Source(Protocol):
         """The least and the largest reward that a rule can meet, if they are bounded."""
 
     @property
+    def plain_rewards(self) -> dict[str, Any] | None:
+        """The keys that give a made-up family such rewards, if any do."""
+
+    @property
     def encoding(self) -> dict[str, Any] | None:
         """How raw features are standardised, if there are any."""
+
+    def varied(self, vary: Vary, terms: Terms) -> "Source":
+        """Raises `Mistake` if it cannot be varied so."""
 
     def doubts(self, tolerance: float) -> Iterator[str]:
         """What is allowed but probably not meant, each to follow the problem's name."""

@@ -3,32 +3,29 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
+
+import numpy as np
 
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.settings.tuned import Tuned
-from tuner.simulation.outcomes import Outcomes
+from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Scoring
 
 MOST_ROWS = 20_000_000  # of a trace
 
+_ARMS_TO_DRAW = 100_000
+
 
 @dataclass(frozen=True)
-class Neighbour:
-    """A problem just outside a study's scenarios."""
+class Axis:
+    """Problems ever further outside one of a study's scenarios."""
 
-    change: str  # in words
-    problem: dict[str, Any]  # a line that a space file could hold
-    base: Scenario  # the study's scenario that it departs from
-
-    @classmethod
-    def of(cls, base: Scenario, change: str, problem: dict[str, Any]) -> Self:
-        """With numbers that are short enough to copy."""
-        short = {k: float(f"{x:.4g}") if isinstance(x, float) else x for k, x in problem.items()}
-        return cls(change, {key: problem[key] for key in ("family", "arms")} | short, base)
+    base: Scenario
+    steps: dict[str, dict[str, Any]]  # by the change in words: a line that a space file could hold
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,7 @@ class Setting(ABC):
     how_to_pose: ClassVar[str]  # how a space file asks for it
     rival: ClassVar[str]  # the algorithm that people would use untuned
     extra_columns: ClassVar[tuple[str, ...]] = ()  # fields of a tally that its fronts show
+    has_fixed_means: ClassVar[bool] = True
     has_stopping_times: ClassVar[bool] = True
     stress_worth: ClassVar[int] = 1  # a stress test takes so many times fewer runs
     notation: ClassVar[str] = (
@@ -68,8 +66,8 @@ class Setting(ABC):
         """Why one of its own algorithms cannot run on `scenario`, if it cannot."""
 
     @abstractmethod
-    def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, list[Neighbour]]:
-        """The steps of a stress test: by axis, nearest first."""
+    def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
+        """What a stress test varies."""
 
     @abstractmethod
     def trace(self, configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
@@ -78,6 +76,23 @@ class Setting(ABC):
     @abstractmethod
     def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
         """Cases to check a port with: rewards of about this `noise`, and what they must give."""
+
+    def work_per_sample(self, configuration: Configuration, scenario: Scenario) -> float:
+        return configuration.work_per_pull(scenario.distribution.arms)
+
+    def gaps(self, scenario: Scenario) -> list[Floats]:
+        """For some instances, how far each arm falls short of the best."""
+        return [means.max() - means for means in self.instances(scenario)]
+
+    def blind_accuracy(self, scenario: Scenario) -> float:
+        """How often an answer picked at random is correct."""
+        limit = scenario.tolerance + ROUNDING
+        return float(np.mean([np.mean(gaps <= limit) for gaps in self.gaps(scenario)]))
+
+    def instances(self, scenario: Scenario, most: int = 1000) -> list[Floats]:
+        """The true means of some runs."""
+        runs = min(max(_ARMS_TO_DRAW // scenario.distribution.arms, 2), most)
+        return [self.true_means(scenario, 0, run) for run in range(runs)]
 
     def true_means(self, scenario: Scenario, key: int, run: int) -> Floats:
         raise InputError(f"{scenario.name} has {self.samples}, so its arms have no fixed means.")

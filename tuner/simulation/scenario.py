@@ -1,14 +1,19 @@
 """A scenario: one distribution of instances on which the accuracy constraint must hold."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
 
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Integers
+from tuner.problems import schema_of
 from tuner.problems.direction import Direction
 from tuner.problems.source import Source
+from tuner.problems.terms import Terms
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.scoring import Scoring
+
+# Why a study added a scenario: as least favourable means, or for one of the two errors of a test.
+Role = Literal["guard", "false positives", "power"]
 
 
 class Engine(Protocol):
@@ -19,6 +24,9 @@ class Engine(Protocol):
 
     def prepare(self, configuration: Configuration) -> None:
         """Compile what `simulate` needs."""
+
+    def work_per_sample(self, configuration: Configuration, scenario: "Scenario") -> float:
+        """In pulls of a fast loop."""
 
     def simulate(
         self,
@@ -36,9 +44,30 @@ class Scenario:
     name: str
     problem: dict[str, Any]  # the space file's entry, with defaults resolved
     distribution: Source
+    origin: Source  # the family's own, before it was varied
     engine: Engine
-    tolerance: float
+    terms: Terms
     max_samples: int
     runs: int  # for certification
-    direction: Direction = "maximize"  # of the user's rewards, before they were oriented
+    weight: float = 1.0  # in the cost
+    role: Role | None = None
     batch: int = 1  # how many pulls are requested before their rewards arrive
+
+    @property
+    def tolerance(self) -> float:
+        return self.terms.tolerance
+
+    @property
+    def direction(self) -> Direction:
+        return self.terms.direction
+
+    def work_per_sample(self, configuration: Configuration) -> float:
+        return self.engine.work_per_sample(configuration, self)
+
+    def like(self, content: dict[str, Any]) -> "Scenario":
+        """Another problem on these terms, and on this one's data if any. Raises `Mistake`."""
+        problem = schema_of(content["family"], content).read(content)
+        origin = self.origin if "path" in content else problem.distribution(self.terms)
+        distribution = problem.posed(origin, self.terms)
+        name, described = problem.title(), problem.description()
+        return replace(self, name=name, problem=described, distribution=distribution, origin=origin)

@@ -1,14 +1,9 @@
-"""Summaries of runs, and the cost that they add up to."""
+"""Summaries of runs."""
 
 import math
-import statistics
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from tuner.simulation.bounds import betting_bound, lower_bound, upper_bound
-
-Objective = Literal["geometric_mean", "mean", "worst"]
 
 PERCENTILES = (0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99, 100)
 
@@ -62,27 +57,3 @@ class Tally:
         """A lower and an upper bound. For scored runs they are narrow, but only approximate."""
         counts = self.correct * self.worth, self.runs * self.worth
         return lower_bound(*counts, confidence), upper_bound(*counts, confidence)
-
-
-def combine(objective: Objective, mean_samples: Sequence[float]) -> float:
-    """One cost from the scenarios' mean samples."""
-    if objective == "worst" or len(mean_samples) == 1:
-        return max(mean_samples)
-    if objective == "mean":
-        return statistics.fmean(mean_samples)
-    return statistics.geometric_mean(mean_samples)
-
-
-def cost_of(objective: Objective, tallies: Sequence[Tally]) -> float:
-    return combine(objective, [tally.mean_samples for tally in tallies])
-
-
-def relative_error_of_cost(objective: Objective, tallies: Sequence[Tally]) -> float:
-    """The standard error of the cost's logarithm, by moving one scenario at a time."""
-    means = [tally.mean_samples for tally in tallies]
-    cost = combine(objective, means)
-    shifts = [
-        combine(objective, [*means[:s], means[s] + tally.mean_samples_se, *means[s + 1 :]]) / cost
-        for s, tally in enumerate(tallies)
-    ]
-    return math.hypot(*map(math.log, shifts))

@@ -1,8 +1,10 @@
 """Finds a space file and turns it into a `Space`."""
 
 import contextlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,13 @@ from tuner.problems.direction import Direction
 from tuner.problems.problem import MOST_RUNS
 from tuner.schema import Location, Mistake
 from tuner.settings import SETTINGS, Setting
+from tuner.simulation.costing import Costing, Objective
 from tuner.simulation.scenario import Scenario
-from tuner.simulation.tally import Objective
 from tuner.space.document import Document, read_document
 from tuner.space.entries import Entry, read_entry
 from tuner.space.fit import check_fit
 from tuner.space.naming import ReadCode, read_source
+from tuner.space.promises import required_cases
 from tuner.space.scenarios import read_scenarios
 from tuner.space.top_level import Certify, TopLevel, Versioned
 
@@ -38,6 +41,7 @@ class Space:
     trials: int
     seed: int
     sampler: str
+    guard: bool
     scenarios: list[Scenario]
     entries: dict[str, Entry]  # by label, in the file's order
     warnings: list[str]
@@ -54,6 +58,21 @@ class Space:
     @property
     def setting(self) -> Setting:
         return SETTINGS[self.scenarios[0].distribution.setting]
+
+    @cached_property
+    def costing(self) -> Costing:
+        return Costing(self.objective, [scenario.weight for scenario in self.scenarios])
+
+    def with_scenarios(self, more: Iterable[Scenario]) -> "Space":
+        """With those of `more` that it does not have yet."""
+        scenarios = list(self.scenarios)
+        for new in more:
+            same = (s for s in scenarios if s.role and s.distribution.key == new.distribution.key)
+            if not any(same):
+                names = {scenario.name for scenario in scenarios}
+                spellings = (f"{new.name} ({k})" if k > 1 else new.name for k in itertools.count(1))
+                scenarios.append(replace(new, name=next(x for x in spellings if x not in names)))
+        return replace(self, scenarios=scenarios)
 
     @property
     def direction(self) -> Direction:
@@ -94,12 +113,16 @@ def read_space(document: Document, path: Path, read_code: ReadCode, to_certify: 
             trials=top.trials,
             seed=top.seed,
             sampler=top.sampler,
+            guard=top.guard,
             scenarios=list(scenarios),
             entries=_read_entries(top.search, context, list(scenarios), read_code),
             warnings=[document.point_at(warning) for warning in warnings],
         )
         if to_certify:
             _check_certifiable(space, scenarios, document)
+            space = space.with_scenarios(
+                required_cases(space.setting, space.scenarios, space.guard)
+            )
     return space
 
 

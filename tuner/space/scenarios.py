@@ -52,16 +52,9 @@ def read_scenarios(
                 name = f"{scenario.name} ({names[scenario.name]})"
             names[name] += 1
             scenarios[dataclasses.replace(scenario, name=name)] = location
+    if not any(scenario.weight for scenario in scenarios):
+        raise Mistake(("problems",), "all have weight 0, so there is no cost. Give one a weight.")
     return scenarios
-
-
-def scenario_like(base: Scenario, content: dict[str, Any]) -> Scenario:
-    """A made-up problem, under the settings of `base`."""
-    problem = FAMILIES[content["family"]].read(content)
-    distribution = problem.distribution(Terms(Path(), base.tolerance, base.direction))
-    return dataclasses.replace(
-        base, name=problem.title(), problem=problem.description(), distribution=distribution
-    )
 
 
 def _combinations(content: object, room: int) -> Iterator[Problem]:
@@ -123,7 +116,9 @@ def _short(value: object) -> str:
 def _scenario(
     problem: Problem, name: str, top: TopLevel, runs: int | None, folder: Path
 ) -> Scenario:
-    distribution = problem.distribution(Terms(folder, top.tolerance, top.direction))
+    terms = Terms(folder, top.tolerance, top.direction)
+    origin = problem.distribution(terms)
+    distribution = problem.posed(origin, terms)
     max_samples = problem.max_samples or top.max_samples
     if max_samples < distribution.arms:
         raise Mistake(
@@ -136,11 +131,12 @@ def _scenario(
         name,
         problem.description(),
         distribution,
+        origin,
         setting,
-        top.tolerance,
+        terms,
         max_samples,
         problem.runs or runs or setting.scoring.default_runs(top.delta),
-        top.direction,
+        problem.weight,
     )
 
 

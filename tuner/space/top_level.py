@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from tuner.problems.direction import Direction
 from tuner.problems.problem import RunCount, SampleCount
 from tuner.schema import AnyCase, Real, Schema, Whole
-from tuner.simulation.tally import Objective
+from tuner.simulation.costing import Objective
 
 FORMAT = 1
 
@@ -44,6 +44,7 @@ class TopLevel(Versioned):
     objective: Annotated[Objective, AnyCase] = "geometric_mean"
     sampler: SamplerName = "surrogate"
     direction: Annotated[Direction, AnyCase] = "maximize"
+    guard: bool = False
     certify: Any = None
     problems: Any
     search: Any

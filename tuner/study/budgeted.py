@@ -15,7 +15,7 @@ def measure_within(
     most = [min(max(round(runs / space.setting.scoring.worth), 2), s.runs) for s in space.scenarios]
     evidence = Evidence(simulator, candidate.configuration(space), space.scenarios, stage)
     evidence.extend(dict(enumerate(evidence.runs_within(work, most))))
-    return Result.of(candidate, evidence.tallies, space.objective)
+    return Result.of(candidate, evidence.tallies, space.costing)
 
 
 def work_of(space: Space, result: Result, runs: Sequence[float] | None = None) -> float:
@@ -26,7 +26,7 @@ def work_of(space: Space, result: Result, runs: Sequence[float] | None = None) -
         for s in range(len(space.scenarios))
     ]
     return sum(
-        n * mean * configuration.work_per_pull(scenario.distribution.arms)
+        n * mean * scenario.work_per_sample(configuration)
         for n, mean, scenario in zip(
             runs or [s.runs for s in space.scenarios], samples, space.scenarios, strict=True
         )

@@ -14,7 +14,7 @@ from tuner.space import Space
 from tuner.study.result import Result, measured
 from tuner.study.running import make_attempt, one_blas_thread
 from tuner.study.stages.certification import plan_attempt
-from tuner.study.stages.selection import select, sequence
+from tuner.study.stages.guarding import choose
 from tuner.study.store.folder import Folder
 
 
@@ -36,17 +36,20 @@ def certify_other_point(
         record = folder.read_record()
         later = [*record.ending.finalists, *record.ending.front] if record.ending else []
         pool = _of(name, [*measured(folder.read_trials()), *later], space)
-        finalists = select(space, simulator, pool, progress)
-        if candidates := sequence(space, finalists):
-            plan = plan_attempt(space, digest(record.definition, "export"), candidates)
+        choice = choose(space, simulator, pool, progress)
+        if choice.candidates:
+            plan = plan_attempt(
+                choice.space, digest(record.definition, "export"), choice.candidates
+            )
             attempts = record.export_attempts
             number = make_attempt(
-                space, simulator, plan, attempts, lambda: folder.save(record), progress
+                choice.space, simulator, plan, attempts, lambda: folder.save(record), progress
             )
-            if passed := attempts[number - 1].passed:
-                cheapest = min(passed, key=lambda result: result.cost)
-                return record.certified(cheapest, plan, len(record.attempts) + number)
-    closest = max(finalists, key=lambda result: result.likely_low)
+            if cheapest := attempts[number - 1].cheapest:
+                return record.certified(
+                    cheapest, attempts[number - 1], len(record.attempts) + number
+                )
+    closest = max(choice.finalists, key=lambda result: result.likely_low)
     raise NotCertifiedError(
         f"Nothing {f'of {name} ' if name else ''}was certified at accuracy {space.target:.10g}. "
         f"The closest was right in {closest.accuracy:.2%} of {closest.runs:,} runs. Ask for less, "

@@ -32,15 +32,14 @@ def estimate(space: Space, simulator: Simulator) -> dict[str, Any]:
 
     best, scale = leader(space, trials), total / len(trials)
     ending = ending_work(space, best)
-    arms = max(scenario.distribution.arms for scenario in space.scenarios)
+    work_per_pull = max(
+        s.work_per_sample(best.candidate.configuration(space)) for s in space.scenarios
+    )
     seconds = (time.monotonic() - start) * scale + ending * stopwatch.seconds_per_work
     return {
         "scenarios": len(space.scenarios),
         "trials": total,
         "probed_trials": len(trials),
-        "pulls": round(
-            stopwatch.pulls * scale
-            + ending / best.candidate.configuration(space).work_per_pull(arms)
-        ),
+        "pulls": round(stopwatch.pulls * scale + ending / work_per_pull),
         "seconds": round(seconds + _SECONDS_TO_PROPOSE * total, 1),
     }

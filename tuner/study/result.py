@@ -7,7 +7,8 @@ from typing import Literal, Self
 
 from tuner.algorithms import Configuration, configure
 from tuner.algorithms.parameters import Value
-from tuner.simulation.tally import Objective, Tally, cost_of
+from tuner.simulation.costing import Costing
+from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.space.entries import Entry
 
@@ -53,11 +54,17 @@ class Result:
         cls,
         candidate: Candidate,
         tallies: Mapping[int, Tally],
-        objective: Objective,
+        costing: Costing,
         stopped: Stop | None = None,
     ) -> Self:
         ordered = dict(sorted(tallies.items()))
-        return cls(candidate, ordered, cost_of(objective, list(ordered.values())), stopped)
+        return cls(candidate, ordered, costing.cost(ordered), stopped)
+
+    def on_the_first(self, scenarios: int) -> Self:
+        """Without the scenarios after those, which have no part in the cost."""
+        return dataclasses.replace(
+            self, tallies={s: t for s, t in self.tallies.items() if s < scenarios}
+        )
 
     @property
     def worst_scenario(self) -> int:

@@ -1,5 +1,7 @@
 """Runs a study's stages in order, and stores each one's outcome before the next begins."""
 
+import contextlib
+import dataclasses
 import importlib.metadata
 import math
 import platform
@@ -8,22 +10,25 @@ from collections.abc import Callable, Sequence
 import threadpoolctl
 from optuna.samplers import BaseSampler
 
+from tuner.errors import SimulationError
 from tuner.files import write_json
 from tuner.hashing import digest
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
+from tuner.space.promises import blind_accuracy, hollowness
 from tuner.study.diagnostics.advice import advice_on_miss, edge_warnings, failure_warnings
 from tuner.study.diagnostics.baselines import measure_baselines
 from tuner.study.diagnostics.stress import QUICK, stress_test
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.certification import certify, plan_attempt
 from tuner.study.stages.front import trace_front
+from tuner.study.stages.guarding import choose
 from tuner.study.stages.searching import search
-from tuner.study.stages.selection import select, sequence
 from tuner.study.stages.timing import Stopwatch
+from tuner.study.stages.worst_case import worst_case
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Attempt, Ending, Record
+from tuner.study.store.record import Attempt, Ending, Reach, Record, ScenarioLabel
 
 _LIBRARIES = ("best-arm-tuner", "numba", "numpy", "optuna", "scipy")
 
@@ -50,20 +55,33 @@ def run_study(
             _publish(record, folder, record.ending.attempt)
             return record, trials
 
-        finalists = select(space, simulator, measured(trials), progress)
+        choice = choose(space, simulator, measured(trials), progress)
         attempt = None
-        if candidates := sequence(space, finalists):
-            plan = plan_attempt(space, digest(record.definition), candidates)
+        if choice.candidates:
+            plan = plan_attempt(choice.space, digest(record.definition), choice.candidates)
             attempt = make_attempt(
-                space, simulator, plan, record.attempts, lambda: folder.save(record), progress
+                choice.space,
+                simulator,
+                plan,
+                record.attempts,
+                lambda: folder.save(record),
+                progress,
             )
         _publish(record, folder, attempt)
 
         record.baselines = record.baselines or measure_baselines(space, simulator, progress)
         winner = record.winner
         failed = record.attempts[attempt - 1].failed if attempt else None
-        start = winner or failed or _closest(space, finalists)
-        advice = edge_warnings(space, winner.candidate) if winner else advice_on_miss(space, start)
+        start = winner or failed or _closest(choice.finalists)
+        advice = (
+            edge_warnings(space, winner.candidate)
+            if winner
+            else advice_on_miss(choice.space, start)
+        )
+        # What follows keeps to the scenarios that all trials met.
+        anchor, *finalists = (
+            r.on_the_first(len(space.scenarios)) for r in [start, *choice.finalists]
+        )
         results = [*measured(trials), *finalists]
         record.ending = Ending(
             trials=len(trials),
@@ -72,10 +90,11 @@ def run_study(
             attempt=attempt,
             closest_miss=None if winner else start,
             advice=[*failure_warnings(trials), *advice],
-            front=trace_front(space, simulator, results, start, bool(winner), progress),
-            stress=stress_test(space, simulator, winner, QUICK, progress) if winner else [],
+            front=trace_front(space, simulator, results, anchor, bool(winner), progress),
+            stress=stress_test(space, simulator, anchor, QUICK, progress) if winner else [],
             versions={"Python": platform.python_version()}
             | {name: importlib.metadata.version(name) for name in _LIBRARIES},
+            scenarios=[] if winner else [ScenarioLabel.of(s) for s in choice.space.scenarios],
         )
         folder.save(record)
         return record, trials
@@ -96,9 +115,30 @@ def make_attempt(
         save()  # first, so that an attempt counts even if it is interrupted
     index = [*plans, attempt.plan].index(attempt.plan)
     if attempts[index].passed is None:
-        attempts[index] = certify(space, simulator, attempt, progress)
+        done = certify(space, simulator, attempt, progress)
+        reach = _reach(space, simulator, done.cheapest, progress) if done.cheapest else None
+        attempts[index] = dataclasses.replace(done, reach=reach)
         save()
     return index + 1
+
+
+def _reach(space: Space, simulator: Simulator, winner: Result, progress: Progress) -> Reach:
+    worst = None
+    if space.guard:  # it is among the certified scenarios
+        s = min(
+            (s for s in winner.tallies if space.scenarios[s].role),
+            key=lambda s: winner.tallies[s].accuracy,
+        )
+        worst = space.scenarios[s], winner.tallies[s]
+    elif space.context.tolerance and space.setting.has_fixed_means:
+        progress("Searching for the worst means", 1)
+        with contextlib.suppress(SimulationError):  # the certificate stands, for its scenarios
+            worst = worst_case(space, simulator, winner)
+    return Reach(
+        blind_accuracy(space.setting, space.scenarios),
+        hollowness(space.setting, space.scenarios, space.target),
+        (ScenarioLabel.of(worst[0]), worst[1]) if worst else None,
+    )
 
 
 def _publish(record: Record, folder: Folder, attempt: int | None) -> None:
@@ -108,5 +148,5 @@ def _publish(record: Record, folder: Folder, attempt: int | None) -> None:
         write_json(folder.best_file, best)
 
 
-def _closest(space: Space, finalists: Sequence[Result]) -> Result:
-    return max(finalists, key=lambda r: (len(r.tallies) == len(space.scenarios), r.likely_low))
+def _closest(finalists: Sequence[Result]) -> Result:
+    return max(finalists, key=lambda r: (len(r.tallies), r.likely_low))

@@ -1,7 +1,7 @@
 """Where the winner breaks, in words and as a table."""
 
+import json
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -9,23 +9,30 @@ from rich.text import Text
 from tuner.views.account import Row
 from tuner.views.terminal import amount, level, percent, spelt, table, text
 
+_NOT_TEXT = {"true", "false", "null"}
 _STYLES = {"holds": "green", "may hold": "", "may break": "yellow", "breaks": "bold red"}
 
 
 def first_falls(rows: list[Row]) -> dict[str, Row | None]:
-    """By axis, the nearest problem on which the winner's accuracy is below the target."""
-    falls: dict[str, Row | None] = {}
-    for row in rows:
-        if row["role"] == "winner" and not falls.get(row["axis"]):
-            falls[row["axis"]] = row if "break" in row["verdict"] else None
+    """By axis, the nearest problem that breaks the winner, or else that may."""
+    falls: dict[str, Row | None] = {row["axis"]: None for row in rows if row["role"] == "winner"}
+    for verdict in ("breaks", "may break"):
+        for row in rows:
+            if row["role"] == "winner" and row["verdict"] == verdict and not falls[row["axis"]]:
+                falls[row["axis"]] = row
     return falls
 
 
 def stress_in_words(rows: list[Row], target: float) -> str:
     falls = [row for row in first_falls(rows).values() if row]
     if not falls:
-        return f"It stayed above {level(target)} on {len(rows)} nearby problems."
-    places = [f"{row['change']} ({percent(row['accuracy'], 0)})" for row in falls]
+        steps = sum(row["role"] == "winner" and row["change"] != "unchanged" for row in rows)
+        return f"It stayed above {level(target)} on {steps} nearby problems."
+    places = [
+        "perhaps " * (row["verdict"] != "breaks")
+        + f"{row['change']} ({percent(row['accuracy'], 0)})"
+        for row in falls
+    ]
     return f"It falls below {level(target)} at: {', '.join(places)}."
 
 
@@ -48,7 +55,7 @@ def stress_screen(rows: list[Row], target: float) -> Iterator[RenderableType]:
         for row in (r for r in rows if r["axis"] == axis and r["role"] == "winner"):
             mark = text(row["verdict"] + " ←" * (row is fall), _STYLES[row["verdict"]])
             cells: list[RenderableType] = [
-                f"  {row['change']}",
+                f" {row['change']}",
                 f"{row['runs']:,}",
                 _accuracy(row),
                 amount(row["mean_samples"]),
@@ -61,7 +68,8 @@ def stress_screen(rows: list[Row], target: float) -> Iterator[RenderableType]:
     starts = dict.fromkeys(row["departs_from"] for row in rows)
     yield text(
         f'\n← is where accuracy first falls below {level(target)}. "May" means that the runs '
-        f"cannot tell. Each step changes one thing in: {'; '.join(starts)}.",
+        f"cannot tell. Each step changes one thing in: {'; '.join(starts)}. A rule that "
+        "meets more noise than it assumes stops too early, and so may take fewer samples.",
         "dim",
     )
 
@@ -78,5 +86,15 @@ def _accuracy(row: Row) -> Text:
     return text(percent(row["accuracy"], 1), _STYLES[row["verdict"]])
 
 
-def _line(problem: dict[str, Any]) -> str:
-    return f"- {{{', '.join(f'{key}: {spelt(value)}' for key, value in problem.items())}}}"
+def _line(problem: Row) -> str:
+    return f"- {_as_yaml(problem)}"
+
+
+def _as_yaml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_yaml(k)}: {_as_yaml(x)}" for k, x in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_as_yaml, value)) + "]"
+    if isinstance(value, str) and (not value.isidentifier() or value.casefold() in _NOT_TEXT):
+        return json.dumps(value, ensure_ascii=not value.isprintable())
+    return spelt(value)

@@ -19,7 +19,12 @@ _MOST_SCENARIOS = 12  # so that it stays one screen
 
 def summary(study: Account) -> Iterator[RenderableType]:
     assert study.subject, "only a finished study has a summary"
-    yield text(verdict.headline(study), "bold green" if study.best else "bold red")
+    colour = "yellow" if verdict.is_hollow(study) else "green" if study.best else "red"
+    yield text(verdict.headline(study), f"bold {colour}")
+    if study.hollowness:
+        yield text(f"! {study.hollowness}", "yellow")
+    if promise := verdict.promise(study):
+        yield text(promise, "yellow" if verdict.breaks_its_target(study) else "")
     yield text(settings(study.subject.point["parameters"]), "cyan")
     yield text(verdict.detail(study))
     yield ""

@@ -18,13 +18,44 @@ def headline(study: Account) -> str:
     target = level(study.target)
     if study.best and study.subject:
         return (
-            f"CERTIFIED: {study.subject.point['label']} is right at least {target} of the "
-            f"time, with {level(study.confidence)} confidence."
+            f"CERTIFIED{', BUT HOLLOW' * is_hollow(study)}: {study.subject.point['label']} is "
+            f"right at least {target} of the time, with {level(study.confidence)} confidence."
         )
     if study.ending:
         trials = counted(study.ending["trials"], "trial")
         return f"NOT CERTIFIED: nothing in {trials} was shown to be right {target} of the time."
     return f"UNFINISHED: nothing is certified yet, after {counted(len(study.trials), 'trial')}."
+
+
+def is_hollow(study: Account) -> bool:
+    return bool(study.best and study.hollowness and not study.best["certificate"].get("guard"))
+
+
+def promise(study: Account) -> str | None:
+    """Which promise was made: on average, or whatever the means."""
+    if not (study.best and study.tolerance):
+        return None
+    certificate = study.best["certificate"]
+    right = f'"Right" is within {study.tolerance:g} of the best.'
+    average = "The promise holds on average over the scenarios' means, not whatever the means"
+    if not (worst := certificate.get("worst_case")):
+        return f"{right} {average}."
+    found = (
+        f"on the least favourable means found ({worst['scenario']}), it is right "
+        f"{percent(worst['accuracy'], 0 if breaks_its_target(study) else 1)} of the time"
+    )
+    if certificate["guard"]:
+        return (
+            f"{right} The promise holds whatever the means, for these arms and this noise: {found}."
+        )
+    advice = " `guard: true` would rule that out, for more samples." * breaks_its_target(study)
+    return f"{right} {average}: {found}.{advice}"
+
+
+def breaks_its_target(study: Account) -> bool:
+    """Whether the winner does so on its least favourable means."""
+    worst = study.best and study.best["certificate"].get("worst_case")
+    return bool(worst and worst["accuracy"] < study.target)
 
 
 def detail(study: Account) -> str:
@@ -33,7 +64,11 @@ def detail(study: Account) -> str:
         return "Run the same `tune` command again to go on."
     point, measurements = study.subject.point, study.subject.measurements
     if study.best:
-        how = f" ({_OBJECTIVES[study.objective]})" if len(measurements) > 1 else ""
+        how = (
+            f" ({_OBJECTIVES[study.objective]})"
+            if sum("role" not in m for m in measurements) > 1
+            else ""
+        )
         return f"Cost: {amount(point['cost'])} samples{how}."
     worst = min(measurements, key=lambda m: m["accuracy"])
     return (
@@ -70,7 +105,7 @@ def saving(study: Account) -> Iterator[str]:
     dearer = [
         f"{own['scenario']} ({amount(own['mean_samples'])} against {amount(other['mean_samples'])})"
         for own, other in zip(winner.measurements, default.measurements, strict=False)
-        if own["mean_samples"] > other["mean_samples"]
+        if own["mean_samples"] > other["mean_samples"] and "role" not in own
     ]
     if dearer:
         more = f"; and {len(dearer) - 3} more" if len(dearer) > 3 else ""

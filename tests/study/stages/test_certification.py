@@ -3,6 +3,7 @@ import pytest
 from tests.study.stand_ins import StandIn, candidate
 from tests.support import make_space
 from tuner.progress import silent
+from tuner.simulation.costing import Costing
 from tuner.simulation.tally import Tally
 from tuner.study.result import Result
 from tuner.study.stages.certification import certify, plan_attempt
@@ -56,7 +57,7 @@ def test_the_plan_alone_fixes_the_seeds():
 
 def finalist(gap_scale, accuracy, cost):
     tallies = [Tally(10_000, round(a * 10_000), 0, cost, 0, cost, cost) for a in (accuracy, 1)]
-    return Result.of(candidate(SPACE, gap_scale), dict(enumerate(tallies)), "mean")
+    return Result.of(candidate(SPACE, gap_scale), dict(enumerate(tallies)), Costing("mean", [1, 1]))
 
 
 def test_the_sequence_runs_from_the_safest_to_the_cheapest():

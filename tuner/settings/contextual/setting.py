@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from tuner.algorithms import Configuration
-from tuner.settings.base import Neighbour, Setting, Trace
+from tuner.core.arrays import Floats
+from tuner.settings.base import Axis, Setting, Trace
 from tuner.settings.contextual import exploration, vectors
+from tuner.settings.neighbours import short
 from tuner.settings.tuned import Tuned
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Graded
@@ -20,6 +22,7 @@ class Contextual(Setting):
     how_to_pose = "the family `sine`, or `data` with `features`"
     rival = "contextual_gap"
     extra_columns = ("mean_regret",)
+    has_fixed_means = False
     has_stopping_times = False
     stress_worth = 20
     use_of_vectors = (
@@ -43,21 +46,24 @@ class Contextual(Setting):
             )
         return None
 
-    def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, list[Neighbour]]:
+    def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
         weakest, most = weakest_first[0], max(weakest_first, key=lambda s: s.distribution.arms)
         if weakest.problem["family"] != "sine":  # recorded contexts cannot be varied
             return {}
         sizes = [round(factor * most.distribution.arms) for factor in (1.5, 2, 3)]
         sigma = weakest.problem["sigma"]
+        noises = {f"noise × {f:g}": short(sigma * f) for f in (1.1, 1.25, 1.5, 2, 3)}
         return {
-            "more arms": [
-                Neighbour.of(most, f"{n:,} arms", most.problem | {"arms": n}) for n in sizes
-            ],
-            "more noise": [
-                Neighbour.of(weakest, f"noise × {f:g}", weakest.problem | {"sigma": sigma * f})
-                for f in (1.1, 1.25, 1.5, 2, 3)
-            ],
+            "more arms": Axis(most, {f"{n:,} arms": most.problem | {"arms": n} for n in sizes}),
+            "more noise": Axis(
+                weakest, {k: weakest.problem | {"sigma": x} for k, x in noises.items()}
+            ),
         }
+
+    def gaps(self, scenario: Scenario) -> list[Floats]:
+        source = exploration.source_of(scenario)
+        truths = np.vstack([source.episode(np.uint64(run), 0).rewards for run in range(5)])
+        return list(truths.max(axis=1, keepdims=True) - truths)
 
     def trace(self, configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
         source, running = exploration.source_of(scenario), np.ones(1, np.int64)

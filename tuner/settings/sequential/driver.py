@@ -20,6 +20,7 @@ from tuner.core.arms import (
 )
 from tuner.core.arrays import Flags, Floats, Integers
 from tuner.core.compiling import called, entry_point
+from tuner.core.rewards import STRETCHED
 from tuner.core.streams import Key, uniform, word
 from tuner.problems.distribution import Distribution
 from tuner.problems.instances import Population, draw_instance
@@ -57,8 +58,11 @@ def source_of(scenario: Scenario) -> Distribution:
 
 
 def arms_for(source: Distribution, tolerance: float, cap: Integers) -> Arms:
-    arms = new_arms(source.arms, source.sources, source.outcomes, cap)
+    arms = new_arms(source.room, source.sources, source.outcomes, cap)
     arms.run["rewards"], arms.run["noise"] = source.rewards, source.noise
+    if source.stretch:
+        arms.run["rewards"], arms.run["noise"] = STRETCHED, source.stretch
+        arms.run["stretched"] = source.rewards
     arms.run["tolerance"] = tolerance
     return arms
 

@@ -14,6 +14,7 @@ from tuner.algorithms.sequential.weights import optimal_shares
 from tuner.core.arrays import Floats
 from tuner.core.compiling import entry_point
 from tuner.core.rewards import BERNOULLI, GAUSSIAN
+from tuner.problems.direction import oriented
 from tuner.problems.instances import DIFFICULTY, LISTED
 from tuner.settings.sequential.driver import source_of
 from tuner.settings.sequential.inspection import true_means
@@ -43,14 +44,14 @@ def sample_bound(scenario: Scenario, delta: float) -> dict[str, Any]:
 def _instances(scenario: Scenario) -> list[Floats]:
     """The means to average over. The bound needs a known law of rewards, and one correct answer."""
     source = source_of(scenario)
-    if source.rewards not in (GAUSSIAN, BERNOULLI):
+    if source.rewards not in (GAUSSIAN, BERNOULLI) or "vary" in scenario.problem:
         return []
     if source.population.law == DIFFICULTY:
         draws = max(_ARMS_TO_DRAW // max(source.arms, 100), 2)
         instances = [true_means(source, key=0, run=run) for run in range(draws)]
     elif source.population.law == LISTED and len(source.population.means) == source.arms:
-        listed = scenario.problem.get("means", source.population.means[::-1])
-        instances = [np.array(listed, np.float64)]
+        listed = oriented(np.array(scenario.problem.get("means", [])), scenario.direction)
+        instances = [listed if len(listed) else source.population.means[::-1].copy()]
     else:  # where gaps can be as small as you like, the mean of T* is infinite
         return []
     correct = [np.sum(m.max() - m <= scenario.tolerance + ROUNDING) for m in instances]

@@ -1,12 +1,14 @@
 """The object that answers for the sequential setting."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats
-from tuner.settings.base import Setting
-from tuner.settings.sequential import driver, inspection, lower_bound, neighbours, vectors
+from tuner.settings.base import Axis, Setting
+from tuner.settings.neighbours import axes
+from tuner.settings.sequential import driver, inspection, lower_bound, vectors
 from tuner.settings.tuned import Tuned
 from tuner.simulation.scenario import Scenario
 
@@ -23,7 +25,6 @@ class Sequential(Setting):
     )
 
     simulate = staticmethod(driver.simulate)
-    neighbours = staticmethod(neighbours.neighbours)
     trace = staticmethod(inspection.trace)
     sample_bound = staticmethod(lower_bound.sample_bound)
 
@@ -35,6 +36,9 @@ class Sequential(Setting):
         if needs_rates and not driver.source_of(scenario).has_unit_rewards:
             return "its Bernoulli divergence needs rewards from 0 to 1, as `rewards: bernoulli`."
         return None
+
+    def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
+        return axes(self, weakest_first)
 
     def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
         return list(vectors.cases(tuned, noise))

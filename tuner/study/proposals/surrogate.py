@@ -14,7 +14,6 @@ from scipy.special import log_ndtr, logit
 
 from tuner.algorithms.parameters import Value
 from tuner.core.arrays import Floats
-from tuner.simulation.tally import relative_error_of_cost
 from tuner.space import Space
 from tuner.study.margins import aims
 from tuner.study.proposals.cube import Cube
@@ -153,7 +152,7 @@ def _hardest_scenarios(results: Sequence[Result]) -> list[int]:
 def _costs(space: Space, results: Sequence[Result]) -> Observations:
     logs = np.log([result.cost for result in results])
     variances = [
-        relative_error_of_cost(space.objective, list(result.tallies.values())) ** 2
+        space.costing.relative_error(result.tallies) ** 2
         + 0.25 * (len(result.tallies) < len(space.scenarios))
         for result in results
     ]

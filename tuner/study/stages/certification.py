@@ -27,7 +27,8 @@ def plan_attempt(space: Space, fingerprint: str, candidates: Sequence[Candidate]
     # The fingerprint covers fixed parameters. Defaults stay out of the hash, so that a parameter
     # added by a later version does not turn the same plan into a new one.
     order = [(candidate.label, candidate.values) for candidate in candidates]
-    plan = digest(fingerprint, order, space.target, space.confidence, runs)
+    added = [scenario.distribution.key for scenario in space.scenarios if scenario.role]
+    plan = digest(fingerprint, order, space.target, space.confidence, runs, *added)
     labels = [ScenarioLabel.of(scenario) for scenario in space.scenarios]
     return Attempt(
         plan,
@@ -75,4 +76,4 @@ def _test(
         and evidence.tallies[s].accuracy_low(attempt.confidence) >= attempt.target
         for s, runs in enumerate(attempt.runs)
     )
-    return Result.of(candidate, evidence.tallies, space.objective, None if passes else "inaccurate")
+    return Result.of(candidate, evidence.tallies, space.costing, None if passes else "inaccurate")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tuner.errors import SimulationError
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
-from tuner.simulation.tally import Tally, combine, relative_error_of_cost
+from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.study.margins import aims
 from tuner.study.result import Candidate, Result, Stop
@@ -59,7 +59,7 @@ class Race:
         budget = _FIRST_WORK
         while True:
             samples = self._mean_samples(evidence.tallies, typical)
-            cost = combine(space.objective, samples)
+            cost = space.costing.combine(dict(enumerate(samples)))
             work = [evidence.work_of(s, mean) for s, mean in enumerate(samples)]
             limits = self._open_scenarios(evidence.tallies, work)
             # Cheap runs are worth having even from a loser: they guide the next trials.
@@ -118,7 +118,7 @@ class Race:
             return "inaccurate"
         if not measured:
             return None
-        doubt = math.exp(2 * relative_error_of_cost(self.space.objective, measured))
+        doubt = math.exp(2 * self.space.costing.relative_error(tallies))
         if len(measured) < len(self.space.scenarios):
             doubt *= _DOUBT_OF_A_PROJECTION
         return "costly" if cost > bar * doubt else None

@@ -40,7 +40,7 @@ class Stopwatch:
         for batch, outcomes in zip(batches, results, strict=True):
             pulls = int(outcomes.samples.sum())
             self.pulls += pulls
-            work += pulls * batch.configuration.work_per_pull(batch.scenario.distribution.arms)
+            work += pulls * batch.scenario.work_per_sample(batch.configuration)
         if work > 1e6:
             self.work, self.seconds = self.work + work, self.seconds + seconds
             self.seconds_per_work = self.seconds / self.work

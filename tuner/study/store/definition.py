@@ -36,16 +36,24 @@ def definition_of(space: Space) -> dict[str, Any]:
     if code := {name: a.code.sha256 for name, a in space.algorithms.items() if a.code}:
         definition["code"] = code
     # Keys at their defaults stay out, so that a study from before them keeps its fingerprint.
-    if space.direction != "maximize":
-        definition["direction"] = space.direction
+    optional = {
+        "direction": space.direction != "maximize" and space.direction,
+        "guard": space.guard,
+        "weights": any(s.weight != 1 for s in space.scenarios) and space.costing.weights,
+    }
+    definition |= {key: value for key, value in optional.items() if value}
     return dict(json.loads(json.dumps(definition)))
 
 
 def changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     """The keys in which two definitions differ."""
     found = list(_differences(old, new, ""))
-    if "problems" in found:  # these follow from it
-        found = [key for key in found if key not in ("max_samples", "certify.runs", "sigma")]
+    if {"guard", "problems"} & set(found):  # these follow from them
+        found = [
+            key for key in found if key not in ("max_samples", "certify.runs", "sigma", "weights")
+        ]
+    if "guard" in found:
+        found = [key for key in found if key != "problems"]
     return [key.replace("problems", "problems (or their data)", key == "problems") for key in found]
 
 

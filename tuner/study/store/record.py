@@ -1,11 +1,13 @@
 """All that a study knows besides its trials: the content of study.json."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from tuner.problems.direction import oriented
 from tuner.simulation.measurement import measurement
-from tuner.simulation.scenario import Scenario
+from tuner.simulation.scenario import Role, Scenario
+from tuner.simulation.tally import Tally
 from tuner.study.result import Candidate, Result
 from tuner.study.store.stored_space import StoredSpace
 
@@ -22,13 +24,25 @@ class ScenarioLabel:
     arms: list[int]  # the fewest and the most that an instance has
     noise: float  # the standard deviation of a reward
     rewards: list[float] | None = None  # the least and the largest, in the user's sign
+    role: Role | None = None
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
         source = scenario.distribution
         limits = [round(oriented(x, scenario.direction), 12) for x in source.reward_limits or ()]
         arms, noise = [source.fewest_arms, source.arms], source.reward_deviation
-        return cls(scenario.name, scenario.problem, arms, noise, sorted(limits) or None)
+        return cls(
+            scenario.name, scenario.problem, arms, noise, sorted(limits) or None, scenario.role
+        )
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far the certificate of an attempt's cheapest configuration reaches."""
+
+    blind_accuracy: float
+    hollowness: str | None  # a warning, if that is near the target
+    worst_case: tuple[ScenarioLabel, Tally] | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,11 @@ class Attempt:
     passed: list[Result] | None = None  # None until the verdict is in
     failed: Result | None = None
     scenarios: list[ScenarioLabel] = field(default_factory=list)  # early attempts kept none
+    reach: Reach | None = None
+
+    @property
+    def cheapest(self) -> Result | None:
+        return min(self.passed or (), key=lambda result: result.cost, default=None)
 
 
 @dataclass(frozen=True)
@@ -59,6 +78,7 @@ class Ending:
     front: list[Result]
     stress: list[dict[str, Any]]  # the quick version
     versions: dict[str, str]
+    scenarios: list[ScenarioLabel] = field(default_factory=list)  # those of `closest_miss`
 
 
 @dataclass
@@ -98,19 +118,17 @@ class Record:
         """The most that the chance of any false certificate can be, after so many attempts."""
         return min(round(attempts * (1 - self.confidence), 15), 1)
 
-    def measurements(self, result: Result) -> list[dict[str, Any]]:
-        candidate = result.candidate
-        return [
-            measurement(
-                candidate.algorithm,
-                candidate.parameters,
-                self.scenarios[s].name,
-                self.scenarios[s].problem,
-                tally,
-                self.confidence,
-            )
-            for s, tally in result.tallies.items()
-        ]
+    def measurements(
+        self, result: Result, labels: Sequence[ScenarioLabel] = ()
+    ) -> list[dict[str, Any]]:
+        """`labels` name any scenarios after the study's own."""
+        known = [*self.scenarios, *labels[len(self.scenarios) :]]
+        return [self._measurement(result, known[s], tally) for s, tally in result.tallies.items()]
+
+    def _measurement(self, result: Result, label: ScenarioLabel, tally: Tally) -> dict[str, Any]:
+        name, parameters = result.candidate.algorithm, result.candidate.parameters
+        row = measurement(name, parameters, label.name, label.problem, tally, self.confidence)
+        return row | ({"role": label.role} if label.role else {})
 
     def best(self) -> dict[str, Any] | None:
         """The content of best.json."""
@@ -140,14 +158,22 @@ class Record:
                 "error_bound": self.error_bound(number),
                 "streams": attempt.streams,
                 "covers": covers,
-                "scenarios": self.measurements(result),
+                **(self._reach(result, attempt.reach) if attempt.reach else {}),
+                "scenarios": self.measurements(result, attempt.scenarios),
             },
+        }
+
+    def _reach(self, result: Result, reach: Reach) -> dict[str, Any]:
+        return {
+            "guard": self.definition.get("guard", False),
+            "blind_accuracy": reach.blind_accuracy,
+            "worst_case": reach.worst_case and self._measurement(result, *reach.worst_case),
         }
 
     def uncertified(self, result: Result) -> dict[str, Any]:
         candidate = result.candidate
         code = self.definition.get("code", {}).get(candidate.algorithm)
-        is_whole = len(result.tallies) == len(self.scenarios)
+        is_whole = len(result.tallies) >= len(self.scenarios)
         return {
             "format": CONFIGURATION_FORMAT,
             "algorithm": candidate.algorithm,

@@ -1,0 +1,98 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tuner
+from tests.study.stand_ins import StandIn
+from tests.support import space_text, write_space
+from tuner.progress import silent
+from tuner.space import load_space
+from tuner.study.running import run_study
+from tuner.study.store.folder import Folder
+
+RANDOM = "{family: random, arms: 4}"
+UNIFORM = "uniform: {pulls: {low: 5, high: 400, log: true}}"
+QUICK = {"tolerance": 0.2, "trials": 14, "certify": "{runs: 4000}"}
+
+
+def test_an_unguarded_study_says_how_it_does_on_its_worst_means(tune):
+    run = tune("--space", write_space(RANDOM, UNIFORM, **QUICK))
+    best = tuner.load_study("studies/space").best
+    worst = best["certificate"]["worst_case"]
+    means = worst["problem"]["means"]
+    assert np.subtract(means[0], means[1:]) == pytest.approx([0.2] * 3, rel=0.2)  # as theory says
+    again = tuner.evaluate(
+        write_space(str(worst["problem"]), tolerance=0.2), config=best, runs=9000
+    )
+    assert worst["accuracy"] == pytest.approx(again.accuracy[0], abs=0.03)  # four standard errors
+    assert worst["accuracy"] < 0.8
+    first_lines = " ".join(" ".join(run.out.splitlines()[:6]).split())
+    assert "holds on average" in first_lines
+    assert f"right {int(100 * worst['accuracy'])}% of the time" in first_lines
+
+
+def test_a_guarded_study_certifies_bechhofers_sample_size(tune):
+    run = tune("--space", write_space(RANDOM, UNIFORM, guard=True, **QUICK))
+    best = tuner.load_study("studies/space").best
+    needed = (2.9162 * 0.5 / 0.2) ** 2  # his constant for 4 arms at 95%
+    assert needed <= best["parameters"]["pulls"] <= 1.35 * needed
+    assert best["certificate"]["worst_case"]["accuracy_low"] >= 0.95
+    assert "holds whatever the means" in run.words
+    safer = tune("export", "studies/space", "--accuracy", 0.97).json
+    assert safer["certificate"]["worst_case"]["accuracy_low"] >= 0.97
+
+
+def test_means_that_break_the_finalists_join_the_certificate():
+    def truth(p, scenario):
+        """Tied arms are the weak spot, which no fixed hard case shows."""
+        is_tied = len(set(scenario.problem.get("means", [0, 1]))) == 1
+        return 1 - (0.3 if is_tied else 0.1) / p["gap_scale"], 100 * p["gap_scale"]
+
+    search = "heuristic: {gap_scale: {low: 1, high: 30, log: true}}"
+    space = load_space(write_space(RANDOM, search, guard=True, **QUICK), to_certify=True)
+    record, _ = run_study(space, StandIn(truth), Folder(Path("study")), silent)
+    assert 6 < record.best()["parameters"]["gap_scale"] < 12
+    assert len(record.best()["certificate"]["scenarios"]) > len(space.scenarios)
+    assert tuner.report("study").exists()
+
+
+def test_a_hollow_certificate_is_called_so_before_and_after_the_search(tune):
+    close = "{family: random, arms: 4, low: 0.4, high: 0.5}"
+    run = tune("--space", write_space(close, "uniform: {pulls: 1}", **QUICK))
+    assert run.err.index("A blind pick") < run.err.index("Searching")
+    assert run.out.startswith("CERTIFIED, BUT HOLLOW")
+    assert "try `tolerance: 0.01`" in run.words
+    assert tuner.load_study("studies/space").best["certificate"]["blind_accuracy"] == 1
+
+
+def test_without_a_tolerance_there_is_no_worst_case(tuned):
+    certificate = tuned.best["certificate"]
+    assert (certificate["worst_case"], certificate["blind_accuracy"]) == (None, pytest.approx(0.2))
+
+
+def test_weights_decide_the_cost():
+    problems = ", ".join(
+        f"{{family: sparse, arms: {n}, gap: 1, weight: {w}}}" for n, w in [(2, 3), (10, 1), (50, 0)]
+    )
+    study = tuner.tune(
+        write_space(problems, "uniform: {pulls: 20}", objective="mean", certify="{runs: 300}")
+    )
+    assert (study.best["cost"], len(study.best["certificate"]["scenarios"])) == (80, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (space_text(guard=True), "line 3: guard needs a `tolerance`"),
+        (
+            space_text("{family: sine, arms: 3}", "kernel_ucb: {}", guard=True, tolerance=0.1),
+            "fixed means",
+        ),
+        (space_text("{family: random, arms: 3, weight: 0}"), "all have weight 0"),
+    ],
+)
+def test_refusals(text, message):
+    Path("space.yaml").write_text(text)
+    with pytest.raises(tuner.InputError, match=message):
+        tuner.tune("space.yaml")

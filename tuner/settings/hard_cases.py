@@ -1,0 +1,150 @@
+"""Means that may be least favourable to a rule, for the arms and the noise of a scenario.
+
+Which are worst depends on the rule. The candidates all have this form: the best arms, some that are
+good enough, some that only just are not, and the rest.
+"""
+
+import dataclasses
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tuner.problems.direction import oriented
+from tuner.settings.base import Setting
+from tuner.simulation.scenario import Role, Scenario
+
+JUST_OVER = 1.001
+
+_MOST_LISTED = 100  # with more arms, means are written with their repeats
+_BESIDE_THE_MEANS = ("drift",)  # keys that a hard case keeps
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Gaps are to the best arms, in tolerances."""
+
+    rest: float
+    near: int = 0  # how many arms are good enough, beside the best
+    near_gap: float = 0.5
+    wrong: int = 0  # how many are barely too poor
+    wrong_gap: float = JUST_OVER
+    control_gap: float = JUST_OVER  # if there is a control
+    calm: float = 0.0  # from 0 at the scenario's noisiest level of means, to 1 at its calmest
+
+
+class HardCases:
+    def __init__(self, setting: Setting, base: Scenario) -> None:
+        self.base, terms = base, base.terms
+        self._others = base.distribution.arms - terms.top - terms.control
+        low, high = np.quantile(np.concatenate(setting.instances(base)), [0.01, 0.99])
+        self._lowest, highest = base.origin.reward_limits or (-math.inf, math.inf)
+        low, high = (
+            min(max(x, self._lowest + JUST_OVER * terms.tolerance), highest) for x in (low, high)
+        )
+        middle = (self._lowest + highest) / 2 if highest < math.inf else high
+        noisiest = min(max(middle + terms.tolerance / 2, low), high)
+        calmest = max(low, high, key=lambda level: abs(level - noisiest))
+        self._levels = (noisiest, calmest if highest < math.inf else noisiest)
+
+    def required(self, guard: bool) -> Iterator[Scenario]:
+        """Those that a study meets from its first trial on."""
+        if self.base.terms.control:
+            yield self.scenario(Shape(0, control_gap=0), "false positives")
+            yield self.scenario(Shape(JUST_OVER), "power")
+        if guard:
+            yield self.scenario(Shape(JUST_OVER))
+            yield self.scenario(Shape(0.5) if self.base.terms.control else Shape(3, wrong=1))
+
+    def usual_suspects(self) -> list[Shape]:
+        n = self._others
+        shapes = [Shape(rest) for rest in (JUST_OVER, 0, 0.5, 1.25, 1.5, 2, 3, 5)]
+        shapes += [Shape(rest, wrong=m) for m in (1, (n + 1) // 2) for rest in (2, 6)]
+        shapes += [
+            Shape(JUST_OVER, near=m, near_gap=gap)
+            for m in (1, n // 2, n - 1)
+            for gap in (0, 0.5, 0.999)
+        ]
+        shapes += [
+            Shape(2, near=n // 3, wrong=n // 3),
+            Shape(JUST_OVER, calm=0.5),
+            Shape(JUST_OVER, calm=1),
+        ]
+        if self.base.terms.control:
+            shapes += [Shape(gap, control_gap=gap) for gap in (0, 0.25, 0.5, 0.75)]
+            shapes += [Shape(JUST_OVER, control_gap=gap) for gap in (0, 0.5, 2, 6)]
+            shapes += [Shape(gap) for gap in (0.25, 0.75)]
+        return shapes
+
+    def mutated(self, shape: Shape, rng: np.random.Generator) -> Shape:
+        """A shape that differs a little, in one or two respects."""
+        step, count = (
+            round(0.2 * rng.standard_normal(), 2),
+            round(rng.normal(0, 1 + self._others / 5)),
+        )
+        changes: dict[str, Any] = {
+            "rest": max(shape.rest + step, JUST_OVER * (shape.rest > 1)),
+            "near": max(shape.near + count, 0),
+            "near_gap": min(max(shape.near_gap + step, 0), 0.999),
+            "wrong": max(shape.wrong + count, 0),
+            "wrong_gap": max(shape.wrong_gap + step, JUST_OVER),
+            "control_gap": max(shape.control_gap + step, 0),
+            "calm": min(max(shape.calm + step, 0), 1),
+        }
+        chosen = rng.choice(list(changes), 2)
+        return dataclasses.replace(shape, **{key: changes[key] for key in chosen})
+
+    def scenario(self, shape: Shape, role: Role = "guard") -> Scenario:
+        """It must be solved, but its samples do not count."""
+        base, terms, gaps = self.base, self.base.terms, self._gaps(shape)
+        digits = 5 - math.floor(math.log10(terms.tolerance))
+        level = round(float(np.interp(shape.calm, (0, 1), self._levels)), digits - 4)
+        level = min(level, (base.origin.reward_limits or (0, math.inf))[1])
+        seen = [max(level - gap * terms.tolerance, self._lowest) for gap in gaps]
+        means = [round(oriented(mean, terms.direction), digits) for mean in seen]
+        kept = {key: x for key, x in base.problem.get("vary", {}).items() if key == "noise"}
+        if (rewards := base.origin.plain_rewards) and len(means) <= _MOST_LISTED and not kept:
+            problem = {"family": "means", "means": means, **rewards}
+            problem |= {key: base.problem[key] for key in _BESIDE_THE_MEANS if key in base.problem}
+        else:
+            groups = [(mean, len(list(same))) for mean, same in itertools.groupby(means)]
+            listed = {"means": [mean for mean, _ in groups], "repeats": [n for _, n in groups]}
+            problem = base.problem | {"vary": listed | kept}
+        name = _in_words(gaps, oriented(level, terms.direction), terms.tolerance, terms.control)
+        return dataclasses.replace(base.like(problem), name=name, weight=0.0, role=role)
+
+    def _gaps(self, shape: Shape) -> list[float]:
+        """The control's comes first."""
+        terms, n = self.base.terms, self._others
+        others = [shape.near_gap] * shape.near + [shape.wrong_gap] * shape.wrong + [shape.rest] * n
+        return [shape.control_gap] * terms.control + [0.0] * terms.top + sorted(others[:n])
+
+
+def hard_cases(setting: Setting, scenarios: Sequence[Scenario]) -> list[HardCases]:
+    """One for each of the file's scenarios that differs from the others in more than its means."""
+    kinds: dict[str, Scenario] = {}
+    for s in scenarios:
+        if s.role is None:
+            noise = f"{s.distribution.reward_deviation:.3g}"
+            beside = [s.problem.get(key) for key in ("path", *_BESIDE_THE_MEANS)]
+            kinds.setdefault(repr([s.distribution.arms, noise, s.origin.plain_rewards, beside]), s)
+    return [HardCases(setting, base) for base in kinds.values()]
+
+
+def _in_words(gaps: Sequence[float], best: float, tolerance: float, has_control: bool) -> str:
+    def behind(gap: float) -> str:
+        is_just_over = gap == JUST_OVER
+        return (
+            f"just over {tolerance:g} behind" if is_just_over else f"{gap * tolerance:.3g} behind"
+        )
+
+    if not any(gaps):
+        return f"{len(gaps):,} equal arms at {best:.4g}"
+    groups = Counter(gaps[has_control:])
+    parts = [f"{n:,} {behind(gap) if gap else f'at {best:.4g}'}" for gap, n in groups.items()]
+    control = [f"the control {behind(gaps[0]) if gaps[0] else 'as good'}"] * has_control
+    return ", ".join([*parts, *control])

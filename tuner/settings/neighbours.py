@@ -1,0 +1,63 @@
+"""The axes of a stress test for arms with fixed means. Each step changes the one thing it names."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tuner.settings.base import Axis, Setting
+from tuner.simulation.outcomes import ROUNDING
+from tuner.simulation.scenario import Scenario
+
+Problem = dict[str, Any]
+
+_MOST_ARMS = 20_000
+
+
+def axes(setting: Setting, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
+    """Each starts from the weakest scenario at its edge."""
+    weakest = weakest_first[0]
+    fewest = min(weakest_first, key=lambda scenario: scenario.distribution.arms)
+    most = max(weakest_first, key=lambda scenario: scenario.distribution.arms)
+    few, many = fewest.distribution.arms, most.distribution.arms
+    fewer = sorted({max(few // 2, 2), max(few // 4, 2), min(few, 3), 2} - {few}, reverse=True)
+    more = [factor * many for factor in (2, 5, 20, 100) if factor * many <= _MOST_ARMS]
+    rivals = [float(f"{gap:.3g}") for gap in _closer_rivals(setting, most)]
+    return {
+        "fewer arms": Axis(fewest, {f"{n:,} arms": _with_arms(fewest, n) for n in fewer}),
+        "more arms": Axis(most, {f"{n:,} arms": _with_arms(most, n) for n in more}),
+        "smaller gaps": Axis(
+            weakest, {f"gaps ÷ {f:g}": scaled(weakest, "gaps", 1 / f) for f in (1.5, 2, 4, 8)}
+        ),
+        "one close rival": Axis(most, {f"rival gap {x:g}": varied(most, rival=x) for x in rivals}),
+        "more noise": Axis(
+            weakest, {f"noise × {f:g}": scaled(weakest, "noise", f) for f in (1.1, 1.25, 1.5, 2, 3)}
+        ),
+    }
+
+
+def varied(base: Scenario, **changes: object) -> Problem:
+    return base.problem | {"vary": base.problem.get("vary", {}) | changes}
+
+
+def scaled(base: Scenario, key: str, factor: float) -> Problem:
+    return varied(base, **{key: short(base.problem.get("vary", {}).get(key, 1) * factor)})
+
+
+def short(number: float) -> float:
+    """With few enough digits to be copied."""
+    return float(f"{number:.4g}")
+
+
+def _with_arms(base: Scenario, arms: int) -> Problem:
+    is_own_key = "arms" in base.problem and not {"path", "vary"} & set(base.problem)
+    return base.problem | {"arms": arms} if is_own_key else varied(base, arms=arms)
+
+
+def _closer_rivals(setting: Setting, base: Scenario) -> list[float]:
+    """From the usual gap of the nearest wrong arm towards the tolerance, where the test ends."""
+    tolerance = base.tolerance
+    wrong = [own for gaps in setting.gaps(base) if len(own := gaps[gaps > tolerance + ROUNDING])]
+    usual = float(np.median([own.min() for own in wrong])) if wrong else 0
+    factors = (1.5, 2, 4, 8) if usual > 1.1 * tolerance else ()
+    return [tolerance + (usual - tolerance) / factor for factor in factors]

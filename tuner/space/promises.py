@@ -1,0 +1,53 @@
+"""What makes a certificate worth its name: hard cases in the constraint, and no trivial task."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tuner.schema import Mistake
+from tuner.settings import Setting
+from tuner.settings.hard_cases import hard_cases
+from tuner.simulation.outcomes import ROUNDING
+from tuner.simulation.scenario import Scenario
+
+_NEAR_THE_TARGET = 0.15
+
+
+def required_cases(setting: Setting, scenarios: Sequence[Scenario], guard: bool) -> list[Scenario]:
+    """The scenarios that `guard` and `control` add to a study."""
+    terms = scenarios[0].terms
+    if not (guard or terms.control):
+        return []
+    key = ("guard" if guard else "control",)
+    if not setting.has_fixed_means:
+        raise Mistake(key, f"needs arms with fixed means, and these have {setting.samples}.")
+    if not terms.tolerance:
+        raise Mistake(
+            key, "needs a `tolerance`: no rule can resolve a lead however small. Set one."
+        )
+    return [case for cases in hard_cases(setting, scenarios) for case in cases.required(guard)]
+
+
+def blind_accuracy(setting: Setting, scenarios: Sequence[Scenario]) -> float:
+    """What a pick at random scores in the hardest of the file's own scenarios."""
+    return min(setting.blind_accuracy(s) for s in scenarios if s.role is None)
+
+
+def hollowness(setting: Setting, scenarios: Sequence[Scenario], target: float) -> str | None:
+    """A warning, if a pick at random would all but meet the `target`."""
+    tolerance = scenarios[0].tolerance
+    if not tolerance or (blind := blind_accuracy(setting, scenarios)) < target - _NEAR_THE_TARGET:
+        return None
+    gaps = np.concatenate([own for s in scenarios if s.role is None for own in setting.gaps(s)])
+    advice = "The arms do not differ."
+    if len(real := gaps[gaps > ROUNDING]):
+        usual = float(np.median(real))
+        unit = 10.0 ** math.floor(math.log10(half := min(usual, tolerance) / 2))
+        advice = (
+            f"Arms usually differ by {usual:.2g}, so try `tolerance: {int(half / unit) * unit:g}`."
+        )
+    return (
+        f"A blind pick, without any samples, is right {blind:.0%} of the time: the tolerance of "
+        f"{tolerance:g} lets almost any arm count as correct. {advice}"
+    )
