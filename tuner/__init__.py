@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from tuner import rule
     from tuner.api.exporting import export
     from tuner.api.inspecting import front, load_study, report, stress
-    from tuner.api.measuring import evaluate, list_algorithms, sweep, sweep_chart
+    from tuner.api.measuring import evaluate, list_algorithms
     from tuner.api.runs import instances, trace
     from tuner.api.serving import dashboard
     from tuner.api.starting import init
     from tuner.api.study import Study
+    from tuner.api.sweeping import sweep, sweep_chart
     from tuner.api.tuning import estimate, tune
     from tuner.live.experiment import Experiment
 
@@ -47,11 +48,12 @@ __all__ = [
 _HOMES = {
     "api.exporting": ("export",),
     "api.inspecting": ("front", "load_study", "report", "stress"),
-    "api.measuring": ("evaluate", "list_algorithms", "sweep", "sweep_chart"),
+    "api.measuring": ("evaluate", "list_algorithms"),
     "api.runs": ("instances", "trace"),
     "api.serving": ("dashboard",),
     "api.starting": ("init",),
     "api.study": ("Study",),
+    "api.sweeping": ("sweep", "sweep_chart"),
     "api.tuning": ("estimate", "tune"),
     "live.experiment": ("Experiment",),
 }

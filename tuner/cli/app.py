@@ -2,7 +2,7 @@
 
 import typer
 
-from tuner.cli import exporting, inspecting, live, measuring, starting, tuning
+from tuner.cli import exporting, inspecting, live, measuring, starting, sweeping, tuning
 
 app = typer.Typer(
     add_completion=False,
@@ -15,7 +15,7 @@ for command in (
     starting.init,
     measuring.algorithms,
     measuring.evaluate,
-    measuring.sweep,
+    sweeping.sweep,
     inspecting.front,
     inspecting.stress,
     inspecting.report,

@@ -1,6 +1,5 @@
-"""`tune algorithms`, `tune evaluate` and `tune sweep`."""
+"""`tune algorithms` and `tune evaluate`."""
 
-import contextlib
 from typing import Annotated
 
 import tuner
@@ -10,7 +9,6 @@ from tuner.cli.options import (
     Dask,
     Jobs,
     Json,
-    Outputs,
     Runs,
     Seed,
     Space,
@@ -52,42 +50,3 @@ def evaluate(
         progress=True,
     )
     show_rows(frame, evaluation, as_json)
-
-
-def sweep(
-    space: Space,
-    parameter: Annotated[list[str], option("ALGORITHM.NAME", "Give two for a grid.")],
-    values: Annotated[list[str], option("A,B,C", "One list for each parameter.")],
-    config: Config = None,
-    runs: Runs = None,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    output: Outputs = None,
-    dask: Dask = None,
-    allow_code: AllowCode = False,
-    as_json: Json = False,
-) -> None:
-    """Measure accuracy and samples along one parameter, or two."""
-    from tuner.views.measurements import sweep_tables
-
-    lists = [[_value(word.strip()) for word in text.split(",") if word.strip()] for text in values]
-    frame = tuner.sweep(
-        space,
-        parameter,
-        lists,
-        config=config,
-        runs=runs,
-        seed=seed,
-        jobs=jobs,
-        output=output or (),
-        allow_code=allow_code,
-        dask=dask,
-        progress=True,
-    )
-    show_rows(frame, sweep_tables, as_json)
-
-
-def _value(word: str) -> float | str | None:
-    with contextlib.suppress(ValueError):
-        return float(word)
-    return None if word.casefold() == "null" else word

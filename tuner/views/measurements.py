@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import RenderableType
 from rich.table import Table
 
-from tuner.views.terminal import amount, level, percent, settings, spelt, table, text
+from tuner.views.terminal import amount, level, percent, settings, table, text
 
 Measurement = Mapping[str, Any]
 
@@ -39,10 +39,10 @@ def evaluation(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
     """For each scenario, the configurations side by side."""
     for label, parameters in {m["label"]: m["parameters"] for m in measurements}.items():
         yield text(label, "bold") + text(f"  {settings(parameters)}", "not bold cyan")
-    for own in _by_scenario(measurements):
+    for own in by_scenario(measurements):
         yield ""
-        yield _heading(own[0])
-        yield _comparison([""], [([m["label"]], m) for m in own])
+        yield heading(own[0])
+        yield comparison([""], [([m["label"]], m) for m in own])
         if bound := own[0]["lower_bound"]:
             yield text(
                 f"Lower bound: {amount(bound)} samples (T* = {own[0]['characteristic_time']:,.1f})."
@@ -50,7 +50,7 @@ def evaluation(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
         if 0 < len(weights := own[0]["optimal_weights"] or []) <= _MOST_WEIGHTS:
             yield text(f"Optimal weights: {' '.join(f'{weight:.3f}' for weight in weights)}")
     yield ""
-    notes = [_interval_note(measurements[0])]
+    notes = [interval_note(measurements[0])]
     if any(m["lower_bound"] for m in measurements):
         notes.append("The lower bound binds only rules that are this accurate on every problem.")
     if (batch := measurements[0]["batch"]) > 1:
@@ -58,40 +58,23 @@ def evaluation(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
     yield text(" ".join(notes), "dim")
 
 
-def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
-    names = swept_names(measurements[0])
-    headers = [name.rpartition(".")[2] for name in names]
-    fixed = {key: x for key, x in measurements[0]["parameters"].items() if key not in headers}
-    yield text(measurements[0]["label"], "bold") + text(f"  {settings(fixed)}", "not bold cyan")
-    for own in _by_scenario(measurements):
-        yield ""
-        yield _heading(own[0])
-        yield _comparison(headers, [([spelt(m[name]) for name in names], m) for m in own])
-    yield ""
-    yield text(_interval_note(measurements[0]), "dim")
-
-
-def swept_names(measurement: Measurement) -> list[str]:
-    return [key for key in measurement if "." in key]
-
-
 def margin_of(measurement: Measurement, error: str = "mean_samples_se") -> float:
     """Half the width of a mean's interval."""
     return NormalDist().inv_cdf(measurement["confidence"]) * float(measurement.get(error) or 0)
 
 
-def _by_scenario(measurements: Sequence[Measurement]) -> list[list[Measurement]]:
+def by_scenario(measurements: Sequence[Measurement]) -> list[list[Measurement]]:
     groups: dict[str, list[Measurement]] = {}
     for m in measurements:
         groups.setdefault(m["scenario"], []).append(m)
     return list(groups.values())
 
 
-def _heading(m: Measurement) -> RenderableType:
+def heading(m: Measurement) -> RenderableType:
     return text(m["scenario"], "bold") + text(f"  ({m['runs']:,} runs)", "not bold")
 
 
-def _comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) -> Table:
+def comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) -> Table:
     has_regret, any_capped = "mean_regret" in rows[0][1], any(m["capped"] for _, m in rows)
     last = ["Mean regret"] if has_regret else ["Capped"] if any_capped else ["95th pct"]
     words = tuple(range(len(headers)))
@@ -113,6 +96,6 @@ def _comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) -
     return result
 
 
-def _interval_note(m: Measurement) -> str:
+def interval_note(m: Measurement) -> str:
     confidence = level(m["confidence"])
     return f"Each end of an interval holds with {confidence} confidence, for its row alone."

@@ -10,7 +10,8 @@ from tuner.views.charts import common
 from tuner.views.charts.common import Chart, table
 from tuner.views.error_axis import error_of
 from tuner.views.frames import records
-from tuner.views.measurements import margin_of, swept_names
+from tuner.views.measurements import margin_of
+from tuner.views.sweep import swept_names
 from tuner.views.terminal import amount, percent, spelt
 
 
