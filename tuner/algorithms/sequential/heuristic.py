@@ -19,8 +19,9 @@ from tuner.algorithms.sequential.tail import (
     past_tail,
 )
 from tuner.algorithms.sequential.tournament import (
-    clear,
     enter,
+    play_off,
+    seat,
     top,
     top_but,
     top_score,
@@ -63,13 +64,13 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
 
     # Both trees hold every arm but first, so their tops are second and rival.
     by_mean, by_bound = scratch[0], scratch[1]
-    clear(by_mean)
-    clear(by_bound)
     first = best_mean(arms)
     for i in range(arm_count(arms)):
-        if i != first:
-            enter(by_mean, i, mean(arms, i))
-            enter(by_bound, i, mean(arms, i) + gap(g, count(arms, i)))
+        own = -math.inf if i == first else mean(arms, i)
+        seat(by_mean, i, own)
+        seat(by_bound, i, own + gap(g, count(arms, i)))
+    play_off(by_mean, arm_count(arms))
+    play_off(by_bound, arm_count(arms))
     second = top(by_mean)
     stable_rounds = 0  # the lesser of c₁ and c₂
     rival, next_best = second, math.inf  # while its bound is above this, the tree can wait

@@ -11,11 +11,13 @@ from tuner.algorithms.sequential.base import SequentialAlgorithm
 from tuner.algorithms.sequential.likelihood import (
     DIVERGENCE,
     THRESHOLD,
+    Divergence,
     is_bernoulli,
     ratio,
     stop_formula,
     threshold,
 )
+from tuner.algorithms.sequential.scanning import least_sum
 from tuner.core.arms import (
     Arms,
     arm_count,
@@ -28,6 +30,7 @@ from tuner.core.arms import (
     total_pulls,
 )
 from tuner.core.arrays import Floats
+from tuner.core.compiling import called, inlined
 
 
 def top_two(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
@@ -37,48 +40,100 @@ def top_two(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
-    spread, log_count, ratios = scratch[0], scratch[1], scratch[2]
+    # The means lie in a row of their own, so that a pass over all arms can use vectors.
+    means, spread, log_count = scratch[0], scratch[1], scratch[2]
+    ratios, zeros = scratch[3], scratch[4]
     for i in range(n):
-        spread[i], log_count[i] = 2 * sigma * sigma / warmup, math.log(warmup)
+        means[i], spread[i] = mean(arms, i), 2 * sigma * sigma / warmup
+        log_count[i] = math.log(warmup)
 
-    b = 0.0
+    b = 0.0  # it only grows, so an old one rules out most rounds
     rounds = leader_rounds = 0
-    first, changed = best_mean(arms), range(n)
+    first, next_mean = _leaders(means, n)  # no other mean is above next_mean
+    doubter = int(first == 0)  # while this arm's W is at most b, no other needs a look
+    is_stale = True  # whether first has changed since `ratios` was filled
     while True:
-        for j in changed:
-            if bernoulli:
-                ratios[j] = ratio(
-                    law, mean(arms, first), count(arms, first), mean(arms, j), count(arms, j)
-                )
-            else:
-                ratios[j] = (mean(arms, first) - mean(arms, j) + tau) ** 2 / (
-                    spread[first] + spread[j]
-                )
-        ratios[first] = math.inf
+        if doubter == first or _ratio(law, arms, means, spread, first, doubter) > b:
+            if is_stale:
+                _fill(law, arms, means, spread, first, ratios)
+                is_stale = False
+            doubter = least_sum(ratios, zeros, n)
+            if ratios[doubter] > b:
+                b = threshold(proven, scale, delta, total_pulls(arms), n)
+                if ratios[doubter] > b:
+                    return first
 
         rounds += 1
-        least_ratio = math.inf
-        for j in range(n):
-            least_ratio = min(least_ratio, ratios[j])
-        if least_ratio > b:  # it only grows, so an old one rules out most rounds
-            b = threshold(proven, scale, delta, total_pulls(arms), n)
-            if least_ratio > b:
-                return first
-
-        i, least_index = first, math.inf
         if leader_rounds < leader_share * rounds:
             leader_rounds += 1
+            i = first
         else:
-            for j in range(n):
-                if ratios[j] + log_count[j] < least_index:
-                    i, least_index = j, ratios[j] + log_count[j]
+            if is_stale:
+                _fill(law, arms, means, spread, first, ratios)
+                is_stale = False
+            i = least_sum(ratios, log_count, n)
         if not pull(arms, i):
             return first
-        spread[i], log_count[i] = 2 * sigma * sigma / count(arms, i), math.log(count(arms, i))
-        if i == first or mean(arms, i) >= mean(arms, first):
-            first, changed = best_mean(arms), range(n)
+        means[i], spread[i] = mean(arms, i), 2 * sigma * sigma / count(arms, i)
+        log_count[i] = _log(count(arms, i), memo[0])
+        if i == first:
+            is_stale = True
         else:
-            changed = range(i, i + 1)
+            next_mean = max(next_mean, means[i])
+            ratios[i] = _ratio(law, arms, means, spread, first, i)
+        if means[first] <= next_mean:
+            former = first
+            first, next_mean = _leaders(means, n)
+            is_stale |= first != former
+
+
+@inlined
+def _ratio(law: Divergence, arms: Arms, means: Floats, spread: Floats, first: int, j: int) -> float:
+    if law[0]:
+        return _bernoulli_ratio(law, means[first], count(arms, first), means[j], count(arms, j))
+    return float((means[first] - means[j] + law[2]) ** 2 / (spread[first] + spread[j]))
+
+
+@called
+def _bernoulli_ratio(law: Divergence, best: float, pulls: int, other: float, others: int) -> float:
+    return ratio(law, best, pulls, other, others)
+
+
+@inlined
+def _fill(
+    law: Divergence, arms: Arms, means: Floats, spread: Floats, first: int, ratios: Floats
+) -> None:
+    """W of every arm."""
+    if law[0]:
+        for j in range(arm_count(arms)):
+            if j != first:
+                ratios[j] = _ratio(law, arms, means, spread, first, j)
+    else:
+        best, own = means[first], spread[first]
+        for j in range(arm_count(arms)):
+            ratios[j] = (best - means[j] + law[2]) ** 2 / (own + spread[j])
+    ratios[first] = math.inf
+
+
+@inlined
+def _leaders(means: Floats, n: int) -> tuple[int, float]:
+    """First, and the mean of second."""
+    first, largest, next_mean = 0, means[0], -math.inf
+    for j in range(1, n):
+        if means[j] > largest:
+            first, largest, next_mean = j, means[j], largest
+        elif means[j] > next_mean:
+            next_mean = means[j]
+    return first, next_mean
+
+
+@inlined
+def _log(pulls: int, memo: Floats) -> float:
+    if pulls >= len(memo):
+        return math.log(pulls)
+    if memo[pulls] == 0:
+        memo[pulls] = math.log(pulls)
+    return float(memo[pulls])
 
 
 TOP_TWO = SequentialAlgorithm(
@@ -100,5 +155,5 @@ TOP_TWO = SequentialAlgorithm(
     needs_unit_rewards=is_bernoulli,
     work_per_pull=lambda n, p: 1 + n * (2 if is_bernoulli(p) else 0.1),
     loop=top_two,
-    scratch=lambda n: (3, n),
+    scratch=lambda n: (5, n),
 )

@@ -26,6 +26,25 @@ def clear(tree: Floats) -> None:
 
 
 @inlined
+def seat(tree: Floats, arm: int, score: float) -> None:
+    """`enter`, for many arms in a row. The tree is of no use until `play_off`."""
+    leaf = np.uint64((len(tree) >> 1) + 2 * arm)
+    tree[leaf], tree[leaf + np.uint64(1)] = score, arm
+
+
+@called
+def play_off(tree: Floats, arms: int) -> None:
+    """Build the tree in O(n), once its first so many `arms` are seated."""
+    one, leaves = np.uint64(1), len(tree) >> 2
+    for arm in range(arms, leaves):
+        seat(tree, arm, -math.inf)
+    for node in range(leaves - 1, 0, -1):
+        place, left = np.uint64(2 * node), np.uint64(4 * node)
+        winner = left + np.uint64(2 * (tree[left + one + one] > tree[left]))
+        tree[place], tree[place + one] = tree[winner], tree[winner + one]
+
+
+@inlined
 def enter(tree: Floats, arm: int, score: float) -> None:
     """Put `arm` in, or change its score."""
     one = np.uint64(1)  # unsigned indices spare numba's test for negative ones
