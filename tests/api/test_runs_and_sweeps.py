@@ -6,6 +6,7 @@ import pytest
 
 import tuner
 from tests.support import write_space
+from tuner.algorithms import ALGORITHMS
 
 PROBLEM = "{family: difficulty, arms: [3, 5], difficulty: 4}"
 EXPONENT = ["--parameter", "heuristic.gap_exponent", "--values", "0.4,0.9"]
@@ -70,5 +71,6 @@ def test_a_bad_sweep_is_refused(tune, arguments, message):
 
 def test_algorithms_are_listed_with_what_is_proven(tune):
     listed = {row["algorithm"]: row for row in tune("algorithms", "--json").json}
-    assert (len(listed), listed["lucb"]["proven"], listed["lil_ucb"]["proven"]) == (16, True, False)
+    assert list(listed) == list(ALGORITHMS)
+    assert (listed["lucb"]["proven"], listed["lil_ucb"]["proven"]) == (True, False)
     assert "gap_exponent 0.5" in tune("algorithms").words

@@ -12,6 +12,7 @@ from tuner.algorithms.sequential.lucb import LUCB
 from tuner.algorithms.sequential.median_elimination import MEDIAN_ELIMINATION
 from tuner.algorithms.sequential.successive_elimination import SUCCESSIVE_ELIMINATION
 from tuner.algorithms.sequential.top_two import TOP_TWO
+from tuner.algorithms.sequential.top_two_thompson import TOP_TWO_THOMPSON
 from tuner.algorithms.sequential.track_and_stop import TRACK_AND_STOP
 from tuner.algorithms.sequential.uniform import UNIFORM
 
@@ -26,6 +27,7 @@ ALGORITHMS: dict[str, Algorithm] = {
         EXPONENTIAL_GAP,
         LUCB,
         TOP_TWO,
+        TOP_TWO_THOMPSON,
         TRACK_AND_STOP,
         KL_LUCB,
         KL_RACING,

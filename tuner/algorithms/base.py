@@ -36,4 +36,5 @@ class Algorithm:
     # and not seconds, so that results do not depend on the machine.
     work_per_pull: Callable[[int, Values], float] = lambda n, _: 1
     budget: Callable[[Values], int | None] = lambda _: None  # the most samples that it takes
+    draws_at_random: bool = False  # then rewards alone do not decide its pulls
     code: Code | None = None

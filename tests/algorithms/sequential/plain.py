@@ -4,7 +4,9 @@ import itertools
 from math import ceil, inf, log, sqrt
 
 from scipy.optimize import brentq, minimize_scalar
-from scipy.special import rel_entr
+from scipy.special import ndtr, ndtri, rel_entr
+
+from tuner.core import streams
 
 
 class Capped(Exception):
@@ -12,8 +14,9 @@ class Capped(Exception):
 
 
 class Bandit:
-    def __init__(self, n, tolerance, cap, reward):
+    def __init__(self, n, tolerance, cap, reward, own_stream):
         self.n, self.tau, self._cap, self._reward = n, tolerance, cap, reward
+        self.own_stream = own_stream
         self.T, self._sums, self.order = [0] * n, [0.0] * n, []
 
     def pull(self, i):
@@ -218,6 +221,48 @@ def top_two(b, p):
         else:
             b.pull(min((round(W[j] + log(b.T[j]), 10), j) for j in W)[1])
     return first
+
+
+def top_two_thompson(b, p):
+    def variance(i):
+        return p["sigma"] ** 2 / b.T[i]
+
+    def chances(i):
+        return {
+            j: ndtr((b.m(j) - b.m(i) - b.tau) / sqrt(variance(i) + variance(j)))
+            for j in range(b.n)
+            if j != i
+        }
+
+    def draw():
+        """From every posterior, and three uniform numbers."""
+        key = b.own_stream()
+        drawn = [b.m(i) + sqrt(variance(i)) * streams.normal(key, i) for i in range(b.n)]
+        return drawn, [streams.uniform(key, b.n + k) for k in range(3)]
+
+    def challenger(i):
+        chance = chances(i)
+        risk = sum(chance.values())
+        for _ in range(32):
+            drawn, (which, how_far, keep) = draw()
+            if risk < 1:
+                sums = zip(chance, itertools.accumulate(chance.values()), strict=True)
+                j = next(j for j, total in sums if total > which * risk)
+                both = variance(i) + variance(j)
+                wanted = b.m(j) - b.m(i) - sqrt(both) * ndtri(how_far * chance[j])
+                move = (wanted - drawn[j] + drawn[i]) / both
+                drawn[i], drawn[j] = drawn[i] - move * variance(i), drawn[j] + move * variance(j)
+            ahead = sum(x > drawn[i] + b.tau for x in drawn)
+            if ahead and (risk >= 1 or keep < 1 / ahead):
+                break
+        return b.best(drawn.__getitem__, but=i)
+
+    b.pull_each(p["warmup"])
+    while sum(chances(b.best()).values()) > p["delta"]:
+        drawn, (coin, _, _) = draw()
+        leader = b.best(drawn.__getitem__)
+        b.pull(leader if coin < p["leader_share"] else challenger(leader))
+    return b.best()
 
 
 def gaussian_weights(b, first):

@@ -1,10 +1,12 @@
 import itertools
 
+import numpy as np
 import pytest
 
 from tests.algorithms.sequential import plain
 from tests.algorithms.sequential.variants import FOR_ANY_REWARDS, FOR_RATES, PLAIN
 from tests.support import make_space, next_reward, only_configuration, play, start
+from tuner.core.arms import own_stream
 
 GAUSSIAN = [
     ("{family: difficulty, arms: 2, difficulty: 4}", 0),
@@ -25,7 +27,11 @@ def both_runs(space, seed):
     configuration, scenario = only_configuration(space), space.scenarios[0]
     arms = start(scenario, seed)
     bandit = plain.Bandit(
-        len(arms.arm), scenario.tolerance, scenario.max_samples, lambda i: next_reward(arms, i)
+        len(arms.arm),
+        scenario.tolerance,
+        scenario.max_samples,
+        lambda i: next_reward(arms, i),
+        lambda: np.uint64(own_stream(arms)),
     )
     expected = plain.run(configuration.algorithm.name, bandit, configuration.parameters)
     return play(configuration, scenario, seed), expected
@@ -40,6 +46,16 @@ def test_compiled_loop_equals_plain_python(search, problem):
         assert compiled == expected
         answers.append(expected[1])
     assert set(answers) != {None}, "the stopping rule was never reached"
+
+
+@pytest.mark.parametrize("rewards", ["gaussian", "bernoulli"])
+@pytest.mark.parametrize("search", ["top_two: {threshold_scale: 0.4}", "heuristic: {}"])
+def test_enough_arms_for_vector_instructions(search, rewards):
+    problem = f"{{family: random, arms: 75, rewards: {rewards}}}"
+    space = make_space(problem, search, tolerance=0.125, max_samples=1500)
+    for seed in range(3):
+        compiled, expected = both_runs(space, seed)
+        assert compiled == expected
 
 
 def test_runs_longer_than_the_remembered_counts():

@@ -30,6 +30,8 @@ FOR_ANY_REWARDS = [
     "top_two: {}",
     "top_two: {threshold_scale: 0.5, leader_share: 0.3, warmup: 4, delta: 0.2, sigma: 0.4}",
     "top_two: {threshold: proven, sigma: 0.3}",
+    "top_two_thompson: {}",
+    "top_two_thompson: {delta: 0.002, leader_share: 0.3, warmup: 3, sigma: 0.4}",
     "track_and_stop: {threshold_scale: 0.6}",
 ]
 FOR_RATES = [
