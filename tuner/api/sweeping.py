@@ -1,15 +1,23 @@
-"""Measurements along a parameter."""
+"""Measurements along a parameter, or along a key of the space file."""
 
+import itertools
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from tuner.api.measuring import configurations_of
 from tuner.api.options import Options
+from tuner.errors import InputWarning
+from tuner.progress import Advance
 from tuner.simulation.evaluation import evaluate_configurations
+from tuner.simulation.runner import Simulator
+from tuner.space import Space
 from tuner.space.config_file import ConfigSource, load_configuration
-from tuner.space.grid import grid
+from tuner.space.editions import Edition, editions, is_in_file, series_names
+from tuner.space.grid import Point, check_size, grid, read_axes
 from tuner.space.loading import SpaceSource
 from tuner.views.saving import check_outputs, save
 
@@ -33,26 +41,35 @@ def sweep(
 ) -> pd.DataFrame:
     """Measure each of the `values` of one `parameter`, such as "heuristic.gap_exponent".
 
-    For a grid, give two parameters and two lists of values. The other parameters are those of
-    `config`, or else the file's fixed ones and defaults. The result has a row for each point and
-    scenario, and a column for each swept parameter. `output` names files to save it in, as CSV or
-    as a chart.
+    "delta", "tolerance" and "problem.KEY" change the file instead, and measure every entry under
+    `search`, or else `config`. For a grid, give two parameters and two lists of values. The other
+    parameters are those of `config`, or else the file's fixed ones and defaults. The result has a
+    row for each point and scenario, and a column for each swept parameter. `output` names files to
+    save it in, as CSV or as a chart.
     """
     options, files = Options.of(runs=runs, seed=seed, jobs=jobs), check_outputs(output)
     loaded = options.load(space)
-    base = None if config is None else load_configuration(config, loaded, allow_code)
     if isinstance(parameter, str):
         parameter, values = [parameter], [values]
-    points = grid(loaded, base, parameter, values)
-    configurations = [(point.label, point.configuration) for point in points]
+    axes = read_axes(parameter, values)
+    of_file = {name: axis for name, axis in axes.items() if is_in_file(name, loaded)}
+    of_rule = {name: axis for name, axis in axes.items() if name not in of_file}
+    spaces = editions(loaded, of_file)
+    _warn_of_changes(loaded, spaces)
+    points = []
+    for edition in spaces:
+        points.append(_points(edition.space, of_rule, config, allow_code))
+        check_size(len(points[0]) * len(spaces))
+
+    series = series_names(spaces) if of_file else None
+    rows = []
     with options.simulating(loaded, progress, dask) as (simulator, report):
-        rows = evaluate_configurations(
-            simulator, configurations, loaded.scenarios, options.runs, loaded.confidence, report
-        )
-    swept = [point.values for point in points for _ in loaded.scenarios]
-    frame = pd.DataFrame(
-        [own | row | {"target": loaded.target} for own, row in zip(swept, rows, strict=True)]
-    )
+        advance = report("Simulating", sum(map(len, points)))
+        for edition, own in zip(spaces, points, strict=True):
+            rows += _measure(simulator, edition, own, series, options.runs, advance)
+    labels = list(dict.fromkeys(row["label"] for row in rows))
+    rows.sort(key=lambda row: labels.index(row["label"]))
+    frame = pd.DataFrame([{name: row[name] for name in axes} | row for row in rows])
     save(frame, lambda: sweep_chart(frame), files)
     return frame
 
@@ -62,3 +79,46 @@ def sweep_chart(measurements: pd.DataFrame) -> "Chart":
     from tuner.views.charts.sweep import sweep_chart
 
     return sweep_chart(measurements)
+
+
+def _points(
+    space: Space, axes: dict[str, list[object]], config: ConfigSource | None, allow_code: bool
+) -> list[Point]:
+    if not axes:
+        return [Point(label, {}, c) for label, c in configurations_of(space, config, allow_code)]
+    base = None if config is None else load_configuration(config, space, allow_code)
+    return grid(space, base, axes)
+
+
+def _warn_of_changes(original: Space, spaces: Sequence[Edition]) -> None:
+    doubts = [x for edition in spaces for x in edition.space.warnings if x not in original.warnings]
+    # One warning for a doubt, however many values raise it.
+    for doubt in {x.partition(": ")[2]: x for x in doubts}.values():
+        warnings.warn(doubt, InputWarning, stacklevel=3)
+    swept = {scenario.problem["family"] for scenario in spaces[0].space.scenarios}
+    if others := {scenario.problem["family"] for scenario in original.scenarios} - swept:
+        message = f"The problems of {', '.join(sorted(others))} lack that key, and are left out."
+        warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def _measure(
+    simulator: Simulator,
+    edition: Edition,
+    points: Sequence[Point],
+    series: Sequence[str] | None,
+    runs: int | None,
+    advance: Advance,
+) -> list[dict[str, Any]]:
+    """`series` names the scenarios, if the file is swept. Their bounds then change too."""
+    space, configurations = edition.space, [(p.label, p.configuration) for p in points]
+    rows = evaluate_configurations(
+        simulator, configurations, space.scenarios, runs, space.confidence, lambda *_: advance
+    )
+    extras = [
+        {"series": series[s], **space.setting.sample_bound(scenario, space.delta)} if series else {}
+        for s, scenario in enumerate(space.scenarios)
+    ]
+    return [
+        edition.values | point.values | row | {"target": space.target} | extra
+        for row, (point, extra) in zip(rows, itertools.product(points, extras), strict=True)
+    ]

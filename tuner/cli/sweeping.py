@@ -21,7 +21,10 @@ from tuner.cli.output import show_rows
 
 def sweep(
     space: Space,
-    parameter: Annotated[list[str], option("ALGORITHM.NAME", "Give two for a grid.")],
+    parameter: Annotated[
+        list[str],
+        option("NAME", "ALGORITHM.NAME, delta, tolerance or problem.KEY. Two make a grid."),
+    ],
     values: Annotated[list[str], option("A,B,C", "One list for each parameter.")],
     config: Config = None,
     runs: Runs = None,

@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tuner.algorithms import ALGORITHMS, Configuration
-from tuner.algorithms.parameters import Parameter, Value
+from tuner.algorithms.parameters import Value
 from tuner.errors import InputError, suggest
 from tuner.schema import Mistake
 from tuner.space.document import Document
@@ -27,16 +27,34 @@ class Point:
     configuration: Configuration
 
 
-def grid(
-    space: Space, base: Configuration | None, names: Sequence[str], values: Sequence[object]
-) -> list[Point]:
+def read_axes(names: Sequence[str], values: Sequence[object]) -> dict[str, list[object]]:
+    """The values of each swept name."""
     if not 1 <= len(set(names)) == len(names) == len(values) <= 2:
         raise InputError("A sweep takes one parameter or two different ones, each with its values.")
+    axes: dict[str, list[object]] = {}
+    for name, given in zip(names, values, strict=True):
+        listed = given if isinstance(given, Iterable) and not isinstance(given, str) else []
+        axes[name] = [x.item() if isinstance(x, np.generic) else x for x in listed]
+        if not axes[name]:
+            raise InputError(f"sweep: {name} needs a list of values.")
+    return axes
+
+
+def check_size(points: int) -> None:
+    if points > _MOST_POINTS:
+        raise InputError(f"A sweep may have at most {_MOST_POINTS:,} points.")
+
+
+def grid(
+    space: Space, base: Configuration | None, given: Mapping[str, Sequence[object]]
+) -> list[Point]:
+    """Every combination of the `given` values of one algorithm's parameters."""
+    names, values = list(given), given.values()
     labels = {name.rpartition(".")[0] for name in names}
     if len(labels) > 1 or "" in labels:
         raise InputError(
             "Write each parameter as ALGORITHM.NAME, such as heuristic.gap_exponent, and both of "
-            "one algorithm."
+            "one algorithm. Or sweep delta, tolerance or problem.KEY, such as problem.arms."
         )
     entry = _entry(space, base, labels.pop())
     with Document("sweep", None, {}).pointing_at_mistakes():
@@ -44,9 +62,11 @@ def grid(
             find_parameters(entry.algorithm, {name.rpartition(".")[2]: None}, (entry.label,))[0]
             for name in names
         ]
-        axes = [_axis(entry, p, given) for p, given in zip(parameters, values, strict=True)]
-        if math.prod(map(len, axes)) > _MOST_POINTS:
-            raise InputError(f"A sweep may have at most {_MOST_POINTS:,} points.")
+        axes = [
+            list(dict.fromkeys(read_value(p, x, (entry.label, p.name)) for x in own))
+            for p, own in zip(parameters, values, strict=True)
+        ]
+        check_size(math.prod(map(len, axes)))
         points = []
         for chosen in itertools.product(*axes):
             configuration = entry.configuration(
@@ -73,12 +93,3 @@ def _entry(space: Space, base: Configuration | None, label: str) -> Entry:
     if not (entry := known.get(label) or known.get(label.casefold())):
         raise InputError(f"There is no algorithm {label}. {suggest(label, known)}")
     return entry
-
-
-def _axis(entry: Entry, parameter: Parameter, values: object) -> list[Value]:
-    location = (entry.label, parameter.name)
-    given = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
-    if not given:
-        raise Mistake(location, "needs a list of values.")
-    plain = [x.item() if isinstance(x, np.generic) else x for x in given]
-    return list(dict.fromkeys(read_value(parameter, x, location) for x in plain))

@@ -41,7 +41,7 @@ def _picture(chart: "Chart", ending: str) -> bytes:
 
     spec = json.dumps(chart.to_dict())
     if ending == ".png":
-        return vl_convert.vegalite_to_png(spec, scale=2, allowed_base_urls=[])
+        return vl_convert.vegalite_to_png(spec, scale=3, allowed_base_urls=[])
     if ending == ".pdf":
         return vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()

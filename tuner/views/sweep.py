@@ -5,21 +5,70 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 
 from tuner.views.measurements import Measurement, by_scenario, comparison, heading, interval_note
-from tuner.views.terminal import settings, spelt, text
+from tuner.views.terminal import amount, settings, spelt, text
 
 
 def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
     names = swept_names(measurements[0])
+    by_label: dict[str, list[Measurement]] = {}
+    for m in measurements:
+        by_label.setdefault(m["label"], []).append(m)
+    for label, own in by_label.items():
+        fixed = {
+            key: x
+            for key, x in own[0]["parameters"].items()
+            if f"{label}.{key}" not in names and all(m["parameters"][key] == x for m in own)
+        }
+        yield text(label, "bold") + text(f"  {settings(fixed)}", "not bold cyan")
+
     headers = [name.rpartition(".")[2] for name in names]
-    fixed = {key: x for key, x in measurements[0]["parameters"].items() if key not in headers}
-    yield text(measurements[0]["label"], "bold") + text(f"  {settings(fixed)}", "not bold cyan")
-    for own in by_scenario(measurements):
+    labelled = len(by_label) > 1
+    for own in by_scenario([{**m, "scenario": series_of(m)} for m in measurements]):
         yield ""
-        yield heading(own[0])
-        yield comparison(headers, [([spelt(m[name]) for name in names], m) for m in own])
+        yield heading(own[0]) if len({m["runs"] for m in own}) == 1 else text(own[0]["scenario"])
+        rows = [([*[m["label"]] * labelled, *(spelt(m[name]) for name in names)], m) for m in own]
+        yield comparison([*[""] * labelled, *headers], rows)
+        if bounds := _bounds(own, [name for name in names if is_of_file(name, own[0])]):
+            yield text(f"Lower bound: {bounds}.")
     yield ""
-    yield text(interval_note(measurements[0]), "dim")
+    notes = [interval_note(measurements[0])]
+    if any(m.get("lower_bound") for m in measurements):
+        notes.append("The lower bound binds only rules that are this accurate on every problem.")
+    if "delta" in names and (deaf := [k for k, own in by_label.items() if _ignores_delta(own)]):
+        notes.append(f"No parameter of {' or '.join(deaf)} follows delta.")
+    yield text(" ".join(notes), "dim")
 
 
 def swept_names(measurement: Measurement) -> list[str]:
-    return [key for key in measurement if "." in key]
+    return [key for key in measurement if "." in key or key in ("delta", "tolerance")]
+
+
+def is_of_file(name: str, measurement: Measurement) -> bool:
+    """Whether the swept `name` is a key of the space file, and not an algorithm's parameter."""
+    owner, _, key = name.rpartition(".")
+    return owner in ("", "problem") and not (
+        owner == measurement["label"] and key in measurement["parameters"]
+    )
+
+
+def series_of(measurement: Measurement) -> str:
+    return str(measurement.get("series") or measurement["scenario"])
+
+
+def _bounds(measurements: Sequence[Measurement], names: Sequence[str]) -> str:
+    return "; ".join(
+        dict.fromkeys(
+            f"{amount(m['lower_bound'])} at {', '.join(spelt(m[name]) for name in names)}"
+            for m in measurements
+            if m.get("lower_bound")
+        )
+    )
+
+
+def _ignores_delta(own: Sequence[Measurement]) -> bool:
+    """Whether one algorithm has the same parameters at each of several deltas."""
+    used: dict[float, list[object]] = {}
+    for m in own:
+        used.setdefault(m["delta"], []).append(m["parameters"])
+    first, *others = used.values()
+    return bool(others) and all(other == first for other in others)

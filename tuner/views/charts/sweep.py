@@ -1,5 +1,7 @@
-"""Accuracy and samples along a sweep."""
+"""Samples and accuracy along a sweep, drawn for one column of a paper, in colour or in grey."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
@@ -8,69 +10,126 @@ import pandas as pd
 from tuner.errors import InputError
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, table
+from tuner.views.charts.lines import WIDTH, Lines
 from tuner.views.error_axis import error_of
 from tuner.views.frames import records
-from tuner.views.measurements import margin_of
-from tuner.views.sweep import swept_names
+from tuner.views.measurements import Measurement, margin_of
+from tuner.views.sweep import is_of_file, series_of, swept_names
 from tuner.views.terminal import amount, percent, spelt
+
+Row = dict[str, Any]
+
+_HEIGHTS = {"samples": 170, "error": 100, "regret": 130}
+_BOUND: dict[str, Any] = {"color": "black", "strokeWidth": 3.5, "opacity": 0.35}
+_TARGET: dict[str, Any] = {"color": common.ALERT, "strokeWidth": 0.8}
+_WIDE = 20  # a ratio of values that calls for a logarithmic axis
 
 
 def sweep_chart(frame: pd.DataFrame) -> Chart:
-    """One parameter has a line for each scenario. A grid has a row of panels for each instead."""
+    """A line for each algorithm, and panels for each scenario; or else a line for each scenario."""
     measurements = records(frame)
     names = swept_names(measurements[0]) if measurements else []
     if not names:
         raise InputError("These measurements do not come from a sweep.")
-    is_numeric = all(type(m[names[0]]) in (int, float) for m in measurements)
+    places, x = _x_axis(names[0], [m[names[0]] for m in measurements])
     rows = [
-        {
-            "x": m[names[0]] if is_numeric else spelt(m[names[0]]),
-            "line": spelt(m[names[1]]) if names[1:] else m["scenario"],
-            "panel": m["scenario"] if names[1:] else "",
-            "error": (error := error_of(m["accuracy"], m["runs"])),
-            "error_low": max(1 - m["accuracy_high"], error / 100),
-            "error_high": 1 - m["accuracy_low"],
-            "samples": m["mean_samples"],
-            "samples_low": max(m["mean_samples"] - margin_of(m), 1),
-            "samples_high": m["mean_samples"] + margin_of(m),
-            "regret": (regret := m.get("mean_regret") or 0),
-            "regret_low": max(regret - margin_of(m, "mean_regret_se"), 0),
-            "regret_high": regret + margin_of(m, "mean_regret_se"),
-            "words": f"{percent(m['accuracy'])} right, {amount(m['mean_samples'])} samples",
-        }
-        for m in measurements
+        {"x": place, **_grouping(m, names[1:]), **_figures(m)}
+        for m, place in zip(measurements, places, strict=True)
     ]
-    x = alt.X("x:Q" if is_numeric else "x:N", title=names[0], sort=None)
-    if is_numeric:
-        values = [row["x"] for row in rows]
-        x = x.scale(
-            type="log" if max(values) > 20 * min(values) > 0 else "linear",
-            zero=False,
-            padding=10,
-            nice=False,
-        )
-    target = measurements[0]["target"]
+    has_bound = any(row["bound"] for row in rows)
+    if len({row["line"] for row in rows}) == 1 and not has_bound:
+        rows = [row | {"line": row["panel"], "panel": row["line"]} for row in rows]
+
+    errors = [row["error"] for row in rows]
     axes = {
-        "error": common.accuracy_axis([1 - target, *(row["error"] for row in rows)]),
-        "samples": common.samples_axis([row["samples"] for row in rows], "Mean samples"),
+        "samples": _samples_axis(rows, is_against_delta=names[0] == "delta"),
+        # Targets far beyond what these runs can show would squeeze all else.
+        "error": common.accuracy_axis([*errors, max(row["target"] for row in rows)]),
     }
     if "mean_regret" in frame:
         axes["regret"] = {"title": "Mean simple regret"}
-
-    def panel(own: list[dict[str, Any]], field: str) -> Any:
-        base = table(own).encode(x, common.colour("line", names[1] if names[1:] else None))
-        line = base.mark_line(point=True).encode(
-            alt.Y(f"{field}:Q", **axes[field]), tooltip=["line:N", "words:N"]
-        )
-        bars = base.mark_rule(opacity=0.5).encode(y=f"{field}_low:Q", y2=f"{field}_high:Q")
-        return alt.layer(line, bars, *[common.constraint(target)] * (field == "error")).properties(
-            width=300, height=240
-        )
-
-    strips = [
-        alt.hconcat(
-            *(panel([r for r in rows if r["panel"] == title], field) for field in axes), title=title
+    lines = Lines(list(dict.fromkeys(row["line"] for row in rows)))
+    panels = [
+        alt.vconcat(
+            *(
+                _plot([row for row in rows if row["panel"] == title], x, field, axis, lines)
+                for field, axis in axes.items()
+            ),
+            title=alt.Title(title, limit=WIDTH + 50),
+            spacing=8,
         )
         for title in dict.fromkeys(row["panel"] for row in rows)
     ]
-    return common.styled(alt.vconcat(*strips))
+    guides = {"lower bound": _BOUND} if has_bound else {}
+    guides["target accuracy"] = _TARGET
+    is_flawless = any(m["accuracy"] == 1 for m in measurements)
+    key = lines.key(guides, "No failure at all is drawn as half of one." if is_flawless else "")
+    return common.styled(alt.vconcat(*panels, key, spacing=12))
+
+
+def _grouping(m: Measurement, second: Sequence[str]) -> Row:
+    line, panel = m["label"], series_of(m)
+    for name in second:
+        value = f"{name.rpartition('.')[2]} {spelt(m[name])}"
+        line, panel = (line, f"{panel}, {value}") if is_of_file(name, m) else (value, panel)
+    return {"line": line, "panel": panel}
+
+
+def _figures(m: Measurement) -> Row:
+    error, regret = error_of(m["accuracy"], m["runs"]), m.get("mean_regret") or 0
+    return {
+        "error": error,
+        "error_low": max(1 - m["accuracy_high"], error / 100),
+        "error_high": 1 - m["accuracy_low"],
+        "target": 1 - m["target"],
+        "samples": m["mean_samples"],
+        "samples_low": max(m["mean_samples"] - margin_of(m), 1),
+        "samples_high": m["mean_samples"] + margin_of(m),
+        "bound": m.get("lower_bound") or None,
+        "regret": regret,
+        "regret_low": max(regret - margin_of(m, "mean_regret_se"), 0),
+        "regret_high": regret + margin_of(m, "mean_regret_se"),
+        "words": f"{percent(m['accuracy'])} right, {amount(m['mean_samples'])} samples",
+    }
+
+
+def _x_axis(name: str, values: list[Any]) -> tuple[list[Any], alt.X]:
+    """Where each value lies, and the axis."""
+    title = name.removeprefix("problem.")
+    if not all(type(value) in (int, float) for value in values):
+        return list(map(spelt, values)), alt.X("x:N", title=title, sort=None).axis(labelAngle=0)
+    if name == "delta":
+        title, values = "ln(1/δ)", [-math.log(value) for value in values]
+    is_log = name != "delta" and max(values) > _WIDE * min(values) > 0
+    scale = alt.Scale(type="log" if is_log else "linear", zero=False, padding=10, nice=False)
+    whole = all(type(value) is int for value in values)
+    axis = alt.Axis(tickCount=5, tickMinStep=1 if whole else alt.Undefined)
+    return values, alt.X("x:Q", title=title, scale=scale, axis=axis)
+
+
+def _samples_axis(rows: Sequence[Row], is_against_delta: bool) -> dict[str, Any]:
+    """Against ln(1/δ) the slope is what counts, so that axis is linear while all lines fit."""
+    last = max(row["x"] for row in rows)
+    means = [row["samples"] for row in rows if row["x"] == last]
+    if is_against_delta and max(means) <= _WIDE * min(means):
+        return {"title": "Mean samples", "axis": alt.Axis(tickCount=5)}
+    ends = [row[key] for row in rows for key in ("samples", "samples_high", "bound") if row[key]]
+    return common.samples_axis(ends, "Mean samples")
+
+
+def _plot(rows: list[Row], x: alt.X, field: str, axis: dict[str, Any], lines: Lines) -> Any:
+    base, y = table(rows).encode(x), alt.Y(f"{field}:Q", **axis)
+    guides = []
+    if field == "samples" and any(row["bound"] for row in rows):
+        bound = table({row["x"]: row for row in rows}.values()).encode(x, y="bound:Q")
+        is_alone = len({row["x"] for row in rows if row["bound"]}) == 1
+        guides = [bound.mark_tick(size=20, **_BOUND) if is_alone else bound.mark_line(**_BOUND)]
+    if field == "error":
+        shown = {row["x"]: row for row in rows if row["target"] >= min(axis["scale"]["domain"])}
+        target = table(shown.values()).encode(y="target:Q")
+        is_level = len({row["target"] for row in rows}) == 1
+        guides = [
+            target.mark_rule(**_TARGET) if is_level else target.mark_line(**_TARGET).encode(x)
+        ]
+    layers = lines.marks(base, y, low=f"{field}_low:Q", high=f"{field}_high:Q")
+    return alt.layer(*guides, *layers).properties(width=WIDTH, height=_HEIGHTS[field])

@@ -1,0 +1,101 @@
+"""A space file as it would be with another `delta`, `tolerance` or key of its problems."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tuner.algorithms.parameters import Value
+from tuner.errors import InputError, suggest
+from tuner.problems import schema_of
+from tuner.simulation.scenario import Scenario
+from tuner.space.document import Document
+from tuner.space.loading import Space, read_space
+from tuner.space.naming import read_source
+
+_TOP_LEVEL = ("delta", "tolerance")
+_PROBLEM = "problem."
+_NO_AXIS = {"family", "name", "means", "runs", "vary", "weight"}
+_MOST_EDITIONS = 200
+
+
+@dataclass(frozen=True)
+class Edition:
+    values: dict[str, Value]  # by the name that the sweep gave
+    space: Space
+
+
+def is_in_file(name: str, space: Space) -> bool:
+    """Whether `name` is a key of the file, and not a parameter of an algorithm."""
+    if name.startswith(_PROBLEM) and (entry := space.entries.get("problem")):
+        return all(name != _PROBLEM + p.name for p in entry.algorithm.parameters)
+    return name in _TOP_LEVEL or name.startswith(_PROBLEM)
+
+
+def editions(space: Space, axes: Mapping[str, Sequence[Any]]) -> list[Edition]:
+    """One for each combination of values. Problems without a swept key are left out."""
+    if not axes:
+        return [Edition({}, space)]
+    if math.prod(map(len, axes.values())) > _MOST_EDITIONS:
+        raise InputError(f"A sweep may have at most {_MOST_EDITIONS} values of the file's keys.")
+    known = sorted({key for problem in space.content["problems"] for key in _keys(problem)})
+    for name, values in axes.items():
+        if name not in (*_TOP_LEVEL, *known):
+            raise InputError(f"No problem has a {name} to sweep. {suggest(name, known)}")
+        if not all(isinstance(value, Value) for value in values):
+            raise InputError(f"Each value of {name} must be one number or word.")
+    found = [
+        _edition(space, dict(zip(axes, chosen, strict=True)))
+        for chosen in itertools.product(*map(dict.fromkeys, axes.values()))
+    ]
+    if len({len(edition.space.scenarios) for edition in found}) > 1:
+        raise InputError("These values give different numbers of scenarios. Sweep them apart.")
+    return found
+
+
+def series_names(all_editions: Sequence[Edition]) -> list[str]:
+    """For each scenario, the part of its name that stays the same along the sweep."""
+    names, seen = [], Counter[str]()
+    for versions in zip(*(edition.space.scenarios for edition in all_editions), strict=True):
+        first, *others = (scenario.name.split(", ") for scenario in versions)
+        shared = [part for part in first if all(part in other for other in others)]
+        name = ", ".join(shared) or versions[0].problem["family"]
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _keys(problem: Mapping[str, Any]) -> set[str]:
+    schema = schema_of(problem["family"].casefold(), problem)
+    return {_PROBLEM + key for key in schema.model_fields if key not in _NO_AXIS}
+
+
+def _edition(space: Space, values: dict[str, Value]) -> Edition:
+    top = {name: x for name, x in values.items() if name in _TOP_LEVEL}
+    swept = values.keys() - top.keys()
+    keys = {name.removeprefix(_PROBLEM): values[name] for name in swept}
+    problems = [{**p, **keys} if swept <= _keys(p) else p for p in space.content["problems"]]
+    changes = " and ".join(f"{name} = {x}" for name, x in values.items())
+    document = Document(
+        f"{space.path} with {changes}", {**space.content, **top, "problems": problems}, {}
+    )
+    edited = read_space(
+        document, space.path, lambda file: read_source(space.path.parent / file), to_certify=False
+    )
+    scenarios = [scenario for scenario in edited.scenarios if swept <= _keys(scenario.problem)]
+    if not scenarios:
+        raise InputError(f"No problem has both {' and '.join(sorted(swept))}.")
+    return Edition(
+        {name: _as_read(name, x, edited, scenarios[0]) for name, x in values.items()},
+        replace(edited, scenarios=scenarios, seed=space.seed),
+    )
+
+
+def _as_read(name: str, value: Value, space: Space, scenario: Scenario) -> Value:
+    """10.0 arms are 10, and "1e-3" is a number."""
+    if name in _TOP_LEVEL:
+        return space.delta if name == "delta" else space.context.tolerance
+    read = scenario.problem.get(name.removeprefix(_PROBLEM))
+    return read if isinstance(read, int | float) else value
