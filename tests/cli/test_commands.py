@@ -43,7 +43,11 @@ def test_json_is_best_json(tune, tmp_path):
     best = run.json
     (measurement,) = best["certificate"].pop("scenarios")
     limits = {"tolerance": 0, "max_samples": best["max_samples"]}
-    assert best["certificate"].pop("covers") == {"arms": [2, 2], "noise": 0.5, **limits}
+    covered = {"arms": [2, 2], "noise": 0.5}
+    limits["scenarios"] = [covered | {"rewards": None}]
+    assert best["certificate"].pop("covers") == covered | limits
+    reach = [best["certificate"].pop(key) for key in ("guard", "blind_accuracy", "worst_case")]
+    assert reach == [False, 0.5, None]
     assert best == {
         "format": 1,
         "algorithm": "heuristic",

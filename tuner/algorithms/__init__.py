@@ -3,6 +3,11 @@
 from tuner.algorithms.base import Algorithm
 from tuner.algorithms.configuration import Configuration, configure
 from tuner.algorithms.contextual.policies import CONTEXTUAL
+from tuner.algorithms.rounds.even_split import EVEN_SPLIT
+from tuner.algorithms.rounds.kn import KN
+from tuner.algorithms.rounds.racing import RACING
+from tuner.algorithms.rounds.successive_halving import SUCCESSIVE_HALVING
+from tuner.algorithms.rounds.successive_rejects import SUCCESSIVE_REJECTS
 from tuner.algorithms.sequential.exponential_gap import EXPONENTIAL_GAP
 from tuner.algorithms.sequential.heuristic import HEURISTIC
 from tuner.algorithms.sequential.kl_lucb import KL_LUCB
@@ -32,6 +37,11 @@ ALGORITHMS: dict[str, Algorithm] = {
         KL_LUCB,
         KL_RACING,
         *CONTEXTUAL,
+        RACING,
+        KN,
+        EVEN_SPLIT,
+        SUCCESSIVE_HALVING,
+        SUCCESSIVE_REJECTS,
     )
 }
 

@@ -34,6 +34,9 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         confidence=record.confidence,
         tolerance=given["tolerance"],
         objective=given["objective"],
+        top=given.get("top", 1),
+        has_control=given.get("control", False),
+        round_name=record.round_name,
         seed=given["seed"],
         streams=given["streams"],
         code=given.get("code", {}),
@@ -67,8 +70,11 @@ def _point(record: Record, result: Result) -> Row:
     }
     if len(result.tallies) >= len(record.scenarios):
         low, worst = result.accuracy_low(record.confidence), result.tallies[result.worst_scenario]
+        own = [
+            t for t, s in zip(result.tallies.values(), record.scenarios, strict=False) if not s.role
+        ]
         point |= {"cost": result.cost, "accuracy": result.accuracy, "accuracy_low": low}
-        point |= {name: getattr(worst, name) for name in SETTINGS[record.setting].extra_columns}
+        point |= SETTINGS[record.setting].extra_figures(own, worst)
     return point
 
 

@@ -26,7 +26,9 @@ def instances(space: SpaceSource, *, runs: int = 1, seed: int | None = None) -> 
     frames = []
     for scenario in loaded.scenarios:
         key = stream_key(loaded.seed, STAGE, scenario)
-        drawn = [-np.sort(-loaded.setting.true_means(scenario, key, run)) for run in range(runs)]
+        drawn = [
+            -np.sort(-means) for means in loaded.setting.true_means(scenario, key, range(runs))
+        ]
         columns = {
             "scenario": scenario.name,
             "run": np.repeat(range(runs), [len(means) for means in drawn]),
@@ -53,6 +55,7 @@ def trace(
     arms with the two largest means after it, `first` and `second`. Arms are numbered from the
     best, as in `instances`. `attrs` holds the `answer`, and whether the run was `capped`.
     A contextual run has no `first`, `second` or `attrs`, and numbers its arms as the problem does.
+    One in rounds has a row for each survivor and `round`, with the mean `reward` of its `samples`.
     """
     options = Options.of(run=run, seed=seed)
     loaded = options.load(space)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from tuner.problems.contextual import RecordedContexts, Sine
 from tuner.problems.families import CloseRival, Difficulty, Means, Power, Random, Sparse
+from tuner.problems.item_families import Items, Scores
 from tuner.problems.problem import Problem
 from tuner.problems.recorded import Recorded
 
@@ -16,6 +17,8 @@ FAMILIES: dict[str, type[Problem]] = {
     "power": Power,
     "data": Recorded,
     "sine": Sine,
+    "scores": Scores,
+    "items": Items,
 }
 
 

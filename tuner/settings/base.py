@@ -14,6 +14,7 @@ from tuner.settings.tuned import Tuned
 from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Scoring
+from tuner.simulation.tally import Tally
 
 MOST_ROWS = 20_000_000  # of a trace
 
@@ -42,7 +43,7 @@ class Setting(ABC):
     samples: ClassVar[str]  # what its problems give, in words
     how_to_pose: ClassVar[str]  # how a space file asks for it
     rival: ClassVar[str]  # the algorithm that people would use untuned
-    extra_columns: ClassVar[tuple[str, ...]] = ()  # fields of a tally that its fronts show
+    extra_columns: ClassVar[tuple[str, ...]] = ()  # that its fronts show
     has_fixed_means: ClassVar[bool] = True
     has_stopping_times: ClassVar[bool] = True
     stress_worth: ClassVar[int] = 1  # a stress test takes so many times fewer runs
@@ -77,6 +78,18 @@ class Setting(ABC):
     def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
         """Cases to check a port with: rewards of about this `noise`, and what they must give."""
 
+    def extra_figures(self, tallies: Sequence[Tally], weakest: Tally) -> dict[str, float | None]:
+        """The `extra_columns` of a configuration, from the file's own scenarios."""
+        return {name: getattr(weakest, name) for name in self.extra_columns}
+
+    def flaw(self, scenario: Scenario) -> str | None:
+        """Why no rule can run on `scenario`, if none can, to follow the problem's name."""
+        return None
+
+    def coverage(self, scenario: Scenario) -> dict[str, Any]:
+        """What a live experiment must stay within, beside the arms, the noise and the rewards."""
+        return {}
+
     def work_per_sample(self, configuration: Configuration, scenario: Scenario) -> float:
         return configuration.work_per_pull(scenario.distribution.arms)
 
@@ -92,9 +105,9 @@ class Setting(ABC):
     def instances(self, scenario: Scenario, most: int = 1000) -> list[Floats]:
         """The true means of some runs."""
         runs = min(max(_ARMS_TO_DRAW // scenario.distribution.arms, 2), most)
-        return [self.true_means(scenario, 0, run) for run in range(runs)]
+        return self.true_means(scenario, 0, range(runs))
 
-    def true_means(self, scenario: Scenario, key: int, run: int) -> Floats:
+    def true_means(self, scenario: Scenario, key: int, runs: range) -> list[Floats]:
         raise InputError(f"{scenario.name} has {self.samples}, so its arms have no fixed means.")
 
     def in_batches(self, scenario: Scenario, batch: int) -> Scenario:

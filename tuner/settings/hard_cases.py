@@ -21,7 +21,7 @@ from tuner.simulation.scenario import Role, Scenario
 JUST_OVER = 1.001
 
 _MOST_LISTED = 100  # with more arms, means are written with their repeats
-_BESIDE_THE_MEANS = ("drift",)  # keys that a hard case keeps
+_BESIDE_THE_MEANS = ("drift", "traffic")  # keys that a hard case keeps
 
 
 @dataclass(frozen=True)

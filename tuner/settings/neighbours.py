@@ -22,14 +22,18 @@ def axes(setting: Setting, weakest_first: Sequence[Scenario]) -> dict[str, Axis]
     few, many = fewest.distribution.arms, most.distribution.arms
     fewer = sorted({max(few // 2, 2), max(few // 4, 2), min(few, 3), 2} - {few}, reverse=True)
     more = [factor * many for factor in (2, 5, 20, 100) if factor * many <= _MOST_ARMS]
-    rivals = [float(f"{gap:.3g}") for gap in _closer_rivals(setting, most)]
+    own = [s for s in weakest_first if not s.role]  # the gaps of a hard case cannot shrink
+    largest = max(own, key=lambda scenario: scenario.distribution.arms)
+    rivals = [float(f"{gap:.3g}") for gap in _closer_rivals(setting, largest)]
     return {
         "fewer arms": Axis(fewest, {f"{n:,} arms": _with_arms(fewest, n) for n in fewer}),
         "more arms": Axis(most, {f"{n:,} arms": _with_arms(most, n) for n in more}),
         "smaller gaps": Axis(
-            weakest, {f"gaps ÷ {f:g}": scaled(weakest, "gaps", 1 / f) for f in (1.5, 2, 4, 8)}
+            own[0], {f"gaps ÷ {f:g}": scaled(own[0], "gaps", 1 / f) for f in (1.5, 2, 4, 8)}
         ),
-        "one close rival": Axis(most, {f"rival gap {x:g}": varied(most, rival=x) for x in rivals}),
+        "one close rival": Axis(
+            largest, {f"rival gap {x:g}": varied(largest, rival=x) for x in rivals}
+        ),
         "more noise": Axis(
             weakest, {f"noise × {f:g}": scaled(weakest, "noise", f) for f in (1.1, 1.25, 1.5, 2, 3)}
         ),
@@ -50,7 +54,7 @@ def short(number: float) -> float:
 
 
 def _with_arms(base: Scenario, arms: int) -> Problem:
-    is_own_key = "arms" in base.problem and not {"path", "vary"} & set(base.problem)
+    is_own_key = "arms" in base.problem and "vary" not in base.problem
     return base.problem | {"arms": arms} if is_own_key else varied(base, arms=arms)
 
 

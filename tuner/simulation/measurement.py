@@ -6,6 +6,15 @@ from typing import Any
 from tuner.algorithms.parameters import Value
 from tuner.simulation.tally import Tally
 
+_WHERE_KNOWN = (
+    "mean_regret",
+    "mean_regret_se",
+    "mean_rounds",
+    "median_rounds",
+    "p95_rounds",
+    "most_rounds",
+)
+
 
 def measurement(
     algorithm: str,
@@ -16,7 +25,6 @@ def measurement(
     confidence: float,
 ) -> dict[str, Any]:
     is_scored = tally.variance is not None
-    regret = {"mean_regret": tally.mean_regret, "mean_regret_se": tally.mean_regret_se}
     return {
         "algorithm": algorithm,
         "parameters": dict(parameters),
@@ -34,5 +42,5 @@ def measurement(
         "mean_samples_se": tally.mean_samples_se,
         "median_samples": tally.median_samples,
         "p95_samples": tally.p95_samples,
-        **(regret if is_scored else {}),
+        **{name: x for name in _WHERE_KNOWN if (x := getattr(tally, name)) is not None},
     }

@@ -1,6 +1,6 @@
 """What a simulator reports for each run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -18,6 +18,7 @@ class Outcomes:
     samples: Integers
     capped: Flags
     regrets: Floats  # how far the answers fall short of the best, on average
+    rounds: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # if it has any
 
     @classmethod
     def blank(cls, runs: int) -> Self:
@@ -30,6 +31,7 @@ class Outcomes:
             np.concatenate([part.samples for part in parts]),
             np.concatenate([part.capped for part in parts]),
             np.concatenate([part.regrets for part in parts]),
+            np.concatenate([part.rounds for part in parts]),
         )
 
     def __len__(self) -> int:

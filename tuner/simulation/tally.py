@@ -24,6 +24,11 @@ class Tally:
     variance: float | None = None  # of their scores
     mean_regret: float | None = None
     mean_regret_se: float | None = None
+    # Of runs in rounds:
+    mean_rounds: float | None = None
+    median_rounds: float | None = None
+    p95_rounds: float | None = None
+    most_rounds: float | None = None
 
     @property
     def failures(self) -> float:

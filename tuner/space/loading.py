@@ -13,6 +13,7 @@ from tuner.algorithms.parameters import Context
 from tuner.errors import InputError
 from tuner.problems.direction import Direction
 from tuner.problems.problem import MOST_RUNS
+from tuner.problems.terms import Terms
 from tuner.schema import Location, Mistake
 from tuner.settings import SETTINGS, Setting
 from tuner.simulation.costing import Costing, Objective
@@ -73,6 +74,10 @@ class Space:
                 spellings = (f"{new.name} ({k})" if k > 1 else new.name for k in itertools.count(1))
                 scenarios.append(replace(new, name=next(x for x in spellings if x not in names)))
         return replace(self, scenarios=scenarios)
+
+    @property
+    def terms(self) -> Terms:
+        return self.scenarios[0].terms
 
     @property
     def direction(self) -> Direction:

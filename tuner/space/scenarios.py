@@ -14,9 +14,10 @@ from tuner.problems.problem import Problem, Terms
 from tuner.schema import Location, Mistake, shown
 from tuner.settings import SETTINGS
 from tuner.simulation.scenario import Scenario
-from tuner.space.top_level import TopLevel
+from tuner.space.top_level import TopLevel, terms_of
 
 _MOST_SCENARIOS = 200
+_USUAL_CAP, _ROUNDS_IN_A_CAP = 1_000_000, 500
 
 
 def read_scenarios(
@@ -26,6 +27,7 @@ def read_scenarios(
     if not isinstance(top.problems, list) or not top.problems:
         example = "[{family: means, means: [0.6, 0.4]}]"
         raise Mistake(("problems",), f"must be a list of problems, such as {example}.")
+    terms = terms_of(top, folder)
     scenarios: dict[Scenario, Location] = {}
     names: Counter[str] = Counter()
     for position, content in enumerate(top.problems):
@@ -33,7 +35,7 @@ def read_scenarios(
         try:
             problems = list(_combinations(content, _MOST_SCENARIOS - len(scenarios)))
             built = [
-                _scenario(problem, name, top, runs, folder)
+                _scenario(problem, name, top, runs, terms)
                 for problem, name in zip(problems, _names(problems), strict=True)
             ]
         except Mistake as mistake:
@@ -114,12 +116,11 @@ def _short(value: object) -> str:
 
 
 def _scenario(
-    problem: Problem, name: str, top: TopLevel, runs: int | None, folder: Path
+    problem: Problem, name: str, top: TopLevel, runs: int | None, terms: Terms
 ) -> Scenario:
-    terms = Terms(folder, top.tolerance, top.direction)
     origin = problem.distribution(terms)
     distribution = problem.posed(origin, terms)
-    max_samples = problem.max_samples or top.max_samples
+    max_samples = problem.max_samples or top.max_samples or _default_cap(terms, distribution.arms)
     if max_samples < distribution.arms:
         raise Mistake(
             (),
@@ -127,7 +128,7 @@ def _scenario(
             "pull each once. Raise max_samples.",
         )
     setting = SETTINGS[distribution.setting]
-    return Scenario(
+    scenario = Scenario(
         name,
         problem.description(),
         distribution,
@@ -138,6 +139,16 @@ def _scenario(
         problem.runs or runs or setting.scoring.default_runs(top.delta),
         problem.weight,
     )
+    if flaw := setting.flaw(scenario):
+        raise Mistake((), flaw)
+    return scenario
+
+
+def _default_cap(terms: Terms, arms: int) -> int:
+    """Rounds of heavy traffic would reach the usual one in days."""
+    rounds = terms.rounds
+    size = rounds.total or arms * (rounds.per_arm or 0) if rounds else 0
+    return min(max(_USUAL_CAP, _ROUNDS_IN_A_CAP * size), 10**12)
 
 
 def _doubts(problems: list[Problem], scenarios: list[Scenario]) -> Iterator[Mistake]:

@@ -1,13 +1,15 @@
 """The top level of a space file."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
 from tuner.problems.direction import Direction
 from tuner.problems.problem import RunCount, SampleCount
-from tuner.schema import AnyCase, Real, Schema, Whole
+from tuner.problems.terms import Rounds, Terms
+from tuner.schema import AnyCase, Mistake, Real, Schema, Whole
 from tuner.simulation.costing import Objective
 
 FORMAT = 1
@@ -38,13 +40,16 @@ class Versioned(Schema):
 class TopLevel(Versioned):
     delta: Real = 0.05
     tolerance: Annotated[Real, Field(ge=0)] = 0.0
-    max_samples: SampleCount = 1_000_000
+    max_samples: SampleCount | None = None
     trials: TrialCount = 200
     seed: Seed = 0
     objective: Annotated[Objective, AnyCase] = "geometric_mean"
     sampler: SamplerName = "surrogate"
     direction: Annotated[Direction, AnyCase] = "maximize"
     guard: bool = False
+    rounds: Any = None
+    control: bool = False
+    top: Annotated[Whole, Field(ge=1)] = 1
     certify: Any = None
     problems: Any
     search: Any
@@ -73,3 +78,13 @@ class Certify(Schema):
                 "For 99% confidence, write `confidence: 0.99`."
             )
         return value
+
+
+def terms_of(top: TopLevel, folder: Path) -> Terms:
+    rounds = None if top.rounds is None else Rounds.read(top.rounds, ("rounds",))
+    if not rounds and (top.control or top.top > 1):
+        key = "control" if top.control else "top"
+        raise Mistake((key,), "needs `rounds`, such as `rounds: {total: 6000}` or {per_arm: 10}.")
+    if top.control and top.top > 1:
+        raise Mistake(("top",), "cannot go with a control, which one arm must beat. Remove one.")
+    return Terms(folder, top.tolerance, top.direction, rounds, top.control, top.top)

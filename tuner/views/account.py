@@ -25,6 +25,9 @@ class Account:
     confidence: float
     tolerance: float
     objective: str
+    top: int
+    has_control: bool
+    round_name: str | None  # if samples arrive in rounds
     seed: int
     streams: int
     code: dict[str, str]  # the hash of each rule of the user's own

@@ -14,14 +14,21 @@ Measurement = Mapping[str, Any]
 _MOST_WEIGHTS = 12
 
 
-def scenario_table(measurements: Sequence[Measurement]) -> Table:
+def scenario_table(measurements: Sequence[Measurement], round_name: str | None) -> Table:
     """One configuration, a row for each scenario."""
     any_capped, has_regret = (
         any(m["capped"] for m in measurements),
         "mean_regret" in measurements[0],
     )
-    headers = ["Scenario", "Runs", "Accuracy", "At least", "Mean samples"]
-    result = table(*headers, "Mean regret" if has_regret else "95th pct", *["Capped"] * any_capped)
+    headers = [
+        "Scenario",
+        "Runs",
+        "Accuracy",
+        "At least",
+        "Samples" if round_name else "Mean samples",
+    ]
+    more = [*[f"{round_name}s".capitalize()] * bool(round_name), *["Capped"] * any_capped]
+    result = table(*headers, "Mean regret" if has_regret else "95th pct", *more)
     for m in measurements:
         result.add_row(
             text(m["scenario"]),
@@ -30,6 +37,7 @@ def scenario_table(measurements: Sequence[Measurement]) -> Table:
             percent(m["accuracy_low"]),
             amount(m["mean_samples"]),
             f"{m['mean_regret']:.4f}" if has_regret else amount(m["p95_samples"]),
+            *([amount(m["mean_rounds"])] if round_name else []),
             *[f"{m['capped']:,}"] * any_capped,
         )
     return result

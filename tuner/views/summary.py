@@ -25,10 +25,14 @@ def summary(study: Account) -> Iterator[RenderableType]:
         yield text(f"! {study.hollowness}", "yellow")
     if promise := verdict.promise(study):
         yield text(promise, "yellow" if verdict.breaks_its_target(study) else "")
+    if errors := verdict.errors_of_a_test(study):
+        yield text(errors)
+    if plan := " ".join(verdict.plan(study)):
+        yield text(plan, "bold")
     yield text(settings(study.subject.point["parameters"]), "cyan")
     yield text(verdict.detail(study))
     yield ""
-    yield from _scenarios(study.subject.measurements)
+    yield from _scenarios(study.subject.measurements, study.round_name)
     if study.best:
         yield text(verdict.CAVEAT, "dim")
     if study.stress:
@@ -68,11 +72,13 @@ def miss_in_words(study: Account) -> str:
     return " ".join([verdict.headline(study), verdict.detail(study), *study.ending["advice"]])
 
 
-def _scenarios(rows: list[Row]) -> Iterator[RenderableType]:
+def _scenarios(rows: list[Row], round_name: str | None) -> Iterator[RenderableType]:
     if len(rows) <= _MOST_SCENARIOS:
-        yield scenario_table(rows)
+        yield scenario_table(rows, round_name)
     else:
-        yield scenario_table(sorted(rows, key=lambda row: row["accuracy"])[:_MOST_SCENARIOS])
+        yield scenario_table(
+            sorted(rows, key=lambda row: row["accuracy"])[:_MOST_SCENARIOS], round_name
+        )
         yield text(f"These are the least accurate of {len(rows)} scenarios.", "dim")
 
 

@@ -1,5 +1,6 @@
 """How a study ended, in sentences that the terminal and the report share."""
 
+import math
 from collections.abc import Iterator
 
 from tuner.views.account import Account, Measured
@@ -36,7 +37,9 @@ def promise(study: Account) -> str | None:
     if not (study.best and study.tolerance):
         return None
     certificate = study.best["certificate"]
-    right = f'"Right" is within {study.tolerance:g} of the best.'
+    reference = f"the best {study.top}" if study.top > 1 else "the best"
+    incumbent = ", and the control unless an arm truly beats it" * study.has_control
+    right = f'"Right" is within {study.tolerance:g} of {reference}{incumbent}.'
     average = "The promise holds on average over the scenarios' means, not whatever the means"
     if not (worst := certificate.get("worst_case")):
         return f"{right} {average}."
@@ -50,6 +53,42 @@ def promise(study: Account) -> str | None:
         )
     advice = " `guard: true` would rule that out, for more samples." * breaks_its_target(study)
     return f"{right} {average}: {found}.{advice}"
+
+
+def errors_of_a_test(study: Account) -> str | None:
+    certificate = study.best["certificate"] if study.best else {}
+    if "power" not in certificate:
+        return None
+    most = f"{math.ceil(certificate['false_positive_rate'] * 1000) / 1000:.1%}"
+    return (
+        f"The false-positive rate when nothing differs is at most {most}, and the power at the "
+        f"tolerance is at least {percent(certificate['power'], 1)}."
+    )
+
+
+def plan(study: Account) -> Iterator[str]:
+    """How long a run in rounds takes, in the costliest of the file's scenarios."""
+    if not (study.best and study.subject and (name := study.round_name)):
+        return
+    measurements = study.subject.measurements
+    covered = study.best["certificate"]["covers"]["scenarios"]
+    own = [pair for pair in zip(measurements, covered, strict=True) if "role" not in pair[0]]
+    m, cover = max(own, key=lambda pair: pair[0]["mean_samples"])
+    if items := cover.get("items"):
+        cells = items * cover["arms"][1]
+        yield (
+            f"It takes {amount(m['mean_samples'])} of the table's {cells:,} calls on average "
+            f"({m['mean_samples'] / cells:.0%}), and at most {amount(m['p95_samples'])} "
+            f"({m['p95_samples'] / cells:.0%}) in 95% of runs."
+        )
+        return
+    yield (
+        f"It usually takes {counted(round(m['median_rounds']), name)} ({m['mean_rounds']:.1f} on "
+        f"average). The 95th percentile is {m['p95_rounds']:,.0f}, and the longest of "
+        f"{counted(m['runs'], 'run')} took {m['most_rounds']:,.0f}."
+    )
+    if equal := [m["mean_rounds"] for m in measurements if m.get("role") == "false positives"]:
+        yield f"When nothing differs, it takes {max(equal):.1f} on average."
 
 
 def breaks_its_target(study: Account) -> bool:

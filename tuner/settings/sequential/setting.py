@@ -43,8 +43,8 @@ class Sequential(Setting):
     def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
         return list(vectors.cases(tuned, noise))
 
-    def true_means(self, scenario: Scenario, key: int, run: int) -> Floats:
-        return inspection.true_means(driver.source_of(scenario), key, run)
+    def true_means(self, scenario: Scenario, key: int, runs: range) -> list[Floats]:
+        return [inspection.true_means(driver.source_of(scenario), key, run) for run in runs]
 
     def in_batches(self, scenario: Scenario, batch: int) -> Scenario:
         return dataclasses.replace(scenario, batch=batch)

@@ -104,6 +104,8 @@ def _step(space: Space, axis: Axis, change: str) -> Scenario | None:
         scenario = axis.base.like(axis.steps[change])
     except Mistake:
         return None
+    if space.setting.flaw(scenario):
+        return None
     is_trivial = scenario.tolerance and space.setting.blind_accuracy(scenario) >= space.target
     return None if is_trivial else scenario
 

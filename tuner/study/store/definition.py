@@ -8,6 +8,8 @@ from typing import Any
 from tuner.core.streams import STREAMS_VERSION
 from tuner.space import Space
 
+_IN_THE_PROBLEMS = ("direction", "guard", "rounds", "control", "top")
+
 
 def definition_of(space: Space) -> dict[str, Any]:
     """All that trials depend on, as JSON. Comments, key order, names and `trials` are not in it."""
@@ -39,6 +41,9 @@ def definition_of(space: Space) -> dict[str, Any]:
     optional = {
         "direction": space.direction != "maximize" and space.direction,
         "guard": space.guard,
+        "rounds": space.terms.rounds and space.terms.rounds.meaning,
+        "control": space.terms.control,
+        "top": space.terms.top > 1 and space.terms.top,
         "weights": any(s.weight != 1 for s in space.scenarios) and space.costing.weights,
     }
     definition |= {key: value for key, value in optional.items() if value}
@@ -48,11 +53,11 @@ def definition_of(space: Space) -> dict[str, Any]:
 def changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     """The keys in which two definitions differ."""
     found = list(_differences(old, new, ""))
-    if {"guard", "problems"} & set(found):  # these follow from them
+    if {"problems", *_IN_THE_PROBLEMS} & set(found):  # these follow from them
         found = [
             key for key in found if key not in ("max_samples", "certify.runs", "sigma", "weights")
         ]
-    if "guard" in found:
+    if any(key.startswith(_IN_THE_PROBLEMS) for key in found):
         found = [key for key in found if key != "problems"]
     return [key.replace("problems", "problems (or their data)", key == "problems") for key in found]
 

@@ -107,7 +107,10 @@ class Folder:
     def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> Record:
         definition = definition_of(space)
         labels = [ScenarioLabel.of(scenario) for scenario in space.scenarios]
-        contexts = space.encoding
+        contexts, round_name = (
+            space.encoding,
+            space.terms.rounds.name if space.terms.rounds else None,
+        )
         if not self._record_file.exists():
             for file in (self.best_file, self.database):
                 if file.exists():
@@ -116,7 +119,15 @@ class Folder:
                         "Choose another folder with --out."
                     )
             stored, setting = store(space, self.path), space.setting.name
-            return Record(definition, stored, labels, setting, contexts, list(warm_start))
+            return Record(
+                definition,
+                stored,
+                labels,
+                setting,
+                contexts,
+                list(warm_start),
+                round_name=round_name,
+            )
         record = self.read_record()
         if changed := changes(record.definition, definition):
             raise InputError(
@@ -131,7 +142,9 @@ class Folder:
                 f"{self.path} is under way, so it cannot have a warm start. Use --out."
             )
         stored = store(space, self.path)
-        return dataclasses.replace(record, space=stored, scenarios=labels, contexts=contexts)
+        return dataclasses.replace(
+            record, space=stored, scenarios=labels, contexts=contexts, round_name=round_name
+        )
 
     @contextlib.contextmanager
     def _explaining_failures(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from tuner.problems.direction import oriented
+from tuner.settings import SETTINGS
 from tuner.simulation.measurement import measurement
 from tuner.simulation.scenario import Role, Scenario
 from tuner.simulation.tally import Tally
@@ -14,7 +15,7 @@ from tuner.study.store.stored_space import StoredSpace
 STUDY_FORMAT = 1
 CONFIGURATION_FORMAT = 1
 
-_NEEDED_TO_RUN = ("direction",)  # of a definition's optional keys
+_NEEDED_TO_RUN = ("direction", "rounds", "control", "top")  # of a definition's optional keys
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,15 @@ class ScenarioLabel:
     noise: float  # the standard deviation of a reward
     rewards: list[float] | None = None  # the least and the largest, in the user's sign
     role: Role | None = None
+    coverage: dict[str, Any] = field(default_factory=dict)  # more that its setting says of it
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
         source = scenario.distribution
         limits = [round(oriented(x, scenario.direction), 12) for x in source.reward_limits or ()]
         arms, noise = [source.fewest_arms, source.arms], source.reward_deviation
-        return cls(
-            scenario.name, scenario.problem, arms, noise, sorted(limits) or None, scenario.role
-        )
+        rewards, coverage = sorted(limits) or None, SETTINGS[source.setting].coverage(scenario)
+        return cls(scenario.name, scenario.problem, arms, noise, rewards, scenario.role, coverage)
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class Record:
     export_attempts: list[Attempt] = field(default_factory=list)  # these never change the winner
     baselines: list[Result] = field(default_factory=list)
     ending: Ending | None = None
+    round_name: str | None = None
     format: int = STUDY_FORMAT
 
     @property
@@ -147,7 +149,8 @@ class Record:
         covers |= {key: configuration[key] for key in kept if key in configuration}
         if attempt.scenarios:
             covers["scenarios"] = [
-                {"arms": s.arms, "noise": s.noise, "rewards": s.rewards} for s in attempt.scenarios
+                {"arms": s.arms, "noise": s.noise, "rewards": s.rewards, **s.coverage}
+                for s in attempt.scenarios
             ]
         return configuration | {
             "delta": round(1 - attempt.target, 15),
@@ -159,9 +162,19 @@ class Record:
                 "streams": attempt.streams,
                 "covers": covers,
                 **(self._reach(result, attempt.reach) if attempt.reach else {}),
+                **self._errors_of_a_test(result, attempt.scenarios),
                 "scenarios": self.measurements(result, attempt.scenarios),
             },
         }
+
+    def _errors_of_a_test(self, result: Result, labels: list[ScenarioLabel]) -> dict[str, float]:
+        """With a control, the bounds that the certificate gives them."""
+        lows: dict[Role | None, float] = {}
+        for label, tally in zip(labels, result.tallies.values(), strict=False):
+            lows[label.role] = min(lows.get(label.role, 1), tally.accuracy_low(self.confidence))
+        if "power" not in lows:
+            return {}
+        return {"false_positive_rate": 1 - lows["false positives"], "power": lows["power"]}
 
     def _reach(self, result: Result, reach: Reach) -> dict[str, Any]:
         return {
@@ -173,6 +186,9 @@ class Record:
     def uncertified(self, result: Result) -> dict[str, Any]:
         candidate = result.candidate
         code = self.definition.get("code", {}).get(candidate.algorithm)
+        terms = {key: self.definition[key] for key in _NEEDED_TO_RUN if key in self.definition}
+        if self.round_name:
+            terms["rounds"] = terms["rounds"] | {"name": self.round_name}
         is_whole = len(result.tallies) >= len(self.scenarios)
         return {
             "format": CONFIGURATION_FORMAT,
@@ -180,7 +196,7 @@ class Record:
             **({"code": {"sha256": code}} if code else {}),
             "parameters": dict(candidate.parameters),
             **({"contexts": self.contexts} if self.contexts else {}),
-            **{key: self.definition[key] for key in _NEEDED_TO_RUN if key in self.definition},
+            **terms,
             "delta": self.definition["delta"],
             "tolerance": self.definition["tolerance"],
             "max_samples": max(self.definition["max_samples"]),

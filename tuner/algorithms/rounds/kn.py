@@ -1,0 +1,90 @@
+"""The fully sequential procedure KN (Kim and Nelson 2001), in the paper's names."""
+
+from dataclasses import replace
+
+from tuner.algorithms.parameters import DELTA, SIGMA, Number
+from tuner.algorithms.rounds.base import BUDGET, HEAD_START, PRIOR, RoundsAlgorithm, shared_steps
+from tuner.core.arrays import Floats
+from tuner.core.compiling import inlined
+from tuner.core.standings import (
+    Standings,
+    act_at,
+    answer,
+    arm_count,
+    drop,
+    lead,
+    leeway,
+    pair_count,
+    rounds,
+    samples_each,
+    survivor,
+    survivors,
+    top,
+    variance,
+)
+
+
+def kn(s: Standings, parameters: Floats, scratch: Floats) -> None:
+    delta, warmup, prior, sigma, _head_start, _budget = parameters
+    n = arm_count(s)
+    h2_s2, has_started = scratch[:n], scratch[n]
+    if rounds(s) == 0:
+        has_started[0] = False
+        act_at(s, warmup)
+    if samples_each(s) < warmup:
+        return
+    if not has_started[0]:
+        has_started[0], n0 = True, samples_each(s)
+        h2 = (n0 - 1) * ((2 * delta / (n - 1)) ** (-2 / (n0 - 1)) - 1)
+        for i in range(n):
+            for j in range(i):
+                h2_s2[i, j] = h2_s2[j, i] = h2 * variance(s, i, j, prior, sigma)
+
+    # From the worst up, so that each arm is compared with all that began the round ahead of it.
+    for place in range(survivors(s) - 1, top(s) - 1, -1):
+        i, beaten_by = survivor(s, place), 0
+        for ahead in range(place):
+            j = survivor(s, ahead)
+            beaten_by += lead(s, j, i) > _margin(s, j, i, h2_s2)
+        if beaten_by >= top(s):
+            drop(s, place)
+    for place in range(survivors(s)):
+        for ahead in range(place):
+            if _margin(s, survivor(s, ahead), survivor(s, place), h2_s2) > 0:
+                return
+    answer(s)
+
+
+@inlined
+def _margin(s: Standings, j: int, i: int, h2_s2: Floats) -> float:
+    tau = min(leeway(s, i, j), leeway(s, j, i))
+    return max(0.0, float(h2_s2[i, j] / (2 * tau * pair_count(s, i, j)) - tau / 2))
+
+
+KN = RoundsAlgorithm(
+    name="kn",
+    source="Kim and Nelson 2001; proven for normal rewards, with prior 0",
+    parameters=(
+        DELTA,
+        Number(
+            "warmup", 20, "n₀: samples of every arm that fix the variances", whole=True, at_least=2
+        ),
+        PRIOR,
+        replace(SIGMA, meaning="the noise that it expects, before it has learnt it"),
+        replace(HEAD_START, at_least=None, below=1),
+        BUDGET,
+    ),
+    steps=lambda p: (
+        "Once each arm has n₀ ≥ {warmup} samples, fix S² = (sum of squares + {prior} · v)/(N − 1 + "
+        "{prior}) for each pair, where v is {sigma}² on shared items and twice that otherwise, and "
+        "h² = (n₀ − 1) · ((2 · {delta}/(n − 1))^(−2/(n₀ − 1)) − 1).",
+        "After each round from then on, a pair's margin is max(0, h²S²/(2wN) − w/2). w is τ, or "
+        "for a pair with the control the lesser of {head_start} · τ and the rest of τ.",
+        "Drop each survivor that k others lead by more than their margins. Answer the leaders once "
+        "every margin is 0.",
+        *shared_steps(p),
+    ),
+    step=kn,
+    scratch=lambda n: (n + 1, n),
+    needs_tolerance=True,
+)

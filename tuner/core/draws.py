@@ -1,0 +1,71 @@
+"""Sums of many rewards, drawn in a time that does not grow with their number."""
+
+import math
+
+from tuner.core.compiling import called
+from tuner.core.streams import Key, normal, uniform
+
+_FEW = 10  # expected successes; with fewer, counting up to the draw is quickest
+
+
+@called
+def binomial(trials: int, rate: float, key: Key) -> int:
+    if trials == 0 or not 0 < rate < 1:
+        return trials if rate >= 1 else 0
+    p = min(rate, 1 - rate)
+    rare = _by_inversion(trials, p, key) if trials * p < _FEW else _by_rejection(trials, p, key)
+    return rare if rate <= 0.5 else trials - rare
+
+
+@called
+def _by_inversion(n: int, p: float, key: Key) -> int:
+    level, mass, odds, k = uniform(key, 0), math.exp(n * math.log1p(-p)), p / (1 - p), 0
+    while level > mass > 0 and k < n:
+        level -= mass
+        k += 1
+        mass *= odds * (n - k + 1) / k
+    return k
+
+
+@called
+def _by_rejection(n: int, p: float, key: Key) -> int:
+    """Transformed rejection with a squeeze, BTRS (Hörmann 1993), in the paper's names."""
+    spread = math.sqrt(n * p * (1 - p))
+    b = 1.15 + 2.53 * spread
+    a, c, v_r = -0.0873 + 0.0248 * b + 0.01 * p, n * p + 0.5, 0.92 - 4.2 / b
+    draws = 0
+    while True:
+        u, v = uniform(key, draws) - 0.5, uniform(key, draws + 1)
+        draws += 2
+        us = 0.5 - abs(u)
+        k = math.floor((2 * a / us + b) * u + c)
+        if us >= 0.07 and v <= v_r:
+            return k
+        if 0 <= k <= n:
+            alpha, m = (2.83 + 5.1 / b) * spread, math.floor((n + 1) * p)
+            log_mass = _log_ratio(m, k) + _log_ratio(n - m, n - k) + (k - m) * math.log(p / (1 - p))
+            if math.log(v * alpha / (a / (us * us) + b)) <= log_mass:
+                return k
+
+
+@called
+def _log_ratio(a: int, b: int) -> float:
+    """ln(a!/b!). Stirling's series keeps the digits that two large log-gammas would cancel."""
+    if min(a, b) < 30:
+        return math.lgamma(a + 1.0) - math.lgamma(b + 1.0)
+    series = (1 / a - 1 / b) / 12 - (1 / float(a) ** 3 - 1 / float(b) ** 3) / 360
+    return (a + 0.5) * math.log1p((a - b) / b) + (a - b) * (math.log(b) - 1) + series
+
+
+@called
+def chi_square(freedom: int, key: Key) -> float:
+    """Twice a gamma draw (Marsaglia and Tsang 2000)."""
+    if freedom < 2:
+        return freedom * normal(key, 0) ** 2
+    d, draws = freedom / 2 - 1 / 3, 0
+    while True:
+        z, u = normal(key, draws), uniform(key, draws + 1)
+        draws += 2
+        v = (1 + z / math.sqrt(9 * d)) ** 3
+        if v > 0 and (u < 1 - 0.0331 * z**4 or math.log(u) < z * z / 2 + d * (1 - v + math.log(v))):
+            return 2 * d * v

@@ -1,0 +1,227 @@
+"""The state of a run in rounds. Rules use the functions here and never the fields.
+
+Arms are compared only within rounds. For each pair of survivors, a round adds so many paired
+differences: one for each shared item, or as many as the harmonic mean of the two arms' counts.
+"""
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from tuner.core.arrays import Floats, Integers, Records
+from tuner.core.compiling import called, inlined
+
+NOBODY = -1
+PAIRS, SUM, SQUARES = range(3)  # of the paired differences
+CONTINUING, ANSWERED, CAPPED = range(3)
+
+_RUN = np.dtype(
+    [
+        # Fixed for a run:
+        ("arms", np.int64),
+        ("top", np.int64),
+        ("control", np.int64),
+        ("tolerance", np.float64),
+        ("head_start", np.float64),  # the control's, in tolerances
+        ("total", np.int64),  # samples in a round: either for all survivors, or for each
+        ("per_arm", np.int64),
+        ("multiple_of", np.int64),
+        ("items", np.float64),  # infinite unless they are shared
+        ("budget", np.float64),
+        # So far:
+        ("rounds", np.int64),
+        ("survivors", np.int64),
+        ("spent", np.int64),
+        ("each", np.float64),  # the samples of a survivor
+        ("goal", np.float64),  # the value of `each` at which the rule next acts
+        ("status", np.int64),
+    ],
+    align=True,
+)
+_ARM = np.dtype([("lead", np.float64), ("dropped_in", np.int64)], align=True)
+
+
+class Standings(NamedTuple):
+    run: Records  # of length 1
+    arm: Records
+    order: Integers  # the survivors from the best, and then the others from the last dropped
+    pairs: Floats  # (arms, arms, 3), for i < j, of arm i's rewards minus arm j's
+    cap: Integers  # of length 1; another thread zeroes it to cancel the run
+
+
+def new_standings(size: int, cap: Integers) -> Standings:
+    # Spare records keep this thread's counters off any other thread's cache line.
+    run, order = np.zeros(3, _RUN)[1:2], np.zeros(size, np.int64)
+    return Standings(run, np.zeros(size, _ARM), order, np.zeros((size, size, 3)), cap)
+
+
+STANDINGS_TYPE = numba.typeof(new_standings(2, np.zeros(1, np.int64)))
+
+
+@called
+def restart(s: Standings) -> None:
+    run = s.run[0]
+    run["rounds"], run["spent"], run["each"], run["goal"] = 0, 0, 0.0, math.inf
+    run["survivors"], run["status"] = run["arms"], CONTINUING
+    for i in range(run["arms"]):
+        s.order[i], s.arm[i]["dropped_in"] = i, 0
+        for j in range(i + 1, run["arms"]):
+            s.pairs[i, j, PAIRS] = s.pairs[i, j, SUM] = s.pairs[i, j, SQUARES] = 0.0
+
+
+@inlined
+def add_differences(
+    s: Standings, i: int, j: int, pairs: float, total: float, squares: float
+) -> None:
+    """Of arm `i`'s rewards minus arm `j`'s."""
+    low, high = np.uint64(min(i, j)), np.uint64(max(i, j))
+    s.pairs[low, high, PAIRS] += pairs
+    s.pairs[low, high, SUM] += total if i < j else -total
+    s.pairs[low, high, SQUARES] += squares
+
+
+@called
+def rank(s: Standings) -> None:
+    """Sort the survivors by their lead over the last leader; among equals, by their index."""
+    reference = s.order[0]
+    for place in range(survivors(s)):
+        i = s.order[place]
+        own = s.arm[i]["lead"] = _difference(s, i, reference) + _head_start(s, i)
+        while place:
+            other = s.order[place - 1]
+            if s.arm[other]["lead"] > own or (s.arm[other]["lead"] == own and other < i):
+                break
+            s.order[place] = other
+            place -= 1
+        s.order[place] = i
+
+
+@inlined
+def arm_count(s: Standings) -> int:
+    return int(s.run[0]["arms"])
+
+
+@inlined
+def survivors(s: Standings) -> int:
+    return int(s.run[0]["survivors"])
+
+
+@inlined
+def survivor(s: Standings, place: int) -> int:
+    """The leader is at place 0."""
+    return int(s.order[np.uint64(place)])
+
+
+@inlined
+def top(s: Standings) -> int:
+    """How many arms an answer has."""
+    return int(s.run[0]["top"])
+
+
+@inlined
+def rounds(s: Standings) -> int:
+    return int(s.run[0]["rounds"])
+
+
+@inlined
+def tolerance(s: Standings) -> float:
+    return float(s.run[0]["tolerance"])
+
+
+@inlined
+def samples_each(s: Standings) -> float:
+    return float(s.run[0]["each"])
+
+
+@inlined
+def item_count(s: Standings) -> float:
+    return float(s.run[0]["items"])
+
+
+@inlined
+def full_round(s: Standings) -> int:
+    """The samples of a round with all arms."""
+    return int(s.run[0]["total"] + s.run[0]["per_arm"] * arm_count(s))
+
+
+@inlined
+def pair_count(s: Standings, i: int, j: int) -> float:
+    return float(s.pairs[np.uint64(min(i, j)), np.uint64(max(i, j)), PAIRS])
+
+
+@inlined
+def lead(s: Standings, i: int, j: int) -> float:
+    """d: how far arm `i` is ahead of arm `j`, with any head start."""
+    return _difference(s, i, j) + _head_start(s, i) - _head_start(s, j)
+
+
+@inlined
+def leeway(s: Standings, ahead: int, behind: int) -> float:
+    """What is left of the tolerance between two arms. A head start splits it in two."""
+    run = s.run[0]
+    if ahead == run["control"]:
+        return float(run["head_start"] * run["tolerance"])
+    return float((1 - run["head_start"] * (behind == run["control"])) * run["tolerance"])
+
+
+@inlined
+def variance(s: Standings, i: int, j: int, prior: float, sigma: float) -> float:
+    """s² of a paired difference, shrunk as if by `prior` more of them."""
+    pair = s.pairs[np.uint64(min(i, j)), np.uint64(max(i, j))]
+    if pair[PAIRS] - 1 + prior <= 0 or pair[PAIRS] == 0:
+        return math.inf
+    # On a shared item, much of two arms' noise cancels. Otherwise it adds up.
+    expected = sigma * sigma * (2 if item_count(s) == math.inf else 1)
+    squares = max(pair[SQUARES] - pair[SUM] ** 2 / pair[PAIRS], 0.0)
+    return float((squares + prior * expected) / (pair[PAIRS] - 1 + prior))
+
+
+@inlined
+def squared_error(s: Standings, i: int, j: int, prior: float, sigma: float) -> float:
+    """se² of `lead`. It vanishes as shared items run out."""
+    pairs = pair_count(s, i, j)
+    return variance(s, i, j, prior, sigma) / pairs * (1 - pairs / item_count(s))
+
+
+@inlined
+def drop(s: Standings, place: int) -> None:
+    """Survivors at later places move up."""
+    run, i = s.run[0], s.order[place]
+    run["survivors"] -= 1
+    for later in range(place, run["survivors"]):
+        s.order[later] = s.order[later + 1]
+    s.order[run["survivors"]], s.arm[i]["dropped_in"] = i, run["rounds"]
+
+
+@inlined
+def keep(s: Standings, best: int) -> None:
+    while survivors(s) > max(best, top(s)):
+        drop(s, survivors(s) - 1)
+
+
+@inlined
+def answer(s: Standings) -> None:
+    """End the run with its leaders."""
+    keep(s, 0)
+
+
+@inlined
+def act_at(s: Standings, samples: float) -> None:
+    """Cut a round short, where its size is by arm, rather than take survivors past `samples`."""
+    s.run[0]["goal"] = samples
+
+
+@inlined
+def _difference(s: Standings, i: int, j: int) -> float:
+    pair = s.pairs[np.uint64(min(i, j)), np.uint64(max(i, j))]
+    if i == j or pair[PAIRS] == 0:
+        return 0.0
+    return float((pair[SUM] if i < j else -pair[SUM]) / pair[PAIRS])
+
+
+@inlined
+def _head_start(s: Standings, i: int) -> float:
+    run = s.run[0]
+    return float(run["head_start"] * run["tolerance"]) if i == run["control"] else 0.0

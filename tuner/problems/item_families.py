@@ -1,0 +1,104 @@
+"""The families of shared items: their keys in a space file, and the tables they give."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from tuner.errors import InputError, suggest
+from tuner.problems.direction import oriented
+from tuner.problems.problem import ArmCount, Problem, Terms
+from tuner.problems.shared_items import SharedItems
+from tuner.problems.source import Source
+from tuner.schema import AnyCase, Mistake, Real, Text, Whole
+from tuner.tables.scores import read_scores
+
+_MOST_CELLS = 20_000_000
+
+ItemCount = Annotated[Whole, Field(ge=2, le=1_000_000)]
+Share = Annotated[Real, Field(ge=0, le=1)]
+
+
+class _OnItems(Problem):
+    def in_rounds(self, source: Source, terms: Terms) -> Source:
+        assert isinstance(source, SharedItems)
+        if not (terms.rounds and terms.rounds.per_arm):
+            raise Mistake(
+                (), "has shared items. Say how many a round has: `rounds: {per_arm: 10}`."
+            )
+        for key in {"drift", "traffic"} & self.model_fields_set:
+            raise Mistake((key,), "does not apply to shared items. Remove it.")
+        if max(source.arms, source.drawn) * source.items > _MOST_CELLS:
+            raise Mistake((), f"has more than {_MOST_CELLS:,} scores in a run. Use fewer items.")
+        return source
+
+
+class Items(_OnItems):
+    arms: ArmCount
+    items: ItemCount
+    accuracy: Share = 0.7  # the candidates' mean
+    spread: Share = 0.03  # their standard deviation
+    correlation: Share = 0.5  # of two candidates' scores on an item
+
+    def title(self) -> str:
+        return f"{self.arms:,} candidates, {self.items:,} items"
+
+    def distribution(self, terms: Terms) -> SharedItems:
+        accuracy = oriented(self.accuracy, terms.direction)
+        return SharedItems(
+            terms,
+            self.arms,
+            self.items,
+            accuracy=accuracy,
+            spread=self.spread,
+            correlation=self.correlation,
+        )
+
+
+class Scores(_OnItems):
+    """A row for each score; or, without `arm` and `reward`, a column for each candidate."""
+
+    path: Text
+    arm: Text | None = None
+    item: Text | None = None
+    reward: Text | None = None
+    control: Text | None = None
+    missing: Annotated[Literal["refuse", "drop_items"], AnyCase] | None = None
+    arms: ArmCount | None = None
+    items: ItemCount | None = None
+    shuffle: Share | None = None
+
+    def title(self) -> str:
+        return Path(self.path).name + (f", {self.arms:,} candidates" if self.arms else "")
+
+    def distribution(self, terms: Terms) -> SharedItems:
+        if len({self.arm is None, self.reward is None, self.arm is None or self.item is None}) > 1:
+            raise Mistake(
+                (),
+                "needs `arm`, `item` and `reward` for a row per score, or only `item` for a column "
+                "per candidate.",
+            )
+        try:
+            drop = self.missing == "drop_items"
+            names, scores = read_scores(
+                terms.folder / self.path, self.arm, self.item, self.reward, drop
+            )
+        except InputError as error:
+            raise Mistake(("path",), f"cannot be used. {error}") from None
+        if self.control and self.control not in names:
+            raise Mistake(
+                ("control",), f"is not one of the candidates. {suggest(self.control, names[:50])}"
+            )
+        table = np.ascontiguousarray(oriented(scores, terms.direction) + 0.0)
+        control = names.index(self.control) if self.control and terms.control else None
+        return SharedItems(terms, len(table), table.shape[1], table, control)
+
+    def posed(self, origin: Source, terms: Terms) -> Source:
+        assert isinstance(origin, SharedItems)
+        if self.arms and self.arms > origin.drawn:
+            raise Mistake(("arms",), f"is more than the table's {origin.drawn:,} candidates.")
+        drawn, items = self.arms or origin.drawn, self.items or origin.items
+        source = dataclasses.replace(origin, drawn=drawn, items=items, shuffle=self.shuffle or 0.0)
+        return super().posed(source, terms)

@@ -1,0 +1,131 @@
+"""A problem of fixed means in rounds, where each arm's samples arrive as totals."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tuner.core.arrays import Floats
+from tuner.core.rewards import SHARE_UP_TO, VALUE
+from tuner.hashing import digest
+from tuner.problems.distribution import Distribution
+from tuner.problems.terms import Terms
+from tuner.problems.variation import Vary
+
+BINS = 16
+BIN_VALUE, OWN_SHARE, POOL_SHARE, LEFTOVER = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    setting: ClassVar[str] = "rounds"
+    encoding: ClassVar[None] = None
+    items: ClassVar[float] = math.inf
+
+    single: Distribution  # of one reward
+    terms: Terms
+    drift: tuple[float, ...]  # factors that average 1
+    traffic: float  # multiplies a round's size
+
+    @cached_property
+    def key(self) -> str:
+        rounds, terms = self.terms.rounds, self.terms
+        drift = (
+            [[round(x, 12) for x in self.drift], terms.direction] if len(self.drift) > 1 else None
+        )
+        return digest(
+            self.single.key,
+            rounds and rounds.meaning,
+            terms.control,
+            terms.top,
+            drift,
+            self.traffic,
+        )
+
+    @property
+    def arms(self) -> int:
+        return self.single.arms
+
+    @property
+    def fewest_arms(self) -> int:
+        return self.single.fewest_arms
+
+    @property
+    def sigma(self) -> float:
+        """Half the range of skewed amounts would swamp what a rule learns."""
+        return self.single.sigma if self.single.has_unit_rewards else self.reward_deviation
+
+    @property
+    def reward_deviation(self) -> float:
+        return self.single.reward_deviation
+
+    @property
+    def reward_limits(self) -> tuple[float, float] | None:
+        return self.single.reward_limits
+
+    @property
+    def plain_rewards(self) -> dict[str, Any] | None:
+        return self.single.plain_rewards
+
+    def varied(self, vary: Vary, terms: Terms) -> "Totals":
+        return replace(self, single=self.single.varied(vary, terms))
+
+    def doubts(self, tolerance: float) -> Iterator[str]:
+        return self.single.doubts(tolerance)
+
+    @cached_property
+    def bins(self) -> Floats:
+        """(recorded arms, 4, BINS): their rewards in bins that each experiment's arms share.
+
+        Each arm has the bins' values, its own shares of them and its experiment's. The variance
+        that the bins leave over is drawn as normal noise.
+        """
+        single = self.single
+        result = np.zeros((len(single.sources), 4, BINS))
+        starts = single.population.group_starts if len(single.sources) else np.zeros(0, np.int64)
+        for first, stop in itertools.pairwise(starts):
+            sources = single.sources[first:stop]
+            columns = [single.outcomes[:, s["start"] : s["stop"]] for s in sources]
+            shares = [np.diff(own[SHARE_UP_TO], prepend=0) for own in columns]
+            values = np.concatenate([own[VALUE] for own in columns])
+            order = np.argsort(values, kind="stable")
+            weights = np.concatenate(shares)[order] / len(sources)
+            edges, means, pool, leftover = _binned(values[order], weights)
+            for arm, own, share, source in zip(
+                result[first:stop], columns, shares, sources, strict=True
+            ):
+                seen = np.bincount(np.searchsorted(edges, own[VALUE], "right"), share, len(pool))
+                trust = source["own_share"] or 1
+                arm[:LEFTOVER, : len(pool)] = means, trust * seen + (1 - trust) * pool, pool
+                arm[LEFTOVER] = leftover
+        return result
+
+
+def _binned(rising: Floats, weights: Floats) -> tuple[Floats, Floats, Floats, float]:
+    """Split the bin with the most variance at its mean, again and again, so that tails stay fine.
+
+    Returns where the bins after the first begin, their means and shares, and the variance within.
+    """
+
+    def measured(start: int, stop: int) -> tuple[float, int, int, float]:
+        x, w = rising[start:stop], weights[start:stop]
+        mean = float(np.average(x, weights=w)) if x[0] < x[-1] else float(x[0])
+        return float(w @ (x - mean) ** 2), start, stop, mean
+
+    bins = [measured(0, len(rising))]
+    while len(bins) < BINS and max(bins)[0] > 0:
+        bins.remove(widest := max(bins))
+        _, start, stop, mean = widest
+        cut = int(
+            np.searchsorted(
+                rising, min(max(mean, np.nextafter(rising[start], np.inf)), rising[stop - 1])
+            )
+        )
+        bins += [measured(start, cut), measured(cut, stop)]
+    variances, starts, _, means = zip(*sorted(bins, key=lambda bin: bin[1]), strict=True)
+    shares = np.add.reduceat(weights, starts)
+    return rising[list(starts[1:])], np.array(means), shares, sum(variances)

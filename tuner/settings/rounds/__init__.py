@@ -1,0 +1,1 @@
+"""Samples that arrive in rounds, for all surviving arms together."""

@@ -1,0 +1,45 @@
+"""What a stress test varies in rounds, beside the arms, their gaps and their noise."""
+
+import numpy as np
+
+from tuner.problems.direction import oriented
+from tuner.settings.base import Axis, Setting
+from tuner.settings.neighbours import short, varied
+from tuner.simulation.scenario import Scenario
+
+
+def axes_of_totals(setting: Setting, base: Scenario) -> dict[str, Axis]:
+    problem = base.problem
+    traffic, shift = problem.get("traffic", 1), problem.get("vary", {}).get("shift", 0)
+    dips = {f"2 in 7 at {f:g}": problem | {"drift": [1] * 5 + [f] * 2} for f in (0.7, 0.5, 0.2)}
+    axes = {"drift": Axis(base, dips)}
+    for name, factors in {"less traffic": (0.5, 0.2, 0.05), "more traffic": (2, 5, 20)}.items():
+        steps = {f"traffic × {f:g}": problem | {"traffic": short(traffic * f)} for f in factors}
+        axes[name] = Axis(base, steps)
+    if base.origin.plain_rewards == {"rewards": "bernoulli"}:  # only rates set their own noise
+        rate = oriented(float(np.concatenate(setting.instances(base, 100)).mean()), base.direction)
+        for name, factors in {
+            "lower rates": (0.75, 0.5, 0.25),
+            "higher rates": (1.5, 2, 4),
+        }.items():
+            moved = {f: short(shift + (f - 1) * rate) for f in factors if f * rate < 0.95}
+            axes[name] = Axis(
+                base, {f"rates × {f:g}": varied(base, shift=x) for f, x in moved.items()}
+            )
+    return axes
+
+
+def axes_of_items(base: Scenario, items: int) -> dict[str, Axis]:
+    """What differs between the table that a rule was tuned on and the one that it is used on."""
+    problem, axes = base.problem, {}
+    for name, factors in {"fewer items": (0.5, 0.25), "more items": (2, 5, 20)}.items():
+        sizes = [round(items * f) for f in factors]
+        axes[name] = Axis(base, {f"{n:,} items": problem | {"items": n} for n in sizes})
+    weaker = {}
+    for f in (0.75, 0.5, 0.0):
+        if "correlation" in problem:
+            change = {"correlation": short(f * problem["correlation"])}
+        else:  # two scores are of one item only if neither was shuffled
+            change = {"shuffle": short(1 - f**0.5 * (1 - problem.get("shuffle", 0)))}
+        weaker[f"correlation × {f:g}"] = problem | change
+    return axes | {"less correlation": Axis(base, weaker)}

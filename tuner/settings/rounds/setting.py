@@ -1,0 +1,125 @@
+"""The object that answers for the rounds setting."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tuner.algorithms import Configuration
+from tuner.algorithms.rounds.base import RoundsAlgorithm
+from tuner.core.arrays import Floats
+from tuner.errors import InputError
+from tuner.problems.direction import oriented
+from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
+from tuner.problems.totals import Totals
+from tuner.settings.base import Axis, Setting
+from tuner.settings.neighbours import axes
+from tuner.settings.rounds import driver, inspection
+from tuner.settings.rounds.neighbours import axes_of_items, axes_of_totals
+from tuner.settings.tuned import Tuned
+from tuner.simulation.outcomes import ROUNDING
+from tuner.simulation.scenario import Scenario
+from tuner.simulation.tally import Tally
+
+# In pulls of a fast loop:
+_WORK_OF_TOTALS, _WORK_OF_BINS, _WORK_OF_A_PAIR = 4, 30, 0.3  # in a round
+_WORK_OF_A_SCORE, _WORK_OF_TWO_SCORES = 0.4, 0.03
+
+
+class InRounds(Setting):
+    name = "rounds"
+    samples = "rounds"
+    how_to_pose = "`rounds` at the top of the file"
+    rival = "kn"
+    extra_columns = ("mean_rounds", "p95_rounds")
+    notation = (
+        "There are n arms, numbered from 0, of which k are to be chosen (`top`). τ is the "
+        "tolerance. Each round samples all survivors, and gives each pair of them paired "
+        "differences: one for each shared item; or, from counts a and b, means that differ by x "
+        "and variances v and w, h = 2ab/(a + b) of them, with sum hx and sum of squares hx² + h(h "
+        "− 1)(v/a + w/b). A pair has N of them so far, d is their mean, their sum of squares is "
+        "about d, and se² = s²/N, times 1 − N/(all items) on shared items. Survivors are ranked "
+        "by d against the last leader, with ties to the lowest number, and the leader is the "
+        "k-th. Arms are dropped only after a multiple of `multiple_of` rounds. The rule answers "
+        "when k are left, or no items."
+    )
+    use_of_vectors = (
+        "In each case, round r gives arm i the [count, mean, variance] in totals[r][i]; or the "
+        "arms meet the items of scores[i] in order. A port must drop arm i after round "
+        "dropped_in[i], where that is not 0, and give `answer`. In real use, shuffle the arms and "
+        "items first."
+    )
+
+    simulate = staticmethod(driver.simulate)
+    trace = staticmethod(inspection.trace)
+    true_means = staticmethod(inspection.true_means)
+
+    def prepare(self, configuration: Configuration) -> None:
+        driver.compiled(configuration)
+
+    def work_per_sample(self, configuration: Configuration, scenario: Scenario) -> float:
+        source, rounds = driver.source_of(scenario), scenario.terms.rounds
+        assert rounds
+        if not isinstance(source, Totals):
+            return _WORK_OF_A_SCORE + _WORK_OF_TWO_SCORES * source.arms / 2
+        draw = _WORK_OF_TOTALS if source.plain_rewards else _WORK_OF_BINS
+        each = source.traffic * (rounds.per_arm or (rounds.total or 0) / source.arms)
+        return (draw + _WORK_OF_A_PAIR * source.arms / 2) / each
+
+    def extra_figures(self, tallies: Sequence[Tally], weakest: Tally) -> dict[str, float | None]:
+        return super().extra_figures(
+            tallies, max(tallies, key=lambda tally: tally.mean_rounds or 0)
+        )
+
+    def flaw(self, scenario: Scenario) -> str | None:
+        source, terms = driver.source_of(scenario), scenario.terms
+        assert terms.rounds
+        if source.arms > MOST_ARMS_IN_ROUNDS:
+            return f"has {source.arms:,} arms, past the limit of {MOST_ARMS_IN_ROUNDS:,} in rounds."
+        if source.fewest_arms <= terms.top:
+            return f"has {source.fewest_arms} arms, too few to choose the top {terms.top} from."
+        if terms.rounds.total and (total := terms.rounds.total * source.traffic) < source.arms:
+            return f"has {source.arms:,} arms, more than the {total:g} samples of a round."
+        return None
+
+    def misfit(self, configuration: Configuration, scenario: Scenario) -> str | None:
+        assert isinstance(configuration.algorithm, RoundsAlgorithm)
+        if configuration.algorithm.needs_tolerance and not scenario.tolerance:
+            return "it needs a `tolerance`."
+        if (budget := configuration.budget or math.inf) < scenario.distribution.arms:
+            return f"a budget of {budget} cannot sample each arm once. Raise it."
+        return None
+
+    def gaps(self, scenario: Scenario) -> list[Floats]:
+        """To the k-th best."""
+        return [np.sort(means)[-scenario.terms.top] - means for means in self.instances(scenario)]
+
+    def blind_accuracy(self, scenario: Scenario) -> float:
+        terms, chances = scenario.terms, []
+        for gaps in self.gaps(scenario):
+            is_correct = gaps <= terms.tolerance + ROUNDING
+            if terms.control:
+                is_correct[1:] &= gaps[1:] < gaps[0] - ROUNDING
+            chances.append(math.comb(is_correct.sum(), terms.top) / math.comb(len(gaps), terms.top))
+        return float(np.mean(chances))
+
+    def coverage(self, scenario: Scenario) -> dict[str, Any]:
+        source, rounds = driver.source_of(scenario), scenario.terms.rounds
+        assert rounds
+        if not isinstance(source, Totals):
+            return {"items": source.items}
+        means = oriented(np.concatenate(self.instances(scenario)), scenario.direction)
+        return {
+            "means": [float(f"{x:.6g}") for x in np.quantile(means, [0.005, 0.995])],
+            "traffic": math.ceil(source.traffic * (rounds.total or rounds.per_arm or 0)),
+        }
+
+    def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
+        weakest, common = weakest_first[0], axes(self, weakest_first)
+        if isinstance(source := driver.source_of(weakest), Totals):
+            return common | axes_of_totals(self, weakest)
+        return common | axes_of_items(weakest, source.items)
+
+    def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
+        raise InputError("no vectors")
