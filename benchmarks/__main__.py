@@ -6,7 +6,18 @@ import platform
 
 import pandas as pd
 
-from benchmarks import cluster, contextual, guard, pilots, pulls, regret, resources, rivals, search
+from benchmarks import (
+    cluster,
+    contextual,
+    guard,
+    live,
+    pilots,
+    pulls,
+    regret,
+    resources,
+    rivals,
+    search,
+)
 
 BENCHMARKS = {
     "pulls": pulls.cost_of_a_pull,
@@ -17,6 +28,8 @@ BENCHMARKS = {
     "kernel": contextual.against_refitting,
     "cluster": cluster.overhead,
     "regret": regret.against_budget,
+    "live-step": live.step_with_a_long_log,
+    "live-checks": live.warnings_by_fault,
     "guard": guard.on_a_grid,
     "pilots": pilots.true_accuracy,
     "search-one": search.on_one_scenario,

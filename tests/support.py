@@ -77,6 +77,9 @@ def whole_config(search, tolerance=0, max_samples=100_000, problem=TWO_ARMS):
         "tolerance": tolerance,
         "max_samples": max_samples,
         "certified": True,
+        "certificate": {
+            "covers": {"arms": [2, 1000], "noise": 100, "tolerance": tolerance, "max_samples": 2}
+        },
     }
 
 

@@ -1,8 +1,10 @@
 """Reading and writing whole files, with errors that users can act on."""
 
 import contextlib
+import errno
 import json
 import os
+import shutil
 from pathlib import Path
 
 from tuner.errors import InputError
@@ -44,10 +46,19 @@ def as_json(value: object) -> str:
     return json.dumps(value, indent=2, allow_nan=False) + "\n"
 
 
+def refuse_read_only(path: Path) -> None:
+    """Raises PermissionError, even for an administrator, whom the system would let through."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise PermissionError(errno.EACCES, "it is read-only")
+
+
 def _replace(path: Path, content: bytes) -> None:
+    refuse_read_only(path)
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -2,7 +2,7 @@
 
 A rule is compiled by numba. It may use numbers, `math`, loops, the functions here, and functions
 of its own that are marked `@helper`. It cannot allocate, so it declares its scratch. Its pulls
-must depend on nothing but its parameters and its rewards.
+must depend on nothing but its parameters, its rewards, and draws from `uniform` and `normal`.
 """
 
 from tuner.algorithms.own.toolkit import (
@@ -13,11 +13,13 @@ from tuner.algorithms.own.toolkit import (
     count,
     helper,
     mean,
+    normal,
     number,
     pull,
     switch,
     tolerance,
     total_pulls,
+    uniform,
 )
 from tuner.algorithms.parameters import DELTA, SIGMA
 
@@ -31,9 +33,11 @@ __all__ = [
     "count",
     "helper",
     "mean",
+    "normal",
     "number",
     "pull",
     "switch",
     "tolerance",
     "total_pulls",
+    "uniform",
 ]

@@ -34,14 +34,17 @@ def finish(experiment):
 def test_json_is_best_json_and_meets_its_schema(study, tune):
     assert tune("export", study.path).out == (study.path / "best.json").read_text()
     jsonschema.validate(study.best, SCHEMA)
-    for broken in ({"certificate": None}, {"delta": 95}, {"parameters": []}):
+    for broken in ({"certificate": None}, {"delta": 95}, {"parameters": []}, {"direction": "up"}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(study.best | broken, SCHEMA)
 
 
 def test_yaml_and_toml_hold_the_same_rule(study):
     assert yaml.safe_load(tuner.export(study, "yaml", output="a.yaml")) == study.best
-    assert tomllib.loads(tuner.export(study, "toml", output="a.toml")) == study.best
+    without_nulls = json.loads(
+        json.dumps(study.best), object_hook=lambda x: {k: x[k] for k in x if x[k] is not None}
+    )
+    assert tomllib.loads(tuner.export(study, "toml", output="a.toml")) == without_nulls
     expected = finish(tuner.Experiment(study.best, arms=["a", "b"]))
     for file in ("a.yaml", "a.toml"):
         assert finish(tuner.Experiment(file, arms=["a", "b"])) == expected
@@ -60,6 +63,7 @@ def test_hydra_instantiates_a_working_rule(study):
         {"parameters": {"sigma": 0.4}},
         {"tolerance": 0.1},
         {"max_samples": 100},
+        {"direction": "minimize"},
         {"certificate": {"scenarios": [{"algorithm": "another", "parameters": {}}]}},
     ],
 )
@@ -98,7 +102,11 @@ def test_an_independent_port_reproduces_the_vectors(study, trial):
     for case in vectors["cases"]:
         tapes = [iter(tape) for tape in case["rewards"]]
         bandit = plain.Bandit(
-            case["arms"], case["tolerance"], case["max_samples"], lambda i, t=tapes: next(t[i])
+            case["arms"],
+            case["tolerance"],
+            case["max_samples"],
+            lambda i, t=tapes: next(t[i]),
+            None,
         )
         ported = plain.run(vectors["algorithm"], bandit, vectors["parameters"])
         assert ported == (case["pulls"], case["answer"])

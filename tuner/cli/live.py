@@ -1,13 +1,13 @@
 """`tune next`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import tuner
 from tuner.cli.options import AllowCode, Json, cells, number, option
-from tuner.cli.output import print_json, say
+from tuner.cli.output import print_json, say, show
 from tuner.files import read_text
 
 
@@ -19,6 +19,9 @@ def next_pulls(
     batch: Annotated[int, option("N", "The most pulls to ask for.")] = 1,
     seed: Annotated[int, option("S", "Keep it the same throughout.")] = 0,
     context: Annotated[str | None, option("X,Y,…", "The features, for a contextual rule.")] = None,
+    arm: Annotated[str | None, option("COLUMN", "The log's column of arms.")] = None,
+    reward: Annotated[str | None, option("COLUMN", "The log's column of rewards.")] = None,
+    withdrawn: Annotated[str | None, option("C,D", "Arms to go on without.")] = None,
     allow_code: AllowCode = False,
     as_json: Json = False,
 ) -> None:
@@ -31,23 +34,21 @@ def next_pulls(
             line for line in read_text(Path(arms_file), 200_000_000).split("\n") if line.strip()
         ]
     features = None if context is None else [number("--context", x) for x in cells(context)]
-    experiment = tuner.Experiment(config, log, names, seed=seed, allow_code=allow_code)
+    experiment = tuner.Experiment(
+        config,
+        log,
+        names,
+        seed=seed,
+        allow_code=allow_code,
+        arm=arm,
+        reward=reward,
+        withdrawn=cells(withdrawn or ""),
+    )
     state = experiment.peek(batch, context=features)
     if as_json:
         print_json(state)
     else:
-        say(_in_words(state))
+        from tuner.views import live
 
-
-def _in_words(state: dict[str, Any]) -> str:
-    used = f"{state['samples_used']:,} samples used"
-    if state["status"] == "done":
-        best = (
-            f"The best arm is {state['best']}" if state["best"] else "Give a --context for its arm"
-        )
-        return f"Done, with {used}. {best}."
-    if state["status"] == "inconclusive":
-        return f"Inconclusive: max_samples is reached. Shortlist: {', '.join(state['shortlist'])}."
-    lines = [f"  {times:,} × {arm}" for arm, times in state["pull"].items()]
-    step = "Pull:" if lines else "Wait for them." if state["pending"] else "Give a --context."
-    return "\n".join([f"Continue: {used}, {state['pending']:,} pending. {step}", *lines])
+        say(live.in_words(state))
+        show(live.estimates(state))

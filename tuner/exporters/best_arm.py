@@ -14,6 +14,10 @@ _NOTES = [
     "Its radius lacks the paper's +2 inside the logarithm, so it is narrower in the first pulls.",
     "It answers the largest mean, not the most-pulled arm, and has no max_samples.",
 ]
+_MINIMIZING = (
+    "Smaller rewards are better here, but best-arm seeks the largest. Its environment must return "
+    "1 − x for each reward x, or it finds the worst arm."
+)
 
 
 def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
@@ -46,6 +50,7 @@ def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
         "sigma": noise,
         "certified": False,
         "notes": [
+            *[_MINIMIZING] * (config.get("direction") == "minimize"),
             *_NOTES,
             f"These are for {n} arms (see --arms), and an environment whose sigma is {noise:g}; "
             "best-arm takes 0.5 for one that has none. `confidence` is whatever gives the tuned "

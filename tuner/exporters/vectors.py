@@ -3,8 +3,13 @@
 import json
 from typing import Any
 
+import numpy as np
+
+from tuner.problems.direction import oriented
 from tuner.settings import SETTINGS
 from tuner.settings.tuned import Tuned
+
+_MINIMIZING = "Smaller rewards are better: replace each reward x by 1 − x before any other step."
 
 
 def as_vectors(config: dict[str, Any], tuned: Tuned, noise: float) -> str:
@@ -14,16 +19,22 @@ def as_vectors(config: dict[str, Any], tuned: Tuned, noise: float) -> str:
         "algorithm",
         "parameters",
         "contexts",
+        "direction",
         "tolerance",
         "max_samples",
         "certified",
     )
     head = {key: config[key] for key in kept if key in config} | {
         "notation": setting.notation,
-        "formulas": tuned.configuration.steps(),
+        "formulas": [_MINIMIZING] * (tuned.direction == "minimize") + tuned.configuration.steps(),
         "use": setting.use_of_vectors,
     }
     cases = setting.vectors(tuned, noise)
+    for case in cases:
+        case["rewards"] = [
+            np.asarray(oriented(np.array(seen), tuned.direction)).tolist()
+            for seen in case["rewards"]
+        ]
     lines = ",\n".join(f"    {json.dumps(case)}" for case in cases)  # a line each, not a number
     opening = json.dumps(head, indent=2, ensure_ascii=False).removesuffix("\n}")
     return f'{opening},\n  "cases": [\n{lines}\n  ]\n}}\n'

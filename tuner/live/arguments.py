@@ -2,10 +2,10 @@
 
 import numbers
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import SupportsFloat
+from collections.abc import Collection, Iterable, Mapping
 
 from tuner.errors import InputError
+from tuner.hashing import digest
 from tuner.problems.problem import MOST_ARMS
 
 Context = float | Iterable[float] | Mapping[str, float]
@@ -21,6 +21,18 @@ def arm_names(arms: Iterable[object] | None) -> list[str]:
     return names
 
 
+def shuffled_arms(
+    arms: Iterable[object] | None, withdrawn: Collection[str], seed: int
+) -> list[str]:
+    """Left as listed, ties would favour whichever arm the user thought of first."""
+    left = [name for name in arm_names(arms) if name not in withdrawn]
+    if len(left) < 2:
+        raise InputError(
+            "Fewer than 2 arms have not been withdrawn, so there is nothing to compare."
+        )
+    return sorted(left, key=lambda name: digest(seed, name))
+
+
 def whole(name: str, value: object, least: int, most: int) -> int:
     if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
@@ -28,6 +40,6 @@ def whole(name: str, value: object, least: int, most: int) -> int:
 
 
 def number(name: str, value: object) -> float:
-    if not isinstance(value, SupportsFloat) or not abs(float(value)) < 1e15:
+    if not hasattr(value, "__float__") or not abs(float(value)) < 1e15:
         raise InputError(f"{name} must be a finite number, not {value!r}.")
     return float(value)

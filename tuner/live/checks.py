@@ -1,21 +1,29 @@
-"""Whether a live experiment still resembles what its configuration was certified for."""
+"""Whether a live experiment still resembles what its configuration was certified for.
+
+Each check yields (its kind, a warning).
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from tuner.core.arrays import Floats
-from tuner.settings.tuned import Tuned
+from tuner.core.arrays import Floats, Integers
+from tuner.problems.direction import Direction, oriented
+from tuner.settings.tuned import Covered, Tuned
+
+Doubts = Iterator[tuple[str, str]]
 
 _FEWEST_REWARDS = 20
 _CLEARLY = 3.0  # standard errors; the check is repeated after every batch
+_LONGEST_SCALE = 10  # of ratings
 
 
-def doubts(tuned: Tuned, arms: int) -> Iterator[tuple[str, str]]:
-    """(its kind, a warning) for each."""
+def doubts(tuned: Tuned, arms: int) -> Doubts:
     if not tuned.certified:
         fact = "This configuration is not certified, or it has been edited since."
+        if tuned.lacks_certificate:
+            fact = "This configuration says that it is certified, but its certificate is missing."
         yield "certificate", f"{fact} Its accuracy is unknown."
     if not tuned.covers:
         return
@@ -25,32 +33,52 @@ def doubts(tuned: Tuned, arms: int) -> Iterator[tuple[str, str]]:
         yield "arms", f"There are {arms:,} arms, but the certificate is for {covered}."
 
 
-def noise_doubts(tuned: Tuned, tapes: Sequence[Floats]) -> Iterator[tuple[str, str]]:
-    squares = _squared_deviations(tapes)
-    if tuned.covers and len(squares) >= _FEWEST_REWARDS:
-        least = squares.mean() - _CLEARLY * squares.std() / math.sqrt(len(squares))
-        if least > (1.05 * tuned.covers.noise) ** 2:
-            seen, covered = f"{math.sqrt(squares.mean()):.3g}", f"{tuned.covers.noise:.3g}"
-            fact = f"The rewards have noise {seen}, but the certificate is for at most {covered}."
-            yield "noise", f"{fact} The rule may stop too early."
+def range_doubts(covers: Covered, reward: float, place: str) -> Doubts:
+    ranges = [scenario.rewards for scenario in covers.scenarios if scenario.rewards]
+    if len(ranges) < len(covers.scenarios):
+        return
+    least, largest = min(ends[0] for ends in ranges), max(ends[1] for ends in ranges)
+    # Any range but a short scale is a pilot's extremes, which a longer experiment will pass.
+    is_scale = least.is_integer() and largest.is_integer() and largest - least <= _LONGEST_SCALE
+    margin = 0 if is_scale else largest - least
+    if not least - margin <= reward <= largest + margin or reward < 0 <= least:
+        yield (
+            "range",
+            f"{place}: the reward {reward:g} lies outside the certified range, {least:g} to "
+            f"{largest:g}. One such reward can decide the experiment. Correct it, or tune again.",
+        )
 
 
-def shortlist(tapes: Sequence[Floats]) -> list[int]:
+def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Floats) -> Doubts:
+    squares = _squared_deviations(arms, rewards)
+    if len(squares) < _FEWEST_REWARDS:
+        return
+    least = squares.mean() - _CLEARLY * squares.std() / math.sqrt(len(squares))
+    # Between two scenarios' numbers of arms, those with more vouch for it.
+    enough = [s for s in covers.scenarios if arm_count <= max(s.arms)]
+    fitting = [s for s in enough if min(s.arms) <= arm_count] or enough
+    covered = max((scenario.noise for scenario in fitting), default=covers.noise)
+    if least > (1.05 * covered) ** 2:
+        fact = f"The rewards have noise {math.sqrt(squares.mean()):.3g}, but"
+        limit = f"the certificate is for at most {covered:.3g}"
+        if least <= (1.05 * covers.noise) ** 2:
+            limit = f"no scenario covers both that and {arm_count:,} arms: with those, {limit}"
+        yield "noise", f"{fact} {limit}. The rule may stop too early."
+
+
+def shortlist(arms: Integers, rewards: Floats, direction: Direction) -> list[int]:
     """Best first, the arms whose mean is within two standard errors of the leader's."""
-    received = [tape[~np.isnan(tape)] for tape in tapes]
-    squares = _squared_deviations(tapes)
+    squares, counts = _squared_deviations(arms, rewards), np.bincount(arms)
     noise = math.sqrt(squares.mean()) if len(squares) else math.inf
-    means = {arm: own.mean() for arm, own in enumerate(received) if len(own)}
-    order = sorted(means, key=lambda arm: -means[arm])
-    return [
-        arm
-        for arm in order
-        if means[order[0]] - means[arm]
-        <= 2 * noise * math.sqrt(1 / len(received[order[0]]) + 1 / len(received[arm]))
-    ]
+    pulled = np.flatnonzero(counts)
+    means = oriented(np.bincount(arms, rewards)[pulled] / counts[pulled], direction)
+    order = np.argsort(-means, kind="stable")
+    errors = noise * np.sqrt(1 / counts[pulled[order[0]]] + 1 / counts[pulled[order]])
+    return [int(arm) for arm in pulled[order][means.max() - means[order] <= 2 * errors]]
 
 
-def _squared_deviations(tapes: Sequence[Floats]) -> Floats:
+def _squared_deviations(arms: Integers, rewards: Floats) -> Floats:
     """Of rewards from their arm's mean, each an unbiased estimate of the variance."""
-    received = [own for tape in tapes if len(own := tape[~np.isnan(tape)]) > 1]
-    return np.concatenate([[], *((x - x.mean()) ** 2 * len(x) / (len(x) - 1) for x in received)])
+    counts = np.bincount(arms)[arms]
+    squares = (rewards - np.bincount(arms, rewards)[arms] / counts) ** 2
+    return np.asarray((squares * counts)[counts > 1] / (counts[counts > 1] - 1))

@@ -8,14 +8,24 @@ import numpy as np
 
 from tuner.errors import InputError
 from tuner.hashing import seed_from
-from tuner.live import checks
 from tuner.live.arguments import Context, number
 from tuner.live.decider import Decision, Status
 from tuner.live.pulls import PullDecider
+from tuner.live.setup import Setup
+from tuner.problems.direction import oriented
 from tuner.settings.contextual.exploration import explore
+from tuner.settings.tuned import Tuned
 
 
 class ContextualDecider(PullDecider):
+    def __init__(self, tuned: Tuned, setup: Setup) -> None:
+        if setup.withdrawn:
+            raise InputError(
+                "A contextual rule chose each pull among all arms, so it cannot go on without one. "
+                "Start a new log with the arms that are left."
+            )
+        super().__init__(tuned, setup)
+
     @property
     def features(self) -> list[str]:
         return self.tuned.encoding.features if self.tuned.encoding else ["x"]
@@ -38,12 +48,9 @@ class ContextualDecider(PullDecider):
         if requests > 1:
             raise InputError("A pull belongs to its context, so there are no batches.")
         tuned, log = self.tuned, self.log
-        log.refresh()
+        log.file.refresh()
         budget = tuned.configuration.budget or 0
-        steps = next(
-            (k for k, reward in enumerate(log.rewards) if math.isnan(reward)), len(log.arms)
-        )
-        steps = min(steps, budget)
+        steps = min(next(iter(log.pending), len(log.arms)), budget)
         status: Status = "done" if steps == budget else "continue"
         if context is None:
             return Decision(status, steps)
@@ -53,17 +60,19 @@ class ContextualDecider(PullDecider):
                 "Report its reward first."
             )
 
-        contexts = np.array([*log.contexts[:steps], self.read_context(context)], np.float64)
+        earlier = np.array(log.contexts).reshape(-1, len(self.features))[:steps]
+        contexts = np.vstack([earlier, self.read_context(context)])
         if tuned.encoding:
             contexts = (contexts - tuned.encoding.mean) / tuned.encoding.scale
         explored = min(steps + 1, budget)
         rewards = np.full((explored, len(self.arms)), math.nan)
-        rewards[range(steps), log.arms[:steps]] = log.rewards[:steps]
+        pulled, received = log.received(steps)
+        rewards[range(steps), pulled] = oriented(received, tuned.direction)
         key, running = np.uint64(seed_from(self.seed, "live")), np.ones(1, np.int64)
         pulls, answers = explore(
             tuned.configuration, contexts[:explored], rewards, contexts[explored:], key, running
         )
-        if len(strays := np.flatnonzero(pulls[:steps] != log.arms[:steps])):
+        if len(strays := np.flatnonzero(pulls[:steps] != pulled)):
             raise InputError(
                 f"Pull {strays[0] + 1} of the log is not the one that this rule chooses. Use the "
                 "configuration, arms and seed that the experiment began with."
@@ -71,9 +80,6 @@ class ContextualDecider(PullDecider):
         if status == "done":
             return Decision(status, steps, best=int(answers[0]))
         return Decision(status, steps, [int(pulls[-1])])
-
-    def doubts(self) -> dict[str, str]:
-        return dict(checks.doubts(self.tuned, len(self.arms)))
 
     def rows_of(self, pulls: Sequence[object]) -> list[int | None]:
         if None in (rows := super().rows_of(pulls)):

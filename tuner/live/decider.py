@@ -1,17 +1,17 @@
 """What an experiment asks of its setting's decider."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tuner.errors import InputError
-from tuner.hashing import digest
-from tuner.live.arguments import Context, arm_names
+from tuner.live.arguments import Context
+from tuner.live.setup import Setup
 from tuner.settings.tuned import Tuned
 
 Status = Literal["continue", "done", "inconclusive"]
+Call = tuple[Any, ...]  # the arguments of the user's `score`
 
 
 class Pull(str):
@@ -29,19 +29,16 @@ class Decision:
     pulls: list[int] = field(default_factory=list)
     best: int | None = None
     shortlist: list[int] = field(default_factory=list)
+    tied: list[int] = field(default_factory=list)  # at the end, arms that no reward told apart
+    doubts: dict[str, str] = field(default_factory=dict)  # about the answer, by kind
 
 
 class Decider(ABC):
     """Keeps one experiment's log, and replays it through the loop that was simulated."""
 
-    def __init__(
-        self, tuned: Tuned, log: Path | None, arms: Iterable[str] | None, seed: int
-    ) -> None:
-        self.tuned, self.seed = tuned, seed
-        names = arm_names(tuned.encoding.arms if arms is None and tuned.encoding else arms)
-        # Left as listed, ties would favour whichever arm the user thought of first.
-        self.arms = sorted(names, key=lambda name: digest(seed, name))
-        self.places = {name: place for place, name in enumerate(self.arms)}
+    def __init__(self, tuned: Tuned, setup: Setup) -> None:
+        self.tuned, self.seed = tuned, setup.seed
+        self.arms, self.places = setup.arms, setup.places
 
     @abstractmethod
     def decide(self, requests: int, context: Context | None) -> Decision: ...
@@ -51,6 +48,10 @@ class Decider(ABC):
         """By kind, a warning for each way in which the log has left the certificate."""
 
     @abstractmethod
+    def estimates(self) -> list[dict[str, Any]]:
+        """Each arm's `samples` and `mean` in the user's sign, best first."""
+
+    @abstractmethod
     def ask(self, requests: int, context: Context | None) -> list[Pull]: ...
 
     @abstractmethod
@@ -58,6 +59,15 @@ class Decider(ABC):
 
     @abstractmethod
     def pending(self) -> list[Pull]: ...
+
+    def next_calls(self, jobs: int) -> list[Call]:
+        """What `run` scores next, with enough for `jobs` at once. None are left at the end."""
+        name = self.tuned.configuration.algorithm.name
+        raise InputError(f"{name} needs more than an arm for each score. Use ask and tell.")
+
+    def record(self, call: Call, reward: float) -> None:
+        """Log the result of one of `next_calls`."""
+        self.tell([call[0]], [reward])
 
     def refuse_context(self, context: Context | None) -> None:
         if context is not None:

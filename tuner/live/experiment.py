@@ -2,15 +2,17 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError, InputWarning
-from tuner.live.arguments import Context, number, whole
+from tuner.live.arguments import Context, number, shuffled_arms, whole
+from tuner.live.calling import call_all, counting_calls
 from tuner.live.contextual import ContextualDecider
-from tuner.live.decider import Decider, Decision, Pull
+from tuner.live.decider import Call, Decider, Decision, Pull
 from tuner.live.sequential import SequentialDecider
+from tuner.live.setup import Setup
 from tuner.space.config_file import ConfigSource, load_tuned
 
 _DECIDERS: dict[str, type[Decider]] = {
@@ -18,6 +20,7 @@ _DECIDERS: dict[str, type[Decider]] = {
     "contextual": ContextualDecider,
 }
 _MOST_AT_ONCE = 10_000_000
+_MOST_JOBS = 1000
 
 
 class Experiment:
@@ -25,7 +28,8 @@ class Experiment:
 
     `config` is a best.json, an export, or its content. `log` is a CSV file with the columns `arm`
     and `reward`, which may not exist yet; without it, the log is kept in memory. `arms` are names,
-    in any order. Keep `seed` the same throughout: it shuffles them.
+    in any order. Keep `seed` the same throughout: it shuffles them. `arm` and `reward` give those
+    columns other names. The rule goes on without the `withdrawn` arms, and skips their rows.
     """
 
     def __init__(
@@ -36,12 +40,20 @@ class Experiment:
         *,
         seed: int = 0,
         allow_code: bool = False,
+        arm: str | None = None,
+        reward: str | None = None,
+        withdrawn: Iterable[str] | None = None,
     ) -> None:
         tuned, path = load_tuned(config, allow_code), None if log is None else Path(log)
-        decider = _DECIDERS[tuned.configuration.algorithm.setting]
-        self._decider = decider(tuned, path, arms, whole("seed", seed, 0, 2**63 - 1))
-        self._arms = self._decider.arms
+        seed = whole("seed", seed, 0, 2**63 - 1)
+        listed = [withdrawn] if isinstance(withdrawn, str) else withdrawn
+        gone = [] if listed is None else [str(name).strip() for name in listed]
+        named = tuned.encoding.arms if arms is None and tuned.encoding else arms
+        self._arms = shuffled_arms(named, set(gone), seed)
+        setup = Setup(path, self._arms, gone, seed, {"arm": arm, "reward": reward})
+        self._decider = _DECIDERS[tuned.configuration.algorithm.setting](tuned, setup)
         self._warnings: dict[str, str] = {}
+        self._warned: set[str] = set()
 
     def ask(self, n: int = 1, *, context: Context | None = None) -> list[Pull]:
         """The names of up to `n` arms to pull, which are logged as pending.
@@ -49,7 +61,7 @@ class Experiment:
         There are fewer if the rule may stop before it needs more, and none once it has. A
         contextual rule needs the `context` of the pull, as raw features in order or by name.
         """
-        self._warn()
+        self._warn(self._decider.doubts())
         return self._decider.ask(whole("batch", n, 1, _MOST_AT_ONCE), context)
 
     def tell(self, arm: str | Sequence[str], reward: float | Iterable[float]) -> None:
@@ -66,16 +78,47 @@ class Experiment:
             raise InputError(f"There are {len(pulls)} pull(s), but {len(rewards)} reward(s).")
         self._decider.tell(pulls, rewards)
 
+    def run(
+        self, score: Callable[..., float], *, jobs: int = 1, progress: bool = True
+    ) -> dict[str, Any]:
+        """Call `score(arm)` for each reward until the rule stops, and return what `peek` does.
+
+        `jobs` calls run at once, in threads. That never changes the answer, but some may be spare.
+        Each result is logged as it arrives. After an exception or Ctrl-C, run it again to resume.
+        """
+        jobs = whole("jobs", jobs, 1, _MOST_JOBS)
+        if not callable(score):
+            raise InputError(f"score must be a function that returns a reward, not {score!r}.")
+
+        def scored(call: Call) -> float:
+            return number(f"score({', '.join(map(repr, call))})", score(*call))
+
+        def keep(call: Call, reward: float) -> None:
+            self._decider.record(call, reward)
+            count()
+
+        with counting_calls(progress) as count:
+            while calls := self._decider.next_calls(jobs):
+                self._warn(self._decider.doubts())
+                call_all(calls, scored, keep, jobs)
+        return self.peek()
+
     def peek(self, n: int = 1, *, context: Context | None = None) -> dict[str, Any]:
         """What `tune next` prints: the status, and what `ask` would pull. It logs nothing."""
-        decision = self._decide(n, context)
+        decision, tuned = self._decide(n, context), self._decider.tuned
+        best = None if decision.best is None else self._arms[decision.best]
         return {
             "status": decision.status,
             "pull": dict(sorted(Counter(self._arms[arm] for arm in decision.pulls).items())),
-            "best": None if decision.best is None else self._arms[decision.best],
+            "best": best,
+            "chosen": [] if best is None else [best],
+            "tied": sorted(self._arms[arm] for arm in decision.tied),
+            "tolerance": tuned.tolerance,
+            "direction": tuned.direction,
             "samples_used": decision.used,
             "pending": len(self.pending),
             "shortlist": [self._arms[arm] for arm in decision.shortlist],
+            "estimates": self._decider.estimates(),
             "warnings": list(self._warnings.values()),
         }
 
@@ -102,12 +145,14 @@ class Experiment:
         return self._decider.pending()
 
     def _decide(self, n: int, context: Context | None) -> Decision:
-        self._warn()
-        return self._decider.decide(whole("batch", n, 1, _MOST_AT_ONCE), context)
+        decision = self._decider.decide(whole("batch", n, 1, _MOST_AT_ONCE), context)
+        self._warn(self._decider.doubts() | decision.doubts, depth=4)
+        return decision
 
-    def _warn(self) -> None:
-        """Of each doubt once, when it arises."""
-        current = self._decider.doubts()
-        for kind in current.keys() - self._warnings.keys():
-            warnings.warn(current[kind], InputWarning, stacklevel=4)
-        self._warnings = current
+    def _warn(self, doubts: dict[str, str], depth: int = 3) -> None:
+        """Of each kind once, when it arises. The user's line lies `depth` calls up."""
+        self._warnings = doubts
+        for kind, doubt in doubts.items():
+            if kind not in self._warned:
+                warnings.warn(doubt, InputWarning, stacklevel=depth)
+                self._warned.add(kind)

@@ -1,122 +1,73 @@
-"""An experiment's log: a CSV file with a row for each pull, in the order of their requests."""
+"""A log with a row for each pull, in the order of their requests."""
 
-import contextlib
-import csv
-import io
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from array import array
+from collections.abc import Sequence
 
-import filelock
+import numpy as np
 
-from tuner.errors import InputError, suggest
-from tuner.files import write_text
-from tuner.tables.spreadsheet import as_text
-from tuner.tables.table import Layout, Table, read_table, unambiguous
-
-_SECONDS_TO_WAIT = 60
+from tuner.core.arrays import Floats, Integers
+from tuner.live.log_file import LogFile
+from tuner.live.setup import WITHDRAWN, Setup
+from tuner.tables.table import Table
 
 
 class Log:
-    """Without a `path`, it is kept in memory. Columns and titles of the user's own are kept."""
+    """Its rewards are in the user's sign, and NaN for pending pulls and withdrawn arms."""
 
-    def __init__(self, path: Path | None, arms: Sequence[str], features: Sequence[str]) -> None:
-        self.path = path
-        self._names, self._columns = list(arms), ["arm", "reward", *features]
-        if len({name.casefold() for name in self._columns}) < len(self._columns):
-            raise InputError("A feature is called arm or reward, as the log's own columns are.")
-        self._version: tuple[int, int, int] | None = None
-        self._is_changed = False
-        self._clear()
-
-    def refresh(self) -> None:
-        """Read the file, if it has changed."""
-        if self.path is None or (version := _version(self.path)) == self._version:
-            return
-        self._version = (-1, -1, -1)  # so that a failure is met again
-        self._clear()
-        table = read_table(self.path, self._columns, as_log=True) if version else None
-        if table and table.layout:
-            self._take(table)
-        self._version = version
-
-    @contextlib.contextmanager
-    def changing(self) -> Iterator[None]:
-        """Save the changes made inside, with other processes locked out."""
-        if self.path is None:
-            yield
-            return
-        try:
-            with filelock.FileLock(
-                self.path.with_name(f".{self.path.name}.lock"), _SECONDS_TO_WAIT
-            ):
-                self.refresh()
-                yield
-                if self._is_changed:
-                    self._version = (-1, -1, -1)
-                    write_text(self.path, self._layout.head + "".join(self._lines))
-                    self._version, self._is_changed = _version(self.path), False
-        except OSError as error:
-            raise InputError(f"Cannot write {self.path}: {error.strerror or error}.") from None
+    def __init__(self, setup: Setup, features: Sequence[str]) -> None:
+        self._setup, self._features = setup, features
+        self.extremes: list[int] = []  # the rows of the least and the largest reward
+        self.readings = 0  # how often the file was read anew
+        columns = [setup.column("arm"), setup.column("reward"), *features]
+        self.file = LogFile(setup.log, columns, self._take)
 
     def request(self, arm: int, context: Sequence[float] = ()) -> int:
         """Add a pending pull, and return its row."""
-        cells = [""] * self._layout.width
-        values = [str(as_text(self._names[arm])), "", *map(unambiguous, context)]
-        for position, value in zip(self._layout.positions, values, strict=True):
-            cells[position] = value
+        self.file.append([self._setup.arms[arm], None, *context])
+        row = len(self.arms)
+        self.pending[row] = len(self._tapes[arm])
         self.arms.append(arm)
         self.rewards.append(math.nan)
-        self.contexts.append(list(context))
-        self._layout.rows.append(cells)
-        self._lines.append(self._line(cells))
-        self._is_changed = True
-        return len(self.arms) - 1
+        self._tapes[arm].append(math.nan)
+        self.contexts.extend(context)
+        return row
 
     def fill(self, row: int, reward: float) -> None:
-        cells = self._layout.rows[row]
-        cells[self._layout.positions[1]] = unambiguous(reward)
-        self.rewards[row], self._lines[row], self._is_changed = reward, self._line(cells), True
+        self.file.fill(row, self._setup.column("reward"), reward)
+        self.rewards[row] = self._tapes[self.arms[row]][self.pending.pop(row)] = reward
+        least, largest = self.extremes or (row, row)
+        self.extremes = [
+            row if reward < self.rewards[least] else least,
+            row if reward > self.rewards[largest] else largest,
+        ]
 
-    def _clear(self) -> None:
-        self.arms: list[int] = []
-        self.rewards: list[float] = []  # NaN while pending
-        self.contexts: list[list[float]] = []
-        self._lines: list[str] = []
-        self._is_changed = False
-        width = len(self._columns)
-        self._layout: Layout = Layout("", ",", width, list(range(width)), [])
-        self._layout = self._layout._replace(
-            head=self._line([str(as_text(c)) for c in self._columns])
-        )
+    def tapes(self) -> list[Floats]:
+        """Each arm's rewards in the order of their requests."""
+        joined = np.frombuffer(bytearray().join(self._tapes))
+        return np.split(joined, np.cumsum([len(tape) for tape in self._tapes])[:-1])
 
-    def _take(self, table: Table) -> None:
-        assert table.layout
-        places: Mapping[object, int] = {as_text(name): k for k, name in enumerate(self._names)}
-        places = {**places, **{name: k for k, name in enumerate(self._names)}}
-        names = table.names("arm")
-        for row, name in enumerate(names):
-            if name not in places:
-                advice = suggest(name, self._names[:50])
-                raise table.error(row, "arm", f"{name!r} is not one of the arms. {advice}")
-        rewards = table.numbers("reward", may_be_empty=True).tolist()
-        features = [table.numbers(name).tolist() for name in self._columns[2:]]
-        self.arms, self.rewards = [places[name] for name in names], rewards
-        self.contexts = [[column[row] for column in features] for row in range(len(names))]
-        self._layout = table.layout
-        self._lines = [self._line(cells) for cells in table.layout.rows]
+    def received(self, rows: int | None = None) -> tuple[Integers, Floats]:
+        """The arms and rewards of those of the first `rows` that have a reward."""
+        arms, rewards = np.array(self.arms)[:rows], np.array(self.rewards)[:rows]
+        return arms[~np.isnan(rewards)], rewards[~np.isnan(rewards)]
 
-    def _line(self, cells: Sequence[str]) -> str:
-        stream = io.StringIO()
-        csv.writer(stream, delimiter=self._layout.separator, lineterminator="\n").writerow(cells)
-        return stream.getvalue()
+    def _take(self, table: Table | None) -> None:
+        setup = self._setup
+        arms = setup.arms_in(table) if table else np.zeros(0, np.int64)
+        rewards = table.numbers(setup.column("reward"), may_be_empty=True) if table else np.zeros(0)
+        features = [table.numbers(name) for name in self._features] if table else []
+        rewards = np.where(arms == WITHDRAWN, math.nan, rewards)
+        self.arms, self.rewards = array("q", arms.tobytes()), array("d", rewards.tobytes())
+        self.contexts = array("d", np.transpose(features).tobytes())  # row after row
 
-
-def _version(path: Path) -> tuple[int, int, int] | None:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    return status.st_ino, status.st_mtime_ns, status.st_size
+        order = np.argsort(arms, kind="stable")
+        rows_by_arm = np.split(order, np.searchsorted(arms[order], range(len(setup.arms))))[1:]
+        self._tapes = [array("d", rewards[rows].tobytes()) for rows in rows_by_arm]
+        waiting = np.flatnonzero(np.isnan(rewards) & (arms != WITHDRAWN)).tolist()
+        # By row, oldest first, the place on the arm's tape.
+        self.pending = {row: int(rows_by_arm[arms[row]].searchsorted(row)) for row in waiting}
+        self.extremes = []
+        if not np.isnan(rewards).all():
+            self.extremes = [int(np.nanargmin(rewards)), int(np.nanargmax(rewards))]
+        self.readings += 1

@@ -1,27 +1,26 @@
 """What the deciders whose logs have a row for each pull share."""
 
-import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from tuner.core.arrays import Floats
 from tuner.errors import InputError, suggest
+from tuner.live import checks
 from tuner.live.arguments import Context
 from tuner.live.decider import Decider, Pull
 from tuner.live.log import Log
+from tuner.live.setup import Setup
+from tuner.problems.direction import oriented
 from tuner.settings.tuned import Tuned
 
 
 class PullDecider(Decider):
-    def __init__(
-        self, tuned: Tuned, log: Path | None, arms: Iterable[str] | None, seed: int
-    ) -> None:
-        super().__init__(tuned, log, arms, seed)
-        self.log = Log(log, self.arms, self.features)
-        self.log.refresh()
+    def __init__(self, tuned: Tuned, setup: Setup) -> None:
+        super().__init__(tuned, setup)
+        self.log = Log(setup, self.features)
+        self.log.file.refresh()
 
     @property
     def features(self) -> list[str]:
@@ -34,12 +33,12 @@ class PullDecider(Decider):
 
     def ask(self, requests: int, context: Context | None) -> list[Pull]:
         features = self.read_context(context)
-        with self.log.changing():
+        with self.log.file.changing():
             arms = self.decide(requests, None if context is None else features).pulls
             return [self._pull(self.log.request(arm, features)) for arm in arms]
 
     def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None:
-        with self.log.changing():
+        with self.log.file.changing():
             rows = self.rows_of(pulls)  # all are checked before any is changed
             for pull, row, reward in zip(pulls, rows, rewards, strict=True):
                 self.log.fill(
@@ -47,15 +46,28 @@ class PullDecider(Decider):
                 )
 
     def pending(self) -> list[Pull]:
-        self.log.refresh()
-        return [self._pull(row) for row, x in enumerate(self.log.rewards) if math.isnan(x)]
+        self.log.file.refresh()
+        return [self._pull(row) for row in self.log.pending]
 
-    def tapes(self) -> list[Floats]:
-        """Each arm's rewards in the order of their requests, with NaN for pending ones."""
-        self.log.refresh()
-        pulled = np.array(self.log.arms, np.int64)
-        ordered = np.array(self.log.rewards, np.float64)[np.argsort(pulled, kind="stable")]
-        return np.split(ordered, np.cumsum(np.bincount(pulled, minlength=len(self.arms)))[:-1])
+    def doubts(self) -> dict[str, str]:
+        log, covers = self.log, self.tuned.covers
+        log.file.refresh()
+        doubts = dict(checks.doubts(self.tuned, len(self.arms)))
+        if covers:
+            for row in log.extremes:
+                doubts.update(checks.range_doubts(covers, log.rewards[row], log.file.place(row)))
+        return doubts
+
+    def estimates(self) -> list[dict[str, Any]]:
+        arms, rewards = self.log.received()
+        counts = np.bincount(arms, minlength=len(self.arms)).tolist()
+        sums = np.bincount(arms, rewards, len(self.arms)).tolist()
+        rows: list[dict[str, Any]] = [
+            {"arm": name, "samples": count, "mean": total / count if count else None}
+            for name, count, total in sorted(zip(self.arms, counts, sums, strict=True))
+        ]
+        direction = self.tuned.direction
+        return sorted(rows, key=lambda r: (not r["samples"], -oriented(r["mean"] or 0, direction)))
 
     def _pull(self, row: int) -> Pull:
         pull = Pull(self.arms[self.log.arms[row]])
@@ -64,7 +76,7 @@ class PullDecider(Decider):
 
     def rows_of(self, pulls: Sequence[object]) -> list[int | None]:
         """The pending row that each result fills, or None if it needs a new one."""
-        pending = {pull.row: str(pull) for pull in self.pending()}
+        pending = {row: self.arms[self.log.arms[row]] for row in self.log.pending}
         for pull in pulls:
             if str(pull) not in self.places:
                 raise InputError(f"There is no arm {pull!r}. {suggest(pull, self.arms[:50])}")

@@ -4,22 +4,74 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tuner.core.arrays import Floats
 from tuner.errors import InputError, SimulationError
 from tuner.live import checks
 from tuner.live.arguments import Context
-from tuner.live.decider import Decision
+from tuner.live.decider import Call, Decision
+from tuner.live.order import order_doubts
 from tuner.live.pulls import PullDecider
-from tuner.settings.sequential.replay import replay
+from tuner.problems.direction import oriented
+from tuner.settings.sequential.replay import Replay, replay
+
+_SIGNIFICANT_BITS = 5  # of the number of rows examined, which so grows in steps of 3% to 6%
 
 
 class SequentialDecider(PullDecider):
+    _examined: tuple[int, int, int] | None = None  # which rewards `_findings` are about
+    _findings: dict[str, str]
+
     def decide(self, requests: int, context: Context | None) -> Decision:
         self.refuse_context(context)
-        tuned, tapes = self.tuned, self.tapes()
-        received = np.concatenate([tape[~np.isnan(tape)] for tape in tapes])
-        self._check([received.min(initial=0), received.max(initial=0)])
+        log = self.log
+        log.file.refresh()
+        for row in log.extremes:
+            self._check(log.rewards[row], f"{log.file.place(row)}: the reward")
+        tapes = [oriented(tape, self.tuned.direction) for tape in log.tapes()]
+        run = self._replay(tapes, requests)
+        if run.status != "continue":
+            return self._ending(run, tapes)
+
+        # An arm's last pulls are the new ones. They are listed in the order of their making.
+        wanted = (run.counts - [len(tape) for tape in tapes]).tolist()
+        pulls = []
+        for arm in reversed(run.pulls[run.used :].tolist()):
+            if wanted[arm] > 0:
+                wanted[arm] -= 1
+                pulls.append(arm)
+        return Decision(run.status, run.used, pulls[::-1])
+
+    def doubts(self) -> dict[str, str]:
+        """The tests that read every reward wait until the log has grown, to cost little a row."""
+        doubts, log, covers = super().doubts(), self.log, self.tuned.covers
+        step = 1 << max(len(log.arms).bit_length() - _SIGNIFICANT_BITS, 0)
+        rows = len(log.arms) // step * step
+        examined = log.readings, rows, sum(row < rows for row in log.pending)
+        if examined != self._examined:
+            received = log.received(rows)
+            self._findings = dict(order_doubts(*received))
+            if covers:
+                self._findings.update(checks.noise_doubts(covers, len(self.arms), *received))
+            self._examined = examined
+        return doubts | self._findings
+
+    def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None:
+        for reward in (min(rewards, default=0), max(rewards, default=0)):
+            self._check(reward, "A reward")
+        super().tell(pulls, rewards)
+
+    def next_calls(self, jobs: int) -> list[Call]:
+        pulls = self.pending()
+        if pulls and self.decide(1, None).status != "continue":
+            return []
+        if pulls:
+            self.log.file.refuse_read_only()  # before anything is paid for
+        return [(pull,) for pull in pulls[:jobs] or self.ask(jobs, None)]
+
+    def _replay(self, tapes: Sequence[Floats], requests: int) -> Replay:
+        tuned = self.tuned
         try:
-            run = replay(
+            return replay(
                 tuned.configuration,
                 tapes,
                 tuned.tolerance,
@@ -34,35 +86,29 @@ class SequentialDecider(PullDecider):
             raise SimulationError(
                 f"The rule failed, with {type(error).__name__}: {error}."
             ) from None
+
+    def _ending(self, run: Replay, tapes: Sequence[Floats]) -> Decision:
+        used = {arm: tape[: run.counts[arm]] for arm, tape in enumerate(tapes) if run.counts[arm]}
+        means = {arm: tape.mean() for arm, tape in used.items()}
+        tied, doubts = [arm for arm in means if means[arm] == means.get(run.leader)], {}
+        if len(used) > 1 and not np.ptp(np.concatenate(list(used.values()))):
+            tied = list(used)
+            doubts["tie"] = (
+                f"No reward differed in the {run.used:,} samples used, so the arms are tied, and "
+                "any answer is arbitrary. Check that rewards are being recorded."
+            )
+        tied = tied if len(tied) > 1 else []
         if run.status == "done":
-            return Decision(run.status, run.used, best=run.leader)
-        if run.status == "inconclusive":
-            return Decision(run.status, run.used, shortlist=checks.shortlist(tapes))
+            return Decision(run.status, run.used, best=run.leader, tied=tied, doubts=doubts)
+        shortlist = checks.shortlist(*self.log.received(), self.tuned.direction)
+        return Decision(run.status, run.used, shortlist=shortlist, tied=tied, doubts=doubts)
 
-        # An arm's last pulls are the new ones. They are listed in the order of their making.
-        wanted = (run.counts - [len(tape) for tape in tapes]).tolist()
-        pulls = []
-        for arm in reversed(run.pulls[run.used :].tolist()):
-            if wanted[arm] > 0:
-                wanted[arm] -= 1
-                pulls.append(arm)
-        return Decision(run.status, run.used, pulls[::-1])
-
-    def doubts(self) -> dict[str, str]:
-        doubts = checks.doubts(self.tuned, len(self.arms))
-        return dict([*doubts, *checks.noise_doubts(self.tuned, self.tapes())])
-
-    def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None:
-        self._check(rewards)
-        super().tell(pulls, rewards)
-
-    def _check(self, rewards: Sequence[float]) -> None:
+    def _check(self, reward: float, subject: str) -> None:
         algorithm, parameters = (
             self.tuned.configuration.algorithm,
             self.tuned.configuration.parameters,
         )
-        for reward in rewards if algorithm.needs_unit_rewards(parameters) else ():
-            if not 0 <= reward <= 1:
-                raise InputError(
-                    f"A reward is {reward:g}, but this {algorithm.name} needs rewards from 0 to 1."
-                )
+        if not 0 <= reward <= 1 and algorithm.needs_unit_rewards(parameters):
+            raise InputError(
+                f"{subject} is {reward:g}, but this {algorithm.name} needs rewards from 0 to 1."
+            )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from tuner.algorithms import Configuration
 from tuner.problems.direction import Direction
@@ -27,14 +27,24 @@ class Encoding(Schema):
         return self
 
 
+class CoveredScenario(Schema):
+    model_config = LENIENT
+    arms: list[int] = Field(min_length=1)  # the fewest and the most
+    noise: Real
+    rewards: tuple[Real, Real] | None = None  # the least and the largest, in the user's sign
+
+
 class Covered(Schema):
     """What a certificate's scenarios were like."""
 
     model_config = LENIENT
-    arms: list[int]
+    arms: list[int] = Field(min_length=1)
     noise: Real
     tolerance: Real
     max_samples: SampleCount
+    direction: Direction = "maximize"
+    contexts: Encoding | None = None
+    scenarios: list[CoveredScenario] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -46,3 +56,4 @@ class Tuned:
     covers: Covered | None
     encoding: Encoding | None
     direction: Direction = "maximize"
+    lacks_certificate: bool = False  # although it claims to be certified

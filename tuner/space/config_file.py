@@ -14,7 +14,8 @@ from tuner.hashing import text_digest
 from tuner.problems.direction import Direction
 from tuner.problems.problem import SampleCount
 from tuner.schema import LENIENT, Mistake, Real, Schema
-from tuner.settings.tuned import Covered, Encoding, Tuned
+from tuner.settings.tuned import Encoding, Tuned
+from tuner.space.coverage import Certificate
 from tuner.space.document import Document, read_document
 from tuner.space.fit import check_fit
 from tuner.space.loading import Space
@@ -43,24 +44,12 @@ class _Config(Versioned):
     code: _Code | None = None
 
 
-class _Measured(Schema):
-    model_config = LENIENT
-    algorithm: str
-    parameters: dict[str, Any]
-
-
-class _Certificate(Schema):
-    model_config = LENIENT
-    scenarios: list[_Measured] = Field(default_factory=list)
-    covers: Covered | None = None
-
-
 class _Whole(_Config):
     delta: Annotated[Real, Field(gt=0, lt=1)]
     tolerance: Annotated[Real, Field(ge=0)]
     max_samples: SampleCount
     certified: bool = False
-    certificate: _Certificate | None = None
+    certificate: Certificate | None = None
     contexts: Encoding | None = None
     direction: Direction = "maximize"
 
@@ -90,24 +79,31 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         if takes_sigma and "sigma" not in given:
             raise Mistake(("parameters", "sigma"), "is missing. Use a study's best.json.")
     configuration = configure(algorithm, given, Context(content.delta, 0.0, content.tolerance))
+    certificate = content.certificate or Certificate()
+    is_backed = not certificate.is_empty and not _is_edited(content, certificate, configuration)
     return Tuned(
         configuration,
         content.tolerance,
         content.max_samples,
-        content.certified and not _is_edited(content, configuration),
-        content.certificate.covers if content.certificate else None,
+        content.certified and is_backed,
+        certificate.coverage(),
         content.contexts,
         content.direction,
+        lacks_certificate=content.certified and certificate.is_empty,
     )
 
 
-def _is_edited(content: _Whole, configuration: Configuration) -> bool:
+def _is_edited(content: _Whole, certificate: Certificate, configuration: Configuration) -> bool:
     """Whether it differs from what was measured. A higher cap is safe: capped runs were wrong."""
-    certificate = content.certificate or _Certificate()
     covers = certificate.covers
     if covers and (
-        content.tolerance != covers.tolerance or content.max_samples < covers.max_samples
+        (content.tolerance, content.direction) != (covers.tolerance, covers.direction)
+        or content.max_samples < covers.max_samples
+        or covers.contexts not in (None, content.contexts)
     ):
+        return True
+    features = [measured.problem.features for measured in certificate.scenarios]
+    if any(features) and (content.contexts.features if content.contexts else None) not in features:
         return True
     return any(
         measured.algorithm != content.algorithm

@@ -1,12 +1,13 @@
 import hashlib
 import shutil
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import tuner
-from tests.support import ROOT, code_blocks, write_space
+from tests.support import ROOT, code_blocks, whole_config, write_space
 
 EXAMPLES = ROOT / "docs/examples"
 
@@ -114,3 +115,43 @@ def test_a_trial_that_raises_is_recorded_and_many_in_a_row_stop_the_study():
     space = write_rule(body, "{pulls: {low: 160, high: 200}}", declared, **settings)
     with pytest.raises(tuner.InputError, match=r"10 trials in a row failed.*too many"):
         tuner.tune(space, out="hopeless")
+
+
+@pytest.mark.parametrize(
+    ("head", "draw"),
+    [
+        ("import random", "random.random()"),
+        ("import numpy as np", "np.random.choice(np.arange(2))"),
+        ("from numpy.random import rand as dice", "dice()"),
+        ("import numpy as np\nrng = np.random.default_rng(0)", "rng.random()"),
+        (
+            "import random as r\n@rule.helper\ndef toss():\n    d = r\n    return d.random()",
+            "toss()",
+        ),
+        ("import random\nLUCK = random.random()", "LUCK"),
+    ],
+)
+def test_random_numbers_that_do_not_replay_are_refused(head, draw):
+    space = write_rule(f"return int({draw} < 0.5)")
+    with Path("mine.py").open("a") as file:
+        file.write(f"\n{head}\n")
+    with pytest.raises(tuner.InputError, match=r"mine.py, line \d+: .* rule.uniform\(arms\)"):
+        tuner.evaluate(space, runs=2)
+
+
+def test_a_rules_own_random_numbers_replay():
+    body = (
+        "for _ in range(4000):\n"
+        "    rule.pull(arms, 0 if rule.uniform(arms) < 0.25 else 1 + (rule.normal(arms) > 1))\n"
+        "return rule.best_mean(arms)"
+    )
+    write_rule(body)
+    config = whole_config("uniform: {}") | {"algorithm": "mine.py:Mine", "parameters": {}}
+
+    def pulls(seed, *batches):
+        experiment = tuner.Experiment(config, arms=["a", "b", "c"], seed=seed, allow_code=True)
+        return [pull for batch in batches for pull in experiment.ask(batch)]
+
+    assert pulls(0, 4000) == pulls(0, 1, 999, 3000) != pulls(1, 4000)
+    shares = sorted(count / 4000 for count in Counter(pulls(0, 4000)).values())
+    assert shares == pytest.approx([0.119, 0.25, 0.631], abs=0.03)  # four standard errors

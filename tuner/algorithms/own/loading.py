@@ -11,6 +11,7 @@ from typing import Any
 import numba
 
 from tuner.algorithms.base import Code
+from tuner.algorithms.own import randomness
 from tuner.algorithms.own.sealed import SEALED, naming, seal
 from tuner.algorithms.own.toolkit import Rule
 from tuner.algorithms.parameters import Derived, Parameter
@@ -30,16 +31,24 @@ _HINTS = {
 @functools.cache
 def compile_rule(code: Code) -> SequentialAlgorithm:
     """This runs the file."""
-    rule = _rule_in(code)
+    names = _run_file(code)
+    randomness.refuse_drawn_constants(code, names, lambda: _run_file(code))
+    rule = _rule_in(code, names)
     parameters, rows = _declarations(code, rule)
+    draws, first_line = randomness.drawing_lines(code, names), rule.run.__code__.co_firstlineno
     try:
-        loop = _as_loop(rule.run, parameters)
+        run = checked(rule.run)
+        loop = _as_loop(run, parameters)
         entry_point(loop, LOOP_SIGNATURE)
     except Exception as error:  # numba raises many kinds
         place = getattr(error, "loc", None)
         report = f'{error} File "{place.filename}", line {place.line}' if place else str(error)
-        line = _line_in(code, report) or rule.run.__code__.co_firstlineno
+        line = int(_line_in(code, report) or first_line)
+        if line in draws or "RandomGenerator" in report:
+            raise randomness.refusal(code, line) from None
         raise InputError(f"{code.file}, line {line}: cannot be compiled. {_gist(error)}") from None
+    if randomness.is_drawing(run):
+        raise randomness.refusal(code, draws[-1] if draws else first_line)
     return SequentialAlgorithm(
         name=f"{code.file}:{code.class_name}",
         source="your own",
@@ -52,7 +61,7 @@ def compile_rule(code: Code) -> SequentialAlgorithm:
     )
 
 
-def _rule_in(code: Code) -> type[Rule]:
+def _run_file(code: Code) -> dict[str, Any]:
     module = types.ModuleType(f"_tuner_rule_{code.sha256[:16]}")
     sys.modules[module.__name__] = module  # numba looks it up there
     try:
@@ -62,9 +71,13 @@ def _rule_in(code: Code) -> type[Rule]:
     except (Exception, SystemExit) as error:
         line = _line_in(code, "".join(traceback.format_tb(error.__traceback__)))
         raise InputError(f"{code.file}, line {line}: {type(error).__name__}: {error}") from None
+    return vars(module)
+
+
+def _rule_in(code: Code, names: dict[str, Any]) -> type[Rule]:
     rules = {
         name: value
-        for name, value in vars(module).items()
+        for name, value in names.items()
         if isinstance(value, type) and issubclass(value, Rule) and value.run is not Rule.run
     }
     if code.class_name not in rules:
@@ -94,9 +107,8 @@ def _declarations(code: Code, rule: type[Rule]) -> tuple[tuple[Parameter, ...], 
     return tuple(parameters), rule.scratch
 
 
-def _as_loop(function: Any, parameters: tuple[Parameter, ...]) -> Loop:
+def _as_loop(run: Any, parameters: tuple[Parameter, ...]) -> Loop:
     named, by_name = naming(parameters)
-    run = checked(function)
     run.compile((SEALED, named, numba.float64[:, :]))
     if not isinstance(run.nopython_signatures[0].return_type, numba.types.Integer):
         raise TypeError("`run` must return an arm, as a whole number, on every path")

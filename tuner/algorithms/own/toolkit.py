@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar
 from tuner.algorithms.own.sealed import unseal
 from tuner.algorithms.parameters import Number, Parameter, Switch
 from tuner.core import arms as _arms
+from tuner.core import streams
 from tuner.core.compiling import checked, inlined
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -86,6 +87,18 @@ def total_pulls(arms: Arms) -> int:
 def tolerance(arms: Arms) -> float:
     """How close to the best an answer must be."""
     return _arms.tolerance(unseal(arms))
+
+
+@inlined
+def uniform(arms: Arms) -> float:
+    """A random number strictly between 0 and 1. A replay meets the same ones."""
+    return streams.uniform(_arms.own_stream(unseal(arms)), 0)
+
+
+@inlined
+def normal(arms: Arms) -> float:
+    """A standard normal random number. A replay meets the same ones."""
+    return streams.normal(_arms.own_stream(unseal(arms)), 0)
 
 
 @inlined

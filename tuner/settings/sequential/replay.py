@@ -59,5 +59,5 @@ def replay(
         leader,
         int(run["first_guess"] if is_guessing else run["pulls"]),
         np.array(arms.arm["count"]),
-        np.array(log["arm"][: run["pulls"]]),
+        log["arm"][: run["pulls"]],
     )

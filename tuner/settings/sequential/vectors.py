@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tuner.core.arrays import Floats
+from tuner.problems.direction import oriented
 from tuner.settings.sequential.replay import replay
 from tuner.settings.tuned import Tuned
 
@@ -33,6 +34,8 @@ def cases(tuned: Tuned, noise: float) -> Iterator[dict[str, Any]]:
         else:
             digits = 3 - int(np.floor(np.log10(noise)))
             tapes = np.round(noise * (rng.standard_normal((arms, cap)) + gaps), digits) + 0.0
+        # They are exported in the user's sign, and must come back from it to the last bit.
+        tapes = oriented(oriented(tapes, tuned.direction), tuned.direction)
         run = replay(configuration, list(tapes), tuned.tolerance, cap, keep_pulls=True)
         yield {
             "arms": arms,

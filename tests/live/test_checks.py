@@ -1,0 +1,151 @@
+"""Each way in which a live experiment can leave its certificate."""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tuner
+from benchmarks import live as benchmark
+from tests.support import whole_config
+
+ENDLESS = "uniform: {pulls: 10000}"
+
+
+def covering(scenarios=(), problems=(), search=ENDLESS):
+    """A certificate lists its `scenarios` under `covers`. A released one has only `problems`."""
+    config = whole_config(search)
+    rule = {"algorithm": "uniform", "parameters": config["parameters"]}
+    config["certificate"]["scenarios"] = [rule | {"problem": problem} for problem in problems]
+    if scenarios:
+        keys = ("arms", "noise", "rewards")
+        listed = [dict(zip(keys, scenario, strict=True)) for scenario in scenarios]
+        config["certificate"]["covers"]["scenarios"] = listed
+    return config
+
+
+def said(config, rewards, arms="ab"):
+    """The warnings after `rewards`, which go to the arms in turn."""
+    experiment = tuner.Experiment(config, arms=list(arms))
+    experiment.tell([arms[k % len(arms)] for k in range(len(rewards))], rewards)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        state = experiment.peek()
+    assert state["warnings"] == [str(warning.message) for warning in caught]
+    return " ".join(state["warnings"])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_sorted_batches(sign):
+    batches = 1.0 * (np.random.default_rng(0).random((3, 200)) < 0.1)
+    assert said(covering(), batches.ravel()) == ""
+    assert "look sorted" in said(covering(), np.sort(batches)[:, ::sign].ravel())
+
+
+def test_a_weekend_dip():
+    means = np.repeat([1, 1, 1, 0.7, 0.7, 1, 1], 200)
+    words = said(covering(), np.random.default_rng(0).normal(means, 0.5))
+    assert "The rewards drift" in words
+    assert "sorted" not in words
+
+
+def test_sound_experiments_are_quiet():
+    """At a true rate of 2%, more than 3 of 40 has a chance below 1%."""
+    case = benchmark._CASES["Gaussian"]
+    assert sum(bool(benchmark._experiment(case, "sound", seed)[0]) for seed in range(40)) <= 3
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        covering([([2, 2], 0.5, [0, 1])]),
+        covering(problems=[{"rewards": "bernoulli", "arms": 2}]),
+        covering(problems=[{"successes": "won", "trials": "played"}]),
+        covering(problems=[{"counts": {"no": 0, "yes": 1}}]),
+    ],
+)
+def test_a_reward_out_of_range(config):
+    assert said(config, [0, 1, 0.5]) == ""
+    for reward in (-1, 100):
+        assert (
+            f"Row 2 of the log: the reward {reward} lies outside the certified range, 0 to 1"
+            in (said(config, [0, reward, 1]))
+        )
+
+
+def test_a_pilots_largest_amount_may_be_passed_a_little():
+    config = covering([([2, 2], 50, [0, 212.5])])
+    assert said(config, [0, 260]) == ""
+    assert all("outside" in said(config, [3, reward]) for reward in (-1, 21250))
+    assert said(covering([([2, 2], 0.5, [0, 1]), ([2, 2], 0.5, None)]), [0, 100]) == ""
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        covering([([2, 2], 1, None), ([5, 5], 0.2, None)]),
+        covering(problems=[{"means": [0, 1], "sigma": 1}, {"arms": 5, "sigma": 0.2}]),
+    ],
+)
+def test_arms_and_noise_must_be_covered_together(config):
+    noise = np.random.default_rng(0).normal(0, 1, 400)
+    assert said(config, noise) == said(config, noise / 5, "abcde") == ""
+    assert "no scenario covers both that and 5 arms" in said(config, noise, "abcde")
+
+
+@pytest.mark.parametrize("certificate", [None, {}])
+def test_a_missing_certificate(certificate):
+    assert "its certificate is missing" in said(covering() | {"certificate": certificate}, [])
+
+
+def test_an_edited_direction():
+    config = covering()
+    assert "edited" in said(config | {"direction": "minimize"}, [])
+    config["certificate"]["covers"]["direction"] = "minimize"
+    assert said(config | {"direction": "minimize"}, []) == ""
+    assert "edited" in said(config, [])
+
+
+def test_edited_contexts():
+    contexts = {"features": ["x", "y"], "mean": [0, 0], "scale": [1, 1], "arms": ["a", "b"]}
+    config = covering(problems=[{"features": ["x", "y"]}]) | {"contexts": contexts}
+    assert said(config, []) == ""
+    assert "edited" in said(config | {"contexts": contexts | {"features": ["y", "x"]}}, [])
+    assert "edited" in said(config | {"contexts": None}, [])
+    config["certificate"]["covers"]["contexts"] = contexts
+    assert "edited" in said(config | {"contexts": contexts | {"scale": [1, 2]}}, [])
+
+
+def finished(tune, rows, *options, tolerance=0):
+    Path("best.json").write_text(json.dumps(whole_config("uniform: {pulls: 2}", tolerance)))
+    Path("log.csv").write_text("arm,reward\n" + rows.replace(" ", "\n"))
+    return tune("next", "best.json", "log.csv", "--arms", "a,b", *options)
+
+
+def test_tied_arms_have_no_best(tune):
+    run = finished(tune, "a,0 b,0 a,0 b,0 a,1")  # the last is spare
+    assert "The arms a and b are tied" in run.words
+    assert "best arm" not in run.words
+    assert "No reward differed" in run.err
+    state = finished(tune, "a,0 b,1 a,1 b,0", "--json").json
+    assert (state["tied"], state["warnings"]) == (["a", "b"], [])
+
+
+def test_a_tolerance_is_no_proof(tune):
+    assert "The best arm is b" in finished(tune, "a,0 b,1 a,1 b,1").words
+    words = finished(tune, "a,0 b,1 a,1 b,1", tolerance=0.1).words
+    assert "within 0.1 of the best. That is no proof" in words
+    assert words.endswith("b 2 1 a 2 0.5")
+
+
+def test_going_on_without_a_withdrawn_arm(tune):
+    rows = "a,1 c,9 b,0 c, a,1 b,1"
+    assert "--withdrawn 'c'" in finished(tune, rows).err
+    state = finished(tune, rows, "--withdrawn", "c", "--json").json
+    assert (state["best"], state["samples_used"], state["pending"]) == ("a", 4, 0)
+    assert state["estimates"] == [
+        {"arm": "a", "samples": 2, "mean": 1},
+        {"arm": "b", "samples": 2, "mean": 0.5},
+    ]
+    assert "Fewer than 2 arms" in finished(tune, rows, "--withdrawn", "b,c").err

@@ -1,0 +1,127 @@
+"""The log is the user's file."""
+
+import errno
+from pathlib import Path
+
+import pytest
+
+import tuner
+from tests.support import whole_config
+from tuner.files import as_json, write_text
+from tuner.live import tail
+
+LOG = Path("log.csv")
+CONFIG = whole_config("uniform: {pulls: 50}")
+
+
+def opened(content=None, **options):
+    if content is not None:
+        LOG.write_bytes(content.encode())
+    return tuner.Experiment(CONFIG, LOG, ["é", "b"], **options)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "arm,reward\né,7\nb,8\n"),
+        ("\ufeff", "\ufeff\narm,reward\né,7\nb,8\n"),
+        ("arm,reward\r\nb,1", "arm,reward\r\nb,1\r\né,7\r\nb,8\r\n"),
+        ("arm,reward\ré\r\rb,", "arm,reward\ré,7\r\rb,8"),
+        (
+            '\ufeffTest\r\n"note";"Arm";"Reward";x\r\n"a;\n""b""";"é";"";1\r\n;;;\r\n;b; ;2\r\n',
+            '\ufeffTest\r\n"note";"Arm";"Reward";x\r\n"a;\n""b""";"é";"7";1\r\n;;;\r\n;b; 8;2\r\n',
+        ),
+        ("reward\tarm\n\té\n0.50\tb\n", "reward\tarm\n7\té\n0.50\tb\n8\tb\n"),
+    ],
+)
+def test_only_the_new_bytes_are_written(before, after):
+    experiment = opened(before)
+    LOG.chmod(0o600)
+    Path("link.csv").hardlink_to(LOG)
+    experiment.tell("é", 7)
+    experiment.tell("b", 8)
+    assert Path("link.csv").read_bytes().decode() == after
+    assert LOG.stat().st_mode & 0o777 == 0o600
+    assert opened().peek() == experiment.peek()
+
+
+def test_columns_of_other_names(tune):
+    opened("day,variant,won\nMon,b,1\n", arm="variant", reward="won").tell("é", 0)
+    assert LOG.read_text("utf-8") == "day,variant,won\nMon,b,1\n,é,0\n"
+    write_text(Path("rule.json"), as_json(CONFIG))
+    run = tune("next", "rule.json", LOG, "--arms", "é,b", "--arm", "variant", "--reward", "won")
+    assert "2 samples used" in run.words
+
+
+def test_a_read_only_file_is_left_alone():
+    experiment = opened("arm,reward\nb,\n")
+    LOG.chmod(0o444)
+    for write in (
+        experiment.ask,
+        lambda: experiment.tell("b", 1),
+        lambda: experiment.run(pytest.fail),
+        lambda: write_text(LOG, ""),
+    ):
+        with pytest.raises(tuner.InputError, match="read-only"):
+            write()
+    assert (LOG.read_text(), experiment.pending) == ("arm,reward\nb,\n", ["b"])
+
+
+def test_a_replaced_file_stays_private():
+    LOG.touch(0o600)
+    write_text(LOG, "new")
+    assert LOG.stat().st_mode & 0o777 == 0o600
+
+
+def fail_once(monkeypatch, name, size, error):
+    """The next write to the file of that `name` stops after `size` bytes."""
+    write = tail._write
+
+    def partly(path, start, content):
+        if path.name != name:
+            return write(path, start, content)
+        monkeypatch.setattr(tail, "_write", write)
+        with path.open("r+b") as file:
+            file.seek(start)
+            file.write(content[:size])
+        raise error
+
+    monkeypatch.setattr(tail, "_write", partly)
+
+
+BEFORE, AFTER = "arm,reward\nb,\nb,3\n", "arm,reward\nb,0.25\nb,3\n"
+
+
+@pytest.mark.parametrize("size", [0, 4, 9, 11])
+@pytest.mark.parametrize(
+    ("name", "error", "left"),
+    [
+        ("log.csv", SystemExit(), AFTER),
+        (".log.csv.journal", SystemExit(), BEFORE),
+        ("log.csv", OSError(errno.ENOSPC, "full"), BEFORE),
+    ],
+)
+def test_a_write_that_stops_halfway_loses_nothing(monkeypatch, size, name, error, left):
+    fail_once(monkeypatch, name, size, error)
+    with pytest.raises((SystemExit, tuner.InputError)):
+        opened(BEFORE).tell("b", 0.25)
+    opened()
+    assert LOG.read_text() == left
+    assert not tail.journal_of(LOG).exists()
+
+
+def test_an_edit_after_a_crash_is_not_overwritten(monkeypatch):
+    fail_once(monkeypatch, "log.csv", 4, SystemExit())
+    with pytest.raises(SystemExit):
+        opened(BEFORE).tell("b", 0.25)
+    with pytest.raises(tuner.InputError, match="has been edited since"):
+        opened("arm,reward\nb,7\nb,3\n")
+    assert LOG.read_text() == "arm,reward\nb,7\nb,3\n"
+
+
+def test_two_writers_share_a_log():
+    first, second = opened(), opened()
+    early, late = first.ask(3), second.ask(3)
+    first.tell(late, [4, 5, 6])
+    second.tell(early, [1, 2, 3])
+    assert [line[-1] for line in LOG.read_text("utf-8").splitlines()[1:]] == list("123456")

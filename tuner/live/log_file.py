@@ -1,0 +1,188 @@
+"""A log as the user's own CSV file: rows are added and empty cells filled, and all else stays."""
+
+import contextlib
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import filelock
+
+from tuner.errors import InputError
+from tuner.files import refuse_read_only
+from tuner.live import tail
+from tuner.tables.spreadsheet import as_text
+from tuner.tables.table import Table, read_table, unambiguous
+
+_SECONDS_TO_WAIT = 60
+_UNKNOWN = (-1, -1, -1)
+
+
+class LogFile:
+    """Knows nothing of what its `columns` mean. Without a `path`, nothing is stored.
+
+    Whenever someone else has changed the file, `take` gets its table, or None if it has none.
+    """
+
+    def __init__(
+        self, path: Path | None, columns: Sequence[str], take: Callable[[Table | None], None]
+    ) -> None:
+        if len({name.casefold() for name in columns}) < len(columns):
+            raise InputError(f"The log's columns need different names: {', '.join(columns[:20])}.")
+        self.path, self._columns, self._take = path, list(columns), take
+        self._version: tuple[int, int, int] | None = _UNKNOWN
+        self._adopt(None)
+
+    def refresh(self) -> None:
+        """Read the file, if it has changed."""
+        if self.path is None:
+            return
+        with _explaining("read", self.path):
+            if tail.journal_of(self.path.resolve()).exists():  # a write is under way, or crashed
+                with _locked(self.path):
+                    self._read(self.path)
+            self._read(self.path)
+
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        """Save the changes made inside, all or none, with other processes locked out."""
+        if self.path is None:
+            yield
+            return
+        with _explaining("write", self.path), _locked(self.path):
+            self._read(self.path)
+            try:
+                yield
+                self._save(self.path)
+            finally:
+                if self._added or self._filled:
+                    self._version = _UNKNOWN
+
+    def refuse_read_only(self) -> None:
+        if self.path:
+            with _explaining("write", self.path):
+                refuse_read_only(self.path)
+
+    def append(self, values: Sequence[str | float | None]) -> None:
+        """Add a row, with a value for each of the columns."""
+        if self.path:
+            cells = [""] * self._width
+            for position, value in zip(self._positions, values, strict=True):
+                cells[position] = _spelt(value)
+            self._added.append(cells)
+
+    def fill(self, row: int, column: str, value: float) -> None:
+        """Put a number in an empty cell."""
+        if self.path:
+            position = self._positions[self._columns.index(column)]
+            self._filled.append((row, position, _spelt(value)))
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row."""
+        return f"{self.path}, line {self._lines[row]}" if self.path else f"Row {row + 1} of the log"
+
+    def _read(self, path: Path) -> None:
+        if (version := _version(path)) != self._version:
+            self._version = _UNKNOWN  # so that a failure is met again
+            table = read_table(path, self._columns, as_log=True) if version else None
+            self._adopt(table if table and table.layout else None)
+            self._version = version
+
+    def _adopt(self, table: Table | None) -> None:
+        layout, width = table.layout if table else None, len(self._columns)
+        self._has_header = layout is not None
+        self._separator = layout.separator if layout else ","
+        self._width = layout.width if layout else width
+        self._positions = layout.positions if layout else list(range(width))
+        self._lines = list(table.lines) if table else []  # where each row starts, from 1
+        self._content: list[bytes] | None = None  # by line, once there is something to write
+        self._added: list[list[str]] = []
+        self._filled: list[tuple[int, int, str]] = []
+        self._take(table)
+
+    def _save(self, path: Path) -> None:
+        if not self._added and not self._filled:
+            return
+        refuse_read_only(path)
+        if self._content is None:
+            self._content = path.read_bytes().splitlines(keepends=True) if self._version else []
+        content, saved = self._content, len(self._lines)
+        changed = [self._lines[row] - 1 for row, _, _ in self._filled if row < saved]
+        first = min([max(len(content) - 1, 0), *changed])
+        start = (self._version[2] if self._version else 0) - sum(map(len, content[first:]))
+
+        for row, position, text in self._filled:
+            if row >= saved:
+                self._added[row - saved][position] = text
+                continue
+            stop = self._lines[row + 1] - 1 if row + 1 < saved else len(content)
+            lines = slice(self._lines[row] - 1, stop)
+            filled = _with_cell(b"".join(content[lines]).decode(), self._separator, position, text)
+            content[lines] = filled.encode().splitlines(keepends=True)
+        if self._added:
+            self._extend(content)
+        tail.replace_tail(path.resolve(), start, b"".join(content[first:]))
+        self._version, self._added, self._filled = _version(path), [], []
+
+    def _extend(self, content: list[bytes]) -> None:
+        ends = (line[len(line.rstrip(b"\r\n")) :] for line in reversed(content))
+        end = next(filter(None, ends), b"\n")
+        if content and not content[-1].endswith((b"\r", b"\n")):
+            content[-1] += end
+        if not self._has_header:
+            content += self._as_lines([_spelt(name) for name in self._columns], end)
+            self._has_header = True
+        for cells in self._added:
+            self._lines.append(len(content) + 1)
+            content += self._as_lines(cells, end)
+
+    def _as_lines(self, cells: Sequence[str], end: bytes) -> list[bytes]:
+        stream = io.StringIO()
+        csv.writer(stream, delimiter=self._separator).writerow(cells)
+        return (stream.getvalue().removesuffix("\r\n").encode() + end).splitlines(keepends=True)
+
+
+def _spelt(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return str(as_text(value))
+    return "" if value is None else unambiguous(value)
+
+
+def _with_cell(row: str, separator: str, position: int, text: str) -> str:
+    """`row`, with `text` put into its empty cell at `position`, inside any quotes."""
+    escaped = re.escape(separator)
+    pattern = re.compile(rf'( *"(?:[^"]|"")*")?[^{escaped}\r\n]*({escaped})?')
+    for passed, cell in enumerate(pattern.finditer(row)):
+        if passed == position:
+            at = cell.end(1) - 1 if cell[1] else cell.end() - len(cell[2] or "")
+            break
+        if not cell[2]:  # the row ends early
+            at, text = cell.end(), separator * (position - passed) + text
+            break
+    return row[:at] + text + row[at:]
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """With other writers kept out, and any write that crashed finished."""
+    real = path.resolve()
+    with filelock.FileLock(real.with_name(f".{real.name}.lock"), _SECONDS_TO_WAIT):
+        tail.recover(real)
+        yield
+
+
+@contextlib.contextmanager
+def _explaining(verb: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+
+
+def _version(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
