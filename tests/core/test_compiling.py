@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+
 from tests.support import ROOT
+from tuner.core.compiling import entry_point
 
 SCRIPT = """
 from tuner.core.compiling import entry_point
@@ -32,3 +35,14 @@ def test_editing_a_compiled_helper_in_a_subfolder_invalidates_the_cache():
     assert answer_and_cache_hits() == (1, 1)
     helper.write_text(source.format(2))
     assert answer_and_cache_hits() == (2, 0)
+
+
+def test_without_a_writable_cache_folder_nothing_is_cached_elsewhere(monkeypatch):
+    Path("file").touch()  # no folder can be made under it, even by root
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(Path("file/cache").resolve()))
+    compiled = entry_point(two)
+    assert (compiled(), compiled.stats.cache_path) == (2, None)
+
+
+def two():
+    return 2

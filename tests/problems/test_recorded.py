@@ -143,3 +143,18 @@ def test_one_row_without_a_name_is_an_arm_unless_it_is_a_sum():
         means(rows + ",3,8\n", RATES)
     with pytest.raises(InputError, match="line 4, column variant: is empty"):
         means(rows + ",3,4\n,1,4\n", RATES)
+
+
+def test_a_sum_by_another_name_stays_an_arm_with_a_warning_until_it_is_skipped():
+    rows = "variant,clicks,views\nA,1,4\nB,2,4\nBoth,3,8\n"
+    with pytest.warns(InputWarning, match="line 4, column variant: 'Both' counts as an arm"):
+        assert means(rows, RATES) == [0.25, 0.375, 0.5]
+    assert means(rows, f"{RATES}, skip: {{variant: [Both]}}") == [0.25, 0.5]
+
+
+def test_growing_rows_are_added_up_with_a_warning_until_the_file_says_what_they_are():
+    rows = "variant,clicks,views\nA,1,10\nB,2,10\nA,5,20\nB,10,20\n"
+    with pytest.warns(InputWarning, match="cumulative: true"):
+        assert means(rows, RATES) == pytest.approx([0.2, 0.4])
+    assert means(rows, f"{RATES}, cumulative: false") == pytest.approx([0.2, 0.4])
+    assert means(rows, f"{RATES}, cumulative: true") == [0.25, 0.5]

@@ -29,6 +29,20 @@ AllowCode = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
+# The options that name a table's columns.
+ArmColumn = Annotated[str | None, option("COLUMN", "The arms' names.")]
+RewardColumn = Annotated[str | None, option("COLUMN", "With a row per observation.")]
+SuccessesColumn = Annotated[str | None, option("COLUMN", "With totals.")]
+RateColumn = Annotated[str | None, option("COLUMN", "Instead of --successes: 0.045 or 4.5%.")]
+TrialsColumn = Annotated[str | None, option("COLUMN", "Goes with --successes or --success-rate.")]
+CountColumn = Annotated[str | None, option("COLUMN", "With summaries: their observations.")]
+MeanColumn = Annotated[str | None, option("COLUMN", "Goes with --count.")]
+SdColumn = Annotated[str | None, option("COLUMN", "Goes with --mean.")]
+VarianceColumn = Annotated[str | None, option("COLUMN", "Instead of --sd.")]
+Cumulative = Annotated[
+    bool | None, typer.Option("--cumulative/--no-cumulative", help="Rows are running totals.")
+]
+
 
 def cells(text: str) -> list[str]:
     return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])

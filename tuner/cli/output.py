@@ -1,6 +1,9 @@
 """Standard output: either one JSON value, or text for people."""
 
+import codecs
+import io
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +17,31 @@ if TYPE_CHECKING:
 BAD_INPUT, NOT_CERTIFIED, INTERRUPTED = 2, 3, 130
 
 View = Callable[[list[dict[str, Any]]], Iterable["RenderableType"]]
+
+_STAND_INS = {"−": "-", "≤": "<=", "≥": ">=", "≈": "~", "→": "->", "…": "...", "×": "x", "±": "+-"}
+
+
+def spare_narrow_encodings() -> None:
+    """Redirected output on Windows lacks most symbols. Spell them otherwise, and never fail."""
+    codecs.register_error("stand_in", _stand_in)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="stand_in")
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    name = unicodedata.name(character, "")
+    if name.startswith("GREEK"):
+        spelt = name.split()[-1].lower()
+    elif name.startswith("BOX DRAWINGS"):
+        spelt = "-" if name.endswith("HORIZONTAL") else "+" if " AND " in name else "|"
+    elif name.startswith("BRAILLE") or "\u2580" <= character <= "\u25ff":  # the marks of a chart
+        spelt = "*"
+    else:
+        spelt = _STAND_INS.get(character) or character.encode("ascii", "backslashreplace").decode()
+    return spelt, error.start + 1
 
 
 def write_out(text: str) -> None:

@@ -7,13 +7,20 @@ from collections.abc import Sequence
 import typer
 
 from tuner.cli.app import app
-from tuner.cli.output import BAD_INPUT, INTERRUPTED, NOT_CERTIFIED, print_json_error
+from tuner.cli.output import (
+    BAD_INPUT,
+    INTERRUPTED,
+    NOT_CERTIFIED,
+    print_json_error,
+    spare_narrow_encodings,
+)
 from tuner.cli.signals import HOW_TO_RESUME, stopping_promptly
 from tuner.errors import InputError, InputWarning, NotCertifiedError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    spare_narrow_encodings()
     try:
         with stopping_promptly(), warnings.catch_warnings(action="always", category=InputWarning):
             warnings.showwarning = lambda message, *_: _tell("Warning", str(message), "yellow")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import tuner
+from tuner.cli import options
 from tuner.cli.options import Json, cells, number, option
 from tuner.cli.output import print_json, say, write_out
 
@@ -14,13 +15,24 @@ from tuner.cli.output import print_json, say, write_out
 def init(
     data: Annotated[str | None, option("CSV", "Pilot data to tune for.", "--from")] = None,
     output: Annotated[str, option("FILE", "A new file, or - for standard output.")] = "space.yaml",
-    arm: Annotated[str | None, option("COLUMN", "The arms' names.")] = None,
-    reward: Annotated[str | None, option("COLUMN", "With a row per observation.")] = None,
-    successes: Annotated[str | None, option("COLUMN", "With a row per arm.")] = None,
-    trials: Annotated[str | None, option("COLUMN", "Goes with --successes.")] = None,
+    arm: options.ArmColumn = None,
+    reward: options.RewardColumn = None,
+    successes: options.SuccessesColumn = None,
+    success_rate: options.RateColumn = None,
+    trials: options.TrialsColumn = None,
+    count: options.CountColumn = None,
+    mean: options.MeanColumn = None,
+    sd: options.SdColumn = None,
+    variance: options.VarianceColumn = None,
+    rewards: Annotated[str | None, option("COLUMN,…", "With a column per arm.")] = None,
     counts: Annotated[str | None, option("COLUMN=REWARD,…", "With a column per rating.")] = None,
     group: Annotated[str | None, option("COLUMN", "Tells past experiments apart.")] = None,
+    cumulative: options.Cumulative = None,
     tolerance: Annotated[float | None, option("X", "How near the best is good enough.")] = None,
+    minimize: Annotated[bool, typer.Option("--minimize", help="Smaller is better.")] = False,
+    guard: Annotated[
+        bool, typer.Option("--guard", help="Be right whatever the means, not only on average.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Write a commented space file to start from."""
@@ -38,6 +50,15 @@ def init(
         counts=ratings or None,
         group=group,
         tolerance=tolerance,
+        success_rate=success_rate,
+        count=count,
+        mean=mean,
+        sd=sd,
+        variance=variance,
+        rewards=[cell.strip() for cell in cells(rewards)] if rewards else None,
+        cumulative=cumulative,
+        minimize=minimize,
+        guard=guard,
     )
     if as_json:
         print_json({"path": None if output == "-" else output, "text": text})
@@ -45,5 +66,5 @@ def init(
         write_out(text)
     else:
         for line in itertools.takewhile(bool, text.splitlines()):
-            say(line.removeprefix("# "))
+            say(line.removeprefix("#").removeprefix(" "))
         say(f"\nWrote {output}. Next:\n  {shlex.join(['tune', '--space', output])}")

@@ -4,8 +4,10 @@ Compiled code runs without numba's reference counting, which would cost more tha
 pull. It therefore cannot allocate: whatever memory it needs is passed in.
 """
 
+import contextlib
 import functools
 import hashlib
+import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -48,17 +50,29 @@ def entry_point(function: Function, signature: Any = None) -> Function:
 
     Without a `signature`, that happens at the first call.
     """
-    # A closure holds a user's rule, which the cache would not notice changing.
-    decorate = numba.njit(signature, cache=not function.__closure__, nogil=True, **_OPTIONS)
     with _SETTING_CACHE:
-        # numba reads this setting when it decorates, so other code in the process keeps its own.
         users_folder = numba.config.CACHE_DIR
-        root = Path(users_folder or platformdirs.user_cache_dir())
-        numba.config.CACHE_DIR = str(root / "best-arm-tuner" / sources_hash())
+        # A closure holds a user's rule, which the cache would not notice changing.
+        folder = None if function.__closure__ else _cache_folder(users_folder)
+        decorate = numba.njit(signature, cache=bool(folder), nogil=True, **_OPTIONS)
+        # numba reads this setting when it decorates, so other code in the process keeps its own.
+        numba.config.CACHE_DIR = folder or users_folder
         try:
             return cast(Function, decorate(function))
         finally:
             numba.config.CACHE_DIR = users_folder
+
+
+def _cache_folder(users_folder: str) -> str | None:
+    """None if it is read-only: numba would raise, or use one that our hash does not name."""
+    with contextlib.suppress(OSError, RuntimeError):  # the latter where there is no home at all
+        folder = Path(
+            users_folder or platformdirs.user_cache_dir(), "best-arm-tuner", sources_hash()
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return str(folder)
+    return None
 
 
 @functools.cache

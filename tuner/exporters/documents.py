@@ -60,9 +60,13 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _without_interpolation(value: Any) -> Any:
-    """Hydra would expand ${…} in a user's column name."""
+    """Hydra would expand ${…} in a user's name. `instantiate` undoes an escape twice over."""
     if isinstance(value, dict):
         return {key: _without_interpolation(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_without_interpolation(item) for item in value]
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+    return _escaped(_escaped(value)) if isinstance(value, str) else value
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)

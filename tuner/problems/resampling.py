@@ -1,4 +1,4 @@
-"""Turns the histograms of recorded rewards into a distribution that runs can draw from."""
+"""Turns histograms or summaries of recorded rewards into a distribution to draw from."""
 
 import math
 from collections import Counter
@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.core.rewards import BERNOULLI, RECORDED, REWEIGHTED, SOURCE
+from tuner.core.rewards import BERNOULLI, GAUSSIAN, RECORDED, REWEIGHTED, SOURCE
 from tuner.problems.distribution import Distribution
 from tuner.problems.instances import LISTED, UNCERTAIN_MEANS, UNCERTAIN_RATES, Population
 from tuner.problems.posterior import likely_spreads
 from tuner.schema import Mistake
+from tuner.tables.shapes import Amounts
 
 Histogram = Counter[float]  # how often one arm gave each reward
 
 _POOL_WORTH = 5  # an arm's experiment says as much about its noise as so many of its own rewards
+_NO_LIMITS = (-1e15, 1e15)
 
 
 class Sample(NamedTuple):
@@ -87,6 +89,33 @@ def resampling(
         limits=limits,
         deviation=deviation,
     )
+
+
+def summarised(experiments: Sequence[Amounts], uncertainty: bool, tolerance: float) -> Distribution:
+    """With none to resample, rewards are Gaussian, and as noisy as the noisiest arm's."""
+    ordered = sorted(
+        sorted(zip(arms.mean, arms.size, arms.squares, strict=True)) for arms in experiments
+    )
+    means, precisions, spreads, noise = [], [], [], 0.0
+    for experiment in ordered:
+        mean, size, squares = np.array(experiment).T
+        if squares.sum() <= 0:
+            raise Mistake(("path",), "holds an experiment without any noise. Check its spreads.")
+        pooled = squares.sum() / (size - 1).sum()
+        variances = (squares + _POOL_WORTH * pooled) / (size - 1 + _POOL_WORTH)
+        noise = max(noise, math.sqrt(variances.max()))
+        means.append(mean)
+        precisions.append(size / variances)
+        if uncertainty:
+            deviation = math.sqrt(pooled + mean.var())
+            spreads.append(likely_spreads(False, mean, size / variances, deviation, tolerance))
+    sizes, seen = [len(mean) for mean in means], np.concatenate(means)
+    if not uncertainty:
+        return Distribution(Population.of(LISTED, sizes, means=seen), GAUSSIAN, noise)
+    population = Population.of(
+        UNCERTAIN_MEANS, sizes, _NO_LIMITS, seen, np.concatenate(precisions), spreads
+    )
+    return Distribution(population, GAUSSIAN, noise)
 
 
 def _pooled(histograms: Sequence[Histogram]) -> Sample:

@@ -4,11 +4,10 @@ import csv
 import io
 import itertools
 import math
-import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,16 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.errors import InputError, InputWarning, suggest
+from tuner.errors import InputError, InputWarning
 from tuner.files import read_text
 from tuner.schema import shown
+from tuner.tables.cells import MAYBE_THOUSANDS, Number, plain, read_number
+from tuner.tables.header import Header, header_with, likely_header
 
 _MOST_BYTES = 200_000_000
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 50  # lines
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_TRUTHS = {"true": "1", "false": "0"}
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_EMPTY = "is empty. Fill it in or delete the row: a missing value is not a zero."
 
 
 class Layout(NamedTuple):
@@ -61,14 +58,14 @@ class Table:
         """Names that group the rows. Two that look alike may be a slip, or meant to differ."""
         cells = self.columns[column]
         if one_may_be_empty and cells.count("") == 1:
-            self._warn(cells.index(""), column, "is empty. The row counts as an arm of its own.")
+            self.warn(cells.index(""), column, "is empty. The row counts as an arm of its own.")
         else:
             self.names(column)
         first_spelling: dict[str, str] = {}
         for cell in dict.fromkeys(cells):
             essence = " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
             if (other := first_spelling.setdefault(essence, cell)) != cell:
-                self._warn(
+                self.warn(
                     cells.index(cell),
                     column,
                     f"{shown(cell)} counts as different from {shown(other)} in line "
@@ -77,62 +74,71 @@ class Table:
                 break
         return cells
 
-    def is_numeric(self, column: str) -> bool:
-        """Whether most of it is."""
-        cells = [cell for cell in self.columns[column][:1000] if cell]
-        return 2 * sum(map(_is_number, cells)) > len(cells)
+    def only(self, rows: Sequence[int]) -> "Table":
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return Table(self.path, self.separator, [self.lines[row] for row in rows], columns)
 
     def numbers(self, column: str, whole: bool = False, may_be_empty: bool = False) -> Floats:
         """The column's values. With `whole`, they must be counts. An empty cell gives NaN."""
         cells = self.columns[column]
-        spellings = list(dict.fromkeys(cells))
-        values = {}
-        for cell in spellings:
-            number = _TRUTHS.get(cell.casefold(), cell)
-            value = float(number.replace(",", ".")) if _NUMBER.fullmatch(number) else math.nan
-            if not abs(value) < 1e15 and (cell or not may_be_empty):
-                advice = "Write a plain number, without units or thousands separators."
-                problem = f"{shown(cell)} is not a number. {advice}" if cell else _EMPTY
-                raise self.error(cells.index(cell), column, problem)
-            values[cell] = value
-        self._refuse_thousands(column, spellings, whole)
+        spelt = {}
+        for cell in dict.fromkeys(cells):
+            if (number := read_number(cell)) and abs(float(number.text)) < 1e15:
+                spelt[cell] = number
+            elif cell or not may_be_empty:
+                problem = f"{shown(cell)} is not a number. Write a plain one, without a unit."
+                raise self.error(cells.index(cell), column, problem if cell else _EMPTY)
+        self._refuse_mixed_units(column, spelt)
+        grouping = "".join(m for m in ",." if self._separates_thousands(m, column, spelt, whole))
+        values = {cell: number.value(grouping) for cell, number in spelt.items()}
         for cell, value in values.items():
-            if whole and (value < 0 or value != int(value)):
+            if whole and (value < 0 or value != int(value) or spelt[cell].unit):
                 problem = f"{cell} is not a count. Write a whole number, 0 or more."
                 raise self.error(cells.index(cell), column, problem)
-        return np.array([values[cell] for cell in cells])
+        return np.array([values.get(cell, math.nan) for cell in cells])
 
-    def _warn(self, row: int, column: str, message: str) -> None:
+    def warn(self, row: int, column: str, message: str) -> None:
         warnings.warn(str(self.error(row, column, message)), InputWarning, stacklevel=2)
 
-    def _refuse_thousands(self, column: str, spellings: list[str], whole: bool) -> None:
-        """1,234 is a fraction only if the file shows elsewhere that its mark is the decimal one."""
-        for mark in ",.":
-            marked = [cell for cell in spellings if mark in cell]
-            doubtful = [cell for cell in marked if _MAYBE_THOUSANDS.fullmatch(cell)]
-            usual = mark == "." and self.separator != ";" and not whole
-            if doubtful and len(doubtful) == len(marked) and not usual:
-                cell = doubtful[0]
-                raise self.error(
-                    self.columns[column].index(cell),
-                    column,
-                    f"{cell} could be a fraction, or {cell.replace(mark, '')} with a thousands "
-                    "separator. Save the file without thousands separators, or with another "
-                    "number of decimals.",
-                )
+    def _refuse_mixed_units(self, column: str, spelt: dict[str, Number]) -> None:
+        examples = {number.unit: cell for cell, number in spelt.items() if float(number.text)}
+        if "%" not in examples:
+            examples.pop("", None)  # a currency sign is often left off
+        if len(examples) > 1:
+            one, other, *_ = examples.values()
+            problem = f"{other} is in another unit than {one}. Write them alike."
+            raise self.error(self.columns[column].index(other), column, problem)
 
-
-_EMPTY = "is empty. Fill it in or delete the row: a missing value is not a zero."
-
-
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell)) or cell.casefold() in _TRUTHS
+    def _separates_thousands(
+        self, mark: str, column: str, spelt: dict[str, Number], whole: bool
+    ) -> bool:
+        """Whether `mark` does in cells such as 1,234. The rest of the column has to show it."""
+        cell = next((cell for cell, x in spelt.items() if x.doubtful_mark == mark), None)
+        decimal_marks = {number.decimal_mark for number in spelt.values()} - {""}
+        if cell is None or mark in decimal_marks:
+            return False
+        unit = spelt[cell].unit
+        is_money = unit not in ("", "%")
+        if (
+            any(number.thousands_mark == mark for number in spelt.values())
+            or (whole and (mark, self.separator) != (".", ","))
+            or (is_money and (decimal_marks or (mark == "," and unit in "$£¥")))
+        ):
+            return True
+        if mark == "." and self.separator != ";" and not (whole or decimal_marks or unit == "€"):
+            return False
+        raise self.error(
+            self.columns[column].index(cell),
+            column,
+            f"{cell} could be a fraction, or {cell.replace(mark, '')} with a thousands separator. "
+            "Save the file without thousands separators, or with another number of decimals.",
+        )
 
 
 def unambiguous(value: float) -> str:
     """`value` in full, and so that no reader takes its point for a thousands separator."""
     text = repr(float(value)).removesuffix(".0")
-    return text + "0" * bool(_MAYBE_THOUSANDS.fullmatch(text))
+    return text + "0" * bool(MAYBE_THOUSANDS.fullmatch(text))
 
 
 def read_table(path: Path, wanted: Sequence[str], as_log: bool = False) -> Table:
@@ -143,8 +149,23 @@ def read_table(path: Path, wanted: Sequence[str], as_log: bool = False) -> Table
     text = read_text(path, _MOST_BYTES)
     if as_log and not text.strip():
         return Table(path, ",", [], {name: [] for name in wanted})
-    separator, header_line, header = _find_header(path, text, wanted)
-    positions = [header.index(plain(name)) for name in wanted]
+    return _parse(path, text, header_with(path, text, wanted), wanted, as_log)
+
+
+def read_whole_table(path: Path, named: Sequence[str], is_usual: Callable[[str], object]) -> Table:
+    """All columns, of which the `named` ones keep that spelling. Usual names mark the header."""
+    text = read_text(path, _MOST_BYTES)
+    header = likely_header(path, text, named, is_usual)
+    times = Counter(map(plain, header.names))
+    others = times.keys() - {*map(plain, named)}
+    # Two columns of one name are in the way only if they may matter.
+    rest = [x for x in header.names if plain(x) in others and (times[plain(x)] == 1 or is_usual(x))]
+    return _parse(path, text, header, list(dict.fromkeys([*named, *rest])), as_log=False)
+
+
+def _parse(path: Path, text: str, found: Header, wanted: Sequence[str], as_log: bool) -> Table:
+    separator, header_line, header = found
+    positions = found.positions(path, wanted)
     stream = io.StringIO(text)
     head = "".join(itertools.islice(stream, header_line)).removesuffix("\n") + "\n"
     layout = Layout(head, separator, len(header), positions, []) if as_log else None
@@ -176,57 +197,3 @@ def _fit(row: list[str], width: int) -> None:
     if "".join(row[width:]).strip():
         raise csv.Error(f"more cells than the header's {width}")
     row += [""] * (width - len(row))
-
-
-def guess_header(path: Path, usual: Sequence[str]) -> list[str]:
-    """The names in the line that has most of the `usual` ones, and is as wide as the rest."""
-    lines = list(_first_lines(path, read_text(path, _MOST_BYTES)))
-    known = {plain(name) for name in usual}
-    widths = Counter((separator, len(cells)) for separator, _, cells in lines)
-
-    def score(line: tuple[str, int, list[str]]) -> tuple[bool, bool, int, int]:
-        separator, _, cells = line
-        names = [plain(cell) for cell in cells if cell.strip()]
-        is_wordy = not any(map(_is_number, names)) or not known.isdisjoint(names)
-        return len(names) > 1, is_wordy, len(known & {*names}), widths[separator, len(cells)]
-
-    names = [cell.strip() for cell in max(lines, key=score)[2] if cell.strip()]
-    return [name for name in names if sum(plain(name) == plain(x) for x in names) == 1]
-
-
-def plain(name: str) -> str:
-    """A column's name, without what people vary in typing it."""
-    return " ".join(name.casefold().replace("_", " ").split()).removeprefix("'")
-
-
-def _first_lines(path: Path, text: str) -> Iterator[tuple[str, int, list[str]]]:
-    """Each of them as each separator would split it: (separator, number, cells)."""
-    if not text.strip():
-        raise InputError(f"{path} is empty.")
-    for number, line in enumerate(itertools.islice(io.StringIO(text), _HEADER_WITHIN), 1):
-        for separator in _SEPARATORS:
-            yield separator, number, _cells(line, separator)
-
-
-def _find_header(path: Path, text: str, wanted: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The separator, the header's line number, and its plain names."""
-    candidates = [
-        (separator, number, [plain(cell) for cell in cells])
-        for separator, number, cells in _first_lines(path, text)
-    ]
-    names = {plain(name) for name in wanted}
-    separator, number, header = max(
-        candidates, key=lambda found: (len(names & {*found[2]}), len(found[2]) > 1)
-    )
-    for name in wanted:
-        if plain(name) not in header:
-            raise InputError(f"{path} has no column {name!r}. {suggest(name, header)}")
-        if header.count(plain(name)) > 1:
-            raise InputError(f"{path}, line {number}: two columns are called {name!r}. Rename one.")
-    return separator, number, header
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return next(
-        csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
-    )

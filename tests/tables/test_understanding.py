@@ -1,0 +1,239 @@
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tuner import InputError
+from tuner.tables.dates import round_numbers
+from tuner.tables.understanding import understand
+
+RATES = {"A": 0.1, "B": 0.3}
+AMOUNTS = {"A": 15, "B": 1250}
+
+
+def read(text, **given):
+    Path("t.csv").write_text(text.replace(" / ", "\n") + "\n", encoding="utf-8")
+    return understand(Path("t.csv"), given, ["tune", "init", "--from", "t.csv"])
+
+
+def means(found):
+    keys, amounts = found.rows.by_arm()
+    return {arm: pytest.approx(mean) for (_, arm), mean in zip(keys, amounts.mean, strict=True)}
+
+
+def running(header="day,variant,visitors,conversions", days=range(1, 7), day="{}"):
+    rows = (
+        f"{day.format(k)},{x},{k * 100},{k * n}" for k in days for x, n in (("A", 10), ("B", 30))
+    )
+    return " / ".join([header, *rows])
+
+
+TABLES_OF_RATES = [
+    "Variante;Besucher;Käufe / A;1.000;100 / B;2.000;600",
+    "Konversiot,Ryhmä,Kävijät / 100,A,1000 / 600,B,2000",
+    "Sürüm\tZiyaretçi\tSipariş\tOran / A\t1 000\t100\t0,1 / B\t2 000\t600\t0,3",
+    'Spring test / Exported,2024-03-01 /  / Variation,"Unique\nvisitors",Orders / A,50,5 / B,50,15',
+    'variant,users,conversion rate,lift / A,"1,000",10%, / B,"2,000",30.0%,200%',
+    "Variante;Visiteurs;Taux de conversion (%) / A;1000;10,0 / B;2000;30,0",
+    "model,n,accuracy / A,500,0.1 / B,500,0.3",
+    "variant,visitors,conversions,revenue,bounce rate / A,100,10,$55,0.5 / B,100,30,$70,0.4",
+    "ad,impressions,clicks,conversions,CTR / A,1000,100,7,10% / B,1000,300,9,30%",
+    "variant,converted,not converted / A,10,90 / B,30,70",
+    "variant_id,variant_name,sessions,signups / 7,A,100,10 / 9,B,100,30",
+    ",variant,visitors,conversions / 0,A,100,10 / 1,B,100,30",
+    "pvm,versio,kävijät,ostot / 1.3.2024,A,60,5 / 1.3.2024,B,50,15 / 2.3.2024,A,40,5"
+    " / 2.3.2024,B,50,15",
+    "date,arm,n,wins / 20240301,A,60,5 / 20240301,B,50,15 / 20240302,A,40,5 / 20240302,B,50,15",
+    "päivä,x,y,z / 1,A,60,5 / 1,B,50,15 / 2,A,40,5 / 2,B,50,15",
+    "variant,yes,no / A,10,90 / B,30,70",
+    "id,group,bought / "
+    + " / ".join(
+        f"{7919 * k % 1000},{'AB'[k % 2]},{'ja' if k in (0, 1, 3, 5) else 'nein'}"
+        for k in range(20)
+    ),
+    "userId,timestamp,variant,sessions,converted / "
+    + " / ".join(
+        f"u{k},2024-03-01 10:{k:02},{'AB'[k % 2]},{k % 3 + 1},{k in (0, 1, 3, 5)}"
+        for k in range(20)
+    ),
+    "asiakas,ryhmä,osti / "
+    + " / ".join(f"{10000 + 37 * k},{'AB'[k % 2]},{int(k in (0, 1, 3, 5))}" for k in range(20)),
+    "question,A,B / " + " / ".join(f"Why {k}?,{int(k < 1)},{int(k < 3)}" for k in range(10)),
+]
+TABLES_WITH_TOTALS = [
+    "variant,visitors,conversions / A,100,10 / B,200,60 / Yhteensä,300,70",
+    "variant,visitors,conversions / Kaikki,300,70 / A,100,10 / B,200,60",
+    "variant,visitors,conversions / A,100,10 / B,200,60 / ,300,70",
+    "variant,visitors,conversions / A,100,10 / B,200,60 / Total,290,68",
+    "variant,visitors,rate / A,1000,10.0% / B,2000,30.0% / Σύνολο,3000,23.3%",
+    "variant,n,mean,sd / A,100,0.1,1.5 / B,200,0.3,1.5 / Toplam,300,0.23,",
+    "date,variant,visitors,conversions / 2024-03-01,A,60,6 / 2024-03-01,B,50,15"
+    " / 2024-03-01,Hepsi,110,21"
+    " / 2024-03-02,A,40,4 / 2024-03-02,B,50,15 / 2024-03-02,Hepsi,90,19",
+    "date,variant,visitors,conversions / 2024-03-01,A,60,6 / 2024-03-01,B,50,15 / 2024-03-02,A,40,4"
+    " / 2024-03-02,B,50,15 / Celkem,A,100,10 / Celkem,B,100,30",
+    "date,variant,visitors,conversions / 2024-03-01,A,60,6 / 2024-03-01,B,50,15 / 2024-03-02,A,40,4"
+    " / 2024-03-02,B,50,15 / Celkem,,200,40",
+    "variant,device,visitors,conversions / A,pc,60,6 / A,phone,40,4 / A Total,,100,10 / B,pc,50,15"
+    " / B,phone,50,15 / B Total,,100,30 / Grand Total,,200,40",
+]
+TABLES_OF_AMOUNTS = [
+    'order_id,variant,revenue / 1,A,$10.00 / 2,B,"$1,200" / 3,A,$20 / 4,B,"$1,300.00"',
+    "Nr;Gruppe;Umsatz / 1;A;10,00 € / 2;B;1.200,00 € / 3;A;20,00 € / 4;B;1.300 €",
+    "rivi,x,y / 1,A,10.5 / 2,B,1200 / 3,A,19.5 / 4,B,1300",
+    "date,variant,latency_ms / 2024-03-01,A,10 / 2024-03-01,B,1200 / 2024-03-02,A,20"
+    " / 2024-03-02,B,1300",
+    "Variante;Anzahl;Mittelwert;Standardabweichung / A;100;15;3,5 / B;100;1250;40",
+    "variant,count,mean,std,min,25%,50%,max / A,9.0,15,3.5,1,2,3,40 / B,9.0,1250,40,1,2,3,2000",
+    "variant,users,revenue,revenue per user,sd / A,10,150,15,3 / B,10,12500,1250,30",
+    "run,A,B / 1,10,1200 / 2,20,1300 / 3,,1250",
+    "A,B / 10,1200 / 20,1300",
+    "variant,revenue / A,10 / A,20 / A,15 / A,15 / B,1200 / B,1300 / B,1250 / Suma,3810",
+]
+
+
+@pytest.mark.parametrize("text", TABLES_OF_RATES)
+def test_rates_in_every_shape_and_language(text):
+    found = read(text)
+    assert (means(found), found.doubts, found.columns.skip) == (RATES, [], None)
+
+
+@pytest.mark.parametrize("text", TABLES_OF_AMOUNTS)
+def test_amounts_in_every_shape_and_language(text):
+    assert means(read(text)) == AMOUNTS
+
+
+@pytest.mark.parametrize("text", TABLES_WITH_TOTALS)
+def test_total_rows_are_left_out_with_a_note(text):
+    found = read(text)
+    assert means(found) == RATES
+    assert found.rows.amounts.size.sum() in (200, 300, 3000)
+    assert "Left out as a total" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "control,200,20 / x,100,9 / y,100,11",
+        "red,200,25 / x,100,9 / y,100,11",
+        "Total care,9,1 / x,9,2 / y,9,3",
+    ],
+)
+def test_an_arm_with_half_of_the_traffic_is_no_total(rows):
+    assert len(means(read(f"variant,visitors,conversions / {rows}"))) == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        running(),
+        running(days=range(6, 0, -1), day="0{}/03/2024"),
+        running(days=[3, 1, 2, 6, 5, 4], day="Mar {} 2024"),
+        running("day,variant,cumulative users,cumulative orders", days=[3, 6]),
+    ],
+)
+def test_running_totals_are_taken_apart(text):
+    found = read(text)
+    assert (means(found), found.rows.by_arm()[1].size.tolist()) == (RATES, [600, 600])
+    assert "running totals" in found.notes[0]
+
+
+def test_rows_know_their_lines_rounds_and_spreads():
+    days = [[1.0, 2, 6], [1.0, 2, 6, 10, 20]]
+    text = " / ".join(
+        f"{k},A,{len(x)},{np.mean(x)},{np.var(x, ddof=1)}" for k, x in enumerate(days)
+    )
+    rows = read(f"Title / day,arm,n,mean,variance / {text}", cumulative=True).rows
+    assert (rows.lines, rows.rounds, rows.amounts.size.tolist()) == ([3, 4], ["0", "1"], [3, 2])
+    assert [*rows.amounts.mean, *rows.amounts.variance] == pytest.approx([3, 15, 7, 50])
+
+
+@pytest.mark.parametrize(
+    ("text", "choices"),
+    [
+        (running(days=[1, 2, 3]), ["--cumulative", "--no-cumulative"]),
+        (
+            "variant,views,clicks,orders / A,90,9,1 / B,90,8,2",
+            ["--successes clicks", "--successes orders"],
+        ),
+        (
+            "variant,converted,revenue / A,1,5 / B,0,0 / A,0,0 / B,1,9",
+            ["--reward converted", "--reward revenue"],
+        ),
+        ("model,prompt,score / a,x,1 / a,y,2 / b,x,3 / b,y,5", ["--arm model", "--arm prompt"]),
+        ('dish,"so, so",bad,ok,good / A,1,2,3,4 / B,9,3,2,1', ['"so, so=1",bad=2,ok=3,good=4']),
+        (
+            "date,variant,conversions / 1 May,A,9 / 1 May,B,3 / 2 May,A,7 / 2 May,B,4",
+            ["--reward conversions"],
+        ),
+    ],
+)
+def test_two_readings_get_a_command_each_and_each_works(text, choices, tune):
+    with pytest.raises(InputError) as refusal:
+        read(text)
+    commands = [line for line in str(refusal.value).splitlines() if line.startswith("  tune")]
+    for choice, command in zip(choices, commands, strict=True):
+        assert choice in command
+        assert tune(*shlex.split(command)[1:], "--output", "-").status == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("variant,visitors,revenue / A,100,55 / B,100,70", "says nothing of the noise"),
+        ("variant,n,mean,standard error / A,100,5.5,0.1 / B,100,7.1,0.1", "nothing of the noise"),
+        (
+            "date,variant,visitors,revenue / 1 May,A,9,5 / 1 May,B,8,3 / 2 May,A,7,6 / 2 May,B,9,4",
+            "noise",
+        ),
+        ("user_id,variant / 11,A / 25,B / 31,A / 47,B", "Cannot tell"),
+        ("kunde_x,variant / 48213,A / 10922,B / 77310,A / 35001,B", "Cannot tell"),
+        ("date,variant / 20240301,A / 20240301,B / 20240305,A / 20240305,B", "Cannot tell"),
+        ("metric,A,B / visitors,100,200 / conversions,10,60", "a row for each measure"),
+        ("day,A visitors,A orders,B visitors,B orders / 1,90,9,80,8 / 2,70,7,60,9", "Cannot tell"),
+        ("A,10.5 / B,3.5 / A,2.5 / B,1.5", "no header"),
+        ("variant,n,rate / A,100,4.5 / B,100,6", "add % to the header"),
+        ("variant,n,rate / A,100,4.5% / B,100,0.06", "another unit"),
+        ("variant,revenue / A,$1 / B,€2 / A,$3 / B,$4", "line 3, column revenue: €2 is in another"),
+        (
+            "variant\trevenue / A\t3.500 / B\t7,25 / A\t1 / B\t2",
+            "line 2, column revenue: 3.500 could be",
+        ),
+        ("variant,visitors,orders / A,100,10 / B,100,300", "line 3, column orders: is larger"),
+        ("variant,visitors,orders / A,100,10 / B,n/a,3 / C,9,3", "line 3, column visitors: 'n/a'"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("column", ["experiment", "koe"])
+def test_several_experiments_are_pointed_out(column):
+    text = f"{column},variant,n,clicks / x,A,90,3 / x,B,90,6 / y,A,90,15 / y,B,90,12"
+    (doubt,) = read(text).doubts
+    assert "added up" in doubt
+    assert f"--group {column}" in doubt
+    assert read(text, group=column).doubts == []
+
+
+def test_a_changed_split_that_reverses_the_order_is_pointed_out():
+    text = "week,variant,users,orders / 1,A,9000,900 / 1,B,1000,110 / 2,A,{} / 2,B,{}"
+    (doubt,) = read(text.format("5000,200", "5000,250")).doubts
+    assert "'A' is above 'B' in total, but below it for the same week. Add --group week" in doubt
+    assert read(text.format("4500,180", "500,25")).doubts == []
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        ["2024-03-01", "2024-02-29", "2024-03-02"],
+        ["01/03/2024", "29/02/2024", "02/03/2024"],
+        ["3/1/24", "2/29/24", "3/2/24"],
+        ["1 March 2024", "29 Feb 2024", "2 March 2024"],
+        ["Day 10", "Day 9", "Day 11"],
+    ],
+)
+def test_rounds_are_put_in_order(days):
+    assert round_numbers(days * 2).tolist() == [1, 0, 2] * 2

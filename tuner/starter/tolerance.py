@@ -1,0 +1,65 @@
+"""A tolerance below the gaps that matter in a pilot. Above them, any pick would be correct."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tuner.core.arrays import Floats
+
+_FEW_ARMS = 20  # in a larger field, one of the leading few is good enough
+_CLEAR = 2  # standard errors
+_FINEST = 0.1  # standard errors: a gap far below one is an accident, and endless to simulate
+
+
+class Experiment(NamedTuple):
+    gaps: Floats  # of each arm from the best, rising from 0
+    errors: Floats  # their standard errors
+
+    @staticmethod
+    def of(means: Floats, sizes: Floats, noise: float) -> "Experiment":
+        """Larger means are better."""
+        order = np.argsort(-means, kind="stable")
+        errors = noise * np.sqrt(1 / sizes[order] + 1 / sizes[order[0]])
+        return Experiment(means.max() - means[order], errors)
+
+    @property
+    def gap_that_matters(self) -> float:
+        """The middle arm's, so that a blind pick fails half the time, or a smaller, clear one."""
+        middle = len(self.gaps) // 2
+        clear = self.gaps[(self.gaps > _CLEAR * self.errors) & (len(self.gaps) <= _FEW_ARMS)]
+        return float(min([self.gaps[middle] or self.gaps[-1], *clear]))
+
+
+def choose(experiments: list[Experiment], noise: float, rate: float | None) -> tuple[float, str]:
+    """The tolerance, and where it comes from."""
+    usual = rounded(min(noise / 15, (rate or math.inf) / 10), 1)
+    gap = float(np.median([e.gap_that_matters for e in experiments]))
+    finest = _FINEST * float(np.median([np.median(e.errors) for e in experiments]))
+    if usual <= max(gap / 2, finest) * (1 + 1e-9):
+        return usual, "a tenth of the rate" if rate else "a fifteenth of the noise"
+    if gap / 2 < finest:
+        return _rounded_down(finest), "the pilot shows next to no gap"
+    return _rounded_down(gap / 2), f"at most half the pilot's gap of {gap:.3g}"
+
+
+def doubt(experiments: list[Experiment], tolerance: float, chosen: float) -> str | None:
+    """If a blind pick would nearly always be within `tolerance` of the pilot's best."""
+    blind = float(np.mean([np.mean(e.gaps <= tolerance * (1 + 1e-9)) for e in experiments]))
+    if blind < 0.9:
+        return None
+    advice = "Set --tolerance to the smallest difference that you care about"
+    return (
+        f"{'Every' if blind == 1 else 'Nearly every'} arm of the pilot is within the tolerance of "
+        f"{tolerance:g} of the best, so any pick is correct, and a certificate would say little. "
+        + (f"Try --tolerance {chosen:g}." if chosen < tolerance else f"{advice}.")
+    )
+
+
+def rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def _rounded_down(value: float) -> float:
+    digits, _, exponent = f"{value:.6e}".partition("e")
+    return float(f"{digits[0]}e{exponent}")

@@ -1,0 +1,89 @@
+"""What names suggest. A name only nominates a column: `guessing` checks it against the values."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# The first role that has the whole name wins, or else the first that has one of its words.
+# A word marked = counts only as the whole name. Case, accents and a plural s make no difference.
+ROLES = {
+    "aside": "lift uplift improvement significance confidence ci pvalue =p_value se sem stderr "
+    "=standard_error =std_error =std_err =precision median min max p50 p90 p95 p99 lower upper "
+    "allocation split =weight =share =age =year =zip =seed standardfehler",
+    "sd": "sd std stdev stddev deviation sigma standardabweichung stdabw ecart desviacion desvio",
+    "variance": "variance =var varianz varianza variancia",
+    "rate": "rate ctr cvr =cr accuracy proportion konversionsrate conversionrate klickrate quote "
+    "taux tasa taxa tasso конверсия 转化率",
+    "mean": "mean avg average per arpu mittelwert durchschnitt moyenne moyen =media promedio "
+    "gemiddelde среднее 平均",
+    "arm": "arm variant variation treatment variante variacion variacao wariant variantti "
+    "вариант バリアント パターン 变体",
+    "label": "caption prompt option creative headline version bucket condition model group "
+    "candidate cohort =name gruppe groupe grupo gruppo groep grupa versao версия группа 版本",
+    "group": "=test =test_id =test_name =ab_test experiment contest campaign study "
+    "experience experimento kampagne campagne prueba тест",
+    "round": "date =day =week =month =round =period =batch datum =tag =woche =jour =semaine fecha "
+    "=dia =semana =data =giorno =dag =dzien дата =день 日付 日期",
+    "id": "id uid uuid userid index idx =row =rank =nr =# =number =user =visitor =customer "
+    "=session =item =question =task =run =step =trial =participant =subject unnamed timestamp "
+    "=created_at =ts nummer numero =kunde =client =usuario номер",
+    "failures": "failure failed not non unconverted =no =false =losses =misses =incorrect "
+    "misserfolge echec fracaso",
+    "successes": "successes success conversion converted converter conv click clicked win signup "
+    "purchase purchased buyer order open opened correct passed install error bounce churned "
+    "retained lead sale =yes =true konversion konversionen klick kaufe bestellungen erfolge "
+    "clic clique achat commande conversiones conversoes conversioni conversie compra pedido "
+    "acquisti konwersje konverteringar конверсии клики покупки コンバージョン 转化",
+    "trials": "trial impression view pageview visitor visit session user sent shown attempt "
+    "request recipient delivered exposure exposed sample observation participant =n =total =count "
+    "=size besucher besuche nutzer sitzungen aufrufe impressionen anzahl visiteur visite "
+    "utilisateur effectif visitante visita usuario impresiones sesiones visitatori utenti bezoeker "
+    "besokare uzytkownicy посетители пользователи показы 訪問者 访客",
+    "reward": "reward score rating outcome revenue value result amount spend profit price cost "
+    "latency duration time ms seconds loss umsatz betrag wert ergebnis dauer kosten latenz revenu "
+    "montant ingreso importe receita valor ricavi omzet выручка",
+}
+SMALLER_IS_BETTER = (
+    "latency duration time ms millisecond second sec delay wait cost cpa cpc error failure failed "
+    "loss bounce churn churned crash crashes defect complaint unsubscribe refund timeout regret "
+    "mse rmse mae wer perplexity latenz dauer kosten ladezeit fehler latence duree cout erreur "
+    "latencia tiempo costo coste errores"
+)
+RUNNING = "cumulative cum cumul running kumuliert kumulativ cumule acumulado"
+TOTAL = (
+    "total subtotal =sum =overall =all =all_variants =combined gesamt gesamtergebnis summe "
+    "insgesamt totale totaux =ensemble totaal totalt razem итого всего 合計 合计 总计"
+)
+ARM_NAME = "control treatment variant variation baseline challenger holdout arm =old =new =a =b =c"
+# Ratings whose order is known, worst first. They are worth 1, 2, 3.
+SCALES = [("unfunny", "somewhat funny", "funny"), ("bad", "ok", "good")]
+STARS = re.compile(r"(?:(?:stars?|ratings?) ?)?(\d{1,2})(?:[ -]?(?:stars?|sterne?|★))?")
+
+
+def role_of(name: str) -> str | None:
+    words = _words(name)
+    whole = (role for role, listed in ROLES.items() if "_".join(words) in _entries(listed)[0])
+    return next(whole, None) or next((r for r, x in ROLES.items() if suggests(name, x)), None)
+
+
+def suggests(name: str, listed: str) -> bool:
+    wholes, parts = _entries(listed)
+    words = _words(name)
+    singular = [word.removesuffix("s") for word in words]
+    return "_".join(words) in wholes or not parts.isdisjoint([*words, *singular])
+
+
+@lru_cache
+def _entries(listed: str) -> tuple[set[str], set[str]]:
+    """Those that may be a whole name, and those that may be a part."""
+    entries = _bare(listed).split()
+    return {x.removeprefix("=") for x in entries}, {x for x in entries if x[0] != "="}
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+|#", _bare(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def _bare(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
