@@ -46,6 +46,7 @@ TABLES_OF_RATES = [
     " / 2.3.2024,B,50,15",
     "date,arm,n,wins / 20240301,A,60,5 / 20240301,B,50,15 / 20240302,A,40,5 / 20240302,B,50,15",
     "päivä,x,y,z / 1,A,60,5 / 1,B,50,15 / 2,A,40,5 / 2,B,50,15",
+    "prompt,A,B,remark / " + " / ".join(f"p{k},{int(k < 1)},{int(k < 3)}," for k in range(10)),
     "variant,yes,no / A,10,90 / B,30,70",
     "id,group,bought / "
     + " / ".join(
@@ -87,6 +88,7 @@ TABLES_OF_AMOUNTS = [
     "Variante;Anzahl;Mittelwert;Standardabweichung / A;100;15;3,5 / B;100;1250;40",
     "variant,count,mean,std,min,25%,50%,max / A,9.0,15,3.5,1,2,3,40 / B,9.0,1250,40,1,2,3,2000",
     "variant,users,revenue,revenue per user,sd / A,10,150,15,3 / B,10,12500,1250,30",
+    "user,variant,session_duration / u,A,10 / v,B,1200 / w,A,20 / x,B,1300",
     "run,A,B / 1,10,1200 / 2,20,1300 / 3,,1250",
     "A,B / 10,1200 / 20,1300",
     "variant,revenue / A,10 / A,20 / A,15 / A,15 / B,1200 / B,1300 / B,1250 / Suma,3810",
@@ -190,6 +192,9 @@ def test_two_readings_get_a_command_each_and_each_works(text, choices, tune):
         ("user_id,variant / 11,A / 25,B / 31,A / 47,B", "Cannot tell"),
         ("kunde_x,variant / 48213,A / 10922,B / 77310,A / 35001,B", "Cannot tell"),
         ("date,variant / 20240301,A / 20240301,B / 20240305,A / 20240305,B", "Cannot tell"),
+        ("x,variant,end / 7,A,in / 912,B,out / 88,A,out / 4051,B,in / 30,A,in", "Cannot tell"),
+        ("versio,lkm,ka,hajonta / A,1000,5.2,2.1 / B,1000,5.4,2.2", "Cannot tell"),
+        ("variant,users,purchase_amount / A,1000,520 / B,1000,610", "nothing of the noise"),
         ("metric,A,B / visitors,100,200 / conversions,10,60", "a row for each measure"),
         ("day,A visitors,A orders,B visitors,B orders / 1,90,9,80,8 / 2,70,7,60,9", "Cannot tell"),
         ("A,10.5 / B,3.5 / A,2.5 / B,1.5", "no header"),
@@ -209,7 +214,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(text, message):
         read(text)
 
 
-@pytest.mark.parametrize("column", ["experiment", "koe"])
+@pytest.mark.parametrize("column", ["experiment", "koe", "click_test_id"])
 def test_several_experiments_are_pointed_out(column):
     text = f"{column},variant,n,clicks / x,A,90,3 / x,B,90,6 / y,A,90,15 / y,B,90,12"
     (doubt,) = read(text).doubts

@@ -35,6 +35,8 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
     name = unicodedata.name(character, "")
     if name.startswith("GREEK"):
         spelt = name.split()[-1].lower()
+    elif unicodedata.combining(character):
+        spelt = "^" if "CIRCUMFLEX" in name else ""
     elif name.startswith("BOX DRAWINGS"):
         spelt = "-" if name.endswith("HORIZONTAL") else "+" if " AND " in name else "|"
     elif name.startswith("BRAILLE") or "\u2580" <= character <= "\u25ff":  # the marks of a chart

@@ -27,6 +27,7 @@ from tuner.tables.vocabulary import ARM_NAME, SCALES, STARS, role_of, suggests
 
 _NO_RESULTS = ("aside", "id", "round", "group")
 _MOST_TO_COMBINE = 8  # columns for one purpose
+_MANY_ITEMS = 10
 _RATE_ROUNDING = 0.0051  # of a rate in whole percents
 
 
@@ -40,18 +41,10 @@ def readings(profiles: list[Profile], given: dict[str, Any]) -> list[Reading]:
     if "rewards" in given:
         return [Reading(given)]
     free = [p for p in profiles if p.name not in names_in(given) and p.distinct]
-    is_open = given.keys().isdisjoint(["arm", *RESULT_KEYS])
-    wide = [
-        p
-        for p in free
-        if p.is_numeric and p.role not in _NO_RESULTS and not p.counts_up([""] * len(p.cells))
-    ]
-    is_wide = is_open and len(wide) > 1 and all(p.role != "trials" for p in wide)
+    wide = _columns_per_arm(free) if given.keys().isdisjoint(["arm", *RESULT_KEYS]) else []
     by_column = given | {"rewards": [p.name for p in wide]}
-    if is_wide and all(suggests(p.name, ARM_NAME) for p in wide):
-        return [
-            Reading(by_column, not any(p.role for p in free if p.role == "arm" and p not in wide))
-        ]
+    if wide and all(suggests(p.name, ARM_NAME) for p in wide):
+        return [Reading(by_column)]
 
     arms = [p for p in profiles if p.name == given["arm"]] if "arm" in given else _arms(free)
     found = [
@@ -59,16 +52,33 @@ def readings(profiles: list[Profile], given: dict[str, Any]) -> list[Reading]:
         for arm in arms[:_MOST_TO_COMBINE]
         for reading in _Layout.around(arm, profiles, free).results(given)
     ]
-    if is_wide and not any(reading.is_sure for reading in found):
-        are_alike = len({(p.role, p.is_binary) for p in wide}) == 1 and not any(
-            p.is_serial for p in wide
-        )
-        has_arms = any(arm.role or arm.distinct < len(arm.cells) for arm in arms if arm not in wide)
-        if not has_arms or (
-            are_alike and not any(arm.role == "arm" for arm in arms if arm not in wide)
-        ):
-            found.append(Reading(by_column, are_alike and not has_arms))
-    return found
+    if not wide or any(reading.is_sure for reading in found):
+        return found
+    labels = [arm for arm in arms if arm not in wide]
+    if any(arm.distinct < len(arm.cells) for arm in labels):
+        return found
+    if len(wide[0].cells) >= _MANY_ITEMS and all(p.is_fraction for p in wide):
+        return [Reading(by_column)]  # scores on items, whatever names those
+    return [*found, Reading(by_column, not labels and _are_alike(wide))]
+
+
+def _columns_per_arm(free: list[Profile]) -> list[Profile]:
+    """Those that could each hold an arm's rewards, unless names speak against it."""
+    numeric = [p for p in free if p.is_numeric and p.role not in _NO_RESULTS]
+    found = [p for p in numeric if not p.counts_up([""] * len(p.cells))]
+    has_arms = any(p.role == "arm" and not p.is_numeric for p in free)
+    has_scale = any(len({plain(p.name) for p in found} & {*scale}) > 1 for scale in SCALES)
+    has_count = any(p.role == "trials" for p in found)
+    return [] if len(found) < 2 or has_arms or has_scale or has_count else found
+
+
+def _are_alike(columns: list[Profile]) -> bool:
+    """Whether they could measure the same thing."""
+    sizes = [np.abs(np.nan_to_num(p.values)).max() for p in columns]
+    kinds = {(p.role, p.is_binary, p.is_count) for p in columns}
+    return (
+        len(kinds) == 1 and max(sizes) <= 5 * min(sizes) and not any(p.is_serial for p in columns)
+    )
 
 
 def round_column(profiles: list[Profile], arms: list[str]) -> Profile | None:
@@ -200,9 +210,7 @@ class _Layout:
                 or (won.role, size.role) == ("successes", "trials")
             )
         ]
-        fractions = [
-            p for p in self._called("mean", None) if np.all((p.values >= 0) & (p.values <= 1))
-        ]
+        fractions = [p for p in self._called("mean", None) if p.is_fraction]
         confirmed = [x for x in pairs if any(_is_ratio(r, *x) for r in rates + fractions)]
         found = [
             Reading(
@@ -213,7 +221,7 @@ class _Layout:
         if confirmed or (pairs and (wins or losses)):
             return found
         if len(unnamed) > 2 and not self._called("trials"):
-            return [_in_order(unnamed), *found]
+            return [_in_order(unnamed), *(found if len(unnamed) == 3 else [])]
         for rate, size in itertools.product(
             rates or [p for p in fractions if not p.is_count], sizes
         ):
@@ -226,12 +234,13 @@ class _Layout:
         roles = ("successes", "failures", "reward", "mean", "rate")
         found = [p for p in self.numeric if p.role in roles]
         found = found or [p for p in self._called(None) if not p.is_serial and p.distinct > 1]
-        # A day's conversions or its rate, without its visitors, is no observation.
-        sums = ("successes", "failures", "rate")
-        return [
-            Reading({"reward": p.name}, not (self.is_totalled and p.role in sums) or p.is_binary)
-            for p in found
-        ]
+        return [Reading({"reward": p.name}, self._is_surely_a_reward(p)) for p in found]
+
+    def _is_surely_a_reward(self, column: Profile) -> bool:
+        if column.role in ("successes", "failures", "rate"):  # a day's would need its visitors
+            return column.is_binary or not self.is_totalled
+        could_be_ids = column.is_count and 2 * column.distinct > len(column.cells) > 4
+        return bool(column.role) or not could_be_ids
 
 
 def is_sideways(arms: list[str]) -> bool:

@@ -69,8 +69,6 @@ def _hits(header: Header, wanted: Sequence[str]) -> int:
 def _is_wordy(names: list[str]) -> bool:
     """Whether it has no numbers, but for a scale such as 1 to 5, yes and no, or percentiles."""
     numbers = [name for name in names if read_number(name) and not name.endswith("%")]
-    if len(numbers) < 2:
-        return not numbers or (len(numbers[0]) == 1 and numbers[0].isalpha())
     scales = ([str(k) for k in range(first, first + len(numbers))] for first in (0, 1))
     is_scale = len(numbers) > 2 and any(numbers in (scale, scale[::-1]) for scale in scales)
     return is_scale or all(name.isalpha() for name in numbers)

@@ -68,12 +68,17 @@ class Profile:
         return self.is_count and not np.any(self.values > 1)
 
     @property
+    def is_fraction(self) -> bool:
+        return not np.any((self.values < 0) | (self.values > 1))
+
+    @property
     def is_serial(self) -> bool:
         """Whether it could be ids: whole, all different, and either in order or long."""
         if not self.is_count or self.distinct < len(self.cells) or self.distinct < 4:
             return False
         is_sorted = abs(np.sign(np.diff(self.values)).sum()) == self.distinct - 1
-        is_long = len({*map(len, self.cells)}) == 1 and len(self.cells[0]) > 3
+        lengths = {*map(len, self.cells)}
+        is_long = max(lengths) > (3 if len(lengths) == 1 else 5)
         return bool(is_sorted or is_long or np.ptp(self.values) < 2 * self.distinct)
 
     def counts_up(self, arms: list[str]) -> bool:

@@ -100,7 +100,8 @@ def _only_reading(
         has_ratings = any("counts" in keys for keys, _ in found)
         worth = ", with what each rating is worth" if has_ratings else ""
         choice = "\n  ".join(commands[:_MOST_COMMANDS])
-        raise InputError(f"{problem} Run the reading that you mean{worth}:\n  {choice}")
+        other = f"\nOr name them: {_USAGE}" if len(found) == 1 or has_ratings else ""
+        raise InputError(f"{problem} Run the reading that you mean{worth}:\n  {choice}{other}")
     roles = {p.role for p in profiles if p.is_numeric}
     if (
         roles & {"mean", "reward"}
@@ -120,7 +121,7 @@ def _left_out(table: Table, column: str, cell: str) -> str:
 
 def _is_stratum(profile: Profile) -> bool:
     """Whether it sorts rows into a few kinds, as tests and devices do."""
-    is_label = not profile.is_numeric or profile.role in ("group", "label")
+    is_label = not profile.is_numeric or profile.role in ("group", "label", "id")
     return is_label and 1 < profile.distinct <= len(profile.cells) / 2
 
 
@@ -161,7 +162,7 @@ def _pooling_doubts(rows: Rows, strata: list[Profile], day: Profile | None) -> I
                 "keep only rows with the same split."
             )
         elif profile is not day and (
-            profile.role == "group" or (is_totalled and not profile.role and pairs > arms)
+            profile.role == "group" or (is_totalled and (pairs > arms or profile.role == "id"))
         ):
             yield (
                 f"Rows with different values of {profile.name} were added up as one experiment. "

@@ -8,7 +8,7 @@ from functools import lru_cache
 # A word marked = counts only as the whole name. Case, accents and a plural s make no difference.
 ROLES = {
     "aside": "lift uplift improvement significance confidence ci pvalue =p_value se sem stderr "
-    "=standard_error =std_error =std_err =precision median min max p50 p90 p95 p99 lower upper "
+    "=standard_error =std_error =std_err =precision median =min =max p50 p90 p95 p99 lower upper "
     "allocation split =weight =share =age =year =zip =seed standardfehler",
     "sd": "sd std stdev stddev deviation sigma standardabweichung stdabw ecart desviacion desvio",
     "variance": "variance =var varianz varianza variancia",
@@ -27,6 +27,9 @@ ROLES = {
     "id": "id uid uuid userid index idx =row =rank =nr =# =number =user =visitor =customer "
     "=session =item =question =task =run =step =trial =participant =subject unnamed timestamp "
     "=created_at =ts nummer numero =kunde =client =usuario номер",
+    "reward": "reward score rating outcome revenue value result amount spend profit price cost "
+    "latency duration time ms seconds loss umsatz betrag wert ergebnis dauer kosten latenz revenu "
+    "montant ingreso importe receita valor ricavi omzet выручка",
     "failures": "failure failed not non unconverted =no =false =losses =misses =incorrect "
     "misserfolge echec fracaso",
     "successes": "successes success conversion converted converter conv click clicked win signup "
@@ -36,12 +39,10 @@ ROLES = {
     "acquisti konwersje konverteringar конверсии клики покупки コンバージョン 转化",
     "trials": "trial impression view pageview visitor visit session user sent shown attempt "
     "request recipient delivered exposure exposed sample observation participant =n =total =count "
-    "=size besucher besuche nutzer sitzungen aufrufe impressionen anzahl visiteur visite "
+    "=size =rating_count =num_ratings obs "
+    "besucher besuche nutzer sitzungen aufrufe impressionen anzahl visiteur visite "
     "utilisateur effectif visitante visita usuario impresiones sesiones visitatori utenti bezoeker "
     "besokare uzytkownicy посетители пользователи показы 訪問者 访客",
-    "reward": "reward score rating outcome revenue value result amount spend profit price cost "
-    "latency duration time ms seconds loss umsatz betrag wert ergebnis dauer kosten latenz revenu "
-    "montant ingreso importe receita valor ricavi omzet выручка",
 }
 SMALLER_IS_BETTER = (
     "latency duration time ms millisecond second sec delay wait cost cpa cpc error failure failed "
