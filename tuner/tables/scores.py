@@ -6,7 +6,7 @@ import numpy as np
 
 from tuner.core.arrays import Floats
 from tuner.errors import InputError
-from tuner.tables.table import guess_header, plain, read_table
+from tuner.tables.table import read_table, read_whole_table
 
 
 def read_scores(
@@ -21,10 +21,8 @@ def read_scores(
         scores[rows, columns] = table.numbers(reward, may_be_empty=True)
         found = names.tolist()
     else:
-        found = [
-            name for name in guess_header(path, [item or ""]) if plain(name) != plain(item or "")
-        ]
-        table = read_table(path, found)
+        table = read_whole_table(path, [item] if item else [], lambda _: True)
+        found = [name for name in table.columns if name != item]
         scores = np.array([table.numbers(name, may_be_empty=True) for name in found])
     if np.isnan(scores).any() and not drop:
         raise InputError(f"{path} lacks scores.")
