@@ -36,14 +36,16 @@ class Lines:
             base.mark_point(**_POINT).encode(y, colour, shape, tooltip=["line:N", "words:N"]),
         ]
 
-    def key(self, guides: Mapping[str, Mapping[str, Any]], note: str) -> Any:
+    def key(self, guides: Mapping[str, Mapping[str, Any]], notes: list[str]) -> Any:
         """A legend, which Vega-Lite's own cannot be: it shows either the dash or the shape."""
         colour, dash, shape = self._channels()
         rows = [{"line": x, "y": (k + 0.5) * _ROW} for k, x in enumerate([*self.names, *guides])]
         y, ends = alt.Y("y:Q", scale=None), {"x": alt.value(0), "x2": alt.value(_SAMPLE)}
         own = table(rows[: len(self.names)]).encode(y)
         words = table(rows).mark_text(align="left", fontSize=11, limit=WIDTH - _SAMPLE)
-        footnote = alt.Title(note, orient="bottom", frame="group", fontSize=10, fontWeight="normal")
+        footnote = alt.Title(
+            notes or "", orient="bottom", frame="group", fontSize=10, fontWeight="normal"
+        )
         return alt.layer(
             own.mark_rule(**_LINE).encode(colour, dash, **ends),
             own.mark_point(**_POINT).encode(colour, shape, x=alt.value(_SAMPLE / 2)),

@@ -62,8 +62,11 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
     ]
     guides = {"lower bound": _BOUND} if has_bound else {}
     guides["target accuracy"] = _TARGET
-    is_flawless = any(m["accuracy"] == 1 for m in measurements)
-    key = lines.key(guides, "No failure at all is drawn as half of one." if is_flawless else "")
+    notes = {
+        "No failure at all is drawn as half of one.": any(m["accuracy"] == 1 for m in measurements),
+        "Some runs hit the cap, and count as failures.": any(m["capped"] for m in measurements),
+    }
+    key = lines.key(guides, [note for note, applies in notes.items() if applies])
     return common.styled(alt.vconcat(*panels, key, spacing=12))
 
 
@@ -97,7 +100,9 @@ def _x_axis(name: str, values: list[Any]) -> tuple[list[Any], alt.X]:
     """Where each value lies, and the axis."""
     title = name.removeprefix("problem.")
     if not all(type(value) in (int, float) for value in values):
-        return list(map(spelt, values)), alt.X("x:N", title=title, sort=None).axis(labelAngle=0)
+        words = list(map(spelt, values))
+        angle = -30 if len(set(words)) * max(map(len, words)) > 40 else 0
+        return words, alt.X("x:N", title=title, sort=None).axis(labelAngle=angle)
     if name == "delta":
         title, values = "ln(1/δ)", [-math.log(value) for value in values]
     is_log = name != "delta" and max(values) > _WIDE * min(values) > 0
