@@ -2,42 +2,64 @@
 
 import time
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import tuner
 from benchmarks.common import Rows, cpu_seconds_per_pull, difficulty_30, seconds
+from benchmarks.released import released, released_result
 
+_PULLS = 1e8
 _TARGETS = {
     "lil_ucb": {10: 2, 1000: 4, 100_000: 10},
-    "heuristic": {10: 3, 1000: 8, 100_000: 20},
-    "top_two": {10: 5, 1000: None},
+    "heuristic": {10: 3, 1000: 8, 100_000: 10},
+    "top_two": {10: 5, 1000: 40},
 }
 
 
 def cost_of_a_pull() -> Rows:
     """CPU time per pull, in draws of numpy's standard_normal into a buffer."""
-    for algorithm, targets in _TARGETS.items():
-        for arms, target in targets.items():
-            space = difficulty_30(algorithm, arms, max_samples=10**8)
-            pull, draw = cpu_seconds_per_pull(space, least_pulls=1e8), _seconds_per_draw()
-            row = {"algorithm": algorithm, "arms": arms, "draws": pull / draw, "target": target}
-            yield row | {"ns a pull": pull * 1e9, "ns a draw": draw * 1e9}
+    with released() as release:
+        for algorithm, targets in _TARGETS.items():
+            for arms, target in targets.items():
+                space = difficulty_30(algorithm, arms, max_samples=10**8)
+                yield {"algorithm": algorithm, "arms": arms, "target": target} | _cost(
+                    space, release
+                )
 
 
 def profile_of_lil_ucb() -> Rows:
-    """Where its time goes with 10 arms: each row adds one kind of work to the last."""
+    """Where the time goes: each row adds one kind of work to the one before."""
     clear_winner = [{"family": "sparse", "arms": 10, "gap": 1}]
     staying = {"problems": clear_winner, "search": {"lil_ucb": {"lambda": 100}}}
-    for work, space in {
-        "reward and mean": difficulty_30("uniform", search={"uniform": {"pulls": 1000}}),
-        "index and stopping test": staying,
-        "changing arms": difficulty_30("lil_ucb"),
-    }.items():
-        pull, draw = cpu_seconds_per_pull(space, least_pulls=1e8), _seconds_per_draw()
-        arms = [tuner.trace(space, run=run)["arm"].to_numpy() for run in range(20)]
-        changes = np.concatenate([np.diff(own) != 0 for own in arms]).mean()
-        yield {"work": work, "draws": pull / draw, "share of pulls that change arm": changes}
+    many = partial(difficulty_30, arms=100_000, max_samples=10**8)
+    with released() as release:
+        for work, space in {
+            "10 arms: reward and mean": difficulty_30(
+                "uniform", search={"uniform": {"pulls": 1000}}
+            ),
+            "lil_ucb's index and stopping test": staying,
+            "changing arms": difficulty_30("lil_ucb"),
+            "100,000 arms: instance and a pull each": many(
+                "uniform", search={"uniform": {"pulls": 1}}
+            ),
+            "heuristic's trees": many("heuristic", max_samples=100_000),
+            "its race (and 30% more pulls)": many("heuristic"),
+        }.items():
+            yield {"work": work} | _cost(space, release)
+
+
+def _cost(space: dict[str, Any], release: Path) -> dict[str, object]:
+    pull, draw = cpu_seconds_per_pull(space, _PULLS), _seconds_per_draw()
+    before = released_result(release, "benchmarks.common:cpu_seconds_per_pull", space, _PULLS)
+    return {
+        "draws": pull / draw,
+        "the release's": before / draw,
+        "ratio": pull / before,
+        "ns a draw": draw * 1e9,
+    }
 
 
 def two_threads() -> Rows:
