@@ -8,6 +8,7 @@ import numpy as np
 
 from tuner.core.arrays import Floats, Integers, Records
 from tuner.core.compiling import called, inlined
+from tuner.core.prefetching import prefetch
 from tuner.core.rewards import SOURCE, reward
 from tuner.core.streams import Key, word
 
@@ -86,7 +87,7 @@ def rewind(arms: Arms) -> None:
         arm["count"] = 0
         arm["total"] = 0.0
         arm["mean"] = -math.inf
-        arm["next"] = reward(arm, 0, run, arms.sources, arms.outcomes)
+        arm["next"] = reward(arm, arm["count"], run, arms.sources, arms.outcomes)
 
 
 @inlined
@@ -154,6 +155,34 @@ def pull(arms: Arms, i: int) -> bool:
     arm["mean"] = arm["total"] / arm["count"]
     arm["next"] = reward(arm, arm["count"], run, arms.sources, arms.outcomes)
     return True
+
+
+@inlined
+def pull_while_above(arms: Arms, i: int, bonuses: Floats, floor: float, most: float) -> bool:
+    """`pull` arm `i`, and maybe go on while mean + bonuses[count] > floor, up to a count of `most`.
+
+    This is faster than single pulls, as the arm stays in registers.
+    """
+    run, arm = arms.run[0], arms.arm[np.uint64(i)]
+    pulls, total, upcoming = arm["count"], arm["total"], arm["next"]
+    last = min(int(min(most, len(bonuses) - 1)), pulls + arms.cap[0] - run["pulls"])
+    if run["replaying"] or last <= pulls:
+        return pull(arms, i)
+    while True:
+        pulls, total, latest = pulls + 1, total + upcoming, upcoming
+        upcoming = reward(arm, pulls, run, arms.sources, arms.outcomes)
+        if total / pulls + bonuses[np.uint64(pulls)] <= floor or pulls >= last:
+            break
+    run["pulls"] += pulls - arm["count"]
+    run["last_reward"] = latest
+    arm["count"], arm["total"], arm["mean"], arm["next"] = pulls, total, total / pulls, upcoming
+    return True
+
+
+@inlined
+def expect_pull(arms: Arms, i: int) -> None:
+    """A hint that saves waiting for memory, where there are very many arms."""
+    prefetch(arms.arm, i)
 
 
 @called

@@ -7,6 +7,7 @@ from tests.algorithms.sequential import plain
 from tests.algorithms.sequential.variants import FOR_ANY_REWARDS, FOR_RATES, PLAIN
 from tests.support import make_space, next_reward, only_configuration, play, start
 from tuner.core.arms import own_stream
+from tuner.settings.sequential.driver import compiled_loop, workspace
 
 GAUSSIAN = [
     ("{family: difficulty, arms: 2, difficulty: 4}", 0),
@@ -56,6 +57,28 @@ def test_enough_arms_for_vector_instructions(search, rewards):
     for seed in range(3):
         compiled, expected = both_runs(space, seed)
         assert compiled == expected
+
+
+@pytest.mark.parametrize("search", [x for x in FOR_ANY_REWARDS if x.startswith("lil_ucb")])
+@pytest.mark.parametrize("problem", [GAUSSIAN[1][0], BERNOULLI[0][0]])
+@pytest.mark.parametrize("cap", [150, 5000])
+def test_streaks_of_pulls_equal_single_ones(search, problem, cap):
+    """Only a run that keeps no log of its pulls takes them in streaks."""
+    space = make_space(problem, search, max_samples=cap)
+    configuration, scenario = only_configuration(space), space.scenarios[0]
+    reused = workspace(configuration, scenario.distribution.arms)
+    for seed in range(20):
+        arms = start(scenario, seed, cap)
+        answer = compiled_loop(configuration)(arms, *reused)
+        pulls, expected = play(configuration, scenario, seed)
+        assert arms.arm["count"].tolist() == np.bincount(pulls).tolist()
+        assert (None if arms.run[0]["halted"] else answer) == expected
+
+
+def test_enough_arms_to_load_them_ahead():
+    space = make_space("{family: sparse, arms: 5000, gap: 1}", max_samples=5060)
+    compiled, expected = both_runs(space, seed=0)
+    assert compiled == expected
 
 
 def test_runs_longer_than_the_remembered_counts():

@@ -61,6 +61,12 @@ def gap(g: Gap, pulls: int) -> float:
 
 
 @inlined
+def counts_remembered(g: Gap) -> int:
+    """The memo starts with g(T) for so many T, or with 0 for those that `gap` has not met."""
+    return len(g[3]) >> 1
+
+
+@inlined
 def _remembered(g: Gap, pulls: int, place: int) -> float:
     shape, exponent, scale, memo = g
     if memo[np.uint64(place)] == 0:

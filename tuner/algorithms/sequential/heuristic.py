@@ -19,7 +19,9 @@ from tuner.algorithms.sequential.tail import (
     past_tail,
 )
 from tuner.algorithms.sequential.tournament import (
+    TOO_MANY_TO_CACHE,
     enter,
+    expect_entry,
     play_off,
     seat,
     top,
@@ -33,6 +35,7 @@ from tuner.core.arms import (
     arm_count,
     best_mean,
     count,
+    expect_pull,
     mean,
     pull,
     pull_each,
@@ -80,7 +83,13 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
         if bound <= next_best:
             enter(by_bound, rival, bound)
             rival, bound = top(by_bound), top_score(by_bound)
-            next_best = top_but(by_bound, rival)[1]
+            if arm_count(arms) < TOO_MANY_TO_CACHE:
+                next_best = top_but(by_bound, rival)[1]
+            else:
+                next_rival, next_best = top_but(by_bound, rival)
+                expect_pull(arms, next_rival)
+                expect_entry(by_bound, next_rival)
+                expect_entry(by_mean, next_rival)
         if mean(arms, first) - gap(g, count(arms, first)) + tau > bound:
             return first
         lead = mean(arms, first) - top_score(by_mean) + tau

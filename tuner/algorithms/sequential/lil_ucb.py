@@ -7,21 +7,39 @@ import numpy as np
 
 from tuner.algorithms.parameters import DELTA, SIGMA, Derived, Number, Switch, Values
 from tuner.algorithms.sequential.base import SequentialAlgorithm
-from tuner.algorithms.sequential.gap import OPTIONAL_GAP, Gap, gap, gap_formula, is_set
+from tuner.algorithms.sequential.gap import (
+    OPTIONAL_GAP,
+    Gap,
+    counts_remembered,
+    gap,
+    gap_formula,
+    is_set,
+)
 from tuner.algorithms.sequential.tail import (
     OPTIONAL_TAIL,
     optional_tail_steps,
     short_tail_stop,
 )
-from tuner.algorithms.sequential.tournament import clear, enter, top, top_but, tree_size
+from tuner.algorithms.sequential.tournament import (
+    TOO_MANY_TO_CACHE,
+    clear,
+    enter,
+    expect_entry,
+    play_off,
+    seat,
+    top,
+    top_but,
+    tree_size,
+)
 from tuner.core.arms import (
     Arms,
     arm_count,
     best_mean,
     count,
+    expect_pull,
     mean,
-    pull,
     pull_each,
+    pull_while_above,
     tolerance,
     total_pulls,
 )
@@ -57,18 +75,22 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
     if not pull_each(arms, 1):
         return best_mean(arms)
     by_index, by_mean, by_bound, ls_radius = scratch[0], scratch[1], scratch[2], scratch[3]
-    clear(by_index)
     for i in range(n):
-        enter(by_index, i, mean(arms, i) + _bonus(bonus, 1))
+        seat(by_index, i, mean(arms, i) + _bonus(bonus, count(arms, i)))
+    play_off(by_index, n)
     if ls_stop or tail_stop:
         clear(by_mean)
         clear(by_bound)
 
-    i, next_best = 0, math.inf  # while i's index is above the next best, the tree can wait
+    # The bonuses met so far, by count. The others are 0, which can only end a streak early.
+    bonuses = memo[0][: counts_remembered(g)] if is_set(g) else memo[1]
+    i = top(by_index)
+    runner_up, next_best = top_but(by_index, i)  # while i's index is above it, the tree can wait
+    pulled = range(n)
     leader, most = 0, 1  # if any arm meets the count rule, the most pulled one does
     while most < 1 + ratio * (total_pulls(arms) - most):
         if ls_stop or tail_stop:
-            for j in range(n) if total_pulls(arms) == n else range(i, i + 1):
+            for j in pulled:
                 enter(by_mean, j, mean(arms, j))
                 if ls_stop:
                     ls_radius[j] = _radius(count(arms, j), epsilon, delta / (2 * n), sigma)
@@ -82,15 +104,19 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
             if tail_stop and short_tail_stop(tail, arms, first, top_but(by_mean, first)[0]):
                 return first
 
-        index = mean(arms, i) + _bonus(bonus, count(arms, i))
-        if index <= next_best:
-            enter(by_index, i, index)
-            i = top(by_index)
-            next_best = top_but(by_index, i)[1]
-        if not pull(arms, i):
+        enough = 0.0 if ls_stop or tail_stop else 1 + ratio * (total_pulls(arms) - count(arms, i))
+        if not pull_while_above(arms, i, bonuses, next_best, enough):
             break
         if count(arms, i) > most or (count(arms, i) == most and i < leader):
             leader, most = i, count(arms, i)
+        pulled, index = range(i, i + 1), mean(arms, i) + _bonus(bonus, count(arms, i))
+        if index < next_best or (index == next_best and runner_up < i):
+            enter(by_index, i, index)
+            i = runner_up  # known already, so its pulls need not wait for the tree
+            runner_up, next_best = top_but(by_index, i)
+            if n >= TOO_MANY_TO_CACHE:
+                expect_pull(arms, runner_up)
+                expect_entry(by_index, runner_up)
     return leader
 
 

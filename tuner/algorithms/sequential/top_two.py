@@ -6,7 +6,7 @@ likelihood ratio W.
 
 import math
 
-from tuner.algorithms.parameters import SIGMA, WARMUP, Number
+from tuner.algorithms.parameters import SIGMA, WARMUP, Number, Values
 from tuner.algorithms.sequential.base import SequentialAlgorithm
 from tuner.algorithms.sequential.likelihood import (
     DIVERGENCE,
@@ -136,6 +136,11 @@ def _log(pulls: int, memo: Floats) -> float:
     return float(memo[pulls])
 
 
+def _work_per_pull(n: int, p: Values) -> float:
+    """Among many arms, vector instructions make each further one cheaper."""
+    return 1 + 2 * n if is_bernoulli(p) else 1 + min(n, 30) * 0.1 + max(n - 30, 0) * 0.025
+
+
 TOP_TWO = SequentialAlgorithm(
     name="top_two",
     source="Jourdan et al. 2022, EB-TCI",
@@ -153,7 +158,7 @@ TOP_TWO = SequentialAlgorithm(
         "Otherwise pull the arm j with the least W(j) + ln T_j.",
     ),
     needs_unit_rewards=is_bernoulli,
-    work_per_pull=lambda n, p: 1 + n * (2 if is_bernoulli(p) else 0.1),
+    work_per_pull=_work_per_pull,
     loop=top_two,
     scratch=lambda n: (5, n),
 )

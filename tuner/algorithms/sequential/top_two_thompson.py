@@ -162,7 +162,7 @@ TOP_TWO_THOMPSON = SequentialAlgorithm(
         "largest draw's arm.",
     ),
     draws_at_random=True,
-    work_per_pull=lambda n, p: 6 + 2 * n,
+    work_per_pull=lambda n, p: 16 + 2 * n,
     loop=top_two_thompson,
     scratch=lambda n: (3, n),
 )

@@ -10,6 +10,9 @@ import numpy as np
 
 from tuner.core.arrays import Floats
 from tuner.core.compiling import called, inlined
+from tuner.core.prefetching import prefetch
+
+TOO_MANY_TO_CACHE = 5000  # from so many arms on, hints to load memory ahead pay off
 
 
 def tree_size(arms: int) -> int:
@@ -62,6 +65,14 @@ def enter(tree: Floats, arm: int, score: float) -> None:
         node >>= one
         if tree[node + node + one] == winner and tree[node + node] == score:
             return  # nothing changes further up
+
+
+@inlined
+def expect_entry(tree: Floats, arm: int) -> None:
+    """A hint to load the lowest nodes above `arm`. The higher ones are in the cache anyway."""
+    leaf = (len(tree) >> 1) + 2 * arm
+    for level in range(6):
+        prefetch(tree, leaf >> level)
 
 
 @inlined

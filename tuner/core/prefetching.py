@@ -1,0 +1,23 @@
+"""Asks the processor for memory ahead of its use. numba has no function for that."""
+
+from typing import Any
+
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, row: Any, place: Any) -> Any:
+    """Start loading `row[place]` into the cache. It changes no result, and cannot fail."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = context.make_array(row)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(start, [arguments[1]]), cgutils.voidptr_t)
+        options = [cgutils.int32_t(x) for x in (0, 3, 1)]  # to read, into all levels, as data
+        kind = ir.FunctionType(ir.VoidType(), [x.type for x in (address, *options)])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, *options])
+
+    return types.void(row, types.intp), generate
