@@ -31,7 +31,7 @@ _PLAIN_STUDIES = {
     "TPE, 2,000 runs": (optuna.samplers.TPESampler, 2000, None),
     "TPE, 200 runs, capped": (optuna.samplers.TPESampler, 200, 20_000),
 }
-_AFTER_THE_CHOICE = ("baseline", "front", "stress")
+_AFTER_THE_CHOICE = ("baseline", "rival", "front", "stress")
 
 
 class _Spent(Exception):

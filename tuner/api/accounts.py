@@ -11,15 +11,20 @@ from tuner.study.diagnostics.importance import importance
 from tuner.study.result import Result
 from tuner.study.stages.front import non_dominated
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Record, ScenarioLabel
-from tuner.views.account import Account, Measured, Row
+from tuner.study.store.record import Record, Rival, ScenarioLabel
+from tuner.views.account import Account, Compared, Measured, Row
 
 _ENDING = ("trials", "reason", "attempt", "advice", "versions")
 
 
 def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
     ending, winner, given = record.ending, record.winner, record.definition
-    subject = winner or (ending.closest_miss if ending else None)
+    subject, others = record.subject, folder.read_fronts(record)
+    rivals = {
+        r.result.candidate.label: r
+        for r in [*(ending.rivals if ending else []), *(others.rivals if others and winner else [])]
+    }
+    own = subject.candidate.label if subject else None
     attempt = record.attempts[number - 1] if (number := record.winning_attempt) else None
     labels = attempt.scenarios if attempt else ending.scenarios if ending else []
     if ending and ending.trials == len(trials):
@@ -51,6 +56,13 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         steps=_steps(record, subject) if subject else [],
         baselines=[_measured(record, baseline) for baseline in record.baselines],
         front=[_point(record, result) | {"stage": stage} for result in front],
+        fronts=[
+            _point(record, result) | {"stage": stage}
+            for result in (
+                [*(r for r in front if r.candidate.label == own), *others.points] if others else []
+            )
+        ],
+        rivals=[_rival(record, rival) for rival in rivals.values()],
         stress=folder.read_finding("stress", winner) or (ending.stress if ending else []),
         ablation=folder.read_finding("ablation", winner) or [],
         importance=lambda: importance(record, trials),
@@ -93,6 +105,12 @@ def _measured(record: Record, result: Result, labels: Sequence[ScenarioLabel] = 
         _point(record, result) | {"cost": result.cost, "accuracy": result.accuracy},
         record.measurements(result, labels),
         [dict(zip(PERCENTILES, tally.percentiles, strict=True)) for tally in tallies],
+    )
+
+
+def _rival(record: Record, rival: Rival) -> Compared:
+    return Compared(
+        _measured(record, rival.result), rival.cost, rival.relative_error, rival.is_level
     )
 
 

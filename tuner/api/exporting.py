@@ -12,6 +12,7 @@ from tuner.files import as_json, write_text
 from tuner.space.config_file import load_tuned
 from tuner.space.naming import CODE_FOLDER
 from tuner.study.other_points import certify_other_point
+from tuner.study.within_budget import certify_within_budget
 from tuner.tables.spreadsheet import as_csv
 
 FORMATS = ("json", "yaml", "toml", "hydra", "csv", "vectors", "best-arm")
@@ -23,6 +24,7 @@ def export(
     *,
     accuracy: float | None = None,
     algorithm: str | None = None,
+    budget: int | None = None,
     trial: int | None = None,
     arms: int | None = None,
     output: str | Path | None = None,
@@ -33,16 +35,21 @@ def export(
     """The winner as json, yaml, toml, hydra, vectors or best-arm, or all trials as csv.
 
     `accuracy` and `algorithm` choose another point of the front, and certify it on new seeds
-    first; that raises `NotCertifiedError` if it fails. `trial` chooses any trial, uncertified.
+    first; that raises `NotCertifiedError` if it fails. `budget` chooses the most accurate rule that
+    never spends more, and bounds its accuracy on new seeds. `trial` chooses any trial, uncertified.
     `arms` is for best-arm, which needs their number. `output` is a file to write the text to.
     """
-    options = Options.of(accuracy=accuracy, trial=trial, arms=arms, jobs=jobs)
+    options = Options.of(accuracy=accuracy, budget=budget, trial=trial, arms=arms, jobs=jobs)
     kind, loaded = format.casefold().replace("_", "-"), opened(study)
     if kind not in FORMATS:
         raise InputError(f"There is no format {format}. {suggest(format, FORMATS)}")
-    is_other_point = accuracy is not None or algorithm is not None
+    is_other_point = accuracy is not None or algorithm is not None or budget is not None
+    if accuracy is not None and budget is not None:
+        raise InputError("Choose one of --accuracy and --budget: each decides the other.")
     if (trial is not None) + is_other_point + (kind == "csv") > 1:
-        raise InputError("Choose one of --trial, --accuracy or --algorithm, and --format csv.")
+        raise InputError(
+            "Choose one of --trial, --accuracy, --budget or --algorithm, and --format csv."
+        )
     if output is not None and loaded._folder.holds(Path(output)):
         raise InputError(f"{output} is one of the study's own files. Choose another.")
 
@@ -75,6 +82,13 @@ def _chosen(
                 f"There is no trial {options.trial}: the study has {len(study._trials)}, from 0."
             )
         return record.uncertified(study._trials[options.trial]) | {"trial": options.trial}
+
+    if options.budget:
+        space = study._folder.read_space(record, allow_code)
+        with options.simulating(space, progress) as (simulator, shown):
+            return certify_within_budget(
+                space, simulator, study._folder, options.budget, algorithm, shown
+            )
 
     accuracy = options.accuracy
     if accuracy is not None and round(accuracy - record.target, 12) == 0:

@@ -11,8 +11,12 @@ from tuner.api.study import Study, describe
 from tuner.errors import InputError, InputWarning, NotCertifiedError
 from tuner.files import write_text
 from tuner.study.diagnostics.ablation import ablate
+from tuner.study.diagnostics.rivals import fair_fronts
 from tuner.study.diagnostics.stress import FULL, stress_test
+from tuner.study.result import measured
+from tuner.study.running import one_blas_thread
 from tuner.study.store.folder import Folder
+from tuner.study.store.record import Fronts
 from tuner.views.saving import check_outputs, save
 
 StudySource = str | Path | Study
@@ -28,11 +32,38 @@ def opened(study: StudySource) -> Study:
     return study if isinstance(study, Study) else load_study(study)
 
 
-def front(study: StudySource, *, output: str | Path | Sequence[str | Path] = ()) -> pd.DataFrame:
-    """A study's Pareto front, cheapest first. `output` names CSV or chart files to save it in."""
-    files, loaded = check_outputs(output), opened(study)
-    save(loaded.front, loaded.chart, files)
-    return loaded.front
+def front(
+    study: StudySource,
+    *,
+    all: bool = False,
+    output: str | Path | Sequence[str | Path] = (),
+    jobs: int | None = None,
+    allow_code: bool = False,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """A study's Pareto front, cheapest first. `output` names CSV or chart files to save it in.
+
+    With `all`, each entry under `search` has a front, by its `label`. The first time, that gives
+    the losers a search of their own, which is stored with the study.
+    """
+    options, files, loaded = Options.of(jobs=jobs), check_outputs(output), opened(study)
+    if all:
+        _trace_all_fronts(loaded, options, allow_code, progress)
+    frame = loaded._points(describe(loaded).fronts, "stage") if all else loaded.front
+    save(frame, lambda: loaded.chart("fronts" if all else "front"), files)
+    return frame
+
+
+def _trace_all_fronts(study: Study, options: Options, allow_code: bool, progress: bool) -> None:
+    folder, record = study._folder, study._record
+    if not (record.ending and record.subject):
+        raise InputError(f"{study.path} is unfinished. Run its `tune` command again first.")
+    if folder.read_fronts(record) is None:
+        space = folder.read_space(record, allow_code)
+        anchor, trials = record.subject.on_the_first(len(space.scenarios)), measured(study._trials)
+        with options.simulating(space, progress) as (simulator, shown), one_blas_thread():
+            found = fair_fronts(space, simulator, trials, anchor, shown)
+        folder.save_fronts(record, Fronts(record.ending.trials, *found))
 
 
 def stress(

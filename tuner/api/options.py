@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tuner.errors import InputError, InputWarning
-from tuner.problems.problem import ArmCount, RunCount
+from tuner.problems.problem import ArmCount, RunCount, SampleCount
 from tuner.progress import Progress, silent
 from tuner.schema import Mistake, Real, Schema, Whole
 from tuner.simulation.cluster import on_cluster
@@ -31,6 +31,7 @@ class Options(Schema):
     run: Annotated[Whole, Field(ge=0, lt=2**62)] = 0
     trial: Annotated[Whole, Field(ge=0)] | None = None
     accuracy: Annotated[Real, Field(ge=0.5, lt=1)] | None = None
+    budget: SampleCount | None = None
     arms: ArmCount | None = None
     port: Annotated[Whole, Field(ge=1, le=65535)] = 8080
 

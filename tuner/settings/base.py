@@ -82,6 +82,10 @@ class Setting(ABC):
         """The `extra_columns` of a configuration, from the file's own scenarios."""
         return {name: getattr(weakest, name) for name in self.extra_columns}
 
+    def customary_designs(self, scenarios: Sequence[Scenario]) -> dict[str, dict[str, Any]]:
+        """By algorithm, the ranges in which to tune what people do today, for every saving."""
+        return {}
+
     def flaw(self, scenario: Scenario) -> str | None:
         """Why no rule can run on `scenario`, if none can, to follow the problem's name."""
         return None

@@ -16,6 +16,7 @@ from tuner.study.running import make_attempt, one_blas_thread
 from tuner.study.stages.certification import plan_attempt
 from tuner.study.stages.guarding import choose
 from tuner.study.store.folder import Folder
+from tuner.study.store.record import Record
 
 
 def certify_other_point(
@@ -34,8 +35,7 @@ def certify_other_point(
 
     with folder.locked(), one_blas_thread():
         record = folder.read_record()
-        later = [*record.ending.finalists, *record.ending.front] if record.ending else []
-        pool = _of(name, [*measured(folder.read_trials()), *later], space)
+        pool = results_so_far(space, folder, record, name)
         choice = choose(space, simulator, pool, progress)
         if choice.candidates:
             plan = plan_attempt(
@@ -57,7 +57,12 @@ def certify_other_point(
     )
 
 
-def _of(name: str | None, results: list[Result], space: Space) -> list[Result]:
+def results_so_far(space: Space, folder: Folder, record: Record, name: str | None) -> list[Result]:
+    """All that the study has measured; or only of the entry or the algorithm of that `name`."""
+    results = measured(folder.read_trials())
+    results += [*record.ending.finalists, *record.ending.front] if record.ending else []
+    if fronts := folder.read_fronts(record):
+        results += [*fronts.points, *(rival.result for rival in fronts.rivals)]
     names = dict.fromkeys([*space.entries, *space.algorithms])
     if name is not None:
         name = name if name in names else name.casefold()

@@ -79,6 +79,11 @@ class Result:
         """The runs behind `accuracy`."""
         return self.tallies[self.worst_scenario].runs
 
+    @property
+    def log_odds(self) -> tuple[float, float]:
+        """Of an error in the worst scenario, and their variance."""
+        return max(t.log_odds for t in self.tallies.values() if t.accuracy == self.accuracy)
+
     def accuracy_low(self, confidence: float) -> float:
         return min(tally.accuracy_low(confidence) for tally in self.tallies.values())
 

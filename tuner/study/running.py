@@ -19,6 +19,7 @@ from tuner.space import Space
 from tuner.space.promises import blind_accuracy, hollowness
 from tuner.study.diagnostics.advice import advice_on_miss, edge_warnings, failure_warnings
 from tuner.study.diagnostics.baselines import measure_baselines
+from tuner.study.diagnostics.rivals import tune_rivals
 from tuner.study.diagnostics.stress import QUICK, stress_test
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.certification import certify, plan_attempt
@@ -83,6 +84,7 @@ def run_study(
             r.on_the_first(len(space.scenarios)) for r in [start, *choice.finalists]
         )
         results = [*measured(trials), *finalists]
+        rivals = tune_rivals(space, simulator, results, anchor, progress) if winner else []
         record.ending = Ending(
             trials=len(trials),
             reason="timeout" if is_late else "exhausted" if len(trials) < space.trials else "done",
@@ -94,6 +96,7 @@ def run_study(
             stress=stress_test(space, simulator, anchor, QUICK, progress) if winner else [],
             versions={"Python": platform.python_version()}
             | {name: importlib.metadata.version(name) for name in _LIBRARIES},
+            rivals=rivals,
             scenarios=[] if winner else [ScenarioLabel.of(s) for s in choice.space.scenarios],
         )
         folder.save(record)

@@ -17,6 +17,16 @@ class Measured:
 
 
 @dataclass(frozen=True)
+class Compared:
+    """Another algorithm, tuned to the winner's accuracy."""
+
+    measured: Measured
+    cost: float  # corrected to that accuracy exactly, if it `is_level`; else as measured
+    relative_error: float  # the standard error of ln(cost / the winner's cost)
+    is_level: bool  # false if its ranges left it clearly more or less accurate
+
+
+@dataclass(frozen=True)
 class Account:
     path: str
     name: str
@@ -42,6 +52,8 @@ class Account:
     steps: list[str]  # the subject's definition
     baselines: list[Measured]
     front: list[Row]
+    fronts: list[Row]  # a front for each entry, once they have been asked for
+    rivals: list[Compared]
     stress: list[Row]
     ablation: list[Row]
     importance: Callable[[], list[Row]]  # slow, and seldom shown

@@ -72,6 +72,18 @@ class InRounds(Setting):
             tallies, max(tallies, key=lambda tally: tally.mean_rounds or 0)
         )
 
+    def customary_designs(self, scenarios: Sequence[Scenario]) -> dict[str, dict[str, Any]]:
+        terms, longest = scenarios[0].terms, 2.0
+        assert terms.rounds
+        for scenario in scenarios:
+            source, each = driver.source_of(scenario), terms.rounds.per_arm or 0
+            size = source.traffic * (terms.rounds.total or each * source.arms)
+            longest = max(longest, min(scenario.max_samples // size, source.items / (each or 1)))
+        ranges: dict[str, Any] = {"rounds": {"low": 1, "high": math.ceil(longest), "log": True}}
+        if terms.control:
+            ranges["head_start"] = {"low": 0.2, "high": 0.9}
+        return {"even_split": ranges}
+
     def flaw(self, scenario: Scenario) -> str | None:
         source, terms = driver.source_of(scenario), scenario.terms
         assert terms.rounds

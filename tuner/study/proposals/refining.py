@@ -27,8 +27,6 @@ class Refiner:
 
     def by_model(self, measured: Sequence[Result], margin: float) -> Candidate:
         """The surrogate's best guess, corrected by what was `measured` on fresh seeds."""
-        if not self._entry.searched:
-            return self._candidate({})
         return self._guess(measured, aims(self._space, margin), margin)
 
     def at_error(self, measured: Sequence[Result], error: float) -> Candidate:
@@ -81,6 +79,8 @@ class Refiner:
         return Surrogate(self._space, self._trials)
 
     def _guess(self, measured: Sequence[Result], errors: list[float], salt: float) -> Candidate:
+        if not self._entry.searched:
+            return self._candidate({})
         model = Surrogate(self._space, self._trials, self._surrogate.kernel, self._own(measured))
         rng = np.random.default_rng(seed_from(self._space.seed, "refine", salt))
         return self._candidate(model.best_guess(errors, rng))

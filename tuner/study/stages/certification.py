@@ -66,7 +66,7 @@ def _test(
 ) -> Result:
     stage = f"certify {attempt.plan}"
     evidence = Evidence(simulator, candidate.configuration(space), space.scenarios, stage)
-    allowed = allowed_failures(space)
+    allowed = allowed_failures(dataclasses.replace(space, delta=1 - attempt.target))
     for share in evidence.steps_to(attempt.runs):
         advance(share)
         if any(tally.failures > allowed[s] for s, tally in evidence.tallies.items()):

@@ -33,7 +33,7 @@ def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:
     A result that did not reach every scenario has no accuracy to compare, and one with a handful
     of runs must not shut out the well measured.
     """
-    whole = [result for result in results if len(result.tallies) == scenarios]
+    whole = [result for result in results if len(result.tallies) >= scenarios]
     front: list[Result] = []
     for result in sorted(whole, key=lambda result: (result.cost, -result.accuracy)):
         if not front or (
@@ -114,9 +114,7 @@ def _walk(
 
 
 def _odds(result: Result) -> float:
-    return max(
-        tally.log_odds[0] for tally in result.tallies.values() if tally.accuracy == result.accuracy
-    )
+    return result.log_odds[0]
 
 
 def _promising(

@@ -17,11 +17,12 @@ from tuner.files import read_text, write_json
 from tuner.space import Space
 from tuner.study.result import Candidate, Result
 from tuner.study.store.definition import changes, definition_of
-from tuner.study.store.record import STUDY_FORMAT, Record, ScenarioLabel
+from tuner.study.store.record import STUDY_FORMAT, Fronts, Record, ScenarioLabel
 from tuner.study.store.stored_space import restore, store
 from tuner.study.store.trials import create_study, open_study, results_of
 
 _RECORD = TypeAdapter(Record)
+_FRONTS = TypeAdapter(Fronts)
 _MOST_BYTES = 1_000_000_000
 
 
@@ -81,6 +82,17 @@ class Folder:
             is_current = about and content["about"] == about.candidate.parameters
             if content["format"] <= STUDY_FORMAT and is_current:
                 return list(content["rows"])
+        return None
+
+    def save_fronts(self, record: Record, fronts: Fronts) -> None:
+        assert record.subject
+        self.save_finding("fronts", record.subject, [_FRONTS.dump_python(fronts, mode="json")])
+
+    def read_fronts(self, record: Record) -> Fronts | None:
+        with contextlib.suppress(ValueError):
+            for row in self.read_finding("fronts", record.subject) or ():
+                fronts = _FRONTS.validate_python(row)
+                return fronts if record.ending and fronts.trials == record.ending.trials else None
         return None
 
     @contextlib.contextmanager

@@ -67,6 +67,25 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Rival:
+    """Another entry, tuned to the winner's accuracy and then measured on new seeds."""
+
+    result: Result
+    cost: float  # corrected to that accuracy exactly, if it `is_level`
+    relative_error: float  # of the ratio of that cost to the winner's
+    is_level: bool
+
+
+@dataclass(frozen=True)
+class Fronts:
+    """The other entries' fronts and rivals, after each had a search of its own."""
+
+    trials: int  # that the study had then
+    points: list[Result]
+    rivals: list[Rival]
+
+
+@dataclass(frozen=True)
 class Ending:
     """What followed the search, when it had so many trials."""
 
@@ -80,6 +99,7 @@ class Ending:
     stress: list[dict[str, Any]]  # the quick version
     versions: dict[str, str]
     scenarios: list[ScenarioLabel] = field(default_factory=list)  # those of `closest_miss`
+    rivals: list[Rival] = field(default_factory=list)
 
 
 @dataclass
@@ -110,6 +130,11 @@ class Record:
         """The cheapest configuration that any attempt certified."""
         passed = [result for attempt in self.attempts for result in attempt.passed or ()]
         return min(passed, key=lambda result: result.cost, default=None)
+
+    @property
+    def subject(self) -> Result | None:
+        """The winner, or else the closest miss."""
+        return self.winner or (self.ending.closest_miss if self.ending else None)
 
     @property
     def winning_attempt(self) -> int | None:

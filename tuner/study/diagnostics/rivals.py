@@ -1,0 +1,162 @@
+"""The fair comparison: the other entries under `search`, tuned to the winner's accuracy."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Sequence
+
+from tuner.errors import SimulationError
+from tuner.progress import Progress
+from tuner.simulation.runner import Simulator
+from tuner.space import Space
+from tuner.space.entries import read_entry
+from tuner.space.naming import refuse_code
+from tuner.study.budgeted import measure_within, work_of
+from tuner.study.proposals.refining import Refiner
+from tuner.study.proposals.surrogate import merit
+from tuner.study.result import Candidate, Result, measured
+from tuner.study.stages.front import trace_front
+from tuner.study.stages.searching import new_trials
+from tuner.study.store.record import Rival
+
+_MOST_RIVALS = 4
+_STEPS, _RUNS_PER_FAILURE = 3, 60
+_LEAST_WORK, _SHARE_OF_CERTIFICATION = 20_000_000, 0.03  # for a guess
+_FINAL_EFFORT = 3  # times that of a guess
+# A rival lands a little off the winner's accuracy, and its cost is corrected for that by a slope:
+# the rise in log cost as the log-odds of an error fall by 1.
+_USUAL_SLOPE, _LEAST_SLOPE, _MOST_SLOPE = 0.4, 0.02, 1.0
+_DOUBT_OF_SLOPE = 0.4  # as a share of it
+_ODDS_FOR_A_SLOPE = 0.6  # two points must be this far apart to show it
+_MOST_TO_CORRECT = 0.8  # in log-odds; a rival further off is shown as it is
+
+
+def tune_rivals(
+    space: Space, simulator: Simulator, trials: Sequence[Result], winner: Result, progress: Progress
+) -> list[Rival]:
+    """From the trials that they had. The setting's customary design joins if the file lacks it."""
+    best = {t.candidate.label: t for t in sorted(trials, key=lambda t: -merit(space, t))}
+    labels = [
+        label for label in best if label != winner.candidate.label and space.entries[label].searched
+    ]
+    labels = sorted(labels, key=lambda label: merit(space, best[label]))[:_MOST_RIVALS]
+    for name, ranges in space.setting.customary_designs(space.scenarios).items():
+        if name not in {
+            space.entries[label].algorithm.name for label in [*labels, winner.candidate.label]
+        }:
+            label = f"{name}, tuned" if name in space.entries else name
+            entry = read_entry(label, {"algorithm": name, **ranges}, space.context, refuse_code)
+            space = dataclasses.replace(space, entries=space.entries | {label: entry})
+            trials = [*trials, *_searched_further(space, simulator, label, [], 8)]
+            labels.append(label)
+    advance, rivals = progress("Tuning the rivals", len(labels)), []
+    for label in labels:
+        rivals.append(_tuned(space, simulator, label, trials, winner, effort=1))
+        advance(1, label)
+    return [rival for rival in rivals if rival]
+
+
+def fair_fronts(
+    space: Space, simulator: Simulator, trials: Sequence[Result], anchor: Result, progress: Progress
+) -> tuple[list[Result], list[Rival]]:
+    """The fronts and rivals of all entries but the `anchor`'s, each after a search of its own."""
+    points: list[Result] = []
+    rivals = []
+    for label in (label for label in space.entries if label != anchor.candidate.label):
+        progress(f"Searching {label} further", 1)
+        own = _searched_further(space, simulator, label, trials, 20)
+        if own and (rival := _tuned(space, simulator, label, own, anchor, effort=4)):
+            points += trace_front(space, simulator, own, rival.result, False, progress)
+            rivals += [rival] * bool(space.entries[label].searched)
+    return points, rivals
+
+
+def _searched_further(
+    space: Space, simulator: Simulator, label: str, trials: Sequence[Result], per_parameter: int
+) -> list[Result]:
+    """The entry's trials, with more that do not have to compete with other entries."""
+    entry, own = space.entries[label], [t for t in trials if t.candidate.label == label]
+    total = per_parameter * (1 + len(entry.searched))
+    alone = dataclasses.replace(space, entries={label: entry}, trials=total, sampler="surrogate")
+    more = [result for result, _ in new_trials(alone, simulator, earlier=own)]
+    unnumbered = (dataclasses.replace(r.candidate, trial=None) for r in more)
+    return measured(
+        [
+            *own,
+            *(dataclasses.replace(r, candidate=c) for r, c in zip(more, unnumbered, strict=True)),
+        ]
+    )
+
+
+def _tuned(
+    space: Space,
+    simulator: Simulator,
+    label: str,
+    trials: Sequence[Result],
+    winner: Result,
+    effort: float,
+) -> Rival | None:
+    work = effort * max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, winner))
+    runs, refiner = effort * _RUNS_PER_FAILURE / space.delta, Refiner(space, label, trials)
+    error = min(max(1 - winner.accuracy, space.delta / 10), 0.5)
+    tried: list[Result] = []
+
+    def screen(candidate: Candidate) -> Result:
+        if not (known := [result for result in tried if candidate.same_as(result.candidate)]):
+            known = [measure_within(space, simulator, candidate, "rival screen", work, runs)]
+            tried.extend(known)
+        return known[0]
+
+    def best(results: Iterable[Result]) -> Result:
+        return min(results, key=lambda r: _preference(_compared(space, r, tried, winner), winner))
+
+    try:
+        own = [
+            t
+            for t in trials
+            if t.candidate.label == label and len(t.tallies) >= len(space.scenarios)
+        ]
+        starts = [refiner.at_error([], error), *([best(own).candidate] if own else [])]
+        line = {0.0: best([screen(start) for start in starts])}  # by the distance along the cost
+        for _ in range(_STEPS * refiner.can_move):
+            distance = _next_distance(line, winner.log_odds[0])
+            line[distance] = screen(refiner.along_the_cost(line[0].candidate, distance))
+        effort_of_final = (_FINAL_EFFORT * work, _FINAL_EFFORT * runs)
+        final = measure_within(space, simulator, best(tried).candidate, "rival", *effort_of_final)
+    except SimulationError:
+        return None
+    return _compared(space, final, tried, winner)
+
+
+def _next_distance(guesses: dict[float, Result], goal: float) -> float:
+    """Between the nearest guesses on either side of the `goal`; or else a good step past it."""
+    offs = {
+        distance: min(max(guess.log_odds[0] - goal, -2), 2) for distance, guess in guesses.items()
+    }
+    bold, safe = ([d for d in offs if (offs[d] > 0) == side] for side in (True, False))
+    if bold and safe:
+        low, high = max(bold), min(safe)
+        return low + (high - low) * offs[low] / (offs[low] - offs[high])
+    last = max(bold) if bold else min(safe)
+    return last + _USUAL_SLOPE * math.copysign(abs(offs[last]) + _ODDS_FOR_A_SLOPE, offs[last])
+
+
+def _compared(space: Space, rival: Result, others: Sequence[Result], winner: Result) -> Rival:
+    (odds, variance), (goal, goal_variance) = rival.log_odds, winner.log_odds
+    errors = [space.costing.relative_error(result.tallies) for result in (rival, winner)]
+    if abs(off := odds - goal) > _MOST_TO_CORRECT:
+        return Rival(rival, rival.cost, math.hypot(*errors), is_level=False)
+    slope = _USUAL_SLOPE
+    if apart := [other for other in others if abs(other.log_odds[0] - odds) > _ODDS_FOR_A_SLOPE]:
+        other = min(apart, key=lambda other: abs(other.log_odds[0] - goal))
+        slope = math.log(other.cost / rival.cost) / (odds - other.log_odds[0])
+        slope = min(max(slope, _LEAST_SLOPE), _MOST_SLOPE)
+    errors += [slope * math.sqrt(variance + goal_variance), _DOUBT_OF_SLOPE * slope * off]
+    return Rival(rival, rival.cost * math.exp(slope * off), math.hypot(*errors), is_level=True)
+
+
+def _preference(rival: Rival, winner: Result) -> tuple[bool, float]:
+    """Those that can be compared come first, the cheaper and surer the better; then the nearest."""
+    if rival.is_level:
+        return False, math.log(rival.cost) + rival.relative_error
+    is_short = rival.result.accuracy < winner.accuracy
+    return True, abs(rival.result.log_odds[0] - winner.log_odds[0]) + is_short
