@@ -9,6 +9,7 @@ import tuner
 from tests.support import whole_config
 from tuner.files import as_json, write_text
 from tuner.live import tail
+from tuner.live.log_file import LogFile
 
 LOG = Path("log.csv")
 CONFIG = whole_config("uniform: {pulls: 50}")
@@ -117,6 +118,19 @@ def test_an_edit_after_a_crash_is_not_overwritten(monkeypatch):
     with pytest.raises(tuner.InputError, match="has been edited since"):
         opened("arm,reward\nb,7\nb,3\n")
     assert LOG.read_text() == "arm,reward\nb,7\nb,3\n"
+
+
+def test_a_row_that_is_typed_meanwhile_is_kept():
+    file = LogFile(LOG, ["arm", "reward"], lambda table: None)
+
+    def append_too_late():
+        with file.changing():
+            file.append(["b", 1])
+            LOG.write_text(BEFORE)
+
+    with pytest.raises(tuner.InputError, match="another program"):
+        append_too_late()
+    assert LOG.read_text() == BEFORE
 
 
 def test_two_writers_share_a_log():

@@ -105,6 +105,8 @@ class LogFile:
         if not self._added and not self._filled:
             return
         refuse_read_only(path)
+        if _version(path) != self._version:  # an editor takes no lock
+            raise InputError(f"{path} was changed by another program just now. Try again.")
         if self._content is None:
             self._content = path.read_bytes().splitlines(keepends=True) if self._version else []
         content, saved = self._content, len(self._lines)

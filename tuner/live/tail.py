@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 from tuner.errors import InputError
+from tuner.files import refuse_read_only
 
 _CHECKSUM_BYTES = 4
 _SIZES = struct.Struct("<QQ")  # of what stays, and of the old end
@@ -51,6 +52,7 @@ def recover(path: Path) -> None:
                     f"A crash interrupted a write to {path}, which has been edited since. Check "
                     f"its last rows against those at the end of {journal}, and delete that file."
                 )
+            refuse_read_only(path)
             _write(path, start, new)
     journal.unlink()
 
