@@ -24,7 +24,7 @@ _DIP = 0.7
 
 _STEPS = """
 import time, tuner
-experiment = tuner.Experiment("rule.json", "log.csv", list("abcd"))
+experiment = tuner.Experiment("rule.json", "log.csv", ["a", "b"])
 experiment.tell(experiment.ask(), [1])
 start = time.perf_counter()
 for _ in range(20):
@@ -65,11 +65,12 @@ _CASES = {
 def step_with_a_long_log() -> Rows:
     """Milliseconds for `ask` and `tell` of one pull, with every check, beside the release."""
     rng = np.random.default_rng(0)
-    config = _config("uniform", {"pulls": 10**6}, _CASES["rates near 50%"])
+    case = _Case([0.5, 0.5], _rates, 5, 0, 1)  # told so much noise, no rule stops
     with released() as release, tempfile.TemporaryDirectory() as folder:
-        Path(folder, "rule.json").write_text(json.dumps(config))
-        for rows in (1000, 1_000_000):
-            lines = [f"{'abcd'[k % 4]},{x}\n" for k, x in enumerate(rng.integers(2, size=rows))]
+        for rule, rows in [("uniform", 1000), ("uniform", 10**6), ("top_two", 10**6)]:
+            config = _config(rule, {"pulls": 10**6} if rule == "uniform" else {}, case)
+            Path(folder, "rule.json").write_text(json.dumps(config))
+            lines = [f"{'ab'[k % 2]},{x}\n" for k, x in enumerate(rng.integers(2, size=rows))]
             times = []
             for source in (release, REPOSITORY):
                 Path(folder, "log.csv").write_text("arm,reward\n" + "".join(lines))
@@ -77,7 +78,7 @@ def step_with_a_long_log() -> Rows:
                 command = [sys.executable, "-c", _STEPS]
                 times.append(float(subprocess.check_output(command, cwd=folder, env=environment)))
             before, now = 1000 * np.array(times)
-            yield {"rows": rows, "release": before, "now": now, "ratio": now / before}
+            yield {"rule": rule, "rows": rows, "release": before, "now": now, "ratio": now / before}
 
 
 def warnings_by_fault() -> Rows:
