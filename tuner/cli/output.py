@@ -18,7 +18,19 @@ BAD_INPUT, NOT_CERTIFIED, INTERRUPTED = 2, 3, 130
 
 View = Callable[[list[dict[str, Any]]], Iterable["RenderableType"]]
 
-_STAND_INS = {"−": "-", "≤": "<=", "≥": ">=", "≈": "~", "→": "->", "…": "...", "×": "x", "±": "+-"}
+_STAND_INS = {
+    "−": "-",
+    "≤": "<=",
+    "≥": ">=",
+    "≈": "~",
+    "→": "->",
+    "…": "...",
+    "×": "x",
+    "±": "+-",
+    "√": "sqrt",
+    "·": "*",
+    "∞": "inf",
+}
 
 
 def spare_narrow_encodings() -> None:
@@ -35,14 +47,18 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
     name = unicodedata.name(character, "")
     if name.startswith("GREEK"):
         spelt = name.split()[-1].lower()
+    elif (simpler := unicodedata.normalize("NFKC", character)).isascii():  # such as a subscript
+        spelt = simpler
     elif unicodedata.combining(character):
         spelt = "^" if "CIRCUMFLEX" in name else ""
     elif name.startswith("BOX DRAWINGS"):
         spelt = "-" if name.endswith("HORIZONTAL") else "+" if " AND " in name else "|"
     elif name.startswith("BRAILLE") or "\u2580" <= character <= "\u25ff":  # the marks of a chart
         spelt = "*"
+    elif character in _STAND_INS or unicodedata.category(character) == "Sm":
+        spelt = _STAND_INS.get(character, f"({name.lower()})")
     else:
-        spelt = _STAND_INS.get(character) or character.encode("ascii", "backslashreplace").decode()
+        spelt = character.encode("ascii", "backslashreplace").decode()
     return spelt, error.start + 1
 
 

@@ -13,6 +13,7 @@ _AMOUNT = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT})\s?(?P<late_sign>-?))?"
     rf"(?P<digits>[\d.,][\d.,'\u2019\s]*?(?:[eE][+-]?\d+)?)\s?(?P<after>{_UNIT})?"
 )
+_USUAL = re.compile(r"-?\d+(?:(\.)(?:\d{1,2}|\d{4,}))?")
 _PLAIN = re.compile(r"(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019\s])(?:\d{2,3}\1)*\d{3}(?:(?!\1)([.,])\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -33,6 +34,8 @@ class Number(NamedTuple):
 
 
 def read_number(cell: str) -> Number | None:
+    if usual := _USUAL.fullmatch(cell):  # a shortcut, for large files
+        return Number(cell, "", usual[1] or "")
     if truth := _TRUTHS.get(cell.casefold()):
         return Number(truth)
     if not (amount := _AMOUNT.fullmatch(cell.replace("−", "-"))):

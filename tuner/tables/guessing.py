@@ -92,7 +92,7 @@ def round_column(profiles: list[Profile], arms: list[str]) -> Profile | None:
 def _arms(free: list[Profile]) -> list[Profile]:
     varied = [p for p in free if p.distinct > 1]
     words = [p for p in varied if not p.is_numeric]
-    codes = [p for p in varied if p in words or (p.is_count and p.distinct <= 50)]
+    codes = [p for p in varied if p in words or (p.distinct <= 50 and p.is_count)]
     found = (
         [p for p in free if p.role == "arm" and (p in codes or not p.is_numeric)]
         or [p for p in codes if p.role == "label"]

@@ -13,6 +13,7 @@ from tuner.tables.vocabulary import ARM_NAME, TOTAL, suggests
 Marks = dict[str, list[str]]  # by column, the cells that mark rows
 
 _LONGEST_TOTAL_LABEL = 3  # words; a caption may well hold "total"
+_ENDS = 2500
 _CHANGED_SPLIT = 1.25  # by this factor, an arm's share has changed by more than chance
 
 
@@ -21,7 +22,9 @@ def named_totals(table: Table, labels: list[str]) -> Marks:
     marks = {}
     for name in labels:
         cells = dict.fromkeys(table.columns[name])
-        found = [cell for cell in cells if _is_total(cell, cells)]
+        # Among many labels, such as ids, only those at the ends can be totals.
+        suspects = [*cells] if len(cells) <= 2 * _ENDS else [*cells][:_ENDS] + [*cells][-_ENDS:]
+        found = [cell for cell in suspects if _is_total(cell, cells)]
         if found and len(cells) > len(found) + 1:
             marks[name] = found
     return marks
