@@ -30,6 +30,7 @@ _STAND_INS = {
     "√": "sqrt",
     "·": "*",
     "∞": "inf",
+    "★": "@",  # the winner, among marks that become *
 }
 
 
