@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import tuner
+from tuner.cli import options
 from tuner.cli.options import AllowCode, Json, cells, number, option
 from tuner.cli.output import print_json, say, show
 from tuner.files import read_text
@@ -13,14 +14,28 @@ from tuner.files import read_text
 
 def next_pulls(
     config: Annotated[str, typer.Argument(help="A best.json, or an export.")],
-    log: Annotated[str, typer.Argument(help="A CSV file with the columns arm and reward.")],
+    log: Annotated[str, typer.Argument(help="A CSV file with the results so far.")],
     arms: Annotated[str | None, option("A,B,C", "The arms' names, in any order.")] = None,
     arms_file: Annotated[str | None, option("FILE", "The same, a name a line.")] = None,
     batch: Annotated[int, option("N", "The most pulls to ask for.")] = 1,
     seed: Annotated[int, option("S", "Keep it the same throughout.")] = 0,
     context: Annotated[str | None, option("X,Y,…", "The features, for a contextual rule.")] = None,
-    arm: Annotated[str | None, option("COLUMN", "The log's column of arms.")] = None,
-    reward: Annotated[str | None, option("COLUMN", "The log's column of rewards.")] = None,
+    control: Annotated[str | None, option("NAME", "The incumbent arm, in rounds.")] = None,
+    items_file: Annotated[str | None, option("FILE", "The shared items, one a line.")] = None,
+    arm: options.ArmColumn = None,
+    round: Annotated[str | None, option("COLUMN", "The days, or other rounds.")] = None,
+    item: Annotated[str | None, option("COLUMN", "The shared items.")] = None,
+    reward: options.RewardColumn = None,
+    successes: options.SuccessesColumn = None,
+    success_rate: options.RateColumn = None,
+    trials: options.TrialsColumn = None,
+    count: options.CountColumn = None,
+    mean: options.MeanColumn = None,
+    sd: options.SdColumn = None,
+    variance: options.VarianceColumn = None,
+    rewards: Annotated[str | None, option("COLUMN,…", "With a column per arm.")] = None,
+    counts: Annotated[str | None, option("COLUMN=REWARD,…", "With a column per rating.")] = None,
+    cumulative: options.Cumulative = None,
     withdrawn: Annotated[str | None, option("C,D", "Arms to go on without.")] = None,
     allow_code: AllowCode = False,
     as_json: Json = False,
@@ -28,11 +43,8 @@ def next_pulls(
     """Say what to pull next in a real experiment. It never writes the log."""
     if arms is not None and arms_file is not None:
         raise typer.TyperException("Give either --arms or --arms-file.")
-    names = None if arms is None else cells(arms)
-    if arms_file is not None:
-        names = [
-            line for line in read_text(Path(arms_file), 200_000_000).split("\n") if line.strip()
-        ]
+    names = _lines(arms_file) if arms is None else cells(arms)
+    worths = [cell.rpartition("=") for cell in cells(counts or "")]
     features = None if context is None else [number("--context", x) for x in cells(context)]
     experiment = tuner.Experiment(
         config,
@@ -43,12 +55,33 @@ def next_pulls(
         arm=arm,
         reward=reward,
         withdrawn=cells(withdrawn or ""),
+        control=control,
+        items=_lines(items_file),
+        round=round,
+        item=item,
+        successes=successes,
+        success_rate=success_rate,
+        trials=trials,
+        count=count,
+        mean=mean,
+        sd=sd,
+        variance=variance,
+        rewards=cells(rewards or "") or None,
+        counts={name.strip(): number("--counts", x) for name, _, x in worths} or None,
+        cumulative=cumulative,
     )
     state = experiment.peek(batch, context=features)
     if as_json:
         print_json(state)
     else:
-        from tuner.views import live
+        from tuner.views import live, live_rounds
 
-        say(live.in_words(state))
-        show(live.estimates(state))
+        view = live_rounds if "share" in state else live
+        say(view.in_words(state))
+        show(view.estimates(state))
+
+
+def _lines(file: str | None) -> list[str] | None:
+    if file is None:
+        return None
+    return [line.strip() for line in read_text(Path(file), 200_000_000).split("\n") if line.strip()]

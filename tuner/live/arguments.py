@@ -11,6 +11,12 @@ from tuner.problems.problem import MOST_ARMS
 Context = float | Iterable[float] | Mapping[str, float]
 
 
+def listed(name: str, values: Iterable[object] | None) -> list[object] | None:
+    if values is not None and (isinstance(values, str) or not isinstance(values, Iterable)):
+        raise InputError(f"{name} must be a list of names, not {values!r}.")
+    return None if values is None else list(values)
+
+
 def arm_names(arms: Iterable[object] | None) -> list[str]:
     names = [] if arms is None or isinstance(arms, str) else [str(arm).strip() for arm in arms]
     if not 2 <= len(names) <= MOST_ARMS or "" in names:

@@ -1,7 +1,7 @@
 """What an experiment asks of its setting's decider."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -31,6 +31,7 @@ class Decision:
     shortlist: list[int] = field(default_factory=list)
     tied: list[int] = field(default_factory=list)  # at the end, arms that no reward told apart
     doubts: dict[str, str] = field(default_factory=dict)  # about the answer, by kind
+    details: dict[str, Any] = field(default_factory=dict)  # its setting's own keys of the state
 
 
 class Decider(ABC):
@@ -59,6 +60,18 @@ class Decider(ABC):
 
     @abstractmethod
     def pending(self) -> list[Pull]: ...
+
+    def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
+        name = self.tuned.configuration.algorithm.name
+        raise InputError(f"{name} does not run in rounds. Use ask and tell, or run.")
+
+    def course(self) -> list[dict[str, Any]]:
+        """Round by round, how the differences and their intervals came about."""
+        name = self.tuned.configuration.algorithm.name
+        raise InputError(
+            f"A report shows differences by round, and {name} does not run in rounds. For the "
+            "state of this experiment, use `tune next` without --report, or peek()."
+        )
 
     def next_calls(self, jobs: int) -> list[Call]:
         """What `run` scores next, with enough for `jobs` at once. None are left at the end."""

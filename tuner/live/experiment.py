@@ -2,22 +2,25 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError, InputWarning
-from tuner.live.arguments import Context, number, shuffled_arms, whole
+from tuner.live.arguments import Context, listed, number, whole
 from tuner.live.calling import call_all, counting_calls
 from tuner.live.contextual import ContextualDecider
 from tuner.live.decider import Call, Decider, Decision, Pull
+from tuner.live.rounds import decider_of_rounds
 from tuner.live.sequential import SequentialDecider
 from tuner.live.setup import Setup
+from tuner.settings.tuned import Tuned
 from tuner.space.config_file import ConfigSource, load_tuned
 
-_DECIDERS: dict[str, type[Decider]] = {
+_DECIDERS: dict[str, Callable[[Tuned, Setup], Decider]] = {
     "sequential": SequentialDecider,
     "contextual": ContextualDecider,
+    "rounds": decider_of_rounds,
 }
 _MOST_AT_ONCE = 10_000_000
 _MOST_JOBS = 1000
@@ -30,6 +33,9 @@ class Experiment:
     and `reward`, which may not exist yet; without it, the log is kept in memory. `arms` are names,
     in any order. Keep `seed` the same throughout: it shuffles them. `arm` and `reward` give those
     columns other names. The rule goes on without the `withdrawn` arms, and skips their rows.
+
+    In rounds, `control` names the incumbent, and `items` lists the shared test items. The log's
+    columns are recognised, and it may name the arms. The other keywords name columns as in `init`.
     """
 
     def __init__(
@@ -43,15 +49,45 @@ class Experiment:
         arm: str | None = None,
         reward: str | None = None,
         withdrawn: Iterable[str] | None = None,
+        control: str | None = None,
+        items: Iterable[object] | None = None,
+        round: str | None = None,
+        item: str | None = None,
+        successes: str | None = None,
+        success_rate: str | None = None,
+        trials: str | None = None,
+        count: str | None = None,
+        mean: str | None = None,
+        sd: str | None = None,
+        variance: str | None = None,
+        counts: Mapping[str, float] | None = None,
+        rewards: Sequence[str] | None = None,
+        cumulative: bool | None = None,
     ) -> None:
         tuned, path = load_tuned(config, allow_code), None if log is None else Path(log)
         seed = whole("seed", seed, 0, 2**63 - 1)
-        listed = [withdrawn] if isinstance(withdrawn, str) else withdrawn
-        gone = [] if listed is None else [str(name).strip() for name in listed]
-        named = tuned.encoding.arms if arms is None and tuned.encoding else arms
-        self._arms = shuffled_arms(named, set(gone), seed)
-        setup = Setup(path, self._arms, gone, seed, {"arm": arm, "reward": reward})
-        self._decider = _DECIDERS[tuned.configuration.algorithm.setting](tuned, setup)
+        left_out = [withdrawn] if isinstance(withdrawn, str) else withdrawn
+        gone = [] if left_out is None else [str(name).strip() for name in left_out]
+        columns = {
+            **{"arm": arm, "reward": reward, "round": round, "item": item, "trials": trials},
+            **{"successes": successes, "success_rate": success_rate, "cumulative": cumulative},
+            **{"count": count, "mean": mean, "sd": sd, "variance": variance},
+            **{"counts": counts, "rewards": rewards},
+        }
+        named = listed("arms", arms)
+        setup = Setup(
+            path,
+            [],
+            gone,
+            seed,
+            {role: given for role, given in columns.items() if given is not None},
+            None if control is None else str(control).strip(),
+            listed("items", items),
+            {str(given).strip(): given for given in named or []},
+        )
+        decider = _DECIDERS[tuned.configuration.algorithm.setting]
+        self._decider = decider(tuned, setup if named is None else setup.with_arms(named))
+        self._arms = self._decider.arms
         self._warnings: dict[str, str] = {}
         self._warned: set[str] = set()
 
@@ -78,11 +114,22 @@ class Experiment:
             raise InputError(f"There are {len(pulls)} pull(s), but {len(rewards)} reward(s).")
         self._decider.tell(pulls, rewards)
 
+    def tell_round(self, results: Mapping[str, Any], *, round: object = None) -> None:
+        """Log what each surviving arm gave in a round, which `round` may name, as by its date.
+
+        An arm has {"successes": 131, "trials": 3000}, {"count": 3000, "mean": 1.2, "sd": 8.5} or a
+        list of rewards. With shared items it has {item: score}, for as many as are at hand.
+        """
+        if not isinstance(results, Mapping) or not results:
+            raise InputError("tell_round needs a dict with each surviving arm's results.")
+        self._decider.tell_round(results, round)
+
     def run(
         self, score: Callable[..., float], *, jobs: int = 1, progress: bool = True
     ) -> dict[str, Any]:
         """Call `score(arm)` for each reward until the rule stops, and return what `peek` does.
 
+        With shared items it is `score(arm, item)`, and no pair is ever scored twice.
         `jobs` calls run at once, in threads. That never changes the answer, but some may be spare.
         Each result is logged as it arrives. After an exception or Ctrl-C, run it again to resume.
         """
@@ -120,7 +167,7 @@ class Experiment:
             "shortlist": [self._arms[arm] for arm in decision.shortlist],
             "estimates": self._decider.estimates(),
             "warnings": list(self._warnings.values()),
-        }
+        } | decision.details
 
     def recommend(self, context: Context) -> str:
         """The best arm for a new `context`, once a contextual rule has spent its budget."""

@@ -15,6 +15,8 @@ from tuner.live import tail
 from tuner.tables.spreadsheet import as_text
 from tuner.tables.table import Table, read_table, unambiguous
 
+Version = tuple[int, int, int]
+
 _SECONDS_TO_WAIT = 60
 _UNKNOWN = (-1, -1, -1)
 
@@ -31,18 +33,14 @@ class LogFile:
         if len({name.casefold() for name in columns}) < len(columns):
             raise InputError(f"The log's columns need different names: {', '.join(columns[:20])}.")
         self.path, self._columns, self._take = path, list(columns), take
-        self._version: tuple[int, int, int] | None = _UNKNOWN
+        self._version: Version | None = _UNKNOWN
         self._adopt(None)
 
     def refresh(self) -> None:
         """Read the file, if it has changed."""
-        if self.path is None:
-            return
-        with _explaining("read", self.path):
-            if tail.journal_of(self.path.resolve()).exists():  # a write is under way, or crashed
-                with _locked(self.path):
-                    self._read(self.path)
-            self._read(self.path)
+        if self.path:
+            with reading(self.path):
+                self._read(self.path)
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
@@ -145,6 +143,15 @@ class LogFile:
         return (stream.getvalue().removesuffix("\r\n").encode() + end).splitlines(keepends=True)
 
 
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[Version | None]:
+    """Gives what changes whenever the log does, or None if there is none yet."""
+    with _explaining("read", path):
+        is_torn = tail.journal_of(path.resolve()).exists()  # a write is under way, or crashed
+        with _locked(path) if is_torn else contextlib.nullcontext():
+            yield _version(path)
+
+
 def _spelt(value: str | float | None) -> str:
     if isinstance(value, str):
         return str(as_text(value))
@@ -182,7 +189,7 @@ def _explaining(verb: str, path: Path) -> Iterator[None]:
         raise InputError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
 
 
-def _version(path: Path) -> tuple[int, int, int] | None:
+def _version(path: Path) -> Version | None:
     try:
         status = path.stat()
     except FileNotFoundError:

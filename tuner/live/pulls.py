@@ -18,6 +18,9 @@ from tuner.settings.tuned import Tuned
 
 class PullDecider(Decider):
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
+        setup.refuse_all_but(["arm", "reward"], "A rule that does not run in rounds")
+        if not setup.arms:
+            setup = setup.with_arms(tuned.encoding.arms if tuned.encoding else None)
         super().__init__(tuned, setup)
         self.log = Log(setup, self.features)
         self.log.file.refresh()

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from tuner.algorithms import Configuration
 from tuner.problems.direction import Direction
 from tuner.problems.problem import SampleCount
+from tuner.problems.terms import Rounds, Terms
 from tuner.schema import LENIENT, Positive, Real, Schema
 
 
@@ -32,6 +33,9 @@ class CoveredScenario(Schema):
     arms: list[int] = Field(min_length=1)  # the fewest and the most
     noise: Real
     rewards: tuple[Real, Real] | None = None  # the least and the largest, in the user's sign
+    means: tuple[Real, Real] | None = None  # the same of the arms' means, in rounds of totals
+    traffic: Positive | None = None  # a round's samples, in all or for each arm as in `rounds`
+    items: Positive | None = None  # if they are shared
 
 
 class Covered(Schema):
@@ -44,6 +48,9 @@ class Covered(Schema):
     max_samples: SampleCount
     direction: Direction = "maximize"
     contexts: Encoding | None = None
+    rounds: Rounds | None = None
+    control: bool = False
+    top: int = 1
     scenarios: list[CoveredScenario] = Field(default_factory=list)
 
 
@@ -57,3 +64,18 @@ class Tuned:
     encoding: Encoding | None
     direction: Direction = "maximize"
     lacks_certificate: bool = False  # although it claims to be certified
+    delta: float = 0.05
+    rounds: Rounds | None = None
+    control: bool = False
+    top: int = 1
+    usual_rounds: float | None = None  # how long the certificate's runs took
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(
+            tolerance=self.tolerance,
+            direction=self.direction,
+            rounds=self.rounds,
+            control=self.control,
+            top=self.top,
+        )

@@ -9,11 +9,13 @@ from pydantic import Field
 
 from tuner.algorithms import Algorithm, Configuration, configure
 from tuner.algorithms.parameters import SIGMA, Context, Value
+from tuner.algorithms.rounds.base import RoundsAlgorithm
 from tuner.errors import InputError
 from tuner.hashing import text_digest
 from tuner.problems.direction import Direction
 from tuner.problems.problem import SampleCount
-from tuner.schema import LENIENT, Mistake, Real, Schema
+from tuner.problems.terms import Rounds
+from tuner.schema import LENIENT, Mistake, Real, Schema, Whole
 from tuner.settings.tuned import Encoding, Tuned
 from tuner.space.coverage import Certificate
 from tuner.space.document import Document, read_document
@@ -52,6 +54,9 @@ class _Whole(_Config):
     certificate: Certificate | None = None
     contexts: Encoding | None = None
     direction: Direction = "maximize"
+    rounds: Rounds | None = None
+    control: bool = False
+    top: Annotated[Whole, Field(ge=1)] = 1
 
 
 _Content = TypeVar("_Content", bound=_Config)
@@ -78,6 +83,8 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         )
         if takes_sigma and "sigma" not in given:
             raise Mistake(("parameters", "sigma"), "is missing. Use a study's best.json.")
+        if isinstance(algorithm, RoundsAlgorithm) and not content.rounds:
+            raise Mistake(("rounds",), "is missing. Use a study's best.json.")
     configuration = configure(algorithm, given, Context(content.delta, 0.0, content.tolerance))
     certificate = content.certificate or Certificate()
     is_backed = not certificate.is_empty and not _is_edited(content, certificate, configuration)
@@ -90,6 +97,11 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         content.contexts,
         content.direction,
         lacks_certificate=content.certified and certificate.is_empty,
+        delta=content.delta,
+        rounds=content.rounds,
+        control=content.control,
+        top=content.top,
+        usual_rounds=certificate.usual_rounds,
     )
 
 
@@ -98,6 +110,8 @@ def _is_edited(content: _Whole, certificate: Certificate, configuration: Configu
     covers = certificate.covers
     if covers and (
         (content.tolerance, content.direction) != (covers.tolerance, covers.direction)
+        or (content.control, content.top) != (covers.control, covers.top)
+        or _meaning(content.rounds) != _meaning(covers.rounds)
         or content.max_samples < covers.max_samples
         or covers.contexts not in (None, content.contexts)
     ):
@@ -110,6 +124,10 @@ def _is_edited(content: _Whole, certificate: Certificate, configuration: Configu
         or any(configuration.parameters.get(k) != v for k, v in measured.parameters.items())
         for measured in certificate.scenarios
     )
+
+
+def _meaning(rounds: Rounds | None) -> dict[str, int] | None:
+    return rounds.meaning if rounds else None
 
 
 def _open(source: ConfigSource) -> tuple[Document, list[Path]]:

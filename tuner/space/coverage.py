@@ -36,6 +36,7 @@ class _Measured(Schema):
     algorithm: str
     parameters: dict[str, Any]
     problem: _Problem = _Problem()  # a Hydra export has none
+    mean_rounds: Real | None = None
 
 
 class Certificate(Schema):
@@ -46,6 +47,11 @@ class Certificate(Schema):
     @property
     def is_empty(self) -> bool:
         return not (self.covers or self.scenarios)
+
+    @property
+    def usual_rounds(self) -> float | None:
+        """In the first scenario, which is one of the user's own."""
+        return self.scenarios[0].mean_rounds if self.scenarios else None
 
     def coverage(self) -> Covered | None:
         """`covers`, always with its scenarios, which early certificates did not list there."""

@@ -29,7 +29,7 @@ def answer(state: State) -> str:
     if best is None:
         return "Give a --context for its arm."
     if state["tied"]:
-        claim = f"The arms {_listed(state['tied'])} are tied, so the pick of {best} is arbitrary."
+        claim = f"The arms {listed(state['tied'])} are tied, so the pick of {best} is arbitrary."
     elif tolerance:
         claim = (
             f"Choose {best}: by the rule, it is within {tolerance:g} of the best. That is no proof "
@@ -56,7 +56,7 @@ def estimates(state: State) -> Iterator[RenderableType]:
         yield f"and {len(rows) - _MOST_SHOWN:,} more, which --json lists"
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     if len(names) > _MOST_SHOWN:
         names = [*names[:_MOST_SHOWN], f"{len(names) - _MOST_SHOWN:,} more"]
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -11,7 +11,7 @@ from tuner.core.arrays import Floats, Integers
 from tuner.core.standings import ANSWERED, CAPPED, CONTINUING, NOBODY
 from tuner.problems.terms import Terms
 from tuner.settings.rounds import driver
-from tuner.settings.rounds.feed import ITEMS, LOGGED, Feed, new_feed
+from tuner.settings.rounds.feed import COUNT, ITEMS, LOGGED, Feed, new_feed
 
 Status = Literal["continue", "done", "inconclusive"]
 
@@ -27,6 +27,7 @@ class Replay:
     wanted: int  # for each survivor in the next round
     survivors: list[int]  # from the best; once it is done, the answer
     dropped_in: Integers  # by arm, the round after which it was dropped, or 0
+    sizes: Floats  # by round, the samples of an arm that survived
 
 
 def replay_totals(
@@ -47,9 +48,10 @@ def replay_items(
     arms, items = table.shape
     assert terms.rounds
     scores, order = np.ascontiguousarray(table, np.float64), np.arange(items, dtype=np.int64)
-    feed = new_feed(
-        ITEMS, arms, min(terms.rounds.per_arm or 0, items), table=scores, item_order=order
-    )
+    size = min(terms.rounds.per_arm or 1, items)
+    # A round is cut short only where a phase or the budget ends.
+    notes = np.zeros((min(items, items // size + 2 * arms + 2), arms, 3))
+    feed = new_feed(ITEMS, arms, size, table=scores, item_order=order, log=notes)
     feed.arm["source"] = range(arms)
     return play(configuration, terms, max_samples, feed, items, control)
 
@@ -76,4 +78,5 @@ def play(
         wanted,
         standings.order[: run["survivors"]].tolist(),
         np.array(standings.arm["dropped_in"]),
+        feed.log[: run["rounds"], standings.order[0], COUNT].copy(),
     )

@@ -1,0 +1,203 @@
+"""What the deciders for totals and for shared items share: the state, from what was played."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tuner.core.arrays import Floats
+from tuner.errors import InputError, suggest
+from tuner.live import checks
+from tuner.live.arguments import Context
+from tuner.live.decider import Decider, Decision, Pull
+from tuner.live.rounds.intervals import Differences, intervals
+from tuner.live.setup import Setup
+from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
+from tuner.settings.rounds.replay import Replay
+from tuner.settings.tuned import Tuned
+
+_USUAL_ROUNDS = 14  # where no certificate says
+
+
+@dataclass
+class Played:
+    """The rounds that the rule has used, in the user's sign."""
+
+    run: Replay
+    counts: Floats  # by round and arm; 0 once an arm is dropped
+    means: Floats
+    differences: Differences
+    variance: float  # to be expected of a paired difference
+    are_rates: bool  # whether every reward is 0 or 1
+    numbers: list[int]  # each one's place among the log's rounds, from 1
+    labels: list[str]  # as the log spells them
+    next_number: int
+    pulls: dict[int, int]  # by arm, the samples that the next round lacks
+    doubts: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # on what was done with the log
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def samples(self) -> Floats:
+        return np.asarray(self.counts.sum(axis=0))
+
+
+class RoundsDecider(Decider):
+    how_to_go_on: str
+    item_count = math.inf
+
+    def __init__(self, tuned: Tuned, setup: Setup) -> None:
+        super().__init__(tuned, setup)
+        assert tuned.rounds
+        self.setup, self.rounds, self.terms = setup, tuned.rounds, tuned.terms
+        if not tuned.top < len(self.arms) <= MOST_ARMS_IN_ROUNDS:
+            raise InputError(
+                f"This rule needs {tuned.top + 1:,} to {MOST_ARMS_IN_ROUNDS:,} arms, and there are "
+                f"{len(self.arms):,}."
+            )
+        self.control = self._find_control(setup.control)
+
+    @abstractmethod
+    def played(self) -> Played:
+        """For the log as it is now."""
+
+    def reference(self, run: Replay) -> int:
+        return run.survivors[0] if self.control is None else self.control
+
+    def decide(self, requests: int, context: Context | None) -> Decision:
+        self.refuse_context(context)
+        played = self.played()
+        run, names = played.run, self.arms
+        left = sorted(names[arm] for arm in run.survivors) if run.status == "continue" else []
+        details = {
+            "pull": dict(sorted((names[arm], times) for arm, times in played.pulls.items())),
+            "chosen": [names[arm] for arm in run.survivors] if run.status == "done" else [],
+            "share": {name: 1 / len(left) for name in left},
+            "round": played.next_number,
+            "rounds_used": run.rounds,
+            "round_name": self.rounds.name,
+            "usual_rounds": self.tuned.usual_rounds,
+            "control": None if self.control is None else names[self.control],
+            "reference": names[self.reference(run)] if run.rounds else None,
+            "confidence": 1 - self.tuned.delta,
+            "certified": self.tuned.certified,
+            "are_rates": played.are_rates,
+            "notes": list(played.notes),
+        }
+        return Decision(
+            run.status,
+            run.spent,
+            best=run.survivors[0] if run.status == "done" else None,
+            shortlist=run.survivors if run.status == "inconclusive" else [],
+            tied=self._tied(played),
+            details=details | played.details,
+        )
+
+    def doubts(self) -> dict[str, str]:
+        return dict(checks.doubts(self.tuned, len(self.arms))) | self.played().doubts
+
+    def estimates(self) -> list[dict[str, Any]]:
+        played = self.played()
+        run, blank = played.run, dict.fromkeys(["mean", "difference", "low", "high"])
+        rows = [
+            {"arm": name, "samples": int(samples), **blank, "dropped_in": None, "dropped_on": None}
+            for name, samples in zip(self.arms, played.samples, strict=True)
+        ]
+        if not run.rounds:
+            return sorted(rows, key=lambda row: str(row["arm"]))
+        means = ((played.counts * played.means).sum(axis=0) / played.samples).tolist()
+        differences, margins = (x[-1].tolist() for x in self._intervals(played))
+        for arm, row in enumerate(rows):
+            row |= {"mean": means[arm], **_interval(differences[arm], margins[arm])}
+            if last := run.dropped_in[arm]:
+                row["dropped_in"] = played.numbers[last - 1]
+                row["dropped_on"] = played.labels[last - 1]
+        sign = -1 if self.tuned.direction == "minimize" else 1
+        dropped = np.flatnonzero(run.dropped_in).tolist()
+        dropped.sort(key=lambda arm: (-run.dropped_in[arm], -sign * differences[arm]))
+        return [rows[arm] for arm in run.survivors + dropped]
+
+    def course(self) -> list[dict[str, Any]]:
+        played = self.played()
+        if not played.run.rounds:
+            return []
+        differences, margins = self._intervals(played)
+        samples = played.counts.cumsum(axis=0)
+        means = (played.counts * played.means).cumsum(axis=0) / samples
+        return [
+            {
+                "round": played.numbers[r],
+                "label": played.labels[r],
+                "arm": self.arms[arm],
+                "samples": int(samples[r, arm]),
+                "mean": float(means[r, arm]),
+                **_interval(float(differences[r, arm]), float(margins[r, arm])),
+            }
+            for r, arm in np.argwhere(played.counts).tolist()
+        ]
+
+    def ask(self, requests: int, context: Context | None) -> list[Pull]:
+        raise self.wrong_call()
+
+    def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None:
+        raise self.wrong_call()
+
+    def pending(self) -> list[Pull]:
+        return []
+
+    def wrong_call(self) -> InputError:
+        return InputError(f"This rule samples its arms together, in rounds. {self.how_to_go_on}")
+
+    def place_of(self, arm: object) -> int:
+        if (name := str(arm).strip()) not in self.places:
+            raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms)[:50])}")
+        return self.places[name]
+
+    def _intervals(self, played: Played) -> tuple[Floats, Floats]:
+        tuned, arms = self.tuned, len(self.arms)
+        # The leader is picked from the data, so it could have been any arm.
+        comparisons = math.comb(arms, 2) if self.control is None else arms - 1
+        each = self.rounds.per_arm or (self.rounds.total or 0) / arms
+        horizon = max(tuned.usual_rounds or _USUAL_ROUNDS, 1) * each
+        expected = played.variance or (tuned.covers.noise if tuned.covers else 0.5) ** 2
+        differences, margins = intervals(
+            played.differences, expected, horizon, tuned.delta / comparisons, self.item_count
+        )
+        margins[:, self.reference(played.run)] = 0
+        return differences, margins
+
+    def _tied(self, played: Played) -> list[int]:
+        """The answer, and the arms that lasted as long with the very same sum."""
+        run = played.run
+        if run.status != "done" or self.control is not None or not run.rounds:
+            return []
+        totals, last = (played.counts * played.means).sum(axis=0), run.survivors[-1]
+        is_level = np.isclose(totals, totals[last], rtol=1e-12, atol=0)
+        tied = np.flatnonzero(is_level & (played.samples == played.samples[last])).tolist()
+        return tied if {*tied} - {*run.survivors} else []
+
+    def _find_control(self, name: str | None) -> int | None:
+        if not self.tuned.control:
+            if name is not None:
+                raise InputError(
+                    f"This rule was tuned without a control, so it cannot favour {name} or limit "
+                    "false positives. Leave the control out, or tune with `control: true`."
+                )
+            return None
+        called_so = [arm for arm in self.arms if arm.casefold() == "control"]
+        if name is None and len(called_so) != 1:
+            raise InputError(
+                "This rule was tuned with a control. Say which arm that is, with --control NAME "
+                f"(in Python, control=). The arms are {', '.join(sorted(self.arms)[:50])}."
+            )
+        if name in self.setup.withdrawn:
+            raise InputError(f"{name} is the control, so it cannot be withdrawn.")
+        return self.place_of(called_so[0] if name is None else name)
+
+
+def _interval(difference: float, margin: float) -> dict[str, float]:
+    return {"difference": difference, "low": difference - margin, "high": difference + margin}

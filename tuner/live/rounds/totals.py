@@ -1,0 +1,177 @@
+"""Decides for rounds that are known by their totals, such as the days of an A/B test."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tuner.core.arrays import Floats
+from tuner.errors import InputError
+from tuner.live.checks import Doubts
+from tuner.live.decider import Call
+from tuner.live.rounds import plausibility
+from tuner.live.rounds.base import Played, RoundsDecider
+from tuner.live.rounds.intervals import Differences
+from tuner.live.rounds.told import read_told
+from tuner.live.rounds.totals_log import TotalsLog
+from tuner.live.setup import Setup
+from tuner.problems.direction import oriented
+from tuner.settings.rounds.feed import COUNT, MEAN
+from tuner.settings.rounds.replay import Replay, replay_totals
+from tuner.settings.tuned import Tuned
+from tuner.tables.columns import RESULT_KEYS
+
+
+class TotalsDecider(RoundsDecider):
+    """A round counts only if it has every survivor, as all did in the simulations."""
+
+    how_to_go_on = "Split the next one as peek() says under `share`, and then call tell_round."
+
+    def __init__(self, tuned: Tuned, setup: Setup) -> None:
+        options = ["arm", "round", "cumulative", "control", *RESULT_KEYS]
+        setup.refuse_all_but(options, "A log of totals")
+        assert tuned.rounds
+        self.log = TotalsLog(setup, tuned.rounds)
+        super().__init__(tuned, self.log.setup)
+        self._readings, self._state = 0, (0, 0, 0)
+
+    def played(self) -> Played:
+        log = self.log
+        log.refresh()
+        if log.readings != self._readings:
+            self._readings, self._looked_at = log.readings, 0
+            self._kept: list[int] = []
+            self._run = self._replay()
+        if (state := (log.readings, len(log.labels), log.told)) != self._state:
+            self._advance(len(log.labels) - self._ends_early())
+            self._state, self._played = state, self._summary()
+        return self._played
+
+    def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
+        run, name = self.played().run, self.rounds.name
+        if run.status != "continue":
+            raise InputError(f"The experiment has ended, so it needs no other {name}. See peek().")
+        told = {
+            self.place_of(arm): read_told(arm, result)
+            for arm, result in results.items()
+            if str(arm).strip() not in self.setup.withdrawn
+        }
+        if lacking := sorted(self.arms[arm] for arm in run.survivors if arm not in told):
+            raise InputError(
+                f"This {name} lacks {', '.join(lacking[:10])}. It needs every arm in `share`."
+            )
+        self.log.add(told, label)
+
+    def next_calls(self, jobs: int) -> list[Call]:
+        raise self.wrong_call()
+
+    def _replay(self) -> Replay:
+        tuned, seen = self.tuned, self.log.totals[self._kept]
+        seen[:, :, MEAN] = oriented(seen[:, :, MEAN], tuned.direction)
+        return replay_totals(tuned.configuration, self.terms, tuned.max_samples, seen, self.control)
+
+    def _advance(self, stop: int) -> None:
+        """An arm that a round lacks may have been dropped by then, which only a replay tells."""
+        counts = self.log.totals[:, :, COUNT]
+        for r in range(self._looked_at, stop):
+            if self._run.status != "continue":
+                return
+            if not counts[r, self._run.survivors].all() and len(self._kept) > self._run.rounds:
+                self._run = self._replay()
+            if counts[r, self._run.survivors].all():
+                self._kept.append(r)
+        self._looked_at = stop
+        if len(self._kept) > self._run.rounds:
+            self._run = self._replay()
+
+    def _ends_early(self) -> bool:
+        """Whether the export seems to have been made while its last round was under way."""
+        counts = self.log.totals[:, :, COUNT]
+        if self.log.told >= len(counts) or len(counts) < 2:
+            return False
+        traffic = counts.max(axis=1) if self.rounds.per_arm else counts.sum(axis=1)
+        return bool(traffic[-1] < min(0.5 * np.median(traffic[:-1]), 0.8 * traffic[:-1].min()))
+
+    def _summary(self) -> Played:
+        log, run = self.log, self._run
+        kept = self._kept[: run.rounds]
+        is_alive = np.arange(run.rounds)[:, None] < np.where(run.dropped_in, run.dropped_in, np.inf)
+        counts, means, variances = log.totals[kept].transpose(2, 0, 1) * is_alive
+        freedom = np.maximum(counts - 1, 0)
+        noise = float((freedom * variances).sum() / max(freedom.sum(), 1))
+        is_over, is_partial = run.status != "continue", self._ends_early()
+        looked_at = (kept[-1] + 1 if kept else 0) if is_over else len(log.labels) - is_partial
+        doubts = dict(self._log_doubts(kept, looked_at, is_partial and not is_over))
+        if kept:
+            doubts.update(plausibility.traffic_doubts(self.tuned, counts))
+            doubts.update(plausibility.reward_doubts(self.tuned, counts, means, noise))
+            doubts.update(
+                plausibility.split_doubts(counts, self.arms, lambda r, a: log.place(kept[r], a))
+            )
+        return Played(
+            run,
+            counts,
+            means,
+            _differences(counts, means, variances, self.reference(run)),
+            2 * noise,
+            bool(np.all(abs(freedom * variances - counts * means * (1 - means)) <= 1e-6 * counts)),
+            [r + 1 for r in kept],
+            [log.labels[r] for r in kept],
+            looked_at + 1,
+            {} if is_over else dict.fromkeys(run.survivors, run.wanted),
+            doubts,
+            list(self._notes(kept, ~is_alive, looked_at if is_over else len(log.labels))),
+        )
+
+    def _log_doubts(self, kept: list[int], stop: int, is_partial: bool) -> Doubts:
+        log, name = self.log, self.rounds.name
+        if log.export:
+            yield from log.export.doubts.items()
+        if gaps := [r for r in (log.export.timeline.after_gaps if log.export else []) if r < stop]:
+            yield (
+                "gap",
+                f"{log.place(gaps[0])}: a {name} is missing between {log.labels[gaps[0] - 1]} and "
+                f"{log.labels[gaps[0]]}{_and_more(len(gaps) - 1)}. The rule goes on without it, "
+                "which is sound unless it was left out because of its results.",
+            )
+        if skipped := sorted({*range(stop)} - {*kept}):
+            r, dropped_in = skipped[0], self._run.dropped_in
+            was_alive = (dropped_in == 0) | (dropped_in > sum(k < r for k in kept))
+            arm = self.arms[np.argmax(was_alive & (log.totals[r, :, COUNT] == 0))]
+            yield (
+                "incomplete",
+                f"{log.place(r)}: {log.labels[r]} has nothing for {arm}, which was still running, "
+                f"so that {name} is left out{_and_more(len(skipped) - 1)}. Add what is missing. If "
+                f"{arm} was stopped, add --withdrawn {arm!r} (in Python, withdrawn=[{arm!r}]).",
+            )
+        if is_partial:
+            yield (
+                "partial",
+                f"{log.place(stop)}: {log.labels[-1]} has under half the usual traffic, so it may "
+                f"not be over. It counts once it has more, or the next {name} follows.",
+            )
+
+    def _notes(self, kept: list[int], is_dropped: Any, end: int) -> Iterator[str]:
+        log, name = self.log, self.rounds.name
+        yield from log.export.notes if log.export else []
+        late = np.argwhere(is_dropped & (log.totals[kept, :, COUNT] > 0)).tolist()
+        for r, arm in late[:1]:
+            yield (
+                f"{log.place(kept[r], arm)}: {self.arms[arm]} had been dropped by then, so this "
+                f"is not used{_and_more(len(late) - 1)}. Its traffic would shorten the test."
+            )
+        if end < len(log.labels):
+            yield f"{log.place(end)}: the rule had stopped by then, so no later {name} is used."
+
+
+def _differences(counts: Floats, means: Floats, variances: Floats, reference: int) -> Differences:
+    """As the rule counts them: the harmonic mean of two arms' counts, in each round."""
+    other = counts[:, [reference]]
+    pairs = 2 * counts * other / np.maximum(counts + other, 1)
+    difference, errors = means - means[:, [reference]], variances / np.maximum(counts, 1)
+    within = (pairs - 1) * pairs * (errors + errors[:, [reference]])
+    return Differences(pairs, pairs * difference, pairs * difference**2 + within)
+
+
+def _and_more(count: int) -> str:
+    return f" (and {count:,} more like it)" if count else ""
