@@ -76,4 +76,4 @@ def test_the_walk_through_from_a_pilot_to_a_finished_experiment(tune, capsys):
     (script,) = code_blocks(page, "python")
     exec(script, {})
     assert capsys.readouterr().out == "done green\n"
-    assert "The best arm is green" in tune(*shlex.split(after[0])[1:]).out
+    assert "Choose green" in tune(*shlex.split(after[0])[1:]).out

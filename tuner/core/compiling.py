@@ -24,14 +24,22 @@ _UNCOMPILED = {"api", "cli", "exporters", "live", "space", "starter", "study", "
 _SETTING_CACHE = threading.Lock()
 
 
+def _helper(function: Function, forceinline: bool) -> Function:
+    compiled = numba.njit(forceinline=forceinline, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    # Otherwise numba would compile it anew for each constant that it is called with.
+    typed = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: typed([*map(numba.types.unliteral, args)], kws)
+    return cast(Function, compiled)
+
+
 def inlined(function: Function) -> Function:
     """Compile a small helper into each of its callers."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return _helper(function, forceinline=True)
 
 
 def called(function: Function) -> Function:
     """Compile a helper that is too large or too rarely used to be inlined."""
-    return cast(Function, numba.njit(forceinline=False, **_OPTIONS)(function))
+    return _helper(function, forceinline=False)
 
 
 def vectorised(function: Function) -> Function:

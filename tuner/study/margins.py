@@ -1,10 +1,12 @@
 """How far above 1 − δ a configuration must be for its certification to succeed."""
 
+import functools
 import math
 
 from scipy.special import ndtr
 
 from tuner.simulation.bounds import mean_needed
+from tuner.simulation.scoring import Scoring
 from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.study.result import Result
@@ -18,11 +20,17 @@ def allowed_failures(space: Space) -> list[float]:
 
 def aims(space: Space, deviations: float = 1.0) -> list[float]:
     """By scenario, the true error rate that passes with so many standard deviations to spare."""
-    result = []
-    for scenario, allowed in zip(space.scenarios, allowed_failures(space), strict=True):
-        root = space.setting.scoring.root_of_failures(allowed, space.delta, deviations)
-        result.append(max(root, 0.5 / (1 + deviations)) ** 2 / scenario.runs)
-    return result
+    runs = tuple(scenario.runs for scenario in space.scenarios)
+    return _aims(space.setting.scoring, runs, space.delta, space.confidence, deviations)
+
+
+@functools.lru_cache(maxsize=64)
+def _aims(
+    scoring: Scoring, runs: tuple[int, ...], delta: float, confidence: float, deviations: float
+) -> list[float]:
+    allowed = (scoring.allowed_failures(n, 1 - delta, confidence) for n in runs)
+    roots = (scoring.root_of_failures(failures, delta, deviations) for failures in allowed)
+    return [max(root, 0.5 / (1 + deviations)) ** 2 / n for root, n in zip(roots, runs, strict=True)]
 
 
 def chance_to_pass(space: Space, result: Result) -> float:

@@ -50,8 +50,11 @@ def run_study(
 ) -> tuple[Record, list[Result]]:
     """Bring the study in `folder` to its end, from wherever it was left."""
     stopwatch = Stopwatch(simulator, timeout)
-    with folder.working_on(space, warm_start) as (record, study), one_blas_thread():
-        trials, is_late = search(space, stopwatch, study, record.warm_start, sampler, progress)
+    with folder.working_on(space, warm_start) as (record, store), one_blas_thread():
+        earlier = folder.read_trials()
+        trials, is_late = search(
+            space, stopwatch, earlier, store, record.warm_start, sampler, progress
+        )
         if record.ending and record.ending.trials == len(trials):
             _publish(record, folder, record.ending.attempt)
             return record, trials

@@ -71,7 +71,14 @@ def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats, 
     """The parameters, scratch and memo of a `Loop`."""
     assert isinstance(configuration.algorithm, SequentialAlgorithm)
     scratch = np.zeros(configuration.algorithm.scratch(arms))
-    return configuration.packed, scratch, np.zeros(MEMO_SHAPE)
+    packed = configuration.packed
+    return packed, scratch, _memo(configuration.algorithm.loop, packed.tobytes())
+
+
+@functools.lru_cache(maxsize=2)
+def _memo(loop: Loop, parameters: bytes) -> Floats:
+    """Threads may share it, since all that write to an entry write the same value."""
+    return np.zeros(MEMO_SHAPE)
 
 
 def compiled_loop(configuration: Configuration) -> Loop:

@@ -13,6 +13,7 @@ from tuner.space.entries import Entry
 class Cube:
     def __init__(self, entry: Entry) -> None:
         self._entry = entry
+        self._relevant: dict[bytes, list[bool]] = {}
         self.is_choice = np.array([isinstance(d, Choices) for d in entry.searched.values()], bool)
 
     def position(self, values: Mapping[str, Value]) -> Floats:
@@ -45,9 +46,9 @@ class Cube:
 
     def _matters(self, snapped: Floats) -> Flags:
         """For each position and parameter. It depends on choices alone, of which there are few."""
-        choices = snapped * self.is_choice
-        _, examples, kind = np.unique(choices, axis=0, return_index=True, return_inverse=True)
-        relevant = [self.values(snapped[row]) for row in examples]
-        return np.array([[name in values for name in self._entry.searched] for values in relevant])[
-            kind
-        ]
+        kinds = [row.tobytes() for row in snapped * self.is_choice]
+        for kind, row in dict(zip(kinds, snapped, strict=True)).items():
+            if kind not in self._relevant:
+                values = self.values(row)
+                self._relevant[kind] = [name in values for name in self._entry.searched]
+        return np.array([self._relevant[kind] for kind in kinds])

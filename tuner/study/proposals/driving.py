@@ -19,7 +19,7 @@ from tuner.space import Space
 from tuner.space.dimensions import Choices, Dimension
 from tuner.study.proposals.sampler import Exhausted, SurrogateSampler
 from tuner.study.result import Candidate, Result
-from tuner.study.store.trials import ENTRY, as_trial, params_of, quiet_optuna
+from tuner.study.store.trials import ENTRY, as_text, as_trial, params_of, quiet_optuna, shortfalls
 
 # Seeded anew for each proposal, so that a resumed study goes on as an unbroken one would.
 _MEMORYLESS: dict[str, Callable[..., BaseSampler]] = {"tpe": TPESampler, "random": RandomSampler}
@@ -46,7 +46,9 @@ class Driver:
         self._reseeded = None if sampler else _MEMORYLESS.get(space.sampler)
         with quiet_optuna():
             self._study = optuna.create_study(sampler=sampler or self._named_sampler())
-        self._study.add_trials(as_trial(space, result, complete=True) for result in earlier)
+        self._study.add_trials(
+            as_trial(space, result, False, as_text(result)) for result in earlier
+        )
         for candidate in first[len(earlier) :]:
             self._study.enqueue_trial(params_of(candidate))
 
@@ -59,9 +61,8 @@ class Driver:
             if _identity(candidate) in self._tried:
                 raise _NoValue
             results.append(result := measure(dataclasses.replace(candidate, trial=self._count)))
-            finished = as_trial(self._space, result, complete=True)
-            trial.set_user_attr("result", finished.user_attrs["result"])
-            for key, shortfall in finished.constraints.items():
+            trial.set_user_attr("result", as_text(result))  # which is quicker to copy than a dict
+            for key, shortfall in shortfalls(self._space, result).items():
                 trial.set_constraint(key, shortfall)
             if result.cause:
                 raise _NoValue

@@ -11,7 +11,7 @@ from tuner.hashing import seed_from
 from tuner.space import Space
 from tuner.study.margins import aims
 from tuner.study.proposals.cube import Cube
-from tuner.study.proposals.surrogate import Surrogate
+from tuner.study.proposals.surrogate import Point, Surrogate
 from tuner.study.result import Candidate, Result
 
 _WORTHWHILE = 0.005  # the least saving, in log cost, that is worth a measurement
@@ -75,13 +75,18 @@ class Refiner:
         return self._candidate(self._cube.values(start + step))
 
     @functools.cached_property
+    def _points(self) -> list[Point]:
+        return [Point.of(self._space, self._cube, trial) for trial in self._trials]
+
+    @functools.cached_property
     def _surrogate(self) -> Surrogate:
-        return Surrogate(self._space, self._trials)
+        return Surrogate(self._cube, self._points)
 
     def _guess(self, measured: Sequence[Result], errors: list[float], salt: float) -> Candidate:
         if not self._entry.searched:
             return self._candidate({})
-        model = Surrogate(self._space, self._trials, self._surrogate.kernel, self._own(measured))
+        fresh = [Point.of(self._space, self._cube, result) for result in self._own(measured)]
+        model = Surrogate(self._cube, self._points, self._surrogate.kernel, fresh)
         rng = np.random.default_rng(seed_from(self._space.seed, "refine", salt))
         return self._candidate(model.best_guess(errors, rng))
 

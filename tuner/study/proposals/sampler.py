@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Never
 
 import numpy as np
@@ -11,6 +11,7 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial
 
 from tuner.algorithms.parameters import Value
+from tuner.core.arrays import Floats
 from tuner.hashing import seed_from
 from tuner.simulation.tally import Tally
 from tuner.space import Space
@@ -18,13 +19,11 @@ from tuner.space.entries import Entry
 from tuner.study.margins import aims
 from tuner.study.proposals.cube import Cube
 from tuner.study.proposals.gaussian_process import Kernel
-from tuner.study.proposals.surrogate import Surrogate, merit
+from tuner.study.proposals.surrogate import Point, Surrogate
 from tuner.study.result import Candidate, Result
-from tuner.study.store.trials import as_trial, params_of, result_of, search_space
+from tuner.study.store.trials import from_text, params_of, search_space
 
-_TPE_EVERY = 6  # a second opinion, for landscapes that the surrogate models badly
-_MOST_TPE_HISTORY = 200
-_REFIT_EVERY = 6
+_REFIT_GROWTH = 1.3  # the kernel is fitted again when the trials have grown so many times
 _LEAST_SHARE = 0.1  # of the leader's trials, for an entry that is far behind
 _MOST_TO_ENUMERATE = 20_000
 
@@ -41,8 +40,10 @@ class SurrogateSampler(optuna.samplers.BaseSampler):
 
     def __init__(self, space: Space) -> None:
         self._space, self._distributions = space, search_space(space)
-        self._results: dict[int, Result] = {}  # by trial, so that each is parsed once
-        self._kernels: dict[tuple[str, int], Kernel] = {}
+        self._searches = {
+            label: _Search(space, space.entries[label]) for label in sorted(space.entries)
+        }
+        self._read = 0  # how many of the study's trials
 
     def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> SearchSpace:
         return self._distributions
@@ -50,10 +51,18 @@ class SurrogateSampler(optuna.samplers.BaseSampler):
     def sample_relative(
         self, study: optuna.Study, trial: FrozenTrial, search_space: SearchSpace
     ) -> Values:
-        for earlier in study.get_trials(deepcopy=False):
-            if earlier.number not in self._results and "result" in earlier.user_attrs:
-                self._results[earlier.number] = result_of(earlier)
-        return params_of(self._propose(list(self._results.values())))
+        for earlier in study.get_trials(deepcopy=False)[self._read : trial.number]:
+            if "result" in earlier.user_attrs:
+                result = from_text(earlier.user_attrs["result"])
+                self._searches[result.candidate.label].add(result)
+        self._read = trial.number
+        searches = self._searches.values()
+        count, best = sum(len(s.points) for s in searches), min(s.merit for s in searches)
+        rng = np.random.default_rng(seed_from(self._space.seed, "trial", count))
+        for search in sorted(searches, key=lambda search: search.wait(best)):
+            if candidate := search.propose(rng):
+                return params_of(candidate)
+        raise Exhausted
 
     def sample_independent(
         self,
@@ -64,95 +73,74 @@ class SurrogateSampler(optuna.samplers.BaseSampler):
     ) -> Never:
         raise AssertionError(f"{param_name} matters, so it was sampled with the others")
 
-    def _propose(self, results: Sequence[Result]) -> Candidate:
-        results = _with_failures_as_the_worst(results)
-        rng = np.random.default_rng(seed_from(self._space.seed, "trial", len(results)))
-        histories = {
-            label: [result for result in results if result.candidate.label == label]
-            for label in sorted(self._space.entries)
-        }
-        for label in self._by_turn(histories):
-            entry, history = self._space.entries[label], histories[label]
-            tried = {frozenset(result.candidate.values.items()) for result in history}
-            for values in self._proposals(entry, history, rng):
-                if frozenset(values.items()) not in tried:
-                    return Candidate.of(entry, values)
-        raise Exhausted
 
-    def _by_turn(self, histories: dict[str, list[Result]]) -> list[str]:
-        """Entries take equal turns at first. Then those nearer the lead get more."""
-        merits = {
-            label: min((merit(self._space, result) for result in history), default=math.inf)
-            for label, history in histories.items()
-        }
+class _Search:
+    """The part of it that concerns one entry."""
 
-        def wait(label: str) -> tuple[bool, float]:
-            trials = len(histories[label])
-            if trials < _opening_trials(self._space.entries[label]):
-                return False, trials
-            behind = merits[label] - min(merits.values())
-            return True, trials / max(math.exp(-2 * behind), _LEAST_SHARE)
+    def __init__(self, space: Space, entry: Entry) -> None:
+        self.points: list[Point] = []
+        self.merit = math.inf  # the best so far
+        self._space, self._entry, self._cube = space, entry, Cube(entry)
+        self._tried: set[frozenset[tuple[str, Value]]] = set()
+        self._opening = 2 * len(entry.searched) + 4  # trials before any model
+        self._kernels: dict[int, Kernel] = {}
 
-        return sorted(histories, key=wait)
+    def add(self, result: Result) -> None:
+        if result.cause:  # as the worst, so that the model steers away from it
+            cost = max([1.0, *(point.result.cost for point in self.points)])
+            tallies = dict.fromkeys(
+                range(len(self._space.scenarios)), Tally(20, 0, 0, cost, cost / 2, cost, cost)
+            )
+            result = Result(result.candidate, tallies, cost, "inaccurate")
+        self.points.append(point := Point.of(self._space, self._cube, result))
+        self.merit = min(self.merit, point.merit)
+        self._tried.add(frozenset(result.candidate.values.items()))
 
-    def _proposals(
-        self, entry: Entry, history: list[Result], rng: np.random.Generator
-    ) -> Iterator[Values]:
-        """Points of the entry, the most wanted first."""
+    def wait(self, best: float) -> tuple[bool, float]:
+        """Entries take equal turns at first. Then those nearer the `best` merit get more."""
+        if len(self.points) < self._opening:
+            return False, len(self.points)
+        return True, len(self.points) / max(math.exp(-2 * (self.merit - best)), _LEAST_SHARE)
+
+    def propose(self, rng: np.random.Generator) -> Candidate | None:
+        new = (
+            values
+            for values in self._proposals(rng)
+            if frozenset(values.items()) not in self._tried
+        )
+        return next((Candidate.of(self._entry, values) for values in new), None)
+
+    def _proposals(self, rng: np.random.Generator) -> Iterator[Values]:
+        """The most wanted first."""
+        entry, count = self._entry, len(self.points)
         defaults = entry.configuration({}).parameters
         if all(defaults[name] in dimension for name, dimension in entry.searched.items()):
             yield entry.relevant({name: defaults[name] for name in entry.searched})
-        if not entry.searched:
-            return
         size = math.prod(dimension.size for dimension in entry.searched.values())
-        if len(history) >= size:
+        if not entry.searched or count >= size:
             return
-        if len(history) < _opening_trials(entry) or len(history) % _TPE_EVERY == 0:
-            yield self._by_tpe(entry, history, rng)
+        if count < self._opening:
+            yield self._cube.values(self._latin_hypercube()[count])
         else:
-            surrogate = Surrogate(self._space, history, self._kernel(entry, history))
-            yield surrogate.most_promising(aims(self._space), rng)
-        yield from _at_random(entry, size, rng)
+            model = Surrogate(self._cube, self.points, self._kernel())
+            yield model.most_promising(aims(self._space), rng)
+        if size > _MOST_TO_ENUMERATE:
+            yield from (self._cube.values(rng.random(len(entry.searched))) for _ in range(1000))
+            return
+        points = list(itertools.product(*(d.all_values() for d in entry.searched.values())))
+        for k in rng.permutation(len(points)):
+            yield entry.relevant(dict(zip(entry.searched, points[k], strict=True)))
 
-    def _kernel(self, entry: Entry, history: list[Result]) -> Kernel:
+    def _latin_hypercube(self) -> Floats:
+        rng = np.random.default_rng(seed_from(self._space.seed, "opening", self._entry.label))
+        strata = np.tile(np.arange(self._opening)[:, None], len(self._entry.searched))
+        return np.asarray(rng.permuted(strata, axis=0) + rng.random(strata.shape)) / self._opening
+
+    def _kernel(self) -> Kernel:
         """Fitted now and then, at counts that a resumed study can reproduce."""
-        count = len(history) - (len(history) - _opening_trials(entry)) % _REFIT_EVERY
-        if (entry.label, count) not in self._kernels:
-            self._kernels[entry.label, count] = Surrogate(self._space, history[:count]).kernel
-        return self._kernels[entry.label, count]
-
-    def _by_tpe(self, entry: Entry, history: list[Result], rng: np.random.Generator) -> Values:
-        # A new sampler each time: one that lived on would repeat its draws after a resume.
-        sampler = optuna.samplers.TPESampler(
-            seed=int(rng.integers(2**32)), n_startup_trials=_opening_trials(entry)
-        )
-        study = optuna.create_study(sampler=sampler)
-        study.add_trials(as_trial(self._space, r) for r in history[-_MOST_TPE_HISTORY:])
-        keys = {name: f"{entry.label}.{name}" for name in entry.searched}
-        drawn = study.ask({key: self._distributions[key] for key in keys.values()}).params
-        cube = Cube(entry)
-        return cube.values(cube.position({name: drawn[key] for name, key in keys.items()}))
-
-
-def _with_failures_as_the_worst(results: Sequence[Result]) -> list[Result]:
-    """So that the models steer away from them."""
-    cost = max([1.0, *(result.cost for result in results)])
-    scenarios = {0, *(s for result in results for s in result.tallies)}
-    tallies = dict.fromkeys(sorted(scenarios), Tally(20, 0, 0, cost, cost / 2, cost, cost))
-    return [Result(r.candidate, tallies, cost, "inaccurate") if r.cause else r for r in results]
-
-
-def _opening_trials(entry: Entry) -> int:
-    """How many random trials come before any model."""
-    return 2 * len(entry.searched) + 4
-
-
-def _at_random(entry: Entry, size: float, rng: np.random.Generator) -> Iterator[Values]:
-    """Every point of a small space in random order, or many points of a large one."""
-    if size > _MOST_TO_ENUMERATE:
-        cube = Cube(entry)
-        yield from (cube.values(rng.random(len(entry.searched))) for _ in range(1000))
-        return
-    points = list(itertools.product(*(d.all_values() for d in entry.searched.values())))
-    for k in rng.permutation(len(points)):
-        yield entry.relevant(dict(zip(entry.searched, points[k], strict=True)))
+        count = self._opening
+        while math.ceil(count * _REFIT_GROWTH) <= len(self.points):
+            count = math.ceil(count * _REFIT_GROWTH)
+        if count not in self._kernels:
+            self._kernels[count] = Surrogate(self._cube, self.points[:count]).kernel
+        return self._kernels[count]

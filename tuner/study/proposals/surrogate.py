@@ -7,7 +7,10 @@ figure that is reported or certified is measured.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import log_ndtr, logit
@@ -20,13 +23,40 @@ from tuner.study.proposals.cube import Cube
 from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, Observations, fit_kernel
 from tuner.study.result import Result
 
-_MOST_RESULTS = 150  # fitting takes cubic time
+_MOST_RESULTS = 100  # fitting takes cubic time
 _MOST_SCENARIOS = 8
+_LEAST_NEARNESS = 0.03  # of the hardest scenario's; one that is further off needs no model
+_VARIANCE_OF_A_PROJECTION = 0.25
 _PENALTY = 3.0  # in log cost, for each unit of log-odds by which an error rate is too high
 # The saving in log cost that counts as an improvement. Asking for much leads out of local optima.
 _AMBITIONS = (0.0, 0.0, 0.1, 0.2, 0.4)
 _STEP_SIZES = (0.2, 0.08, 0.03, 0.01)
-_POINTS_PER_STEP = 300
+_POINTS_PER_STEP = 200
+
+
+@dataclass(frozen=True)
+class Point:
+    """All that the model takes from a result, worked out once."""
+
+    result: Result
+    position: Floats
+    merit: float
+    cost_variance: float  # of its logarithm
+    log_odds: dict[int, tuple[float, float]]  # by scenario, of an error, with their variance
+    nearness: dict[int, float]  # by scenario, how near it comes to being the worst
+
+    @classmethod
+    def of(cls, space: Space, cube: Cube, result: Result) -> Self:
+        tallies, is_projected = result.tallies, len(result.tallies) < len(space.scenarios)
+        worst = max(1 - result.accuracy, 1e-9)
+        return cls(
+            result,
+            cube.position(result.candidate.values),
+            merit(space, result),
+            space.costing.relative_error(tallies) ** 2 + _VARIANCE_OF_A_PROJECTION * is_projected,
+            {s: tally.log_odds for s, tally in tallies.items()},
+            {s: (tally.failures / tally.runs / worst) ** 2 for s, tally in tallies.items()},
+        )
 
 
 class Surrogate:
@@ -34,17 +64,17 @@ class Surrogate:
 
     def __init__(
         self,
-        space: Space,
-        trials: Sequence[Result],
+        cube: Cube,
+        trials: Sequence[Point],
         kernel: Kernel | None = None,
-        remeasured: Sequence[Result] = (),
+        remeasured: Sequence[Point] = (),
     ) -> None:
         """`trials` are one entry's. Results `remeasured` on other seeds overrule their level."""
-        self._cube = Cube(space.entries[trials[0].candidate.label])
-        results = [*remeasured, *sorted(trials, key=lambda r: merit(space, r))[:_MOST_RESULTS]]
-        self._positions = np.array([self._cube.position(r.candidate.values) for r in results])
-        self._scenarios = _hardest_scenarios(results)
-        outputs = [_costs(space, results), *(_errors(results, s) for s in self._scenarios)]
+        self._cube = cube
+        points = [*remeasured, *sorted(trials, key=lambda point: point.merit)[:_MOST_RESULTS]]
+        self._positions = np.array([point.position for point in points])
+        self._scenarios = _hardest_scenarios(points)
+        outputs = [_costs(points), *(_errors(points, s) for s in self._scenarios)]
         features = self._cube.features(self._positions)
         self.kernel = kernel or fit_kernel(features, outputs)
         if remeasured:
@@ -107,7 +137,9 @@ class Surrogate:
 def merit(space: Space, result: Result) -> float:
     """Log cost plus a penalty for errors: a ranking of passing and failing results alike."""
     limits = aims(space)
-    excess = max(t.log_odds[0] - logit(limits[s]) for s, t in result.tallies.items())
+    excess = max(
+        t.log_odds[0] - math.log(limits[s] / (1 - limits[s])) for s, t in result.tallies.items()
+    )
     return math.log(result.cost) + _PENALTY * max(float(excess), 0)
 
 
@@ -139,27 +171,22 @@ def _log_improvement(z: Floats) -> Floats:
     return np.asarray(np.log(expected) - 0.5 * (z**2 - near**2))
 
 
-def _hardest_scenarios(results: Sequence[Result]) -> list[int]:
+def _hardest_scenarios(points: Sequence[Point]) -> list[int]:
     """Those that come nearest to being the worst of a good result."""
-    nearness: dict[int, float] = {}
-    for rank, result in enumerate(results, 1):
-        for s, tally in result.tallies.items():
-            share = (tally.failures / tally.runs) / max(1 - result.accuracy, 1e-9)
-            nearness[s] = nearness.get(s, 0) + share**2 / rank
-    return sorted(sorted(nearness, key=lambda s: -nearness[s])[:_MOST_SCENARIOS])
+    nearness: dict[int, float] = defaultdict(float)
+    for rank, point in enumerate(points, 1):
+        for s, own in point.nearness.items():
+            nearness[s] += own / rank
+    hardest = sorted(nearness, key=lambda s: -nearness[s])[:_MOST_SCENARIOS]
+    return sorted(s for s in hardest if nearness[s] >= _LEAST_NEARNESS * nearness[hardest[0]])
 
 
-def _costs(space: Space, results: Sequence[Result]) -> Observations:
-    logs = np.log([result.cost for result in results])
-    variances = [
-        space.costing.relative_error(result.tallies) ** 2
-        + 0.25 * (len(result.tallies) < len(space.scenarios))
-        for result in results
-    ]
-    return Observations(np.arange(len(results)), logs, np.array(variances))
+def _costs(points: Sequence[Point]) -> Observations:
+    logs = np.log([point.result.cost for point in points])
+    return Observations(np.arange(len(points)), logs, np.array([p.cost_variance for p in points]))
 
 
-def _errors(results: Sequence[Result], s: int) -> Observations:
-    rows = [row for row, result in enumerate(results) if s in result.tallies]
-    values, variances = np.array([results[row].tallies[s].log_odds for row in rows]).T
+def _errors(points: Sequence[Point], s: int) -> Observations:
+    rows = [row for row, point in enumerate(points) if s in point.log_odds]
+    values, variances = np.array([points[row].log_odds[s] for row in rows]).T
     return Observations(np.array(rows), values, variances)

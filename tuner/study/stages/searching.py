@@ -1,9 +1,8 @@
 """Stage 1: trials, one after another, all on the search seeds."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-import optuna
 from optuna.samplers import BaseSampler
 
 from tuner.errors import InputError
@@ -15,7 +14,6 @@ from tuner.study.proposals.driving import Driver
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.racing import Race
 from tuner.study.stages.timing import OutOfTime, Stopwatch
-from tuner.study.store.trials import as_trial, pruned_if_infeasible, results_of
 
 _EFFORT = 0.05
 # A trial is dropped once it clearly costs this many times the best of its own entry, or of any.
@@ -26,20 +24,21 @@ _MOST_FAILURES_IN_A_ROW = 10
 def search(
     space: Space,
     stopwatch: Stopwatch,
-    study: optuna.Study,
+    earlier: Sequence[Result],
+    store: Callable[[Result], None],
     first: Sequence[Candidate],
     sampler: BaseSampler | None,
     progress: Progress,
 ) -> tuple[list[Result], bool]:
     """Add trials until the study has its total. Return them all, and whether time ran out first."""
-    trials = results_of(study)
+    trials = list(earlier)
     if len(trials) >= space.trials and measured(trials):
         return trials, False
     advance = progress("Searching", space.trials - len(trials))
     try:
         stopwatch.plan(space, trials)
         for result, best in new_trials(space, stopwatch.simulate, sampler, tuple(trials), first):
-            study.add_trial(pruned_if_infeasible(as_trial(space, result)))
+            store(result)
             trials.append(result)
             if len(trials) >= _MOST_FAILURES_IN_A_ROW and not measured(
                 trials[-_MOST_FAILURES_IN_A_ROW:]

@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Iterator, Sequence
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,11 @@ from tuner.errors import InputError
 from tuner.files import read_text, write_json
 from tuner.space import Space
 from tuner.study.result import Candidate, Result
+from tuner.study.store.appending import appending
 from tuner.study.store.definition import changes, definition_of
 from tuner.study.store.record import STUDY_FORMAT, Fronts, Record, ScenarioLabel
 from tuner.study.store.stored_space import restore, store
-from tuner.study.store.trials import create_study, open_study, results_of
+from tuner.study.store.trials import as_stored, create_study, open_study, results_of
 
 _RECORD = TypeAdapter(Record)
 _FRONTS = TypeAdapter(Fronts)
@@ -104,8 +106,8 @@ class Folder:
     @contextlib.contextmanager
     def working_on(
         self, space: Space, warm_start: Sequence[Candidate]
-    ) -> Iterator[tuple[Record, optuna.Study]]:
-        """The folder's study, new or resumed."""
+    ) -> Iterator[tuple[Record, Callable[[Result], None]]]:
+        """The folder's study, new or resumed, and a function that stores a further trial."""
         with self._explaining_failures():
             self.path.mkdir(parents=True, exist_ok=True)
         with self.locked():
@@ -113,8 +115,8 @@ class Folder:
             self.save(record)
             if not self.database.exists():
                 create_study(self.database)
-            with open_study(self.database) as study:
-                yield record, study
+            with appending(self.database) as append:
+                yield record, lambda result: append(as_stored(space, result))
 
     def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> Record:
         definition = definition_of(space)
@@ -168,7 +170,7 @@ class Folder:
             ) from None
         except OSError as error:
             raise InputError(f"Cannot use the folder {self.path}: {error.strerror}.") from None
-        except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
+        except (sqlite3.Error, SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
             cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
             raise InputError(f"Cannot use {self.database}: {cause}.") from None
 

@@ -169,7 +169,12 @@ class Record:
         sizes = [n for scenario in self.scenarios for n in scenario.arms]
         noise = max(scenario.noise for scenario in self.scenarios)
         configuration = self.uncertified(result)
-        kept = ("tolerance", "max_samples", *_NEEDED_TO_RUN)
+        kept = [
+            "tolerance",
+            "max_samples",
+            *_NEEDED_TO_RUN,
+            *["contexts"] * bool(attempt.scenarios),
+        ]
         covers: dict[str, Any] = {"arms": [min(sizes), max(sizes)], "noise": noise}
         covers |= {key: configuration[key] for key in kept if key in configuration}
         if attempt.scenarios:

@@ -61,7 +61,7 @@ class _FeasibleBest(RDBStorage):
     """optuna-dashboard's Best Trial ignores constraints, and older studies hold complete misses."""
 
     def get_all_trials(self, *arguments: Any, **options: Any) -> list[FrozenTrial]:
-        return [pruned_if_infeasible(t) for t in super().get_all_trials(*arguments, **options)]
+        return [_pruned_if_infeasible(t) for t in super().get_all_trials(*arguments, **options)]
 
     def get_best_trial(self, study_id: int) -> FrozenTrial:
         complete = [t for t in self.get_all_trials(study_id) if t.state == TrialState.COMPLETE]
@@ -83,37 +83,51 @@ def _storage(kind: type[RDBStorage], database: Path | str, **options: str) -> It
         storage.engine.dispose()
 
 
-def result_of(trial: FrozenTrial) -> Result:
-    return _RESULT.validate_python(trial.user_attrs["result"])
+def as_text(result: Result) -> str:
+    return _RESULT.dump_json(result).decode()
+
+
+def from_text(text: str) -> Result:
+    return _RESULT.validate_json(text)
 
 
 def results_of(study: optuna.Study) -> list[Result]:
-    return [result_of(trial) for trial in study.get_trials(deepcopy=False)]
+    trials = study.get_trials(deepcopy=False)
+    return [_RESULT.validate_python(trial.user_attrs["result"]) for trial in trials]
 
 
-def as_trial(space: Space, result: Result, complete: bool = False) -> FrozenTrial:
-    """A finished trial. One whose race was stopped is pruned, unless it is to be `complete`."""
-    state = TrialState.PRUNED if result.stopped and not complete else TrialState.COMPLETE
-    state = TrialState.FAIL if result.cause else state
+def shortfalls(space: Space, result: Result) -> dict[str, float]:
+    """Its constraints, each of which is met at 0 or below."""
+    tallies = result.tallies.items()
+    return {f"accuracy on {space.scenarios[s].name}": space.target - t.accuracy for s, t in tallies}
+
+
+def as_trial(space: Space, result: Result, is_pruned: bool, attribute: object) -> FrozenTrial:
+    """A finished trial, whose user attribute `result` is `attribute`."""
+    state = (
+        TrialState.FAIL if result.cause else TrialState.PRUNED if is_pruned else TrialState.COMPLETE
+    )
     params, known = params_of(result.candidate), search_space(space)
-    shortfalls = {
-        f"accuracy on {space.scenarios[s].name}": space.target - tally.accuracy
-        for s, tally in result.tallies.items()
-    }
     return optuna.trial.create_trial(
         state=state,
         value=result.cost if state == TrialState.COMPLETE else None,
         intermediate_values={0: result.cost} if state == TrialState.PRUNED else {},
         params=params,
         distributions={key: known[key] for key in params},
-        constraints=shortfalls,
-        system_attrs={"constraints": list(shortfalls.values())},  # where the dashboard looks
-        user_attrs={"result": _RESULT.dump_python(result, mode="json")},
+        constraints=shortfalls(space, result),
+        user_attrs={"result": attribute},
     )
 
 
-def pruned_if_infeasible(trial: FrozenTrial) -> FrozenTrial:
-    """So that no tool can take it for the best."""
+def as_stored(space: Space, result: Result) -> FrozenTrial:
+    """Only one that met the constraint is complete, so that no tool takes another for the best."""
+    is_pruned = bool(result.stopped) or result.accuracy < space.target
+    trial = as_trial(space, result, is_pruned, _RESULT.dump_python(result, mode="json"))
+    trial.system_attrs["constraints"] = [*trial.constraints.values()]  # where the dashboard looks
+    return trial
+
+
+def _pruned_if_infeasible(trial: FrozenTrial) -> FrozenTrial:
     if trial.value is not None and max(trial.constraints.values(), default=0) > 0:
         trial = copy.copy(trial)
         trial.intermediate_values = {0: trial.values[0]}
