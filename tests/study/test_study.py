@@ -220,3 +220,15 @@ def test_a_later_certificate_owns_up_to_the_attempts_before_it():
     study_with(StandIn, 12)
     certificate = json.loads(best_text("study"))["certificate"]
     assert (certificate["attempt"], certificate["error_bound"]) == (2, 0.02)
+
+
+def test_a_study_of_a_bundled_space_resumes_after_that_has_changed():
+    earlier = write_space(
+        search="uniform: {pulls: {low: 50, high: 400}}", name="heuristic.yaml", **QUICK
+    )
+    before = tuner.tune(earlier, trials=3).trials
+    Path(earlier).unlink()
+    with pytest.warns(tuner.InputWarning, match="that it stored"):
+        after = tuner.tune("heuristic.yaml", trials=5).trials
+    assert_frame_equal(after[:3], before)
+    assert set(after.algorithm) == {"uniform"}

@@ -1,6 +1,8 @@
 """The main job."""
 
+import dataclasses
 import math
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,9 @@ from optuna.samplers import BaseSampler
 
 from tuner.api.options import Options
 from tuner.api.study import Study
-from tuner.errors import InputError
+from tuner.errors import InputError, InputWarning
 from tuner.space import Space
-from tuner.space.loading import SpaceSource
+from tuner.space.loading import SpaceSource, bundled_folder
 from tuner.study import probe
 from tuner.study.proposals.warm_start import carried_over
 from tuner.study.result import Candidate
@@ -45,8 +47,9 @@ def tune(
     options = Options.of(trials=trials, seed=seed, jobs=jobs, sampler=None if own else sampler)
     seconds = _seconds(timeout)
     loaded = options.load(space, to_certify=True)
-    first = [] if warm_start is None else _first_trials(loaded, Folder(Path(warm_start)))
     folder = Folder(Path("studies", loaded.path.stem) if out is None else Path(out))
+    loaded = _as_stored(loaded, folder) if loaded.path.parent == bundled_folder() else loaded
+    first = [] if warm_start is None else _first_trials(loaded, Folder(Path(warm_start)))
     with options.simulating(loaded, progress, dask) as (simulator, report):
         return Study(folder, *run_study(loaded, simulator, folder, report, first, seconds, own))
 
@@ -63,6 +66,23 @@ def estimate(
     loaded = options.load(space, to_certify=True)
     with options.simulating(loaded, progress=False) as (simulator, _), one_blas_thread():
         return probe.estimate(loaded, simulator)
+
+
+def _as_stored(bundled: Space, folder: Folder) -> Space:
+    """A release may change a bundled space, and a study of it must still resume."""
+    if not folder.is_study:
+        return bundled
+    record = folder.read_record()
+    if record.space.name != bundled.path.name or record.space.content == bundled.content:
+        return bundled
+    warnings.warn(
+        f"{folder.path} goes on with the {bundled.path.name} that it stored, which differs from "
+        "this version's. For the new one, use --out.",
+        InputWarning,
+        stacklevel=3,
+    )
+    asked = {key: getattr(bundled, key) for key in ("trials", "seed", "sampler")}
+    return dataclasses.replace(folder.read_space(record, allow_code=False), **asked)
 
 
 def _first_trials(space: Space, old: Folder) -> list[Candidate]:

@@ -11,7 +11,7 @@ from tuner.space.fit import misfit
 from tuner.study.budgeted import measure_within
 from tuner.study.result import Candidate, Result
 
-_WORK = 100_000_000  # in pulls, for each
+_WORK = 40_000_000  # in pulls, for each
 _RUNS_PER_FAILURE = 100
 
 

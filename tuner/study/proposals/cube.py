@@ -1,6 +1,6 @@
 """An entry's searched parameters as points of the unit cube."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from tuner.algorithms.parameters import Value
 from tuner.core.arrays import Flags, Floats
 from tuner.space.dimensions import Choices
 from tuner.space.entries import Entry
+
+_STEP_SIZES = (0.2, 0.08, 0.03, 0.01)
+_POINTS_PER_STEP, _ELITE = 200, 10
 
 
 class Cube:
@@ -52,3 +55,23 @@ class Cube:
                 values = self.values(row)
                 self._relevant[kind] = [name in values for name in self._entry.searched]
         return np.array([self._relevant[kind] for kind in kinds])
+
+    def minimise(
+        self, loss: Callable[[Floats], Floats], starts: Floats, rng: np.random.Generator
+    ) -> dict[str, Value]:
+        """Random search in shrinking steps, which copes with choices and whole numbers."""
+        positions, losses = starts, loss(starts)
+        for step in _STEP_SIZES:
+            elite = np.argsort(losses, kind="stable")[:_ELITE]
+            parents = positions[rng.choice(elite, _POINTS_PER_STEP)]
+            moved = np.clip(parents + step * rng.standard_normal(parents.shape), 0, 1)
+            redrawn = np.where(rng.random(parents.shape) < step, rng.random(parents.shape), parents)
+            children = np.where(self.is_choice, redrawn, moved)
+            positions = np.vstack([positions[elite], children])
+            losses = np.concatenate([losses[elite], loss(children)])
+        return self.values(positions[losses.argmin()])
+
+    def starts(self, known: Floats, losses: Floats, rng: np.random.Generator) -> Floats:
+        """For `minimise`: the best of the `known` positions, and many random ones."""
+        best = known[np.argsort(losses, kind="stable")[:_ELITE]]
+        return np.vstack([best, rng.random((_POINTS_PER_STEP, known.shape[1]))])

@@ -87,17 +87,23 @@ class GaussianProcess:
     def __init__(self, kernel: Kernel, points: Floats, outputs: Sequence[Observations]) -> None:
         self._kernel, self._points, self._outputs = kernel, points, outputs
         covariance = kernel.covariance(kernel.distances(points, points))
-        self._whiteners = [
-            solve_triangular(kernel.factor(covariance, o)[0], np.eye(len(o.rows)), lower=True)
-            for o in outputs
-        ]
+        self._factors = [kernel.factor(covariance, output) for output in outputs]
+        self._centres = np.array([[output.values.mean()] for output in outputs])
+        self._weights = np.zeros((len(outputs), len(points)))
+        for weights, factor, o in zip(self._weights, self._factors, outputs, strict=True):
+            weights[o.rows] = cho_solve(factor, o.values - o.values.mean(), check_finite=False)
+
+    def means(self, points: Floats) -> Floats:
+        """(2.25), of shape (outputs, points)."""
+        return self._centres + self._weights @ self._cross(points)
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
-        """Means (2.25) and standard deviations (2.26), each of shape (outputs, points)."""
-        cross = self._kernel.covariance(self._kernel.distances(self._points, points))
-        means, variances = [], []
-        for output, whitener in zip(self._outputs, self._whiteners, strict=True):
-            whitened, centre = whitener @ cross[output.rows], output.values.mean()
-            means.append(centre + whitener @ (output.values - centre) @ whitened)
+        """The means, and the standard deviations (2.26)."""
+        cross, variances = self._cross(points), []
+        for output, (lower, _) in zip(self._outputs, self._factors, strict=True):
+            whitened = solve_triangular(lower, cross[output.rows], lower=True, check_finite=False)
             variances.append(self._kernel.variance - np.einsum("ij,ij->j", whitened, whitened))
-        return np.array(means), np.sqrt(np.maximum(variances, 1e-9))
+        return self._centres + self._weights @ cross, np.sqrt(np.maximum(variances, 1e-9))
+
+    def _cross(self, points: Floats) -> Floats:
+        return self._kernel.covariance(self._kernel.distances(self._points, points))

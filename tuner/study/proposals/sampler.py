@@ -20,9 +20,11 @@ from tuner.study.margins import aims
 from tuner.study.proposals.cube import Cube
 from tuner.study.proposals.gaussian_process import Kernel
 from tuner.study.proposals.surrogate import Point, Surrogate
+from tuner.study.proposals.thrift import Thrift
 from tuner.study.result import Candidate, Result
 from tuner.study.store.trials import from_text, params_of, search_space
 
+_CONSTRAINED_EVERY = 3  # the other trials look for a better region, not for a point that passes
 _REFIT_GROWTH = 1.3  # the kernel is fitted again when the trials have grown so many times
 _LEAST_SHARE = 0.1  # of the leader's trials, for an entry that is far behind
 _MOST_TO_ENUMERATE = 20_000
@@ -83,7 +85,7 @@ class _Search:
         self._space, self._entry, self._cube = space, entry, Cube(entry)
         self._tried: set[frozenset[tuple[str, Value]]] = set()
         self._opening = 2 * len(entry.searched) + 4  # trials before any model
-        self._kernels: dict[int, Kernel] = {}
+        self._kernels: dict[int, tuple[Kernel, Kernel]] = {}
 
     def add(self, result: Result) -> None:
         if result.cause:  # as the worst, so that the model steers away from it
@@ -122,8 +124,7 @@ class _Search:
         if count < self._opening:
             yield self._cube.values(self._latin_hypercube()[count])
         else:
-            model = Surrogate(self._cube, self.points, self._kernel())
-            yield model.most_promising(aims(self._space), rng)
+            yield self._by_model(rng)
         if size > _MOST_TO_ENUMERATE:
             yield from (self._cube.values(rng.random(len(entry.searched))) for _ in range(1000))
             return
@@ -134,13 +135,23 @@ class _Search:
     def _latin_hypercube(self) -> Floats:
         rng = np.random.default_rng(seed_from(self._space.seed, "opening", self._entry.label))
         strata = np.tile(np.arange(self._opening)[:, None], len(self._entry.searched))
-        return np.asarray(rng.permuted(strata, axis=0) + rng.random(strata.shape)) / self._opening
+        return np.asarray((rng.permuted(strata, axis=0) + rng.random(strata.shape)) / self._opening)
 
-    def _kernel(self) -> Kernel:
+    def _by_model(self, rng: np.random.Generator) -> Values:
+        cube, points, limits = self._cube, self.points, aims(self._space)
+        of_surrogate, of_thrift = self._fitted_kernels()
+        surrogate = Surrogate(cube, points, of_surrogate)
+        if len(points) % _CONSTRAINED_EVERY == 0:
+            return surrogate.most_promising(limits, rng)
+        return Thrift(cube, points, limits, of_thrift).most_promising(surrogate, rng)
+
+    def _fitted_kernels(self) -> tuple[Kernel, Kernel]:
         """Fitted now and then, at counts that a resumed study can reproduce."""
         count = self._opening
         while math.ceil(count * _REFIT_GROWTH) <= len(self.points):
             count = math.ceil(count * _REFIT_GROWTH)
         if count not in self._kernels:
-            self._kernels[count] = Surrogate(self._cube, self.points[:count]).kernel
+            cube, points = self._cube, self.points[:count]
+            models = Surrogate(cube, points), Thrift(cube, points, aims(self._space))
+            self._kernels[count] = models[0].kernel, models[1].kernel
         return self._kernels[count]

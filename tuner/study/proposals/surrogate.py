@@ -8,7 +8,7 @@ figure that is reported or certified is measured.
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,8 +30,6 @@ _VARIANCE_OF_A_PROJECTION = 0.25
 _PENALTY = 3.0  # in log cost, for each unit of log-odds by which an error rate is too high
 # The saving in log cost that counts as an improvement. Asking for much leads out of local optima.
 _AMBITIONS = (0.0, 0.0, 0.1, 0.2, 0.4)
-_STEP_SIZES = (0.2, 0.08, 0.03, 0.01)
-_POINTS_PER_STEP = 200
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,7 @@ class Point:
     merit: float
     cost_variance: float  # of its logarithm
     log_odds: dict[int, tuple[float, float]]  # by scenario, of an error, with their variance
+    worst_log_odds: tuple[float, float]
     nearness: dict[int, float]  # by scenario, how near it comes to being the worst
 
     @classmethod
@@ -55,6 +54,7 @@ class Point:
             merit(space, result),
             space.costing.relative_error(tallies) ** 2 + _VARIANCE_OF_A_PROJECTION * is_projected,
             {s: tally.log_odds for s, tally in tallies.items()},
+            result.log_odds,
             {s: (tally.failures / tally.runs / worst) ** 2 for s, tally in tallies.items()},
         )
 
@@ -91,11 +91,9 @@ class Surrogate:
             means, deviations = self._predict(positions)
             z = (wanted - means[0]) / deviations[0]
             passing = log_ndtr((limits - means[1:]) / deviations[1:]).sum(axis=0)
-            return np.asarray(-passing - np.log(deviations[0]) - _log_improvement(z))
+            return np.asarray(-passing - np.log(deviations[0]) - log_improvement(z))
 
-        starts = self._positions[np.argsort(known, kind="stable")[:10]]
-        starts = np.vstack([starts, rng.random((_POINTS_PER_STEP, starts.shape[1]))])
-        return self._minimise(loss, starts, rng)
+        return self._cube.minimise(loss, self._cube.starts(self._positions, known, rng), rng)
 
     def best_guess(self, aims: Sequence[float], rng: np.random.Generator) -> dict[str, Value]:
         """The cheapest point whose error rates meet `aims`, where the model is fairly sure."""
@@ -106,7 +104,12 @@ class Surrogate:
             doubt: Floats = deviations[0] + 0.5 * deviations[1:].mean(axis=0)
             return _penalised(means, limits) + doubt
 
-        return self._minimise(loss, self._positions, rng)
+        return self._cube.minimise(loss, self._positions, rng)
+
+    def excess(self, features: Floats, aims: Sequence[float]) -> Floats:
+        """By how much the log-odds of an error are too high, in the worst scenario."""
+        limits = logit(np.array(aims))[self._scenarios, None]
+        return np.asarray((self._process.means(features)[1:] - limits).max(axis=0))
 
     def cost_gradient(self, position: Floats) -> Floats:
         """Of log cost, over the parameters that are numbers and have room to move."""
@@ -117,21 +120,6 @@ class Surrogate:
 
     def _predict(self, positions: Floats) -> tuple[Floats, Floats]:
         return self._process.predict(self._cube.features(positions))
-
-    def _minimise(
-        self, loss: Callable[[Floats], Floats], starts: Floats, rng: np.random.Generator
-    ) -> dict[str, Value]:
-        """Random search in shrinking steps, which copes with choices and whole numbers."""
-        positions, losses = starts, loss(starts)
-        for step in _STEP_SIZES:
-            elite = np.argsort(losses, kind="stable")[:10]
-            parents = positions[rng.choice(elite, _POINTS_PER_STEP)]
-            moved = np.clip(parents + step * rng.standard_normal(parents.shape), 0, 1)
-            redrawn = np.where(rng.random(parents.shape) < step, rng.random(parents.shape), parents)
-            children = np.where(self._cube.is_choice, redrawn, moved)
-            positions = np.vstack([positions[elite], children])
-            losses = np.concatenate([losses[elite], loss(children)])
-        return self._cube.values(positions[losses.argmin()])
 
 
 def merit(space: Space, result: Result) -> float:
@@ -164,7 +152,7 @@ def _penalised(means: Floats, limits: Floats) -> Floats:
     return np.asarray(means[0] + _PENALTY * np.maximum((means[1:] - limits).max(axis=0), 0))
 
 
-def _log_improvement(z: Floats) -> Floats:
+def log_improvement(z: Floats) -> Floats:
     """ln E[max(z + N(0, 1), 0)], continued as a parabola where it would underflow."""
     near = np.maximum(z, -6)
     expected = near * np.exp(log_ndtr(near)) + np.exp(-0.5 * near**2) / math.sqrt(2 * math.pi)

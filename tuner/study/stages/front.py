@@ -20,11 +20,11 @@ from tuner.study.proposals.refining import Refiner
 from tuner.study.result import Candidate, Result
 
 # Distances are in log-odds of an error, on which 0.99 and 0.999 lie well apart.
-_BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.3
+_BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.38
 _LEAST_SPACING = 0.2
 _USUAL_SLOPE = 4.0  # how fast those log-odds fall with log cost
-_LEAST_WORK, _SHARE_OF_CERTIFICATION = 80_000_000, 0.06  # for a point
-_SCREEN_SHARE = 0.5
+_LEAST_WORK, _SHARE_OF_CERTIFICATION = 36_000_000, 0.04  # for a point
+_SCREEN_SHARE = 0.3
 
 
 def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:

@@ -21,7 +21,7 @@ _MOST_FINALISTS = 3
 _MOST_FALLBACKS = 4
 _FIRST_MARGIN, _CAUTIOUS_MARGINS, _LAST_MARGINS = 2.0, (6.0, 12.0, 20.0), (2.5, 0.8)
 _SAFE = 0.995
-_RUNGS = (_SAFE, 0.85, 0.4)  # the chance to pass that each place in the sequence asks for
+_RUNGS = (_SAFE, 0.6)  # the chance to pass that each place in the sequence asks for
 _HOPELESS = 0.01
 _WORTHWHILE = 0.995  # a further candidate must cost at most this share of the one before
 

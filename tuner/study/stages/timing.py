@@ -11,9 +11,9 @@ from tuner.study.budgeted import work_of
 from tuner.study.proposals.surrogate import merit
 from tuner.study.result import Result, measured
 
-# After the search: selection, up to three certifications and the front; then all that has a
+# After the search: selection, up to two certifications and the front; then all that has a
 # budget of its own.
-_CERTIFICATIONS_WORTH, _MOST_BUDGETED_WORK = 4.5, 1e9
+_CERTIFICATIONS_WORTH, _MOST_BUDGETED_WORK = 3.5, 5e8
 
 
 class OutOfTime(Exception):

@@ -40,10 +40,13 @@ class Folder:
         own = (self.best_file, self._record_file, self.database)
         return file.resolve() in [path.resolve() for path in own]
 
-    def read_record(self) -> Record:
+    @property
+    def is_study(self) -> bool:
         with self._explaining_failures():
-            is_study = self._record_file.is_file()
-        if not is_study:
+            return self._record_file.is_file()
+
+    def read_record(self) -> Record:
+        if not self.is_study:
             raise InputError(
                 f"{self.path} is not a study folder: it has no study.json. "
                 "`tune --space FILE` makes one under studies/."
