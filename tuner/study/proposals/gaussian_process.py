@@ -95,7 +95,7 @@ class GaussianProcess:
 
     def means(self, points: Floats) -> Floats:
         """(2.25), of shape (outputs, points)."""
-        return self._centres + self._weights @ self._cross(points)
+        return np.asarray(self._centres + self._weights @ self._cross(points))
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The means, and the standard deviations (2.26)."""
