@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -25,10 +26,12 @@ def test_the_ending_of_a_certified_study(tune):
     assert run.status == 0
     assert run.out.startswith("CERTIFIED: heuristic is right at least 95% of the time")
     assert f"tail_scale={best['parameters']['tail_scale']:g} " in run.words
-    assert "fewer samples than top_two, the cheapest default that passes" in run.words
+    assert "No rival was tuned to this accuracy" in run.words
+    assert re.search(
+        r"than top_two, the cheapest default that passes: right \S+ against 9", run.words
+    )
     assert "Pareto front" in run.out
-    rows = {line.split()[0]: line.split()[-1] for line in run.out.splitlines() if line.strip()}
-    assert (rows["heuristic"], rows["top_two"]) == ("fails", "passes")
+    assert re.search(r"Defaults +heuristic .* fails *\n +top_two .* passes", run.out)
     assert len(run.out.splitlines()) <= 32
     assert "Searching" in run.err
 
@@ -115,6 +118,17 @@ def test_evaluate_keeps_the_files_order_and_fixed_parameters(tune):
     assert all(row["correct"] + row["wrong"] + row["capped"] == 50 for row in rows)
     assert (rows[2]["parameters"]["gap_scale"], rows[2]["parameters"]["tail_scale"]) == (30, 1)
     assert rows != tune("evaluate", "--space", space, "--runs", 50, "--seed", 1, "--json").json
+
+
+def test_evaluate_tells_of_rounds_and_of_runs_that_did_not_finish(tune):
+    search = "even_split: {rounds: 7}, short: {algorithm: even_split, rounds: 7, budget: 80}"
+    space = small_space(search, rounds="{total: 20}")
+    rows = tune("evaluate", "--space", space, "--runs", 10).out
+    assert re.search(r"Rounds *\n─+\neven_split .* 7\.0\nshort .* 4\.0\n", rows)
+
+    space = small_space("uniform: {pulls: 90}", max_samples=100)
+    rows = tune("evaluate", "--space", space, "--runs", 10).out
+    assert ("did not finish" in rows, "0.00%" in rows) == (True, False)
 
 
 def test_a_config_needs_only_an_algorithm_and_parameters(tune):

@@ -1,3 +1,5 @@
+import math
+import statistics
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ import tuner
 from tests.study.stand_ins import StandIn
 from tests.support import make_space, write_space
 from tuner.progress import silent
+from tuner.study.diagnostics.rivals import fair_fronts
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
 
@@ -28,6 +31,23 @@ def test_a_rival_is_priced_at_the_winners_accuracy():
     assert rival.cost / record.winner.cost == pytest.approx(1.5, rel=3 * rival.relative_error)
 
 
+def test_a_loser_that_the_search_gave_up_on_still_gets_its_best_front():
+    def truth(p, _):
+        """lucb takes three times as much at its best sigma, and far more away from it."""
+        waste = 3 * (1 + math.log(p["sigma"] / 4) ** 2) if "delta" in p else 1
+        return 1 - min(p["gap_scale"] ** -2.5, 0.9), 1000 * p["gap_scale"] * waste
+
+    scale = "gap_scale: {low: 1, high: 30, log: true}"
+    search = f"heuristic: {{{scale}}}, lucb: {{{scale}, sigma: {{low: 0.1, high: 50, log: true}}}}"
+    space, simulator = make_space(search=search, trials=16), StandIn(truth)
+    record, trials = run_study(space, simulator, Folder(Path("study")), silent)
+    points, _ = fair_fronts(space, simulator, trials, record.ending, record.winner, silent)
+    own = [point for point in points if point.candidate.label == "lucb"]
+    assert own[0].accuracy < 0.9 < 0.97 < own[-1].accuracy
+    wastes = [point.cost / (3000 * point.candidate.parameters["gap_scale"]) for point in own]
+    assert statistics.median(wastes) < 1.05
+
+
 @pytest.fixture(scope="module")
 def on_items(tmp_path_factory):
     folder = tmp_path_factory.mktemp("items")
@@ -46,6 +66,15 @@ def test_a_study_in_rounds_tunes_an_even_split_to_compare_with(on_items):
     (rival,) = Folder(on_items[1].path).read_record().ending.rivals
     assert (rival.result.candidate.algorithm, rival.is_level) == ("even_split", True)
     assert on_items[1].best["cost"] < rival.cost < 1200
+
+
+def test_its_summary_counts_calls_and_hides_what_does_nothing(on_items, tune):
+    space, study = on_items
+    run = tune("--space", space, "--out", study.path)
+    saving = int(100 * study.rivals.saving[0])
+    assert f"Saving: {saving}% fewer calls than the best even split with the same" in run.words
+    assert "head_start" not in run.out
+    assert len(run.out.splitlines()) <= 42
 
 
 def test_an_export_for_a_budget_keeps_to_it_and_bounds_its_accuracy(on_items, tune):

@@ -22,6 +22,25 @@ def test_the_front_fits_80_columns_and_is_saved(study, tune):
     assert "required: 95%" in Path("front.svg").read_text()
 
 
+def test_each_entry_has_a_front_that_is_shown_and_saved(reported, tune):
+    files = ["--output", "fronts.csv", "--output", "fronts.svg"]
+    points = pd.DataFrame(tune("front", reported.path, "--all", "--jobs", 1, *files, "--json").json)
+    assert pd.read_csv("fronts.csv").cost.tolist() == pytest.approx(points.cost.tolist())
+    curves = dict(list(points.groupby("label").accuracy))
+    assert len(curves.pop("top_two")) == 1  # it has no ranges
+    assert set(curves) == {"=tuned", "lil_ucb"}
+    for label, accuracy in curves.items():
+        assert len(accuracy) >= 5
+        assert accuracy.min() < 0.9 < 0.97 < accuracy.max()
+        assert f">{label}</text>" in Path("fronts.svg").read_text()
+
+    run = tune("front", reported.path, "--all")
+    assert max(len(line) for line in run.out.splitlines() if "tune export" not in line) <= 80
+    assert "● =tuned x lil_ucb o top_two" in run.words
+    cheapest = points[points.accuracy >= 0.99].cost.min()
+    assert f"99%: {points.set_index('cost').label[cheapest]}, {cheapest:,.0f} samples" in run.words
+
+
 def test_the_front_spans_the_constraint_and_does_not_flatter(study, tuned):
     front = study.front
     assert len(front) >= 10
@@ -61,11 +80,10 @@ def test_importance_tells_what_matters_from_what_does_not():
     assert shares.cost["top_two.warmup"] > 0.9
 
 
-def test_the_ablation_ends_at_the_winner(study):
-    tuner.report(study)
-    steps = study.ablation
+def test_the_ablation_ends_at_the_winner(reported):
+    steps = reported.ablation
     assert steps.parameter.isna().tolist() == [True] + [False] * (len(steps) - 1)
-    assert steps.cost.iloc[-1] == pytest.approx(study.best["cost"], rel=0.1)
+    assert steps.cost.iloc[-1] == pytest.approx(reported.best["cost"], rel=0.1)
 
 
 def test_the_dashboard_shows_a_feasible_best_beside_an_idle_connection(study):

@@ -1,5 +1,7 @@
 """The report, in a real browser."""
 
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -8,6 +10,14 @@ from playwright.sync_api import sync_playwright
 
 import tuner
 from tests.support import HOSTILE_NAME, write_space
+
+# What sticks out of the page or of its chart, or is scrolled out of sight in its box.
+CUT_OFF = """[...document.querySelectorAll("body :not(svg *, script), svg text")].filter(e => {
+    const box = e.getBoundingClientRect();
+    const frame = (e.ownerSVGElement ?? document.documentElement).getBoundingClientRect();
+    const spills = !e.ownerSVGElement && e.clientWidth && e.scrollWidth > e.clientWidth + 1;
+    return box.width && (box.left < frame.left - 2 || box.right > frame.right + 2 || spills);
+}).map(e => e.textContent.slice(0, 60))"""
 
 
 @pytest.fixture(scope="module")
@@ -43,17 +53,60 @@ def opened(browser):
     assert trouble == []
 
 
-def test_a_certified_study(opened, study):
-    page = opened(study)
+def test_a_certified_study(opened, reported, tune):
+    page = opened(reported)
     assert page.inner_text("h1").startswith("CERTIFIED")
     assert page.locator(".chart svg").count() == 6
     assert HOSTILE_NAME in page.inner_text("body")
     assert page.locator("img").count() == 0
 
+    first = page.inner_text(".first")
+    assert not re.search("tuned\\b|lil_ucb|top_two|heuristic|scenario|geometric|=", first)
+    hardest = max(reported.best["certificate"]["scenarios"], key=lambda m: m["mean_samples"])
+    assert all(f"{round(hardest[k]):,} samples" in first for k in ("median_samples", "p95_samples"))
+    assert f"{int(100 * reported.rivals.saving[0])}% fewer samples" in first
+
     page.locator("#front path[aria-label*='(certified)']").hover()
     tooltip = page.wait_for_selector("#vg-tooltip-element.visible").inner_text()
-    name, value = next((k, x) for k, x in study.best["parameters"].items() if isinstance(x, float))
-    assert f"{name}={value:g}" in tooltip
+    assert f"gap_scale={reported.best['parameters']['gap_scale']:g}" in tooltip
+    assert shlex.join(["tune", "export", str(reported.path)]) in tooltip
+
+    # The same command is in the table and under a clicked point, and it works as it stands.
+    assert page.locator("details .command").count() == len(tuner.front(reported, all=True))
+    page.locator("#front path[aria-label*='lil_ucb (tuned)']").first.click()
+    command = page.inner_text("#picked")
+    assert command in page.locator("details .command").all_text_contents()
+    config = tune(*shlex.split(command)[1:]).json
+    assert (config["algorithm"], config["certified"]) == ("lil_ucb", True)
+    assert 1 - config["delta"] == pytest.approx(float(command.split()[-1]))
+    levels = page.locator("#cheapest b").all_inner_texts()
+    assert [words.split(":")[0] for words in levels] == ["90%", "95%", "99%"]
+
+
+def test_nothing_is_cut_off_in_print_or_on_a_dark_phone(opened, reported):
+    page = opened(reported)
+    page.emulate_media(media="print", color_scheme="dark")
+    page.set_viewport_size({"width": 700, "height": 1000})
+    assert page.evaluate(CUT_OFF) == []
+    assert page.locator("details .command").last.is_visible()
+    assert brightness(page, "body", "color") < 80
+
+    page.emulate_media(media="screen")
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_function(
+        "() => document.querySelector('.drawn #front svg')?.width.baseVal.value < 400"
+    )
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    assert page.evaluate(CUT_OFF) == []
+    last = page.locator(".figures p").last.bounding_box()
+    assert last["y"] + last["height"] < 740 < page.locator("#evidence").bounding_box()["y"]
+    assert brightness(page, "body", "backgroundColor") < 80
+    assert brightness(page, "#front .role-axis-label text", "fill") > 180
+
+
+def brightness(page, selector, style):
+    colour = page.locator(selector).first.evaluate(f"e => getComputedStyle(e).{style}")
+    return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
 
 
 def test_a_study_that_certified_nothing(opened):
@@ -63,7 +116,7 @@ def test_a_study_that_certified_nothing(opened):
     assert page.locator("#front svg").count() == 1
 
 
-@pytest.mark.parametrize(("stage", "charts"), [("search", 0), ("select", 2)])
+@pytest.mark.parametrize(("stage", "charts"), [("search", 0), ("choose", 2)])
 def test_an_unfinished_study(opened, tune, monkeypatch, stage, charts):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -71,6 +124,9 @@ def test_an_unfinished_study(opened, tune, monkeypatch, stage, charts):
     monkeypatch.setattr(f"tuner.study.running.{stage}", interrupt)
     assert tune("--space", write_space(), "--out", "cut").status == 130
     assert tune("front", "cut").status == 0
+    assert "unfinished" in tune("front", "cut", "--all").err
     page = opened(Path("cut"))
     assert page.inner_text("h1").startswith("UNFINISHED")
     assert page.locator(".chart svg").count() == charts
+    for command in page.locator("details .command").all_text_contents():
+        assert tune(*shlex.split(command)[1:]).json["certified"] is False

@@ -5,13 +5,14 @@ from typing import Any
 
 from tuner.algorithms import ALGORITHMS, configure
 from tuner.algorithms.parameters import Context
+from tuner.algorithms.rounds.base import HEAD_START
 from tuner.settings import SETTINGS
 from tuner.simulation.tally import PERCENTILES
 from tuner.study.diagnostics.importance import importance
-from tuner.study.result import Result
+from tuner.study.result import Candidate, Result
 from tuner.study.stages.front import non_dominated
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Record, Rival, ScenarioLabel
+from tuner.study.store.record import Fronts, Record, Rival, ScenarioLabel
 from tuner.views.account import Account, Compared, Measured, Row
 
 _ENDING = ("trials", "reason", "attempt", "advice", "versions")
@@ -19,18 +20,15 @@ _ENDING = ("trials", "reason", "attempt", "advice", "versions")
 
 def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
     ending, winner, given = record.ending, record.winner, record.definition
-    subject, others = record.subject, folder.read_fronts(record)
-    rivals = {
-        r.result.candidate.label: r
-        for r in [*(ending.rivals if ending else []), *(others.rivals if others and winner else [])]
-    }
-    own = subject.candidate.label if subject else None
+    subject, is_finished = record.subject, bool(ending and ending.trials == len(trials))
+    others = folder.read_fronts(record) if is_finished else None
     attempt = record.attempts[number - 1] if (number := record.winning_attempt) else None
     labels = attempt.scenarios if attempt else ending.scenarios if ending else []
-    if ending and ending.trials == len(trials):
+    if ending and is_finished:
         front, stage = ending.front, "remeasured"
     else:
         front, stage = non_dominated(trials, len(record.scenarios)), "search"
+    fronts = _fronts(record, others) if is_finished else []
     return Account(
         path=str(folder.path),
         name=folder.path.resolve().name,
@@ -56,18 +54,35 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         steps=_steps(record, subject) if subject else [],
         baselines=[_measured(record, baseline) for baseline in record.baselines],
         front=[_point(record, result) | {"stage": stage} for result in front],
-        fronts=[
-            _point(record, result) | {"stage": stage}
-            for result in (
-                [*(r for r in front if r.candidate.label == own), *others.points] if others else []
-            )
-        ],
-        rivals=[_rival(record, rival) for rival in rivals.values()],
+        fronts=[_point(record, result) | {"stage": stage} for result in fronts],
+        rivals=[_rival(record, rival) for rival in _rivals(record, others)],
         stress=folder.read_finding("stress", winner) or (ending.stress if ending else []),
         ablation=folder.read_finding("ablation", winner) or [],
         importance=lambda: importance(record, trials),
         ending={key: getattr(ending, key) for key in _ENDING} if ending else None,
     )
+
+
+def _fronts(record: Record, others: Fronts | None) -> list[Result]:
+    """The subject's entry first. A study of one entry has its only front from the start."""
+    if not (record.ending and record.subject):
+        return []
+    if others is None:
+        return record.ending.front if len(record.definition["search"]) == 1 else []
+    label = record.subject.candidate.label
+    traced_again = [point for point in others.points if point.candidate.label == label]
+    own = traced_again or [p for p in record.ending.front if p.candidate.label == label]
+    return [*own, *(point for point in others.points if point.candidate.label != label)]
+
+
+def _rivals(record: Record, others: Fronts | None) -> list[Rival]:
+    """One that had a search of its own replaces the study's quick one, unless it is less level."""
+    if not (record.winner and record.ending):
+        return []
+    found = sorted(
+        [*record.ending.rivals, *(others.rivals if others else [])], key=lambda r: r.is_level
+    )
+    return list({rival.result.candidate.label: rival for rival in found}.values())
 
 
 def _point(record: Record, result: Result) -> Row:
@@ -78,6 +93,7 @@ def _point(record: Record, result: Result) -> Row:
         "label": candidate.label,
         "algorithm": candidate.algorithm,
         "parameters": dict(candidate.parameters),
+        "in_effect": _in_effect(record, candidate),
         "runs": result.runs if result.tallies else 0,
     }
     if len(result.tallies) >= len(record.scenarios):
@@ -88,6 +104,17 @@ def _point(record: Record, result: Result) -> Row:
         point |= {"cost": result.cost, "accuracy": result.accuracy, "accuracy_low": low}
         point |= SETTINGS[record.setting].extra_figures(own, worst)
     return point
+
+
+def _in_effect(record: Record, candidate: Candidate) -> Row:
+    """Its parameters, but for those that do nothing here."""
+    given, algorithm = candidate.parameters, ALGORITHMS.get(candidate.algorithm)
+    idle = set() if record.definition.get("control") else {HEAD_START.name}
+    if algorithm is None:  # a user's rule
+        return dict(given)
+    if all(p.name in given for p in algorithm.parameters):  # else it is older than some of them
+        idle |= {p.name for p in algorithm.parameters if not p.matters(given)}
+    return {name: value for name, value in given.items() if name not in idle}
 
 
 def _trial(record: Record, trial: Result) -> Row:

@@ -55,14 +55,14 @@ def front(
 
 
 def _trace_all_fronts(study: Study, options: Options, allow_code: bool, progress: bool) -> None:
-    folder, record = study._folder, study._record
-    if not (record.ending and record.subject):
+    folder, record, account = study._folder, study._record, describe(study)
+    if not (account.is_finished and record.ending and record.subject):
         raise InputError(f"{study.path} is unfinished. Run its `tune` command again first.")
-    if folder.read_fronts(record) is None:
+    if not account.fronts:
         space = folder.read_space(record, allow_code)
         anchor, trials = record.subject.on_the_first(len(space.scenarios)), measured(study._trials)
         with options.simulating(space, progress) as (simulator, shown), one_blas_thread():
-            found = fair_fronts(space, simulator, trials, anchor, shown)
+            found = fair_fronts(space, simulator, trials, record.ending, anchor, shown)
         folder.save_fronts(record, Fronts(record.ending.trials, *found))
 
 
@@ -103,21 +103,27 @@ def report(
 ) -> Path:
     """Write one offline HTML file, by default report.html in the study's folder. Return its path.
 
-    The ablation is simulated the first time. If it cannot be, the report says why.
+    The ablation and the other entries' fronts are simulated the first time. If they cannot be,
+    the report says so.
     """
     from tuner.views.report import render_report
 
     options, loaded = Options.of(jobs=jobs), opened(study)
-    winner, obstacle = loaded._record.winner, None
-    if winner and loaded.ablation.empty:
-        try:
-            space = loaded._folder.read_space(loaded._record, allow_code)
-            with options.simulating(space, progress) as (simulator, shown):
-                rows = ablate(space, simulator, winner, shown)
-            loaded._folder.save_finding("ablation", winner, rows)
-        except InputError as error:
-            obstacle = "It needs new simulations, which could not be run or stored."
-            warnings.warn(f"The ablation is left out. {error}", InputWarning, stacklevel=2)
     path = loaded.path / "report.html" if output is None else Path(output)
-    write_text(path, render_report(describe(loaded), obstacle))
+    try:
+        _trace_ablation(loaded, options, allow_code, progress)
+        if describe(loaded).is_finished:
+            _trace_all_fronts(loaded, options, allow_code, progress)
+    except InputError as error:
+        words = f"The report leaves out what needs new simulations. {error}"
+        warnings.warn(words, InputWarning, stacklevel=2)
+    write_text(path, render_report(describe(loaded)))
     return path
+
+
+def _trace_ablation(study: Study, options: Options, allow_code: bool, progress: bool) -> None:
+    if (winner := study._record.winner) and study.ablation.empty:
+        space = study._folder.read_space(study._record, allow_code)
+        with options.simulating(space, progress) as (simulator, shown):
+            rows = ablate(space, simulator, winner, shown)
+        study._folder.save_finding("ablation", winner, rows)

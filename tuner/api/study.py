@@ -11,11 +11,13 @@ from tuner.study.result import Result
 from tuner.study.store.folder import Folder
 from tuner.study.store.record import Record
 from tuner.views.account import Account, Row
+from tuner.views.comparison import savings
 
 if TYPE_CHECKING:
     from tuner.views.charts.common import Chart
 
 _POINT = ["trial", "label", "algorithm", "parameters", "cost", "accuracy", "accuracy_low", "runs"]
+_SAVING = ["saving", "saving_low", "saving_high"]
 
 
 class Study:
@@ -66,6 +68,23 @@ class Study:
         )
 
     @property
+    def rivals(self) -> pd.DataFrame:
+        """The other entries, tuned to the winner's accuracy: a row for each, the best first.
+
+        If one `is_level` with the winner, its `cost` is corrected to `winner_accuracy` exactly.
+        `saving` is the share of that cost which the winner spares, with a 95% interval from
+        `saving_low` to `saving_high`. They are missing for a rival that stayed less accurate.
+        """
+        rows = [
+            s.rival.point
+            | {"cost": s.costs[1], "is_level": s.standing == "level"}
+            | {"winner_accuracy": s.accuracies[0]}
+            | (dict(zip(_SAVING, (s.share, s.low, s.high), strict=True)) if s.counts else {})
+            for s in savings(self._account())
+        ]
+        return self._points(rows, "is_level", "winner_accuracy", *_SAVING)
+
+    @property
     def stress(self) -> pd.DataFrame:
         """What `tuner.stress` last measured, or else the quick check at the study's end."""
         return pd.DataFrame(self._account().stress)
@@ -81,13 +100,17 @@ class Study:
         return pd.DataFrame(self._account().importance(), columns=["parameter", "cost", "accuracy"])
 
     def chart(self, name: str = "front") -> "Chart":
-        """An Altair chart: front, history, stopping_times, stress, importance or ablation."""
+        """An Altair chart: front, history, stopping_times, stress, importance or ablation.
+
+        After `tuner.front(study, all=True)` there is also fronts, with a curve for each entry.
+        """
         from tuner.views.charts.study import CHARTS
 
         if name not in CHARTS:
             raise InputError(f"There is no chart {name}. {suggest(name, CHARTS)}")
-        if (chart := CHARTS[name](self._account())) is None:
-            raise InputError(f"{self.path} has nothing to draw for {name} yet.")
+        if (chart := CHARTS[name](self._account(), False)) is None:
+            advice = " `tune front --all` traces them." * (name == "fronts")
+            raise InputError(f"{self.path} has nothing to draw for {name} yet.{advice}")
         return chart
 
     def _account(self) -> Account:

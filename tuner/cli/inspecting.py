@@ -2,20 +2,35 @@
 
 from typing import Annotated
 
+import typer
+
 import tuner
 from tuner.cli.options import AllowCode, Dask, Folder, Jobs, Json, Outputs, option
 from tuner.cli.output import print_json, say, show, show_rows
 from tuner.views.frames import records
 
 
-def front(folder: Folder, output: Outputs = None, as_json: Json = False) -> None:
+def front(
+    folder: Folder,
+    of_all: Annotated[
+        bool, typer.Option("--all", help="A front for each entry; simulated the first time.")
+    ] = False,
+    output: Outputs = None,
+    jobs: Jobs = None,
+    allow_code: AllowCode = False,
+    as_json: Json = False,
+) -> None:
     """Show a study's Pareto front of samples against accuracy."""
     from tuner.api.study import describe
-    from tuner.views.front import front_screen
+    from tuner.views.front import cheapest_points, front_screen
 
     study = tuner.load_study(folder)
-    frame = tuner.front(study, output=output or ())
-    show_rows(frame, lambda _: front_screen(describe(study)), as_json)
+    frame = tuner.front(
+        study, all=of_all, output=output or (), jobs=jobs, allow_code=allow_code, progress=True
+    )
+    show_rows(frame, lambda _: front_screen(describe(study), of_all), as_json)
+    if not as_json:
+        show(cheapest_points(describe(study), of_all), wrap=False)
 
 
 def stress(

@@ -11,9 +11,14 @@ Row = dict[str, Any]
 class Measured:
     """One configuration, on the study's scenarios."""
 
-    point: Row  # as in a front
+    point: Row  # as in a front; its parameters `in_effect` are those worth showing
     measurements: list[Row]
     stopping_times: list[dict[int, int]]  # by scenario, the samples at some percentiles
+
+    @property
+    def own(self) -> list[Row]:
+        """The measurements on the file's scenarios, without the hard cases."""
+        return [m for m in self.measurements if "role" not in m]
 
 
 @dataclass(frozen=True)
@@ -63,3 +68,12 @@ class Account:
     @property
     def is_finished(self) -> bool:
         return bool(self.ending and self.ending["trials"] == len(self.trials))
+
+    @property
+    def covered(self) -> list[Row]:
+        """What the certificate covers, by scenario. Early ones did not say."""
+        return self.best["certificate"]["covers"].get("scenarios", []) if self.best else []
+
+    @property
+    def path_in_commands(self) -> str:
+        return f"./{self.path}" if self.path.startswith("-") else self.path

@@ -14,6 +14,15 @@ Measurement = Mapping[str, Any]
 _MOST_WEIGHTS = 12
 
 
+def did_not_finish(m: Measurement) -> bool:
+    """Whether every run hit the cap, so that there is no accuracy to speak of."""
+    return bool(m["capped"] == m["runs"])
+
+
+def accuracy_in_words(m: Measurement, decimals: int = 2) -> str:
+    return "did not finish" if did_not_finish(m) else percent(m["accuracy"], decimals)
+
+
 def scenario_table(measurements: Sequence[Measurement], round_name: str | None) -> Table:
     """One configuration, a row for each scenario."""
     any_capped, has_regret = (
@@ -33,8 +42,8 @@ def scenario_table(measurements: Sequence[Measurement], round_name: str | None) 
         result.add_row(
             text(m["scenario"]),
             f"{m['runs']:,}",
-            percent(m["accuracy"]),
-            percent(m["accuracy_low"]),
+            accuracy_in_words(m),
+            "" if did_not_finish(m) else percent(m["accuracy_low"]),
             amount(m["mean_samples"]),
             f"{m['mean_regret']:.4f}" if has_regret else amount(m["p95_samples"]),
             *([amount(m["mean_rounds"])] if round_name else []),
@@ -85,7 +94,8 @@ def heading(m: Measurement) -> RenderableType:
 def comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) -> Table:
     has_regret, any_capped = "mean_regret" in rows[0][1], any(m["capped"] for _, m in rows)
     last = ["Mean regret"] if has_regret else ["Capped"] if any_capped else ["95th pct"]
-    words = tuple(range(len(headers)))
+    words, has_rounds = tuple(range(len(headers))), "mean_rounds" in rows[0][1]
+    last += ["Rounds"] * has_rounds
     result = table(*headers, "Accuracy", "Interval", "Mean samples", *last, words=words)
     for names, m in rows:
         if has_regret:
@@ -94,12 +104,14 @@ def comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) ->
         else:
             samples = f"{amount(m['mean_samples'])} ± {amount(margin_of(m))}"
             extra = f"{m['capped']:,}" if any_capped else amount(m["p95_samples"])
+        interval = f"{percent(m['accuracy_low'], 1)[:-1]}–{min(m['accuracy_high'] + 0.0005, 1):.1%}"
         result.add_row(
             *map(text, names),
-            text(percent(m["accuracy"]), "green" if m["accuracy"] >= m["target"] else "red"),
-            f"{percent(m['accuracy_low'], 1)[:-1]}–{min(m['accuracy_high'] + 0.0005, 1):.1%}",
+            text(accuracy_in_words(m), "green" if m["accuracy"] >= m["target"] else "red"),
+            "" if did_not_finish(m) else interval,
             samples,
             extra,
+            *([amount(m["mean_rounds"])] if has_rounds else []),
         )
     return result
 

@@ -7,7 +7,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from tuner.views.account import Row
-from tuner.views.terminal import amount, level, percent, spelt, table, text
+from tuner.views.measurements import accuracy_in_words
+from tuner.views.terminal import amount, level, spelt, table, text
 
 _NOT_TEXT = {"true", "false", "null"}
 _STYLES = {"holds": "green", "may hold": "", "may break": "yellow", "breaks": "bold red"}
@@ -28,12 +29,13 @@ def stress_in_words(rows: list[Row], target: float) -> str:
     if not falls:
         steps = sum(row["role"] == "winner" and row["change"] != "unchanged" for row in rows)
         return f"It stayed above {level(target)} on {steps} nearby problems."
-    places = [
-        "perhaps " * (row["verdict"] != "breaks")
-        + f"{row['change']} ({percent(row['accuracy'], 0)})"
-        for row in falls
-    ]
-    return f"It falls below {level(target)} at: {', '.join(places)}."
+    sure, unsure = (
+        ", ".join(f"{r['change']} ({accuracy_in_words(r, 0)})" for r in falls if r["verdict"] == v)
+        for v in ("breaks", "may break")
+    )
+    if not sure:
+        return f"It may fall below {level(target)} at: {unsure}."
+    return f"It falls below {level(target)} at: {sure}{f'; perhaps at {unsure}' * bool(unsure)}."
 
 
 def lines_to_add(rows: list[Row]) -> list[str]:
@@ -83,7 +85,7 @@ def stress_advice(rows: list[Row]) -> Iterator[Text]:
 
 
 def _accuracy(row: Row) -> Text:
-    return text(percent(row["accuracy"], 1), _STYLES[row["verdict"]])
+    return text(accuracy_in_words(row, 1), _STYLES[row["verdict"]])
 
 
 def _line(problem: Row) -> str:

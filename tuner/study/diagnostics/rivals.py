@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from tuner.errors import SimulationError
-from tuner.progress import Progress
+from tuner.progress import Progress, silent
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.space.entries import read_entry
@@ -16,9 +16,10 @@ from tuner.study.proposals.surrogate import merit
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.front import trace_front
 from tuner.study.stages.searching import new_trials
-from tuner.study.store.record import Rival
+from tuner.study.store.record import Ending, Rival
 
 _MOST_RIVALS = 4
+_QUICK_TRIALS, _FAIR_TRIALS = 8, 15  # for each searched parameter, and once more
 _STEPS, _RUNS_PER_FAILURE = 3, 60
 _LEAST_WORK, _SHARE_OF_CERTIFICATION = 20_000_000, 0.03  # for a guess
 _FINAL_EFFORT = 3  # times that of a guess
@@ -40,14 +41,18 @@ def tune_rivals(
     ]
     labels = sorted(labels, key=lambda label: merit(space, best[label]))[:_MOST_RIVALS]
     for name, ranges in space.setting.customary_designs(space.scenarios).items():
-        if name not in {
-            space.entries[label].algorithm.name for label in [*labels, winner.candidate.label]
-        }:
+        if name == winner.candidate.algorithm:
+            continue
+        label = next((x for x in labels if space.entries[x].algorithm.name == name), None)
+        if label is None:
             label = f"{name}, tuned" if name in space.entries else name
             entry = read_entry(label, {"algorithm": name, **ranges}, space.context, refuse_code)
             space = dataclasses.replace(space, entries=space.entries | {label: entry})
-            trials = [*trials, *_searched_further(space, simulator, label, [], 8)]
             labels.append(label)
+        # The saving against it is always told, and a search soon gives up on so costly an entry.
+        own = [trial for trial in _of(label, trials) if trial.candidate.trial is not None]
+        more = _QUICK_TRIALS * (1 + len(space.entries[label].searched)) - len(own)
+        trials = [*trials, *_further_trials(space, simulator, label, own, more)]
     advance, rivals = progress("Tuning the rivals", len(labels)), []
     for label in labels:
         rivals.append(_tuned(space, simulator, label, trials, winner, effort=1))
@@ -56,35 +61,55 @@ def tune_rivals(
 
 
 def fair_fronts(
-    space: Space, simulator: Simulator, trials: Sequence[Result], anchor: Result, progress: Progress
+    space: Space,
+    simulator: Simulator,
+    trials: Sequence[Result],
+    ending: Ending,
+    anchor: Result,
+    progress: Progress,
 ) -> tuple[list[Result], list[Rival]]:
-    """The fronts and rivals of all entries but the `anchor`'s, each after a search of its own."""
+    """The fronts and rivals of all entries but the `anchor`'s, each after a search of its own.
+
+    The anchor's entry is traced again only if others took its place on part of the study's front.
+    """
     points: list[Result] = []
     rivals = []
-    for label in (label for label in space.entries if label != anchor.candidate.label):
-        progress(f"Searching {label} further", 1)
-        own = _searched_further(space, simulator, label, trials, 20)
+    known = [*ending.finalists, *(rival.result for rival in ending.rivals)]
+    for label, entry in space.entries.items():
+        if label == anchor.candidate.label:
+            if any(point.candidate.label != label for point in ending.front):
+                own, is_certified = _of(label, [*trials, *known]), ending.closest_miss is None
+                points += trace_front(space, simulator, own, anchor, is_certified, progress)
+            continue
+        own, more = _of(label, trials), _FAIR_TRIALS * (1 + len(entry.searched))
+        own += _further_trials(space, simulator, label, own, more, progress) + _of(label, known)
         if own and (rival := _tuned(space, simulator, label, own, anchor, effort=4)):
             points += trace_front(space, simulator, own, rival.result, False, progress)
-            rivals += [rival] * bool(space.entries[label].searched)
+            rivals += [rival] * bool(entry.searched)
     return points, rivals
 
 
-def _searched_further(
-    space: Space, simulator: Simulator, label: str, trials: Sequence[Result], per_parameter: int
+def _of(label: str, results: Iterable[Result]) -> list[Result]:
+    return [result for result in results if result.candidate.label == label]
+
+
+def _further_trials(
+    space: Space,
+    simulator: Simulator,
+    label: str,
+    earlier: Sequence[Result],
+    more: int,
+    progress: Progress = silent,
 ) -> list[Result]:
-    """The entry's trials, with more that do not have to compete with other entries."""
-    entry, own = space.entries[label], [t for t in trials if t.candidate.label == label]
-    total = per_parameter * (1 + len(entry.searched))
-    alone = dataclasses.replace(space, entries={label: entry}, trials=total, sampler="surrogate")
-    more = [result for result, _ in new_trials(alone, simulator, earlier=own)]
-    unnumbered = (dataclasses.replace(r.candidate, trial=None) for r in more)
-    return measured(
-        [
-            *own,
-            *(dataclasses.replace(r, candidate=c) for r, c in zip(more, unnumbered, strict=True)),
-        ]
-    )
+    """Of one entry, which do not have to compete with other entries."""
+    entries, total = {label: space.entries[label]}, len(earlier) + more
+    alone = dataclasses.replace(space, entries=entries, trials=total, sampler="surrogate")
+    advance, found = progress("Searching a rival further", more), []
+    for result, _ in new_trials(alone, simulator, earlier=earlier):
+        unnumbered = dataclasses.replace(result.candidate, trial=None)
+        found.append(dataclasses.replace(result, candidate=unnumbered))
+        advance(1, label)
+    return measured(found)
 
 
 def _tuned(

@@ -1,64 +1,87 @@
-"""The Pareto front, with the baselines and the constraint."""
+"""Pareto fronts, with the baselines and the constraint."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
 
-from tuner.views.account import Account
+from tuner.views.account import Account, Row
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, table
+from tuner.views.charts.layout import alone
+from tuner.views.comparison import Unit, unit_of
 from tuner.views.error_axis import error_of
-from tuner.views.terminal import amount, level, percent, settings
+from tuner.views.points import export_command, is_winner
+from tuner.views.terminal import level, percent, settings
 
-_SHAPES = {"tuned": "circle", "certified": "diamond", "untuned": "square"}
+_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
 _TOOLTIP = ["Algorithm:N", "Cost:N", "Accuracy:N", "At least:N", "Runs:N", "Parameters:N"]
 
 
-def front_chart(study: Account) -> Chart | None:
-    best = study.best
-    points = [
-        _mark(p, "certified" if best and p["parameters"] == best["parameters"] else "tuned")
-        for p in study.front
-    ]
-    if not points:
-        return None
-    untuned = [_mark(baseline.point, "untuned") for baseline in study.baselines]
-    marks = [*points, *untuned]
+def front_chart(study: Account, narrow: bool = False) -> Chart | None:
+    """One curve, through the best points of any entry."""
+    return _chart(study, study.front, narrow, each_entry=False)
 
-    x = alt.X("cost:Q", **common.samples_axis([m["cost"] for m in marks], "Samples (cost)"))
+
+def fronts_chart(study: Account, narrow: bool = False) -> Chart | None:
+    """A curve for each entry."""
+    return _chart(study, study.fronts, narrow, each_entry=True)
+
+
+def _chart(study: Account, front: list[Row], narrow: bool, each_entry: bool) -> Chart | None:
+    if not front:
+        return None
+    unit, entries = unit_of(study), {p["algorithm"]: p["label"] for p in reversed(front)}
+    points = [
+        _mark(p, "certified" if is_winner(study, p) else "tuned", unit)
+        | {"entry": p["label"], "Export": export_command(study, p)}
+        for p in front
+    ]
+    untuned = [
+        _mark(p, "untuned", unit) | {"entry": entries.get(p["algorithm"], p["algorithm"])}
+        for p in (baseline.point for baseline in study.baselines)
+        if p["accuracy"]  # or it did not finish
+    ]
+    marks: list[Row] = [*points, *untuned]
+
+    title = f"{unit.name.capitalize()} (cost)"
+    x = alt.X("cost:Q", **common.samples_axis([m["cost"] for m in marks], title))
     errors = [1 - study.target, *(mark["error"] for mark in marks)]
     y = alt.Y("error:Q", **common.accuracy_axis(errors, "Accuracy in the worst scenario"))
-    colour = common.colour("algorithm", order=dict.fromkeys(m["algorithm"] for m in marks))
-    kinds = [kind for kind in _SHAPES if any(mark["kind"] == kind for mark in marks)]
-    shape = alt.Shape("kind:N", title=None).scale(domain=kinds, range=[_SHAPES[k] for k in kinds])
-    size = alt.condition("datum.kind == 'certified'", alt.value(320), alt.value(80))
+    names = list(dict.fromkeys(mark["entry"] for mark in marks))
+    colour = common.colour("entry", order=names)
+    shape = alt.Shape("entry:N", title=None, sort=None).scale(domain=names, range=_SHAPES)
+    line = table(points).mark_line(color=common.MUTED, strokeWidth=1.2, opacity=0.7).encode(x, y)
+    winner = table(mark for mark in points if mark["kind"] == "certified").encode(x, y)
     layers = [
         common.constraint(study.target),
         _caption(f"required: {level(study.target)}", 1 - study.target),
-        table(points).mark_line(color="#cbd2d9").encode(x, y),
-        table(points).mark_rule(opacity=0.35).encode(x, y, colour, y2="most_error:Q"),
-        table(marks)
-        .mark_point(filled=True, opacity=1)
-        .encode(x, y, colour, shape, size=size, tooltip=_TOOLTIP),
-        _names([mark for mark in marks if mark["kind"] == "certified"]).encode(x, y),
+        line.encode(colour) if each_entry else line,
+        table(points).mark_rule(opacity=0.3).encode(x, y, colour, y2="most_error:Q"),
+        winner.mark_point(size=330, color=common.INK, opacity=1, strokeWidth=1.5),
+        winner.mark_text(align="right", dx=-10, dy=-14, fontWeight="bold").encode(text="kind:N"),
+        table(untuned)
+        .mark_point(fill="transparent", opacity=1, size=130, strokeWidth=1.5)
+        .encode(x, y, colour, shape, tooltip=_TOOLTIP),
+        table(points)
+        .mark_point(filled=True, opacity=1, size=70)
+        .encode(x, y, colour, shape, tooltip=[*_TOOLTIP, "Export:N"]),
     ]
-    return common.styled(alt.layer(*layers).properties(width=600, height=360))
+    note = alt.Title("Hollow marks are untuned defaults." * bool(untuned), fontWeight="normal")
+    return alone(alt.layer(*layers).properties(title=note), 360, narrow)
 
 
-def _mark(point: Any, kind: str) -> dict[str, Any]:
+def _mark(point: Row, kind: str, unit: Unit) -> dict[str, Any]:
     return {
         "kind": kind,
-        "algorithm": point["algorithm"],
-        "cost": point["cost"],
+        "cost": point["cost"] / unit.samples,
         "error": error_of(point["accuracy"], point["runs"]),
         "most_error": 1 - point["accuracy_low"],
         "Algorithm": f"{point['label']} ({kind})",
-        "Cost": amount(point["cost"]),
+        "Cost": f"{unit.amount(point['cost'])} {unit.name}",
         "Accuracy": percent(point["accuracy"]),
         "At least": percent(point["accuracy_low"]),
         "Runs": f"{point['runs']:,}",
-        "Parameters": settings(point["parameters"]),
+        "Parameters": settings(point["in_effect"]),
     }
 
 
@@ -68,9 +91,3 @@ def _caption(words: str, error: float) -> alt.Chart:
     )
     caption: alt.Chart = mark.encode(x=alt.value(6), y="error:Q", text="words:N")
     return caption
-
-
-def _names(marks: Sequence[dict[str, Any]]) -> alt.Chart:
-    mark = table(marks).mark_text(align="right", dx=-12, dy=-12, fontWeight="bold")
-    names: alt.Chart = mark.encode(text="Cost:N")
-    return names

@@ -8,14 +8,19 @@ import altair as alt
 from tuner.views.account import Account
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, table
-from tuner.views.charts.front import front_chart
+from tuner.views.charts.front import front_chart, fronts_chart
+from tuner.views.charts.layout import alone, pair
+from tuner.views.comparison import unit_of
 from tuner.views.error_axis import error_of
+from tuner.views.measurements import accuracy_in_words
 from tuner.views.terminal import amount, percent, settings
 
 _MOST_LINES = len(common.COLOURS)
+_SHADES = {"holds": "#a7d8c5", "may hold": "#e0f0e9", "may break": "#fde3cf", "breaks": "#f5a97f"}
+_ON_A_SHADE = "#111111"  # not the ink, which a dark page turns light
 
 
-def history(study: Account) -> Chart | None:
+def history(study: Account, narrow: bool = False) -> Chart | None:
     rows: list[dict[str, Any]] = []
     cheapest = None
     for trial in study.trials:
@@ -47,75 +52,82 @@ def history(study: Account) -> Chart | None:
         interpolate="step-after", color=common.INK
     )
     layers = [points, *[line.encode(alt.Y("cheapest:Q", **axis))] * bool(cheapest)]
-    return common.styled(alt.layer(*layers).properties(width=600, height=260))
+    return alone(alt.layer(*layers), 260, narrow)
 
 
-def stopping_times(study: Account) -> Chart | None:
+def stopping_times(study: Account, narrow: bool = False) -> Chart | None:
     if not (study.subject and (times := study.subject.stopping_times)):
         return None
-    measurements = study.subject.measurements
-    shown = sorted(range(len(times)), key=lambda s: -measurements[s]["mean_samples"])[:_MOST_LINES]
+    own, unit = study.subject.own, unit_of(study)
+    shown = sorted(range(len(own)), key=lambda s: -own[s]["mean_samples"])[: _MOST_LINES - 1]
+    names = {s: own[s]["scenario"] for s in sorted(shown)}
+    roles = [m.get("role") for m in study.subject.measurements]
+    if "false positives" in roles:
+        names[roles.index("false positives")] = "nothing differs"
     rows: list[dict[str, Any]] = [
-        {"scenario": measurements[s]["scenario"], "share": level / 100, "samples": samples}
-        for s in sorted(shown)
+        {"scenario": name, "share": level / 100, "cost": samples / unit.samples}
+        for s, name in names.items()
         for level, samples in times[s].items()
     ]
+    axis = common.samples_axis([row["cost"] for row in rows], unit.name.capitalize())
     chart = (
         table(rows)
         .mark_line(point=True)
         .encode(
-            alt.X("samples:Q", **common.samples_axis([row["samples"] for row in rows], "Samples")),
+            alt.X("cost:Q", **axis),
             alt.Y("share:Q", title="Runs that have stopped").axis(format="%"),
             common.colour("scenario"),
             order="share:Q",
             tooltip=[
                 "scenario:N",
                 alt.Tooltip("share:Q", format=".0%"),
-                alt.Tooltip("samples:Q", format=","),
+                alt.Tooltip("cost:Q", format=",.0f", title=unit.name),
             ],
         )
     )
-    return common.styled(chart.properties(width=540, height=260))
+    return alone(chart, 260, narrow)
 
 
-def stress(study: Account) -> Chart | None:
+def stress(study: Account, narrow: bool = False) -> Chart | None:
     rows = [
-        {"axis": row["axis"], "change": row["change"]}
-        | {"who": "the winner" if row["role"] == "winner" else f"untuned {row['algorithm']}"}
-        | {"verdict": row["verdict"], "accuracy": percent(row["accuracy"], 1), "runs": row["runs"]}
+        {"axis": row["axis"], "change": row["change"], "verdict": row["verdict"]}
+        | {"who": "winner" if row["role"] == "winner" else row["algorithm"]}
+        | {"accuracy": accuracy_in_words(row, 1), "runs": row["runs"]}
         | {"scenario": row["scenario"], "samples": amount(row["mean_samples"])}
         for row in study.stress
     ]
     if not rows:
         return None
-    shades = {
-        "holds": "#a7d8c5",
-        "may hold": "#e0f0e9",
-        "may break": "#fde3cf",
-        "breaks": "#f5a97f",
-    }
+    fill = alt.Color("verdict:N", title=None).scale(domain=list(_SHADES), range=[*_SHADES.values()])
+    columns = list(dict.fromkeys(row["who"] for row in rows))
+    plain: dict[str, Any] = {"domain": False, "ticks": False}
     panels = []
     for axis in dict.fromkeys(row["axis"] for row in rows):
         cells = table(row for row in rows if row["axis"] == axis).encode(
-            alt.X("change:N", sort=None, title=None).axis(
-                labelAngle=0, orient="top", domain=False, ticks=False, labelLimit=120
+            alt.X("who:N", sort=columns, title=None).axis(
+                labelAngle=0, orient="top", labels=len(columns) > 1, labelLimit=76, **plain
             ),
-            alt.Y("who:N", sort=None, title=None).axis(domain=False, ticks=False, minExtent=95),
+            alt.Y("change:N", sort=None, title=None).axis(minExtent=85, **plain),
             tooltip=["scenario:N", "verdict:N", "accuracy:N", "runs:Q", "samples:N"],
         )
-        fill = alt.Color("verdict:N", title=None).scale(
-            domain=list(shades), range=list(shades.values())
-        )
-        panel = cells.mark_rect(stroke="white").encode(fill) + cells.mark_text().encode(
-            text="accuracy:N"
+        # In bold where it breaks, which a grey print would not show by the shade.
+        figures = [
+            cells.transform_filter(f"datum.verdict {test} 'breaks'")
+            .mark_text(color=_ON_A_SHADE, fontWeight="bold" if test == "==" else "normal")
+            .encode(text="accuracy:N")
+            for test in ("==", "!=")
+        ]
+        panel = alt.layer(
+            cells.mark_rect(stroke="white").encode(fill.legend(orient="top")), *figures
         )
         panels.append(
-            panel.properties(title=axis.capitalize(), width=alt.Step(112), height=alt.Step(24))
+            panel.properties(title=axis.capitalize(), width=alt.Step(78), height=alt.Step(22))
         )
-    return common.styled(alt.vconcat(*panels))
+    across = (2 if narrow else 4) - (len(columns) > 1)
+    return common.styled(alt.concat(*panels, columns=across, spacing=14))
 
 
-def importance(study: Account) -> Chart | None:
+def importance(study: Account, narrow: bool = False) -> Chart | None:
     rows = sorted(study.importance(), key=lambda row: -row["cost"])
     if not rows:
         return None
@@ -127,17 +139,16 @@ def importance(study: Account) -> Chart | None:
                 format="%", tickCount=4
             ),
             alt.Y("parameter:N", sort=None, title=None).axis(
-                labels=field == "cost", labelLimit=240
+                labels=narrow or field == "cost", labelLimit=300
             ),
             tooltip=["parameter:N", alt.Tooltip(f"{field}:Q", format=".0%")],
         )
-        .properties(width=270)
         for field, colour in zip(("cost", "accuracy"), common.COLOURS, strict=False)
     ]
-    return common.styled(alt.hconcat(*panels).resolve_scale(x="shared"))
+    return common.styled(pair(panels[0], panels[1], narrow).resolve_scale(x="shared"))
 
 
-def ablation(study: Account) -> Chart | None:
+def ablation(study: Account, narrow: bool = False) -> Chart | None:
     rows: list[dict[str, Any]] = [
         {
             "step": "+ " + settings({row["parameter"]: row["value"]})
@@ -157,23 +168,24 @@ def ablation(study: Account) -> Chart | None:
 
     def panel(x: alt.X, text: str, colour: str) -> Any:
         y = alt.Y("step:N", sort=None, title=None).axis(
-            labels=text == "samples", labelLimit=240, grid=True
+            labels=narrow or text == "samples", labelLimit=300, grid=True
         )
         base = table(rows).encode(x, y, tooltip=["step:N", "samples:N", "accuracy:N", "runs:Q"])
         labels = base.mark_text(dy=-10, fontSize=10).encode(text=f"{text}:N")
         return (base.mark_circle(size=70, color=colour, opacity=1) + labels).properties(
-            width=270, height=alt.Step(32)
+            height=alt.Step(32)
         )
 
     target = study.target
     cost = alt.X("cost:Q", **common.samples_axis([row["cost"] for row in rows], "Samples (cost)"))
     error = alt.X("error:Q", **common.accuracy_axis([1 - target, *(row["error"] for row in rows)]))
     accuracy = panel(error, "accuracy", common.COLOURS[1]) + common.constraint(target, "x")
-    return common.styled(panel(cost, "samples", common.COLOURS[0]) | accuracy)
+    return common.styled(pair(panel(cost, "samples", common.COLOURS[0]), accuracy, narrow))
 
 
-CHARTS: dict[str, Callable[[Account], Chart | None]] = {
+CHARTS: dict[str, Callable[[Account, bool], Chart | None]] = {
     "front": front_chart,
+    "fronts": fronts_chart,
     "history": history,
     "stopping_times": stopping_times,
     "stress": stress,
