@@ -31,11 +31,28 @@ def init(
     tolerance: Annotated[float | None, option("X", "How near the best is good enough.")] = None,
     minimize: Annotated[bool, typer.Option("--minimize", help="Smaller is better.")] = False,
     guard: Annotated[
-        bool, typer.Option("--guard", help="Be right whatever the means, not only on average.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--guard/--no-guard",
+            help="Be right whatever the means, not only on average. On for an A/B/n test.",
+        ),
+    ] = None,
+    round: Annotated[str | None, option("COLUMN", "The days of an A/B/n test.")] = None,
+    item: Annotated[str | None, option("COLUMN", "The items of scores, or - if unnamed.")] = None,
+    missing: Annotated[str | None, option("drop_items", "Leave out items with gaps.")] = None,
+    control: Annotated[str | None, option("NAME", "The incumbent arm.")] = None,
+    top: Annotated[int | None, option("K", "Choose a shortlist of so many.")] = None,
+    arms: Annotated[int | None, option("N", "How many arms will compete.")] = None,
+    rate: Annotated[float | None, option("X", "Without a pilot: the usual rate.")] = None,
+    per_round: Annotated[int | None, option("N", "A day's visitors, or a round's items.")] = None,
+    items: Annotated[int | None, option("N", "How many test items the arms share.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a commented space file to start from."""
+    """Write a commented space file to start from.
+
+    An A/B/n test by the day: --from daily.csv --round date, or --arms 4 --rate 0.045 --per-round
+    6000. Prompts on shared test items: --from table.csv --item COLUMN, or --arms 30 --items 500.
+    """
     pairs = [cell.rpartition("=") for cell in cells(counts)] if counts else []
     if not all(name for name, _, _ in pairs):
         raise typer.TyperException("Write --counts like bad=1,good=2.")
@@ -59,6 +76,15 @@ def init(
         cumulative=cumulative,
         minimize=minimize,
         guard=guard,
+        round=round,
+        item=item,
+        missing=missing,
+        control=control,
+        top=top,
+        arms=arms,
+        rate=rate,
+        per_round=per_round,
+        items=items,
     )
     if as_json:
         print_json({"path": None if output == "-" else output, "text": text})

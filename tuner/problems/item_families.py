@@ -1,21 +1,23 @@
 """The families of shared items: their keys in a space file, and the tables they give."""
 
 import dataclasses
+import warnings
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from tuner.errors import InputError, suggest
+from tuner.errors import InputError, InputWarning
 from tuner.problems.direction import oriented
 from tuner.problems.problem import ArmCount, Problem, Terms
+from tuner.problems.recorded import control_among
 from tuner.problems.shared_items import SharedItems
 from tuner.problems.source import Source
-from tuner.schema import AnyCase, Mistake, Real, Text, Whole
-from tuner.tables.scores import read_scores
+from tuner.schema import Mistake, Real, Text, Whole
+from tuner.tables.scores import ScoreColumns, read_scores
 
-_MOST_CELLS = 20_000_000
+MOST_CELLS = 20_000_000
 
 ItemCount = Annotated[Whole, Field(ge=2, le=1_000_000)]
 Share = Annotated[Real, Field(ge=0, le=1)]
@@ -30,8 +32,8 @@ class _OnItems(Problem):
             )
         for key in {"drift", "traffic"} & self.model_fields_set:
             raise Mistake((key,), "does not apply to shared items. Remove it.")
-        if max(source.arms, source.drawn) * source.items > _MOST_CELLS:
-            raise Mistake((), f"has more than {_MOST_CELLS:,} scores in a run. Use fewer items.")
+        if max(source.arms, source.drawn) * source.items > MOST_CELLS:
+            raise Mistake((), f"has more than {MOST_CELLS:,} scores in a run. Use fewer items.")
         return source
 
 
@@ -57,15 +59,14 @@ class Items(_OnItems):
         )
 
 
-class Scores(_OnItems):
-    """A row for each score; or, without `arm` and `reward`, a column for each candidate."""
-
+class _InFile(_OnItems):
     path: Text
-    arm: Text | None = None
-    item: Text | None = None
-    reward: Text | None = None
+
+
+class Scores(ScoreColumns, _InFile):
+    single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards"}
+
     control: Text | None = None
-    missing: Annotated[Literal["refuse", "drop_items"], AnyCase] | None = None
     arms: ArmCount | None = None
     items: ItemCount | None = None
     shuffle: Share | None = None
@@ -74,25 +75,15 @@ class Scores(_OnItems):
         return Path(self.path).name + (f", {self.arms:,} candidates" if self.arms else "")
 
     def distribution(self, terms: Terms) -> SharedItems:
-        if len({self.arm is None, self.reward is None, self.arm is None or self.item is None}) > 1:
-            raise Mistake(
-                (),
-                "needs `arm`, `item` and `reward` for a row per score, or only `item` for a column "
-                "per candidate.",
-            )
+        self.check()
         try:
-            drop = self.missing == "drop_items"
-            names, scores = read_scores(
-                terms.folder / self.path, self.arm, self.item, self.reward, drop
-            )
+            found = read_scores(terms.folder / self.path, self)
         except InputError as error:
             raise Mistake(("path",), f"cannot be used. {error}") from None
-        if self.control and self.control not in names:
-            raise Mistake(
-                ("control",), f"is not one of the candidates. {suggest(self.control, names[:50])}"
-            )
-        table = np.ascontiguousarray(oriented(scores, terms.direction) + 0.0)
-        control = names.index(self.control) if self.control and terms.control else None
+        for note in found.notes:
+            warnings.warn(f"{self.path}: {note}", InputWarning, stacklevel=2)
+        table = np.ascontiguousarray(oriented(found.scores, terms.direction) + 0.0)
+        control = next(iter(control_among(found.names, self.control, terms)), None)
         return SharedItems(terms, len(table), table.shape[1], table, control)
 
     def posed(self, origin: Source, terms: Terms) -> Source:

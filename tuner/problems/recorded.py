@@ -1,20 +1,23 @@
 """The `data` family: each arm's recorded rewards, resampled."""
 
+import warnings
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from tuner.errors import InputError
+from tuner.errors import InputError, InputWarning, suggest
 from tuner.problems.direction import Direction, oriented
 from tuner.problems.distribution import Distribution
 from tuner.problems.problem import MOST_ARMS, Problem, Terms
 from tuner.problems.resampling import Histogram, resampling, summarised
-from tuner.schema import Mistake, Text
+from tuner.schema import Mistake, Text, shown
 from tuner.tables import traps
+from tuner.tables.cells import plain
 from tuner.tables.columns import Columns
-from tuner.tables.shapes import Amounts, Rows, numbered, read_rows
+from tuner.tables.pilot_rounds import PilotRounds
+from tuner.tables.shapes import Amounts, Rows, read_rows
 from tuner.tables.table import read_table
 
 _TOTAL_ROWS = {"total", "totals", "grand total", "sum"}
@@ -29,6 +32,7 @@ class Recorded(Columns, _InFile):
     single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards"}
 
     uncertainty: bool = True
+    control: Text | None = None
 
     def title(self) -> str:
         return Path(self.path).name
@@ -38,7 +42,8 @@ class Recorded(Columns, _InFile):
         try:
             wanted = list(dict.fromkeys([*self.used(), *(self.skip or ())]))
             rows = read_rows(read_table(terms.folder / self.path, wanted), self)
-            distribution = self.distribution_of(rows, terms)
+            by_round = PilotRounds(rows, self.round) if self.round and terms.rounds else None
+            distribution = self.distribution_of(by_round.comparable if by_round else rows, terms)
             self._warn_of_traps(rows)
         except InputError as error:
             raise Mistake(("path",), f"cannot be used. {error}") from None
@@ -55,13 +60,18 @@ class Recorded(Columns, _InFile):
                 if flaw := _flaw(keys[place][1], amounts.size[place], len(places), everything):
                     row = list(zip(rows.groups, rows.arms, strict=True)).index(keys[place])
                     raise rows.table.error(rows.origins[row], self.arm or keys[place][1], flaw)
+        controls = [
+            place
+            for group, places in experiments.items()
+            for place in control_among([keys[k][1] for k in places], self.control, terms, group)
+        ]
         if rows.outcomes:
             seen = _histograms(rows, terms.direction)
             histograms = [[seen[place] for place in places] for places in experiments.values()]
-            return resampling(histograms, self.uncertainty, terms.tolerance)
+            return resampling(histograms, self.uncertainty, terms.tolerance, controls)
         amounts = amounts._replace(mean=oriented(amounts.mean, terms.direction))
         summaries = [Amounts(*(x[places] for x in amounts)) for places in experiments.values()]
-        return summarised(summaries, self.uncertainty, terms.tolerance)
+        return summarised(summaries, self.uncertainty, terms.tolerance, controls)
 
     def _warn_of_traps(self, rows: Rows) -> None:
         """For files written by hand, which are read as they say."""
@@ -71,21 +81,40 @@ class Recorded(Columns, _InFile):
             for name in traps.summed_totals(rows.table, self, [self.arm]).get(self.arm, ()):
                 problem = f"{name!r} counts as an arm, but is the sum of the other rows."
                 rows.table.warn(rows.arms.index(name), self.arm, f"{problem} {_LEAVE_OUT}")
-        series = numbered(rows.groups, rows.arms)[1]
-        if self.cumulative is None and traps.rising_rounds(rows, series):
+        if self.cumulative is None and traps.rising_rounds(rows, rows.arm_numbers[1]):
             problem = "has rows that only grow, and were added up. Say `cumulative: true` if they"
             rows.table.warn(0, self.arm, f"{problem} are running totals, and `false` if not.")
 
 
 def _histograms(rows: Rows, direction: Direction) -> list[Histogram]:
     """In the order of `rows.by_arm`."""
-    keys, into = numbered(rows.groups, rows.arms)
+    keys, into = rows.arm_numbers
     histograms: list[Histogram] = [Counter() for _ in keys]
     for rewards, times in rows.outcomes:
-        seen = oriented(rewards, direction).tolist(), times.astype(np.int64).tolist()
-        for place, reward, n in zip(into.tolist(), *seen, strict=True):
+        values = np.unique(rewards)
+        cells = into * len(values) + np.searchsorted(values, rewards)
+        found = np.unique(cells)
+        places, kinds = np.divmod(found, len(values))
+        seen = oriented(values[kinds], direction), np.bincount(np.searchsorted(found, cells), times)
+        for place, reward, n in zip(places.tolist(), *(x.tolist() for x in seen), strict=True):
             histograms[place][reward] += n
     return histograms
+
+
+def control_among(arms: list[str], name: str | None, terms: Terms, group: str = "") -> list[int]:
+    """The place of the arm that a problem names as `control`, if the space has a control."""
+    if name is None:
+        return []
+    alike = [k for k, arm in enumerate(arms) if plain(arm) == plain(name)]
+    if name not in arms and len(alike) != 1:
+        where = f" of {shown(group)}" if group else ""
+        advice = suggest(name, arms[:50])
+        raise Mistake(("control",), f"{shown(name)} is not one of the arms{where}. {advice}")
+    if not terms.control:
+        problem = f"The control {shown(name)} counts as any other arm without `control: true`."
+        warnings.warn(problem, InputWarning, stacklevel=2)
+        return []
+    return [arms.index(name)] if name in arms else alike
 
 
 def _flaw(arm: str, size: float, arms: int, everything: float) -> str | None:

@@ -3,11 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tuner.core.arrays import Floats
+from tuner.core.arrays import Floats, Integers
 from tuner.core.rewards import BERNOULLI, GAUSSIAN, RECORDED, REWEIGHTED, SOURCE
 from tuner.problems.distribution import Distribution
 from tuner.problems.instances import LISTED, UNCERTAIN_MEANS, UNCERTAIN_RATES, Population
@@ -16,6 +16,7 @@ from tuner.schema import Mistake
 from tuner.tables.shapes import Amounts
 
 Histogram = Counter[float]  # how often one arm gave each reward
+_Arm = TypeVar("_Arm", bound=tuple[Any, ...])
 
 _POOL_WORTH = 5  # an arm's experiment says as much about its noise as so many of its own rewards
 _NO_LIMITS = (-1e15, 1e15)
@@ -40,14 +41,19 @@ class Sample(NamedTuple):
 
 
 def resampling(
-    experiments: Sequence[Sequence[Histogram]], uncertainty: bool, tolerance: float
+    experiments: Sequence[Sequence[Histogram]],
+    uncertainty: bool,
+    tolerance: float,
+    controls: Sequence[int] = (),
 ) -> Distribution:
+    """`controls` holds the place of one arm in each experiment, or nothing."""
     rewards = {reward for arms in experiments for seen in arms for reward in seen}
     rates = rewards <= {0, 1}
     limits = (0.0, 1.0) if rates else (min(rewards), max(rewards))
-    # Sorted, so that neither names nor the order of rows is part of the distribution.
-    ordered = sorted((sorted(map(Sample.of, arms)), _pooled(arms)) for arms in experiments)
-    groups, pools = [group for group, _ in ordered], [pool for _, pool in ordered]
+    seen = [[Sample.of(arm) for arm in arms] for arms in experiments]
+    order, groups, incumbents = _by_content(seen, controls)
+    pools = [_pooled(experiments[k]) for k in order]
+    ordered = list(zip(groups, pools, strict=True))
     if not rates and any(len(pool.shares) == 1 for pool in pools):
         raise Mistake(("path",), "holds an experiment whose rewards are all equal. No arm is best.")
 
@@ -70,6 +76,7 @@ def resampling(
         population = Population.of(law, sizes, limits, means, np.concatenate(precisions), spreads)
     else:
         population = Population.of(LISTED, sizes, means=means)
+    population = population._replace(controls=incumbents)
     if rates:
         return Distribution(population, BERNOULLI, deviation=deviation)
 
@@ -91,11 +98,15 @@ def resampling(
     )
 
 
-def summarised(experiments: Sequence[Amounts], uncertainty: bool, tolerance: float) -> Distribution:
+def summarised(
+    experiments: Sequence[Amounts],
+    uncertainty: bool,
+    tolerance: float,
+    controls: Sequence[int] = (),
+) -> Distribution:
     """With none to resample, rewards are Gaussian, and as noisy as the noisiest arm's."""
-    ordered = sorted(
-        sorted(zip(arms.mean, arms.size, arms.squares, strict=True)) for arms in experiments
-    )
+    given = [list(zip(arms.mean, arms.size, arms.squares, strict=True)) for arms in experiments]
+    _, ordered, incumbents = _by_content(given, controls)
     means, precisions, spreads, noise = [], [], [], 0.0
     for experiment in ordered:
         mean, size, squares = np.array(experiment).T
@@ -110,12 +121,28 @@ def summarised(experiments: Sequence[Amounts], uncertainty: bool, tolerance: flo
             deviation = math.sqrt(pooled + mean.var())
             spreads.append(likely_spreads(False, mean, size / variances, deviation, tolerance))
     sizes, seen = [len(mean) for mean in means], np.concatenate(means)
-    if not uncertainty:
-        return Distribution(Population.of(LISTED, sizes, means=seen), GAUSSIAN, noise)
-    population = Population.of(
-        UNCERTAIN_MEANS, sizes, _NO_LIMITS, seen, np.concatenate(precisions), spreads
-    )
-    return Distribution(population, GAUSSIAN, noise)
+    if uncertainty:
+        population = Population.of(
+            UNCERTAIN_MEANS, sizes, _NO_LIMITS, seen, np.concatenate(precisions), spreads
+        )
+    else:
+        population = Population.of(LISTED, sizes, means=seen)
+    return Distribution(population._replace(controls=incumbents), GAUSSIAN, noise)
+
+
+def _by_content(
+    experiments: list[list[_Arm]], controls: Sequence[int]
+) -> tuple[list[int], list[list[_Arm]], Integers]:
+    """The experiments' order, their arms in order, and the controls' places among all arms.
+
+    So neither names nor the order of rows is part of the distribution.
+    """
+    groups = [sorted(arms) for arms in experiments]
+    places = [groups[k].index(experiments[k][place]) for k, place in enumerate(controls)]
+    order = sorted(range(len(groups)), key=lambda k: (groups[k], places[k : k + 1]))
+    starts = np.cumsum([0, *(len(groups[k]) for k in order)])
+    found = [start + places[k] for start, k in zip(starts[:-1], order, strict=True) if places]
+    return order, [groups[k] for k in order], np.array(found, np.int64)
 
 
 def _pooled(histograms: Sequence[Histogram]) -> Sample:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tuner.problems.direction import Direction, oriented
 from tuner.tables.columns import Columns
-from tuner.tables.shapes import Rows
+from tuner.tables.shapes import Amounts, Rows
 
 _ENDS = 4  # arms shown at each end of a long table
 _WIDEST_NAME = 40
@@ -18,12 +18,16 @@ def quoted(value: object) -> str:
 
 
 def arms_table(rows: Rows, direction: Direction) -> list[str]:
-    """Best first, in the user's own sign."""
     keys, amounts = rows.by_arm()
+    return means_table([f"{g}: {arm}" if g else arm for g, arm in keys], amounts, direction)
+
+
+def means_table(names: list[str], amounts: Amounts, direction: Direction) -> list[str]:
+    """Best first, in the user's own sign."""
     order = np.argsort(-oriented(amounts.mean, direction), kind="stable").tolist()
     noise, hidden = np.sqrt(amounts.variance), len(order) - 2 * _ENDS
     cells = [("arm", "count", "mean", "noise")] + [
-        (_name(*keys[k]), f"{amounts.size[k]:,.0f}", f"{amounts.mean[k]:.6g}", f"{noise[k]:.3g}")
+        (_short(names[k]), f"{amounts.size[k]:,.0f}", f"{amounts.mean[k]:.6g}", f"{noise[k]:.3g}")
         for k in (order[:_ENDS] + order[-_ENDS:] if hidden > 2 else order)
     ]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
@@ -54,6 +58,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def _name(group: str, arm: str) -> str:
-    name = printable(f"{group}: {arm}" if group else arm)
-    return name if len(name) <= _WIDEST_NAME else f"{name[: _WIDEST_NAME - 1]}…"
+def _short(name: str) -> str:
+    """Names often differ at their ends."""
+    half = _WIDEST_NAME // 2
+    return printable(name if len(name) <= _WIDEST_NAME else f"{name[:half]}…{name[1 - half :]}")

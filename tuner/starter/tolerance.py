@@ -1,11 +1,13 @@
 """A tolerance below the gaps that matter in a pilot. Above them, any pick would be correct."""
 
 import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from tuner.core.arrays import Floats
+from tuner.starter.wishes import Wishes
 
 _FEW_ARMS = 20  # in a larger field, one of the leading few is good enough
 _CLEAR = 2  # standard errors
@@ -54,6 +56,17 @@ def doubt(experiments: list[Experiment], tolerance: float, chosen: float) -> str
         f"{tolerance:g} of the best, so any pick is correct, and a certificate would say little. "
         + (f"Try --tolerance {chosen:g}." if chosen < tolerance else f"{advice}.")
     )
+
+
+def fixed_design(arms: int, noise: float, tolerance: float, wishes: Wishes) -> float:
+    """The samples of each arm that resolve the tolerance 95% of the time, by Bonferroni's bound."""
+    top, quantile = wishes.top or 1, NormalDist().inv_cdf
+    errors = quantile(1 - 0.05 / (top * (arms - top))) + (quantile(0.95) if wishes.control else 0)
+    return 2 * min(errors * noise / tolerance, 1e9) ** 2
+
+
+def share_of(mean: float, tolerance: float) -> str:
+    return f" ({rounded(100 * tolerance / abs(mean), 2):g}% of the mean)" if mean else ""
 
 
 def rounded(value: float, digits: int) -> float:

@@ -5,8 +5,10 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuner.core.arrays import Integers
+from tuner.tables.vocabulary import DAYS, suggests
 
 _MONTH = r"(?:jan|feb|fév|mar|mär|apr|avr|abr|ma[iy]|ju[nil]|aug|ago|sep|o[ck]t|nov|d[eéi][cz])\w*"
 _DATE = re.compile(
@@ -35,7 +37,28 @@ def round_numbers(cells: Sequence[str]) -> Integers:
     return np.array([places[cell] for cell in cells], np.int64)
 
 
+def day_numbers(cells: Sequence[str], column: str) -> Integers | None:
+    """Each cell's day, if they count days. With dates, a multiple of 7 is a Monday."""
+    spellings = list(dict.fromkeys(cells))
+    digits = [re.findall(r"\d+", cell) for cell in spellings]
+    if all(map(is_date, spellings)) and (times := instants(spellings)) is not None:
+        days = times.astype("datetime64[D]").astype(np.int64) + 3  # time starts on a Thursday
+        steps = np.diff(np.unique(times)) / np.timedelta64(1, "D")
+        if len(steps) and round(steps.min(), 1) != 1:
+            return None
+    elif suggests(column, DAYS) and all(len(x) == 1 and len(x[0]) < 19 for x in digits):
+        days = np.array([int(x[0]) for x in digits])
+    else:
+        return None
+    places = dict(zip(spellings, days.tolist(), strict=True))
+    return np.array([places[cell] for cell in cells], np.int64)
+
+
 def _times(dates: list[str]) -> Integers | None:
+    return None if (times := instants(dates)) is None else times.astype(np.int64)
+
+
+def instants(dates: list[str]) -> NDArray[np.datetime64] | None:
     """If 01/02 can be read both ways: the way that keeps an experiment's days closest together."""
     import pandas as pd
 
@@ -46,5 +69,5 @@ def _times(dates: list[str]) -> Integers | None:
                 dates, format="mixed", dayfirst=day_first, errors="coerce", utc=True
             )
         if not read.hasnans:
-            readings.append(read.tz_localize(None).to_numpy().astype(np.int64))
-    return min(readings, key=lambda times: int(np.ptp(times)), default=None)
+            readings.append(read.tz_localize(None).to_numpy())
+    return min(readings, key=lambda times: times.max() - times.min(), default=None)

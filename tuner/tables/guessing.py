@@ -46,7 +46,7 @@ def readings(profiles: list[Profile], given: dict[str, Any]) -> list[Reading]:
     if wide and all(suggests(p.name, ARM_NAME) for p in wide):
         return [Reading(by_column)]
 
-    arms = [p for p in profiles if p.name == given["arm"]] if "arm" in given else _arms(free)
+    arms = [p for p in profiles if p.name == given["arm"]] if "arm" in given else arm_columns(free)
     found = [
         Reading({"arm": arm.name, **given, **reading.keys}, reading.is_sure)
         for arm in arms[:_MOST_TO_COMBINE]
@@ -89,7 +89,7 @@ def round_column(profiles: list[Profile], arms: list[str]) -> Profile | None:
     return max(found, key=lambda p: p.distinct, default=None)
 
 
-def _arms(free: list[Profile]) -> list[Profile]:
+def arm_columns(free: list[Profile]) -> list[Profile]:
     varied = [p for p in free if p.distinct > 1]
     words = [p for p in varied if not p.is_numeric]
     codes = [p for p in varied if p in words or (p.distinct <= 50 and p.is_count)]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -57,9 +58,14 @@ class Rows:
     def lines(self) -> list[int]:
         return [self.table.lines[row] for row in self.origins]
 
+    @cached_property
+    def arm_numbers(self) -> tuple[list[tuple[str, ...]], Integers]:
+        """Each (group, arm) in the order of its first row, and each row's."""
+        return numbered(self.groups, self.arms)
+
     def by_arm(self) -> tuple[list[tuple[str, str]], Amounts]:
         """Each (group, arm) in the order of its first row, and what it gave in all."""
-        keys, into = numbered(self.groups, self.arms)
+        keys, into = self.arm_numbers
         return [(group, arm) for group, arm in keys], self.amounts.pooled(into)
 
 
@@ -170,7 +176,7 @@ def _increments(rows: Rows, columns: Columns) -> Rows:
     """What each running total adds to the one before it."""
     now = rows.amounts
     times = round_numbers(rows.rounds) if columns.round else now.size
-    previous = previous_rows(numbered(rows.groups, rows.arms)[1], times)
+    previous = previous_rows(rows.arm_numbers[1], times)
 
     def earlier(values: Floats) -> Floats:
         return np.where(previous < 0, 0, values[previous])

@@ -21,7 +21,7 @@ _MOST_COMMANDS = 8
 _USAGE = (
     "--arm with --reward (a row per observation); with --trials and --successes or --success-rate; "
     "with --count, --mean and --sd or --variance; or with --counts like bad=1,good=2 (a column per "
-    "rating). Or --rewards like a,b (a column per arm)."
+    "rating). Or --rewards like a,b (a column per arm). For scores on shared items, add --item."
 )
 
 

@@ -50,10 +50,20 @@ SMALLER_IS_BETTER = (
     "mse rmse mae wer perplexity latenz dauer kosten ladezeit fehler latence duree cout erreur "
     "latencia tiempo costo coste errores"
 )
+DAYS = "day tag jour dia giorno dag dzien день"
 RUNNING = "cumulative cum cumul running kumuliert kumulativ cumule acumulado"
 TOTAL = (
     "total subtotal =sum =overall =all =all_variants =combined gesamt gesamtergebnis summe "
     "insgesamt totale totaux =ensemble totaal totalt razem итого всего 合計 合计 总计"
+)
+SUMMARY = (  # a whole name in a table of scores, where "ensemble" may be a candidate
+    r"((grand|row|column|overall) )?(totals?|sum|mean|average|avg|overall|median|accuracy|std|sd"
+    r"|stdev|gesamt|summe|mittelwert|durchschnitt|moyenne|promedio)( (score|accuracy|correct))?"
+)
+ABOUT_AN_ITEM = (
+    "=answer =correct_answer =gold =gold_answer =gold_label =label =target =reference =expected "
+    "=expected_answer =ground_truth =solution =difficulty =level =length =tokens =n_tokens =seed "
+    "=fold =split =topic =category =weight =year"
 )
 ARM_NAME = "control treatment variant variation baseline challenger holdout arm =old =new =a =b =c"
 # Ratings whose order is known, worst first. They are worth 1, 2, 3.
