@@ -16,6 +16,7 @@ from benchmarks import (
     regret,
     resources,
     rivals,
+    rounds,
     search,
 )
 
@@ -32,6 +33,9 @@ BENCHMARKS = {
     "live-checks": live.warnings_by_fault,
     "guard": guard.on_a_grid,
     "pilots": pilots.true_accuracy,
+    "ab-test": rounds.days_of_a_test,
+    "prompts": rounds.calls_on_real_tables,
+    "init": rounds.init_on_a_million_rows,
     "search-one": search.on_one_scenario,
     "search-six": search.on_the_bundled_space,
 }

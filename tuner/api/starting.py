@@ -105,6 +105,7 @@ def _from_file(
     pilot = understand(path, given, command)
     if "round" in given or wishes.per_round:
         return ab_test.from_pilot(pilot, wishes, folder, has_rounds="round" in given)
-    advice = to_rounds(pilot) or "Add --round COLUMN, --per-round N or --item COLUMN."
-    wishes.refuse(_IN_ROUNDS, f"is for experiments in rounds. {advice}")
+    if any(getattr(wishes, key) for key in _IN_ROUNDS):
+        advice = to_rounds(pilot) or "Add --round COLUMN, --per-round N or --item COLUMN."
+        wishes.refuse(_IN_ROUNDS, f"is for experiments in rounds. {advice}")
     return single_pulls.from_pilot(pilot, wishes, folder)

@@ -25,7 +25,7 @@ def to_rounds(pilot: Understanding) -> str | None:
             f"This looks like a table of scores by item. If all candidates can meet the same "
             f"items, add --item {shlex.quote(item)}: comparing them item by item takes fewer calls."
         )
-    if day and len({*pilot.rows.rounds}) > 1:
+    if day and any(cell != pilot.rows.rounds[0] for cell in pilot.rows.rounds):
         return (
             f"These rows have a {day!r}. If you set a traffic split and look at totals once a day "
             f"or so, add --round {shlex.quote(day)}. Without it, the rule chooses each pull."
@@ -43,6 +43,8 @@ def _item_column(pilot: Understanding) -> str | None:
     labels = [p for p in spare if not p.is_numeric or p.role == "id" or p.name == columns.round]
     labels = sorted((p for p in labels if p.role != "round"), key=lambda p: p.role != "id")
     for p in labels:
+        if p.is_mostly_unique and not columns.rewards:
+            continue
         is_shared = 0.8 * arms * p.distinct <= len(rows.arms) <= arms * p.distinct
         if is_shared and (
             columns.rewards or len({*zip(p.cells, rows.arms, strict=True)}) == len(rows.arms)

@@ -32,7 +32,10 @@ def from_nothing(wishes: Wishes) -> str:
     if tolerance >= 0.5:
         raise InputError("--tolerance is a difference of accuracies. For one point, write 0.01.")
     noise = math.sqrt(rate * (1 - rate))
-    made_up = {"accuracy": rate, "spread": rounded(max(noise / 15, 2 * tolerance), 1)}
+    made_up: dict[str, Any] = {
+        "accuracy": rate,
+        "spread": rounded(max(noise / 15, 2 * tolerance), 1),
+    }
     return _text(wishes, wishes.arms, wishes.items, rate, noise, tolerance, path=None, **made_up)
 
 

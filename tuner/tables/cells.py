@@ -1,6 +1,8 @@
 """What one cell says, as people and spreadsheets spell numbers."""
 
+import html
 import re
+import unicodedata
 from typing import NamedTuple
 
 _TRUE = "true yes y t ja oui si sí sì sim tak да 是 はい wahr vrai verdadero pass passed correct"
@@ -16,6 +18,9 @@ _AMOUNT = re.compile(
 _USUAL = re.compile(r"-?\d+(?:(\.)(?:\d{1,2}|\d{4,}))?")
 _PLAIN = re.compile(r"(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019\s])(?:\d{2,3}\1)*\d{3}(?:(?!\1)([.,])\d+)?")
+_MARKUP = re.compile(
+    r"</?(?:[abipu]|br|em|strong|span|div|code)\b[^<>]*>|[*`~\u00ad\u200b-\u200f\u2060\ufeff]"
+)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -52,6 +57,12 @@ def read_number(cell: str) -> Number | None:
         text = sign + digits.replace(grouped[1], "").replace(",", ".")
         return Number(text, unit, grouped[2] or "", grouped[1])
     return None
+
+
+def essence(label: str) -> str:
+    """What a reader sees of it, without case, spacing and stray markup."""
+    text = _MARKUP.sub("", unicodedata.normalize("NFKC", html.unescape(label)).casefold())
+    return " ".join(text.split()).strip(" ._'\"“”\u2018\u2019") or label
 
 
 def plain(name: str) -> str:

@@ -1,46 +1,27 @@
-"""The ways in which a table can be read. All guessing of columns is here.
+"""The ways in which a table can be read.
 
-| Shape | Is read without asking when |
-|---|---|
-| A column per rating | The names are a known scale, and no other column could be a rating too |
-| A summary | One column each is named as a count, a mean, and an sd or variance |
-| Totals | One pair of counts has successes ≤ trials, or a rate column singles out one pair |
-| A rate | There is no such pair, and one rate lies beside one count |
-| Observations | Arms repeat, rows are no totals, and one column could be the reward |
-| A column per arm | No column holds the arms, and none is named as a count |
-
-Where some columns are named for a purpose, others are not tried for it. A date, an id or a row
-number is never a result.
+A table has a column per arm if no column holds the arms, and none is named as a count. Otherwise
+each column that could hold the arms gives the readings of `layouts`.
 """
 
-import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tuner.tables.cells import plain
-from tuner.tables.columns import RESULT_KEYS, SHAPES, names_in
+from tuner.tables.columns import RESULT_KEYS, names_in
+from tuner.tables.layouts import MOST_TO_COMBINE, NO_RESULTS, Layout, Reading
 from tuner.tables.profiles import Profile
-from tuner.tables.vocabulary import ARM_NAME, SCALES, STARS, role_of, suggests
+from tuner.tables.vocabulary import ARM_NAME, SCALES, role_of, suggests
 
-_NO_RESULTS = ("aside", "id", "round", "group")
-_MOST_TO_COMBINE = 8  # columns for one purpose
 _MANY_ITEMS = 10
-_RATE_ROUNDING = 0.0051  # of a rate in whole percents
-
-
-class Reading(NamedTuple):
-    keys: dict[str, Any]  # of `Columns`
-    is_sure: bool = True  # enough to go on, if it is the only one
 
 
 def readings(profiles: list[Profile], given: dict[str, Any]) -> list[Reading]:
     """The plausible ones that agree with the keys that the user has `given`."""
     if "rewards" in given:
         return [Reading(given)]
-    free = [p for p in profiles if p.name not in names_in(given) and p.distinct]
+    free = [p for p in profiles if p.name not in names_in(given) and any(p.cells)]
     wide = _columns_per_arm(free) if given.keys().isdisjoint(["arm", *RESULT_KEYS]) else []
     by_column = given | {"rewards": [p.name for p in wide]}
     if wide and all(suggests(p.name, ARM_NAME) for p in wide):
@@ -49,8 +30,8 @@ def readings(profiles: list[Profile], given: dict[str, Any]) -> list[Reading]:
     arms = [p for p in profiles if p.name == given["arm"]] if "arm" in given else arm_columns(free)
     found = [
         Reading({"arm": arm.name, **given, **reading.keys}, reading.is_sure)
-        for arm in arms[:_MOST_TO_COMBINE]
-        for reading in _Layout.around(arm, profiles, free).results(given)
+        for arm in arms[:MOST_TO_COMBINE]
+        for reading in _layout(arm, profiles, free).results(given)
     ]
     if not wide or any(reading.is_sure for reading in found):
         return found
@@ -62,14 +43,20 @@ def readings(profiles: list[Profile], given: dict[str, Any]) -> list[Reading]:
     return [*found, Reading(by_column, not labels and _are_alike(wide))]
 
 
+def _layout(arm: Profile, profiles: list[Profile], free: list[Profile]) -> Layout:
+    others = [p for p in free if p is not arm]
+    return Layout.around(arm, round_column(others, arm.cells), profiles, others)
+
+
 def _columns_per_arm(free: list[Profile]) -> list[Profile]:
     """Those that could each hold an arm's rewards, unless names speak against it."""
-    numeric = [p for p in free if p.is_numeric and p.role not in _NO_RESULTS]
+    numeric = [p for p in free if p.is_numeric and p.role not in NO_RESULTS]
+    if len(numeric) < 2 or any(p.role == "arm" and not p.is_numeric for p in free):
+        return []
     found = [p for p in numeric if not p.counts_up([""] * len(p.cells))]
-    has_arms = any(p.role == "arm" and not p.is_numeric for p in free)
     has_scale = any(len({plain(p.name) for p in found} & {*scale}) > 1 for scale in SCALES)
     has_count = any(p.role == "trials" for p in found)
-    return [] if len(found) < 2 or has_arms or has_scale or has_count else found
+    return [] if len(found) < 2 or has_scale or has_count else found
 
 
 def _are_alike(columns: list[Profile]) -> bool:
@@ -86,17 +73,19 @@ def round_column(profiles: list[Profile], arms: list[str]) -> Profile | None:
     named = [p for p in profiles if p.role == "round"]
     repeating = (p for p in profiles if not p.role and p.distinct < len(arms))
     found = named or [p for p in repeating if p.is_numeric and p.counts_up(arms)]
-    return max(found, key=lambda p: p.distinct, default=None)
+    return found[0] if len(found) == 1 else max(found, key=lambda p: p.distinct, default=None)
 
 
 def arm_columns(free: list[Profile]) -> list[Profile]:
+    if len(named := [p for p in free if p.role == "arm"]) == 1 and not named[0].is_numeric:
+        return named
     varied = [p for p in free if p.distinct > 1]
     words = [p for p in varied if not p.is_numeric]
     codes = [p for p in varied if p in words or (p.distinct <= 50 and p.is_count)]
     found = (
         [p for p in free if p.role == "arm" and (p in codes or not p.is_numeric)]
         or [p for p in codes if p.role == "label"]
-        or [p for p in words if p.role not in _NO_RESULTS]
+        or [p for p in words if p.role not in NO_RESULTS]
         or [p for p in words if p.role == "group"]
         or [p for p in words if p.role == "id" and any(x.role == "trials" for x in free)]
         or [p for p in codes if not p.role and p.distinct == 2 and any(x.role for x in codes)]
@@ -106,154 +95,6 @@ def arm_columns(free: list[Profile]) -> list[Profile]:
     return [p for k, p in enumerate(found) if not any(map(p.splits_like, found[:k]))]
 
 
-@dataclass
-class _Layout:
-    """The table, supposing that one column holds the arms."""
-
-    numeric: list[Profile]  # the columns that could hold results
-    has_repeats: bool  # of an arm
-    is_totalled: bool  # an arm has one row, or one for each day, test or segment
-    has_ids: bool
-
-    @staticmethod
-    def around(arm: Profile, profiles: list[Profile], free: list[Profile]) -> "_Layout":
-        others = [p for p in free if p is not arm]
-        rows, day = len(arm.cells), round_column(others, arm.cells)
-        numeric = [
-            p
-            for p in others
-            if p.is_numeric and p.role not in (*_NO_RESULTS, "arm") and p is not day
-            if p.role or not p.counts_up(arm.cells)
-        ]
-        labels = [
-            p for p in profiles if p is day or p.role in ("group", "round") or not p.is_numeric
-        ]
-        keys = [p.cells for p in labels if p.distinct < rows and p.role != "id"]
-        has_repeats = 3 * arm.distinct <= 2 * rows
-        is_totalled = not has_repeats or len({*zip(arm.cells, *keys, strict=True)}) == rows
-        has_ids = any(p.role == "id" and 2 * p.distinct > rows for p in others)
-        return _Layout(numeric, has_repeats, is_totalled, has_ids and has_repeats)
-
-    def results(self, given: dict[str, Any]) -> list[Reading]:
-        if named := given.keys() & {*RESULT_KEYS}:
-            return list(self._completions(named))
-        if found := self._ratings() or list(self._completions({"sd"}, {"variance"}, afresh=True)):
-            return found
-        observations = self._observations()
-        if self.has_ids and observations and not self.is_totalled:
-            return observations
-        totals = self._totals()
-        is_counted = any(p.role == "trials" for p in self.numeric)
-        if self.is_totalled and (totals or is_counted):
-            return totals
-        if is_counted and totals and not any(p.is_binary for p in self.numeric):
-            return totals
-        if not is_counted and any(p.role or p.is_binary for p in self.numeric):
-            return observations
-        return totals + [Reading(keys, sure and not is_counted) for keys, sure in observations]
-
-    def _called(self, *roles: str | None, counts: bool = False) -> list[Profile]:
-        """The columns with the first of the `roles` that any has."""
-        pool = [p for p in self.numeric if p.is_count or p.role or not counts]
-        found = ([p for p in pool if p.role == role] for role in roles)
-        return next(filter(None, found), [])[:_MOST_TO_COMBINE]
-
-    def _completions(self, *named: set[str], afresh: bool = False) -> Iterator[Reading]:
-        """The shapes with some `named` keys, and columns for the others (or `afresh` for all)."""
-        options = {
-            "successes": self._called("successes", "failures", None, counts=True),
-            "success_rate": [] if self._called("successes") else self._called("rate"),
-            "trials": self._called("trials", None, counts=True),
-            "count": self._called("trials", None, counts=True),
-            "mean": self._called("mean", "reward", "rate", None),
-            "sd": self._called("sd"),
-            "variance": [] if self._called("sd") else self._called("variance"),
-        }
-        for shape, keys in itertools.product(SHAPES, named):
-            if keys <= {*shape}:
-                missing = [key for key in shape if afresh or key not in keys]
-                for chosen in itertools.product(*(options[key] for key in missing)):
-                    if len({*chosen}) == len(chosen):
-                        yield Reading({k: p.name for k, p in zip(missing, chosen, strict=True)})
-
-    def _ratings(self) -> list[Reading]:
-        names = {plain(p.name): p for p in self.numeric}
-        worth = {p: int(match[1]) for x, p in names.items() if (match := STARS.fullmatch(x))}
-        for scale in SCALES:
-            if len(names.keys() & {*scale}) > 1:
-                worth = {p: scale.index(x) + 1 for x, p in names.items() if x in scale}
-        if len(worth) < 2:
-            return []
-        extra = [p for p in self.numeric if p.is_count and not p.role and p not in worth]
-        total = sum(p.values for p in worth)
-        if not extra or any(
-            np.array_equal(p.values, total) for p in self.numeric if p not in worth
-        ):
-            return [Reading({"counts": {p.name: x for p, x in worth.items()}})]
-        ratings = [p for p in self.numeric if p in worth or p in extra]
-        return [_in_order(ratings[:: 1 if [*worth.values()] == sorted(worth.values()) else -1])]
-
-    def _totals(self) -> list[Reading]:
-        wins, losses = self._called("successes"), self._called("failures")
-        sizes, rates = self._called("trials"), self._called("rate")
-        if len(wins) == len(losses) == 1 and not sizes:
-            return [Reading({"counts": {losses[0].name: 0, wins[0].name: 1}})]
-        unnamed = self._called(None, counts=True)
-        sizes = sizes or [p for p in unnamed or wins if not p.is_binary]
-        pairs = [
-            (won, size)
-            for won, size in itertools.product(wins or losses or unnamed, sizes)
-            # Named columns that break the rule are reported with their line.
-            if won is not size
-            and (
-                not np.any(won.values > size.values)
-                or (won.role, size.role) == ("successes", "trials")
-            )
-        ]
-        fractions = [p for p in self._called("mean", None) if p.is_fraction]
-        confirmed = [x for x in pairs if any(_is_ratio(r, *x) for r in rates + fractions)]
-        found = [
-            Reading(
-                {"successes": won.name, "trials": size.name}, self.is_totalled or bool(size.role)
-            )
-            for won, size in confirmed or pairs
-        ]
-        if confirmed or (pairs and (wins or losses)):
-            return found
-        if len(unnamed) > 2 and not self._called("trials"):
-            return [_in_order(unnamed), *(found if len(unnamed) == 3 else [])]
-        for rate, size in itertools.product(
-            rates or [p for p in fractions if not p.is_count], sizes
-        ):
-            found.append(Reading({"success_rate": rate.name, "trials": size.name}, bool(rates)))
-        return found
-
-    def _observations(self) -> list[Reading]:
-        if not self.has_repeats:
-            return []  # a row per arm holds a summary, which says nothing of the noise
-        roles = ("successes", "failures", "reward", "mean", "rate")
-        found = [p for p in self.numeric if p.role in roles]
-        found = found or [p for p in self._called(None) if not p.is_serial and p.distinct > 1]
-        return [Reading({"reward": p.name}, self._is_surely_a_reward(p)) for p in found]
-
-    def _is_surely_a_reward(self, column: Profile) -> bool:
-        if column.role in ("successes", "failures", "rate"):  # a day's would need its visitors
-            return column.is_binary or not self.is_totalled
-        could_be_ids = column.is_count and 2 * column.distinct > len(column.cells) > 4
-        return bool(column.role) or not could_be_ids
-
-
 def is_sideways(arms: list[str]) -> bool:
     """Whether what was taken for arms are the names of measures."""
     return {role_of(arm) for arm in set(arms[:20])} >= {"trials", "successes"}
-
-
-def _in_order(ratings: list[Profile]) -> Reading:
-    """Only the user knows what they are worth."""
-    return Reading({"counts": {p.name: k for k, p in enumerate(ratings, 1)}}, is_sure=False)
-
-
-def _is_ratio(rate: Profile, successes: Profile, trials: Profile) -> bool:
-    ratio = successes.values / np.maximum(trials.values, 1)
-    slack = np.minimum(_RATE_ROUNDING, 0.1 * ratio + 1e-9)
-    return any(not np.any(abs(rate.values / scale - ratio) > slack) for scale in (1, 100))

@@ -1,6 +1,5 @@
 """What a pilot's rounds show: its traffic, its weekdays, and whether its split changed."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,8 +10,8 @@ from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.tables.dates import day_numbers, round_numbers
 from tuner.tables.shapes import Amounts, Rows, numbered
+from tuner.tables.timeline import days_of
 
-_TIME_OF_DAY = re.compile(r"(?<=\d),?[ T]\d\d?:\d\d.*")
 _STRAY_SHARE, _STRAY_ERRORS = 0.05, 5  # a count that strays by both has had another split
 _PARTIAL = 0.7  # of the quietest other round: a first or last one below it was cut short
 _SURELY_WEEKDAYS = 0.01  # a p-value
@@ -94,7 +93,7 @@ class PilotRounds:
         """A time that few rows share stands for its day."""
         cells = self.rows.rounds
         is_shared = 2 * len({*cells}) <= len({*zip(cells, self.rows.arms, strict=True)}) + 1
-        return cells if is_shared else [_TIME_OF_DAY.sub("", cell) for cell in cells]
+        return cells if is_shared else days_of(cells)
 
     @cached_property
     def _grids(self) -> list[tuple[Floats, tuple[Integers, Integers, Integers]]]:

@@ -1,10 +1,11 @@
 """What one column looks like, by its name and its values."""
 
 import contextlib
+import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from tuner.tables.dates import is_date
 from tuner.tables.table import Table
 from tuner.tables.vocabulary import role_of
 
+_LONG = 200_000  # rows
 _SAMPLE = 1000  # cells that decide a column's kind
 
 
@@ -29,7 +31,8 @@ class Profile:
 
     @cached_property
     def distinct(self) -> int:
-        return len({*self.cells} - {""})
+        cells = {*self.cells}
+        return len(cells) - ("" in cells)
 
     @cached_property
     def role(self) -> str | None:
@@ -91,13 +94,22 @@ class Profile:
         steps = {b - a for values in series.values() for a, b in pairwise(values)}
         return any(found in ({1}, {-1}) for found in (steps, {*np.diff(self.values).tolist()}))
 
+    @cached_property
+    def is_mostly_unique(self) -> bool:
+        """Whether over half its cells differ. In a long table, a sample of them decides."""
+        if len(self.cells) > _LONG:
+            sample = random.Random(0).sample(self.cells, _LONG // 10)
+            if len({*sample}) == len(sample):
+                return True
+        return 2 * self.distinct > len(self.cells)
+
     def splits_like(self, other: "Profile") -> bool:
         pairs = Counter(zip(self.cells, other.cells, strict=True))
         return len(pairs) == len({*self.cells}) == len({*other.cells})
 
     @cached_property
     def _filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell][:_SAMPLE]
+        return list(islice(filter(None, self.cells), _SAMPLE))
 
     @cached_property
     def _numbers(self) -> list[Number]:

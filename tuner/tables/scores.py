@@ -161,7 +161,8 @@ def _once_each(path: Path, cells: _Cells, notes: list[str]) -> _Cells:
     if len(repeats := np.flatnonzero(first[twin] != np.arange(len(twin)))):
         where = f"the first in line {cells.line[repeats[0]]}"
         notes.append(f"Left out {len(repeats):,} exact repeat(s) of a score, {where}.")
-    return _Cells(cells.names, cells.items, *(column[first] for column in cells[2:]))
+    names, items, arm, item, score, line = cells
+    return _Cells(names, items, arm[first], item[first], score[first], line[first])
 
 
 def _complete(path: Path, cells: _Cells, drop: bool, notes: list[str]) -> tuple[list[str], Floats]:

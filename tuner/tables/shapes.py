@@ -71,9 +71,20 @@ class Rows:
 
 def numbered(*columns: list[str]) -> tuple[list[tuple[str, ...]], Integers]:
     """The combinations of cells in the order of their first rows, and each row's number."""
-    places: dict[tuple[str, ...], int] = {}
-    into = [places.setdefault(key, len(places)) for key in zip(*columns, strict=True)]
-    return list(places), np.array(into, np.int64)
+    into = np.zeros(len(columns[0]), np.int64)
+    for cells in columns:
+        places = {cell: k for k, cell in enumerate(dict.fromkeys(cells))}
+        if len(places) > 1:
+            own = np.fromiter(map(places.__getitem__, cells), np.int64, len(cells))
+            into = _renumbered(into * len(places) + own) if into.any() else own
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(into), prepend=-1))
+    return [tuple(cells[row] for cells in columns) for row in firsts.tolist()], into
+
+
+def _renumbered(codes: Integers) -> Integers:
+    """From 0, in the order of their first rows."""
+    _, firsts, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[inverse]
 
 
 def read_rows(table: Table, columns: Columns) -> Rows:
@@ -99,7 +110,8 @@ def read_rows(table: Table, columns: Columns) -> Rows:
     blank = [""] * len(table.lines)
     groups = table.labels(columns.group) if columns.group else blank
     rounds = table.names(columns.round) if columns.round else blank
-    groups, rounds = [groups[k] for k in origins], [rounds[k] for k in origins]
+    if columns.rewards:
+        groups, rounds = [groups[k] for k in origins], [rounds[k] for k in origins]
     rows = Rows(table, origins, arms, groups, rounds, amounts, outcomes)
     return _increments(rows, columns) if columns.cumulative else rows
 

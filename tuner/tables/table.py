@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import math
-import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,10 +17,11 @@ from tuner.core.arrays import Floats
 from tuner.errors import InputError, InputWarning
 from tuner.files import read_text
 from tuner.schema import shown
-from tuner.tables.cells import MAYBE_THOUSANDS, Number, plain, read_number
+from tuner.tables.cells import MAYBE_THOUSANDS, Number, essence, plain, read_number
 from tuner.tables.header import Header, header_with, likely_header
 
 _MOST_BYTES = 200_000_000
+_MOST_PADDING = 20_000_000  # cells that short rows lack
 _EMPTY = "is empty. Fill it in or delete the row: a missing value is not a zero."
 
 
@@ -63,8 +63,7 @@ class Table:
             self.names(column)
         first_spelling: dict[str, str] = {}
         for cell in dict.fromkeys(cells):
-            essence = " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
-            if (other := first_spelling.setdefault(essence, cell)) != cell:
+            if (other := first_spelling.setdefault(essence(cell), cell)) != cell:
                 self.warn(
                     cells.index(cell),
                     column,
@@ -95,7 +94,7 @@ class Table:
             if whole and (value < 0 or value != int(value) or spelt[cell].unit):
                 problem = f"{cell} is not a count. Write a whole number, 0 or more."
                 raise self.error(cells.index(cell), column, problem)
-        return np.array([values.get(cell, math.nan) for cell in cells])
+        return np.fromiter(map((values | {"": math.nan}).__getitem__, cells), float, len(cells))
 
     def warn(self, row: int, column: str, message: str) -> None:
         warnings.warn(str(self.error(row, column, message)), InputWarning, stacklevel=2)
@@ -172,11 +171,14 @@ def _parse(path: Path, text: str, found: Header, wanted: Sequence[str], as_log: 
     table = Table(path, separator, [], {name: [] for name in wanted}, layout)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     line, targets = header_line + 1, list(zip(table.columns.values(), positions, strict=True))
+    padding = 0
     try:
         for row in reader:
             if "".join(row).strip():
                 if len(row) != len(header):
-                    _fit(row, len(header))
+                    padding += _fit(row, len(header))
+                    if padding > _MOST_PADDING:
+                        raise InputError(f"{path} has far more columns than its rows have cells.")
                 table.lines.append(line)
                 for cells, position in targets:
                     cells.append(row[position].strip())
@@ -193,7 +195,10 @@ def _parse(path: Path, text: str, found: Header, wanted: Sequence[str], as_log: 
     return table
 
 
-def _fit(row: list[str], width: int) -> None:
+def _fit(row: list[str], width: int) -> int:
+    """Returns how many cells it added."""
     if "".join(row[width:]).strip():
         raise csv.Error(f"more cells than the header's {width}")
-    row += [""] * (width - len(row))
+    lacking = max(width - len(row), 0)
+    row += [""] * lacking
+    return lacking

@@ -21,10 +21,11 @@ def named_totals(table: Table, labels: list[str]) -> Marks:
     """Rows that call themselves totals, whose figures need not add up: visitors may return."""
     marks = {}
     for name in labels:
-        cells = dict.fromkeys(table.columns[name])
+        column = table.columns[name]
         # Among many labels, such as ids, only those at the ends can be totals.
-        suspects = [*cells] if len(cells) <= 2 * _ENDS else [*cells][:_ENDS] + [*cells][-_ENDS:]
-        found = [cell for cell in suspects if _is_total(cell, cells)]
+        ends = dict.fromkeys(column[:_ENDS] + column[-_ENDS:])
+        cells = ends if len(ends) > _ENDS else dict.fromkeys(column)
+        found = [cell for cell in cells if _is_total(cell, cells)]
         if found and len(cells) > len(found) + 1:
             marks[name] = found
     return marks
@@ -55,6 +56,9 @@ def _sum_of_rest(table: Table, columns: Columns, labels: list[str]) -> tuple[str
         sums = [(amounts.size, 0.0), (amounts.total, slack)]
     else:
         sums = [(np.nan_to_num(table.numbers(x, may_be_empty=True)), 0) for x in columns.results()]
+        # Among observations, only a first or last row can be one.
+        if not all(np.isclose(np.outer(x[[0, -1]], (2, 3)), x.sum()).any() for x, _ in sums):
+            return None
     for name in labels:
         keys, into = numbered(table.columns[name])
         # Beside subtotals, the rest counts everything twice.
@@ -105,15 +109,15 @@ def rising_rounds(rows: Rows, series: Integers) -> int:
     return 0
 
 
-def reversal(rows: Rows, strata: list[str]) -> tuple[str, str] | None:
+def reversal(rows: Rows, stratum_of: Integers) -> tuple[str, str] | None:
     """The arm that leads when rows are pooled, and one that beats it stratum by stratum.
 
     That is Simpson's paradox. Differences are weighted as by Mantel and Haenszel.
     """
-    (arms, arm_of), (names, stratum_of) = numbered(rows.arms), numbered(strata)
-    if len(arms) * len(names) > 10 * len(strata):
+    (arms, arm_of), strata = rows.arm_numbers, stratum_of.max() + 1
+    if len(arms) * strata > 10 * len(stratum_of):
         return None  # too few arms meet in a stratum
-    size, total = np.zeros((2, len(arms), len(names)))
+    size, total = np.zeros((2, len(arms), strata))
     np.add.at(size, (arm_of, stratum_of), rows.amounts.size)
     np.add.at(total, (arm_of, stratum_of), rows.amounts.total)
     pooled, means = rows.amounts.pooled(arm_of).mean, total / np.maximum(size, 1)
@@ -126,5 +130,5 @@ def reversal(rows: Rows, strata: list[str]) -> tuple[str, str] | None:
         changed = (excess > (_CHANGED_SPLIT - 1) * expected) & (excess > 3 * np.sqrt(expected))
         for other in np.flatnonzero((lead * (pooled[one] - pooled) < 0) & changed.any(axis=1)):
             lower, higher = sorted((one, other), key=lambda k: pooled[k])
-            return arms[higher][0], arms[lower][0]
+            return arms[higher][1], arms[lower][1]
     return None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tuner.errors import InputError
 from tuner.schema import Mistake
 from tuner.tables import traps
@@ -54,14 +56,17 @@ def _understand(whole: Table, given: dict[str, Any], command: Sequence[str]) -> 
     columns = Columns.read(keys)
     columns.check()
     labels = [name for name in labels if name not in columns.results()]
-    for name, cells in traps.summed_totals(table, columns, labels).items():
+    summed = traps.summed_totals(table, columns, labels)
+    for name, cells in summed.items():
         skip.setdefault(name, []).extend(cells)
     notes = [_left_out(whole, name, cell) for name, cells in skip.items() for cell in cells]
     if not any(map(role_of, columns.results())) and columns.trials and "trials" not in given:
         notes.append("The columns were told apart by their values alone, so check the means.")
 
-    table = without(whole, skip)
-    spare = [Profile(table, name) for name in table.columns if name not in columns.used()]
+    if summed:
+        table = without(whole, skip)
+        profiles = [Profile(table, name) for name in table.columns]
+    spare = [p for p in profiles if p.name not in columns.used()]
     arms = table.columns[columns.arm] if columns.arm else [""] * len(table.lines)
     day = round_column(spare, arms)
     if day and not columns.round and "" not in day.cells:
@@ -101,6 +106,8 @@ def _only_reading(
         worth = ", with what each rating is worth" if has_ratings else ""
         choice = "\n  ".join(commands[:_MOST_COMMANDS])
         other = f"\nOr name them: {_USAGE}" if len(found) == 1 or has_ratings else ""
+        if any("successes" in keys and not is_sure for keys, is_sure in found):
+            problem += " If one is an amount such as revenue, it needs its mean and sd instead."
         raise InputError(f"{problem} Run the reading that you mean{worth}:\n  {choice}{other}")
     roles = {p.role for p in profiles if p.is_numeric}
     if (
@@ -122,11 +129,11 @@ def _left_out(table: Table, column: str, cell: str) -> str:
 def _is_stratum(profile: Profile) -> bool:
     """Whether it sorts rows into a few kinds, as tests and devices do."""
     is_label = not profile.is_numeric or profile.role in ("group", "label", "id")
-    return is_label and 1 < profile.distinct <= len(profile.cells) / 2
+    return is_label and not profile.is_mostly_unique and profile.distinct > 1
 
 
 def _is_running(rows: Rows, columns: Columns, strata: list[Profile], command: list[str]) -> bool:
-    series = numbered(rows.groups, rows.arms)[1]
+    series = rows.arm_numbers[1]
     finer = numbered(rows.groups, rows.arms, *(p.cells for p in strata))[1]
     if finer.max() > series.max():
         if not traps.rising_rounds(rows, finer):
@@ -147,9 +154,12 @@ def _is_running(rows: Rows, columns: Columns, strata: list[Profile], command: li
 
 def _pooling_doubts(rows: Rows, strata: list[Profile], day: Profile | None) -> Iterator[str]:
     for profile in [*strata, *filter(None, [day])]:
-        cells = [profile.cells[row] for row in rows.origins]
+        if profile.is_mostly_unique and len(rows.arms) == len(profile.cells):
+            continue
+        cells = numbered(profile.cells)[1][rows.origins]
         advice = shlex.join(as_options({"group": profile.name}))
-        pairs, arms = len({*zip(cells, rows.arms, strict=True)}), len({*rows.arms})
+        arms = len(rows.arm_numbers[0])
+        pairs = len(np.unique(cells * arms + rows.arm_numbers[1]))
         is_totalled = rows.amounts.size.max() > 1
         if pairs < 2 * profile.distinct:
             continue  # as groups, they would have no arms to compare
