@@ -198,6 +198,6 @@ def _could_be_an_amount(won: Profile, size: Profile) -> bool:
     if size.role:
         return False
     # Visitors are the more even of the two, and usually come first.
-    spread, own = (np.nanstd(p.values) / max(np.nanmean(p.values), 1) for p in (size, won))
+    spread, own = (np.nanstd(p.values) / (np.nanmean(p.values) or 1.0) for p in (size, won))
     names = list(won.table.columns)
     return bool(spread > (own if names.index(size.name) < names.index(won.name) else own / 2))

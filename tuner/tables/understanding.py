@@ -20,6 +20,7 @@ from tuner.tables.vocabulary import RUNNING, role_of, suggests
 
 _SURELY_RUNNING = 5  # rounds of growth in every column of every arm
 _MOST_COMMANDS = 8
+_MOST_STRATA = 20_000
 _USAGE = (
     "--arm with --reward (a row per observation); with --trials and --successes or --success-rate; "
     "with --count, --mean and --sd or --variance; or with --counts like bad=1,good=2 (a column per "
@@ -154,8 +155,8 @@ def _is_running(rows: Rows, columns: Columns, strata: list[Profile], command: li
 
 def _pooling_doubts(rows: Rows, strata: list[Profile], day: Profile | None) -> Iterator[str]:
     for profile in [*strata, *filter(None, [day])]:
-        if profile.is_mostly_unique and len(rows.arms) == len(profile.cells):
-            continue
+        if len({*profile.cells[: _MOST_STRATA * 2]}) > _MOST_STRATA:
+            continue  # such as the times of single visits
         cells = numbered(profile.cells)[1][rows.origins]
         advice = shlex.join(as_options({"group": profile.name}))
         arms = len(rows.arm_numbers[0])

@@ -1,0 +1,109 @@
+"""Studies in rounds, on the spaces that `tune init` writes."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import tuner
+from benchmarks.common import Rows
+from benchmarks.released import REPOSITORY, released
+
+_TABLES = {"scores-gsm8k-prompts.csv": 2000, "scores-hotpotqa-agents.csv": 1400}  # the targets
+_RUNS_OF_A_TRANSFER = 20_000
+
+
+def days_of_a_test() -> Rows:
+    """Four arms with rates from 0.04 to 0.05, guarded. The last two rows try the ranges."""
+    for traffic, tolerance, control, target in [
+        (6000, 0.002, None, 27),
+        (6000, 0.005, "A", 16.5),
+        (30_000, 0.005, "A", None),
+        (750, 0.002, None, None),
+    ]:
+        wishes = {"per_round": traffic, "tolerance": tolerance, "control": control}
+        with tempfile.TemporaryDirectory() as folder:
+            study, seconds = _study(Path(folder, "space.yaml"), arms=4, rate=0.045, **wishes)
+            yield wishes | {
+                "days": _cost(study) / traffic,
+                "target": target,
+                **{label: cost / traffic for label, cost in _rivals(study).items()},
+                "seconds": seconds,
+            }
+
+
+def calls_on_real_tables() -> Rows:
+    """30 candidates at tolerance 0.01. SCORE_TABLES is the folder of docs/prompts.md's tables."""
+    if "SCORE_TABLES" not in os.environ:
+        yield {"skipped": "SCORE_TABLES is not set"}
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        spaces = {name: Path(folder, name).with_suffix(".yaml") for name in _TABLES}
+        studies = {
+            name: _study(
+                space, Path(os.environ["SCORE_TABLES"], name), item="item", arms=30, tolerance=0.01
+            )
+            for name, space in spaces.items()
+        }
+        for (name, (study, seconds)), other in zip(studies.items(), reversed(_TABLES), strict=True):
+            moved = tuner.evaluate(spaces[other], config=study.best, runs=_RUNS_OF_A_TRANSFER)
+            yield {
+                "table": name,
+                "calls": _cost(study),
+                "target": _TABLES[name],
+                **_rivals(study),
+                "seconds": seconds,
+                "accuracy on the other": moved["accuracy"].item(),
+                "calls there": moved["mean_samples"].item(),
+            }
+
+
+def init_on_a_million_rows() -> Rows:
+    """`tune init` on a row for each visitor, in a process of its own, beside the release."""
+    rng, n = np.random.default_rng(0), 1_000_000
+    visitors = {
+        "user_id": np.arange(n),
+        "date": rng.choice(pd.date_range("2025-03-03", periods=14).astype(str), n),
+        "variant": rng.choice(list("ABCD"), n),
+        "revenue": (rng.random(n) < 0.05) * rng.lognormal(3, 1, n).round(2),
+    }
+    with released() as release:
+        pd.DataFrame(visitors).to_csv(release / "pilot.csv", index=False)
+        (seconds, memory), (then_seconds, then_memory) = (
+            _usage_of_init(folder, release / "pilot.csv") for folder in (REPOSITORY, release)
+        )
+    yield {"CPU s": seconds, "release's": then_seconds, "MB": memory, "release's MB": then_memory}
+
+
+def _study(space: Path, data: Path | None = None, **options: Any) -> tuple[tuner.Study, float]:
+    tuner.init(data, output=space, **options)
+    tuner.evaluate(space, runs=1)  # so that compiling is not timed
+    start = time.perf_counter()
+    return tuner.tune(space, out=space.with_suffix("")), time.perf_counter() - start
+
+
+def _cost(study: tuner.Study) -> float:
+    assert study.best, "Nothing was certified."
+    return float(study.best["certificate"]["scenarios"][0]["mean_samples"])
+
+
+def _rivals(study: tuner.Study) -> dict[str, float]:
+    """Their costs at the winner's accuracy."""
+    return dict(zip(study.rivals["label"], study.rivals["cost"], strict=True))
+
+
+def _usage_of_init(folder: Path, pilot: Path) -> tuple[float, float]:
+    call = (
+        "import resource, sys, tuner; tuner.init(sys.argv[1]);"
+        "used = resource.getrusage(resource.RUSAGE_SELF);"
+        "print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)"
+    )
+    command = [sys.executable, "-W", "ignore", "-c", call, str(pilot)]
+    seconds, memory = map(float, subprocess.check_output(command, cwd=folder).split())
+    return seconds, memory
