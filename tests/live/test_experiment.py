@@ -8,8 +8,9 @@ import pytest
 
 import tuner
 from tests.algorithms.sequential.variants import ALL
-from tests.support import make_space, next_reward, play, start, whole_config, write_space
-from tuner.hashing import digest
+from tests.support import make_space, next_reward, start, whole_config, write_space
+from tuner.hashing import digest, seed_from
+from tuner.settings.sequential import inspection
 from tuner.space.config_file import load_tuned
 
 RATES = "{family: means, means: [0.7, 0.5, 0.4, 0.2], rewards: bernoulli}"
@@ -38,7 +39,10 @@ def test_the_live_answer_is_the_simulated_one(search):
     scenario = make_space(RATES, tolerance=0.05, max_samples=CAP).scenarios[0]
     config = whole_config(search, 0.05, CAP, RATES)
     for seed, (batch, lateness) in enumerate([(1, None), (40, None), (9, random.Random(0))]):
-        pulls, answer = play(load_tuned(config, False).configuration, scenario, seed)
+        simulated = start(scenario, seed, CAP)
+        simulated.run["own_key"] = seed_from(0, "live")  # a rule's own draws follow `seed=`
+        answer, pulls = inspection.play(load_tuned(config, False).configuration, simulated, CAP)
+        answer = None if simulated.run[0]["halted"] else answer
         best, used, requested = run_live(config, scenario, seed, batch, lateness)
         assert (best, used) == (None if answer is None else NAMES[answer], len(pulls))
         assert requested == used or batch > 1

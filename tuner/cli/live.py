@@ -1,7 +1,7 @@
 """`tune next`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,6 +22,7 @@ def next_pulls(
     context: Annotated[str | None, option("X,Y,…", "The features, for a contextual rule.")] = None,
     control: Annotated[str | None, option("NAME", "The incumbent arm, in rounds.")] = None,
     items_file: Annotated[str | None, option("FILE", "The shared items, one a line.")] = None,
+    report: Annotated[str | None, option("FILE.html", "Also write a page, in rounds.")] = None,
     arm: options.ArmColumn = None,
     round: Annotated[str | None, option("COLUMN", "The days, or other rounds.")] = None,
     item: Annotated[str | None, option("COLUMN", "The shared items.")] = None,
@@ -71,14 +72,27 @@ def next_pulls(
         cumulative=cumulative,
     )
     state = experiment.peek(batch, context=features)
+    if report is not None:
+        experiment.report(report)
     if as_json:
         print_json(state)
-    else:
-        from tuner.views import live, live_rounds
+        return
+    _print(state)
+    if report is not None:
+        say(f"\nWrote {report}.")
 
-        view = live_rounds if "share" in state else live
-        say(view.in_words(state))
-        show(view.estimates(state))
+
+def _print(state: dict[str, Any]) -> None:
+    from tuner.live.rounds.wording import Wording
+    from tuner.views import live
+
+    if "share" in state:
+        words = Wording(state)
+        say(words.for_terminal())
+        show(live.differences(state, [*map(words.cells, words.leading_rows)], words.caption))
+    else:
+        say(live.in_words(state))
+        show(live.estimates(state))
 
 
 def _lines(file: str | None) -> list[str] | None:

@@ -32,10 +32,14 @@ def as_hydra(config: Config) -> str:
     if certificate := rule["certificate"]:
         # Enough of it to notice that an override has changed the rule.
         measured = {"algorithm": rule["algorithm"], "parameters": {**rule["parameters"]}}
+        # An experiment's intervals are tightest after as many rounds as it is expected to take.
+        measured |= {k: x for k, x in certificate["scenarios"][0].items() if k == "mean_rounds"}
         rule["certificate"] = certificate | {"scenarios": [measured]}
     arms = (config.get("contexts") or {}).get("arms", "???")
     target = {"_target_": "tuner.Experiment", "_recursive_": False, "_convert_": "all"}
     call = {"config": rule, "log": None, "arms": arms, "seed": 0}
+    if "rounds" in config:
+        call |= {"arms": None, "control": None, "items": None}  # the log may name the arms
     return _heading(config) + as_yaml(target | _without_interpolation(call))
 
 

@@ -20,6 +20,9 @@ def as_vectors(config: dict[str, Any], tuned: Tuned, noise: float) -> str:
         "parameters",
         "contexts",
         "direction",
+        "rounds",
+        "control",
+        "top",
         "tolerance",
         "max_samples",
         "certified",
@@ -30,7 +33,7 @@ def as_vectors(config: dict[str, Any], tuned: Tuned, noise: float) -> str:
         "use": setting.use_of_vectors,
     }
     cases = setting.vectors(tuned, noise)
-    for case in cases:
+    for case in (case for case in cases if "rewards" in case):
         case["rewards"] = [
             np.asarray(oriented(np.array(seen), tuned.direction)).tolist()
             for seen in case["rewards"]

@@ -18,11 +18,17 @@ def call_all(
     call: Callable[[_Task], float],
     keep: Callable[[_Task, float], None],
     jobs: int,
+    is_quick: bool = False,
 ) -> None:
     """`keep` gets each result as it arrives, one at a time, in a thread that Ctrl-C cannot reach.
 
-    After an exception or Ctrl-C no call starts, and those under way are awaited and kept.
+    After an exception or Ctrl-C no call starts, and those under way are awaited and kept. A `keep`
+    that `is_quick` cannot be left half done, so one job needs no thread for it.
     """
+    if is_quick and jobs == 1:
+        for task in tasks:
+            keep(task, call(task))
+        return
     starting, stopping, keeping = threading.Event(), threading.Event(), threading.Lock()
 
     def work(task: _Task) -> None:
@@ -66,8 +72,9 @@ def counting_calls(shown: bool) -> Iterator[Callable[[], None]]:
     def count() -> None:
         nonlocal calls, last_line
         calls += 1
-        status.update(words())
-        if not is_live and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+        if is_live:
+            status.update(words())
+        elif time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
             console.print(f"{words()}...")
 

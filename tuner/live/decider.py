@@ -37,6 +37,8 @@ class Decision:
 class Decider(ABC):
     """Keeps one experiment's log, and replays it through the loop that was simulated."""
 
+    records_in_one_step = False  # so that Ctrl-C cannot tear `record`
+
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
         self.tuned, self.seed = tuned, setup.seed
         self.arms, self.places = setup.arms, setup.places

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError, InputWarning
+from tuner.files import write_text
 from tuner.live.arguments import Context, listed, number, whole
 from tuner.live.calling import call_all, counting_calls
 from tuner.live.contextual import ContextualDecider
@@ -147,7 +148,7 @@ class Experiment:
         with counting_calls(progress) as count:
             while calls := self._decider.next_calls(jobs):
                 self._warn(self._decider.doubts())
-                call_all(calls, scored, keep, jobs)
+                call_all(calls, scored, keep, jobs, self._decider.records_in_one_step)
         return self.peek()
 
     def peek(self, n: int = 1, *, context: Context | None = None) -> dict[str, Any]:
@@ -168,6 +169,17 @@ class Experiment:
             "estimates": self._decider.estimates(),
             "warnings": list(self._warnings.values()),
         } | decision.details
+
+    def report(self, output: str | Path) -> Path:
+        """Write one offline HTML page on an experiment in rounds, and return its path."""
+        from tuner.live.rounds.page import render_page
+
+        path, course = Path(output), self._decider.course()
+        self._warn(self._decider.doubts())
+        if path.suffix.casefold() not in (".html", ".htm"):  # and so not the log, by a slip
+            raise InputError(f"Cannot write the report to {path}. End its name in .html.")
+        write_text(path, render_page(self.peek(), course))
+        return path
 
     def recommend(self, context: Context) -> str:
         """The best arm for a new `context`, once a contextual rule has spent its budget."""

@@ -69,6 +69,7 @@ class Tuned:
     control: bool = False
     top: int = 1
     usual_rounds: float | None = None  # how long the certificate's runs took
+    false_positive_rate: float | None = None  # its bound, if it has a control and still holds
 
     @property
     def terms(self) -> Terms:

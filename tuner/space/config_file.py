@@ -102,6 +102,7 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         control=content.control,
         top=content.top,
         usual_rounds=certificate.usual_rounds,
+        false_positive_rate=certificate.false_positive_rate if is_backed else None,
     )
 
 

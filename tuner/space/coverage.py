@@ -43,6 +43,7 @@ class Certificate(Schema):
     model_config = LENIENT
     scenarios: list[_Measured] = Field(default_factory=list)
     covers: Covered | None = None
+    false_positive_rate: Real | None = None
 
     @property
     def is_empty(self) -> bool:

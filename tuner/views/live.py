@@ -29,7 +29,7 @@ def answer(state: State) -> str:
     if best is None:
         return "Give a --context for its arm."
     if state["tied"]:
-        claim = f"The arms {listed(state['tied'])} are tied, so the pick of {best} is arbitrary."
+        claim = f"The arms {_listed(state['tied'])} are tied, so the pick of {best} is arbitrary."
     elif tolerance:
         claim = (
             f"Choose {best}: by the rule, it is within {tolerance:g} of the best. That is no proof "
@@ -44,9 +44,7 @@ def estimates(state: State) -> Iterator[RenderableType]:
     rows = state["estimates"]
     if not any(row["samples"] for row in rows):
         return
-    result = table(
-        "arm", "samples", "mean" + " (smaller is better)" * (state["direction"] == "minimize")
-    )
+    result = table("arm", "samples", _mean(state))
     for row in rows[:_MOST_SHOWN]:
         mean = "" if row["mean"] is None else f"{row['mean']:,.6g}"
         result.add_row(text(row["arm"]), f"{row['samples']:,}", mean)
@@ -56,7 +54,26 @@ def estimates(state: State) -> Iterator[RenderableType]:
         yield f"and {len(rows) - _MOST_SHOWN:,} more, which --json lists"
 
 
-def listed(names: Sequence[str]) -> str:
+def differences(
+    state: State, rows: Sequence[Sequence[str]], caption: str
+) -> Iterator[RenderableType]:
+    """In rounds, with each row's cells in words."""
+    if not rows:
+        return
+    result = table("arm", "samples", _mean(state), "difference", "interval", "", words=(0, 5))
+    for cells in rows:
+        result.add_row(*map(text, cells))
+    yield from ("", result)
+    if rest := len(state["estimates"]) - len(rows):
+        yield f"and {rest:,} more, which --json lists"
+    yield from ("", text(caption))
+
+
+def _mean(state: State) -> str:
+    return "mean (smaller is better)" if state["direction"] == "minimize" else "mean"
+
+
+def _listed(names: Sequence[str]) -> str:
     if len(names) > _MOST_SHOWN:
         names = [*names[:_MOST_SHOWN], f"{len(names) - _MOST_SHOWN:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return f"{', '.join(names[:-1])} and {names[-1]}"

@@ -84,7 +84,7 @@ class RoundsDecider(Decider):
             "control": None if self.control is None else names[self.control],
             "reference": names[self.reference(run)] if run.rounds else None,
             "confidence": 1 - self.tuned.delta,
-            "certified": self.tuned.certified,
+            "false_positive_rate": self.tuned.false_positive_rate,
             "are_rates": played.are_rates,
             "notes": list(played.notes),
         }
@@ -112,7 +112,7 @@ class RoundsDecider(Decider):
         means = ((played.counts * played.means).sum(axis=0) / played.samples).tolist()
         differences, margins = (x[-1].tolist() for x in self._intervals(played))
         for arm, row in enumerate(rows):
-            row |= {"mean": means[arm], **_interval(differences[arm], margins[arm])}
+            row |= {"mean": means[arm], **_interval(played, differences[arm], margins[arm])}
             if last := run.dropped_in[arm]:
                 row["dropped_in"] = played.numbers[last - 1]
                 row["dropped_on"] = played.labels[last - 1]
@@ -135,7 +135,7 @@ class RoundsDecider(Decider):
                 "arm": self.arms[arm],
                 "samples": int(samples[r, arm]),
                 "mean": float(means[r, arm]),
-                **_interval(float(differences[r, arm]), float(margins[r, arm])),
+                **_interval(played, float(differences[r, arm]), float(margins[r, arm])),
             }
             for r, arm in np.argwhere(played.counts).tolist()
         ]
@@ -199,5 +199,7 @@ class RoundsDecider(Decider):
         return self.place_of(called_so[0] if name is None else name)
 
 
-def _interval(difference: float, margin: float) -> dict[str, float]:
-    return {"difference": difference, "low": difference - margin, "high": difference + margin}
+def _interval(played: Played, difference: float, margin: float) -> dict[str, float]:
+    most = 1.0 if played.are_rates else math.inf
+    low, high = max(difference - margin, -most), min(difference + margin, most)
+    return {"difference": difference, "low": low, "high": high}

@@ -32,7 +32,7 @@ class ItemsDecider(RoundsDecider):
         setup.refuse_all_but(["arm", "item", "reward", "control", "items"], "A log of shared items")
         super().__init__(tuned, with_names_from_log(setup))
         self.log = ScoreLog(self.setup)
-        self.item_count = len(self.log.items)
+        self.item_count, self.records_in_one_step = len(self.log.items), setup.log is None
         self._played: tuple[int, Played] | None = None
         self.played()
 
@@ -117,6 +117,7 @@ class ItemsDecider(RoundsDecider):
             details={
                 "items": log.items[met : met + run.wanted],
                 "missing": [{"arm": self.arms[a], "item": log.items[i]} for a, i in missing],
+                "samples_logged": int(np.count_nonzero(~np.isnan(log.scores))),
                 "item_count": len(log.items),
             },
         )

@@ -66,13 +66,13 @@ class ScoreLog:
         self._enter(row, arm, item, score)
 
     def _enter(self, row: int, arm: int, item: int, score: float) -> None:
+        self.changes += 1
         self.scores[arm, item] = score
         least, largest = self.extremes or [(row, score)] * 2
         self.extremes = [
             (row, score) if score < least[1] else least,
             (row, score) if score > largest[1] else largest,
         ]
-        self.changes += 1
 
     def _take(self, table: Table | None) -> None:
         setup = self._setup

@@ -9,13 +9,12 @@ import numpy as np
 from tuner.algorithms import Configuration
 from tuner.algorithms.rounds.base import RoundsAlgorithm
 from tuner.core.arrays import Floats
-from tuner.errors import InputError
 from tuner.problems.direction import oriented
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
 from tuner.problems.totals import Totals
 from tuner.settings.base import Axis, Setting
 from tuner.settings.neighbours import axes
-from tuner.settings.rounds import driver, inspection
+from tuner.settings.rounds import driver, inspection, vectors
 from tuner.settings.rounds.neighbours import axes_of_items, axes_of_totals
 from tuner.settings.tuned import Tuned
 from tuner.simulation.outcomes import ROUNDING
@@ -134,4 +133,4 @@ class InRounds(Setting):
         return common | axes_of_items(weakest, source.items)
 
     def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
-        raise InputError("no vectors")
+        return list(vectors.cases(tuned, noise))

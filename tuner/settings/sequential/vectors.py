@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tuner.core.arrays import Floats
+from tuner.errors import InputError
 from tuner.problems.direction import oriented
 from tuner.settings.sequential.replay import replay
 from tuner.settings.tuned import Tuned
@@ -24,6 +25,8 @@ _CASES = [
 def cases(tuned: Tuned, noise: float) -> Iterator[dict[str, Any]]:
     rng = np.random.default_rng(0)
     configuration, noise = tuned.configuration, noise or 0.5
+    if configuration.algorithm.draws_at_random:
+        raise InputError(f"{configuration.algorithm.name} pulls at random, so it has no vectors.")
     only_rates = configuration.algorithm.needs_unit_rewards(configuration.parameters)
     for place, (arms, gap, cap) in enumerate(_CASES):
         gaps = gap * rng.permutation(arms)[:, None]

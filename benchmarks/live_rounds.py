@@ -1,0 +1,160 @@
+"""Rules in rounds, played through `Experiment` with random numbers that the simulator never saw.
+
+python -m benchmarks.live_rounds TABLE.csv plays on a table with the columns candidate, item and
+score, or with item and a column for each candidate.
+"""
+
+import sys
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from ruamel.yaml import YAML
+
+import tuner
+from benchmarks.common import Rows
+from benchmarks.released import REPOSITORY
+from tuner.core.arrays import Floats
+
+Config = dict[str, Any]
+
+_TESTS, _RACES, _CANDIDATES = 1000, 1000, 30
+_WEEK = np.array([1, 1, 1, 1, 1, 0.7, 0.7]) / np.mean([1, 1, 1, 1, 1, 0.7, 0.7])
+_BASE_RATE, _VISITORS = 0.0445, 6000
+# The arms' leads over the first, in tolerances.
+LEADS = {
+    "equal": [0, 0, 0, 0],
+    "one just over": [0, 0, 0, 1.02],
+    "in between": [0, 0.5, 0.5, 1.02],
+}
+
+
+def play_days(
+    config: Config, leads: Sequence[float], rng: np.random.Generator, is_uneven: bool = False
+) -> dict[str, float]:
+    """Rates dip on weekends, and each day's traffic is 0.7 to 1.3 times the plan.
+
+    The intervals cover if each holds on every day, for the difference over a whole week.
+    """
+    tolerance, start = config["tolerance"], rng.integers(7)
+    rates = {arm: _BASE_RATE + lead * tolerance for arm, lead in zip("ABCD", leads, strict=True)}
+    control, covers = "A" if config.get("control") else None, True
+    experiment = tuner.Experiment(
+        config, arms=rates, control=control, seed=int(rng.integers(2**32))
+    )
+    state = experiment.peek()
+    while state["status"] == "continue":
+        shares = np.array([*state["share"].values()])
+        shares *= rng.uniform(0.6, 1.4, len(shares)) if is_uneven else 1
+        counts = rng.multinomial(int(_VISITORS * rng.uniform(0.7, 1.3)), shares / shares.sum())
+        factor = _WEEK[(start + state["round"]) % 7]
+        experiment.tell_round(
+            {
+                arm: {"successes": rng.binomial(n, rates[arm] * factor), "trials": n}
+                for arm, n in zip(state["share"], counts, strict=True)
+            }
+        )
+        state = experiment.peek()
+        covers &= _covers(state, rates)
+    rate = rates.get(state["best"], 0)
+    beats_control = control in (None, state["best"]) or rate > rates["A"]
+    return {
+        "accuracy": rate >= max(rates.values()) - tolerance and beats_control,
+        "coverage": covers,
+        "days": state["rounds_used"],
+        "warned": bool(state["warnings"]),
+    }
+
+
+def play_items(config: Config, table: Floats, rng: np.random.Generator) -> dict[str, float]:
+    """On candidates drawn from `table`. The intervals are those at the end."""
+    scores = table[rng.choice(len(table), min(_CANDIDATES, len(table)), replace=False)]
+    calls, cells = [], scores.tolist()
+
+    def score(arm: int, item: int) -> float:
+        calls.append((arm, item))
+        return float(cells[arm][item])
+
+    arms: Any = range(len(scores))
+    experiment = tuner.Experiment(
+        config, arms=arms, items=range(scores.shape[1]), seed=int(rng.integers(2**32))
+    )
+    state = experiment.run(score, progress=False)
+    means = {str(arm): mean for arm, mean in enumerate(scores.mean(axis=1))}
+    return {
+        "accuracy": means[state["best"]] >= max(means.values()) - config["tolerance"] - 1e-9,
+        "coverage": _covers(state, means),
+        "calls": len(calls),
+    }
+
+
+def made_up_table(rng: np.random.Generator, arms: int, items: int) -> Floats:
+    """0/1 scores, on items that are sorted from the hardest."""
+    ease = np.sort(rng.normal(0.8, 1.2, items))
+    return 1.0 * (ease + rng.normal(0, 0.15, (arms, 1)) + rng.normal(size=(arms, items)) > 0)
+
+
+def by_the_day() -> Rows:
+    """ab_test.yaml through tell_round, and the same without a control at a tolerance of 0.002."""
+    space = _bundled("ab_test.yaml")
+    for change in ({}, {"control": False, "tolerance": 0.002}):
+        config, rng = _tuned(space | change), np.random.default_rng(0)
+        cases = [*((name, False) for name in LEADS), ("in between", True)]
+        for name, is_uneven in cases:
+            with warnings.catch_warnings(action="ignore", category=tuner.InputWarning):
+                runs = [play_days(config, LEADS[name], rng, is_uneven) for _ in range(_TESTS)]
+            case = {"control": not change, "arms": name, "split": "uneven" if is_uneven else "even"}
+            yield case | pd.DataFrame(runs).mean().to_dict()
+
+
+def on_shared_items(path: Path | None = None) -> Rows:
+    """prompts.yaml's search on a table of scores, through run, beside its certificate."""
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        if path is None:
+            path, table = Path(folder, "table.csv"), pd.DataFrame(made_up_table(rng, 100, 300))
+            table.rename_axis(index="candidate", columns="item").stack().rename("score").to_csv(
+                path
+            )
+        frame, columns = pd.read_csv(path, index_col="item"), {"item": "item"}
+        if "candidate" in frame:
+            columns |= {"arm": "candidate", "reward": "score"}
+            frame = frame.pivot_table("score", "item", "candidate")
+        problem = {"family": "scores", "path": str(path.resolve()), "arms": _CANDIDATES, **columns}
+        config = _tuned(_bundled("prompts.yaml") | {"problems": [problem]})
+    certified = config["certificate"]["scenarios"][0]
+    yield {
+        "by": "certificate",
+        "accuracy": certified["accuracy"],
+        "calls": certified["mean_samples"],
+    }
+    runs = pd.DataFrame([play_items(config, frame.to_numpy().T, rng) for _ in range(_RACES)])
+    yield {"by": "run", **runs.mean().to_dict()}
+    yield {"by": "its standard error", **runs.astype(float).sem().to_dict()}
+
+
+def _covers(state: Config, truth: Mapping[str, float]) -> bool:
+    return all(
+        row["low"] - 1e-9 <= truth[row["arm"]] - truth[state["reference"]] <= row["high"] + 1e-9
+        for row in state["estimates"]
+    )
+
+
+def _bundled(name: str) -> Config:
+    space: Config = YAML(typ="safe").load(REPOSITORY / "search_spaces" / name)
+    return space
+
+
+def _tuned(space: Config) -> Config:
+    with tempfile.TemporaryDirectory() as folder:
+        best = tuner.tune(space, out=Path(folder, "study")).best
+    assert best
+    return best
+
+
+if __name__ == "__main__":
+    print(pd.DataFrame(on_shared_items(Path(sys.argv[1]))).to_string(index=False))
