@@ -1,0 +1,193 @@
+import csv
+import json
+import multiprocessing
+import os
+import random
+import signal
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tuner
+from benchmarks.live_rounds import made_up_table, play_items
+from tests.live.rounds.rules import prompts
+from tests.support import make_space, measure, only_configuration
+
+TABLE = made_up_table(np.random.default_rng(1), 6, 80)
+ARMS, ITEMS, CONFIG = [f"p{k}" for k in range(6)], range(80), prompts(6, 80)
+
+
+def score(arm, item):
+    return TABLE[int(arm[1:]), item]
+
+
+def experiment(log=None, items=ITEMS, **options):
+    return tuner.Experiment(CONFIG, log, ARMS, items=items, **options)
+
+
+def run(log=None, score=score, jobs=1, **options):
+    return experiment(log, **options).run(score, jobs=jobs, progress=False)
+
+
+def test_run_matches_the_simulation_on_a_sorted_table():
+    """Within four standard errors of 100 runs."""
+    rng = np.random.default_rng(0)
+    table = made_up_table(rng, 6, 80)
+    pd.DataFrame(table.T).to_csv("table.csv", index_label="item", header=ARMS)
+    problem = f"{{family: scores, path: {json.dumps(os.path.abspath('table.csv'))}, item: item}}"
+    search = f"racing: {json.dumps(CONFIG['parameters'])}"
+    space = make_space(problem, search, rounds="{per_arm: 10}", tolerance=0.01)
+    assert only_configuration(space).parameters == CONFIG["parameters"]
+    simulated = measure(space, 4000, jobs=1)
+    runs = pd.DataFrame([play_items(CONFIG, table, rng) for _ in range(100)])
+    assert abs(runs.calls.mean() - simulated.mean_samples) < 4 * runs.calls.sem()
+    error = np.sqrt(simulated.accuracy * (1 - simulated.accuracy) / 100)
+    assert abs(runs.accuracy.mean() - simulated.accuracy) < 4 * error + 0.01
+    assert runs.coverage.mean() >= 0.95
+
+
+def test_only_the_seed_changes_the_race():
+    state = run()
+    assert run("log.csv", jobs=8, items=ITEMS[::-1]) == state
+    assert run(seed=1)["estimates"] != state["estimates"]
+    assert experiment().peek()["items"] != [*ITEMS[:10]]
+    assert len(pd.read_csv("log.csv")) == state["samples_used"] < TABLE.size
+
+
+def test_once_the_items_run_out_the_differences_are_exact():
+    config = CONFIG | {"algorithm": "even_split", "parameters": {"rounds": 99}}
+    with pytest.warns(tuner.InputWarning, match="edited"):
+        state = tuner.Experiment(config, arms=ARMS, items=ITEMS).run(score, progress=False)
+    means = TABLE.mean(axis=1)
+    for row in state["estimates"]:
+        assert row["low"] == row["high"] == pytest.approx(means[int(row["arm"][1:])] - means.max())
+
+
+@pytest.mark.parametrize("log", [None, "log.csv"])
+@pytest.mark.parametrize(("jobs", "failure"), [(1, KeyboardInterrupt), (8, ConnectionError)])
+def test_no_cell_is_paid_for_twice(log, jobs, failure):
+    paid, attempts, going = Counter(), iter(range(1, 9999)), experiment(log)
+
+    def flaky(arm, item):
+        if next(attempts) % 45 == 0:
+            raise failure
+        paid[arm, item] += 1
+        return score(arm, item)
+
+    while going.status == "continue":
+        with pytest.raises(failure):  # noqa: PT012
+            going.run(flaky, jobs=jobs, progress=False)
+            raise failure
+    assert going.peek() == run()
+    assert {*paid.values()} == {1}
+
+
+def _until_killed(after):
+    calls = iter(range(9999))
+
+    def paid(arm, item):
+        with open("paid.txt", "a") as file:
+            file.write(f"{arm},{item}\n")
+        if next(calls) == after:
+            time.sleep(random.random() / 500)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return score(arm, item)
+
+    run("log.csv", paid, jobs=4)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_twenty_kills_lose_no_logged_score():
+    expected, logged = run(), set()
+    for kill in range(20):
+        Path("paid.txt").write_text("")
+        child = multiprocessing.get_context("fork").Process(target=_until_killed, args=[kill % 7])
+        child.start()
+        child.join()
+        assert child.exitcode == -signal.SIGKILL
+        assert logged.isdisjoint(Path("paid.txt").read_text().split())
+        experiment("log.csv")  # finishes any write that was cut short
+        rows = Path("log.csv").read_text().split()[1:] if Path("log.csv").exists() else []
+        cells = [row.rpartition(",")[0] for row in rows]
+        assert logged <= {*cells}
+        assert len(logged := {*cells}) == len(cells)
+    assert len(logged) > 20
+    assert run("log.csv") == expected
+
+
+def test_scores_at_hand_are_used_in_any_order_and_under_her_own_names():
+    rows = [f"{item};{arm};{score(arm, item):g}" for arm in ARMS for item in ITEMS]
+    random.Random(0).shuffle(rows)
+    Path("log.csv").write_text("\n".join(["Question;Prompt;Correct", *rows]))
+    state = tuner.Experiment(CONFIG, "log.csv", items=ITEMS).run(pytest.fail, progress=False)
+    assert state == run() | {"samples_logged": 480}
+
+
+def test_tell_round_takes_what_is_missing():
+    going = experiment()
+    while missing := going.peek()["missing"][:25]:
+        results = {}
+        for cell in missing:
+            results.setdefault(cell["arm"], {})[cell["item"]] = score(**cell)
+        going.tell_round(results)
+    assert going.peek() == run()
+    with pytest.raises(tuner.InputError, match="already"):
+        going.tell_round({arm: dict.fromkeys(cells, 0.5) for arm, cells in results.items()})
+    with pytest.raises(tuner.InputError, match=r"run\(score\)"):
+        going.ask()
+
+
+def test_names_reach_score_as_given_and_stay_text_in_the_log():
+    arms = ["=1+1", "Think.\r\nAnswer, briefly.\n", 'say "no"', "007", "NA", 5]
+    items, paid = [f"-{k}" for k in ITEMS], []
+
+    def named(arm, item):
+        paid.append(arm)
+        return TABLE[arms.index(arm), items.index(item)]
+
+    state = tuner.Experiment(CONFIG, "log.csv", arms, items=items).run(named, progress=False)
+    assert tuner.Experiment(CONFIG, "log.csv", arms, items=items).run(named) == state
+    assert len(paid) == state["samples_used"]
+    with open("log.csv", newline="") as file:
+        assert not any(cell[0] in "=-" for row in csv.reader(file) for cell in row)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "words"),
+    [
+        ("p0,80,1", {}, "line 2, column item: '80' is not one of the items"),
+        ("p0,1,good", {}, "line 2, column reward"),
+        ("", {"items": [1, 2, "1"]}, "listed 2 times"),
+        ("", {"items": "items.txt"}, "must be a list"),
+        ("", {"items": None}, "--items-file"),
+        ("", {"trials": "n"}, "no use for --trials"),
+    ],
+)
+def test_bad_input_is_refused(rows, options, words):
+    Path("log.csv").write_text(f"arm,item,reward\n{rows}")
+    with pytest.raises(tuner.InputError, match=words):
+        experiment("log.csv", **options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "items", "words"),
+    [
+        ("p0,1,1\np0,1,0", ITEMS, "line 3.* second score"),
+        ("p0,1,1\np0,2,85", ITEMS, "line 3: the reward 85"),
+        ("", range(400), "400 items, but the certificate is for 80"),
+    ],
+)
+def test_doubts_are_warned_of(rows, items, words):
+    Path("log.csv").write_text(f"arm,item,reward\n{rows}")
+    with pytest.warns(tuner.InputWarning, match=words):
+        experiment("log.csv", items).peek()
+
+
+def test_a_read_only_log_is_refused_before_anything_is_paid():
+    Path("log.csv").touch(0o444)
+    with pytest.raises(tuner.InputError, match="read-only"):
+        run("log.csv", pytest.fail)
