@@ -6,17 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuner.core.arrays import Integers
-from tuner.tables.dates import _times as _instants
-from tuner.tables.dates import is_date, round_numbers
+from tuner.core.arrays import Floats, Integers
+from tuner.tables.dates import _times, is_date
+from tuner.tables.table import Table
 
 _TIME_OF_DAY = re.compile(r"(?<=\d),?(?:T| at | )\d\d?:\d\d.*")
+_WEEK = re.compile(r"(\d{4})-W(\d\d?)")
 
 
 class Timeline(NamedTuple):
-    places: Integers  # of each cell's round, from 0
+    places: Integers  # of each row's round, from 0
     labels: list[str]  # of the rounds, as first spelt
     after_gaps: list[int]  # the rounds whose predecessor is missing
+    is_by_row: bool  # whether their order is only that of the file
 
 
 def days_of(cells: Sequence[str]) -> list[str]:
@@ -25,25 +27,37 @@ def days_of(cells: Sequence[str]) -> list[str]:
     return [days[cell] for cell in cells]
 
 
-def timeline(cells: Sequence[str], are_days: bool) -> Timeline:
-    places = round_numbers(cells)
-    labels = [cells[row] for row in np.unique(places, return_index=True)[1]]
-    steps = np.diff(_times(labels))
-    if not len(steps):
-        return Timeline(places, labels, [])
-    usual = 1 if are_days or not is_date(labels[0]) else steps.min()
-    return Timeline(places, labels, (np.flatnonzero(steps > 1.5 * usual) + 1).tolist())
+def timeline(table: Table, column: str, are_days: bool) -> Timeline:
+    cells = table.names(column)
+    spellings = list(dict.fromkeys(cells))
+    digits = [re.findall(r"\d{1,15}", cell) for cell in spellings]
+    are_dates = 2 * sum(map(is_date, spellings)) > len(spellings)
+    is_numbered = all(len(found) == 1 for found in digits)
+    if are_dates:
+        times = _in_days(spellings)
+        if times is None:
+            odd = next((cell for cell in spellings if _in_days([cell]) is None), spellings[0])
+            problem = f"{odd} cannot be read as a date. Write it like 2026-03-31."
+            raise table.error(cells.index(odd), column, problem)
+    else:
+        times = np.array([int(x[0]) for x in digits] if is_numbered else range(len(spellings)))
+    moments, firsts, places = np.unique(times, return_index=True, return_inverse=True)
+    steps, place_of = np.diff(moments), dict(zip(spellings, places, strict=True))
+    usual = steps.min(initial=np.inf) if are_dates and not are_days else 1
+    return Timeline(
+        np.array([place_of[cell] for cell in cells], np.int64),
+        [spellings[k] for k in firsts],
+        (np.flatnonzero(steps > 1.5 * usual) + 1).tolist(),
+        not (are_dates or is_numbered),
+    )
 
 
-def _times(labels: list[str]) -> list[float]:
-    """In days or in the labels' own numbers. None if they tell neither."""
-    if not all(map(is_date, labels)):
-        digits = [re.findall(r"\d{1,18}", label) for label in labels]
-        return [int(x[0]) for x in digits] if all(len(x) == 1 for x in digits) else []
-    times = _instants(labels)
-    if times is None:
-        return []
-    import pandas as pd
-
-    tick = pd.to_datetime(["2000-01-01"], utc=True).unit
-    return list(times / (np.timedelta64(1, "D") / np.timedelta64(1, tick)))
+def _in_days(dates: list[str]) -> Floats | None:
+    weeks = [week for cell in dates if (week := _WEEK.fullmatch(cell))]
+    if len(weeks) == len(dates):
+        return np.array([365.25 * int(week[1]) + 7 * int(week[2]) for week in weeks])
+    if not all(map(is_date, dates)) or (times := _times(dates)) is None:
+        return None
+    day = _times(["1970-01-02"])  # in whatever unit pandas counts
+    assert day is not None
+    return np.asarray(times / day)

@@ -96,6 +96,12 @@ def test_running_totals_are_taken_apart(days):
     assert ("running totals" in "".join(found["notes"])) == (days > 1)
 
 
+def test_running_totals_by_segment_are_refused():
+    rows = [f"{row},{device}" for row in running(lines()) for device in ("phone", "desk")]
+    with pytest.raises(tuner.InputError, match="Add up the segments"):
+        state(rows, f"{HEADER},device")
+
+
 def test_growing_traffic_is_not_taken_for_running_totals():
     def growing(*sizes):
         return [f"{d},{a},{n},{n // 22}" for d, n in enumerate(sizes, 1) for a in WON]

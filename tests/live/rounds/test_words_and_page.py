@@ -55,7 +55,7 @@ def test_the_page_starts_with_the_decision_and_keeps_names_as_text(next_of, days
     assert run.json["status"] == ("done" if days == 30 else "continue")
     assert ("<h1>Switch from A to &lt;/script" if days == 30 else "<h1>No decision yet") in page
     assert ("Day by day" in page) == bool(days)
-    assert not any(part in page for part in ("<img", "<script", "http", "nan"))
+    assert not any(part in page for part in ("<img", "<script", "://", "nan"))
 
 
 def test_a_report_cannot_replace_the_log(next_of):

@@ -47,19 +47,21 @@ def read_export(whole: Table, given: Mapping[str, Any], rounds: Rounds) -> Expor
     columns = columns.model_copy(update={"skip": None})
     doubts: dict[str, str] = {}
     separate = columns.model_copy(update={"cumulative": False})
-    is_segmented = False
+    segments: list[str] = []
     if columns.is_totalled:
-        table, is_segmented, doubts = _without_repeats(table, columns, stamps)
-    rows = read_rows(table, separate)
-    times = timeline(rows.rounds, are_days)
+        table, segments, doubts = _without_repeats(table, columns, stamps)
+    rows, times = read_rows(table, separate), timeline(table, str(columns.round), are_days)
+    times = times._replace(places=times.places[rows.origins])
+    if times.is_by_row and len(times.labels) > 1:
+        notes.append(f"{columns.round} holds no dates or numbers, so the file's order counts.")
     is_running = columns.cumulative
     if is_running is None and columns.is_totalled:
-        is_running = _is_running(rows, times, columns, rounds)
+        is_running = _is_running(rows, times, columns, segments, rounds)
         notes += [
             "The rows only ever grow, so they are taken as running totals. If each stands alone, "
             "add --no-cumulative (in Python, cumulative=False)."
         ] * is_running
-    if is_running and is_segmented:
+    if is_running and len({*zip(times.places, rows.arms, strict=True)}) < len(rows.arms):
         problem = "Running totals need one row for each arm and round. Add up the segments first."
         raise table.error(0, str(columns.arm), problem)
     columns = columns.model_copy(update={"cumulative": bool(is_running)})
@@ -68,14 +70,14 @@ def read_export(whole: Table, given: Mapping[str, Any], rounds: Rounds) -> Expor
 
 def _without_repeats(
     table: Table, columns: Columns, stamps: list[str]
-) -> tuple[Table, bool, dict[str, str]]:
-    """Also whether an arm's rounds have a row for each segment, such as a device or an hour."""
+) -> tuple[Table, list[str], dict[str, str]]:
+    """Also the columns, such as a device or an hour, that cut an arm's rounds into segments."""
     assert columns.arm
     assert columns.round
-    days = [str(place) for place in timeline(table.columns[columns.round], False).places]
+    days = [str(place) for place in timeline(table, columns.round, False).places]
     key = [days, table.columns[columns.arm]]
     sizes = Counter(zip(*key, strict=True))
-    is_segmented = False
+    segments = []
     if 2 * sum(size > 1 for size in sizes.values()) > len(sizes):
         spare = [Profile(table, name) for name in table.columns if name not in columns.used()]
         for profile in spare:
@@ -83,9 +85,8 @@ def _without_repeats(
                 other = next(k for k, cell in enumerate(profile.cells) if cell != profile.cells[0])
                 problem = "names another experiment than the first row. Keep the rows of one."
                 raise table.error(other, profile.name, problem)
-        segments = [p.cells for p in spare if not p.is_numeric or p.name.casefold() == "hour"]
-        key += [stamps, *segments]
-        is_segmented = len({*zip(*key, strict=True)}) > len(sizes)
+        segments = [p.name for p in spare if not p.is_numeric or p.name.casefold() == "hour"]
+        key += [stamps, *(table.columns[name] for name in segments)]
 
     into = numbered(*key)[1]
     firsts = np.unique(into, return_index=True)[1]
@@ -98,15 +99,17 @@ def _without_repeats(
             problem = f"{repeat}, with other figures. Delete the wrong row, or add the two up."
             raise table.error(row, columns.round, problem)
         doubts.setdefault("repeat", str(table.error(row, columns.round, f"{repeat}. {_ONCE}")))
-    return table.only(sorted(firsts.tolist())), is_segmented, doubts
+    return table.only(sorted(firsts.tolist())), segments, doubts
 
 
-def _is_running(rows: Rows, times: Timeline, columns: Columns, rounds: Rounds) -> bool:
+def _is_running(
+    rows: Rows, times: Timeline, columns: Columns, segments: list[str], rounds: Rounds
+) -> bool:
     """Where the figures leave it open, the traffic that the rule was tuned for may settle it."""
     if any(suggests(name, RUNNING) for name in columns.results()):
         return True
-    arms = numbered(rows.arms)[1]
-    rising = traps.rising_rounds(rows, arms)
+    series = numbered(rows.arms, *(rows.table.columns[name] for name in segments))[1]
+    rising = traps.rising_rounds(rows, series)
     traffic: Floats = np.bincount(times.places, rows.amounts.size).astype(float)
     if rounds.per_arm:
         traffic /= np.bincount(times.places)
