@@ -102,6 +102,7 @@ def _point(record: Record, result: Result) -> Row:
             t for t, s in zip(result.tallies.values(), record.scenarios, strict=False) if not s.role
         ]
         point |= {"cost": result.cost, "accuracy": result.accuracy, "accuracy_low": low}
+        point["likely_low"] = worst.likely_accuracy(record.confidence)[0]  # narrower, if scored
         point |= SETTINGS[record.setting].extra_figures(own, worst)
     return point
 

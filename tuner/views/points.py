@@ -47,12 +47,14 @@ def telling(point: Row, points: Iterable[Row]) -> Row:
 
 
 def export_command(study: Account, point: Row, wanted: float | None = None) -> str:
-    """It certifies the point's entry at the `wanted` accuracy, or else at the point's bound."""
+    """It certifies the point's entry at the `wanted` accuracy, or else near the point's own."""
     words = ["tune", "export", study.path_in_commands]
     if is_winner(study, point):
         return shlex.join(words)
     everything = [*study.front, *study.fronts]
-    accuracy = _certifiable(wanted or point["accuracy_low"], by_label(everything)[point["label"]])
+    # A certificate needs a margin, so asking for a little less leads back to the point.
+    wanted = wanted or (point["accuracy"] + point["likely_low"]) / 2
+    accuracy = _certifiable(wanted, by_label(everything)[point["label"]])
     if point["trial"] is not None and (not study.is_finished or accuracy < _LEAST_TO_CERTIFY):
         return shlex.join([*words, "--trial", str(point["trial"])])
     words += [
@@ -66,7 +68,7 @@ def export_command(study: Account, point: Row, wanted: float | None = None) -> s
 
 def _certifiable(wanted: float, points: list[Row]) -> float:
     """`wanted`, or less if none of the points is all but sure to pass that on new seeds."""
-    highest = max(p["accuracy_low"] - (p["accuracy"] - p["accuracy_low"]) for p in points)
+    highest = max(p["likely_low"] - (p["accuracy"] - p["likely_low"]) for p in points)
     error = 1 - min(wanted, highest)
     scale = 10.0 ** max(1 - math.floor(math.log10(error)), 3)  # two digits of a small error
     return round(1 - math.ceil(round(error * scale, 6)) / scale, 12)
