@@ -24,7 +24,7 @@ from tuner.study.proposals.thrift import Thrift
 from tuner.study.result import Candidate, Result
 from tuner.study.store.trials import from_text, params_of, search_space
 
-_CONSTRAINED_EVERY = 3  # the other trials look for a better region, not for a point that passes
+_TURNS = ("region", "passing", "region", "neighbour")  # what the models look for
 _REFIT_GROWTH = 1.3  # the kernel is fitted again when the trials have grown so many times
 _LEAST_SHARE = 0.1  # of the leader's trials, for an entry that is far behind
 _MOST_TO_ENUMERATE = 20_000
@@ -124,7 +124,7 @@ class _Search:
         if count < self._opening:
             yield self._cube.values(self._latin_hypercube()[count])
         else:
-            yield self._by_model(rng)
+            yield from self._by_model(rng)
         if size > _MOST_TO_ENUMERATE:
             yield from (self._cube.values(rng.random(len(entry.searched))) for _ in range(1000))
             return
@@ -137,13 +137,16 @@ class _Search:
         strata = np.tile(np.arange(self._opening)[:, None], len(self._entry.searched))
         return np.asarray((rng.permuted(strata, axis=0) + rng.random(strata.shape)) / self._opening)
 
-    def _by_model(self, rng: np.random.Generator) -> Values:
+    def _by_model(self, rng: np.random.Generator) -> Iterator[Values]:
         cube, points, limits = self._cube, self.points, aims(self._space)
         of_surrogate, of_thrift = self._fitted_kernels()
         surrogate = Surrogate(cube, points, of_surrogate)
-        if len(points) % _CONSTRAINED_EVERY == 0:
-            return surrogate.most_promising(limits, rng)
-        return Thrift(cube, points, limits, of_thrift).most_promising(surrogate, rng)
+        turn = _TURNS[len(points) % len(_TURNS)]
+        if turn != "passing":
+            thrift = Thrift(cube, points, limits, of_thrift)
+            yield from thrift.neighbours(surrogate, rng) if turn == "neighbour" else ()
+            yield thrift.most_promising(surrogate, rng)
+        yield surrogate.most_promising(limits, rng)
 
     def _fitted_kernels(self) -> tuple[Kernel, Kernel]:
         """Fitted now and then, at counts that a resumed study can reproduce."""

@@ -23,13 +23,15 @@ from tuner.study.proposals.cube import Cube
 from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, Observations, fit_kernel
 from tuner.study.result import Result
 
-_MOST_RESULTS = 100  # fitting takes cubic time
+_MOST_RESULTS = 130  # fitting takes cubic time
 _MOST_SCENARIOS = 8
 _LEAST_NEARNESS = 0.03  # of the hardest scenario's; one that is further off needs no model
 _VARIANCE_OF_A_PROJECTION = 0.25
+_FAR_DEARER = 0.7  # than the best, in log cost
+_FAR_SAFER = 3.0  # than the best, in log-odds
 _PENALTY = 3.0  # in log cost, for each unit of log-odds by which an error rate is too high
-# The saving in log cost that counts as an improvement. Asking for much leads out of local optima.
-_AMBITIONS = (0.0, 0.0, 0.1, 0.2, 0.4)
+# The saving in log cost that counts as an improvement.
+_AMBITIONS = (0.0, 0.0, 0.1)
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ class Surrogate:
         points = [*remeasured, *sorted(trials, key=lambda point: point.merit)[:_MOST_RESULTS]]
         self._positions = np.array([point.position for point in points])
         self._scenarios = _hardest_scenarios(points)
-        outputs = [_costs(points), *(_errors(points, s) for s in self._scenarios)]
+        best = min(trials, key=lambda point: point.merit)
+        outputs = [_costs(points, best), *(_errors(points, best, s) for s in self._scenarios)]
         features = self._cube.features(self._positions)
         self.kernel = kernel or fit_kernel(features, outputs)
         if remeasured:
@@ -106,10 +109,8 @@ class Surrogate:
 
         return self._cube.minimise(loss, self._positions, rng)
 
-    def excess(self, features: Floats, aims: Sequence[float]) -> Floats:
-        """By how much the log-odds of an error are too high, in the worst scenario."""
-        limits = logit(np.array(aims))[self._scenarios, None]
-        return np.asarray((self._process.means(features)[1:] - limits).max(axis=0))
+    def log_cost(self, features: Floats) -> Floats:
+        return np.asarray(self._process.means(features)[0])
 
     def cost_gradient(self, position: Floats) -> Floats:
         """Of log cost, over the parameters that are numbers and have room to move."""
@@ -169,12 +170,28 @@ def _hardest_scenarios(points: Sequence[Point]) -> list[int]:
     return sorted(s for s in hardest if nearness[s] >= _LEAST_NEARNESS * nearness[hardest[0]])
 
 
-def _costs(points: Sequence[Point]) -> Observations:
-    logs = np.log([point.result.cost for point in points])
+def softened(logs: Floats, start: float) -> Floats:
+    """Ever flatter above `start`. How poor the poor ones are would otherwise take up a model."""
+    return np.asarray(np.minimum(logs, start) + np.log1p(2 * np.maximum(logs - start, 0)) / 2)
+
+
+def _costs(points: Sequence[Point], best: Point) -> Observations:
+    logs = softened(np.log([point.result.cost for point in points]), best.merit + _FAR_DEARER)
     return Observations(np.arange(len(points)), logs, np.array([p.cost_variance for p in points]))
 
 
-def _errors(points: Sequence[Point], s: int) -> Observations:
+def _errors(points: Sequence[Point], best: Point, s: int) -> Observations:
+    def log_odds(point: Point) -> tuple[float, float]:
+        tally, (odds, variance) = point.result.tallies[s], point.log_odds[s]
+        # A few runs without a wrong answer look like a rate near the constraint, and runs that hit
+        # the cap like a reckless rule. At such a cost, both are signs of too much caution.
+        if (
+            tally.failures == tally.capped
+            and math.log(point.result.cost) > best.merit + _FAR_DEARER / 2
+        ):
+            return min(odds, best.worst_log_odds[0] - _FAR_SAFER), max(variance, 2)
+        return odds, variance
+
     rows = [row for row, point in enumerate(points) if s in point.log_odds]
-    values, variances = np.array([points[row].log_odds[s] for row in rows]).T
+    values, variances = np.array([log_odds(points[row]) for row in rows]).T
     return Observations(np.array(rows), values, variances)
