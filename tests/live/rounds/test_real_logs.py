@@ -70,6 +70,11 @@ def test_other_shapes_change_nothing():
             f"{d},{a},{len(x)},{statistics.mean(x)},{statistics.stdev(x)}" for d, a, x in rewards
         ],
         "round,arm,reward": [f"{d},{a},{one}" for d, a, x in rewards for one in x],
+        "timestamp,variant,converted": [
+            f"{d} {k % 24:02}:{k % 60:02},{a},{one}"
+            for d, a, x in rewards
+            for k, one in enumerate(x)
+        ],
         "date,device,variant,visitors,conversions": [
             row
             for d, a, n, x in cells

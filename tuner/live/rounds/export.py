@@ -33,14 +33,15 @@ class Export:
 
 
 def read_export(whole: Table, given: Mapping[str, Any], rounds: Rounds) -> Export:
-    columns = totals_columns(whole, given)
+    are_days = rounds.name.casefold() == "day"
+    columns = totals_columns(whole, given, are_days)
     assert columns.round
     notes = [
         f"The rows with {name} {cell!r} are left out, as totals of others."
         for name, cells in (columns.skip or {}).items()
         for cell in cells
     ]
-    table, are_days = without(whole, columns.skip or {}), rounds.name.casefold() == "day"
+    table = without(whole, columns.skip or {})
     stamps = table.names(columns.round)
     if are_days:
         table = replace(table, columns=table.columns | {columns.round: days_of(stamps)})

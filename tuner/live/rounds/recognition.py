@@ -12,6 +12,7 @@ from tuner.schema import Mistake
 from tuner.tables import traps
 from tuner.tables.cells import plain
 from tuner.tables.columns import RESULT_KEYS, Columns, as_options, names_in
+from tuner.tables.dates import is_date
 from tuner.tables.guessing import readings, round_column
 from tuner.tables.header import likely_header
 from tuner.tables.profiles import Profile
@@ -60,17 +61,17 @@ def item_columns(table: Table, given: Mapping[str, Any]) -> dict[str, str]:
     return found
 
 
-def totals_columns(whole: Table, given: Mapping[str, Any]) -> Columns:
+def totals_columns(whole: Table, given: Mapping[str, Any], are_days: bool) -> Columns:
     """With `skip` for the rows that are totals of others."""
     try:
         keys = Columns.read(dict(given)).model_dump(exclude_none=True)
-        return _totals_columns(whole, keys)
+        return _totals_columns(whole, keys, are_days)
     except Mistake as mistake:
         subject = f"--{mistake.location[0]}" if mistake.location else "The choice of columns"
         raise InputError(f"{subject} {mistake.message}") from None
 
 
-def _totals_columns(whole: Table, given: dict[str, Any]) -> Columns:
+def _totals_columns(whole: Table, given: dict[str, Any], are_days: bool) -> Columns:
     keys = _own_names(whole, ["round"] if "rewards" in given else ["round", "arm"], given)
     if given.keys().isdisjoint(RESULT_KEYS):
         shapes = ((shape, _own_names(whole, shape, keys)) for shape in _OWN_SHAPES)
@@ -95,6 +96,8 @@ def _totals_columns(whole: Table, given: dict[str, Any]) -> Columns:
     day = round_column(
         spare, table.columns[columns.arm] if columns.arm else [""] * len(table.lines)
     )
+    stamps = [p for p in spare if are_days and is_date(p.cells[0])]
+    day = day or (stamps[0] if len(stamps) == 1 else None)
     if not (round_ := columns.round or (day and day.name)):
         raise InputError(
             f"{table.path} has no column of days or rounds ({', '.join(table.columns)}), and arms "
