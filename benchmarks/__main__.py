@@ -18,7 +18,9 @@ from benchmarks import (
     resources,
     rivals,
     rounds,
+    rounds_speed,
     search,
+    study_time,
 )
 
 BENCHMARKS = {
@@ -27,6 +29,8 @@ BENCHMARKS = {
     "rivals": rivals.against_other_implementations,
     "threads": pulls.two_threads,
     "resources": resources.time_and_memory,
+    "study": study_time.against_the_release,
+    "rounds": rounds_speed.against_numpy,
     "kernel": contextual.against_refitting,
     "cluster": cluster.overhead,
     "regret": regret.against_budget,

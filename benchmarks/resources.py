@@ -19,7 +19,6 @@ _SPACES = {
 _COMMANDS = {
     "--help": "--help",
     "heuristic.yaml, compiling": "--space heuristic.yaml --out cold",
-    "heuristic.yaml, compiled": "--space heuristic.yaml --out warm",
     "10 arms": "evaluate --space small.yaml --runs 2",
     "100,000 arms": "evaluate --space wide.yaml --runs 2",
     "runs of 10^8 pulls": "evaluate --space long.yaml --runs 2",

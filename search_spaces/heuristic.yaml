@@ -42,4 +42,6 @@ search:
     lambda: {low: 0.1, high: 10, log: true}
     lambda_arms: {low: 0, high: 20}
 
-  top_two: {}  # a strong modern algorithm, untuned: the baseline to beat
+  top_two:  # a strong modern algorithm, tuned too: the rival to beat
+    threshold_scale: {low: 0.2, high: 1.5, log: true}  # how much evidence it needs to stop
+    warmup: {low: 1, high: 256, log: true}

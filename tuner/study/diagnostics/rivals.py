@@ -13,6 +13,7 @@ from tuner.space.naming import refuse_code
 from tuner.study.budgeted import measure_within, work_of
 from tuner.study.proposals.refining import Refiner
 from tuner.study.proposals.surrogate import merit
+from tuner.study.proposals.thrift import USUAL_SLOPE
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.front import trace_front
 from tuner.study.stages.searching import new_trials
@@ -25,7 +26,7 @@ _LEAST_WORK, _SHARE_OF_CERTIFICATION = 20_000_000, 0.03  # for a guess
 _FINAL_EFFORT = 3  # times that of a guess
 # A rival lands a little off the winner's accuracy, and its cost is corrected for that by a slope:
 # the rise in log cost as the log-odds of an error fall by 1.
-_USUAL_SLOPE, _LEAST_SLOPE, _MOST_SLOPE = 0.4, 0.02, 1.0
+_LEAST_SLOPE, _MOST_SLOPE = 0.02, 1.0
 _DOUBT_OF_SLOPE = 0.4  # as a share of it
 _ODDS_FOR_A_SLOPE = 0.6  # two points must be this far apart to show it
 _MOST_TO_CORRECT = 0.8  # in log-odds; a rival further off is shown as it is
@@ -162,7 +163,7 @@ def _next_distance(guesses: dict[float, Result], goal: float) -> float:
         low, high = max(bold), min(safe)
         return low + (high - low) * offs[low] / (offs[low] - offs[high])
     last = max(bold) if bold else min(safe)
-    return last + _USUAL_SLOPE * math.copysign(abs(offs[last]) + _ODDS_FOR_A_SLOPE, offs[last])
+    return last + USUAL_SLOPE * math.copysign(abs(offs[last]) + _ODDS_FOR_A_SLOPE, offs[last])
 
 
 def _compared(space: Space, rival: Result, others: Sequence[Result], winner: Result) -> Rival:
@@ -170,7 +171,7 @@ def _compared(space: Space, rival: Result, others: Sequence[Result], winner: Res
     errors = [space.costing.relative_error(result.tallies) for result in (rival, winner)]
     if abs(off := odds - goal) > _MOST_TO_CORRECT:
         return Rival(rival, rival.cost, math.hypot(*errors), is_level=False)
-    slope = _USUAL_SLOPE
+    slope = USUAL_SLOPE
     if apart := [other for other in others if abs(other.log_odds[0] - odds) > _ODDS_FOR_A_SLOPE]:
         other = min(apart, key=lambda other: abs(other.log_odds[0] - goal))
         slope = math.log(other.cost / rival.cost) / (odds - other.log_odds[0])

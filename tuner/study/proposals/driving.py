@@ -102,11 +102,11 @@ def _suggested(space: Space, trial: optuna.Trial) -> Candidate:
     values: dict[str, Value] = {}
     for p in sorted(entry.algorithm.parameters, key=lambda p: isinstance(p, Number)):
         if p.name in entry.searched and p.matters(entry.configuration(values).parameters):
-            values[p.name] = suggest(trial, f"{entry.label}.{p.name}", entry.searched[p.name])
+            values[p.name] = _suggest(trial, f"{entry.label}.{p.name}", entry.searched[p.name])
     return Candidate.of(entry, entry.relevant(values))
 
 
-def suggest(trial: optuna.Trial, key: str, d: Dimension) -> Value:
+def _suggest(trial: optuna.Trial, key: str, d: Dimension) -> Value:
     if isinstance(d, Choices):
         return trial.suggest_categorical(key, d.values)
     if d.whole:

@@ -47,6 +47,10 @@ class Refiner:
         step = change * gradient / max(float(gradient @ gradient), 0.01)
         return self._candidate(self._cube.values(np.clip(position + step, 0, 1)))
 
+    def between(self, start: Candidate, end: Candidate, share: float) -> Candidate:
+        first, last = self._cube.position(start.values), self._cube.position(end.values)
+        return self._candidate(self._cube.values(first + share * (last - first)))
+
     def by_interpolation(self, measured: Sequence[Result], margin: float) -> Candidate | None:
         """A point between one that meets the aim and a cheaper one that misses it, if any do."""
         limits = np.sqrt(aims(self._space, margin))

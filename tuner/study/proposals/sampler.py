@@ -26,6 +26,7 @@ from tuner.study.store.trials import from_text, params_of, search_space
 
 _TURNS = ("region", "passing", "region", "neighbour")  # what the models look for
 _REFIT_GROWTH = 1.3  # the kernel is fitted again when the trials have grown so many times
+_SHARPNESS = 5  # an entry's share of the trials falls as this power of its cost over the leader's
 _LEAST_SHARE = 0.1  # of the leader's trials, for an entry that is far behind
 _MOST_TO_ENUMERATE = 20_000
 
@@ -99,10 +100,11 @@ class _Search:
         self._tried.add(frozenset(result.candidate.values.items()))
 
     def wait(self, best: float) -> tuple[bool, float]:
-        """Entries take equal turns at first. Then those nearer the `best` merit get more."""
+        """Entries take equal turns at first. Then more go to the large and the promising."""
         if len(self.points) < self._opening:
             return False, len(self.points)
-        return True, len(self.points) / max(math.exp(-2 * (self.merit - best)), _LEAST_SHARE)
+        share = max(math.exp(-_SHARPNESS * (self.merit - best)), _LEAST_SHARE)
+        return True, len(self.points) / (share * (1 + len(self._entry.searched)))
 
     def propose(self, rng: np.random.Generator) -> Candidate | None:
         new = (

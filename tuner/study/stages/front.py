@@ -5,6 +5,7 @@ looking good have been lucky. So the points are fixed first, and then measured o
 those figures are shown as they come.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -21,7 +22,7 @@ from tuner.study.result import Candidate, Result
 
 # Distances are in log-odds of an error, on which 0.99 and 0.999 lie well apart.
 _BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.38
-_LEAST_SPACING = 0.2
+_LEAST_SPACING, _WIDEST_SPACING = 0.2, 0.8
 _USUAL_SLOPE = 4.0  # how fast those log-odds fall with log cost
 _LEAST_WORK, _SHARE_OF_CERTIFICATION = 36_000_000, 0.04  # for a point
 _SCREEN_SHARE = 0.3
@@ -88,7 +89,11 @@ def trace_front(
 
     anchors = [start] if is_certified else []
     points = _spread(non_dominated(screened, len(space.scenarios)) or [start], anchors)
-    final = [measure(point.candidate, max(_odds(point), rungs[-1]), "front", 1) for point in points]
+    wanted = [(point.candidate, _odds(point)) for point in points]
+    if refiner.can_move:
+        own = [r for r in [*points, *anchors] if r.candidate.label == start.candidate.label]
+        wanted += _in_the_holes(refiner, sorted(own, key=lambda result: result.cost))
+    final = [measure(candidate, max(odds, rungs[-1]), "front", 1) for candidate, odds in wanted]
     return sorted([*filter(None, final), *anchors], key=lambda result: result.cost)
 
 
@@ -111,6 +116,15 @@ def _walk(
             reached = _odds(result)
             if outward * (reached - rungs[-1]) < -_STEP:
                 return
+
+
+def _in_the_holes(refiner: Refiner, front: Sequence[Result]) -> Iterator[tuple[Candidate, float]]:
+    """Between neighbours that lie far apart, as where a screen's few runs showed no error."""
+    for bold, safe in itertools.pairwise(front):
+        steps = math.ceil((_odds(bold) - _odds(safe)) / _WIDEST_SPACING)
+        for share in np.arange(1, steps) / steps:
+            odds = _odds(bold) + share * (_odds(safe) - _odds(bold))
+            yield refiner.between(bold.candidate, safe.candidate, share), odds
 
 
 def _odds(result: Result) -> float:
