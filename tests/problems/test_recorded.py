@@ -128,7 +128,18 @@ def test_bad_data_is_refused_with_its_cause(content, keys, message):
     assert str(refusal.value).startswith("space.yaml, line 1: problems[0]")
 
 
-@pytest.mark.parametrize("twin", ["Café noir", "café noir.", "cafe\u0301 noir", "café  noir"])
+@pytest.mark.parametrize(
+    "twin",
+    [
+        "Café noir",
+        "café noir.",
+        "cafe\u0301 noir",
+        "café  noir",
+        "<i>café</i> noir",
+        "**café noir**",
+        "café&nbsp;noir\u200b",
+    ],
+)
 def test_names_that_look_alike_stay_apart_with_a_warning(twin):
     with pytest.warns(InputWarning, match="line 4, column variant: .* in line 2"):
         found = means(f"variant,score\ncafé noir,1\ntea,2\n{twin},3\n", LOG)
@@ -158,3 +169,20 @@ def test_growing_rows_are_added_up_with_a_warning_until_the_file_says_what_they_
         assert means(rows, RATES) == pytest.approx([0.2, 0.4])
     assert means(rows, f"{RATES}, cumulative: false") == pytest.approx([0.2, 0.4])
     assert means(rows, f"{RATES}, cumulative: true") == [0.25, 0.5]
+
+
+@pytest.mark.parametrize("keys", [RATES, "arm: variant, count: views, mean: clicks, sd: sd"])
+def test_each_group_has_its_control(keys):
+    rows = "y,B,7,10,1\ny,A,6,10,1\ny,C,5,10,1\nx,A,2,10,1\nx,B,1,10,1\n"
+    Path("data.csv").write_text(f"test,variant,clicks,views,sd\n{rows}")
+
+    def source(more, **settings):
+        problem = f"{{family: data, path: data.csv, uncertainty: false, group: test, {keys}{more}}}"
+        space = write_space(problem, "racing: {}", rounds="{total: 90}", tolerance=0.1, **settings)
+        return load_space(space).scenarios[0].origin
+
+    assert source(", control: A", control="true").population.controls.tolist() == [1, 3]
+    with pytest.warns(InputWarning, match="without `control: true`"):
+        assert source(", control: A").key == source("").key
+    with pytest.raises(InputError, match="'C' is not one of the arms of 'x'"):
+        source(", control: C", control="true")

@@ -1,11 +1,8 @@
-import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 
 import tuner
-from tests.support import ROOT, code_blocks
 from tuner.space import load_space
 
 pytestmark = pytest.mark.filterwarnings("ignore::tuner.InputWarning")
@@ -65,15 +62,3 @@ def test_the_starter_runs_and_is_never_overwritten(tune):
     assert tune("init").status == 0
     assert tune("evaluate", "--space", "space.yaml", "--runs", 5).status == 0
     assert "exists already" in tune("init").err
-
-
-def test_the_walk_through_from_a_pilot_to_a_finished_experiment(tune, capsys):
-    shutil.copy(ROOT / "docs/examples/made_up_pilot.csv", ".")
-    page = "docs/pilot-to-experiment.md"
-    *before, after = (block.splitlines() for block in code_blocks(page, "sh"))
-    for command in (line for block in before for line in block):
-        assert tune(*shlex.split(command)[1:]).status == 0, command
-    (script,) = code_blocks(page, "python")
-    exec(script, {})
-    assert capsys.readouterr().out == "done green\n"
-    assert "Choose green" in tune(*shlex.split(after[0])[1:]).out

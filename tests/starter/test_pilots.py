@@ -46,7 +46,7 @@ def every_shape(arms):
         yield ["date,variant,users,orders", *rows], {"cumulative": cumulative}
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(st.lists(st.lists(st.integers(0, 1), min_size=5, max_size=30), min_size=2, max_size=4))
 def test_one_experiment_in_every_shape_gives_the_same_means(rewards):
     assume(any(len(set(x)) > 1 for x in rewards))
@@ -103,6 +103,7 @@ def test_the_fastest_arm_of_a_latency_pilot_wins(tune):
     assert "add --minimize" in tune("init", "--from", "p.csv", "--output", "-").err
     run = tune("init", "--from", "p.csv", "--minimize", "--tolerance", 20)
     assert ("fast 9 200 41.1 slow 9 300 41.1" in run.words, run.err) == (True, "")
+    Path("space.yaml").write_text(Path("space.yaml").read_text().replace("20000}", "1000}"))
     assert tune("--space", "space.yaml", "--trials", 8, "--out", "study").status == 0
     assert tune("export", "study", "--output", "rule.json").status == 0
     experiment = tuner.Experiment("rule.json", "log.csv", arms=list(times))

@@ -28,6 +28,9 @@ def readings(profiles: list[Profile], given: dict[str, Any]) -> list[Reading]:
         return [Reading(by_column)]
 
     arms = [p for p in profiles if p.name == given["arm"]] if "arm" in given else arm_columns(free)
+    are_scores = wide and len(wide[0].cells) >= _MANY_ITEMS and all(p.is_fraction for p in wide)
+    if are_scores and len(arms) > 2 and all(arm in wide and not arm.role for arm in arms):
+        return [Reading(by_column)]  # no one of many columns of 0 and 1 holds the arms
     found = [
         Reading({"arm": arm.name, **given, **reading.keys}, reading.is_sure)
         for arm in arms[:MOST_TO_COMBINE]
@@ -38,7 +41,7 @@ def readings(profiles: list[Profile], given: dict[str, Any]) -> list[Reading]:
     labels = [arm for arm in arms if arm not in wide]
     if any(arm.distinct < len(arm.cells) for arm in labels):
         return found
-    if len(wide[0].cells) >= _MANY_ITEMS and all(p.is_fraction for p in wide):
+    if are_scores:
         return [Reading(by_column)]  # scores on items, whatever names those
     return [*found, Reading(by_column, not labels and _are_alike(wide))]
 
