@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ _RUNS_OF_A_TRANSFER = 20_000
 
 def days_of_a_test() -> Rows:
     """Four arms with rates from 0.04 to 0.05, guarded. The last two rows try the ranges."""
+    warnings.filterwarnings("ignore", "This test would take very long")
     for traffic, tolerance, control, target in [
         (6000, 0.002, None, 27),
         (6000, 0.005, "A", 16.5),
@@ -31,6 +33,7 @@ def days_of_a_test() -> Rows:
         with tempfile.TemporaryDirectory() as folder:
             study, seconds = _study(Path(folder, "space.yaml"), arms=4, rate=0.045, **wishes)
             yield wishes | {
+                "control": control or "",
                 "days": _cost(study) / traffic,
                 "target": target,
                 **{label: cost / traffic for label, cost in _rivals(study).items()},

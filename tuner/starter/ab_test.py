@@ -11,11 +11,12 @@ from tuner.starter.pilot import Pilot
 from tuner.starter.pointers import to_minimize
 from tuner.starter.tolerance import fixed_design, rounded, share_of
 from tuner.starter.wishes import Wishes, raised
-from tuner.starter.writing import path_from, written
+from tuner.starter.writing import path_from, runs_for, written
 from tuner.tables.pilot_rounds import PilotRounds
 from tuner.tables.understanding import Understanding
 
 _TOO_LONG, _BEARABLE = 365, 60  # rounds of a fixed design
+_CERTIFICATION_WORK = 1.6e7  # in totals of one arm and round
 _CAP, _SHORTEST_CAP = 10, 100  # in fixed designs, and in rounds
 
 
@@ -51,6 +52,7 @@ class _Test:
             share=share_of(self.mean, self.tolerance),
             length=math.ceil(self.length),
             max_samples=min(round(cap), 10**12),
+            runs=runs_for(_CERTIFICATION_WORK / (self.length * self.arms + 1)),
             doubts=raised(*doubts, self._too_long(), self._too_coarse()),
             **values,
         )

@@ -15,13 +15,14 @@ from tuner.starter.account import means_table
 from tuner.starter.pointers import to_minimize
 from tuner.starter.tolerance import fixed_design, rounded, share_of
 from tuner.starter.wishes import Wishes, as_error, raised
-from tuner.starter.writing import path_from, written
+from tuner.starter.writing import path_from, runs_for, written
 from tuner.tables.score_columns import long_keys
 from tuner.tables.scores import ScoreColumns, open_scores, scores_in
 from tuner.tables.shapes import Amounts
 
 _ACCURACY = 0.7
 _MOST_ROUNDS = 200  # with many items, larger rounds cost next to nothing
+_CERTIFICATION_WORK = 5e8  # in cells of the runs' tables
 _ROOM = 20  # times the table, for a larger one in real use
 
 
@@ -108,6 +109,7 @@ def _text(
         share=share_of(mean, tolerance),
         reason="1% of the scale",
         max_samples=max(_ROOM * arms * items, 10**6),
+        runs=runs_for(_CERTIFICATION_WORK / (arms * items)),
         scales=(rounded(0.3 / reach, 1), round(15 * reach)),
         budgets=(max(arms, round(rounded(enough / 30, 1))), max(2 * arms, math.ceil(enough))),
         doubts=raised(doubt),

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from tuner.starter.account import printable, quoted
+from tuner.starter.tolerance import rounded
 from tuner.starter.wishes import Wishes
 from tuner.templates import render
 
@@ -16,6 +17,11 @@ def written(template: str, wishes: Wishes, **values: object) -> str:
         printable=printable,
         **values,
     )
+
+
+def runs_for(affordable: float) -> int:
+    """To certify with. A narrower margin saves a few percent of every real experiment."""
+    return round(rounded(min(max(affordable, 5000), 60_000), 1))
 
 
 def path_from(folder: Path, path: Path) -> str:

@@ -90,10 +90,9 @@ class PilotRounds:
 
     @cached_property
     def _cells(self) -> list[str]:
-        """A time that few rows share stands for its day."""
-        cells = self.rows.rounds
-        is_shared = 2 * len({*cells}) <= len({*zip(cells, self.rows.arms, strict=True)}) + 1
-        return cells if is_shared else days_of(cells)
+        """The time of a single observation stands for its day."""
+        are_totals = self.rows.amounts.size.max() > 1
+        return self.rows.rounds if are_totals else days_of(self.rows.rounds)
 
     @cached_property
     def _grids(self) -> list[tuple[Floats, tuple[Integers, Integers, Integers]]]:
