@@ -39,7 +39,7 @@ def walk(tune, capsys):
 def test_from_a_pilot_to_a_finished_experiment(walk):
     *_, script, answer = walk("pilot-to-experiment.md")
     assert script == "done green\n"
-    assert "The best arm is green" in answer
+    assert "Choose green" in answer
 
 
 def test_from_a_daily_export_to_the_page_for_a_manager(walk):
