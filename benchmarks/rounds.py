@@ -102,10 +102,11 @@ def _rivals(study: tuner.Study) -> dict[str, float]:
 
 
 def _usage_of_init(folder: Path, pilot: Path) -> tuple[float, float]:
+    """On Linux. getrusage would count the memory of this process too."""
     call = (
-        "import resource, sys, tuner; tuner.init(sys.argv[1]);"
-        "used = resource.getrusage(resource.RUSAGE_SELF);"
-        "print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)"
+        "import sys, time, tuner; tuner.init(sys.argv[1]);"
+        "peak = open('/proc/self/status').read().split('VmHWM:')[1].split()[0];"
+        "print(time.process_time(), int(peak) / 1000)"
     )
     command = [sys.executable, "-W", "ignore", "-c", call, str(pilot)]
     seconds, memory = map(float, subprocess.check_output(command, cwd=folder).split())

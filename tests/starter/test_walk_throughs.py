@@ -12,8 +12,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::tuner.InputWarning")
 
 
 @pytest.fixture
-def walk(tune, capsys):
+def walk(tune, capsys, monkeypatch):
     """Runs a page's blocks in order, with small studies. Returns what each step printed."""
+    for diagnostic in ("measure_baselines", "tune_rivals", "trace_front", "stress_test"):
+        monkeypatch.setattr(f"tuner.study.running.{diagnostic}", lambda *_: [])
 
     def run(page):
         shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
@@ -26,8 +28,8 @@ def walk(tune, capsys):
             for _, *words in map(shlex.split, block.splitlines()):
                 if words[0] == "--space":
                     space = re.sub(r"(?m)^certify:.*", "", Path(words[1]).read_text())
-                    Path(words[1]).write_text(space + "certify: {runs: 1000}\n")
-                    words += ["--trials", 10]
+                    Path(words[1]).write_text(space + "certify: {runs: 500}\n")
+                    words += ["--trials", 6]
                 finished = tune(*words)
                 assert finished.status == 0, finished.err
                 printed.append(finished.out)

@@ -14,7 +14,7 @@ from tuner.schema import AnyCase, Mistake, Schema, Text, shown
 from tuner.tables.cells import read_number
 from tuner.tables.score_columns import is_summary, score_columns
 from tuner.tables.shapes import numbered
-from tuner.tables.table import Table, read_table, read_whole_table
+from tuner.tables.table import Table, read_whole_table
 
 _NO_SCORE = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—"}
 _ROUNDING = 0.0051  # of a mean with two decimals
@@ -70,8 +70,7 @@ def open_scores(path: Path, named: Sequence[str]) -> Table:
 
 def read_scores(path: Path, columns: ScoreColumns) -> ScoreTable:
     """`columns` must have been checked."""
-    read = read_table if columns.reward or columns.rewards else open_scores
-    return scores_in(read(path, columns.named()), columns)
+    return scores_in(open_scores(path, columns.named()), columns)
 
 
 def scores_in(table: Table, columns: ScoreColumns) -> ScoreTable:
