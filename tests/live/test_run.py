@@ -61,7 +61,10 @@ def test_calls_overlap():
 
 @pytest.mark.parametrize("jobs", [1, 4])
 @pytest.mark.parametrize("trouble", [RuntimeError, KeyboardInterrupt, tuner.InputError])
-def test_resuming_pays_for_nothing_twice(jobs, trouble):
+def test_resuming_pays_for_nothing_twice(jobs, trouble, request):
+    # A suite that is started in the background ignores Ctrl-C.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     calls, paid = iter(range(100)), []
 
     def score(arm):

@@ -34,8 +34,8 @@ def next_pulls(
     mean: options.MeanColumn = None,
     sd: options.SdColumn = None,
     variance: options.VarianceColumn = None,
-    rewards: Annotated[str | None, option("COLUMN,…", "With a column per arm.")] = None,
-    counts: Annotated[str | None, option("COLUMN=REWARD,…", "With a column per rating.")] = None,
+    rewards: options.ArmColumns = None,
+    counts: options.RatingColumns = None,
     cumulative: options.Cumulative = None,
     withdrawn: Annotated[str | None, option("C,D", "Arms to go on without.")] = None,
     allow_code: AllowCode = False,
@@ -45,7 +45,6 @@ def next_pulls(
     if arms is not None and arms_file is not None:
         raise typer.TyperException("Give either --arms or --arms-file.")
     names = _lines(arms_file) if arms is None else cells(arms)
-    worths = [cell.rpartition("=") for cell in cells(counts or "")]
     features = None if context is None else [number("--context", x) for x in cells(context)]
     experiment = tuner.Experiment(
         config,
@@ -67,8 +66,8 @@ def next_pulls(
         mean=mean,
         sd=sd,
         variance=variance,
-        rewards=cells(rewards or "") or None,
-        counts={name.strip(): number("--counts", x) for name, _, x in worths} or None,
+        rewards=options.names(rewards),
+        counts=options.ratings(counts),
         cumulative=cumulative,
     )
     state = experiment.peek(batch, context=features)

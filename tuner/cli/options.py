@@ -39,6 +39,8 @@ CountColumn = Annotated[str | None, option("COLUMN", "With summaries: their obse
 MeanColumn = Annotated[str | None, option("COLUMN", "Goes with --count.")]
 SdColumn = Annotated[str | None, option("COLUMN", "Goes with --mean.")]
 VarianceColumn = Annotated[str | None, option("COLUMN", "Instead of --sd.")]
+ArmColumns = Annotated[str | None, option("COLUMN,…", "With a column per arm.")]
+RatingColumns = Annotated[str | None, option("COLUMN=REWARD,…", "With a column per rating.")]
 Cumulative = Annotated[
     bool | None, typer.Option("--cumulative/--no-cumulative", help="Rows are running totals.")
 ]
@@ -46,6 +48,17 @@ Cumulative = Annotated[
 
 def cells(text: str) -> list[str]:
     return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+
+
+def names(text: str | None) -> list[str] | None:
+    return [cell.strip() for cell in cells(text)] if text else None
+
+
+def ratings(counts: str | None) -> dict[str, float] | None:
+    pairs = [cell.rpartition("=") for cell in cells(counts or "")]
+    if not all(name for name, _, _ in pairs):
+        raise typer.TyperException("Write --counts like bad=1,good=2.")
+    return {name.strip(): number("--counts", value) for name, _, value in pairs} or None
 
 
 def number(option_name: str, text: str) -> float:

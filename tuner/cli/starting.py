@@ -8,7 +8,7 @@ import typer
 
 import tuner
 from tuner.cli import options
-from tuner.cli.options import Json, cells, number, option
+from tuner.cli.options import Json, option
 from tuner.cli.output import print_json, say, write_out
 
 
@@ -24,8 +24,8 @@ def init(
     mean: options.MeanColumn = None,
     sd: options.SdColumn = None,
     variance: options.VarianceColumn = None,
-    rewards: Annotated[str | None, option("COLUMN,…", "With a column per arm.")] = None,
-    counts: Annotated[str | None, option("COLUMN=REWARD,…", "With a column per rating.")] = None,
+    rewards: options.ArmColumns = None,
+    counts: options.RatingColumns = None,
     group: Annotated[str | None, option("COLUMN", "Tells past experiments apart.")] = None,
     cumulative: options.Cumulative = None,
     tolerance: Annotated[float | None, option("X", "How near the best is good enough.")] = None,
@@ -53,10 +53,6 @@ def init(
     An A/B/n test by the day: --from daily.csv --round date, or --arms 4 --rate 0.045 --per-round
     6000. Prompts on shared test items: --from table.csv --item COLUMN, or --arms 30 --items 500.
     """
-    pairs = [cell.rpartition("=") for cell in cells(counts)] if counts else []
-    if not all(name for name, _, _ in pairs):
-        raise typer.TyperException("Write --counts like bad=1,good=2.")
-    ratings = {name.strip(): number("--counts", value) for name, _, value in pairs}
     text = tuner.init(
         data,
         output=None if output == "-" else output,
@@ -64,7 +60,7 @@ def init(
         reward=reward,
         successes=successes,
         trials=trials,
-        counts=ratings or None,
+        counts=options.ratings(counts),
         group=group,
         tolerance=tolerance,
         success_rate=success_rate,
@@ -72,7 +68,7 @@ def init(
         mean=mean,
         sd=sd,
         variance=variance,
-        rewards=[cell.strip() for cell in cells(rewards)] if rewards else None,
+        rewards=options.names(rewards),
         cumulative=cumulative,
         minimize=minimize,
         guard=guard,

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,7 @@ def round_numbers(cells: Sequence[str]) -> Integers:
     """Each cell's place in time, from 0: by its date, or its one number, or its first row."""
     spellings = list(dict.fromkeys(cells))
     digits = [re.findall(r"\d+", cell) for cell in spellings]
-    times = _times(spellings) if all(map(is_date, spellings)) else None
+    times: NDArray[Any] | None = instants(spellings) if all(map(is_date, spellings)) else None
     if times is None:
         is_numbered = all(len(found) == 1 and len(found[0]) < 19 for found in digits)
         times = np.array([int(x[0]) for x in digits] if is_numbered else range(len(spellings)))
@@ -52,10 +53,6 @@ def day_numbers(cells: Sequence[str], column: str) -> Integers | None:
         return None
     places = dict(zip(spellings, days.tolist(), strict=True))
     return np.array([places[cell] for cell in cells], np.int64)
-
-
-def _times(dates: list[str]) -> Integers | None:
-    return None if (times := instants(dates)) is None else times.astype(np.int64)
 
 
 def instants(dates: list[str]) -> NDArray[np.datetime64] | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
-from tuner.tables.dates import _times, is_date
+from tuner.tables.dates import instants, is_date
 from tuner.tables.table import Table
 
 _TIME_OF_DAY = re.compile(r"(?<=\d),?(?:T| at | )\d\d?:\d\d.*")
@@ -56,8 +56,6 @@ def _in_days(dates: list[str]) -> Floats | None:
     weeks = [week for cell in dates if (week := _WEEK.fullmatch(cell))]
     if len(weeks) == len(dates):
         return np.array([365.25 * int(week[1]) + 7 * int(week[2]) for week in weeks])
-    if not all(map(is_date, dates)) or (times := _times(dates)) is None:
+    if not all(map(is_date, dates)) or (times := instants(dates)) is None:
         return None
-    day = _times(["1970-01-02"])  # in whatever unit pandas counts
-    assert day is not None
-    return np.asarray(times / day)
+    return np.asarray((times - np.datetime64(0, "D")) / np.timedelta64(1, "D"))

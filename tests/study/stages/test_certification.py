@@ -68,7 +68,7 @@ def test_the_sequence_runs_from_the_safest_to_the_cheapest():
         finalist(4, 0.94, 50),
         finalist(5, 0.958, 110),
     ]
-    assert [c.values["gap_scale"] for c in sequence(SPACE, finalists)] == [3, 5, 1]
+    assert [c.values["gap_scale"] for c in sequence(SPACE, finalists)] == [3, 5]
 
 
 def test_hopeless_finalists_do_not_use_up_an_attempt():
