@@ -76,20 +76,14 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
     play_off(by_bound, arm_count(arms))
     second = top(by_mean)
     stable_rounds = 0  # the lesser of c₁ and c₂
-    rival, next_best = second, math.inf  # while its bound is above this, the tree can wait
 
     while True:
-        bound = mean(arms, rival) + gap(g, count(arms, rival))
-        if bound <= next_best:
-            enter(by_bound, rival, bound)
-            rival, bound = top(by_bound), top_score(by_bound)
-            if arm_count(arms) < TOO_MANY_TO_CACHE:
-                next_best = top_but(by_bound, rival)[1]
-            else:
-                next_rival, next_best = top_but(by_bound, rival)
-                expect_pull(arms, next_rival)
-                expect_entry(by_bound, next_rival)
-                expect_entry(by_mean, next_rival)
+        rival, bound = top(by_bound), top_score(by_bound)
+        if arm_count(arms) >= TOO_MANY_TO_CACHE:
+            next_rival = top_but(by_bound, rival)[0]
+            expect_pull(arms, next_rival)
+            expect_entry(by_bound, next_rival)
+            expect_entry(by_mean, next_rival)
         if mean(arms, first) - gap(g, count(arms, first)) + tau > bound:
             return first
         lead = mean(arms, first) - top_score(by_mean) + tau
@@ -103,14 +97,15 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
         if not pull(arms, rival) or not (first_rests or pull(arms, first)):
             return best_mean(arms)
 
+        enter(by_bound, rival, mean(arms, rival) + gap(g, count(arms, rival)))
         enter(by_mean, rival, mean(arms, rival))
         challenger = top(by_mean)
         stable_rounds = stable_rounds + 1 if challenger == second else 0
         margin = mean(arms, first) - top_score(by_mean)
         if margin < 0 or (margin == 0 and challenger < first):
             enter(by_mean, first, mean(arms, first))
-            enter(by_bound, rival, mean(arms, rival) + gap(g, count(arms, rival)))
-            first, rival, next_best, stable_rounds = challenger, first, math.inf, 0
+            enter(by_bound, first, mean(arms, first) + gap(g, count(arms, first)))
+            first, stable_rounds = challenger, 0
             withdraw(by_mean, first)
             withdraw(by_bound, first)
         second = top(by_mean)

@@ -52,19 +52,23 @@ def enter(tree: Floats, arm: int, score: float) -> None:
     """Put `arm` in, or change its score."""
     one = np.uint64(1)  # unsigned indices spare numba's test for negative ones
     node, winner = np.uint64((len(tree) >> 2) + arm), float(arm)
-    while True:
-        tree[node + node] = score
-        tree[node + node + one] = winner
-        if node == one:
-            return
-        sibling = node ^ one
-        other_score, other = tree[sibling + sibling], tree[sibling + sibling + one]
-        beaten = (other_score > score) | ((other_score == score) & (sibling < node))
-        winner = other if beaten else winner
-        score = other_score if other_score > score else score
+    while node > one:  # all the way, since a mispredicted exit would cost more than it saves
+        tree[node + node], tree[node + node + one] = score, winner
+        winner, score = _match(tree, node, winner, score)
         node >>= one
-        if tree[node + node + one] == winner and tree[node + node] == score:
-            return  # nothing changes further up
+    tree[2], tree[3] = score, winner
+
+
+@inlined
+def _match(tree: Floats, node: np.uint64, arm: float, score: float) -> tuple[float, float]:
+    """The winner of `arm` against the sibling of `node`, and its score."""
+    sibling = node ^ np.uint64(1)
+    other_score, other = tree[sibling + sibling], tree[sibling + sibling + np.uint64(1)]
+    is_beaten = (other_score > score) | ((other_score == score) & (sibling < node))
+    # By a mask, because the compiler would branch on a choice between floats.
+    own_bits, other_bits = np.float64(arm).view(np.int64), np.float64(other).view(np.int64)
+    bits = own_bits ^ ((own_bits ^ other_bits) & -np.int64(is_beaten))
+    return np.int64(bits).view(np.float64), other_score if other_score > score else score
 
 
 @inlined
@@ -96,10 +100,6 @@ def top_but(tree: Floats, arm: int) -> tuple[int, float]:
     one = np.uint64(1)
     node, best, best_score = np.uint64((len(tree) >> 2) + arm), 0.0, -math.inf
     while node > one:
-        sibling = node ^ one
-        score, other = tree[sibling + sibling], tree[sibling + sibling + one]
-        beats = (score > best_score) | ((score == best_score) & (sibling < node))
-        best = other if beats else best
-        best_score = score if score > best_score else best_score
+        best, best_score = _match(tree, node, best, best_score)
         node >>= one
     return int(best), best_score
