@@ -1,5 +1,7 @@
 """Runs a command, and turns the ways that it can end into messages and exit statuses."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -21,6 +23,7 @@ from tuner.errors import InputError, InputWarning, NotCertifiedError
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     spare_narrow_encodings()
+    _collect_garbage_rarely()
     try:
         with stopping_promptly(), warnings.catch_warnings(action="always", category=InputWarning):
             warnings.showwarning = lambda message, *_: _tell("Warning", str(message), "yellow")
@@ -36,6 +39,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if status == INTERRUPTED:
         _tell("Interrupted", HOW_TO_RESUME, "yellow")
     return int(status or 0)
+
+
+def _collect_garbage_rarely() -> None:
+    """Each pass walks all that numba, pandas and SQLAlchemy have imported, the last one at exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _refuse(kind: str, message: str, words: list[str], status: int = BAD_INPUT) -> int:

@@ -48,7 +48,7 @@ class Distribution:
     def arms(self) -> int:
         return int(self._sizes.max())
 
-    @property
+    @cached_property
     def room(self) -> int:
         """The most arms that an instance has while it is drawn."""
         return max(self.arms, int(np.diff(self.population.group_starts).max()))

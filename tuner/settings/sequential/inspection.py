@@ -1,5 +1,7 @@
 """Single instances and single runs, in full."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from tuner.algorithms import Configuration
@@ -25,8 +27,11 @@ def begin(source: Distribution, tolerance: float, cap: int, key: int, run: int) 
     return arms
 
 
-def true_means(source: Distribution, key: int, run: int) -> Floats:
-    return means_of(begin(source, 0.0, 0, key, run))
+def true_means(source: Distribution, key: int, runs: range) -> Iterator[Floats]:
+    arms = driver.arms_for(source, 0.0, np.zeros(1, np.int64))
+    for run in runs:
+        entry_point(_begin)(arms, source.population, child(key, run))
+        yield means_of(arms)
 
 
 def means_of(arms: Arms) -> Floats:

@@ -48,7 +48,7 @@ def _instances(scenario: Scenario) -> list[Floats]:
         return []
     if source.population.law == DIFFICULTY:
         draws = max(_ARMS_TO_DRAW // max(source.arms, 100), 2)
-        instances = [true_means(source, key=0, run=run) for run in range(draws)]
+        instances = list(true_means(source, key=0, runs=range(draws)))
     elif source.population.law == LISTED and len(source.population.means) == source.arms:
         listed = oriented(np.array(scenario.problem.get("means", [])), scenario.direction)
         instances = [listed if len(listed) else source.population.means[::-1].copy()]

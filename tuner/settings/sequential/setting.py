@@ -44,7 +44,7 @@ class Sequential(Setting):
         return list(vectors.cases(tuned, noise))
 
     def true_means(self, scenario: Scenario, key: int, runs: range) -> list[Floats]:
-        return [inspection.true_means(driver.source_of(scenario), key, run) for run in runs]
+        return list(inspection.true_means(driver.source_of(scenario), key, runs))
 
     def in_batches(self, scenario: Scenario, batch: int) -> Scenario:
         return dataclasses.replace(scenario, batch=batch)
