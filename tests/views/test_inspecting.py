@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import urllib.request
 from pathlib import Path
@@ -63,9 +64,16 @@ def test_stress_finds_the_breaks_and_its_lines_can_be_added(study, tune):
     assert noisiest.verdict == "breaks"
 
     lines = [line.strip()[2:] for line in run.out.splitlines() if line.startswith("  - {")]
-    again = tuner.evaluate(write_space(", ".join(lines)), config=study.best, runs=4000)
+    added = write_space(", ".join(lines), max_samples=20_000)
+    again = tuner.evaluate(added, config=study.best, runs=4000)
     assert len(again) >= 2
     assert (again.accuracy < 0.96).all()
+
+
+def test_stress_names_the_cap_where_it_is_the_cause(tune):
+    problem, rule = "{family: sparse, arms: 8, gap: 0.5}", "uniform: {pulls: 40}"
+    study = tuner.tune(write_space(problem, rule, max_samples=400))
+    assert re.search(r"Some did at: \d+ arms\.", " ".join(tune("stress", study.path).out.split()))
 
 
 def test_stress_goes_down_to_two_arms():

@@ -74,6 +74,8 @@ def stress_screen(rows: list[Row], target: float) -> Iterator[RenderableType]:
         "meets more noise than it assumes stops too early, and so may take fewer samples.",
         "dim",
     )
+    if capped := [fall["change"] for fall in falls.values() if fall and fall["capped"]]:
+        yield text(f"Runs that reach max_samples count as wrong. Some did at: {', '.join(capped)}.")
 
 
 def stress_advice(rows: list[Row]) -> Iterator[Text]:
