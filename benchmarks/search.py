@@ -21,32 +21,36 @@ from tuner.study.stages.guarding import choose
 from tuner.study.stages.searching import new_trials
 from tuner.study.store.definition import definition_of
 
-_SEEDS, _FRESH_RUNS = range(10), 50_000
+# The search was developed on the first of these, so the second are the fairer test.
+_SEEDS = (range(10), range(100, 110))
+_FRESH_RUNS = 50_000
 
 
 def on_one_scenario() -> Rows:
-    """The release's heuristic.yaml on difficulty 30 with 10 arms alone, over 10 study seeds."""
+    """The release's heuristic.yaml on difficulty 30 with 10 arms alone."""
     return _winners({"problems": [{"family": "difficulty", "arms": 10, "difficulty": 30}]})
 
 
 def on_the_bundled_space() -> Rows:
-    """The release's heuristic.yaml, over 10 study seeds."""
+    """The release's heuristic.yaml."""
     return _winners({})
 
 
 def _winners(changes: dict[str, Any]) -> Rows:
     with released() as folder:
         content = load_space(folder / "search_spaces/heuristic.yaml").content | changes
-    outcomes = joblib.Parallel(-1)(joblib.delayed(_winner)(content, seed) for seed in _SEEDS)
-    costs, accuracies = zip(*filter(None, outcomes), strict=True)
-    yield {
-        "certified": len(costs),
-        "reach 95%": sum(accuracy >= 0.95 for accuracy in accuracies),
-        "lowest accuracy": min(accuracies),
-        "median cost": statistics.median(costs),
-        "highest cost": max(costs),
-        "highest over median": max(costs) / statistics.median(costs),
-    }
+    for seeds in _SEEDS:
+        outcomes = joblib.Parallel(-1)(joblib.delayed(_winner)(content, seed) for seed in seeds)
+        costs, accuracies = zip(*filter(None, outcomes), strict=True)
+        yield {
+            "seeds": f"{seeds[0]} to {seeds[-1]}",
+            "certified": len(costs),
+            "reach 95%": sum(accuracy >= 0.95 for accuracy in accuracies),
+            "lowest accuracy": min(accuracies),
+            "median cost": statistics.median(costs),
+            "highest cost": max(costs),
+            "highest over median": max(costs) / statistics.median(costs),
+        }
 
 
 def _winner(content: dict[str, Any], seed: int) -> tuple[float, float] | None:

@@ -60,15 +60,16 @@ def finalist(gap_scale, accuracy, cost):
     return Result.of(candidate(SPACE, gap_scale), dict(enumerate(tallies)), Costing("mean", [1, 1]))
 
 
-def test_the_sequence_runs_from_the_safest_to_the_cheapest():
+@pytest.mark.parametrize(("accuracy", "bold"), [(0.952, 5), (0.955, 1)])
+def test_the_safest_is_followed_by_the_best_expected_saving(accuracy, bold):
     finalists = [
-        finalist(1, 0.954, 100),
+        finalist(1, accuracy, 100),
         finalist(2, 0.99, 300),  # no safer, for all purposes, than the next
         finalist(3, 0.965, 120),
         finalist(4, 0.94, 50),
         finalist(5, 0.958, 110),
     ]
-    assert [c.values["gap_scale"] for c in sequence(SPACE, finalists)] == [3, 5]
+    assert [c.values["gap_scale"] for c in sequence(SPACE, finalists)] == [3, bold]
 
 
 def test_hopeless_finalists_do_not_use_up_an_attempt():

@@ -73,10 +73,11 @@ class Refiner:
                 steps.append((share * math.log(safe.cost / bold.cost), share * step))
         if not steps:
             return None
-        saving, step = max(steps, key=lambda option: option[0])
-        if saving < _WORTHWHILE:
-            return safe.candidate
-        return self._candidate(self._cube.values(start + step))
+        for saving, step in sorted(steps, key=lambda option: -option[0]):
+            point = self._candidate(self._cube.values(start + step))
+            if saving >= _WORTHWHILE and not any(point.same_as(r.candidate) for r in measured):
+                return point
+        return safe.candidate
 
     @functools.cached_property
     def _points(self) -> list[Point]:

@@ -25,6 +25,7 @@ _AMBITIONS = (0.0, 0.0, 0.05, 0.15)  # the saving in log cost that counts as an 
 _NEAR = 2.0  # in log-odds
 _BELOW, _BAND = 0.08, 0.15  # in log cost
 _SHARE_OF_CHOICES = 0.5
+_LEAST_STEP = 0.1
 _NEARNESS = 30  # how much a neighbour's other parameters resist moving
 
 
@@ -88,7 +89,10 @@ class Thrift:
         if cube.is_choice.all():
             return
         changed = places == rng.choice(places[~cube.is_choice])
-        moved = np.where(changed, np.clip(best + 0.3 * rng.standard_normal(), 0, 1), best)
+        value = np.clip(best + 0.3 * rng.standard_normal(), 0, 1)
+        # A step that goes nowhere, as half do from the end of a range, becomes a leap.
+        value = np.where(np.abs(value - best) < _LEAST_STEP, rng.random(), value)
+        moved = np.where(changed, value, best)
 
         def held(positions: Floats) -> Floats:
             return np.where(changed | cube.is_choice, moved, positions)

@@ -20,10 +20,11 @@ _CONTENDING = 1.15  # entries that cost at most this many times the best get fin
 _MOST_FINALISTS = 3
 _MOST_FALLBACKS = 4
 _FIRST_MARGIN, _CAUTIOUS_MARGINS, _LAST_MARGINS = 2.0, (6.0, 12.0, 20.0), (2.5, 0.8)
-_SAFE = 0.995
-_RUNGS = (_SAFE, 0.6)  # the chance to pass that each place in the sequence asks for
+_MOST_EXTRA_STEPS = 2
+_SAFE = 0.995  # as a chance to pass
+_WELL_PLACED = (0.7, 0.97)  # the chances of a bold candidate that needs no more refining
 _HOPELESS = 0.01
-_WORTHWHILE = 0.995  # a further candidate must cost at most this share of the one before
+_WORTHWHILE = 0.004  # the least share of the cost that a second test should be expected to save
 
 
 def select(
@@ -49,24 +50,31 @@ def select(
 def sequence(space: Space, finalists: Sequence[Result], margin: bool = True) -> list[Candidate]:
     """The order in which to test, from the safest to the cheapest.
 
-    Testing stops at the first failure, so the first should be all but sure to pass, and each one
-    after it may be bolder. Without `margin`, the safest is tested however poor its chances.
+    Testing stops at the first failure, so the first should be all but sure to pass. Without
+    `margin`, the safest is tested however poor its chances.
     """
-    chances = [(chance_to_pass(space, result), result) for result in finalists]
-    best_chance = max(chance for chance, _ in chances)
-    if margin and best_chance < _HOPELESS:
+    if margin and max(chance_to_pass(space, result) for result in finalists) < _HOPELESS:
         return []
-    chosen: list[Result] = []
-    for rung in _RUNGS:
-        likely = [result for chance, result in chances if chance >= min(rung, best_chance)]
-        cheapest = min(likely, key=lambda result: result.cost)
-        if not chosen or cheapest.cost < chosen[-1].cost * _WORTHWHILE:
-            chosen.append(cheapest)
-    return [result.candidate for result in chosen]
+    return [result.candidate for result in _safe_then_bold(space, finalists)]
+
+
+def _safe_then_bold(space: Space, finalists: Sequence[Result]) -> list[Result]:
+    """The cheapest safe finalist, and the one with the best expected saving on it, if any."""
+    chances = [(chance_to_pass(space, result), result) for result in finalists]
+    needed = min(_SAFE, max(chance for chance, _ in chances))
+    safe = min((result for chance, result in chances if chance >= needed), key=lambda r: r.cost)
+    savings = [(chance * (1 - result.cost / safe.cost), result) for chance, result in chances]
+    saving, bold = max(savings, key=lambda pair: pair[0])
+    return [safe, bold] if saving > _WORTHWHILE else [safe]
 
 
 def _is_safe(space: Space, result: Result) -> bool:
     return chance_to_pass(space, result) >= _SAFE
+
+
+def _is_well_placed(space: Space, measured: Sequence[Result]) -> bool:
+    least, most = _WELL_PLACED
+    return least <= chance_to_pass(space, _safe_then_bold(space, measured)[-1]) <= most
 
 
 def _finalists(
@@ -96,3 +104,8 @@ def _finalists(
 
     for margin in _LAST_MARGINS:
         yield refiner.by_interpolation(measured, margin) or refiner.by_model(measured, margin)
+    for _ in range(_MOST_EXTRA_STEPS):
+        if not measured or _is_well_placed(space, measured):
+            return
+        if closer := refiner.by_interpolation(measured, _LAST_MARGINS[-1]):
+            yield closer
