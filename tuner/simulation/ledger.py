@@ -73,8 +73,9 @@ class _Lengths:
         self.counts = np.bincount(places, counts).astype(np.int64)
 
     def moments(self) -> tuple[float, float]:
-        mean = float(np.average(self.lengths, weights=self.counts))
-        return mean, float(np.average((self.lengths - mean) ** 2, weights=self.counts))
+        runs = self.counts.sum()
+        mean = float((self.lengths * self.counts.astype(float)).sum() / runs)
+        return mean, float(((self.lengths - mean) ** 2 * self.counts).sum() / runs)
 
     def percentiles(self, levels: list[int]) -> list[float]:
         """As `numpy.percentile` gives them: linear between the two nearest ranks."""

@@ -39,12 +39,11 @@ class Cube:
         for dimension, x, matters in zip(
             dimensions, snapped.T, self._matters(snapped).T, strict=True
         ):
+            block = x[:, None]
             if isinstance(dimension, Choices):
                 kinds = dimension.values[:1] if dimension.size == 2 else dimension.values
-                block = [1.0 * (x == dimension.position(kind)) for kind in kinds]
-            else:
-                block = [x]
-            columns += [np.where(matters, column, 0.5) for column in block]
+                block = 1.0 * (block == [dimension.position(kind) for kind in kinds])
+            columns.append(np.where(matters[:, None], block, 0.5))
         return np.column_stack(columns)
 
     def _matters(self, snapped: Floats) -> Flags:
