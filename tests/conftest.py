@@ -1,12 +1,13 @@
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import hypothesis
 import pytest
 
 import tuner
 from tests.support import HOSTILE_NAME, write_space
+from tuner.api import inspecting
 from tuner.cli import main
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -23,6 +24,11 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.delenv("FORCE_COLOR", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _with_a_brief_stress_test(monkeypatch):
+    monkeypatch.setattr(inspecting, "FULL", replace(inspecting.FULL, work=1e7))
 
 
 @dataclass

@@ -1,11 +1,15 @@
 """Real processes, which the tests start and stop."""
 
 import contextlib
+import multiprocessing
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
+
+from tuner.cli import main
 
 
 @contextlib.contextmanager
@@ -20,6 +24,29 @@ def running(module, *arguments, as_a_user=False, **options):
             yield process
         finally:
             process.kill()
+
+
+@contextlib.contextmanager
+def killed_afterwards(*arguments):
+    """`tune`, forked from a process that has done the imports. Yields its standard error."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tuner.api.tuning", "tuner.cli.tuning"])
+    ours, theirs = socket.socketpair()
+    process = context.Process(target=_tune, args=(theirs, arguments))
+    with theirs:
+        process.start()
+    with ours, ours.makefile(encoding="utf-8") as errors:
+        try:
+            yield errors
+        finally:
+            process.kill()
+            process.join()
+    assert process.exitcode == -signal.SIGKILL
+
+
+def _tune(errors, arguments):
+    sys.stderr = errors.makefile("w", encoding="utf-8")
+    main(list(arguments))
 
 
 def wait_until(condition, seconds=120):

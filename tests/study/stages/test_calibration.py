@@ -11,6 +11,7 @@ from tests.study.stand_ins import StandIn, candidate
 from tests.support import make_space
 from tuner.progress import silent
 from tuner.simulation.tally import Tally
+from tuner.study.proposals import cube
 from tuner.study.running import one_blas_thread
 from tuner.study.stages import certification, selection
 from tuner.study.stages.racing import Race
@@ -27,7 +28,9 @@ class SharingSeeds(StandIn):
 
 
 @pytest.fixture(autouse=True)
-def _as_in_a_study():
+def _as_in_a_study(monkeypatch):
+    # Every candidate is a trial already, so the model's look around them could find no other.
+    monkeypatch.setattr(cube, "_STEP_SIZES", ())
     with one_blas_thread():
         yield
 

@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import tuner
-from tests.processes import running, wait_until
+from tests.processes import killed_afterwards, running, wait_until
 from tests.study.stand_ins import StandIn
 from tests.support import make_space, write_space
 from tuner.progress import silent
@@ -26,9 +26,9 @@ STAGES = ("Searching", "Selecting", "Certifying", "Measuring", "Tracing", "Stres
 COMMAND = ("tuner", "--space", "space.yaml", "--out", "cut")
 
 
-def wait_for_stage(process, stage):
+def wait_for_stage(errors, stage):
     """Or for a later one, as a stage that is stored is not run again."""
-    assert any(line.startswith(STAGES[STAGES.index(stage) :]) for line in process.stderr)
+    assert any(line.startswith(STAGES[STAGES.index(stage) :]) for line in errors)
 
 
 def stored_states():
@@ -49,14 +49,13 @@ def test_kills_at_20_seeded_moments_change_nothing():
     moments += [(stage, 0) for stage in [*later_stages, "Stress"]]
     kept = []
     for stage, count in moments:
-        with running(*COMMAND, stderr=subprocess.PIPE) as process:
+        with killed_afterwards(*COMMAND[1:]) as errors:
             if stage:
-                wait_for_stage(process, stage)
+                wait_for_stage(errors, stage)
                 wait_for_trials(count)
             else:
                 wait_until(Path("cut/study.json").exists)
             time.sleep(rng.uniform(0, 0.03))
-        assert process.returncode == -signal.SIGKILL
         trials = tuner.load_study("cut").trials
         assert trials.parameters.tolist() == unbroken.trials.parameters.tolist()[: len(trials)]
         assert len(trials) >= count
@@ -75,7 +74,7 @@ def test_kills_at_20_seeded_moments_change_nothing():
 def test_a_signal_ends_a_run_that_would_take_hours(number, jobs, tune):
     write_space(search="uniform: {pulls: 4e11}", max_samples="1e12")
     with running(*COMMAND, "--jobs", jobs, stderr=subprocess.PIPE) as process:
-        wait_for_stage(process, "Searching")
+        wait_for_stage(process.stderr, "Searching")
         time.sleep(1)
         assert "Another `tune` is working" in tune(*COMMAND[1:]).err
         assert [tune(reading, "cut").status for reading in ("front", "report")] == [0, 0]
