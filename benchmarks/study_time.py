@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 
 from benchmarks.common import Rows
@@ -41,8 +42,13 @@ def against_the_release() -> Rows:
     """Seconds of `tune --space`: in all, between simulations, and simulating for each stage."""
     with released() as release, tempfile.TemporaryDirectory() as cache:
         space = release / "search_spaces/heuristic.yaml"
-        for state in ("compiling", "compiled"):
-            before, now = (_timed(code, space, cache) for code in (release, REPOSITORY))
+        for state, repeats in {"compiling": 1, "compiled": 3}.items():
+            pairs = [
+                [_timed(code, space, cache) for code in (release, REPOSITORY)]
+                for _ in range(repeats)
+            ]
+            # The fastest of each, since other work on the machine can only slow one down.
+            before, now = (min(runs, key=itemgetter("in all")) for runs in zip(*pairs, strict=True))
             yield {"code": f"release, {state}", **before}
             yield {"code": f"this, {state}", **now}
             yield {"code": "ratio", **{key: now[key] / before[key] for key in before}}
