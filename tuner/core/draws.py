@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
+
 from tuner.core.compiling import called
 from tuner.core.streams import Key, normal, uniform
 
 _FEW = 10  # expected successes; with fewer, counting up to the draw is quickest
+_LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(2**13)])
 
 
 @called
@@ -51,6 +54,8 @@ def _by_rejection(n: int, p: float, key: Key) -> int:
 @called
 def _log_ratio(a: int, b: int) -> float:
     """ln(a!/b!). Stirling's series keeps the digits that two large log-gammas would cancel."""
+    if max(a, b) < len(_LOG_FACTORIALS):
+        return float(_LOG_FACTORIALS[np.uint64(a)] - _LOG_FACTORIALS[np.uint64(b)])
     if min(a, b) < 30:
         return math.lgamma(a + 1.0) - math.lgamma(b + 1.0)
     series = (1 / a - 1 / b) / 12 - (1 / float(a) ** 3 - 1 / float(b) ** 3) / 360

@@ -2,6 +2,7 @@
 
 Arms are compared only within rounds. For each pair of survivors, a round adds so many paired
 differences: one for each shared item, or as many as the harmonic mean of the two arms' counts.
+On shared items a pair's squares are added up only when a rule asks for them, as most never are.
 """
 
 import math
@@ -14,7 +15,6 @@ from tuner.core.arrays import Floats, Integers, Records
 from tuner.core.compiling import called, inlined
 
 NOBODY = -1
-PAIRS, SUM, SQUARES = range(3)  # of the paired differences
 CONTINUING, ANSWERED, CAPPED = range(3)
 
 _RUN = np.dtype(
@@ -40,24 +40,27 @@ _RUN = np.dtype(
     ],
     align=True,
 )
-_ARM = np.dtype([("lead", np.float64), ("dropped_in", np.int64)], align=True)
+_ARM = np.dtype([("lead", np.float64), ("total", np.float64), ("dropped_in", np.int64)], align=True)
+_PAIR = np.dtype([("count", np.float64), ("sum", np.float64), ("squares", np.float64)], align=True)
 
 
 class Standings(NamedTuple):
     run: Records  # of length 1
     arm: Records
     order: Integers  # the survivors from the best, and then the others from the last dropped
-    pairs: Floats  # (arms, arms, 3), for i < j, of arm i's rewards minus arm j's
+    pairs: Records  # (arms, arms): for i < j, the differences of arm i's rewards minus arm j's
+    scores: Floats  # (arms, shared items), in the order in which they were met
     cap: Integers  # of length 1; another thread zeroes it to cancel the run
 
 
-def new_standings(size: int, cap: Integers) -> Standings:
+def new_standings(size: int, shared_items: int, cap: Integers) -> Standings:
     # Spare records keep this thread's counters off any other thread's cache line.
     run, order = np.zeros(3, _RUN)[1:2], np.zeros(size, np.int64)
-    return Standings(run, np.zeros(size, _ARM), order, np.zeros((size, size, 3)), cap)
+    pairs, scores = np.zeros((size, size), _PAIR), np.zeros((size, shared_items))
+    return Standings(run, np.zeros(size, _ARM), order, pairs, scores, cap)
 
 
-STANDINGS_TYPE = numba.typeof(new_standings(2, np.zeros(1, np.int64)))
+STANDINGS_TYPE = numba.typeof(new_standings(2, 2, np.zeros(1, np.int64)))
 
 
 @called
@@ -66,9 +69,10 @@ def restart(s: Standings) -> None:
     run["rounds"], run["spent"], run["each"], run["goal"] = 0, 0, 0.0, math.inf
     run["survivors"], run["status"] = run["arms"], CONTINUING
     for i in range(run["arms"]):
-        s.order[i], s.arm[i]["dropped_in"] = i, 0
+        s.order[i], s.arm[i]["total"], s.arm[i]["dropped_in"] = i, 0.0, 0
         for j in range(i + 1, run["arms"]):
-            s.pairs[i, j, PAIRS] = s.pairs[i, j, SUM] = s.pairs[i, j, SQUARES] = 0.0
+            pair = _pair(s, i, j)
+            pair["count"] = pair["sum"] = pair["squares"] = 0.0
 
 
 @inlined
@@ -76,10 +80,17 @@ def add_differences(
     s: Standings, i: int, j: int, pairs: float, total: float, squares: float
 ) -> None:
     """Of arm `i`'s rewards minus arm `j`'s."""
-    low, high = np.uint64(min(i, j)), np.uint64(max(i, j))
-    s.pairs[low, high, PAIRS] += pairs
-    s.pairs[low, high, SUM] += total if i < j else -total
-    s.pairs[low, high, SQUARES] += squares
+    pair = _pair(s, i, j)
+    pair["count"] += pairs
+    pair["sum"] += total if i < j else -total
+    pair["squares"] += squares
+
+
+@inlined
+def add_score(s: Standings, i: int, item: int, score: float) -> None:
+    """Arm `i`'s on the `item`-th of the shared items."""
+    s.scores[np.uint64(i), np.uint64(item)] = score
+    s.arm[np.uint64(i)]["total"] += score
 
 
 @called
@@ -141,6 +152,12 @@ def item_count(s: Standings) -> float:
 
 
 @inlined
+def shares_items(s: Standings) -> bool:
+    """If so, leads add up: i's over j and j's over k make i's over k."""
+    return item_count(s) != math.inf
+
+
+@inlined
 def full_round(s: Standings) -> int:
     """The samples of a round with all arms."""
     return int(s.run[0]["total"] + s.run[0]["per_arm"] * arm_count(s))
@@ -148,7 +165,7 @@ def full_round(s: Standings) -> int:
 
 @inlined
 def pair_count(s: Standings, i: int, j: int) -> float:
-    return float(s.pairs[np.uint64(min(i, j)), np.uint64(max(i, j)), PAIRS])
+    return samples_each(s) if shares_items(s) else float(_pair(s, i, j)["count"])
 
 
 @inlined
@@ -169,13 +186,15 @@ def leeway(s: Standings, ahead: int, behind: int) -> float:
 @inlined
 def variance(s: Standings, i: int, j: int, prior: float, sigma: float) -> float:
     """s² of a paired difference, shrunk as if by `prior` more of them."""
-    pair = s.pairs[np.uint64(min(i, j)), np.uint64(max(i, j))]
-    if pair[PAIRS] - 1 + prior <= 0 or pair[PAIRS] == 0:
+    if shares_items(s):
+        _catch_up(s, i, j)
+    pair = _pair(s, i, j)
+    if pair["count"] - 1 + prior <= 0 or pair["count"] == 0:
         return math.inf
     # On a shared item, much of two arms' noise cancels. Otherwise it adds up.
-    expected = sigma * sigma * (2 if item_count(s) == math.inf else 1)
-    squares = max(pair[SQUARES] - pair[SUM] ** 2 / pair[PAIRS], 0.0)
-    return float((squares + prior * expected) / (pair[PAIRS] - 1 + prior))
+    expected = sigma * sigma * (1 if shares_items(s) else 2)
+    squares = max(pair["squares"] - pair["sum"] ** 2 / pair["count"], 0.0)
+    return float((squares + prior * expected) / (pair["count"] - 1 + prior))
 
 
 @inlined
@@ -214,11 +233,30 @@ def act_at(s: Standings, samples: float) -> None:
 
 
 @inlined
+def _pair(s: Standings, i: int, j: int) -> np.void:
+    pair: np.void = s.pairs[np.uint64(min(i, j)), np.uint64(max(i, j))]
+    return pair
+
+
+@inlined
+def _catch_up(s: Standings, i: int, j: int) -> None:
+    """Add the differences on the shared items since this pair was last looked at."""
+    own, other, total, squares = s.scores[np.uint64(i)], s.scores[np.uint64(j)], 0.0, 0.0
+    counted = _pair(s, i, j)["count"]
+    for k in range(np.uint64(counted), np.uint64(samples_each(s))):
+        total += own[k] - other[k]
+        squares += (own[k] - other[k]) ** 2
+    add_differences(s, i, j, samples_each(s) - counted, total, squares)
+
+
+@inlined
 def _difference(s: Standings, i: int, j: int) -> float:
-    pair = s.pairs[np.uint64(min(i, j)), np.uint64(max(i, j))]
-    if i == j or pair[PAIRS] == 0:
+    if i == j or pair_count(s, i, j) == 0:
         return 0.0
-    return float((pair[SUM] if i < j else -pair[SUM]) / pair[PAIRS])
+    if shares_items(s):
+        return float(s.arm[np.uint64(i)]["total"] - s.arm[np.uint64(j)]["total"]) / samples_each(s)
+    pair = _pair(s, i, j)
+    return float((pair["sum"] if i < j else -pair["sum"]) / pair["count"])
 
 
 @inlined

@@ -1,5 +1,6 @@
 """The fully sequential procedure KN (Kim and Nelson 2001), in the paper's names."""
 
+import math
 from dataclasses import replace
 
 from tuner.algorithms.parameters import DELTA, SIGMA, Number
@@ -17,6 +18,7 @@ from tuner.core.standings import (
     pair_count,
     rounds,
     samples_each,
+    shares_items,
     survivor,
     survivors,
     top,
@@ -37,14 +39,18 @@ def kn(s: Standings, parameters: Floats, scratch: Floats) -> None:
         has_started[0], n0 = True, samples_each(s)
         h2 = (n0 - 1) * ((2 * delta / (n - 1)) ** (-2 / (n0 - 1)) - 1)
         for i in range(n):
+            h2_s2[i, i] = math.inf  # the diagonal holds the least of each row
             for j in range(i):
-                h2_s2[i, j] = h2_s2[j, i] = h2 * variance(s, i, j, prior, sigma)
+                h2_s2[i, j] = h2_s2[j, i] = own = h2 * variance(s, i, j, prior, sigma)
+                h2_s2[i, i], h2_s2[j, j] = min(h2_s2[i, i], own), min(h2_s2[j, j], own)
 
     # From the worst up, so that each arm is compared with all that began the round ahead of it.
     for place in range(survivors(s) - 1, top(s) - 1, -1):
         i, beaten_by = survivor(s, place), 0
         for ahead in range(place):
             j = survivor(s, ahead)
+            if shares_items(s) and lead(s, j, i) <= _margin(s, i, i, h2_s2):
+                break  # the others lead it by even less, and no margin is smaller
             beaten_by += lead(s, j, i) > _margin(s, j, i, h2_s2)
         if beaten_by >= top(s):
             drop(s, place)

@@ -70,7 +70,7 @@ def standings_for(
     cap: Integers,
 ) -> Standings:
     assert terms.rounds
-    standings = new_standings(arms, cap)
+    standings = new_standings(arms, 0 if items == math.inf else int(items), cap)
     run = standings.run[0]
     run["arms"], run["top"], run["items"] = arms, terms.top, items
     run["total"], run["per_arm"] = (

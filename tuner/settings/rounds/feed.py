@@ -12,6 +12,7 @@ from tuner.core.draws import binomial, chi_square
 from tuner.core.standings import (
     Standings,
     add_differences,
+    add_score,
     rounds,
     samples_each,
     survivor,
@@ -46,10 +47,10 @@ class Feed(NamedTuple):
     table: Floats  # (rows, items); NaN where a real experiment has no score yet
     item_order: Integers
     arm: Records
-    latest: Floats  # by place among the survivors: the last round's totals, or its scores
+    latest: Floats  # by place among the survivors: the last round's totals
 
 
-def new_feed(law: int, arms: int, items_a_round: int = 0, **given: Any) -> Feed:
+def new_feed(law: int, arms: int, **given: Any) -> Feed:
     blank = Feed(
         law,
         noise=0.0,
@@ -62,7 +63,7 @@ def new_feed(law: int, arms: int, items_a_round: int = 0, **given: Any) -> Feed:
         table=np.zeros((0, 0)),
         item_order=np.zeros(0, np.int64),
         arm=np.zeros(arms, _ARM),
-        latest=np.zeros((arms, max(items_a_round, 3))),
+        latest=np.zeros((arms, 3)),
     )
     return blank._replace(**given)
 
@@ -114,30 +115,18 @@ def _note(s: Standings, feed: Feed, i: int, n: float, mean: float, variance: flo
 
 @called
 def _meet_items(s: Standings, feed: Feed, size: int) -> int:
-    latest, first = feed.latest, int(samples_each(s))
+    first = int(samples_each(s))
+    items = feed.item_order[first : first + size]
     for place in range(survivors(s)):
-        arm = feed.arm[survivor(s, place)]
-        row = feed.table[arm["source"]]
+        i, total = survivor(s, place), 0.0
+        row, offset = feed.table[feed.arm[i]["source"]], feed.arm[i]["offset"]
         for k in range(size):
-            latest[place, k] = (
-                feed.stretch * row[np.uint64(feed.item_order[first + k])] + arm["offset"]
-            )
-            if math.isnan(latest[place, k]):
-                return -1
-    for place in range(survivors(s)):
-        own = latest[place]
-        if len(feed.log):
-            total = 0.0
-            for k in range(size):
-                total += own[k]
-            _note(s, feed, survivor(s, place), size, total / size, math.nan)
-        for ahead in range(place):
-            other, total, squares = latest[ahead], 0.0, 0.0
-            for k in range(size):
-                difference = own[k] - other[k]
-                total += difference
-                squares += difference * difference
-            add_differences(s, survivor(s, place), survivor(s, ahead), size, total, squares)
+            score = feed.stretch * row[np.uint64(items[np.uint64(k)])] + offset
+            add_score(s, i, first + k, score)
+            total += score
+        if math.isnan(total):
+            return -1
+        _note(s, feed, i, size, total / size, math.nan)
     return size * survivors(s)
 
 

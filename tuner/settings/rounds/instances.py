@@ -37,7 +37,6 @@ RECIPE_TYPE = numba.typeof(
 def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
     """With memory of their own, for one thread."""
     terms, none, no_table = source.terms, np.zeros(0), np.zeros((0, 0))
-    assert terms.rounds
     if isinstance(source, Totals):
         single = source.single
         feed = new_feed(
@@ -62,7 +61,6 @@ def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
     feed = new_feed(
         ITEMS,
         max(source.arms, len(means), len(table), drawn),
-        min(terms.rounds.per_arm or 0, source.items),
         stretch=float(vary.noise),
         table=table if is_as_recorded else np.zeros((len(table) or drawn, source.items)),
         item_order=np.zeros(max(source.items, table.shape[1]), np.int64),
@@ -108,8 +106,9 @@ def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
     for i in range(n):
         source = arm[i]["source"]
         if len(recipe.made_up):
-            _make_up(recipe, feed.table[source], i, word(key, 2))
-        elif len(recipe.recorded):
+            arm[i]["true_mean"] = _make_up(recipe, feed.table[source], i, word(key, 2)) / items
+            continue
+        if len(recipe.recorded):
             _resample(recipe, feed, source, word(key, 2))
         arm[i]["true_mean"] = _own_mean(recipe, feed, source)
     if len(recipe.made_up) or len(recipe.recorded):
@@ -152,17 +151,19 @@ def _shuffle_items(feed: Feed, items: int, key: Key) -> None:
 
 
 @called
-def _make_up(recipe: Recipe, scores: Floats, i: int, key: Key) -> None:
-    """An item's difficulty is the same for two candidates with the chance `correlation`."""
+def _make_up(recipe: Recipe, scores: Floats, i: int, key: Key) -> int:
+    """Returns how many it gets right. An item's difficulty is the same for two candidates with the
+    chance `correlation`."""
     accuracy, spread, correlation = recipe.made_up
     rate = recipe.means[i] if len(recipe.means) else accuracy + spread * normal(word(key, 0), i)
     shared, own, chance = word(key, 1), word(key, 2 + i), correlation**0.5
+    right = 0
     for k in range(len(scores)):
         draw = uniform(own, k)  # past `chance`, what is left of it is a uniform draw of its own
-        is_right = (
-            uniform(shared, k) < rate if draw < chance else draw - chance < rate * (1 - chance)
-        )
-        scores[k] = is_right
+        if_shared, if_own = uniform(shared, k) < rate, draw - chance < rate * (1 - chance)
+        scores[k] = is_right = if_shared if draw < chance else if_own
+        right += is_right
+    return right
 
 
 @called
