@@ -31,6 +31,21 @@ def test_a_rival_is_priced_at_the_winners_accuracy():
     assert rival.cost / record.winner.cost == pytest.approx(1.5, rel=3 * rival.relative_error)
 
 
+def test_a_rival_is_run_near_the_winners_accuracy_however_steep_its_curve():
+    def truth(p, _):
+        """lucb's errors fall slowly at first, and then all at once, as when items run out."""
+        x = p["gap_scale"]
+        error = 0.4 * max(1 - (x / 8) ** 3, 1e-4) if "delta" in p else min(x**-2.5, 0.9)
+        return 1 - error, 1000 * x
+
+    ranges = "{gap_scale: {low: 1, high: 30, log: true}}"
+    space = make_space(search=f"heuristic: {ranges}, lucb: {ranges}", trials=24)
+    record, _ = run_study(space, StandIn(truth), Folder(Path("study")), silent)
+    (rival,) = record.ending.rivals
+    assert rival.result.accuracy == pytest.approx(record.winner.accuracy, abs=0.015)
+    assert rival.cost == pytest.approx(7680, rel=0.03)
+
+
 def test_a_loser_that_the_search_gave_up_on_still_gets_its_best_front():
     def truth(p, _):
         """lucb takes three times as much at its best sigma, and far more away from it."""
@@ -79,7 +94,8 @@ def test_its_summary_counts_calls_and_hides_what_does_nothing(on_items, tune):
 
 def test_an_export_for_a_budget_keeps_to_it_and_bounds_its_accuracy(on_items, tune):
     space, study = on_items
-    config = tune("export", study.path, "--budget", 400).json
+    config = (run := tune("export", study.path, "--budget", 400)).json
+    assert f"right at least {int(100 * (1 - config['delta']))}." in run.err
     truth = tuner.evaluate(space, config=config, runs=20_000).iloc[0]
     assert max(tuner.trace(space, config=config, run=run).samples.sum() for run in range(20)) <= 400
     assert config["certified"]

@@ -105,3 +105,15 @@ def test_only_asking_for_them_traces_the_other_fronts(study, tune):
     assert tune("front", study.path).status == 0
     with pytest.raises(tuner.InputError, match="tune front --all"):
         tuner.load_study(study.path).chart("fronts")
+
+
+def test_a_corrected_cost_is_told_apart_from_the_measured_one(account):
+    rival = Compared(made_up(account, "other", 170, 0.93), 200, 0.05, True)
+    (sentence,) = comparison.against_rivals(dataclasses.replace(account, rivals=[rival]))
+    assert sentence.endswith("That rival took 170; 200 is an estimate for the winner's accuracy.")
+
+
+def test_a_cheap_rival_that_was_left_behind_is_no_reason_to_trust_the_saving(account):
+    study = dataclasses.replace(with_rivals(account, ("careless", 50, 0.7)), fronts=[])
+    (warning,) = comparison.warnings(study)
+    assert "may yet be cheaper" in warning

@@ -14,6 +14,7 @@ from tuner.space.naming import CODE_FOLDER
 from tuner.study.other_points import certify_other_point
 from tuner.study.within_budget import certify_within_budget
 from tuner.tables.spreadsheet import as_csv
+from tuner.views.terminal import console, level, percent
 
 FORMATS = ("json", "yaml", "toml", "hydra", "csv", "vectors", "best-arm")
 
@@ -86,9 +87,16 @@ def _chosen(
     if options.budget:
         space = study._folder.read_space(record, allow_code)
         with options.simulating(space, progress) as (simulator, shown):
-            return certify_within_budget(
+            config = certify_within_budget(
                 space, simulator, study._folder, options.budget, algorithm, shown
             )
+        bound = f"{percent(1 - config['delta'], 1)} of the time"
+        words = f"Within {options.budget:,} samples, the best rule is right at least {bound}."
+        if 1 - config["delta"] < record.target:
+            words += f" That is less than the study's {level(record.target)}."
+        if progress:
+            console(stderr=True).print(words)
+        return config
 
     accuracy = options.accuracy
     if accuracy is not None and round(accuracy - record.target, 12) == 0:

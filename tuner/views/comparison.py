@@ -15,6 +15,7 @@ EVEN_SPLIT = "the best even split with the same guarantee"
 CORRECTION = "Where a saving is given, the rival's cost is corrected to the winner's accuracy."
 
 _DEVIATIONS = 1.96  # of a 95% interval
+_NOTICEABLE = 0.01  # as a difference in accuracy
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,17 @@ class Saving:
             size = "cheaper" if self.high < 0 else size
             return f"against {name}, which is {size}: {costs} {self.unit.name}, {right}."
         words = f"than {name} (95% interval {self.interval}): {costs} on average, {right}."
-        return words + " Part of that is accuracy given up." * (self.standing != "level")
+        if self.standing != "level":
+            return f"{words} Part of that is accuracy given up."
+        return words + self._correction
+
+    @property
+    def _correction(self) -> str:
+        """The second cost is not the one that was measured with the second accuracy."""
+        if abs(self.accuracies[0] - self.accuracies[1]) < _NOTICEABLE:
+            return ""
+        measured, corrected = map(self.unit.amount, (self.rival.point["cost"], self.costs[1]))
+        return f" That rival took {measured}; {corrected} is an estimate for the winner's accuracy."
 
 
 @dataclass(frozen=True)
@@ -164,6 +175,13 @@ def warnings(study: Account) -> Iterator[str]:
         command = ["tune", "export", study.path_in_commands, "--algorithm", label]
         command += ["--allow-code"] * bool(study.code)
         yield f"The search missed a cheaper {label}. Add trials, or run `{shlex.join(command)}`."
+    if study.best and study.subject and not study.fronts:
+        for s in savings(study):
+            if s.standing == "less accurate" and s.costs[1] < s.costs[0]:
+                yield (
+                    f"{s.rival.point['label']} was not tuned to this accuracy, and may yet be "
+                    "cheaper than the winner. `tune front --all` searches it further."
+                )
     if not (study.best and study.subject and len(study.subject.own) > 1):
         return
     best = [s.rival for s in savings(study)[:1] if s.counts and s.low > 0]
@@ -188,6 +206,7 @@ def tuned_lines(study: Account) -> list[Line]:
     lines = [Line(point["label"], point["runs"], accuracy, cost, "the winner")]
     for s in found:
         saved = f"saving {percent(s.share, 0)} ({s.interval})"
+        saved = "cheaper than the winner" if s.high < 0 else saved
         remark = saved if s.standing == "level" else s.standing
         lines.append(_line(s.rival, unit, s.costs[1], remark, not s.counts))
     return lines

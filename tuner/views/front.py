@@ -49,7 +49,7 @@ def cheapest_points(study: Account, of_all: bool) -> Iterator[Text]:
     """With commands to copy."""
     if study.is_finished and (points := study.fronts if of_all else study.front):
         yield text(
-            "\nThe cheapest point at each accuracy, and how to certify and export it:", "bold"
+            "\nThe cheapest point found at each accuracy, and how to certify and export it:", "bold"
         )
         for accuracy, point in cheapest_at_levels(study, points).items():
             words = f"{point['label']}, {amount(point['cost'])} samples" if point else "none"

@@ -51,6 +51,8 @@ def stress_screen(rows: list[Row], target: float) -> Iterator[RenderableType]:
     rival = [next(iter(others.values()))["algorithm"], "Samples", "Runs"] if others else []
     headers = ["", "Runs", "Winner", "Samples", "", *rival]
     result = table(*headers, words=(0, 4))
+    for column in result.columns[2::3]:  # "did not finish" wraps, or it would squeeze the words
+        column.no_wrap, column.max_width = False, max(len("did not"), len(str(column.header)))
     falls = first_falls(rows)
     for axis, fall in falls.items():
         result.add_row(text(axis.capitalize(), "bold"))

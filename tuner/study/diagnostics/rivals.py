@@ -1,6 +1,7 @@
 """The fair comparison: the other entries under `search`, tuned to the winner's accuracy."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterable, Sequence
 
@@ -21,7 +22,8 @@ from tuner.study.store.record import Ending, Rival
 
 _MOST_RIVALS = 4
 _QUICK_TRIALS, _FAIR_TRIALS = 8, 15  # for each searched parameter, and once more
-_STEPS, _RUNS_PER_FAILURE = 3, 60
+_LEAST_STEPS, _MOST_STEPS, _RUNS_PER_FAILURE = 3, 7, 60
+_NEAR = 0.2  # to the winner's accuracy, in log-odds
 _LEAST_WORK, _SHARE_OF_CERTIFICATION = 20_000_000, 0.03  # for a guess
 _FINAL_EFFORT = 3  # times that of a guess
 # A rival lands a little off the winner's accuracy, and its cost is corrected for that by a slope:
@@ -75,17 +77,18 @@ def fair_fronts(
     """
     points: list[Result] = []
     rivals = []
+    trace = functools.partial(trace_front, space, simulator, progress=progress, is_thorough=True)
     known = [*ending.finalists, *(rival.result for rival in ending.rivals)]
     for label, entry in space.entries.items():
         if label == anchor.candidate.label:
             if any(point.candidate.label != label for point in ending.front):
                 own, is_certified = _of(label, [*trials, *known]), ending.closest_miss is None
-                points += trace_front(space, simulator, own, anchor, is_certified, progress)
+                points += trace(own, anchor, is_certified)
             continue
         own, more = _of(label, trials), _FAIR_TRIALS * (1 + len(entry.searched))
         own += _further_trials(space, simulator, label, own, more, progress) + _of(label, known)
         if own and (rival := _tuned(space, simulator, label, own, anchor, effort=4)):
-            points += trace_front(space, simulator, own, rival.result, False, progress)
+            points += trace(own, rival.result, False)
             rivals += [rival] * bool(entry.searched)
     return points, rivals
 
@@ -135,6 +138,9 @@ def _tuned(
     def best(results: Iterable[Result]) -> Result:
         return min(results, key=lambda r: _preference(_compared(space, r, tried, winner), winner))
 
+    def miss(result: Result) -> float:
+        return abs(result.log_odds[0] - winner.log_odds[0])
+
     try:
         own = [
             t
@@ -143,17 +149,24 @@ def _tuned(
         ]
         starts = [refiner.at_error([], error), *([best(own).candidate] if own else [])]
         line = {0.0: best([screen(start) for start in starts])}  # by the distance along the cost
-        for _ in range(_STEPS * refiner.can_move):
-            distance = _next_distance(line, winner.log_odds[0])
-            line[distance] = screen(refiner.along_the_cost(line[0].candidate, distance))
+        for step in range(_MOST_STEPS * refiner.can_move):
+            if step >= _LEAST_STEPS and min(map(miss, line.values())) < _NEAR:
+                break
+            distance, candidate = _next_guess(refiner, line, winner.log_odds[0])
+            line[distance] = screen(candidate)
+        # Not the cheapest after its correction: that would favour the corrections that fall short.
+        nearest = min(line.values(), key=miss)
+        chosen = nearest if miss(nearest) < _MOST_TO_CORRECT else best(tried)
         effort_of_final = (_FINAL_EFFORT * work, _FINAL_EFFORT * runs)
-        final = measure_within(space, simulator, best(tried).candidate, "rival", *effort_of_final)
+        final = measure_within(space, simulator, chosen.candidate, "rival", *effort_of_final)
     except SimulationError:
         return None
     return _compared(space, final, tried, winner)
 
 
-def _next_distance(guesses: dict[float, Result], goal: float) -> float:
+def _next_guess(
+    refiner: Refiner, guesses: dict[float, Result], goal: float
+) -> tuple[float, Candidate]:
     """Between the nearest guesses on either side of the `goal`; or else a good step past it."""
     offs = {
         distance: min(max(guess.log_odds[0] - goal, -2), 2) for distance, guess in guesses.items()
@@ -161,9 +174,12 @@ def _next_distance(guesses: dict[float, Result], goal: float) -> float:
     bold, safe = ([d for d in offs if (offs[d] > 0) == side] for side in (True, False))
     if bold and safe:
         low, high = max(bold), min(safe)
-        return low + (high - low) * offs[low] / (offs[low] - offs[high])
+        share = offs[low] / (offs[low] - offs[high])
+        ends = guesses[low].candidate, guesses[high].candidate
+        return low + (high - low) * share, refiner.between(*ends, share)
     last = max(bold) if bold else min(safe)
-    return last + USUAL_SLOPE * math.copysign(abs(offs[last]) + _ODDS_FOR_A_SLOPE, offs[last])
+    distance = last + USUAL_SLOPE * math.copysign(abs(offs[last]) + _ODDS_FOR_A_SLOPE, offs[last])
+    return distance, refiner.along_the_cost(guesses[0].candidate, distance)
 
 
 def _compared(space: Space, rival: Result, others: Sequence[Result], winner: Result) -> Rival:

@@ -51,8 +51,12 @@ def trace_front(
     start: Result,
     is_certified: bool,
     progress: Progress,
+    is_thorough: bool = False,
 ) -> list[Result]:
-    """A well-spread front around `start`, measured anew. A certified `start` keeps its figures."""
+    """A well-spread front around `start`, measured anew. A certified `start` keeps its figures.
+
+    A thorough one also tries other values at its accurate end, where runs are costly.
+    """
     work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, start))
     affordable = work / work_of(space, start, [1] * len(space.scenarios))
     safest = min(max(_SAFEST, 0.5 / affordable), space.delta / 3)
@@ -79,10 +83,12 @@ def trace_front(
 
     refiner = Refiner(space, start.candidate.label, trials)
     if refiner.can_move:
-        _walk(refiner, start, [odds for odds in rungs if odds < _odds(start) - _STEP / 2], screen)
+        safer = [odds for odds in rungs if odds < _odds(start) - _STEP / 2]
+        _walk(refiner, start, safer, screen)
         bolder = [odds for odds in rungs[::-1] if odds > _odds(start) + _STEP / 2]
         _walk(refiner, start, bolder, screen)
-        for odds in bolder[1::2]:  # far from the start, other values may do better
+        # Far from the start, other values may do better.
+        for odds in bolder[1::2] + safer[1:] * is_thorough:
             screen(refiner.at_error(screened, float(expit(odds))), odds)
     for trial in _promising(trials, screened, len(space.scenarios)):
         screen(trial.candidate, _odds(trial))
