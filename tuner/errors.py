@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_MOST_NAMES = 30
+
 
 class InputError(ValueError):
     """A file, folder or argument cannot be used. The message says where and how to mend it."""
@@ -21,12 +23,13 @@ class InputWarning(UserWarning):
 
 
 def suggest(word: object, known: Iterable[str]) -> str:
-    """A sentence that offers the known name closest to `word`, or else lists them all."""
+    """A sentence that offers the known name closest to `word`, or else lists them."""
     names = list(known)
     closest = difflib.get_close_matches(str(word).casefold(), names, n=1)
     if closest:
         return f"Did you mean {closest[0]}?"
-    return f"Choose from: {', '.join(names)}."
+    more = f", and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)
+    return f"Choose from: {', '.join(names[:_MOST_NAMES])}{more}."
 
 
 def missing_extra(extra: str) -> InputError:

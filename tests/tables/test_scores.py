@@ -98,3 +98,24 @@ def test_init_finds_the_columns_of_a_long_table_or_asks():
     rows.assign(latency=ROWS.index * 1.5).to_csv("t.csv")
     with pytest.raises(InputError, match=r"--reward score\n.*--reward latency"):
         init("t.csv", item="item")
+
+
+def test_a_wide_table_with_a_gap_can_drop_its_item():
+    Path("t.csv").write_text(WIDE.astype("Int64").mask(np.eye(12, 4, -11, dtype=bool)).to_csv())
+    assert "Left out 1 of the 12 items" in init("t.csv", item="item", missing="drop_items")
+
+
+def test_expenses_beside_wide_scores_are_left_out():
+    costs = {f"{name}_cost": _RNG.uniform(0, 0.02, 12) for name in WIDE}
+    found = read(WIDE.assign(**costs).to_csv(), item="item")
+    assert is_the_table(found)
+    assert "expense" in found.notes[0]
+
+
+def test_a_rating_under_an_unknown_name_is_not_passed_over():
+    rated = ROWS.rename(columns={"score": "helpfulness"}).assign(helpfulness=ROWS.score * 4 + 1)
+    rated.assign(temperature=(rated.model == "a") * 0.7).to_csv("t.csv", index=False)
+    assert 'reward: "helpfulness"' in init("t.csv", item="item")
+    rated.assign(cost=np.linspace(0.001, 0.02, 48)).to_csv("t.csv", index=False)
+    with pytest.raises(InputError, match="--reward helpfulness"):
+        init("t.csv", item="item")

@@ -246,3 +246,27 @@ def test_a_changed_split_that_reverses_the_order_is_pointed_out():
 )
 def test_rounds_are_put_in_order(days):
     assert round_numbers(days * 2).tolist() == [1, 0, 2] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("variant,users,total_revenue,sd / A,900,210,9 / B,900,250,9", "no sum"),
+        ("variant,users,revenue,sd / A,900,2100,9 / B,900,2500,9", "no sum"),
+        (
+            "variant,users,orders,avg_order_value,sd / A,900,40,46,20 / B,900,45,52,20",
+            "--count orders",
+        ),
+    ],
+)
+def test_a_mean_that_may_be_over_something_else_is_asked_about(text, advice):
+    with pytest.raises(InputError, match=advice):
+        read(text)
+
+
+def test_a_day_that_is_there_twice_is_pointed_out():
+    day = "2026-03-02,A,90,9 / 2026-03-02,B,80,8"
+    found = read(
+        f"date,variant,users,orders / {day} / 2026-03-03,A,70,7 / 2026-03-03,B,75,7 / {day}"
+    )
+    assert any(doubt.startswith("Line 6 repeats line 2") for doubt in found.doubts)

@@ -1,5 +1,6 @@
 """Checks on what callers pass to an experiment."""
 
+import contextlib
 import numbers
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -46,6 +47,7 @@ def whole(name: str, value: object, least: int, most: int) -> int:
 
 
 def number(name: str, value: object) -> float:
-    if not hasattr(value, "__float__") or not abs(float(value)) < 1e15:
-        raise InputError(f"{name} must be a finite number, not {value!r}.")
-    return float(value)
+    with contextlib.suppress(TypeError, OverflowError):  # as an array, or a huge integer, raises
+        if hasattr(value, "__float__") and abs(float(value)) < 1e15:
+            return float(value)
+    raise InputError(f"{name} must be a finite number, not {value!r}.")

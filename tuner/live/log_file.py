@@ -67,14 +67,14 @@ class LogFile:
         if self.path:
             cells = [""] * self._width
             for position, value in zip(self._positions, values, strict=True):
-                cells[position] = _spelt(value)
+                cells[position] = spelt(value)
             self._added.append(cells)
 
     def fill(self, row: int, column: str, value: float) -> None:
         """Put a number in an empty cell."""
         if self.path:
             position = self._positions[self._columns.index(column)]
-            self._filled.append((row, position, _spelt(value)))
+            self._filled.append((row, position, spelt(value)))
 
     def place(self, row: int) -> str:
         """Where the user finds a row."""
@@ -131,7 +131,7 @@ class LogFile:
         if content and not content[-1].endswith((b"\r", b"\n")):
             content[-1] += end
         if not self._has_header:
-            content += self._as_lines([_spelt(name) for name in self._columns], end)
+            content += self._as_lines([spelt(name) for name in self._columns], end)
             self._has_header = True
         for cells in self._added:
             self._lines.append(len(content) + 1)
@@ -152,7 +152,7 @@ def reading(path: Path) -> Iterator[Version | None]:
             yield _version(path)
 
 
-def _spelt(value: str | float | None) -> str:
+def spelt(value: str | float | None) -> str:
     if isinstance(value, str):
         return str(as_text(value))
     return "" if value is None else unambiguous(value)

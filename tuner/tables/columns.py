@@ -51,6 +51,14 @@ class Columns(Schema):
     def results(self) -> list[str]:
         return names_in({key: getattr(self, key) for key in RESULT_KEYS})
 
+    def measure(self) -> str | None:
+        """What a mean is of, if the table has its own words for that."""
+        if self.results() == [*self.shape]:
+            return None
+        if self.successes:
+            return f"{self.successes} ÷ {self.trials}"
+        return self.success_rate or self.mean or self.reward
+
     def used(self) -> list[str]:
         return [name for name in (self.arm, self.group, self.round) if name] + self.results()
 

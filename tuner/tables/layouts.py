@@ -10,6 +10,7 @@
 
 Where some columns are named for a purpose, others are not tried for it. A date, an id or a row
 number is never a result. Totals under unknown names must not look like visitors beside revenue.
+A summary's mean must not look like a sum, or be named after another column of counts.
 """
 
 import itertools
@@ -22,11 +23,12 @@ import numpy as np
 from tuner.tables.cells import plain
 from tuner.tables.columns import RESULT_KEYS, SHAPES
 from tuner.tables.profiles import Profile
-from tuner.tables.vocabulary import SCALES, STARS
+from tuner.tables.vocabulary import SCALES, STARS, suggests
 
 NO_RESULTS = ("aside", "id", "round", "group")
 MOST_TO_COMBINE = 8  # columns for one purpose
 _RATE_ROUNDING = 0.0051  # of a rate in whole percents
+_FAR_ABOVE_ITS_SD = 50  # times; revenue that large is a day's, and not a visitor's
 
 
 class Reading(NamedTuple):
@@ -55,6 +57,8 @@ class Layout:
         labels = [
             p for p in profiles if p is day or p.role in ("group", "round") or not p.is_numeric
         ]
+        if {"successes", "trials"} <= {p.role for p in numeric if not p.is_binary}:
+            labels += [p for p in numeric if p.is_binary and not p.role]  # such as is_mobile
         keys = [p.cells for p in labels if p.role != "id" and p.distinct < rows]
         has_repeats = 3 * arm.distinct <= 2 * rows
         is_totalled = not has_repeats or _are_all_different(zip(arm.cells, *keys, strict=True))
@@ -101,7 +105,16 @@ class Layout:
                 missing = [key for key in shape if afresh or key not in keys]
                 for chosen in itertools.product(*(options[key] for key in missing)):
                     if len({*chosen}) == len(chosen):
-                        yield Reading({k: p.name for k, p in zip(missing, chosen, strict=True)})
+                        yield from self._summaries(dict(zip(missing, chosen, strict=True)))
+
+    def _summaries(self, found: dict[str, Profile]) -> Iterator[Reading]:
+        """A sum is no mean, and an average order is over orders and not over visitors."""
+        keys, mean = {key: p.name for key, p in found.items()}, found.get("mean")
+        yield Reading(keys, not (mean and _could_be_a_sum(mean, found.get("sd"))))
+        for other in self._called("successes") if mean and "count" in found else []:
+            name = plain(other.name)
+            if mean and name.endswith("s") and suggests(mean.name, name[:-1]):
+                yield Reading(keys | {"count": other.name})
 
     def _ratings(self) -> list[Reading]:
         names = {plain(p.name): p for p in self.numeric}
@@ -187,6 +200,13 @@ def _is_ratio(rate: Profile, successes: Profile, trials: Profile) -> bool:
     ratio = successes.values / np.maximum(trials.values, 1)
     slack = np.minimum(_RATE_ROUNDING, 0.1 * ratio + 1e-9)
     return any(not np.any(abs(rate.values / scale - ratio) > slack) for scale in (1, 100))
+
+
+def _could_be_a_sum(mean: Profile, sd: Profile | None) -> bool:
+    if mean.role == "mean":
+        return False
+    is_large = sd and np.nanmin(mean.values) > _FAR_ABOVE_ITS_SD * np.nanmax(sd.values)
+    return bool(is_large or suggests(mean.name, "total sum summe"))
 
 
 def _could_be_an_amount(won: Profile, size: Profile) -> bool:

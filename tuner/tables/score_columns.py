@@ -12,9 +12,10 @@ from tuner.errors import InputError
 from tuner.tables.cells import plain, read_number
 from tuner.tables.columns import as_options
 from tuner.tables.guessing import arm_columns
+from tuner.tables.layouts import NO_RESULTS
 from tuner.tables.profiles import Profile
 from tuner.tables.table import Table
-from tuner.tables.vocabulary import ABOUT_AN_ITEM, SUMMARY, suggests
+from tuner.tables.vocabulary import ABOUT_AN_ITEM, EXPENSE, SMALLER_IS_BETTER, SUMMARY, suggests
 
 _MOST_COMMANDS = 8
 _RESULTS = ("reward", "successes", "failures", "rate", "mean")
@@ -29,7 +30,10 @@ def score_columns(table: Table, label: str | None) -> tuple[list[str], list[str]
     profiles = [Profile(table, name) for name in table.columns if name != label]
     reasons = {p: reason for p in profiles if (reason := _why_not(p))}
     found = [p for p in profiles if p.is_numeric and p not in reasons]
-    if found:
+    expenses = [p for p in found if suggests(p.name, EXPENSE)]
+    if len(found) - len(expenses) > 1:
+        reasons |= dict.fromkeys(expenses, "it holds an expense")
+    if found := [p for p in found if p not in reasons]:
         usual = statistics.median_low(np.nanmax(np.abs(p.values)) for p in found)
         for p in found:
             if usual and np.mean(np.abs(p.values) > (1 if usual == 1 else 10 * usual)) > 0.1:
@@ -60,7 +64,7 @@ def long_keys(table: Table, given: dict[str, Any], command: Sequence[str]) -> di
     if "item" not in given or "rewards" in given or given.keys() >= {"arm", "reward"}:
         return given
     item = Profile(table, given["item"])
-    if given.keys() == {"item"} and 4 * item.distinct > 3 * len(item.cells):
+    if given.keys().isdisjoint(["arm", "reward"]) and 4 * item.distinct > 3 * len(item.cells):
         return given
     others = (Profile(table, name) for name in table.columns if name not in given.values())
     free = [p for p in others if _pairs(p, item) > item.distinct + 1]  # not a question's text
@@ -71,9 +75,10 @@ def long_keys(table: Table, given: dict[str, Any], command: Sequence[str]) -> di
     coded = [p for p in telling if p.is_count and p.role not in _RESULTS]
     arms = [given["arm"]] if "arm" in given else [p.name for p in arm_columns(telling) or coded]
     numeric = [p for p in free if p.is_numeric and p.name not in arms]
-    scores = [p for p in numeric if p.role in _RESULTS or p.is_fraction] or [
-        p for p in numeric if p.role != "id" and not p.is_serial
-    ]
+    if len(arms) == 1:  # a setting, such as the temperature, is the same on every item
+        arm = Profile(table, arms[0])
+        numeric = [p for p in numeric if _pairs(p, arm) > arm.distinct] or numeric
+    scores = likely_scores(numeric)
     rewards = [given["reward"]] if "reward" in given else [p.name for p in scores]
     found = [{"arm": arm, **given, "reward": reward} for arm in arms for reward in rewards]
     if len(found) == 1:
@@ -86,6 +91,15 @@ def long_keys(table: Table, given: dict[str, Any], command: Sequence[str]) -> di
         )
     commands = [shlex.join([*command, *as_options(keys)]) for keys in found[:_MOST_COMMANDS]]
     raise InputError("\n  ".join([f"{problem} Run the reading that you mean:", *commands]))
+
+
+def likely_scores(numeric: list[Profile]) -> list[Profile]:
+    """A name such as `score` rules out unknown names. One such as `cost` does not."""
+    named = [p for p in numeric if p.role in _RESULTS]
+    if not all(suggests(p.name, SMALLER_IS_BETTER) for p in named):
+        return [p for p in numeric if p in named or p.is_fraction]
+    found = [p for p in numeric if p in named or not (p.role in NO_RESULTS or p.is_serial)]
+    return [p for p in found if not suggests(p.name, ABOUT_AN_ITEM)] or found
 
 
 def _pairs(one: Profile, other: Profile) -> int:

@@ -76,7 +76,7 @@ def read_scores(path: Path, columns: ScoreColumns) -> ScoreTable:
 def scores_in(table: Table, columns: ScoreColumns) -> ScoreTable:
     notes: list[str] = []
     labels = [name for name in (columns.arm, columns.item) if name]
-    table = _with_gaps_empty(_without_summary_rows(table, labels, notes), labels)
+    table = with_gaps_empty(_without_summary_rows(table, labels, notes), labels)
     used = [columns.reward] if columns.reward else columns.rewards
     if not used:
         used, left_out = score_columns(table, next(iter(labels), None))
@@ -123,7 +123,7 @@ def _without_summary_rows(table: Table, labels: list[str], notes: list[str]) -> 
     return table.only([k for k in range(len(table.lines)) if k not in marked]) if marked else table
 
 
-def _with_gaps_empty(table: Table, labels: list[str]) -> Table:
+def with_gaps_empty(table: Table, labels: list[str]) -> Table:
     columns = dict(table.columns)
     for name in columns.keys() - {*labels}:
         if gaps := {cell for cell in {*columns[name]} if cell.casefold() in _NO_SCORE}:

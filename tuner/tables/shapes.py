@@ -152,12 +152,16 @@ def read_amounts(table: Table, columns: Columns) -> tuple[Amounts, Outcomes]:
 def read_rates(table: Table, column: str) -> Floats:
     """From 0.045, from 4.5%, or from 4.5 where the header says percent."""
     rates = table.numbers(column)
-    if _PERCENT.search(column) and not any("%" in cell for cell in table.columns[column]):
+    if are_bare_percents(table, column):
         rates = rates / 100
     for row in np.flatnonzero((rates < 0) | (rates > 1))[:1]:
         problem = "is not a rate from 0 to 1. If these are percentages, add % to the header."
         raise table.error(int(row), column, f"{table.columns[column][row]} {problem}")
     return rates
+
+
+def are_bare_percents(table: Table, column: str) -> bool:
+    return bool(_PERCENT.search(column)) and not any("%" in cell for cell in table.columns[column])
 
 
 def _summary(table: Table, count: str, mean: str, columns: Columns) -> Amounts:
@@ -196,7 +200,10 @@ def _increments(rows: Rows, columns: Columns) -> Rows:
     before = Amounts(*map(earlier, now))
     size = now.size - before.size
     for row in np.flatnonzero(size < 0)[:1]:
-        problem = f"counts less than line {rows.lines[previous[row]]}, so it is no running total."
+        problem = (
+            f"counts less than line {rows.lines[previous[row]]}, which no running total can. "
+            "Correct one of the two. If each row stands alone, add --no-cumulative."
+        )
         raise rows.table.error(int(row), str(columns.arm), problem)
     mean = (now.total - before.total) / np.maximum(size, 1) * (size > 0)
     between = before.size * (before.mean - now.mean) ** 2 + size * (mean - now.mean) ** 2

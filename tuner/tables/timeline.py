@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
+from tuner.tables.cells import plain
 from tuner.tables.dates import instants, is_date
 from tuner.tables.table import Table
 
 _TIME_OF_DAY = re.compile(r"(?<=\d),?(?:T| at | )\d\d?:\d\d.*")
 _WEEK = re.compile(r"(\d{4})-W(\d\d?)")
+_LEAST_TIMESTAMP = 10**9  # in seconds since 1970
 
 
 class Timeline(NamedTuple):
@@ -25,6 +28,22 @@ def days_of(cells: Sequence[str]) -> list[str]:
     """Dates without their time of day. Other cells stay."""
     days = {cell: _TIME_OF_DAY.sub("", cell) for cell in dict.fromkeys(cells)}
     return [days[cell] for cell in cells]
+
+
+def whole_dates(table: Table, column: str) -> list[str]:
+    """Its cells, joined with those of any month and year that have columns of their own."""
+    days = table.names(column)
+    parts = {plain(name): cells for name, cells in table.columns.items() if name != column}
+    months, years = parts.get("month"), parts.get("year")
+    if not months or not all(re.fullmatch(r"\d\d?", cell) for cell in {*days, *months}):
+        return days
+    # A later month has lower days, unless they are counted from the start of the test.
+    order = [month for _, month in sorted({*zip(map(int, days), map(int, months), strict=True)})]
+    if all((later - earlier) % 12 <= 1 for earlier, later in pairwise(order)):
+        return days
+    if not years:
+        return [f"{month}/{day}" for month, day in zip(months, days, strict=True)]
+    return ["-".join(date) for date in zip(years, months, days, strict=True)]
 
 
 def timeline(table: Table, column: str, are_days: bool) -> Timeline:
@@ -43,7 +62,8 @@ def timeline(table: Table, column: str, are_days: bool) -> Timeline:
         times = np.array([int(x[0]) for x in digits] if is_numbered else range(len(spellings)))
     moments, firsts, places = np.unique(times, return_index=True, return_inverse=True)
     steps, place_of = np.diff(moments), dict(zip(spellings, places, strict=True))
-    usual = steps.min(initial=np.inf) if are_dates and not are_days else 1
+    is_by_clock = not are_days if are_dates else moments[0] > _LEAST_TIMESTAMP
+    usual = min(steps, default=1) if is_by_clock else 1
     return Timeline(
         np.array([place_of[cell] for cell in cells], np.int64),
         [spellings[k] for k in firsts],

@@ -1,5 +1,7 @@
 """What makes adding up a table's rows go wrong."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
@@ -8,12 +10,13 @@ from tuner.tables.columns import Columns
 from tuner.tables.dates import is_date, round_numbers
 from tuner.tables.shapes import Rows, numbered, previous_rows, read_amounts, without
 from tuner.tables.table import Table
-from tuner.tables.vocabulary import ARM_NAME, TOTAL, suggests
+from tuner.tables.vocabulary import ALL, ARM_NAME, TOTAL, role_of, suggests
 
 Marks = dict[str, list[str]]  # by column, the cells that mark rows
 
 _LONGEST_TOTAL_LABEL = 3  # words; a caption may well hold "total"
 _ENDS = 2500
+_STEPS_PER_CORRECTION = 8  # a running total may be corrected downwards now and then
 _CHANGED_SPLIT = 1.25  # by this factor, an arm's share has changed by more than chance
 
 
@@ -25,15 +28,22 @@ def named_totals(table: Table, labels: list[str]) -> Marks:
         # Among many labels, such as ids, only those at the ends can be totals.
         ends = dict.fromkeys(column[:_ENDS] + column[-_ENDS:])
         cells = ends if len(ends) > _ENDS else dict.fromkeys(column)
-        found = [cell for cell in cells if _is_total(cell, cells)]
-        if found and len(cells) > len(found) + 1:
+        found = [cell for cell in cells if is_total(cell, name, cells)]
+        if found and (len(cells) > len(found) + 1 or any(map(is_date, cells))):
             marks[name] = found
     return marks
 
 
-def _is_total(cell: str, others: dict[str, None]) -> bool:
-    """Total, Grand total and "blue total" are. "Total comfort" is a name."""
+def is_total(cell: str, column: str, others: Container[str]) -> bool:
+    """Grand total, "blue total" and "All users" are, as is "All devices" under Device.
+
+    "Total comfort" and "All natural" are names.
+    """
     words = cell.replace(":", " ").split()
+    if len(words) == 2 and suggests(words[0], ALL):
+        is_plural = words[1][:4].casefold() == column[:4].casefold()
+        if is_plural or role_of(words[1]) in ("arm", "trials"):
+            return True
     if not 0 < len(words) <= _LONGEST_TOTAL_LABEL or not suggests(cell, TOTAL):
         return False
     rest = " ".join(word for word in words if not suggests(word, TOTAL))
@@ -91,8 +101,8 @@ def _rounding(table: Table, column: str) -> float:
 
 
 def rising_rounds(rows: Rows, series: Integers) -> int:
-    """For how many rounds all series have only grown, as running totals do. 0 if any has not."""
-    size, longest = rows.amounts.size, int(np.bincount(series).max())
+    """For how many rounds the series have grown as running totals do, or else 0."""
+    (size, mean, _), longest = rows.amounts, int(np.bincount(series).max())
     if longest < 2:
         return 0
     places = np.arange(len(size))
@@ -100,12 +110,15 @@ def rising_rounds(rows: Rows, series: Integers) -> int:
         previous = previous_rows(series, times)
         later, earlier = places[previous >= 0], previous[previous >= 0]
         # A rounded rate can lose a success or two.
-        grow = [np.all(x[later] >= 0.99 * x[earlier]) for _, x in rows.outcomes]
-        steps = size[later] - size[earlier]
-        if all(grow) and steps.min() >= 0 and 2 * np.count_nonzero(steps) > len(steps):
+        shrink = [x[later] < 0.99 * x[earlier] for _, x in rows.outcomes]
+        steps, start = size[later] - size[earlier], size[previous < 0].sum()
+        falls = np.count_nonzero(np.logical_or.reduce([steps < 0, *shrink]))
+        # The total of an arm that was stopped stands still, which shows nothing.
+        moves = np.count_nonzero((steps != 0) | (mean[later] != mean[earlier]))
+        corrections = moves // _STEPS_PER_CORRECTION if steps.sum() > start else 0
+        if falls <= corrections and 2 * np.count_nonzero(steps) > moves:
             # A few days may each be a little busier than the last, by chance.
-            is_steep = steps.sum() > 0.4 * size[previous < 0].sum()
-            return longest if is_steep or longest > 3 else 0
+            return longest if steps.sum() > 0.4 * start or longest > 3 else 0
     return 0
 
 

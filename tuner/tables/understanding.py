@@ -85,6 +85,8 @@ def _understand(whole: Table, given: dict[str, Any], command: Sequence[str]) -> 
             )
     unused = [p.name for p in spare if not (p is day and columns.cumulative)]
     doubts = [] if columns.group else list(_pooling_doubts(rows, strata, day))
+    if day and columns.is_totalled and not columns.cumulative:
+        doubts += _repeat_doubts(table)
     if columns.rewards and day and all(Profile(table, x).is_count for x in columns.rewards):
         doubts.append("Each cell counts as one observation. A day's total needs its visitors too.")
     return Understanding(
@@ -109,6 +111,8 @@ def _only_reading(
         other = f"\nOr name them: {_USAGE}" if len(found) == 1 or has_ratings else ""
         if any("successes" in keys and not is_sure for keys, is_sure in found):
             problem += " If one is an amount such as revenue, it needs its mean and sd instead."
+        if any("mean" in keys for keys, _ in found):
+            problem += " --mean is for one observation, and no sum. --count is how many it is over."
         raise InputError(f"{problem} Run the reading that you mean{worth}:\n  {choice}{other}")
     roles = {p.role for p in profiles if p.is_numeric}
     if (
@@ -125,6 +129,17 @@ def _left_out(table: Table, column: str, cell: str) -> str:
     more = f" and {cells.count(cell) - 1:,} more" if cells.count(cell) > 1 else ""
     where = f"line {table.lines[cells.index(cell)]}{more}"
     return f"Left out as a total of other rows: {column} {cell!r} ({where})."
+
+
+def _repeat_doubts(table: Table) -> Iterator[str]:
+    into = numbered(*table.columns.values())[1]
+    firsts = np.unique(into, return_index=True)[1][into]
+    for row in (repeats := np.flatnonzero(firsts != np.arange(len(into))))[:1]:
+        more = f", and {len(repeats) - 1:,} more do likewise" * (len(repeats) > 1)
+        yield (
+            f"Line {table.lines[row]} repeats line {table.lines[firsts[row]]} in every column"
+            f"{more}. They were added up, so delete any that are there by mistake."
+        )
 
 
 def _is_stratum(profile: Profile) -> bool:

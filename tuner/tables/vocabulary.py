@@ -34,6 +34,7 @@ ROLES = {
     "misserfolge echec fracaso",
     "successes": "successes success conversion converted converter conv click clicked win signup "
     "purchase purchased buyer order open opened correct passed install error bounce churned "
+    "transaction subscription booking registration download "
     "retained lead sale =yes =true konversion konversionen klick kaufe bestellungen erfolge "
     "clic clique achat commande conversiones conversoes conversioni conversie compra pedido "
     "acquisti konwersje konverteringar конверсии клики покупки コンバージョン 转化",
@@ -50,12 +51,14 @@ SMALLER_IS_BETTER = (
     "mse rmse mae wer perplexity latenz dauer kosten ladezeit fehler latence duree cout erreur "
     "latencia tiempo costo coste errores"
 )
+EXPENSE = "cost price usd latency duration second token"
 DAYS = "day tag jour dia giorno dag dzien день"
 RUNNING = "cumulative cum cumul running kumuliert kumulativ cumule acumulado"
 TOTAL = (
     "total subtotal =sum =overall =all =all_variants =combined gesamt gesamtergebnis summe "
     "insgesamt totale totaux =ensemble totaal totalt razem итого всего 合計 合计 总计"
 )
+ALL = "all alle tous toutes todos todas tutti tutte"
 SUMMARY = (  # a whole name in a table of scores, where "ensemble" may be a candidate
     r"((grand|row|column|overall) )?(totals?|sum|mean|average|avg|overall|median|accuracy|std|sd"
     r"|stdev|gesamt|summe|mittelwert|durchschnitt|moyenne|promedio)( (score|accuracy|correct))?"

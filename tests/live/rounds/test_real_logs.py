@@ -26,6 +26,14 @@ def running(rows):
         yield f"{date},{arm},{sums[arm][0]},{sums[arm][1]}"
 
 
+def halves(rows):
+    cells = [row.split(",") for row in rows]
+    return {
+        "phone": [f"{d},{a},900,{int(x) - 20}" for d, a, _, x in cells],
+        "desk": [f"{d},{a},{int(n) - 900},20" for d, a, n, _ in cells],
+    }
+
+
 def state(rows, header=HEADER, **options):
     Path("log.csv").write_text("\n".join([header, *rows]) + "\n", encoding="utf-8")
     return tuner.Experiment(ab_test(), "log.csv", **{"control": "A"} | options).peek()
@@ -61,6 +69,43 @@ def test_the_order_of_rows_and_the_spelling_of_dates_change_nothing(form):
     assert found["warnings"] == []
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%b %d",
+        "%d-%b",
+        "%m/%d",
+        "%a %d/%m",
+        "%d.%m.",
+        "%y-%m-%d",
+        "%d. %m. %Y",
+        "%Y年%m月%d日",
+        "%m月%d日",
+        "%Y. %m. %d.",
+        "%F (%a)",
+        "%d%b%Y",
+        "%d de {es} de %Y",
+        "%d. {de} %Y",
+    ],
+)
+def test_days_stay_in_order_across_new_year(form):
+    def spell(date):
+        date -= datetime.timedelta(59)  # from the 29th of December
+        es, de = ("enero", "Januar") if date.month == 1 else ("diciembre", "Dezember")
+        return date.strftime(form.format(es=es, de=de))
+
+    Path("log.csv").write_text("\n".join([HEADER, *lines(spell)[::-1]]), encoding="utf-8")
+    course = tuner.Experiment(ab_test(), "log.csv", control="A")._decider.course()
+    assert [*dict.fromkeys(row["label"] for row in course)] == [
+        row.partition(",")[0] for row in lines(spell)[::3]
+    ]
+
+
+def test_a_date_may_have_a_column_for_each_part():
+    rows = lines(lambda date: f"{date.year},{date.month},{date.day}")
+    assert same(state(rows, "year,month,day,variant,visitors,conversions"), state(lines()))
+
+
 def test_other_shapes_change_nothing():
     clean, cells = state(lines()), [row.split(",") for row in lines()]
     rewards = [(d, a, [1] * int(x) + [0] * (int(n) - int(x))) for d, a, n, x in cells]
@@ -75,10 +120,11 @@ def test_other_shapes_change_nothing():
             for d, a, x in rewards
             for k, one in enumerate(x)
         ],
-        "date,device,variant,visitors,conversions": [
-            row
-            for d, a, n, x in cells
-            for row in (f"{d},phone,{a},900,{int(x) - 20}", f"{d},desk,{a},{int(n) - 900},20")
+        f"{HEADER},device": [
+            f"{row},{name}" for name, part in halves(lines()).items() for row in part
+        ],
+        f"{HEADER},is_mobile": [
+            f"{row},{k}" for k, part in enumerate(halves(lines()).values()) for row in part
         ],
         HEADER: [*lines(), "Total,,24006,1032"],
     }
@@ -102,7 +148,7 @@ def test_running_totals_are_taken_apart(days):
 
 
 def test_running_totals_by_segment_are_refused():
-    rows = [f"{row},{device}" for row in running(lines()) for device in ("phone", "desk")]
+    rows = [f"{row},{name}" for name, part in halves(lines()).items() for row in running(part)]
     with pytest.raises(tuner.InputError, match="Add up the segments"):
         state(rows, f"{HEADER},device")
 
@@ -195,3 +241,132 @@ def test_a_log_without_rows_needs_the_arms():
     with pytest.raises(tuner.InputError, match="--arms"):
         state([])
     assert state([], arms=["A", "B"])["share"] == {"A": 0.5, "B": 0.5}
+
+
+@pytest.mark.parametrize("name", ["All devices", "Celkem"])
+def test_a_segment_that_sums_up_the_others_is_left_out(name):
+    parts = halves(lines()) | {name: lines()}
+    found = state([f"{x},{key}" for key, part in parts.items() for x in part], f"{HEADER},device")
+    assert same(found, state(lines()))
+    assert f"device {name!r} are left out" in found["notes"][0]
+    assert found["notes"][1].startswith("Rows for each device are added up")
+
+
+def test_a_total_beside_one_of_its_parts_is_refused():
+    rows = [f"{x},All users" for x in lines()] + [f"{x},phone" for x in halves(lines())["phone"]]
+    with pytest.raises(tuner.InputError, match=r"line 2.* All users seems to include"):
+        state(rows, f"{HEADER},device")
+
+
+@pytest.mark.parametrize("name", ["All Users", "Todos"])
+def test_a_daily_total_is_no_arm(name):
+    dates = [row.partition(",")[0] for row in lines()[::3]]
+    sums = [sum(day) for day in zip(*WON.values(), strict=True)]
+    totals = [f"{dates[d]},{name},{3 * (1600 + d % 2)},{sums[d]}" for d in range(5)]
+    assert same(state(lines() + totals), state(lines()))
+
+
+def test_the_first_morning_may_have_a_total():
+    assert same(state([*lines(days=[0]), "Total,,4800,205"]), state(lines(days=[0])))
+
+
+def test_the_same_visitors_do_not_count_twice():
+    def rows(column, more=0):
+        return [
+            f"{d},{a},{1600 + 7 * d},{WON[a][d] + more},{column}" for d in range(5) for a in WON
+        ]
+
+    with pytest.raises(tuner.InputError, match=r"line 17, column goal: .* count of line 2"):
+        state(rows("purchase") + rows("newsletter", 30), f"{HEADER},goal")
+    with pytest.warns(tuner.InputWarning, match="line 17.* repeats A"):
+        found = state(rows("Monday") + rows("Tuesday"), f"{HEADER},exported")
+    assert same(found, state(rows("Monday"), f"{HEADER},exported"))
+
+
+def test_a_day_of_observations_that_was_pasted_twice_counts_once():
+    def day(d):
+        return [f"{d},u{d}-{a}{k},{a},{int(k < WON[a][d])}" for a in WON for k in range(1600)]
+
+    header = "day,user_id,variant,converted"
+    with pytest.warns(tuner.InputWarning, match="line 9602.* every row of 1 is there 2 times"):
+        found = state(day(0) + day(1) + day(1), header)
+    assert same(found, state(day(0) + day(1), header))
+
+
+def test_running_totals_with_a_correction_are_not_added_up():
+    rows = [*running(lines())]
+    rows[-1] = "2026-03-02,C,6400,275"
+    with pytest.raises(tuner.InputError, match=r"line 16.* counts less than line 13"):
+        state(rows)
+
+
+def test_running_totals_may_stand_still_for_most_arms():
+    def rows(days, arms):
+        return [
+            f"{d},{a},{1500 * min(d, last)},{68 * min(d, last)}" for d in days for a, last in arms
+        ]
+
+    arms = [("A", 9), ("B", 9), *((a, 1) for a in "CDE")]
+    with pytest.warns(tuner.InputWarning):  # of the arms that were stopped early
+        assert state(rows(range(1, 9), arms))["samples_used"] == 7500
+
+
+def test_running_totals_may_begin_in_the_middle_of_the_test():
+    rows = [f"{d},{a},{2000 * d},{90 * d}" for d in range(7, 11) for a in WON]
+    with pytest.warns(tuner.InputWarning, match="traffic"):
+        assert state(rows)["samples_used"] == 60_000
+
+
+@pytest.mark.parametrize(("header", "cell"), [("conversions", "1"), ("rate", "#DIV/0!")])
+def test_a_dropped_arm_without_visitors_may_have_any_result(header, cell):
+    form = {"conversions": "{}", "rate": "{:.1f}%"}[header]
+    won = {"A": [70, 66], "B": [68, 72], "C": [10]}
+    rows = [
+        f"{d},{a},1500,{form.format(x / 15 if header == 'rate' else x)}"
+        for a in won
+        for d, x in enumerate(won[a])
+    ]
+    header = f"day,variant,visitors,{header}"
+    assert same(state([*rows, f"1,C,0,{cell}"], header), state(rows, header))
+
+
+def test_the_measure_is_named_and_doubted_if_less_of_it_is_usually_better():
+    assert state(lines())["measure"] == "conversions ÷ visitors"
+    header = "date,variant,visitors,errors"
+    with pytest.warns(tuner.InputWarning, match="looks for the most errors"):
+        state(lines(), header)
+    assert state(lines(), header, successes="errors")["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"), [("rate (%)", "4.4"), ("rate", "4.4%"), ("rate", "0.044")]
+)
+def test_tell_round_writes_a_rate_in_the_unit_of_the_log(header, cell):
+    state([f"1,{arm},1500,{cell}" for arm in WON], f"day,variant,visitors,{header}")
+    experiment = tuner.Experiment(ab_test(), "log.csv", control="A")
+    experiment.tell_round({arm: {"successes": 66, "trials": 1500} for arm in WON})
+    assert Path("log.csv").read_text().splitlines()[-1] == f"2,C,1500,{cell}"
+
+
+@pytest.mark.parametrize("label", ["2026-3-2", "2026-03-02 09:00", "6", "soon"])
+def test_a_round_that_would_spoil_the_log_is_not_written(label):
+    state(lines())
+    before, experiment = (
+        Path("log.csv").read_bytes(),
+        tuner.Experiment(ab_test(), "log.csv", control="A"),
+    )
+    with pytest.raises(tuner.InputError, match="was not added"):
+        experiment.tell_round({a: {"successes": 60, "trials": 1500} for a in WON}, round=label)
+    assert Path("log.csv").read_bytes() == before
+
+
+def test_an_iso_date_may_follow_dates_with_the_day_first():
+    rows = lines(lambda date: f"{date + datetime.timedelta(5):%d.%m.%Y}")
+    rows[-3:] = [row.replace("07.03.2026", "2026-03-07") for row in rows[-3:]]
+    assert state(rows)["warnings"] == []
+
+
+def test_a_listed_arm_is_never_taken_for_a_total():
+    rows, arms = ["1,red,3000,130", "1,blue,1500,70", "1,green,1500,60"], ["red", "blue", "green"]
+    with pytest.warns(tuner.InputWarning, match="even split"):
+        assert state(rows, arms=arms, control="red")["samples_used"] == 6000

@@ -125,7 +125,7 @@ def test_scores_at_hand_are_used_in_any_order_and_under_her_own_names():
     random.Random(0).shuffle(rows)
     Path("log.csv").write_text("\n".join(["Question;Prompt;Correct", *rows]))
     state = tuner.Experiment(CONFIG, "log.csv", items=ITEMS).run(pytest.fail, progress=False)
-    assert state == run() | {"samples_logged": 480}
+    assert state == run() | {"samples_logged": 480, "measure": "Correct"}
 
 
 def test_tell_round_takes_what_is_missing():
@@ -192,3 +192,43 @@ def test_a_read_only_log_is_refused_before_anything_is_paid():
     Path("log.csv").touch(0o444)
     with pytest.raises(tuner.InputError, match="read-only"):
         run("log.csv", pytest.fail)
+
+
+def test_a_cost_beside_an_unknown_name_is_not_taken_for_the_score():
+    Path("log.csv").write_text("model,doc_id,pass,cost\np0,3,True,0.01\np1,3,False,0.02\n")
+    with pytest.raises(tuner.InputError, match="--reward"):
+        experiment("log.csv")
+    assert run("log.csv", reward="pass")["measure"] == "pass"
+
+
+def test_a_log_may_start_as_her_own_header():
+    Path("log.csv").write_text("model,doc_id,score\n")
+    assert run("log.csv") == run() | {"measure": "score"}
+
+
+def test_a_score_logged_as_nan_is_missing():
+    item = experiment().peek()["items"][0]
+    Path("log.csv").write_text(f"arm,item,reward\np0,{item},NaN\np1,{item},None\n")
+    assert run("log.csv") == run() == experiment("log.csv").peek()
+
+
+def test_a_log_from_another_seed_is_noticed_before_anything_is_paid():
+    run("log.csv", seed=7)
+    with pytest.warns(tuner.InputWarning, match="another seed"):
+        experiment("log.csv").peek()
+    assert experiment("log.csv", seed=7).peek()["warnings"] == []
+
+
+def test_what_a_log_cannot_hold_is_refused():
+    with pytest.raises(tuner.InputError, match="finite number"):
+        run(score=lambda arm, item: np.ones(2))
+    with pytest.raises(tuner.InputError, match="ids instead"):
+        experiment(items=["short", "long" * 50_000])
+
+
+def test_the_answer_of_a_rule_for_a_small_budget_says_how_often_it_is_right(tune):
+    Path("rule.json").write_text(json.dumps(CONFIG | {"delta": 0.400143}))
+    Path("items.txt").write_text("\n".join(map(str, ITEMS)))
+    run("log.csv")
+    said = tune("next", "rule.json", "log.csv", "--items-file", "items.txt").out
+    assert "right only 59% of the time" in " ".join(said.split())

@@ -86,6 +86,7 @@ class RoundsDecider(Decider):
             "confidence": 1 - self.tuned.delta,
             "false_positive_rate": self.tuned.false_positive_rate,
             "are_rates": played.are_rates,
+            "measure": None,
             "notes": list(played.notes),
         }
         return Decision(
@@ -154,7 +155,7 @@ class RoundsDecider(Decider):
 
     def place_of(self, arm: object) -> int:
         if (name := str(arm).strip()) not in self.places:
-            raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms)[:50])}")
+            raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms))}")
         return self.places[name]
 
     def _intervals(self, played: Played) -> tuple[Floats, Floats]:

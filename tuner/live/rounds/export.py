@@ -1,7 +1,6 @@
 """From the user's own export to each round's totals: the right ones, or a message with the line."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,16 +8,16 @@ import numpy as np
 
 from tuner.core.arrays import Floats
 from tuner.live.rounds.recognition import totals_columns
+from tuner.live.rounds.repeats import distinct_observations, distinct_totals
 from tuner.problems.terms import Rounds
 from tuner.tables import traps
 from tuner.tables.columns import Columns
 from tuner.tables.profiles import Profile
 from tuner.tables.shapes import Rows, numbered, read_rows, without
 from tuner.tables.table import Table
-from tuner.tables.timeline import Timeline, days_of, timeline
+from tuner.tables.timeline import Timeline, days_of, timeline, whole_dates
 from tuner.tables.vocabulary import RUNNING, suggests
 
-_ONCE = "Rows that repeat others count once. Check that no date is wrong."
 _ORDINARY = 1.6  # the factor by which one day's traffic may pass another's
 _SURELY_RUNNING = 5  # rounds in which everything has grown
 
@@ -32,25 +31,25 @@ class Export:
     notes: list[str] = field(default_factory=list)
 
 
-def read_export(whole: Table, given: Mapping[str, Any], rounds: Rounds) -> Export:
+def read_export(
+    whole: Table, given: Mapping[str, Any], rounds: Rounds, arms: Collection[str]
+) -> Export:
+    """`arms` are those that are known already."""
     are_days = rounds.name.casefold() == "day"
     columns = totals_columns(whole, given, are_days)
-    assert columns.round
+    table, skip = _without_totals(whole, columns, arms)
     notes = [
-        f"The rows with {name} {cell!r} are left out, as totals of others."
-        for name, cells in (columns.skip or {}).items()
-        for cell in cells
+        f"The rows with {name} {cell!r} are left out, as totals of others." for name, cell in skip
     ]
-    table = without(whole, columns.skip or {})
-    stamps = table.names(columns.round)
-    if are_days:
-        table = replace(table, columns=table.columns | {columns.round: days_of(stamps)})
+    stamps = whole_dates(table, str(columns.round))
+    table = replace(
+        table, columns=table.columns | {str(columns.round): days_of(stamps) if are_days else stamps}
+    )
     columns = columns.model_copy(update={"skip": None})
-    doubts: dict[str, str] = {}
     separate = columns.model_copy(update={"cumulative": False})
-    segments: list[str] = []
-    if columns.is_totalled:
-        table, segments, doubts = _without_repeats(table, columns, stamps)
+    distinct = distinct_totals if columns.is_totalled else distinct_observations
+    table, segments, doubts = distinct(table, columns, stamps)
+    notes += [f"Rows for each {name} are added up, as different samples." for name in segments]
     rows, times = read_rows(table, separate), timeline(table, str(columns.round), are_days)
     times = times._replace(places=times.places[rows.origins])
     if times.is_by_row and len(times.labels) > 1:
@@ -69,38 +68,31 @@ def read_export(whole: Table, given: Mapping[str, Any], rounds: Rounds) -> Expor
     return Export(columns, read_rows(table, columns) if is_running else rows, times, doubts, notes)
 
 
-def _without_repeats(
-    table: Table, columns: Columns, stamps: list[str]
-) -> tuple[Table, list[str], dict[str, str]]:
-    """Also the columns, such as a device or an hour, that cut an arm's rounds into segments."""
-    assert columns.arm
-    assert columns.round
-    days = [str(place) for place in timeline(table, columns.round, False).places]
-    key = [days, table.columns[columns.arm]]
-    sizes = Counter(zip(*key, strict=True))
-    segments = []
-    if 2 * sum(size > 1 for size in sizes.values()) > len(sizes):
-        spare = [Profile(table, name) for name in table.columns if name not in columns.used()]
-        for profile in spare:
-            if profile.role == "group" and profile.distinct > 1:
-                other = next(k for k, cell in enumerate(profile.cells) if cell != profile.cells[0])
-                problem = "names another experiment than the first row. Keep the rows of one."
-                raise table.error(other, profile.name, problem)
-        segments = [p.name for p in spare if not p.is_numeric or p.name.casefold() == "hour"]
-        key += [stamps, *(table.columns[name] for name in segments)]
+def _without_totals(
+    whole: Table, columns: Columns, arms: Collection[str]
+) -> tuple[Table, list[tuple[str, str]]]:
+    """Also the column and the cell that mark each kind of total."""
+    named = columns.skip or {}
+    table, summed = _without_idle_results(without(whole, named), columns), {}
+    if columns.is_totalled:
+        words = [name for name in table.columns if not Profile(table, name).is_numeric]
+        found = traps.summed_totals(table, columns, [x for x in words if x != columns.round])
+        # With half the traffic, a real arm may equal the others by chance.
+        summed = {name: [x for x in cells if x not in arms] for name, cells in found.items()}
+    marks = [(name, cell) for name, cells in [*named.items(), *summed.items()] for cell in cells]
+    return without(table, summed), marks
 
-    into = numbered(*key)[1]
-    firsts = np.unique(into, return_index=True)[1]
-    doubts: dict[str, str] = {}
-    for row in np.flatnonzero(firsts[into] != np.arange(len(into))).tolist():
-        first, cells = firsts[into[row]], table.columns
-        repeat = f"repeats {cells[columns.arm][row]} in {cells[columns.round][row]}"
-        repeat += f" from line {table.lines[first]}"
-        if any(cells[name][row] != cells[name][first] for name in columns.results()):
-            problem = f"{repeat}, with other figures. Delete the wrong row, or add the two up."
-            raise table.error(row, columns.round, problem)
-        doubts.setdefault("repeat", str(table.error(row, columns.round, f"{repeat}. {_ONCE}")))
-    return table.only(sorted(firsts.tolist())), segments, doubts
+
+def _without_idle_results(table: Table, columns: Columns) -> Table:
+    """A row that counts nobody has no results, be they `#DIV/0!` or a late conversion."""
+    if not (count := columns.trials or columns.count):
+        return table
+    is_idle = (table.numbers(count, whole=True) == 0).tolist()
+    results = {
+        name: ["0" if idle else x for idle, x in zip(is_idle, table.columns[name], strict=True)]
+        for name in columns.results()
+    }
+    return replace(table, columns=table.columns | results)
 
 
 def _is_running(
@@ -114,10 +106,14 @@ def _is_running(
     traffic: Floats = np.bincount(times.places, rows.amounts.size).astype(float)
     if rounds.per_arm:
         traffic /= np.bincount(times.places)
-    if not rising or (traffic[-1] < _ORDINARY * traffic[0] and rising < _SURELY_RUNNING):
+    if not rising:
         return False
     planned = rounds.total or rounds.per_arm or 1
     steps = np.diff(traffic, prepend=0) / planned
+    if steps[0] > _ORDINARY and rising > 2 and 1 / _ORDINARY < steps[1:].mean() < _ORDINARY:
+        return True  # the export begins in the middle of the test
+    if traffic[-1] < _ORDINARY * traffic[0] and rising < _SURELY_RUNNING:
+        return False
     if np.all((steps > 1 / _ORDINARY) & (steps < _ORDINARY)):
         return True
     if traffic.max() < _ORDINARY * traffic[0]:

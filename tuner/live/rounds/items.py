@@ -94,7 +94,9 @@ class ItemsDecider(RoundsDecider):
 
         used = scores[np.arange(met) < counts.sum(axis=0)[:, None]]
         missing = self._missing(run)
+        measure = self.setup.column("reward")
         doubts = log.doubts | dict(item_doubts(tuned, len(log.items)))
+        doubts.update(log.order_doubts(run.wanted) if missing and not run.rounds else [])
         for row, score in log.extremes if tuned.covers else []:
             assert tuned.covers
             doubts.update(checks.range_doubts(tuned.covers, score, log.file.place(row)))
@@ -119,5 +121,6 @@ class ItemsDecider(RoundsDecider):
                 "missing": [{"arm": self.arms[a], "item": log.items[i]} for a, i in missing],
                 "samples_logged": int(np.count_nonzero(~np.isnan(log.scores))),
                 "item_count": len(log.items),
+                "measure": None if measure == "reward" else measure,
             },
         )

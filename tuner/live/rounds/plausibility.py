@@ -8,7 +8,10 @@ import numpy as np
 from tuner.core.arrays import Floats
 from tuner.live.checks import Doubts
 from tuner.live.rounds.intervals import boundary
+from tuner.live.setup import Setup
 from tuner.settings.tuned import CoveredScenario, Tuned
+from tuner.tables.columns import Columns
+from tuner.tables.vocabulary import SMALLER_IS_BETTER, suggests
 
 _FALSE_ALARMS = 0.005  # of whole experiments, for each of the two tests of the split
 _WEEK = 7
@@ -49,11 +52,14 @@ def traffic_doubts(tuned: Tuned, counts: Floats) -> Doubts:
     # The first rounds may all fall on a weekend.
     factor = 1.5 if len(sizes) >= _WEEK else 2 if len(sizes) > 2 else 3
     if covered and not min(covered) / factor <= sizes.mean() <= max(covered) * factor:
+        is_growing = bool(sizes.mean() > max(covered) and np.all(np.diff(sizes) > 0))
         yield (
             "traffic",
             f"The traffic is {sizes.mean():,.0f} a {tuned.rounds.name}"
             f"{' for each arm' * bool(tuned.rounds.per_arm)}, but the certificate is for "
-            f"{_span(min(covered), max(covered), ',.0f')}. {_ADVICE}",
+            f"{_span(min(covered), max(covered), ',.0f')}. {_ADVICE}"
+            + " If the rows are running totals, add --cumulative."
+            * is_growing,
         )
 
 
@@ -72,6 +78,17 @@ def reward_doubts(tuned: Tuned, counts: Floats, means: Floats, variance: float) 
             "noise",
             f"The rewards have noise {math.sqrt(variance):.3g}, but the certificate is for at most "
             f"{tuned.covers.noise:.3g}. {_ADVICE}",
+        )
+
+
+def direction_doubts(tuned: Tuned, columns: Columns, setup: Setup) -> Doubts:
+    name = columns.successes or columns.measure() or ""
+    is_guessed = name not in setup.columns.values()
+    if tuned.direction == "maximize" and is_guessed and suggests(name, SMALLER_IS_BETTER):
+        yield (
+            "direction",
+            f"This rule looks for the most {name}. If that is what you want, name the column to "
+            "say so. If not, name the right one, or tune with `direction: minimize`.",
         )
 
 

@@ -16,6 +16,7 @@ from tuner.tables.dates import is_date
 from tuner.tables.guessing import readings, round_column
 from tuner.tables.header import likely_header
 from tuner.tables.profiles import Profile
+from tuner.tables.score_columns import likely_scores
 from tuner.tables.shapes import without
 from tuner.tables.table import Table, read_whole_table
 from tuner.tables.vocabulary import role_of
@@ -25,7 +26,7 @@ _MOST_BYTES, _MOST_CHOICES = 200_000_000, 8
 
 
 def whole_log(path: Path, given: Mapping[str, Any]) -> Table | None:
-    """None while it has no rows."""
+    """None while it has no header."""
     text, named = read_text(path, _MOST_BYTES), names_in(dict(given))
     if not text.strip():
         return None
@@ -33,7 +34,7 @@ def whole_log(path: Path, given: Mapping[str, Any]) -> Table | None:
     if not "".join(text.split("\n", header.last_line)[header.last_line :]).strip(
         f" \n{header.separator}"
     ):
-        return None
+        return Table(path, header.separator, [], {name: [] for name in header.names if name})
     return read_whole_table(path, named, role_of)
 
 
@@ -49,9 +50,11 @@ def arms_named(cells: Sequence[str]) -> list[str]:
 
 def item_columns(table: Table, given: Mapping[str, Any]) -> dict[str, str]:
     found = _own_names(table, ["arm", "item", "reward"], given)
-    for key, roles in (("arm", "arm label"), ("item", "id"), ("reward", "reward successes rate")):
-        free = [name for name in table.columns if name not in found.values()]
-        fitting = [name for name in free if role_of(name) in roles.split()] or free
+    for key, roles in (("arm", "arm label"), ("item", "id"), ("reward", "")):
+        free = [Profile(table, name) for name in table.columns if name not in found.values()]
+        if key == "reward":
+            free = likely_scores([p for p in free if p.is_numeric or not p.distinct]) or free
+        fitting = [p.name for p in free if p.role in roles.split()] or [p.name for p in free]
         if key not in found and len(fitting) != 1:
             raise InputError(
                 f"Cannot tell which column of {table.path} holds the {key} "

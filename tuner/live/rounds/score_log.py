@@ -8,13 +8,16 @@ import numpy as np
 
 from tuner.errors import InputError
 from tuner.hashing import digest
+from tuner.live.checks import Doubts
 from tuner.live.log_file import LogFile, reading
 from tuner.live.rounds.recognition import arms_named, item_columns, whole_log
 from tuner.live.setup import WITHDRAWN, Setup, as_logged
 from tuner.schema import shown
+from tuner.tables.scores import with_gaps_empty
 from tuner.tables.table import Table
 
 _MOST_CELLS = 20_000_000
+_LONGEST_ITEM = 100_000  # characters; the csv module reads no cell that is much longer
 
 
 def with_names_from_log(setup: Setup) -> Setup:
@@ -65,6 +68,21 @@ class ScoreLog:
             self.file.fill(row, self._setup.column("reward"), score)
         self._enter(row, arm, item, score)
 
+    def order_doubts(self, items_a_round: int) -> Doubts:
+        """A race leaves a staircase of scores: all arms met its first items, and ever fewer the
+        later ones. Here, the first round is not complete."""
+        is_scored = ~np.isnan(self.scores)
+        counts, takers = is_scored.sum(axis=1), is_scored.sum(axis=0)
+        stairs = np.arange(len(takers)) < counts[:, None]
+        is_race = np.array_equal(is_scored[:, np.argsort(-takers)], stairs)
+        if is_race and items_a_round <= counts.min() < counts.max():
+            yield (
+                "order",
+                "The log seems to be from a race with another seed or other items, so this one "
+                "starts anew and pays for more scores. To go on with that race, give its seed and "
+                "items.",
+            )
+
     def _enter(self, row: int, arm: int, item: int, score: float) -> None:
         self.changes += 1
         self.scores[arm, item] = score
@@ -85,7 +103,8 @@ class ScoreLog:
         if not table:
             return
         column, rewards = setup.column("item"), setup.column("reward")
-        arms, scores = setup.arms_in(table), table.numbers(rewards, may_be_empty=True)
+        arms, spelt = setup.arms_in(table), table.columns[rewards]
+        scores = with_gaps_empty(table, [column]).numbers(rewards, may_be_empty=True)
         cells = zip(arms.tolist(), table.names(column), scores.tolist(), strict=True)
         for row, (arm, name, score) in enumerate(cells):
             if (item := self._places.get(name)) is None:
@@ -94,7 +113,8 @@ class ScoreLog:
             if arm == WITHDRAWN:
                 continue
             if math.isnan(score):
-                self._empty_rows[arm, item] = row
+                if not spelt[row]:  # a cell that says NaN stays, and the score gets a new row
+                    self._empty_rows[arm, item] = row
             elif math.isnan(first := self.scores[arm, item]):
                 self._enter(row, arm, item, score)
             elif first != score and not self.doubts:
@@ -108,6 +128,11 @@ def _check(items: list[str], arms: int) -> None:
     if len(items) * arms > _MOST_CELLS:
         raise InputError(
             f"{arms:,} arms on {len(items):,} items pass the limit of {_MOST_CELLS:,} scores."
+        )
+    if max(map(len, items)) > _LONGEST_ITEM:
+        raise InputError(
+            f"An item is longer than {_LONGEST_ITEM:,} characters, and the log holds it in every "
+            "row. List the items' ids instead."
         )
     name, times = Counter(items).most_common(1)[0]
     if times > 1:

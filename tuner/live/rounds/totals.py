@@ -121,12 +121,14 @@ class TotalsDecider(RoundsDecider):
             {} if is_over else dict.fromkeys(run.survivors, run.wanted),
             doubts,
             list(self._notes(kept, ~is_alive, looked_at if is_over else len(log.labels))),
+            {"measure": log.export.columns.measure() if log.export else None},
         )
 
     def _log_doubts(self, kept: list[int], stop: int, is_partial: bool) -> Doubts:
         log, name = self.log, self.rounds.name
         if log.export:
             yield from log.export.doubts.items()
+            yield from plausibility.direction_doubts(self.tuned, log.export.columns, self.setup)
         if gaps := [r for r in (log.export.timeline.after_gaps if log.export else []) if r < stop]:
             yield (
                 "gap",

@@ -7,7 +7,7 @@ import numpy as np
 
 from tuner.core.arrays import Floats
 from tuner.errors import InputError
-from tuner.live.log_file import LogFile, Version, reading
+from tuner.live.log_file import LogFile, Version, reading, spelt
 from tuner.live.rounds.export import Export, read_export
 from tuner.live.rounds.recognition import arms_named, whole_log
 from tuner.live.rounds.told import Told
@@ -15,7 +15,8 @@ from tuner.live.setup import WITHDRAWN, Setup
 from tuner.problems.terms import Rounds
 from tuner.tables.columns import RESULT_KEYS
 from tuner.tables.dates import is_date
-from tuner.tables.table import Table
+from tuner.tables.shapes import are_bare_percents
+from tuner.tables.table import Table, unambiguous
 
 _MOST_CELLS = 5_000_000  # rounds times arms
 
@@ -30,6 +31,7 @@ class TotalsLog:
         self.readings = 0  # how often the file was read anew
         self.told = 0  # so many rounds are known to be complete
         self._version: Version | None = None
+        self._table: Table | None = None
         self._adopt(self._read())
 
     def refresh(self) -> None:
@@ -79,6 +81,10 @@ class TotalsLog:
             for cells in told.as_rows(shape)
         ]
         columns = [names.get(key, key) for key in ("round", "arm", *shape)]
+        if self._table:
+            if "success_rate" in shape:
+                _spell_rates(self._table, names["success_rate"], rows, columns)
+            self._rehearse(self._table, rows, columns)
         file = LogFile(setup.log, columns, lambda _: None)
         with file.changing():
             self.refresh()
@@ -86,6 +92,25 @@ class TotalsLog:
                 raise InputError(f"{setup.log} was changed by another program just now. Try again.")
             for row in rows:
                 file.append(row)
+
+    def _rehearse(self, table: Table, rows: list[list[str | float]], columns: list[str]) -> None:
+        """Refuse rows that would spoil the log, or that it would not read as one more round."""
+        added = dict(zip(columns, zip(*rows, strict=True), strict=True))
+        cells = {
+            name: [*own, *map(spelt, added.get(name, [""] * len(rows)))]
+            for name, own in table.columns.items()
+        }
+        lines = [*table.lines, *range(table.lines[-1] + 1, table.lines[-1] + 1 + len(rows))]
+        name, label = self._rounds.name, rows[0][0]
+        try:
+            longer = replace(table, lines=lines, columns=cells)
+            labels = self._export(longer).timeline.labels
+        except InputError as error:
+            raise InputError(
+                f"{name.capitalize()} {label!r} was not added. With it: {error}"
+            ) from None
+        if len(labels) != len(self.labels) + 1:
+            raise InputError(f"The log has {name} {label!r} already. Each needs a name of its own.")
 
     def _new_label(self, label: object) -> str:
         name = self._rounds.name
@@ -103,7 +128,11 @@ class TotalsLog:
             return None
         with reading(path) as self._version:
             table = whole_log(path, self.setup.columns) if self._version else None
-        return read_export(table, self.setup.columns, self._rounds) if table else None
+        self._table = table = table if table and table.lines else None
+        return self._export(table) if table else None
+
+    def _export(self, table: Table) -> Export:
+        return read_export(table, self.setup.columns, self._rounds, self.setup.arms)
 
     def _adopt(self, export: Export | None) -> None:
         if not self.setup.arms:
@@ -130,3 +159,13 @@ class TotalsLog:
         self.export, self.labels = export, labels
         self.totals, self._lines = totals.reshape(*shape, 3), lines.reshape(shape)
         self.readings += 1
+
+
+def _spell_rates(
+    table: Table, column: str, rows: list[list[str | float]], columns: list[str]
+) -> None:
+    """In percent, if the log's own are."""
+    sign, place = "%" * any("%" in cell for cell in table.columns[column]), columns.index(column)
+    if sign or are_bare_percents(table, column):
+        for row in rows:
+            row[place] = unambiguous(round(100 * float(row[place]), 12)) + sign

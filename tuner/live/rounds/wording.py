@@ -8,6 +8,7 @@ State = dict[str, Any]  # as `peek` gives it
 Row = dict[str, Any]  # one of its `estimates`
 
 _MOST_NAMED, _MOST_ROWS = 5, 8  # arms
+_USUAL_ACCURACY = 0.9
 
 
 class Wording:
@@ -74,7 +75,8 @@ class Wording:
         """What the headline does and does not mean."""
         state = self.state
         if state["status"] == "done" and self.rows:
-            return [*(self._against_the_control() if state["control"] else self._of_the_best())]
+            claims = self._against_the_control() if state["control"] else self._of_the_best()
+            return [*claims, *self._how_sure()]
         if state["status"] != "continue":
             return []
         sentences = ["Wait for the rule's decision: a lead so far may be chance."] * bool(self.rows)
@@ -105,10 +107,11 @@ class Wording:
             "between their means"
         )
         unit = ", in percentage points" * bool(self.points)
+        measure = f"Means are of {state['measure']}. " * bool(state["measure"])
         return (
-            f"Differences are from {state['reference']}{unit}. Each compares two arms {scope}. "
-            f"With {state['confidence'] * 100:.4g}% confidence, all the intervals hold at once, "
-            "however often you look."
+            f"{measure}Differences are from {state['reference']}{unit}. Each compares two arms "
+            f"{scope}. With {state['confidence'] * 100:.4g}% confidence, all the intervals hold at "
+            "once, however often you look."
         )
 
     def for_terminal(self) -> str:
@@ -172,6 +175,14 @@ class Wording:
             f"This does not show that the arms are equal. The rule looks for {aim}, and may well "
             "miss a smaller one."
         )
+
+    def _how_sure(self) -> Iterator[str]:
+        """A rule for a small budget is certified for whatever accuracy it has."""
+        if (accuracy := self.state["confidence"]) < _USUAL_ACCURACY:
+            yield (
+                f"This rule is meant to be right only {math.floor(round(accuracy * 100, 6))}% of "
+                "the time, so its answer may well be wrong."
+            )
 
     def _of_the_best(self) -> Iterator[str]:
         state, count = self.state, len(self.state["chosen"])
