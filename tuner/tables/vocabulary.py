@@ -12,8 +12,8 @@ ROLES = {
     "allocation split =weight =share =age =year =zip =seed standardfehler",
     "sd": "sd std stdev stddev deviation sigma standardabweichung stdabw ecart desviacion desvio",
     "variance": "variance =var varianz varianza variancia",
-    "rate": "rate ctr cvr =cr accuracy proportion konversionsrate conversionrate klickrate quote "
-    "taux tasa taxa tasso конверсия 转化率",
+    "rate": "rate ctr cvr =cr =acc accuracy proportion konversionsrate conversionrate klickrate "
+    "quote taux tasa taxa tasso конверсия 转化率",
     "mean": "mean avg average per arpu mittelwert durchschnitt moyenne moyen =media promedio "
     "gemiddelde среднее 平均",
     "arm": "arm variant variation treatment variante variacion variacao wariant variantti "
