@@ -270,3 +270,60 @@ def test_a_day_that_is_there_twice_is_pointed_out():
         f"date,variant,users,orders / {day} / 2026-03-03,A,70,7 / 2026-03-03,B,75,7 / {day}"
     )
     assert any(doubt.startswith("Line 6 repeats line 2") for doubt in found.doubts)
+
+
+def visits(header, row):
+    return " / ".join(
+        [header, *(row(k, "AB"[k % 2], int(k in (0, 1, 3, 5, 2, 7, 9, 11))) for k in range(40))]
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "variant,visitors,Conv. % / A,1000,10 / B,2000,30",
+        "variant,visitors,conversion / A,1000,10.0% / B,2000,30.0%",
+        "variant,clicked,no_click / A,10,90 / B,30,70",
+        "model,thumbs_up,thumbs_down / A,10,90 / B,30,70",
+        "variant,total_users,paying_users / A,100,10 / B,100,30",
+        "variant,visitors,conversions / A,100,10 / B,100,30 / Average,100,20",
+        visits("order_number,variant,y", lambda k, arm, won: f"{5000 + 3 * k},{arm},{won}"),
+        visits("time,variant,y", lambda k, arm, won: f"{1772400000 + 37 * k},{arm},{won}"),
+        visits(
+            "country,split,converted",
+            lambda k, arm, won: f"{['fr', 'de', 'us'][k % 3]},{arm},{won}",
+        ),
+    ],
+    ids=lambda text: text.partition(" / ")[0],
+)
+def test_values_correct_what_a_name_suggests(text):
+    assert means(read(text)) == RATES
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            "Group,N,Mean,Std. Error Mean / A,400,3.1,0.05 / B,400,3.2,0.06",
+            "needs a count, and an sd",
+        ),
+        (
+            "variant,converted,count / A,0,950 / A,1,50 / B,0,930 / B,1,70",
+            "each value of converted",
+        ),
+        (
+            visits("price,variant,bought", lambda k, arm, won: f"9.9{k % 2},{arm},{won}"),
+            "--reward bought",
+        ),
+    ],
+    ids=["standard error", "frequencies", "price"],
+)
+def test_a_name_alone_does_not_settle_a_reading(text, words):
+    with pytest.raises(InputError, match=words):
+        read(text)
+
+
+def test_a_footer_is_left_out_but_an_arm_may_be_called_mean():
+    found = read("run,control,test / 1,10,14 / 2,12,18 / 3,11,16 / Mean,11,16 / SD,1,2")
+    assert found.rows.by_arm()[1].size.tolist() == [3, 3]
+    assert "mean" in means(read("model,n,correct / max,100,60 / first,100,50 / mean,100,70"))

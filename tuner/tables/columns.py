@@ -48,12 +48,16 @@ class Columns(Schema):
         """Whether a row stands for many observations."""
         return not (self.reward or self.rewards)
 
+    @property
+    def has_standard_names(self) -> bool:
+        return self.results() == [*self.shape]
+
     def results(self) -> list[str]:
         return names_in({key: getattr(self, key) for key in RESULT_KEYS})
 
     def measure(self) -> str | None:
         """What a mean is of, if the table has its own words for that."""
-        if self.results() == [*self.shape]:
+        if self.has_standard_names:
             return None
         if self.successes:
             return f"{self.successes} ÷ {self.trials}"

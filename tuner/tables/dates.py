@@ -32,7 +32,7 @@ _DATE = re.compile(
     r"(?:\w+\.?,? )?(?:"  # after a weekday
     r"\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?|\d\d?([-/.]) ?\d\d?\1 ?\d\d(?:\d\d)?|\d\d?:\d\d"
     r"|\d\d?/\d\d?$|\d\d?\.\d\d?\.$|\d\d?月\d\d?日|20\d\d[01]\d[0-3]\d$|20\d\d-W?\d\d$"
-    rf"|\d\d?\w{{0,2}}\.?[ -]{_MONTH}|{_MONTH}\.? \d\d?(?!\d)"
+    rf"|\d\d?\w{{0,2}}\.?[ -]{_MONTH}|{_MONTH}\.?[ -]\d\d?(?!\d)"
     rf"|\d\d?\.? ?(?:de )?{_ANY_MONTH}\.? ?(?:de )?\d{{4}}"
     r").*",
     re.IGNORECASE,
@@ -47,6 +47,10 @@ _WITHOUT_YEAR = re.compile(r"\D*\d\d?(?:/\d\d?)?\D*")
 
 def is_date(cell: str) -> bool:
     return bool(_DATE.fullmatch(cell))
+
+
+def is_time_of_day(cell: str) -> bool:
+    return bool(re.match(r"\d\d?:\d\d", cell))
 
 
 def round_numbers(cells: Sequence[str]) -> Integers:
@@ -121,7 +125,7 @@ def _in_english(date: str) -> str:
 
 def _in_year(date: str, year: int) -> str:
     day = re.sub(r"^\D+(?=\d+/)", "", date)  # without a weekday
-    return f"{day}/{year}" if "/" in day else f"{day} {year}"
+    return f"{day}/{year}" if "/" in day else f"{day.replace('-', ' ')} {year}"
 
 
 def _across_new_year(times: NDArray[np.datetime64], length: int) -> NDArray[np.datetime64]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tuner.tables.cells import plain
 from tuner.tables.columns import RESULT_KEYS, names_in
+from tuner.tables.dates import is_time_of_day
 from tuner.tables.layouts import MOST_TO_COMBINE, NO_RESULTS, Layout, Reading
 from tuner.tables.profiles import Profile
 from tuner.tables.vocabulary import ARM_NAME, SCALES, role_of, suggests
@@ -54,6 +55,8 @@ def _layout(arm: Profile, profiles: list[Profile], free: list[Profile]) -> Layou
 def _columns_per_arm(free: list[Profile]) -> list[Profile]:
     """Those that could each hold an arm's rewards, unless names speak against it."""
     numeric = [p for p in free if p.is_numeric and p.role not in NO_RESULTS]
+    if any(plain(p.name) == "control" for p in numeric):  # then "test" is an arm too
+        numeric = [p for p in free if p in numeric or (p.is_numeric and plain(p.name) == "test")]
     if len(numeric) < 2 or any(p.role == "arm" and not p.is_numeric for p in free):
         return []
     found = [p for p in numeric if not p.counts_up([""] * len(p.cells))]
@@ -74,6 +77,7 @@ def _are_alike(columns: list[Profile]) -> bool:
 def round_column(profiles: list[Profile], arms: list[str]) -> Profile | None:
     """The column of days or rounds, if there is one."""
     named = [p for p in profiles if p.role == "round"]
+    named = [p for p in named if not is_time_of_day(p.cells[0])] or named
     repeating = (p for p in profiles if not p.role and p.distinct < len(arms))
     found = named or [p for p in repeating if p.is_numeric and p.counts_up(arms)]
     return found[0] if len(found) == 1 else max(found, key=lambda p: p.distinct, default=None)
@@ -87,7 +91,7 @@ def arm_columns(free: list[Profile]) -> list[Profile]:
     codes = [p for p in varied if p in words or (p.distinct <= 50 and p.is_count)]
     found = (
         [p for p in free if p.role == "arm" and (p in codes or not p.is_numeric)]
-        or [p for p in codes if p.role == "label"]
+        or [p for p in codes if p.role == "label" or (p in words and _names_arms(p))]
         or [p for p in words if p.role not in NO_RESULTS]
         or [p for p in words if p.role == "group"]
         or [p for p in words if p.role == "id" and any(x.role == "trials" for x in free)]
@@ -96,6 +100,22 @@ def arm_columns(free: list[Profile]) -> list[Profile]:
     found = [p for p in found if p.distinct < len(p.cells) or p.role] or found
     found.sort(key=lambda p: p.is_numeric)  # of a variant's name and its id, the name
     return [p for k, p in enumerate(found) if not any(map(p.splits_like, found[:k]))]
+
+
+def _names_arms(column: Profile) -> bool:
+    """Whether it holds A and B, or control and treatment, whatever it is called."""
+    return column.distinct <= 5 and all(suggests(cell, ARM_NAME) for cell in {*column.cells})
+
+
+def counted_values(profiles: list[Profile]) -> Profile | None:
+    """In a table of how often each arm gave each value: the column of the values."""
+    kinds = [p for p in profiles if p.role != "trials"]
+    if len(profiles) != 3 or len(kinds) != 2:
+        return None
+    values = [p for p in kinds if p.is_numeric and p.role not in (*NO_RESULTS, "arm", "label")]
+    cells = len({*zip(kinds[0].cells, kinds[1].cells, strict=True)})
+    is_grid = cells == len(kinds[0].cells) >= 0.8 * kinds[0].distinct * kinds[1].distinct
+    return values[0] if values and is_grid and min(p.distinct for p in kinds) > 1 else None
 
 
 def is_sideways(arms: list[str]) -> bool:

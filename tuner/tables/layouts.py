@@ -23,12 +23,13 @@ import numpy as np
 from tuner.tables.cells import plain
 from tuner.tables.columns import RESULT_KEYS, SHAPES
 from tuner.tables.profiles import Profile
-from tuner.tables.vocabulary import SCALES, STARS, suggests
+from tuner.tables.vocabulary import MONEY, SCALES, STARS, is_a_burden, suggests
 
 NO_RESULTS = ("aside", "id", "round", "group")
 MOST_TO_COMBINE = 8  # columns for one purpose
 _RATE_ROUNDING = 0.0051  # of a rate in whole percents
-_FAR_ABOVE_ITS_SD = 50  # times; revenue that large is a day's, and not a visitor's
+_MANY_ROWS = 20
+_FAR_ABOVE_ITS_SD = 5  # times; revenue that large is a day's, and not a visitor's
 
 
 class Reading(NamedTuple):
@@ -175,10 +176,16 @@ class Layout:
             return []  # a row per arm holds a summary, which says nothing of the noise
         roles = ("successes", "failures", "reward", "mean", "rate")
         found = [p for p in self.numeric if p.role in roles]
-        found = found or [p for p in self._called(None) if not p.is_serial and p.distinct > 1]
+        unnamed = [p for p in self._called(None) if not p.is_serial and p.distinct > 1]
+        # An order number is no order, and a price or a time may only stand beside the outcome.
+        found = [p for p in found if not _could_be_numbering(p)] or unnamed or found
+        if all(is_a_burden(p.name) for p in found):
+            found += [p for p in unnamed if p.is_fraction and p not in found]
         return [Reading({"reward": p.name}, self._is_surely_a_reward(p)) for p in found]
 
     def _is_surely_a_reward(self, column: Profile) -> bool:
+        if _could_be_numbering(column):
+            return False
         if column.role in ("successes", "failures", "rate"):  # a day's would need its visitors
             return column.is_binary or not self.is_totalled
         could_be_ids = column.is_count and 2 * column.distinct > len(column.cells) > 4
@@ -202,11 +209,19 @@ def _is_ratio(rate: Profile, successes: Profile, trials: Profile) -> bool:
     return any(not np.any(abs(rate.values / scale - ratio) > slack) for scale in (1, 100))
 
 
+def _could_be_numbering(column: Profile) -> bool:
+    """Large amounts may all differ too, but they come in no order."""
+    if len(column.cells) < _MANY_ROWS or not column.is_serial:
+        return False
+    steps = np.diff(column.values)
+    return column.role != "reward" or bool(np.all(steps > 0) or np.all(steps < 0))
+
+
 def _could_be_a_sum(mean: Profile, sd: Profile | None) -> bool:
     if mean.role == "mean":
         return False
     is_large = sd and np.nanmin(mean.values) > _FAR_ABOVE_ITS_SD * np.nanmax(sd.values)
-    return bool(is_large or suggests(mean.name, "total sum summe"))
+    return bool((is_large and suggests(mean.name, MONEY)) or suggests(mean.name, "total sum summe"))
 
 
 def _could_be_an_amount(won: Profile, size: Profile) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,10 +15,11 @@ from tuner.errors import InputError
 from tuner.tables.cells import Number, read_number
 from tuner.tables.dates import is_date
 from tuner.tables.table import Table
-from tuner.tables.vocabulary import role_of
+from tuner.tables.vocabulary import PERCENT, role_of
 
 _LONG = 200_000  # rows
 _SAMPLE = 1000  # cells that decide a column's kind
+_TIMESTAMP = re.compile(r"1[5-9]\d{8}(\d{3}|\.\d+)?")  # in seconds or milliseconds since 1970
 
 
 @dataclass(eq=False)
@@ -41,7 +43,10 @@ class Profile:
             return role
         if self._filled and 2 * sum(map(is_date, self._filled)) > len(self._filled):
             return "round"
-        return role or ("rate" if "%" in self.name or "%" in self._units else None)
+        if role != "round" and self._filled and all(map(_TIMESTAMP.fullmatch, self._filled)):
+            return "id"
+        is_percent = PERCENT.search(self.name) or "%" in self._units
+        return "rate" if is_percent and role in (None, "successes", "failures") else role
 
     @cached_property
     def is_numeric(self) -> bool:

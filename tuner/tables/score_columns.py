@@ -1,6 +1,5 @@
 """Which columns of a table of scores hold what."""
 
-import re
 import shlex
 import statistics
 from collections.abc import Sequence
@@ -9,20 +8,16 @@ from typing import Any
 import numpy as np
 
 from tuner.errors import InputError
-from tuner.tables.cells import plain, read_number
+from tuner.tables.cells import read_number
 from tuner.tables.columns import as_options
 from tuner.tables.guessing import arm_columns
 from tuner.tables.layouts import NO_RESULTS
 from tuner.tables.profiles import Profile
 from tuner.tables.table import Table
-from tuner.tables.vocabulary import ABOUT_AN_ITEM, EXPENSE, SMALLER_IS_BETTER, SUMMARY, suggests
+from tuner.tables.vocabulary import ABOUT_AN_ITEM, EXPENSE, is_a_burden, is_summary, suggests
 
 _MOST_COMMANDS = 8
 _RESULTS = ("reward", "successes", "failures", "rate", "mean")
-
-
-def is_summary(name: str) -> bool:
-    return len(name) < 30 and bool(re.fullmatch(SUMMARY, plain(name).rstrip(":.")))
 
 
 def score_columns(table: Table, label: str | None) -> tuple[list[str], list[str]]:
@@ -96,7 +91,7 @@ def long_keys(table: Table, given: dict[str, Any], command: Sequence[str]) -> di
 def likely_scores(numeric: list[Profile]) -> list[Profile]:
     """A name such as `score` rules out unknown names. One such as `cost` does not."""
     named = [p for p in numeric if p.role in _RESULTS]
-    if not all(suggests(p.name, SMALLER_IS_BETTER) for p in named):
+    if not all(is_a_burden(p.name) for p in named):
         return [p for p in numeric if p in named or p.is_fraction]
     found = [p for p in numeric if p in named or not (p.role in NO_RESULTS or p.is_serial)]
     return [p for p in found if not suggests(p.name, ABOUT_AN_ITEM)] or found

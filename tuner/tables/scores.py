@@ -12,9 +12,10 @@ from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.schema import AnyCase, Mistake, Schema, Text, shown
 from tuner.tables.cells import read_number
-from tuner.tables.score_columns import is_summary, score_columns
+from tuner.tables.score_columns import score_columns
 from tuner.tables.shapes import numbered
 from tuner.tables.table import Table, read_whole_table
+from tuner.tables.vocabulary import is_summary
 
 _NO_SCORE = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—"}
 _ROUNDING = 0.0051  # of a mean with two decimals

@@ -1,6 +1,5 @@
 """Reads a table of any shape into the same rows: whose, when, how many, their mean and spread."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,8 +11,7 @@ from tuner.errors import InputError
 from tuner.tables.columns import Columns
 from tuner.tables.dates import round_numbers
 from tuner.tables.table import Table
-
-_PERCENT = re.compile(r"%|pct|percent|prozent", re.IGNORECASE)
+from tuner.tables.vocabulary import PERCENT
 
 
 class Amounts(NamedTuple):
@@ -161,7 +159,7 @@ def read_rates(table: Table, column: str) -> Floats:
 
 
 def are_bare_percents(table: Table, column: str) -> bool:
-    return bool(_PERCENT.search(column)) and not any("%" in cell for cell in table.columns[column])
+    return bool(PERCENT.search(column)) and not any("%" in cell for cell in table.columns[column])
 
 
 def _summary(table: Table, count: str, mean: str, columns: Columns) -> Amounts:

@@ -35,6 +35,9 @@ def whole_dates(table: Table, column: str) -> list[str]:
     days = table.names(column)
     parts = {plain(name): cells for name, cells in table.columns.items() if name != column}
     months, years = parts.get("month"), parts.get("year")
+    if months and not months[0].isdecimal() and all(map(str.isdecimal, days)):
+        dates = [" ".join(date) for date in zip(days, months, *filter(None, [years]), strict=True)]
+        return dates if _in_days([*{*dates}]) is not None else days
     if not months or not all(re.fullmatch(r"\d\d?", cell) for cell in {*days, *months}):
         return days
     # A later month has lower days, unless they are counted from the start of the test.

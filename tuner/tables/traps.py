@@ -8,14 +8,15 @@ from tuner.core.arrays import Floats, Integers
 from tuner.tables.cells import read_number
 from tuner.tables.columns import Columns
 from tuner.tables.dates import is_date, round_numbers
+from tuner.tables.profiles import Profile
 from tuner.tables.shapes import Rows, numbered, previous_rows, read_amounts, without
 from tuner.tables.table import Table
-from tuner.tables.vocabulary import ALL, ARM_NAME, TOTAL, role_of, suggests
+from tuner.tables.vocabulary import ALL, ARM_NAME, TOTAL, is_summary, role_of, suggests
 
 Marks = dict[str, list[str]]  # by column, the cells that mark rows
 
 _LONGEST_TOTAL_LABEL = 3  # words; a caption may well hold "total"
-_ENDS = 2500
+_ENDS, _SUMMARY_ROWS = 2500, 4
 _STEPS_PER_CORRECTION = 8  # a running total may be corrected downwards now and then
 _CHANGED_SPLIT = 1.25  # by this factor, an arm's share has changed by more than chance
 
@@ -29,9 +30,25 @@ def named_totals(table: Table, labels: list[str]) -> Marks:
         ends = dict.fromkeys(column[:_ENDS] + column[-_ENDS:])
         cells = ends if len(ends) > _ENDS else dict.fromkeys(column)
         found = [cell for cell in cells if is_total(cell, name, cells)]
+        found += [cell for cell in _footers(table, name) if cell not in found]
         if found and (len(cells) > len(found) + 1 or any(map(is_date, cells))):
             marks[name] = found
     return marks
+
+
+def _footers(table: Table, label: str) -> list[str]:
+    """Such as Mean and SD under numbered rows. An arm may be called "mean", so among names the row
+    must also be the average of those above it."""
+    column = table.columns[label]
+    found = [x for x in column[-_SUMMARY_ROWS:] if is_summary(x) and column.count(x) == 1]
+    if not found or read_number(column[0]) or is_date(column[0]):
+        return found
+    row = column.index(found[0])
+    numbers = [p.values for name in table.columns if (p := Profile(table, name)).is_numeric]
+    is_average = row > 1 and all(
+        abs(x[row] - x[:row].mean()) <= 1e-2 * abs(x[row]) for x in numbers
+    )
+    return found if is_average else []
 
 
 def is_total(cell: str, column: str, others: Container[str]) -> bool:

@@ -12,7 +12,7 @@ from tuner.errors import InputError
 from tuner.schema import Mistake
 from tuner.tables import traps
 from tuner.tables.columns import RESULT_KEYS, Columns, as_options, names_in
-from tuner.tables.guessing import is_sideways, readings, round_column
+from tuner.tables.guessing import counted_values, is_sideways, readings, round_column
 from tuner.tables.profiles import Profile
 from tuner.tables.shapes import Rows, numbered, read_rows, without
 from tuner.tables.table import Table, read_whole_table
@@ -63,6 +63,9 @@ def _understand(whole: Table, given: dict[str, Any], command: Sequence[str]) -> 
     notes = [_left_out(whole, name, cell) for name, cells in skip.items() for cell in cells]
     if not any(map(role_of, columns.results())) and columns.trials and "trials" not in given:
         notes.append("The columns were told apart by their values alone, so check the means.")
+    elif columns.successes and "trials" not in given and role_of(str(columns.trials)) != "trials":
+        counts = shlex.join(as_options({"counts": {columns.trials: 0, columns.successes: 1}}))
+        notes.append(f"If {columns.trials} counts only the failures, add {counts}.")
 
     if summed:
         table = without(whole, skip)
@@ -99,6 +102,12 @@ def _only_reading(
 ) -> dict[str, Any]:
     if "arm" not in given and any(is_sideways(p.cells) for p in profiles[:1]):
         raise InputError(f"{table.path} has a row for each measure. Give each a column instead.")
+    if given.keys().isdisjoint(RESULT_KEYS) and (values := counted_values(profiles)):
+        raise InputError(
+            f"{table.path} seems to count how often each arm gave each value of {values.name}. "
+            "Give each arm one row, with a column of counts for each value, and name those with "
+            "--counts like no=0,yes=1."
+        )
     found = readings(profiles, given)
     if len(found) == 1 and found[0].is_sure:
         return found[0].keys

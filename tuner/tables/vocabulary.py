@@ -3,20 +3,24 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
+
+from tuner.tables.cells import plain
 
 # The first role that has the whole name wins, or else the first that has one of its words.
-# A word marked = counts only as the whole name. Case, accents and a plural s make no difference.
+# A word marked = counts only as the whole name, and _ joins two words.
+# Case, accents and a plural s make no difference.
 ROLES = {
     "aside": "lift uplift improvement significance confidence ci pvalue =p_value se sem stderr "
-    "=standard_error =std_error =std_err =precision median =min =max p50 p90 p95 p99 lower upper "
+    "standard_error std_error std_err =precision median =min =max p50 p90 p95 p99 lower upper "
     "allocation split =weight =share =age =year =zip =seed standardfehler",
     "sd": "sd std stdev stddev deviation sigma standardabweichung stdabw ecart desviacion desvio",
-    "variance": "variance =var varianz varianza variancia",
+    "variance": "variance var varianz varianza variancia",
     "rate": "rate ctr cvr =cr =acc accuracy proportion konversionsrate conversionrate klickrate "
     "quote taux tasa taxa tasso конверсия 转化率",
     "mean": "mean avg average per arpu mittelwert durchschnitt moyenne moyen =media promedio "
     "gemiddelde среднее 平均",
-    "arm": "arm variant variation treatment variante variacion variacao wariant variantti "
+    "arm": "arm variant variation treatment treated variante variacion variacao wariant variantti "
     "вариант バリアント パターン 变体",
     "label": "caption prompt option creative headline version bucket condition model group "
     "candidate cohort =name gruppe groupe grupo gruppo groep grupa versao версия группа 版本",
@@ -31,11 +35,12 @@ ROLES = {
     "latency duration time ms seconds loss umsatz betrag wert ergebnis dauer kosten latenz revenu "
     "montant ingreso importe receita valor ricavi omzet выручка",
     "failures": "failure failed not non unconverted =no =false =losses =misses =incorrect "
+    "no_click no_conversion no_purchase ignored thumbs_down downvote dislike "
     "misserfolge echec fracaso",
     "successes": "successes success conversion converted converter conv click clicked win signup "
     "purchase purchased buyer order open opened correct passed install error bounce churned "
-    "transaction subscription booking registration download "
-    "retained lead sale =yes =true konversion konversionen klick kaufe bestellungen erfolge "
+    "transaction subscription booking registration download paying thumbs_up upvote "
+    "=likes retained lead sale =yes =true konversion konversionen klick kaufe bestellungen erfolge "
     "clic clique achat commande conversiones conversoes conversioni conversie compra pedido "
     "acquisti konwersje konverteringar конверсии клики покупки コンバージョン 转化",
     "trials": "trial impression view pageview visitor visit session user sent shown attempt "
@@ -51,7 +56,8 @@ SMALLER_IS_BETTER = (
     "mse rmse mae wer perplexity latenz dauer kosten ladezeit fehler latence duree cout erreur "
     "latencia tiempo costo coste errores"
 )
-EXPENSE = "cost price usd latency duration second token"
+EXPENSE = "cost price spend usd latency duration second token"
+MONEY = "revenue amount spend profit sales umsatz betrag revenu montant ingreso receita omzet"
 DAYS = "day tag jour dia giorno dag dzien день"
 RUNNING = "cumulative cum cumul running kumuliert kumulativ cumule acumulado"
 TOTAL = (
@@ -68,9 +74,12 @@ ABOUT_AN_ITEM = (
     "=expected_answer =ground_truth =solution =difficulty =level =length =tokens =n_tokens =seed "
     "=fold =split =topic =category =weight =year"
 )
-ARM_NAME = "control treatment variant variation baseline challenger holdout arm =old =new =a =b =c"
+ARM_NAME = (
+    "control treatment variant variation baseline challenger holdout arm =old =new =test =a =b =c"
+)
 # Ratings whose order is known, worst first. They are worth 1, 2, 3.
 SCALES = [("unfunny", "somewhat funny", "funny"), ("bad", "ok", "good")]
+PERCENT = re.compile(r"%|pct|percent(?!ile)|prozent", re.IGNORECASE)
 STARS = re.compile(r"(?:(?:stars?|ratings?) ?)?(\d{1,2})(?:[ -]?(?:stars?|sterne?|★))?")
 
 
@@ -84,7 +93,17 @@ def suggests(name: str, listed: str) -> bool:
     wholes, parts = _entries(listed)
     words = _words(name)
     singular = [word.removesuffix("s") for word in words]
-    return "_".join(words) in wholes or not parts.isdisjoint([*words, *singular])
+    pairs = ["_".join(pair) for pair in pairwise(singular)] + ["_".join(x) for x in pairwise(words)]
+    return "_".join(words) in wholes or not parts.isdisjoint([*words, *singular, *pairs])
+
+
+def is_summary(name: str) -> bool:
+    return len(name) < 30 and bool(re.fullmatch(SUMMARY, plain(name).rstrip(":.")))
+
+
+def is_a_burden(name: str) -> bool:
+    """Such a column often stands beside the one that matters."""
+    return suggests(name, SMALLER_IS_BETTER) or suggests(name, EXPENSE)
 
 
 @lru_cache

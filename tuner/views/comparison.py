@@ -15,7 +15,7 @@ EVEN_SPLIT = "the best even split with the same guarantee"
 CORRECTION = "Where a saving is given, the rival's cost is corrected to the winner's accuracy."
 
 _DEVIATIONS = 1.96  # of a 95% interval
-_NOTICEABLE = 0.01  # as a difference in accuracy
+_NOTICEABLE = 0.03  # as a correction of a cost
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Saving:
     @property
     def _correction(self) -> str:
         """The second cost is not the one that was measured with the second accuracy."""
-        if abs(self.accuracies[0] - self.accuracies[1]) < _NOTICEABLE:
+        if math.isclose(self.rival.point["cost"], self.costs[1], rel_tol=_NOTICEABLE):
             return ""
         measured, corrected = map(self.unit.amount, (self.rival.point["cost"], self.costs[1]))
         return f" That rival took {measured}; {corrected} is an estimate for the winner's accuracy."

@@ -73,6 +73,7 @@ def test_the_order_of_rows_and_the_spelling_of_dates_change_nothing(form):
     "form",
     [
         "%b %d",
+        "%b-%d",
         "%d-%b",
         "%m/%d",
         "%a %d/%m",
@@ -101,8 +102,9 @@ def test_days_stay_in_order_across_new_year(form):
     ]
 
 
-def test_a_date_may_have_a_column_for_each_part():
-    rows = lines(lambda date: f"{date.year},{date.month},{date.day}")
+@pytest.mark.parametrize("form", ["%Y,%m,%d", "%Y,%B,%d"])
+def test_a_date_may_have_a_column_for_each_part(form):
+    rows = lines(lambda date: date.strftime(form))
     assert same(state(rows, "year,month,day,variant,visitors,conversions"), state(lines()))
 
 
@@ -370,3 +372,25 @@ def test_a_listed_arm_is_never_taken_for_a_total():
     rows, arms = ["1,red,3000,130", "1,blue,1500,70", "1,green,1500,60"], ["red", "blue", "green"]
     with pytest.warns(tuner.InputWarning, match="even split"):
         assert state(rows, arms=arms, control="red")["samples_used"] == 6000
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"), [("hour", ["09:00", "15:00"]), ("app_version", [5.1, 5.2])]
+)
+def test_hours_and_versions_are_segments(column, cells):
+    def rows(days):
+        parts = halves(lines(days=days)).values()
+        return [f"{row},{cell}" for cell, part in zip(cells, parts, strict=True) for row in part]
+
+    for days in ([0], range(5)):
+        assert same(state(rows(days), f"{HEADER},{column}"), state(lines(days=days)))
+
+
+def test_told_rounds_are_never_taken_for_running_totals():
+    experiment = tuner.Experiment(ab_test(), "log.csv", arms=WON, control="A")
+    for n in (2000, 4000, 2000):
+        experiment.tell_round({arm: {"successes": n // 22, "trials": n} for arm in WON})
+        if n == 4000:
+            with pytest.raises(tuner.InputError, match="cumulative=True or False"):
+                tuner.Experiment(ab_test(), "log.csv", control="A")
+    assert experiment.peek()["samples_used"] == 24_000

@@ -114,11 +114,15 @@ def _is_running(
         return True  # the export begins in the middle of the test
     if traffic[-1] < _ORDINARY * traffic[0] and rising < _SURELY_RUNNING:
         return False
-    if np.all((steps > 1 / _ORDINARY) & (steps < _ORDINARY)):
+    adds_a_round = np.all((steps > 1 / _ORDINARY) & (steps < _ORDINARY))
+    if columns.has_standard_names and rising < _SURELY_RUNNING:  # as `tell_round` writes them
+        if not adds_a_round:
+            return False
+    elif adds_a_round:
         return True
-    if traffic.max() < _ORDINARY * traffic[0]:
+    elif traffic.max() < _ORDINARY * traffic[0]:
         return False
-    if rising >= _SURELY_RUNNING and traffic[-1] > 2 * _ORDINARY * planned:
+    elif rising >= _SURELY_RUNNING and traffic[-1] > 2 * _ORDINARY * planned:
         return True
     raise rows.table.error(
         int(np.argmax(times.places == 1)),

@@ -82,7 +82,10 @@ def _segments(table: Table, columns: Columns, most_rows: int) -> list[str]:
     for profile in spare:
         if profile.role == "group" and profile.distinct > 1:
             other = next(k for k, cell in enumerate(profile.cells) if cell != profile.cells[0])
-            problem = "names another experiment than the first row. Keep the rows of one."
+            problem = (
+                "may name another experiment than the first row. Keep the rows of one. If they are "
+                "parts of one test, call the column `segment`."
+            )
             raise table.error(other, profile.name, problem)
     for profile in (p for p in spare if p.distinct == 2):  # beside more, it was left out
         for cell in [cell for cell in {*profile.cells} if traps.is_total(cell, profile.name, {})]:
@@ -93,7 +96,7 @@ def _segments(table: Table, columns: Columns, most_rows: int) -> list[str]:
         for p in spare
         if not p.is_numeric
         or p.name.casefold() == "hour"
-        or (p.role in (None, "id") and p.is_count and p.distinct <= most_rows)
+        or (p.role in (None, "id", "label", "aside") and p.distinct <= most_rows)
     ]
 
 

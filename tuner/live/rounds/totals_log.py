@@ -32,6 +32,7 @@ class TotalsLog:
         self.told = 0  # so many rounds are known to be complete
         self._version: Version | None = None
         self._table: Table | None = None
+        self._options = setup.columns
         self._adopt(self._read())
 
     def refresh(self) -> None:
@@ -71,6 +72,7 @@ class TotalsLog:
         names = self.export.columns.model_dump(exclude_none=True) if self.export else setup.columns
         if names.get("cumulative"):
             raise InputError(f"{setup.log} holds running totals. Add its rows yourself.")
+        self._options = {**setup.columns, "cumulative": False}  # however the told rounds may grow
         are_rates = all(told.successes is not None for told in results.values())
         shape = [key for key in RESULT_KEYS if key in names]
         shape = shape or (["successes", "trials"] if are_rates else ["count", "mean", "sd"])
@@ -132,7 +134,7 @@ class TotalsLog:
         return self._export(table) if table else None
 
     def _export(self, table: Table) -> Export:
-        return read_export(table, self.setup.columns, self._rounds, self.setup.arms)
+        return read_export(table, self._options, self._rounds, self.setup.arms)
 
     def _adopt(self, export: Export | None) -> None:
         if not self.setup.arms:
