@@ -95,7 +95,7 @@ def test_its_summary_counts_calls_and_hides_what_does_nothing(on_items, tune):
 def test_an_export_for_a_budget_keeps_to_it_and_bounds_its_accuracy(on_items, tune):
     space, study = on_items
     config = (run := tune("export", study.path, "--budget", 400)).json
-    assert f"right at least {int(100 * (1 - config['delta']))}." in run.err
+    assert f"right at least {int(100 * (1 - config['delta']))}." in " ".join(run.err.split())
     truth = tuner.evaluate(space, config=config, runs=20_000).iloc[0]
     assert max(tuner.trace(space, config=config, run=run).samples.sum() for run in range(20)) <= 400
     assert config["certified"]

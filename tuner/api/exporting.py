@@ -14,7 +14,8 @@ from tuner.space.naming import CODE_FOLDER
 from tuner.study.other_points import certify_other_point
 from tuner.study.within_budget import certify_within_budget
 from tuner.tables.spreadsheet import as_csv
-from tuner.views.terminal import console, level, percent
+from tuner.views.progress import remark
+from tuner.views.verdict import of_an_export
 
 FORMATS = ("json", "yaml", "toml", "hydra", "csv", "vectors", "best-arm")
 
@@ -90,13 +91,7 @@ def _chosen(
             config = certify_within_budget(
                 space, simulator, study._folder, options.budget, algorithm, shown
             )
-        bound = f"{percent(1 - config['delta'], 1)} of the time"
-        words = f"Within {options.budget:,} samples, the best rule is right at least {bound}."
-        if 1 - config["delta"] < record.target:
-            words += f" That is less than the study's {level(record.target)}."
-        if progress:
-            console(stderr=True).print(words)
-        return config
+        return _announced(config, record.target, progress)
 
     accuracy = options.accuracy
     if accuracy is not None and round(accuracy - record.target, 12) == 0:
@@ -111,4 +106,11 @@ def _chosen(
         )
     space = study._folder.read_space(record, allow_code)
     with options.simulating(space, progress) as (simulator, shown):
-        return certify_other_point(space, simulator, study._folder, accuracy, algorithm, shown)
+        config = certify_other_point(space, simulator, study._folder, accuracy, algorithm, shown)
+    return _announced(config, record.target, progress)
+
+
+def _announced(config: dict[str, Any], target: float, progress: bool) -> dict[str, Any]:
+    if progress:
+        remark(of_an_export(config, target))
+    return config

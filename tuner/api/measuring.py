@@ -13,6 +13,7 @@ from tuner.space import Space
 from tuner.space.config_file import ConfigSource, load_configuration
 from tuner.space.fit import misfit
 from tuner.space.loading import SpaceSource
+from tuner.views.progress import remark
 
 
 def evaluate(
@@ -38,6 +39,7 @@ def evaluate(
     loaded = options.load(space)
     scenarios = [loaded.setting.in_batches(s, options.batch) for s in loaded.scenarios]
     configurations = configurations_of(loaded, config, allow_code)
+    remark_on_hard_cases(loaded, progress)
     with options.simulating(loaded, progress, dask) as (simulator, report):
         rows = evaluate_configurations(
             simulator, configurations, scenarios, options.runs, loaded.confidence, report
@@ -64,6 +66,14 @@ def list_algorithms() -> pd.DataFrame:
             (algorithm.name, algorithm.source, bool(algorithm.proven), algorithm.proven, parameters)
         )
     return pd.DataFrame(rows, columns=["algorithm", "source", "proven", "guarantee", "parameters"])
+
+
+def remark_on_hard_cases(space: Space, progress: bool) -> None:
+    if progress and (space.guard or space.terms.control):
+        remark(
+            "This measures the file's own problems, and not the hard cases that a study adds for "
+            "`guard` or `control`. Accuracy on those can be far lower: see `tune stress`."
+        )
 
 
 def configurations_of(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tuner.api.measuring import configurations_of
+from tuner.api.measuring import configurations_of, remark_on_hard_cases
 from tuner.api.options import Options
 from tuner.errors import InputWarning
 from tuner.progress import Advance
@@ -63,6 +63,7 @@ def sweep(
 
     series = series_names(spaces) if of_file else None
     rows = []
+    remark_on_hard_cases(loaded, progress)
     with options.simulating(loaded, progress, dask) as (simulator, report):
         advance = report("Simulating", sum(map(len, points)))
         for edition, own in zip(spaces, points, strict=True):

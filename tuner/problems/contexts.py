@@ -32,6 +32,7 @@ class Contexts:
 
     setting: ClassVar[str] = "contextual"
     plain_rewards: ClassVar[None] = None
+    noisiest_means: ClassVar[None] = None
 
     arms: int
     tests: int  # contexts on which a run is judged

@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tuner.core.arrays import Floats, Integers, Records
-from tuner.core.rewards import BERNOULLI, GAUSSIAN, MEAN_UP_TO, RECORDED, REWEIGHTED, SOURCE
+from tuner.core.rewards import (
+    BERNOULLI,
+    GAUSSIAN,
+    MEAN_UP_TO,
+    RECORDED,
+    REWEIGHTED,
+    SHARE_UP_TO,
+    SOURCE,
+    VALUE,
+)
 from tuner.hashing import array_digest, digest
 from tuner.problems.instances import LISTED, RANDOM, UNCERTAIN_RATES, Population
 from tuner.problems.posterior import typical_error
@@ -107,7 +116,7 @@ class Distribution:
         return any(np.sum(means == means.max()) > 1 for means in groups)
 
     def varied(self, vary: Vary, terms: Terms) -> "Distribution":
-        source = self._with_means(vary.listed(terms.direction), terms) if vary.means else self
+        source = self._with_means(vary, terms) if vary.means else self
         is_bounded = self.rewards in (BERNOULLI, REWEIGHTED)
         changes = vary.packed(terms.direction, self.limits if is_bounded else None)
         source = replace(source, population=source.population._replace(changes=changes))
@@ -119,13 +128,34 @@ class Distribution:
         is_moved = self.rewards == RECORDED and vary != Vary(arms=vary.arms)
         return replace(source, stretch=vary.noise if is_moved or vary.noise != 1 else None)
 
-    def _with_means(self, means: Floats, terms: Terms) -> "Distribution":
-        """Each takes the rewards of the recorded arm of about its rank, in the largest group."""
-        starts = self.population.group_starts
+    @property
+    def noisiest_means(self) -> Floats | None:
+        return self.population.means[self._by_noise] if len(self.sources) else None
+
+    @cached_property
+    def _by_noise(self) -> Integers:
+        """The recorded arms of the experiment with the noisiest pair, from the calmest."""
+        variances = np.array([_variance(source, self.outcomes) for source in self.sources])
+        groups = np.split(np.arange(len(variances)), self.population.group_starts[1:-1])
+        arms = max(groups, key=lambda arms: np.sort(variances[arms])[-2:].sum())
+        return arms[np.argsort(variances[arms], kind="stable")]
+
+    def _with_means(self, vary: Vary, terms: Terms) -> "Distribution":
+        """Each takes the rewards of the recorded arm of about its rank, in the largest group.
+
+        With `noisiest`, that rank is by noise and in the noisiest group, but for the arm it names.
+        """
+        means, starts = vary.listed(terms.direction), self.population.group_starts
+        listed = replace(self, population=Population.listed(means, terms.control))
+        if not len(self.sources):
+            return listed
         group = int(np.diff(starts).argmax())
-        like = np.linspace(starts[group], starts[group + 1] - 1, len(means)).round().astype(int)
-        sources = self.sources[like] if len(self.sources) else self.sources
-        return replace(self, population=Population.listed(means, terms.control), sources=sources)
+        arms = self._by_noise if vary.noisiest else np.arange(starts[group], starts[group + 1])
+        like = arms[np.linspace(0, len(arms) - 1, len(means)).round().astype(int)]
+        if vary.noisiest:
+            place = np.argsort(np.argsort(means, kind="stable"))[vary.noisiest - 1]
+            like = np.insert(like[:-1], place, like[-1])
+        return replace(listed, sources=self.sources[like])
 
     def doubts(self, tolerance: float) -> Iterator[str]:
         error = self.standard_error
@@ -149,3 +179,16 @@ def _deviation_of_rates(population: Population, shift: float = 0.0) -> float:
     if population.law == RANDOM:
         rates = np.clip([0.5], *(population.settings + shift))
     return float(np.sqrt(np.abs(rates * (1 - rates))).max(initial=0 if len(rates) else 0.5))
+
+
+def _variance(source: np.void, outcomes: Floats) -> float:
+    """Of a recorded arm's rewards, blended with its experiment's as they are when drawn."""
+
+    def of(start: int, stop: int) -> float:
+        values, shares = outcomes[VALUE, start:stop], outcomes[SHARE_UP_TO, start:stop]
+        return float(np.diff(shares, prepend=0) @ (values - outcomes[MEAN_UP_TO, stop - 1]) ** 2)
+
+    own, share = of(source["start"], source["stop"]), float(source["own_share"])
+    return (
+        share * own + (1 - share) * of(source["pool_start"], source["pool_stop"]) if share else own
+    )

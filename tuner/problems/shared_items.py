@@ -21,6 +21,7 @@ class SharedItems:
     setting: ClassVar[str] = "rounds"
     encoding: ClassVar[None] = None
     plain_rewards: ClassVar[None] = None
+    noisiest_means: ClassVar[None] = None
     traffic: ClassVar[float] = 1.0
 
     terms: Terms

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Protocol
 
+from tuner.core.arrays import Floats
 from tuner.problems.terms import Terms
 from tuner.problems.variation import Vary
 
@@ -36,6 +37,10 @@ class Source(Protocol):
     @property
     def plain_rewards(self) -> dict[str, Any] | None:
         """The keys that give a made-up family such rewards, if any do."""
+
+    @property
+    def noisiest_means(self) -> Floats | None:
+        """Of the noisiest recorded experiment, if its arms each have a noise of their own."""
 
     @property
     def encoding(self) -> dict[str, Any] | None:

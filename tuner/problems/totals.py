@@ -71,6 +71,10 @@ class Totals:
     def plain_rewards(self) -> dict[str, Any] | None:
         return self.single.plain_rewards
 
+    @property
+    def noisiest_means(self) -> Floats | None:
+        return self.single.noisiest_means
+
     def varied(self, vary: Vary, terms: Terms) -> "Totals":
         return replace(self, single=self.single.varied(vary, terms))
 

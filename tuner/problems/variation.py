@@ -20,6 +20,7 @@ ArmCount = Annotated[Whole, Field(ge=2, le=MOST_ARMS)]
 class Vary(Schema):
     means: list[Real] | None = None  # in place of the drawn ones
     repeats: list[Annotated[Whole, Field(ge=1)]] | None = None  # of each of those
+    noisiest: Annotated[Whole, Field(ge=1)] | None = None  # the arm, from 1, with the most noise
     arms: ArmCount | None = None  # the best stays; others are left out at random, or copied
     gaps: Positive = 1.0  # multiplies each gap to the best
     rival: Annotated[Real, Field(ge=0)] | None = None  # the gap of the second best
@@ -32,6 +33,8 @@ class Vary(Schema):
             raise ValueError("needs as many `repeats` as `means`.")
         if self.means is not None and not 2 <= sum(self.repeats or [len(self.means)]) <= MOST_ARMS:
             raise ValueError(f"needs `means` for 2 to {MOST_ARMS:,} arms.")
+        if self.noisiest and self.noisiest > len(self.listed("maximize")):
+            raise ValueError("needs `means` for at least as many arms as `noisiest` says.")
         return self
 
     def listed(self, direction: Direction) -> Floats:

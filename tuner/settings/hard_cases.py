@@ -22,6 +22,7 @@ JUST_OVER = 1.001
 
 _MOST_LISTED = 100  # with more arms, means are written with their repeats
 _BESIDE_THE_MEANS = ("drift", "traffic")  # keys that a hard case keeps
+_NOISIEST = ("best", "rival", "control")
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,18 @@ class Shape:
     wrong_gap: float = JUST_OVER
     control_gap: float = JUST_OVER  # if there is a control
     calm: float = 0.0  # from 0 at the scenario's noisiest level of means, to 1 at its calmest
+    noisiest: str = "best"  # which arm, if each has a noise of its own: one of `_NOISIEST`
 
 
 class HardCases:
-    def __init__(self, setting: Setting, base: Scenario) -> None:
+    def __init__(self, setting: Setting, base: Scenario, arms: int) -> None:
         self.base, terms = base, base.terms
-        self._others = base.distribution.arms - terms.top - terms.control
+        self._others = arms - terms.top - terms.control
+        recorded = base.origin.noisiest_means
+        self._noisiest = () if recorded is None else _NOISIEST[: 2 + terms.control]
         low, high = np.quantile(np.concatenate(setting.instances(base)), [0.01, 0.99])
+        if recorded is not None and "group" in base.problem:  # its noise belongs to its means
+            low, high = recorded.min(), recorded.max()
         self._lowest, highest = base.origin.reward_limits or (-math.inf, math.inf)
         low, high = (
             min(max(x, self._lowest + JUST_OVER * terms.tolerance), highest) for x in (low, high)
@@ -56,6 +62,9 @@ class HardCases:
         if self.base.terms.control:
             yield self.scenario(Shape(0, control_gap=0), "false positives")
             yield self.scenario(Shape(JUST_OVER), "power")
+            if self._noisiest:
+                equal = Shape(0, control_gap=0, noisiest="control")
+                yield self.scenario(equal, "false positives")
         if guard:
             yield self.scenario(Shape(JUST_OVER))
             yield self.scenario(Shape(0.5) if self.base.terms.control else Shape(3, wrong=1))
@@ -78,6 +87,8 @@ class HardCases:
             shapes += [Shape(gap, control_gap=gap) for gap in (0, 0.25, 0.5, 0.75)]
             shapes += [Shape(JUST_OVER, control_gap=gap) for gap in (0, 0.5, 2, 6)]
             shapes += [Shape(gap) for gap in (0.25, 0.75)]
+        for arm in self._noisiest[1:]:
+            shapes += [Shape(JUST_OVER, noisiest=arm), Shape(3, wrong=1, noisiest=arm)]
         return shapes
 
     def mutated(self, shape: Shape, rng: np.random.Generator) -> Shape:
@@ -95,6 +106,8 @@ class HardCases:
             "control_gap": max(shape.control_gap + step, 0),
             "calm": min(max(shape.calm + step, 0), 1),
         }
+        if self._noisiest:
+            changes["noisiest"] = str(rng.choice(self._noisiest))
         chosen = rng.choice(list(changes), 2)
         return dataclasses.replace(shape, **{key: changes[key] for key in chosen})
 
@@ -113,9 +126,17 @@ class HardCases:
         else:
             groups = [(mean, len(list(same))) for mean, same in itertools.groupby(means)]
             listed = {"means": [mean for mean, _ in groups], "repeats": [n for _, n in groups]}
+            kept |= {"noisiest": self._place(shape.noisiest, gaps)} if self._noisiest else {}
             problem = base.problem | {"vary": listed | kept}
         name = _in_words(gaps, oriented(level, terms.direction), terms.tolerance, terms.control)
+        name += f", the {shape.noisiest} noisiest" * bool(self._noisiest)
         return dataclasses.replace(base.like(problem), name=name, weight=0.0, role=role)
+
+    def _place(self, arm: str, gaps: Sequence[float]) -> int:
+        """From 1. The rival is the nearest of the arms that are too poor, or else the last."""
+        best = 1 + self.base.terms.control
+        poor = (k for k, gap in enumerate(gaps, 1) if k > best and gap > 1)
+        return {"control": 1, "best": best}.get(arm) or next(poor, len(gaps))
 
     def _gaps(self, shape: Shape) -> list[float]:
         """The control's comes first."""
@@ -126,13 +147,15 @@ class HardCases:
 
 def hard_cases(setting: Setting, scenarios: Sequence[Scenario]) -> list[HardCases]:
     """One for each of the file's scenarios that differs from the others in more than its means."""
-    kinds: dict[str, Scenario] = {}
-    for s in scenarios:
-        if s.role is None:
-            noise = f"{s.distribution.reward_deviation:.3g}"
-            beside = [s.problem.get(key) for key in ("path", *_BESIDE_THE_MEANS)]
-            kinds.setdefault(repr([s.distribution.arms, noise, s.origin.plain_rewards, beside]), s)
-    return [HardCases(setting, base) for base in kinds.values()]
+    kinds: dict[str, tuple[Scenario, int]] = {}
+    for s in (s for s in scenarios if s.role is None):
+        source, beside = s.distribution, [s.problem.get(key) for key in _BESIDE_THE_MEANS]
+        # Only plain rewards are known to be alike when their kind and their noise are.
+        rewards = s.origin.plain_rewards or source.key
+        for arms in (source.arms, source.fewest_arms):
+            kind = [arms, rewards, f"{source.reward_deviation:.3g}", beside, s.max_samples]
+            kinds.setdefault(repr(kind), (s, arms))
+    return [HardCases(setting, base, arms) for base, arms in kinds.values()]
 
 
 def _in_words(gaps: Sequence[float], best: float, tolerance: float, has_control: bool) -> str:

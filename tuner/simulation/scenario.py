@@ -61,6 +61,11 @@ class Scenario:
     def direction(self) -> Direction:
         return self.terms.direction
 
+    @property
+    def task(self) -> tuple[str, int]:
+        """Two scenarios that agree in this ask the same of a rule."""
+        return self.distribution.key, self.max_samples
+
     def work_per_sample(self, configuration: Configuration) -> float:
         return self.engine.work_per_sample(configuration, self)
 

@@ -68,7 +68,7 @@ class Space:
         """With those of `more` that it does not have yet."""
         scenarios = list(self.scenarios)
         for new in more:
-            same = (s for s in scenarios if s.role and s.distribution.key == new.distribution.key)
+            same = (s for s in scenarios if s.role and s.task == new.task)
             if not any(same):
                 names = {scenario.name for scenario in scenarios}
                 spellings = (f"{new.name} ({k})" if k > 1 else new.name for k in itertools.count(1))

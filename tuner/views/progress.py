@@ -57,3 +57,8 @@ def _outlook(task: rich.progress.Task) -> str:
     if task.percentage < _LEAST_PERCENT or not task.time_remaining:
         return f"{task.percentage:.0f}% done"
     return f"about {task.time_remaining:.0f} s left in this stage"
+
+
+def remark(words: str) -> None:
+    """For whoever watches the progress."""
+    console(stderr=True).print(text(words))

@@ -9,6 +9,7 @@ from tuner.views.terminal import amount, counted, level, percent
 
 CAVEAT = "This is simulation evidence for these scenarios, and says nothing of others."
 
+_MOSTLY = 0.8
 _OBJECTIVES = {
     "geometric_mean": "geometric mean over scenarios",
     "mean": "mean over scenarios",
@@ -56,6 +57,20 @@ def promise(study: Account) -> str | None:
     return f"{right} {average}: on the worst found ({worst['scenario']}), {found}.{advice}"
 
 
+def of_an_export(config: Row, usual_target: float) -> str:
+    """What a certificate that an export has just earned does and does not promise."""
+    certificate, target = config["certificate"], 1 - config["delta"]
+    reach = " whatever the means" if certificate.get("guard") else " on average"
+    words = [f"Certified: right at least {percent(target, 1)} of the time{reach}."]
+    if target < usual_target - 1e-9:
+        words.append(f"That is less than the study's {level(usual_target)}.")
+    if (worst := certificate.get("worst_case")) and worst["accuracy"] < target:
+        words.append(f"On the worst means found, it is right {percent(worst['accuracy'], 0)}.")
+    if (blind := certificate.get("blind_accuracy") or 0) > _MOSTLY and config["tolerance"]:
+        words.append(f"Even a blind pick is right {blind:.0%} of the time.")
+    return " ".join(words)
+
+
 def worst_accuracy(study: Account, worst: Row) -> str:
     return percent(worst["accuracy"], 0 if breaks_its_target(study) else 1)
 
@@ -84,15 +99,20 @@ def plan(study: Account) -> str | None:
     if not (study.best and (name := study.round_name)):
         return None
     m, cells = costliest(study)
+    it = (
+        f"In the costliest problem ({m['scenario']}), it"
+        if study.subject and study.subject.own[1:]
+        else "It"
+    )
     if cells:
         return (
-            f"It takes {amount(m['mean_samples'])} of the table's {cells:,} calls on average "
+            f"{it} takes {amount(m['mean_samples'])} of the table's {cells:,} calls on average "
             f"({m['mean_samples'] / cells:.0%}), and at most {amount(m['p95_samples'])} "
             f"({m['p95_samples'] / cells:.0%}) in 95% of runs."
         )
     return (
-        f"It usually takes {counted(round(m['median_rounds']), name)} ({m['mean_rounds']:.1f} on "
-        f"average). The 95th percentile is {m['p95_rounds']:,.0f}, and the longest of "
+        f"{it} usually takes {counted(round(m['median_rounds']), name)} ({m['mean_rounds']:.1f} "
+        f"on average). The 95th percentile is {m['p95_rounds']:,.0f}, and the longest of "
         f"{counted(m['runs'], 'run')} took {m['most_rounds']:,.0f}. {when_nothing_differs(study)}"
     ).strip()
 

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,50 @@ def test_a_guarded_study_certifies_bechhofers_sample_size(tune):
     assert safer["certificate"]["worst_case"]["accuracy_low"] >= 0.97
 
 
+def hard_cases_of(problems, search=UNIFORM, **settings):
+    space = load_space(write_space(problems, search, guard=True, **QUICK | settings), True)
+    return [scenario for scenario in space.scenarios if scenario.role]
+
+
+def test_problems_that_differ_in_more_than_their_means_each_get_hard_cases():
+    tables = "{family: items, arms: 4, items: [60, 1000], correlation: [0.2, 0.8]}"
+    cases = hard_cases_of(tables, "racing: {}", rounds="{per_arm: 10}")
+    assert len({(s.problem["items"], s.problem["correlation"]) for s in cases}) == 4
+    capped = f"{RANDOM}, {{family: random, arms: 4, high: 0.9, max_samples: 500}}"
+    assert 500 in {s.max_samples for s in hard_cases_of(capped)}
+
+
+def write_pilot(groups):
+    """Each arm is a mean and an sd."""
+    rng, rows = np.random.default_rng(0), ["test,arm,reward"]
+    for group, arms in enumerate(groups):
+        for arm, (mean, sd) in enumerate(arms):
+            rows += [f"t{group},a{arm},{x:.4f}" for x in rng.normal(mean, sd, 400)]
+    Path("pilot.csv").write_text("\n".join(rows))
+    return "{family: data, path: pilot.csv, arm: arm, reward: reward, group: test}"
+
+
+def test_the_guard_lets_the_noisiest_recorded_arm_lead():
+    """With arms of sd 3 and 1, a fixed design needs (1.645 · √10 / 0.5)² = 108 pulls of each."""
+    pilot = write_pilot([[(10, 1), (11, 1), (12, 1)], [(9, 3), (12, 1)]])
+    assert {s.distribution.arms for s in hard_cases_of(pilot)} == {2, 3}
+    study = tuner.tune(write_space(pilot, UNIFORM, guard=True, **QUICK | {"tolerance": 0.5}))
+    assert study.best["parameters"]["pulls"] >= 100
+
+
+@pytest.mark.parametrize("noisiest", [1, 2, 3])
+def test_vary_gives_the_noisiest_rewards_to_the_arm_that_it_names(noisiest):
+    pilot = write_pilot([[(10, 1), (10.2, 4), (10.4, 1)]])
+    varied = f"{pilot[:-1]}, vary: {{means: [10.4, 10.2, 10], noisiest: {noisiest}}}}}"
+    pulls = tuner.trace(write_space(varied, "uniform: {pulls: 300}"))
+    assert pulls.groupby("arm").reward.std().argmax() == noisiest - 1
+
+
+def test_measuring_a_guarded_file_says_that_the_hard_cases_are_left_out(tune):
+    run = tune("evaluate", "--space", write_space(RANDOM, guard=True, **QUICK), "--runs", 10)
+    assert "not the hard cases" in " ".join(run.err.split())
+
+
 def test_means_that_break_the_finalists_join_the_certificate():
     def truth(p, scenario):
         """Tied arms are the weak spot, which no fixed hard case shows."""
@@ -64,6 +109,14 @@ def test_a_hollow_certificate_is_called_so_before_and_after_the_search(tune):
     assert run.out.startswith("CERTIFIED, BUT HOLLOW")
     assert "try `tolerance: 0.01`" in run.words
     assert tuner.load_study("studies/space").best["certificate"]["blind_accuracy"] == 1
+    said = " ".join(tune("export", "studies/space", "--accuracy", 0.9).err.split())
+    assert "On the worst means found" in said
+    assert "a blind pick is right 100%" in said
+    record = json.loads(Path("studies/space/study.json").read_text())
+    for attempt in record["attempts"]:
+        del attempt["reach"]  # as format 1 stored it
+    Path("studies/space/study.json").write_text(json.dumps(record))
+    assert "BUT HOLLOW" in tuner.report("studies/space").read_text("utf-8")
 
 
 def test_without_a_tolerance_there_is_no_worst_case(tuned):

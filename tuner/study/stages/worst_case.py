@@ -51,8 +51,8 @@ def worst_case(space: Space, simulator: Simulator, result: Result) -> tuple[Scen
 
 def _distinct(field: Sequence[tuple[HardCases, Shape]]) -> dict[Scenario, tuple[HardCases, Shape]]:
     """With few arms, many shapes give the same means."""
-    by_key: dict[str, tuple[Scenario, tuple[HardCases, Shape]]] = {}
+    by_key: dict[object, tuple[Scenario, tuple[HardCases, Shape]]] = {}
     for cases, shape in field:
         scenario = cases.scenario(shape)
-        by_key.setdefault(scenario.distribution.key, (scenario, (cases, shape)))
+        by_key.setdefault(scenario.task, (scenario, (cases, shape)))
     return dict(by_key.values())
