@@ -10,9 +10,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.core.rewards import SHARE_UP_TO, VALUE
+from tuner.core.rewards import BERNOULLI, SHARE_UP_TO, VALUE
 from tuner.hashing import digest
+from tuner.problems.direction import oriented
 from tuner.problems.distribution import Distribution
+from tuner.problems.instances import RANDOM
 from tuner.problems.terms import Terms
 from tuner.problems.variation import Vary
 
@@ -79,7 +81,15 @@ class Totals:
         return replace(self, single=self.single.varied(vary, terms))
 
     def doubts(self, tolerance: float) -> Iterator[str]:
-        return self.single.doubts(tolerance)
+        yield from self.single.doubts(tolerance)
+        population = self.single.population
+        rates = population.settings if population.law == RANDOM else population.means
+        highest = oriented(rates, self.terms.direction).max(initial=0) * max(self.drift)
+        if self.single.rewards == BERNOULLI and highest > 1:
+            yield (
+                f"has a drift that takes a rate to {highest:.3g}. At 1, no arms differ. Give the "
+                "rates and the drift of the opposite outcome, with the opposite `direction`."
+            )
 
     @cached_property
     def bins(self) -> Floats:

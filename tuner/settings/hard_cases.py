@@ -45,13 +45,13 @@ class HardCases:
         self._others = arms - terms.top - terms.control
         recorded = base.origin.noisiest_means
         self._noisiest = () if recorded is None else _NOISIEST[: 2 + terms.control]
-        low, high = np.quantile(np.concatenate(setting.instances(base)), [0.01, 0.99])
+        low, usual, high = np.quantile(np.concatenate(setting.instances(base)), [0.01, 0.5, 0.99])
         if recorded is not None and "group" in base.problem:  # its noise belongs to its means
-            low, high = recorded.min(), recorded.max()
+            low, usual, high = np.quantile(recorded, [0, 0.5, 1])
         self._lowest, highest = base.origin.reward_limits or (-math.inf, math.inf)
-        low, high = (
-            min(max(x, self._lowest + JUST_OVER * terms.tolerance), highest) for x in (low, high)
-        )
+        if highest < math.inf:  # a winner may lead the usual arm by the tolerance, with more noise
+            high = max(high, usual + terms.tolerance)
+        low, high = (min(max(x, self._lowest), highest) for x in (low, high))
         middle = (self._lowest + highest) / 2 if highest < math.inf else high
         noisiest = min(max(middle + terms.tolerance / 2, low), high)
         calmest = max(low, high, key=lambda level: abs(level - noisiest))
@@ -86,7 +86,7 @@ class HardCases:
         if self.base.terms.control:
             shapes += [Shape(gap, control_gap=gap) for gap in (0, 0.25, 0.5, 0.75)]
             shapes += [Shape(JUST_OVER, control_gap=gap) for gap in (0, 0.5, 2, 6)]
-            shapes += [Shape(gap) for gap in (0.25, 0.75)]
+            shapes += [Shape(gap) for gap in (0.25, 0.75)] + [Shape(0, control_gap=0, calm=1)]
         for arm in self._noisiest[1:]:
             shapes += [Shape(JUST_OVER, noisiest=arm), Shape(3, wrong=1, noisiest=arm)]
         return shapes
@@ -116,6 +116,8 @@ class HardCases:
         base, terms, gaps = self.base, self.base.terms, self._gaps(shape)
         digits = 5 - math.floor(math.log10(terms.tolerance))
         level = round(float(np.interp(shape.calm, (0, 1), self._levels)), digits - 4)
+        # An arm that is meant to be too poor must not be clipped to within the tolerance.
+        level = max(level, self._lowest + min(max(gaps), JUST_OVER) * terms.tolerance)
         level = min(level, (base.origin.reward_limits or (0, math.inf))[1])
         seen = [max(level - gap * terms.tolerance, self._lowest) for gap in gaps]
         means = [round(oriented(mean, terms.direction), digits) for mean in seen]

@@ -57,6 +57,33 @@ def test_problems_that_differ_in_more_than_their_means_each_get_hard_cases():
     assert 500 in {s.max_samples for s in hard_cases_of(capped)}
 
 
+@pytest.mark.parametrize("direction", ["maximize", "minimize"])
+def test_a_tolerance_above_the_rates_still_gives_a_lead_to_miss(direction):
+    low, high = (0.0009, 0.0011) if direction == "maximize" else (0.9989, 0.9991)
+    rare = f"{{family: random, arms: 2, low: {low}, high: {high}, rewards: bernoulli}}"
+    terms = {"rounds": "{total: 2000}", "control": True, "tolerance": 0.002, "direction": direction}
+    (power,) = (s for s in hard_cases_of(rare, "racing: {}", **terms) if s.role == "power")
+    control, best = power.problem["means"]
+    assert 0.002 < abs(best - control) < 0.00201
+    assert low <= control <= high
+
+
+def test_a_gap_between_alike_candidates_sits_on_a_few_items():
+    """In 10.7% of runs, 100 of the 1,000 items hold none of its 21. Half of those go wrong."""
+    rows = [f"{k},{k % 2},{k % 2}" for k in range(1000)]
+    Path("twins.csv").write_text("\n".join(["item,a,b", *rows]))
+    twins = "{family: scores, path: twins.csv, item: item, vary: {means: [0.5, 0.479]}}"
+    space = write_space(twins, "even_split: {rounds: 1}", rounds="{per_arm: 100}", tolerance=0.02)
+    accuracy = tuner.evaluate(space, runs=8000).accuracy[0]
+    assert accuracy == pytest.approx(1 - 0.107 / 2, abs=0.01)  # four standard errors
+
+
+def test_a_drift_past_a_rate_of_1_is_doubted():
+    high = "{family: means, means: [0.93, 0.97], rewards: bernoulli, drift: [1, 1, 0.7]}"
+    with pytest.warns(tuner.InputWarning, match="takes a rate to 1.08"):
+        tuner.evaluate(write_space(high, "racing: {}", rounds="{total: 200}"), runs=2)
+
+
 def write_pilot(groups):
     """Each arm is a mean and an sd."""
     rng, rows = np.random.default_rng(0), ["test,arm,reward"]

@@ -27,7 +27,8 @@ COUNT, MEAN, VARIANCE = range(3)
 _ARM = np.dtype(
     [
         ("true_mean", np.float64),
-        ("source", np.int64),  # its row of `bins` or of `table`
+        ("source", np.int64),  # its row of `bins`, or of the recorded table
+        ("row", np.int64),  # of `table`
         ("key", np.uint64),
         ("offset", np.float64),  # is added to its scores on items
     ],
@@ -119,7 +120,7 @@ def _meet_items(s: Standings, feed: Feed, size: int) -> int:
     items = feed.item_order[first : first + size]
     for place in range(survivors(s)):
         i, total = survivor(s, place), 0.0
-        row, offset = feed.table[feed.arm[i]["source"]], feed.arm[i]["offset"]
+        row, offset = feed.table[feed.arm[i]["row"]], feed.arm[i]["offset"]
         for k in range(size):
             score = feed.stretch * row[np.uint64(items[np.uint64(k)])] + offset
             add_score(s, i, first + k, score)

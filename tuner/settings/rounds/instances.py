@@ -1,5 +1,6 @@
 """How a run in rounds draws its instance: its arms, its control, and any table of items."""
 
+import math
 from typing import NamedTuple
 
 import numba
@@ -27,11 +28,16 @@ class Recipe(NamedTuple):
     shuffle: float
     made_up: Floats  # (accuracy, spread, correlation), if nothing is recorded
     means: Floats  # if they replace the drawn ones
+    table: Floats  # the candidates' scores in a run, before any are lowered to those means
+    least: float  # the score to which they are lowered, or NaN if they are not
 
 
-RECIPE_TYPE = numba.typeof(
-    Recipe(Population.of(LISTED, [2]), False, 0, np.zeros((2, 2)), 0.0, np.zeros(3), np.zeros(2))
-)
+def _without_items(population: Population, has_control: bool) -> Recipe:
+    none, no_table = np.zeros(0), np.zeros((0, 0))
+    return Recipe(population, has_control, 0, no_table, 0.0, none, none, no_table, math.nan)
+
+
+RECIPE_TYPE = numba.typeof(_without_items(Population.of(LISTED, [2]), False))
 
 
 def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
@@ -48,7 +54,7 @@ def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
             drift=np.array(source.drift),
             bins=source.bins,
         )
-        return Recipe(single.population, terms.control, 0, no_table, 0.0, none, none), feed
+        return _without_items(single.population, terms.control), feed
 
     table, vary, means = source.table, source.vary, source.vary.listed(terms.direction)
     control = (source.control or 0) if terms.control and len(means) else source.control
@@ -58,16 +64,24 @@ def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
     )
     drawn = min(len(means), len(table) or len(means)) or source.drawn
     is_as_recorded = source.items == table.shape[1] and not source.shuffle
+    own = table if is_as_recorded else np.zeros((len(table) or drawn, source.items))
+    room, is_lowered = max(source.arms, len(means), len(table), drawn), len(means) and table.size
     feed = new_feed(
         ITEMS,
-        max(source.arms, len(means), len(table), drawn),
+        room,
         stretch=float(vary.noise),
-        table=table if is_as_recorded else np.zeros((len(table) or drawn, source.items)),
+        table=np.zeros((source.arms, source.items)) if is_lowered else own,
         item_order=np.zeros(max(source.items, table.shape[1]), np.int64),
     )
     made_up = none if table.size else np.array([source.accuracy, source.spread, source.correlation])
-    recorded = no_table if is_as_recorded else table
-    return Recipe(population, terms.control, drawn, recorded, source.shuffle, made_up, means), feed
+    recorded, least = (
+        no_table if is_as_recorded else table,
+        float(table.min()) if is_lowered else math.nan,
+    )
+    recipe = Recipe(
+        population, terms.control, drawn, recorded, source.shuffle, made_up, means, own, least
+    )
+    return recipe, feed
 
 
 @called
@@ -94,7 +108,7 @@ def draw_arms(recipe: Recipe, feed: Feed, key: Key) -> tuple[int, int]:
 @called
 def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
     arm, population, n = feed.arm, recipe.population, recipe.drawn
-    items, candidates = feed.table.shape[1], len(population.means) or n
+    items, candidates = recipe.table.shape[1], len(population.means) or n
     for i in range(candidates):
         arm[i]["source"] = i
     for control in population.controls:
@@ -106,11 +120,11 @@ def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
     for i in range(n):
         source = arm[i]["source"]
         if len(recipe.made_up):
-            arm[i]["true_mean"] = _make_up(recipe, feed.table[source], i, word(key, 2)) / items
+            arm[i]["true_mean"] = _make_up(recipe, recipe.table[source], i, word(key, 2)) / items
             continue
         if len(recipe.recorded):
             _resample(recipe, feed, source, word(key, 2))
-        arm[i]["true_mean"] = _own_mean(recipe, feed, source)
+        arm[i]["true_mean"] = _own_mean(recipe, source)
     if len(recipe.made_up) or len(recipe.recorded):
         for k in range(items):  # the run's own table is in random order already
             feed.item_order[k] = k
@@ -121,24 +135,47 @@ def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
             arm[i if i < n else 1 + i % (n - 1)]["source"],
         )
     n = len(recipe.means) or n
-    for i in range(n):
-        arm[i]["offset"] = 0.0
     if len(population.changes):
         n = vary_instance(population.changes, population.controls, word(key, 3), arm, n)
-        for i in range(n):
-            own = _own_mean(recipe, feed, arm[i]["source"])
+    for i in range(n):
+        arm[i]["row"], arm[i]["offset"] = arm[i]["source"], 0.0
+        if len(population.changes):
+            own = _own_mean(recipe, arm[i]["source"])
             arm[i]["offset"] = arm[i]["true_mean"] - feed.stretch * own
+    if not math.isnan(recipe.least):
+        _open_gaps(recipe, feed, n)
+        _shuffle_items(feed, items, word(key, 4))  # or the lowered items would be met first
     return n
 
 
+@called
+def _open_gaps(recipe: Recipe, feed: Feed, n: int) -> None:
+    """Lower each arm's scores on a few items by its gap to the best, as real gaps come about.
+
+    A gap that was added to every score would show on each item, free of noise.
+    """
+    best = -math.inf
+    for i in range(n):
+        best = max(best, feed.arm[i]["true_mean"])
+    for i in range(n):
+        arm, scores = feed.arm[i], feed.table[i]
+        own, gap = recipe.table[arm["source"]], (best - arm["true_mean"]) / feed.stretch
+        left = gap * len(scores)
+        for item in feed.item_order[: len(scores)]:
+            loss = min(own[item] - recipe.least, left)
+            scores[item], left = own[item] - loss, left - loss
+        arm["row"] = i
+        arm["offset"] += feed.stretch * (gap - left / len(scores))
+
+
 @inlined
-def _own_mean(recipe: Recipe, feed: Feed, source: int) -> float:
+def _own_mean(recipe: Recipe, source: int) -> float:
     if not (len(recipe.made_up) or len(recipe.recorded)):
         return float(recipe.population.means[source])
     total = 0.0
-    for score in feed.table[source]:
+    for score in recipe.table[source]:
         total += score
-    return total / len(feed.table[source])
+    return total / len(recipe.table[source])
 
 
 @inlined
@@ -169,7 +206,7 @@ def _make_up(recipe: Recipe, scores: Floats, i: int, key: Key) -> int:
 @called
 def _resample(recipe: Recipe, feed: Feed, source: int, key: Key) -> None:
     """Some of the recorded items, or more of them with replacement."""
-    recorded, scores = recipe.recorded[source], feed.table[source]
+    recorded, scores = recipe.recorded[source], recipe.table[source]
     is_more, own = len(scores) > len(recorded), word(key, 1 + source)
     for k in range(len(scores)):
         item = int(uniform(word(key, 0), k) * len(recorded)) if is_more else feed.item_order[k]
@@ -182,4 +219,5 @@ def _resample(recipe: Recipe, feed: Feed, source: int, key: Key) -> None:
 def _swap(arm: Records, i: int, j: int) -> None:
     arm[i]["true_mean"], arm[j]["true_mean"] = arm[j]["true_mean"], arm[i]["true_mean"]
     arm[i]["source"], arm[j]["source"] = arm[j]["source"], arm[i]["source"]
+    arm[i]["row"], arm[j]["row"] = arm[j]["row"], arm[i]["row"]
     arm[i]["offset"], arm[j]["offset"] = arm[j]["offset"], arm[i]["offset"]

@@ -52,7 +52,7 @@ def replay_items(
     # A round is cut short only where a phase or the budget ends.
     notes = np.zeros((min(items, items // size + 2 * arms + 2), arms, 3))
     feed = new_feed(ITEMS, arms, table=scores, item_order=order, log=notes)
-    feed.arm["source"] = range(arms)
+    feed.arm["row"] = range(arms)
     return play(configuration, terms, max_samples, feed, items, control)
 
 
