@@ -117,3 +117,12 @@ def test_a_cheap_rival_that_was_left_behind_is_no_reason_to_trust_the_saving(acc
     study = dataclasses.replace(with_rivals(account, ("careless", 50, 0.7)), fronts=[])
     (warning,) = comparison.warnings(study)
     assert "may yet be cheaper" in warning
+
+
+def test_a_rival_with_a_handful_of_runs_is_called_rough(account):
+    measured = made_up(account, "slow", 9000, 1.0)
+    rival = Compared(
+        dataclasses.replace(measured, point=measured.point | {"runs": 14}), 9000, 0.1, True
+    )
+    (sentence,) = comparison.against_rivals(dataclasses.replace(account, rivals=[rival]))
+    assert "only 14 runs" in sentence

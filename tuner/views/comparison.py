@@ -15,6 +15,7 @@ EVEN_SPLIT = "the best even split with the same guarantee"
 CORRECTION = "Where a saving is given, the rival's cost is corrected to the winner's accuracy."
 
 _DEVIATIONS = 1.96  # of a 95% interval
+_FEW_RUNS = 100
 _NOTICEABLE = 0.03  # as a correction of a cost
 
 
@@ -76,6 +77,8 @@ class Saving:
             size = "cheaper" if self.high < 0 else size
             return f"against {name}, which is {size}: {costs} {self.unit.name}, {right}."
         words = f"than {name} (95% interval {self.interval}): {costs} on average, {right}."
+        if (runs := self.rival.point["runs"]) < _FEW_RUNS:
+            return f"{words} That rival had only {runs} runs, so its accuracy is rough."
         if self.standing != "level":
             return f"{words} Part of that is accuracy given up."
         return words + self._correction
