@@ -113,7 +113,7 @@ def counted_values(profiles: list[Profile]) -> Profile | None:
     if len(profiles) != 3 or len(kinds) != 2:
         return None
     values = [p for p in kinds if p.is_numeric and p.role not in (*NO_RESULTS, "arm", "label")]
-    cells = len({*zip(kinds[0].cells, kinds[1].cells, strict=True)})
+    cells = kinds[0].pairs_with(kinds[1])
     is_grid = cells == len(kinds[0].cells) >= 0.8 * kinds[0].distinct * kinds[1].distinct
     return values[0] if values and is_grid and min(p.distinct for p in kinds) > 1 else None
 

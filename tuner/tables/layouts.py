@@ -23,7 +23,7 @@ import numpy as np
 from tuner.tables.cells import plain
 from tuner.tables.columns import RESULT_KEYS, SHAPES
 from tuner.tables.profiles import Profile
-from tuner.tables.vocabulary import MONEY, SCALES, STARS, is_a_burden, suggests
+from tuner.tables.vocabulary import A_SUM, MONEY, SCALES, STARS, is_a_burden, suggests
 
 NO_RESULTS = ("aside", "id", "round", "group")
 MOST_TO_COMBINE = 8  # columns for one purpose
@@ -112,9 +112,11 @@ class Layout:
         """A sum is no mean, and an average order is over orders and not over visitors."""
         keys, mean = {key: p.name for key, p in found.items()}, found.get("mean")
         yield Reading(keys, not (mean and _could_be_a_sum(mean, found.get("sd"))))
-        for other in self._called("successes") if mean and "count" in found else []:
+        if not mean or "count" not in found:
+            return
+        for other in self._called("successes"):
             name = plain(other.name)
-            if mean and name.endswith("s") and suggests(mean.name, name[:-1]):
+            if name.endswith("s") and suggests(mean.name, name[:-1]):
                 yield Reading(keys | {"count": other.name})
 
     def _ratings(self) -> list[Reading]:
@@ -221,7 +223,7 @@ def _could_be_a_sum(mean: Profile, sd: Profile | None) -> bool:
     if mean.role == "mean":
         return False
     is_large = sd and np.nanmin(mean.values) > _FAR_ABOVE_ITS_SD * np.nanmax(sd.values)
-    return bool((is_large and suggests(mean.name, MONEY)) or suggests(mean.name, "total sum summe"))
+    return bool((is_large and suggests(mean.name, MONEY)) or suggests(mean.name, A_SUM))
 
 
 def _could_be_an_amount(won: Profile, size: Profile) -> bool:

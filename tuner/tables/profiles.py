@@ -3,7 +3,7 @@
 import contextlib
 import random
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
@@ -108,9 +108,12 @@ class Profile:
                 return True
         return 2 * self.distinct > len(self.cells)
 
+    def pairs_with(self, other: "Profile") -> int:
+        """How many different pairs of cells the two have."""
+        return len({*zip(self.cells, other.cells, strict=True)})
+
     def splits_like(self, other: "Profile") -> bool:
-        pairs = Counter(zip(self.cells, other.cells, strict=True))
-        return len(pairs) == len({*self.cells}) == len({*other.cells})
+        return self.pairs_with(other) == len({*self.cells}) == len({*other.cells})
 
     @cached_property
     def _filled(self) -> list[str]:

@@ -62,17 +62,17 @@ def long_keys(table: Table, given: dict[str, Any], command: Sequence[str]) -> di
     if given.keys().isdisjoint(["arm", "reward"]) and 4 * item.distinct > 3 * len(item.cells):
         return given
     others = (Profile(table, name) for name in table.columns if name not in given.values())
-    free = [p for p in others if _pairs(p, item) > item.distinct + 1]  # not a question's text
+    free = [p for p in others if p.pairs_with(item) > item.distinct + 1]  # not a question's text
     # A candidate meets each item about once, where an answer's text is never seen again.
     telling = [p for p in free if p.distinct * item.distinct <= 10 * len(item.cells)]
-    most = max((_pairs(p, item) for p in telling), default=0)
-    telling = [p for p in telling if _pairs(p, item) >= 0.9 * most]
+    most = max((p.pairs_with(item) for p in telling), default=0)
+    telling = [p for p in telling if p.pairs_with(item) >= 0.9 * most]
     coded = [p for p in telling if p.is_count and p.role not in _RESULTS]
     arms = [given["arm"]] if "arm" in given else [p.name for p in arm_columns(telling) or coded]
     numeric = [p for p in free if p.is_numeric and p.name not in arms]
     if len(arms) == 1:  # a setting, such as the temperature, is the same on every item
         arm = Profile(table, arms[0])
-        numeric = [p for p in numeric if _pairs(p, arm) > arm.distinct] or numeric
+        numeric = [p for p in numeric if p.pairs_with(arm) > arm.distinct] or numeric
     scores = likely_scores(numeric)
     rewards = [given["reward"]] if "reward" in given else [p.name for p in scores]
     found = [{"arm": arm, **given, "reward": reward} for arm in arms for reward in rewards]
@@ -95,7 +95,3 @@ def likely_scores(numeric: list[Profile]) -> list[Profile]:
         return [p for p in numeric if p in named or p.is_fraction]
     found = [p for p in numeric if p in named or not (p.role in NO_RESULTS or p.is_serial)]
     return [p for p in found if not suggests(p.name, ABOUT_AN_ITEM)] or found
-
-
-def _pairs(one: Profile, other: Profile) -> int:
-    return len({*zip(one.cells, other.cells, strict=True)})

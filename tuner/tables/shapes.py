@@ -79,6 +79,14 @@ def numbered(*columns: list[str]) -> tuple[list[tuple[str, ...]], Integers]:
     return [tuple(cells[row] for cells in columns) for row in firsts.tolist()], into
 
 
+def repeated_rows(*columns: list[str]) -> tuple[list[int], list[int]]:
+    """The rows whose cells an earlier one has, and for each the first with those cells."""
+    into = numbered(*columns)[1]
+    firsts = np.unique(into, return_index=True)[1][into]
+    rows = np.flatnonzero(firsts != np.arange(len(into)))
+    return rows.tolist(), firsts[rows].tolist()
+
+
 def _renumbered(codes: Integers) -> Integers:
     """From 0, in the order of their first rows."""
     _, firsts, inverse = np.unique(codes, return_index=True, return_inverse=True)

@@ -14,7 +14,7 @@ from tuner.tables import traps
 from tuner.tables.columns import RESULT_KEYS, Columns, as_options, names_in
 from tuner.tables.guessing import counted_values, is_sideways, readings, round_column
 from tuner.tables.profiles import Profile
-from tuner.tables.shapes import Rows, numbered, read_rows, without
+from tuner.tables.shapes import Rows, numbered, read_rows, repeated_rows, without
 from tuner.tables.table import Table, read_whole_table
 from tuner.tables.vocabulary import RUNNING, role_of, suggests
 
@@ -141,12 +141,11 @@ def _left_out(table: Table, column: str, cell: str) -> str:
 
 
 def _repeat_doubts(table: Table) -> Iterator[str]:
-    into = numbered(*table.columns.values())[1]
-    firsts = np.unique(into, return_index=True)[1][into]
-    for row in (repeats := np.flatnonzero(firsts != np.arange(len(into))))[:1]:
-        more = f", and {len(repeats) - 1:,} more do likewise" * (len(repeats) > 1)
+    rows, firsts = repeated_rows(*table.columns.values())
+    if rows:
+        more = f", and {len(rows) - 1:,} more do likewise" * (len(rows) > 1)
         yield (
-            f"Line {table.lines[row]} repeats line {table.lines[firsts[row]]} in every column"
+            f"Line {table.lines[rows[0]]} repeats line {table.lines[firsts[0]]} in every column"
             f"{more}. They were added up, so delete any that are there by mistake."
         )
 

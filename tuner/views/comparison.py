@@ -174,12 +174,13 @@ def against_defaults(study: Account) -> str | None:
 
 def warnings(study: Account) -> Iterator[str]:
     """Of a cheaper rival, and where a saving over all scenarios hides a loss in some."""
-    for label in (s.rival.point["label"] for s in savings(study)[:1] if s.counts and s.high < 0):
+    found = savings(study)
+    for label in (s.rival.point["label"] for s in found[:1] if s.counts and s.high < 0):
         command = ["tune", "export", study.path_in_commands, "--algorithm", label]
         command += ["--allow-code"] * bool(study.code)
         yield f"The search missed a cheaper {label}. Add trials, or run `{shlex.join(command)}`."
     if study.best and study.subject and not study.fronts:
-        for s in savings(study):
+        for s in found:
             if s.standing == "less accurate" and s.costs[1] < s.costs[0]:
                 yield (
                     f"{s.rival.point['label']} was not tuned to this accuracy, and may yet be "
@@ -187,7 +188,7 @@ def warnings(study: Account) -> Iterator[str]:
                 )
     if not (study.best and study.subject and len(study.subject.own) > 1):
         return
-    best = [s.rival for s in savings(study)[:1] if s.counts and s.low > 0]
+    best = [s.rival for s in found[:1] if s.counts and s.low > 0]
     for other, adjective in [*((x, "tuned ") for x in best), (cheapest_default(study), "")]:
         dearer = [
             f"{m['scenario']} ({amount(m['mean_samples'])} against {amount(o['mean_samples'])})"

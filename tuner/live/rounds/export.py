@@ -37,14 +37,14 @@ def read_export(
     """`arms` are those that are known already."""
     are_days = rounds.name.casefold() == "day"
     columns = totals_columns(whole, given, are_days)
+    assert columns.round
     table, skip = _without_totals(whole, columns, arms)
     notes = [
         f"The rows with {name} {cell!r} are left out, as totals of others." for name, cell in skip
     ]
-    stamps = whole_dates(table, str(columns.round))
-    table = replace(
-        table, columns=table.columns | {str(columns.round): days_of(stamps) if are_days else stamps}
-    )
+    stamps = whole_dates(table, columns.round)
+    labels = days_of(stamps) if are_days else stamps
+    table = replace(table, columns=table.columns | {columns.round: labels})
     columns = columns.model_copy(update={"skip": None})
     separate = columns.model_copy(update={"cumulative": False})
     distinct = distinct_totals if columns.is_totalled else distinct_observations
@@ -88,6 +88,8 @@ def _without_idle_results(table: Table, columns: Columns) -> Table:
     if not (count := columns.trials or columns.count):
         return table
     is_idle = (table.numbers(count, whole=True) == 0).tolist()
+    if not any(is_idle):
+        return table
     results = {
         name: ["0" if idle else x for idle, x in zip(is_idle, table.columns[name], strict=True)]
         for name in columns.results()
@@ -115,14 +117,13 @@ def _is_running(
     if traffic[-1] < _ORDINARY * traffic[0] and rising < _SURELY_RUNNING:
         return False
     adds_a_round = np.all((steps > 1 / _ORDINARY) & (steps < _ORDINARY))
-    if columns.has_standard_names and rising < _SURELY_RUNNING:  # as `tell_round` writes them
-        if not adds_a_round:
-            return False
-    elif adds_a_round:
+    is_long = rising >= _SURELY_RUNNING
+    may_be_told = columns.has_standard_names and not is_long  # by `tell_round`
+    if adds_a_round and not may_be_told:
         return True
-    elif traffic.max() < _ORDINARY * traffic[0]:
+    if not adds_a_round and (may_be_told or traffic.max() < _ORDINARY * traffic[0]):
         return False
-    elif rising >= _SURELY_RUNNING and traffic[-1] > 2 * _ORDINARY * planned:
+    if is_long and traffic[-1] > 2 * _ORDINARY * planned:
         return True
     raise rows.table.error(
         int(np.argmax(times.places == 1)),

@@ -53,13 +53,12 @@ def traffic_doubts(tuned: Tuned, counts: Floats) -> Doubts:
     factor = 1.5 if len(sizes) >= _WEEK else 2 if len(sizes) > 2 else 3
     if covered and not min(covered) / factor <= sizes.mean() <= max(covered) * factor:
         is_growing = bool(sizes.mean() > max(covered) and np.all(np.diff(sizes) > 0))
+        hint = " If the rows are running totals, add --cumulative." * is_growing
         yield (
             "traffic",
             f"The traffic is {sizes.mean():,.0f} a {tuned.rounds.name}"
             f"{' for each arm' * bool(tuned.rounds.per_arm)}, but the certificate is for "
-            f"{_span(min(covered), max(covered), ',.0f')}. {_ADVICE}"
-            + " If the rows are running totals, add --cumulative."
-            * is_growing,
+            f"{_span(min(covered), max(covered), ',.0f')}. {_ADVICE}{hint}",
         )
 
 

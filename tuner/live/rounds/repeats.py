@@ -9,7 +9,7 @@ import numpy as np
 from tuner.tables import traps
 from tuner.tables.columns import Columns
 from tuner.tables.profiles import Profile
-from tuner.tables.shapes import numbered, read_amounts
+from tuner.tables.shapes import read_amounts, repeated_rows
 from tuner.tables.table import Table
 from tuner.tables.timeline import timeline
 
@@ -41,7 +41,7 @@ def distinct_totals(table: Table, columns: Columns, stamps: list[str]) -> Distin
             segments = []
         key += [cells[name] for name in segments]
 
-    rows, firsts = _later_rows(key)
+    rows, firsts = repeated_rows(*key)
     doubts: dict[str, str] = {}
     for row, first in zip(rows, firsts, strict=True):
         repeat = f"repeats {cells[columns.arm][row]} in {cells[columns.round][row]}"
@@ -79,18 +79,7 @@ def _segments(table: Table, columns: Columns, most_rows: int) -> list[str]:
     """Words, hours, and codes with no more values than an arm has rows in a round."""
     spare = [Profile(table, name) for name in table.columns if name not in columns.used()]
     spare = [profile for profile in spare if len({*profile.cells}) > 1]
-    for profile in spare:
-        if profile.role == "group" and profile.distinct > 1:
-            other = next(k for k, cell in enumerate(profile.cells) if cell != profile.cells[0])
-            problem = (
-                "may name another experiment than the first row. Keep the rows of one. If they are "
-                "parts of one test, call the column `segment`."
-            )
-            raise table.error(other, profile.name, problem)
-    for profile in (p for p in spare if p.distinct == 2):  # beside more, it was left out
-        for cell in [cell for cell in {*profile.cells} if traps.is_total(cell, profile.name, {})]:
-            problem = f"{cell} seems to include the other rows. Keep either its rows, or those."
-            raise table.error(profile.cells.index(cell), profile.name, problem)
+    _refuse_overlaps(table, spare)
     return [
         p.name
         for p in spare
@@ -100,9 +89,26 @@ def _segments(table: Table, columns: Columns, most_rows: int) -> list[str]:
     ]
 
 
+def _refuse_overlaps(table: Table, spare: list[Profile]) -> None:
+    """Of columns whose rows must not be added up."""
+    for profile in spare:
+        if profile.role == "group" and profile.distinct > 1:
+            other = next(k for k, cell in enumerate(profile.cells) if cell != profile.cells[0])
+            problem = (
+                "may name another experiment than the first row. Keep the rows of one. If they are "
+                "parts of one test, call the column `segment`."
+            )
+            raise table.error(other, profile.name, problem)
+    for profile in (p for p in spare if p.distinct == 2):  # beside more, a total was left out
+        for cell in dict.fromkeys(profile.cells):
+            if traps.is_total(cell, profile.name, ()):
+                problem = f"{cell} seems to include the other rows. Keep either its rows, or those."
+                raise table.error(profile.cells.index(cell), profile.name, problem)
+
+
 def _are_copies(table: Table, columns: Columns, key: list[list[str]], segments: list[str]) -> bool:
     """Whether the segments are two exports of the same results. Two goals are refused."""
-    rows, firsts = _later_rows(key)
+    rows, firsts = repeated_rows(*key)
     if not rows or not segments:
         return False
     size, mean, _ = read_amounts(table, columns)[0]
@@ -119,11 +125,3 @@ def _are_copies(table: Table, columns: Columns, key: list[list[str]], segments: 
         f"has the count of line {table.lines[first]}, as rows that differ in {name} do throughout. "
         f"If they are the same samples, keep the rows of one {name}. If not, add them up.",
     )
-
-
-def _later_rows(key: list[list[str]]) -> tuple[list[int], list[int]]:
-    """The rows whose key an earlier one has, and the first with that key."""
-    into = numbered(*key)[1]
-    firsts = np.unique(into, return_index=True)[1][into]
-    rows = np.flatnonzero(firsts != np.arange(len(into)))
-    return rows.tolist(), firsts[rows].tolist()

@@ -104,7 +104,9 @@ class ScoreLog:
             return
         column, rewards = setup.column("item"), setup.column("reward")
         arms, spelt = setup.arms_in(table), table.columns[rewards]
-        scores = with_gaps_empty(table, [column]).numbers(rewards, may_be_empty=True)
+        scores = with_gaps_empty(table, [setup.column("arm"), column]).numbers(
+            rewards, may_be_empty=True
+        )
         cells = zip(arms.tolist(), table.names(column), scores.tolist(), strict=True)
         for row, (arm, name, score) in enumerate(cells):
             if (item := self._places.get(name)) is None:

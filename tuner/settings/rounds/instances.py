@@ -65,19 +65,17 @@ def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
     drawn = min(len(means), len(table) or len(means)) or source.drawn
     is_as_recorded = source.items == table.shape[1] and not source.shuffle
     own = table if is_as_recorded else np.zeros((len(table) or drawn, source.items))
-    room, is_lowered = max(source.arms, len(means), len(table), drawn), len(means) and table.size
+    is_lowered = len(means) > 0 and table.size > 0
     feed = new_feed(
         ITEMS,
-        room,
+        max(source.arms, len(means), len(table), drawn),
         stretch=float(vary.noise),
         table=np.zeros((source.arms, source.items)) if is_lowered else own,
         item_order=np.zeros(max(source.items, table.shape[1]), np.int64),
     )
     made_up = none if table.size else np.array([source.accuracy, source.spread, source.correlation])
-    recorded, least = (
-        no_table if is_as_recorded else table,
-        float(table.min()) if is_lowered else math.nan,
-    )
+    recorded = no_table if is_as_recorded else table
+    least = float(table.min()) if is_lowered else math.nan
     recipe = Recipe(
         population, terms.control, drawn, recorded, source.shuffle, made_up, means, own, least
     )

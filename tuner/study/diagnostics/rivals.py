@@ -128,6 +128,7 @@ def _tuned(
     runs, refiner = effort * _RUNS_PER_FAILURE / space.delta, Refiner(space, label, trials)
     error = min(max(1 - winner.accuracy, space.delta / 10), 0.5)
     tried: list[Result] = []
+    miss = functools.partial(_miss, winner)
 
     def screen(candidate: Candidate) -> Result:
         if not (known := [result for result in tried if candidate.same_as(result.candidate)]):
@@ -137,9 +138,6 @@ def _tuned(
 
     def best(results: Iterable[Result]) -> Result:
         return min(results, key=lambda r: _preference(_compared(space, r, tried, winner), winner))
-
-    def miss(result: Result) -> float:
-        return abs(result.log_odds[0] - winner.log_odds[0])
 
     try:
         own = [
@@ -201,4 +199,9 @@ def _preference(rival: Rival, winner: Result) -> tuple[bool, float]:
     if rival.is_level:
         return False, math.log(rival.cost) + rival.relative_error
     is_short = rival.result.accuracy < winner.accuracy
-    return True, abs(rival.result.log_odds[0] - winner.log_odds[0]) + is_short
+    return True, _miss(winner, rival.result) + is_short
+
+
+def _miss(winner: Result, result: Result) -> float:
+    """How far apart their accuracies are, in log-odds."""
+    return abs(result.log_odds[0] - winner.log_odds[0])
