@@ -51,7 +51,7 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         plans=[attempt.plan for attempt in record.attempts],
         error_bound=record.error_bound(len(record.attempts)),
         best=record.best(),
-        hollowness=_hollowness(folder, record, attempt) if attempt else None,
+        find_hollowness=lambda: _hollowness(folder, record, attempt) if attempt else None,
         subject=_measured(record, subject, labels) if subject else None,
         notation=SETTINGS[record.setting].notation,
         steps=_steps(record, subject) if subject else [],

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 Row = dict[str, Any]
@@ -51,7 +52,7 @@ class Account:
     plans: list[str]  # of its attempts at certification
     error_bound: float
     best: Row | None  # best.json
-    hollowness: str | None  # a warning, if a blind pick would do nearly as well
+    find_hollowness: Callable[[], str | None]  # an older study must read its data for that
     subject: Measured | None  # the winner, or else the closest miss
     notation: str
     steps: list[str]  # the subject's definition
@@ -64,6 +65,11 @@ class Account:
     importance: Callable[[], list[Row]]  # slow, and seldom shown
     # How the search last ended, if it has:
     ending: Row | None  # `trials`, `reason`, `attempt`, `advice` and `versions`
+
+    @cached_property
+    def hollowness(self) -> str | None:
+        """A warning, if a blind pick would do nearly as well."""
+        return self.find_hollowness()
 
     @property
     def is_finished(self) -> bool:
