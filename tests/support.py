@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from tuner.core.arms import last_reward, pull
-from tuner.settings.sequential import inspection
+from tuner.sampling.sequential import inspection
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import parallel_simulator
 from tuner.space import load_space

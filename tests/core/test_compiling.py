@@ -11,7 +11,7 @@ from tuner.core.compiling import entry_point
 
 SCRIPT = """
 from tuner.core.compiling import entry_point
-from tuner.settings.sequential.outer import outer
+from tuner.sampling.sequential.outer import outer
 compiled = entry_point(outer)
 print(compiled(), sum(compiled.stats.cache_hits.values()))
 """
@@ -28,7 +28,7 @@ def test_editing_a_compiled_helper_in_a_subfolder_invalidates_the_cache():
     helper = Path("tuner/algorithms/sequential/inner.py")
     source = "from tuner.core.compiling import inlined\n@inlined\ndef inner():\n    return {}\n"
     helper.write_text(source.format(1))
-    Path("tuner/settings/sequential/outer.py").write_text(
+    Path("tuner/sampling/sequential/outer.py").write_text(
         "from tuner.algorithms.sequential.inner import inner\ndef outer():\n    return inner()\n"
     )
     assert answer_and_cache_hits() == (1, 0)

@@ -10,7 +10,7 @@ import tuner
 from tests.algorithms.sequential.variants import ALL
 from tests.support import make_space, next_reward, start, whole_config, write_space
 from tuner.hashing import digest, seed_from
-from tuner.settings.sequential import inspection
+from tuner.sampling.sequential import inspection
 from tuner.space.config_file import load_tuned
 
 RATES = "{family: means, means: [0.7, 0.5, 0.4, 0.2], rewards: bernoulli}"

@@ -8,7 +8,7 @@ from tuner.algorithms import ALGORITHMS, configure
 from tuner.algorithms.parameters import Context
 from tuner.algorithms.rounds.base import HEAD_START
 from tuner.errors import InputError
-from tuner.settings import SETTINGS
+from tuner.sampling import SETTINGS
 from tuner.simulation.tally import PERCENTILES
 from tuner.space.promises import hollowness
 from tuner.study.diagnostics.importance import importance

@@ -7,7 +7,7 @@ from tuner.api.measuring import configurations_of
 from tuner.api.options import Options
 from tuner.errors import InputError
 from tuner.problems.direction import oriented
-from tuner.settings.base import MOST_ROWS
+from tuner.sampling.base import MOST_ROWS
 from tuner.simulation.evaluation import STAGE
 from tuner.simulation.runner import stream_key
 from tuner.space.config_file import ConfigSource

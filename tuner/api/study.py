@@ -6,7 +6,7 @@ import pandas as pd
 
 from tuner.api.accounts import account_of
 from tuner.errors import InputError, suggest
-from tuner.settings import SETTINGS
+from tuner.sampling import SETTINGS
 from tuner.study.result import Result
 from tuner.study.store.folder import Folder
 from tuner.study.store.record import Record

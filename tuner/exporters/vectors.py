@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tuner.problems.direction import oriented
-from tuner.settings import SETTINGS
-from tuner.settings.tuned import Tuned
+from tuner.sampling import SETTINGS
+from tuner.sampling.tuned import Tuned
 
 _MINIMIZING = "Smaller rewards are better: replace each reward x by 1 − x before any other step."
 

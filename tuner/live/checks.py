@@ -10,7 +10,7 @@ import numpy as np
 
 from tuner.core.arrays import Floats, Integers
 from tuner.problems.direction import Direction, oriented
-from tuner.settings.tuned import Covered, Tuned
+from tuner.sampling.tuned import Covered, Tuned
 
 Doubts = Iterator[tuple[str, str]]
 

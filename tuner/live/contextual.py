@@ -13,8 +13,8 @@ from tuner.live.decider import Decision, Status
 from tuner.live.pulls import PullDecider
 from tuner.live.setup import Setup
 from tuner.problems.direction import oriented
-from tuner.settings.contextual.exploration import explore
-from tuner.settings.tuned import Tuned
+from tuner.sampling.contextual.exploration import explore
+from tuner.sampling.tuned import Tuned
 
 
 class ContextualDecider(PullDecider):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from tuner.errors import InputError
 from tuner.live.arguments import Context
 from tuner.live.setup import Setup
-from tuner.settings.tuned import Tuned
+from tuner.sampling.tuned import Tuned
 
 Status = Literal["continue", "done", "inconclusive"]
 Call = tuple[Any, ...]  # the arguments of the user's `score`

@@ -15,7 +15,7 @@ from tuner.live.decider import Call, Decider, Decision, Pull
 from tuner.live.rounds import decider_of_rounds
 from tuner.live.sequential import SequentialDecider
 from tuner.live.setup import Setup
-from tuner.settings.tuned import Tuned
+from tuner.sampling.tuned import Tuned
 from tuner.space.config_file import ConfigSource, load_tuned
 
 _DECIDERS: dict[str, Callable[[Tuned, Setup], Decider]] = {

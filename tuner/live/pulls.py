@@ -13,7 +13,7 @@ from tuner.live.decider import Decider, Pull
 from tuner.live.log import Log
 from tuner.live.setup import Setup
 from tuner.problems.direction import oriented
-from tuner.settings.tuned import Tuned
+from tuner.sampling.tuned import Tuned
 
 
 class PullDecider(Decider):

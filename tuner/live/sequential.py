@@ -12,7 +12,7 @@ from tuner.live.decider import Call, Decision
 from tuner.live.order import order_doubts
 from tuner.live.pulls import PullDecider
 from tuner.problems.direction import oriented
-from tuner.settings.sequential.replay import Replay, replay
+from tuner.sampling.sequential.replay import Replay, replay
 
 _SIGNIFICANT_BITS = 5  # of the number of rows examined, which so grows in steps of 3% to 6%
 

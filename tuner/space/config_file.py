@@ -15,8 +15,8 @@ from tuner.hashing import text_digest
 from tuner.problems.direction import Direction
 from tuner.problems.problem import SampleCount
 from tuner.problems.terms import Rounds
+from tuner.sampling.tuned import Encoding, Tuned
 from tuner.schema import LENIENT, Mistake, Real, Schema, Whole
-from tuner.settings.tuned import Encoding, Tuned
 from tuner.space.coverage import Certificate
 from tuner.space.document import Document, read_document
 from tuner.space.fit import check_fit

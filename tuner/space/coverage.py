@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
+from tuner.sampling.tuned import Covered, CoveredScenario
 from tuner.schema import LENIENT, Real, Schema
-from tuner.settings.tuned import Covered, CoveredScenario
 
 
 class _Problem(Schema):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from tuner.algorithms import Configuration
+from tuner.sampling import SETTINGS
 from tuner.schema import Location, Mistake
-from tuner.settings import SETTINGS
 from tuner.simulation.scenario import Scenario
 
 

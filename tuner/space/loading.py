@@ -14,8 +14,8 @@ from tuner.errors import InputError
 from tuner.problems.direction import Direction
 from tuner.problems.problem import MOST_RUNS
 from tuner.problems.terms import Terms
+from tuner.sampling import SETTINGS, Setting
 from tuner.schema import Location, Mistake
-from tuner.settings import SETTINGS, Setting
 from tuner.simulation.costing import Costing, Objective
 from tuner.simulation.scenario import Scenario
 from tuner.space.document import Document, read_document

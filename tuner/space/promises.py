@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tuner.sampling import Setting
+from tuner.sampling.hard_cases import hard_cases
 from tuner.schema import Mistake
-from tuner.settings import Setting
-from tuner.settings.hard_cases import hard_cases
 from tuner.simulation.outcomes import ROUNDING
 from tuner.simulation.scenario import Scenario
 

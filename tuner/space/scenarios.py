@@ -11,8 +11,8 @@ from typing import Any
 from tuner.errors import suggest
 from tuner.problems import FAMILIES, schema_of
 from tuner.problems.problem import Problem, Terms
+from tuner.sampling import SETTINGS
 from tuner.schema import Location, Mistake, shown
-from tuner.settings import SETTINGS
 from tuner.simulation.scenario import Scenario
 from tuner.space.top_level import TopLevel, terms_of
 

@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from tests.support import make_space, measure, only_configuration
 from tuner.algorithms.contextual.regression import new_regression, observe, predict
-from tuner.settings.contextual.exploration import explore
+from tuner.sampling.contextual.exploration import explore
 
 SINE = "{family: sine, arms: 20}"
 

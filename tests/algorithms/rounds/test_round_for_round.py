@@ -7,7 +7,7 @@ import pytest
 from tests.algorithms.rounds import plain
 from tests.support import make_space, only_configuration
 from tuner.algorithms import ALGORITHMS
-from tuner.settings.rounds.replay import replay_items, replay_totals
+from tuner.sampling.rounds.replay import replay_items, replay_totals
 
 RULES = [
     "racing: {}",

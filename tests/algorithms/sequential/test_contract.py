@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.algorithms.sequential.variants import ALL, FOR_ANY_REWARDS, PLAIN
 from tests.support import make_space, measure, only_configuration
 from tuner import InputError
-from tuner.settings.sequential.replay import replay
+from tuner.sampling.sequential.replay import replay
 
 CAP = 300
 RATES = "{family: means, means: [0.95, 0.05], rewards: bernoulli}"

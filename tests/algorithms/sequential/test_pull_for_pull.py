@@ -7,7 +7,7 @@ from tests.algorithms.sequential import plain
 from tests.algorithms.sequential.variants import FOR_ANY_REWARDS, FOR_RATES, PLAIN
 from tests.support import make_space, next_reward, only_configuration, play, start
 from tuner.core.arms import own_stream
-from tuner.settings.sequential.driver import compiled_loop, workspace
+from tuner.sampling.sequential.driver import compiled_loop, workspace
 
 GAUSSIAN = [
     ("{family: difficulty, arms: 2, difficulty: 4}", 0),

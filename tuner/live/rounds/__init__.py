@@ -5,7 +5,7 @@ from tuner.live.decider import Decider
 from tuner.live.rounds.items import ItemsDecider
 from tuner.live.rounds.totals import TotalsDecider
 from tuner.live.setup import Setup
-from tuner.settings.tuned import Tuned
+from tuner.sampling.tuned import Tuned
 
 
 def decider_of_rounds(tuned: Tuned, setup: Setup) -> Decider:

@@ -17,8 +17,8 @@ from tuner.live.decider import Decider, Decision, Pull
 from tuner.live.rounds.intervals import Differences, intervals
 from tuner.live.setup import Setup
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
-from tuner.settings.rounds.replay import Replay
-from tuner.settings.tuned import Tuned
+from tuner.sampling.rounds.replay import Replay
+from tuner.sampling.tuned import Tuned
 
 _USUAL_ROUNDS = 14  # where no certificate says
 

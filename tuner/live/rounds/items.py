@@ -18,8 +18,8 @@ from tuner.live.rounds.plausibility import item_doubts
 from tuner.live.rounds.score_log import ScoreLog, with_names_from_log
 from tuner.live.setup import Setup
 from tuner.problems.direction import oriented
-from tuner.settings.rounds.replay import Replay, replay_items
-from tuner.settings.tuned import Tuned
+from tuner.sampling.rounds.replay import Replay, replay_items
+from tuner.sampling.tuned import Tuned
 
 
 class ItemsDecider(RoundsDecider):

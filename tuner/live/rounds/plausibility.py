@@ -9,7 +9,7 @@ from tuner.core.arrays import Floats
 from tuner.live.checks import Doubts
 from tuner.live.rounds.intervals import boundary
 from tuner.live.setup import Setup
-from tuner.settings.tuned import CoveredScenario, Tuned
+from tuner.sampling.tuned import CoveredScenario, Tuned
 from tuner.tables.columns import Columns
 from tuner.tables.vocabulary import SMALLER_IS_BETTER, suggests
 

@@ -16,9 +16,9 @@ from tuner.live.rounds.told import read_told
 from tuner.live.rounds.totals_log import TotalsLog
 from tuner.live.setup import Setup
 from tuner.problems.direction import oriented
-from tuner.settings.rounds.feed import COUNT, MEAN
-from tuner.settings.rounds.replay import Replay, replay_totals
-from tuner.settings.tuned import Tuned
+from tuner.sampling.rounds.feed import COUNT, MEAN
+from tuner.sampling.rounds.replay import Replay, replay_totals
+from tuner.sampling.tuned import Tuned
 from tuner.tables.columns import RESULT_KEYS
 
 

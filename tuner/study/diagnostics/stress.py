@@ -8,8 +8,8 @@ from typing import Any
 from tuner.algorithms import ALGORITHMS, Configuration, configure
 from tuner.errors import SimulationError
 from tuner.progress import Progress
+from tuner.sampling.base import Axis
 from tuner.schema import Mistake
-from tuner.settings.base import Axis
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.measurement import measurement
 from tuner.simulation.runner import Simulator

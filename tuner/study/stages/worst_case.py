@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tuner.hashing import seed_from
-from tuner.settings.hard_cases import HardCases, Shape, hard_cases
+from tuner.sampling.hard_cases import HardCases, Shape, hard_cases
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
 from tuner.simulation.scenario import Scenario

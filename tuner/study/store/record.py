@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from tuner.problems.direction import oriented
-from tuner.settings import SETTINGS
+from tuner.sampling import SETTINGS
 from tuner.simulation.measurement import measurement
 from tuner.simulation.scenario import Role, Scenario
 from tuner.simulation.tally import Tally

@@ -11,7 +11,7 @@ from tuner.core.arms import PULL, new_arms
 from tuner.core.arrays import Floats, Integers
 from tuner.core.rewards import SOURCE, TAPE
 from tuner.hashing import seed_from
-from tuner.settings.sequential.inspection import restart_and_play
+from tuner.sampling.sequential.inspection import restart_and_play
 
 Status = Literal["continue", "done", "inconclusive"]
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from tuner.problems.direction import oriented
-from tuner.settings.base import Setting
+from tuner.sampling.base import Setting
 from tuner.simulation.scenario import Role, Scenario
 
 JUST_OVER = 1.001

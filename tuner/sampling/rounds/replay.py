@@ -10,8 +10,8 @@ from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats, Integers
 from tuner.core.standings import ANSWERED, CAPPED, CONTINUING, NOBODY
 from tuner.problems.terms import Terms
-from tuner.settings.rounds import driver
-from tuner.settings.rounds.feed import COUNT, ITEMS, LOGGED, Feed, new_feed
+from tuner.sampling.rounds import driver
+from tuner.sampling.rounds.feed import COUNT, ITEMS, LOGGED, Feed, new_feed
 
 Status = Literal["continue", "done", "inconclusive"]
 

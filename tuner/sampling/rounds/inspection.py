@@ -8,10 +8,10 @@ from tuner.core.compiling import entry_point
 from tuner.core.standings import CAPPED, NOBODY
 from tuner.core.streams import Key, child
 from tuner.errors import InputError
-from tuner.settings.base import MOST_ROWS, Trace
-from tuner.settings.rounds import driver
-from tuner.settings.rounds.feed import COUNT, MEAN, VARIANCE, Feed
-from tuner.settings.rounds.instances import Recipe, draw_arms, prepared
+from tuner.sampling.base import MOST_ROWS, Trace
+from tuner.sampling.rounds import driver
+from tuner.sampling.rounds.feed import COUNT, MEAN, VARIANCE, Feed
+from tuner.sampling.rounds.instances import Recipe, draw_arms, prepared
 from tuner.simulation.scenario import Scenario
 
 

@@ -12,11 +12,11 @@ from tuner.core.arrays import Floats
 from tuner.problems.direction import oriented
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
 from tuner.problems.totals import Totals
-from tuner.settings.base import Axis, Setting
-from tuner.settings.neighbours import axes
-from tuner.settings.rounds import driver, inspection, vectors
-from tuner.settings.rounds.neighbours import axes_of_items, axes_of_totals
-from tuner.settings.tuned import Tuned
+from tuner.sampling.base import Axis, Setting
+from tuner.sampling.neighbours import axes
+from tuner.sampling.rounds import driver, inspection, vectors
+from tuner.sampling.rounds.neighbours import axes_of_items, axes_of_totals
+from tuner.sampling.tuned import Tuned
 from tuner.simulation.outcomes import ROUNDING
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally

@@ -9,7 +9,7 @@ import tuner
 from tests.support import TWO_ARMS, make_space, whole_config, write_space
 from tuner.algorithms.contextual.policies import CONTEXTUAL
 from tuner.hashing import digest, seed_from
-from tuner.settings.contextual.exploration import explore
+from tuner.sampling.contextual.exploration import explore
 from tuner.space import load_space
 from tuner.space.config_file import load_tuned
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.settings.base import Axis, Setting
+from tuner.sampling.base import Axis, Setting
 from tuner.simulation.outcomes import ROUNDING
 from tuner.simulation.scenario import Scenario
 

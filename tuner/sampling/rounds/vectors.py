@@ -8,9 +8,9 @@ import numpy as np
 
 from tuner.core.arrays import Floats
 from tuner.problems.direction import oriented
-from tuner.settings.rounds.feed import MEAN
-from tuner.settings.rounds.replay import Replay, replay_items, replay_totals
-from tuner.settings.tuned import Tuned
+from tuner.sampling.rounds.feed import MEAN
+from tuner.sampling.rounds.replay import Replay, replay_items, replay_totals
+from tuner.sampling.tuned import Tuned
 
 # (arms beyond `top`, the gap between neighbours in a round's standard errors, the most rounds)
 _CASES = [(1, 2.0, 200), (1, 0.3, 200), (3, 0.3, 200), (3, 0.1, 200), (7, 0.2, 200), (3, 0.0, 3)]

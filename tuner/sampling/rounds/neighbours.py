@@ -3,8 +3,8 @@
 import numpy as np
 
 from tuner.problems.direction import oriented
-from tuner.settings.base import Axis, Setting
-from tuner.settings.neighbours import short, varied
+from tuner.sampling.base import Axis, Setting
+from tuner.sampling.neighbours import short, varied
 from tuner.simulation.scenario import Scenario
 
 

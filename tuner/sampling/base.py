@@ -10,7 +10,7 @@ import numpy as np
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
-from tuner.settings.tuned import Tuned
+from tuner.sampling.tuned import Tuned
 from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Scoring

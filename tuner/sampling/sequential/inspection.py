@@ -13,8 +13,8 @@ from tuner.core.streams import Key, child
 from tuner.errors import InputError
 from tuner.problems.distribution import Distribution
 from tuner.problems.instances import Population
-from tuner.settings.base import MOST_ROWS, Trace
-from tuner.settings.sequential import driver
+from tuner.sampling.base import MOST_ROWS, Trace
+from tuner.sampling.sequential import driver
 from tuner.simulation.scenario import Scenario
 
 _NO_LIMIT = 2**62

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from tuner.errors import InputError
-from tuner.settings.contextual.exploration import explore
-from tuner.settings.tuned import Tuned
+from tuner.sampling.contextual.exploration import explore
+from tuner.sampling.tuned import Tuned
 
 
 def case(tuned: Tuned) -> dict[str, Any]:

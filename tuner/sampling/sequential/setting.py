@@ -6,10 +6,10 @@ from typing import Any
 
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats
-from tuner.settings.base import Axis, Setting
-from tuner.settings.neighbours import axes
-from tuner.settings.sequential import driver, inspection, lower_bound, vectors
-from tuner.settings.tuned import Tuned
+from tuner.sampling.base import Axis, Setting
+from tuner.sampling.neighbours import axes
+from tuner.sampling.sequential import driver, inspection, lower_bound, vectors
+from tuner.sampling.tuned import Tuned
 from tuner.simulation.scenario import Scenario
 
 

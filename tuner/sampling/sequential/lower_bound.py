@@ -16,8 +16,8 @@ from tuner.core.compiling import entry_point
 from tuner.core.rewards import BERNOULLI, GAUSSIAN
 from tuner.problems.direction import oriented
 from tuner.problems.instances import DIFFICULTY, LISTED
-from tuner.settings.sequential.driver import source_of
-from tuner.settings.sequential.inspection import true_means
+from tuner.sampling.sequential.driver import source_of
+from tuner.sampling.sequential.inspection import true_means
 from tuner.simulation.outcomes import ROUNDING
 from tuner.simulation.scenario import Scenario
 

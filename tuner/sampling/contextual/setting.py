@@ -7,10 +7,10 @@ import numpy as np
 
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats
-from tuner.settings.base import Axis, Setting, Trace
-from tuner.settings.contextual import exploration, vectors
-from tuner.settings.neighbours import short
-from tuner.settings.tuned import Tuned
+from tuner.sampling.base import Axis, Setting, Trace
+from tuner.sampling.contextual import exploration, vectors
+from tuner.sampling.neighbours import short
+from tuner.sampling.tuned import Tuned
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Graded
 

@@ -29,8 +29,8 @@ from tuner.core.streams import Key, word
 from tuner.problems.shared_items import SharedItems
 from tuner.problems.terms import Terms
 from tuner.problems.totals import Totals
-from tuner.settings.rounds.feed import FEED_TYPE, Feed, play_round
-from tuner.settings.rounds.instances import RECIPE_TYPE, Recipe, draw_arms, prepared
+from tuner.sampling.rounds.feed import FEED_TYPE, Feed, play_round
+from tuner.sampling.rounds.instances import RECIPE_TYPE, Recipe, draw_arms, prepared
 from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 

@@ -8,8 +8,8 @@ import numpy as np
 from tuner.core.arrays import Floats
 from tuner.errors import InputError
 from tuner.problems.direction import oriented
-from tuner.settings.sequential.replay import replay
-from tuner.settings.tuned import Tuned
+from tuner.sampling.sequential.replay import replay
+from tuner.sampling.tuned import Tuned
 
 # (arms, the gap between neighbours in units of the noise, max_samples)
 _CASES = [

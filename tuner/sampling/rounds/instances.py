@@ -16,7 +16,7 @@ from tuner.problems.instances import LISTED, Population, draw_instance
 from tuner.problems.shared_items import SharedItems
 from tuner.problems.totals import Totals
 from tuner.problems.variation import vary_instance
-from tuner.settings.rounds.feed import BINNED, ITEMS, NORMAL, RATES, Feed, new_feed
+from tuner.sampling.rounds.feed import BINNED, ITEMS, NORMAL, RATES, Feed, new_feed
 
 
 class Recipe(NamedTuple):
