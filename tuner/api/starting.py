@@ -1,8 +1,7 @@
 """From pilot data to a space file."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from tuner.errors import InputError
 from tuner.files import write_text
@@ -10,6 +9,7 @@ from tuner.starter import ab_test, shared_items, single_pulls
 from tuner.starter.pointers import to_rounds
 from tuner.starter.wishes import Wishes
 from tuner.tables.columns import as_options
+from tuner.tables.reading import ColumnOptions, given_columns
 from tuner.tables.scores import ScoreColumns
 from tuner.tables.understanding import understand
 
@@ -20,24 +20,9 @@ def init(
     data: str | Path | None = None,
     *,
     output: str | Path | None = None,
-    arm: str | None = None,
-    reward: str | None = None,
-    successes: str | None = None,
-    trials: str | None = None,
-    counts: Mapping[str, float] | None = None,
-    group: str | None = None,
     tolerance: float | None = None,
-    success_rate: str | None = None,
-    count: str | None = None,
-    mean: str | None = None,
-    sd: str | None = None,
-    variance: str | None = None,
-    rewards: Sequence[str] | None = None,
-    cumulative: bool | None = None,
     minimize: bool = False,
     guard: bool | None = None,
-    round: str | None = None,
-    item: str | None = None,
     missing: str | None = None,
     control: str | None = None,
     top: int | None = None,
@@ -45,6 +30,7 @@ def init(
     rate: float | None = None,
     per_round: int | None = None,
     items: int | None = None,
+    **columns: Unpack[ColumnOptions],
 ) -> str:
     """A commented space file for the pilot `data` in a CSV file, or else one to start from.
 
@@ -54,14 +40,7 @@ def init(
     `per_round`; `guard` is then on unless it is False. For candidates on shared items, name their
     column as `item` ("-" if there is none), or give `arms` and `items`.
     """
-    named: dict[str, object] = {
-        **{"arm": arm, "reward": reward, "rewards": rewards, "counts": counts},
-        **{"successes": successes, "success_rate": success_rate, "trials": trials},
-        **{"count": count, "mean": mean, "sd": sd, "variance": variance},
-        **{"group": group, "cumulative": cumulative, "round": round},
-        **{"item": item, "missing": missing},
-    }
-    given = {key: value for key, value in named.items() if value is not None}
+    given = given_columns({**columns, "missing": missing})
     if output is not None and Path(output).is_file():
         raise InputError(f"{output} exists already. Delete it, or choose another with --output.")
     wishes = Wishes.of(

@@ -12,6 +12,7 @@ from tuner.cli.output import print_json, say, show
 from tuner.files import read_text
 
 
+@options.with_columns
 def next_pulls(
     config: Annotated[str, typer.Argument(help="A best.json, or an export.")],
     log: Annotated[str, typer.Argument(help="A CSV file with the results so far.")],
@@ -23,23 +24,10 @@ def next_pulls(
     control: Annotated[str | None, option("NAME", "The incumbent arm, in rounds.")] = None,
     items_file: Annotated[str | None, option("FILE", "The shared items, one a line.")] = None,
     report: Annotated[str | None, option("FILE.html", "Also write a page, in rounds.")] = None,
-    arm: options.ArmColumn = None,
-    round: Annotated[str | None, option("COLUMN", "The days, or other rounds.")] = None,
-    item: Annotated[str | None, option("COLUMN", "The shared items.")] = None,
-    reward: options.RewardColumn = None,
-    successes: options.SuccessesColumn = None,
-    success_rate: options.RateColumn = None,
-    trials: options.TrialsColumn = None,
-    count: options.CountColumn = None,
-    mean: options.MeanColumn = None,
-    sd: options.SdColumn = None,
-    variance: options.VarianceColumn = None,
-    rewards: options.ArmColumns = None,
-    counts: options.RatingColumns = None,
-    cumulative: options.Cumulative = None,
     withdrawn: Annotated[str | None, option("C,D", "Arms to go on without.")] = None,
     allow_code: AllowCode = False,
     as_json: Json = False,
+    **columns: Any,
 ) -> None:
     """Say what to pull next in a real experiment. It never writes the log."""
     if arms is not None and arms_file is not None:
@@ -52,23 +40,10 @@ def next_pulls(
         names,
         seed=seed,
         allow_code=allow_code,
-        arm=arm,
-        reward=reward,
         withdrawn=cells(withdrawn or ""),
         control=control,
         items=_lines(items_file),
-        round=round,
-        item=item,
-        successes=successes,
-        success_rate=success_rate,
-        trials=trials,
-        count=count,
-        mean=mean,
-        sd=sd,
-        variance=variance,
-        rewards=options.names(rewards),
-        counts=options.ratings(counts),
-        cumulative=cumulative,
+        **columns,
     )
     state = experiment.peek(batch, context=features)
     if report is not None:

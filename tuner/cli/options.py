@@ -1,6 +1,9 @@
 """The options that several commands share."""
 
 import csv
+import functools
+import inspect
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -29,32 +32,67 @@ AllowCode = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
-# The options that name a table's columns.
-ArmColumn = Annotated[str | None, option("COLUMN", "The arms' names.")]
-RewardColumn = Annotated[str | None, option("COLUMN", "With a row per observation.")]
-SuccessesColumn = Annotated[str | None, option("COLUMN", "With totals.")]
-RateColumn = Annotated[str | None, option("COLUMN", "Instead of --successes: 0.045 or 4.5%.")]
-TrialsColumn = Annotated[str | None, option("COLUMN", "Goes with --successes or --success-rate.")]
-CountColumn = Annotated[str | None, option("COLUMN", "With summaries: their observations.")]
-MeanColumn = Annotated[str | None, option("COLUMN", "Goes with --count.")]
-SdColumn = Annotated[str | None, option("COLUMN", "Goes with --mean.")]
-VarianceColumn = Annotated[str | None, option("COLUMN", "Instead of --sd.")]
-ArmColumns = Annotated[str | None, option("COLUMN,…", "With a column per arm.")]
-RatingColumns = Annotated[str | None, option("COLUMN=REWARD,…", "With a column per rating.")]
-Cumulative = Annotated[
-    bool | None, typer.Option("--cumulative/--no-cumulative", help="Rows are running totals.")
-]
+
+def _column(help: str, metavar: str = "COLUMN") -> Any:
+    return Annotated[str | None, option(metavar, help)]
+
+
+def _switch(name: str, help: str) -> Any:
+    return Annotated[bool | None, typer.Option(name, help=help)]
+
+
+_COLUMN_OPTIONS = {
+    "arm": _column("The arms' names."),
+    "round": _column("The days, or other rounds."),
+    "item": _column("The shared items of scores, or - if they have no names."),
+    "unit": _column("What was randomised, such as the user, or - if each row was."),
+    "combine": _column("How a unit's rows become one observation.", "max|sum|mean"),
+    "group": _column("Tells past experiments apart, or - if all rows are of one."),
+    "reward": _column("With a row per observation."),
+    "successes": _column("With totals."),
+    "success_rate": _column("Instead of --successes: 0.045 or 4.5%."),
+    "trials": _column("Goes with --successes or --success-rate."),
+    "count": _column("With summaries: their observations."),
+    "mean": _column("Goes with --count."),
+    "sd": _column("Goes with --mean."),
+    "variance": _column("Instead of --sd."),
+    "rewards": _column("With a column per arm.", "COLUMN,…"),
+    "counts": _column("With a column per rating.", "COLUMN=REWARD,…"),
+    "epoch": _column("Numbers the tries on an item, which are averaged."),
+    "error": _column("Says which calls failed, or - to count them all."),
+    "sheet": _column("In a workbook with several.", "NAME"),
+    "cumulative": _switch("--cumulative/--no-cumulative", "Rows are running totals."),
+    "maximize": _switch("--maximize", "Larger is better, whatever the column is called."),
+}
+
+
+def with_columns(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options that describe a table, which it takes as `**columns`."""
+
+    @functools.wraps(command)
+    def parsing(**values: Any) -> None:
+        lists = {"rewards": _names(values["rewards"]), "counts": _ratings(values["counts"])}
+        command(**values | lists)
+
+    *own, _ = inspect.signature(command).parameters.values()
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _COLUMN_OPTIONS.items()
+    ]
+    parsing.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    parsing.__annotations__ = {each.name: each.annotation for each in [*own, *shared]}
+    return parsing
 
 
 def cells(text: str) -> list[str]:
     return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
 
 
-def names(text: str | None) -> list[str] | None:
+def _names(text: str | None) -> list[str] | None:
     return [cell.strip() for cell in cells(text)] if text else None
 
 
-def ratings(counts: str | None) -> dict[str, float] | None:
+def _ratings(counts: str | None) -> dict[str, float] | None:
     pairs = [cell.rpartition("=") for cell in cells(counts or "")]
     if not all(name for name, _, _ in pairs):
         raise typer.TyperException("Write --counts like bad=1,good=2.")

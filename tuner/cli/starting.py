@@ -2,7 +2,7 @@
 
 import itertools
 import shlex
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,22 +12,10 @@ from tuner.cli.options import Json, option
 from tuner.cli.output import print_json, say, write_out
 
 
+@options.with_columns
 def init(
     data: Annotated[str | None, option("CSV", "Pilot data to tune for.", "--from")] = None,
     output: Annotated[str, option("FILE", "A new file, or - for standard output.")] = "space.yaml",
-    arm: options.ArmColumn = None,
-    reward: options.RewardColumn = None,
-    successes: options.SuccessesColumn = None,
-    success_rate: options.RateColumn = None,
-    trials: options.TrialsColumn = None,
-    count: options.CountColumn = None,
-    mean: options.MeanColumn = None,
-    sd: options.SdColumn = None,
-    variance: options.VarianceColumn = None,
-    rewards: options.ArmColumns = None,
-    counts: options.RatingColumns = None,
-    group: Annotated[str | None, option("COLUMN", "Tells past experiments apart.")] = None,
-    cumulative: options.Cumulative = None,
     tolerance: Annotated[float | None, option("X", "How near the best is good enough.")] = None,
     minimize: Annotated[bool, typer.Option("--minimize", help="Smaller is better.")] = False,
     guard: Annotated[
@@ -37,8 +25,6 @@ def init(
             help="Be right whatever the means, not only on average. On for an A/B/n test.",
         ),
     ] = None,
-    round: Annotated[str | None, option("COLUMN", "The days of an A/B/n test.")] = None,
-    item: Annotated[str | None, option("COLUMN", "The items of scores, or - if unnamed.")] = None,
     missing: Annotated[str | None, option("drop_items", "Leave out items with gaps.")] = None,
     control: Annotated[str | None, option("NAME", "The incumbent arm.")] = None,
     top: Annotated[int | None, option("K", "Choose a shortlist of so many.")] = None,
@@ -47,6 +33,7 @@ def init(
     per_round: Annotated[int | None, option("N", "A day's visitors, or a round's items.")] = None,
     items: Annotated[int | None, option("N", "How many test items the arms share.")] = None,
     as_json: Json = False,
+    **columns: Any,
 ) -> None:
     """Write a commented space file to start from.
 
@@ -56,24 +43,9 @@ def init(
     text = tuner.init(
         data,
         output=None if output == "-" else output,
-        arm=arm,
-        reward=reward,
-        successes=successes,
-        trials=trials,
-        counts=options.ratings(counts),
-        group=group,
         tolerance=tolerance,
-        success_rate=success_rate,
-        count=count,
-        mean=mean,
-        sd=sd,
-        variance=variance,
-        rewards=options.names(rewards),
-        cumulative=cumulative,
         minimize=minimize,
         guard=guard,
-        round=round,
-        item=item,
         missing=missing,
         control=control,
         top=top,
@@ -81,6 +53,7 @@ def init(
         rate=rate,
         per_round=per_round,
         items=items,
+        **columns,
     )
     if as_json:
         print_json({"path": None if output == "-" else output, "text": text})

@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from tuner.errors import InputError, InputWarning
 from tuner.files import write_text
@@ -17,6 +17,7 @@ from tuner.live.sequential import SequentialDecider
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
 from tuner.space.config_file import ConfigSource, load_tuned
+from tuner.tables.reading import ColumnOptions, given_columns
 
 _DECIDERS: dict[str, Callable[[Tuned, Setup], Decider]] = {
     "sequential": SequentialDecider,
@@ -47,41 +48,22 @@ class Experiment:
         *,
         seed: int = 0,
         allow_code: bool = False,
-        arm: str | None = None,
-        reward: str | None = None,
         withdrawn: Iterable[str] | None = None,
         control: str | None = None,
         items: Iterable[object] | None = None,
-        round: str | None = None,
-        item: str | None = None,
-        successes: str | None = None,
-        success_rate: str | None = None,
-        trials: str | None = None,
-        count: str | None = None,
-        mean: str | None = None,
-        sd: str | None = None,
-        variance: str | None = None,
-        counts: Mapping[str, float] | None = None,
-        rewards: Sequence[str] | None = None,
-        cumulative: bool | None = None,
+        **columns: Unpack[ColumnOptions],
     ) -> None:
         tuned, path = load_tuned(config, allow_code), None if log is None else Path(log)
         seed = whole("seed", seed, 0, 2**63 - 1)
         left_out = [withdrawn] if isinstance(withdrawn, str) else withdrawn
         gone = [] if left_out is None else [str(name).strip() for name in left_out]
-        columns = {
-            **{"arm": arm, "reward": reward, "round": round, "item": item, "trials": trials},
-            **{"successes": successes, "success_rate": success_rate, "cumulative": cumulative},
-            **{"count": count, "mean": mean, "sd": sd, "variance": variance},
-            **{"counts": counts, "rewards": rewards},
-        }
         named = listed("arms", arms)
         setup = Setup(
             path,
             [],
             gone,
             seed,
-            {role: given for role, given in columns.items() if given is not None},
+            given_columns(columns),
             None if control is None else str(control).strip(),
             listed("items", items),
             {str(given).strip(): given for given in named or []},

@@ -35,6 +35,20 @@ class TotalsLog:
         self._options = setup.columns
         self._adopt(self._read())
 
+    @property
+    def notes(self) -> list[str]:
+        """On what was repaired in reading it."""
+        return [*self.export.notes, *self.export.doubts.values()] if self.export else []
+
+    @property
+    def measure(self) -> str | None:
+        return self.export.columns.measure() if self.export else None
+
+    @property
+    def after_gaps(self) -> list[int]:
+        """The rounds whose predecessor is missing."""
+        return self.export.timeline.after_gaps if self.export else []
+
     def refresh(self) -> None:
         if self.setup.log:
             with reading(self.setup.log) as version:
