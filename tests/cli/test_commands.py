@@ -52,7 +52,7 @@ def test_json_is_best_json(tune, tmp_path):
     reach = [best["certificate"].pop(key) for key in ("guard", "blind_accuracy", "worst_case")]
     assert reach == [False, 0.5, None]
     assert best == {
-        "format": 1,
+        "format": 2,
         "algorithm": "heuristic",
         "parameters": measurement["parameters"],
         "delta": 0.05,

@@ -67,7 +67,7 @@ def test_parameters(parameter, key, advice):
         ("max_samples: 1,000,000", "max_samples", "Write it like 2000 or 1e6"),
         ("tolerance: -1", "tolerance", "greater than or equal to 0"),
         ("objective: median", "objective", "'geometric_mean', 'mean' or 'worst'"),
-        ("format: 2\nnew_key: 1", "format", "Upgrade"),
+        ("format: 99\nnew_key: 1", "format", "Upgrade"),
         ("search: {}", "search", "given twice, first on line 2"),
     ],
 )

@@ -1,4 +1,8 @@
-"""What earlier releases stored. Never regenerate these files: a new format gets a new folder."""
+"""What releases stored, in a folder for each. Never regenerate these files.
+
+`answer.json` holds the options of `tune next` for the log beside it, and what that release said.
+A study of a pilot keeps the pilot's absolute folder too, which was replaced by /moved.
+"""
 
 import json
 import shutil
@@ -7,41 +11,115 @@ from pathlib import Path
 import pytest
 
 import tuner
+from tuner.algorithms import ALGORITHMS
+from tuner.space import formats
+from tuner.space.config_file import load_tuned
+from tuner.space.formats import FORMAT
 
-pytestmark = pytest.mark.parametrize(
-    "stored", sorted(Path(__file__).parent.glob("format-*")), ids=lambda p: p.name, indirect=True
-)
+HERE = Path(__file__).parent
+
+
+def those_with(file):
+    found = sorted(str(path.parent.relative_to(HERE)) for path in HERE.glob(f"*/*/{file}"))
+    return pytest.mark.parametrize("stored", found, indirect=True)
+
+
+def only(name):
+    return pytest.mark.parametrize("stored", [name], indirect=True)
 
 
 @pytest.fixture
 def stored(request):
     """Copies the folder here, and returns its best.json."""
-    shutil.copytree(request.param, ".", dirs_exist_ok=True)
-    return json.loads(Path("study/best.json").read_text())
+    shutil.copytree(HERE / request.param, ".", dirs_exist_ok=True)
+    return read("study/best.json")
 
 
-def test_a_study_opens_whole_and_exports(stored, tune):
-    study = tuner.load_study("study")
-    assert (len(study.trials), study.best) == (6, stored)
-    assert set(study.front.stage) == {"remeasured"}
-    assert tune("export", "study").json == stored
+def read(path):
+    return json.loads(Path(path).read_text())
+
+
+def kept(new, old):
+    """`new` without the keys that `old` lacks, at any depth."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: kept(new[key], old[key]) for key in old if key in new}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return [kept(*pair) for pair in zip(new, old, strict=True)]
+    return new
+
+
+def assert_upgraded(new, old):
+    assert kept(new, old) == old | {"format": FORMAT}
+
+
+@those_with("study")
+def test_a_study_opens_whole_and_is_left_alone(stored, tune):
+    before = {path: path.read_bytes() for path in Path("study").iterdir()}
+    study, record = tuner.load_study("study"), read("study/study.json")
+    assert len(study.trials) == record["ending"]["trials"]
+    assert len(study.front) == len(record["ending"]["front"])
+    assert_upgraded(study.best, stored)
+    assert tune("export", "study").json == study.best
+    assert before == {path: path.read_bytes() for path in Path("study").iterdir()}
+
+
+@those_with("study")
+def test_a_finished_study_resumes_to_the_same_certificate(stored):
+    record = read("study/study.json")
+    del record["space"]  # which is stored anew, with the folder that it has moved to
+    assert_upgraded(tuner.tune("space.yaml", out="study").best, stored)
+    assert_upgraded(read("study/study.json"), record)
+    assert read("study/study.json")["definition"] == record["definition"]
+
+
+@only("0abd3b6/pulls")
+def test_a_study_goes_on(stored, tune):
     assert tune("report", "study").status == 0
-
-
-def test_a_study_resumes(stored):
     before = tuner.load_study("study").trials.parameters.tolist()
-    assert tuner.tune("space.yaml", out="study").best == stored
     longer = tuner.tune("space.yaml", out="study", trials=8)
     assert (len(longer.trials), longer.certified) == (8, True)
     assert longer.trials.parameters.tolist()[:6] == before
 
 
+@only("7a682f6/pulls")
+def test_findings_and_export_attempts_are_kept(stored, tune):
+    study = tuner.load_study("study")
+    assert len(study.stress) == len(read("study/stress.json")["rows"])
+    assert len(study.ablation) == len(read("study/ablation.json")["rows"])
+    assert study.chart("fronts")
+    assert_upgraded(tune("export", "study", "--accuracy", 0.9).json, read("bolder.json"))
+
+
+@those_with("answer.json")
 @pytest.mark.parametrize("config", ["study/best.json", "rule.yaml", "rule.toml"])
 def test_a_log_keeps_its_answer(stored, config, tune):
-    answer = tune("next", config, "log.csv", "--arms", "a,b,c", "--json").json
-    assert (answer["status"], answer["best"], answer["samples_used"]) == ("done", "b", 18)
+    then = read("answer.json")
+    now = tune("next", config, "log.csv", *then["options"], "--json").json
+    for key in ("status", "best", "samples_used"):
+        assert now[key] == then["state"][key]
+    assert load_tuned(config, allow_code=False).certified
 
 
+@those_with("study")
+def test_an_upgrade_names_every_parameter(stored):
+    """Else a new parameter's default would change what was certified."""
+    names = {parameter.name for parameter in ALGORITHMS[stored["algorithm"]].parameters}
+    assert set(formats.upgrade("configuration", stored)["parameters"]) == names
+
+
+@only("7a682f6/pulls")
+def test_a_new_parameter_keeps_its_old_behaviour(stored, monkeypatch):
+    monkeypatch.setitem(formats._AS_IN_FORMAT_1, "heuristic", {"warmup": 2})
+    del stored["parameters"]["warmup"]
+    assert formats.upgrade("configuration", stored)["parameters"]["warmup"] == 2
+    assert "warmup" not in stored["parameters"]
+    tuner.tune("space.yaml", out="study")
+    monkeypatch.delitem(formats._AS_IN_FORMAT_1, "heuristic")  # the study now remembers it
+    new = tuner.tune("space.yaml", out="study", trials=9).trials[6:]
+    assert {p["warmup"] for p in new.parameters[new.algorithm == "heuristic"]} == {2}
+
+
+@only("0abd3b6/pulls")
 @pytest.mark.parametrize(
     ("file", "command"),
     [

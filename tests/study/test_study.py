@@ -128,7 +128,7 @@ def test_a_folder_in_use_is_refused(copied):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("study.json", '{"format": 2}', "Upgrade"),
+        ("study.json", '{"format": 99}', "Upgrade"),
         ("study.json", '{"format": 1', "damaged"),
         ("study.db", "not a database, but long enough to look like one", "not a database"),
     ],

@@ -1,21 +1,18 @@
 """Turns what a study stores into the plain records that views show."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 from tuner.algorithms import ALGORITHMS, configure
 from tuner.algorithms.parameters import Context
 from tuner.algorithms.rounds.base import HEAD_START
-from tuner.errors import InputError
 from tuner.sampling import SETTINGS
 from tuner.simulation.tally import PERCENTILES
-from tuner.space.promises import hollowness
 from tuner.study.diagnostics.importance import importance
 from tuner.study.result import Candidate, Result
 from tuner.study.stages.front import non_dominated
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Attempt, Fronts, Record, Rival, ScenarioLabel
+from tuner.study.store.record import Fronts, Record, Rival, ScenarioLabel
 from tuner.views.account import Account, Compared, Measured, Row
 
 _ENDING = ("trials", "reason", "attempt", "advice", "versions")
@@ -51,7 +48,7 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         plans=[attempt.plan for attempt in record.attempts],
         error_bound=record.error_bound(len(record.attempts)),
         best=record.best(),
-        find_hollowness=lambda: _hollowness(folder, record, attempt) if attempt else None,
+        hollowness=attempt.reach.hollowness if attempt and attempt.reach else None,
         subject=_measured(record, subject, labels) if subject else None,
         notation=SETTINGS[record.setting].notation,
         steps=_steps(record, subject) if subject else [],
@@ -64,17 +61,6 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         importance=lambda: importance(record, trials),
         ending={key: getattr(ending, key) for key in _ENDING} if ending else None,
     )
-
-
-def _hollowness(folder: Folder, record: Record, attempt: Attempt) -> str | None:
-    """Older studies did not store it. It is worked out, unless that needs lost data or code."""
-    if attempt.reach:
-        return attempt.reach.hollowness
-    if record.definition["tolerance"]:
-        with contextlib.suppress(InputError):
-            space = folder.read_space(record, allow_code=False)
-            return hollowness(space.setting, space.scenarios, space.target)
-    return None
 
 
 def _fronts(record: Record, others: Fronts | None) -> list[Result]:
@@ -127,8 +113,7 @@ def _in_effect(record: Record, candidate: Candidate) -> Row:
     idle = set() if record.definition.get("control") else {HEAD_START.name}
     if algorithm is None:  # a user's rule
         return dict(given)
-    if all(p.name in given for p in algorithm.parameters):  # else it is older than some of them
-        idle |= {p.name for p in algorithm.parameters if not p.matters(given)}
+    idle |= {p.name for p in algorithm.parameters if not p.matters(given)}
     return {name: value for name, value in given.items() if name not in idle}
 
 

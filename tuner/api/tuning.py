@@ -48,7 +48,7 @@ def tune(
     seconds = _seconds(timeout)
     loaded = options.load(space, to_certify=True)
     folder = Folder(Path("studies", loaded.path.stem) if out is None else Path(out))
-    loaded = _as_stored(loaded, folder) if loaded.path.parent == bundled_folder() else loaded
+    loaded = _as_stored(loaded, folder) if folder.is_study else loaded
     first = [] if warm_start is None else _first_trials(loaded, Folder(Path(warm_start)))
     with options.simulating(loaded, progress, dask) as (simulator, report):
         return Study(folder, *run_study(loaded, simulator, folder, report, first, seconds, own))
@@ -68,20 +68,19 @@ def estimate(
         return probe.estimate(loaded, simulator)
 
 
-def _as_stored(bundled: Space, folder: Folder) -> Space:
-    """A release may change a bundled space, and a study of it must still resume."""
-    if not folder.is_study:
-        return bundled
+def _as_stored(space: Space, folder: Folder) -> Space:
+    """A release may change a default or a bundled space, and a study must still resume."""
     record = folder.read_record()
-    if record.space.name != bundled.path.name or record.space.content == bundled.content:
-        return bundled
+    is_bundled = space.path.parent == bundled_folder() and space.path.name == record.space.name
+    if not is_bundled or record.space.content == space.content:
+        return space.with_defaults(record.space.defaults)
     warnings.warn(
-        f"{folder.path} goes on with the {bundled.path.name} that it stored, which differs from "
+        f"{folder.path} goes on with the {space.path.name} that it stored, which differs from "
         "this version's. For the new one, use --out.",
         InputWarning,
         stacklevel=3,
     )
-    asked = {key: getattr(bundled, key) for key in ("trials", "seed", "sampler")}
+    asked = {key: getattr(space, key) for key in ("trials", "seed", "sampler")}
     return dataclasses.replace(folder.read_space(record, allow_code=False), **asked)
 
 

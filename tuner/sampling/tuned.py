@@ -51,7 +51,7 @@ class Covered(Schema):
     rounds: Rounds | None = None
     control: bool = False
     top: int = 1
-    scenarios: list[CoveredScenario] = Field(default_factory=list)
+    scenarios: list[CoveredScenario] = Field(min_length=1)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -20,6 +20,7 @@ from tuner.schema import LENIENT, Mistake, Real, Schema, Whole
 from tuner.space.coverage import Certificate
 from tuner.space.document import Document, read_document
 from tuner.space.fit import check_fit
+from tuner.space.formats import upgrade
 from tuner.space.loading import Space
 from tuner.space.naming import (
     CODE_FOLDER,
@@ -29,7 +30,6 @@ from tuner.space.naming import (
     read_value,
     refuse_code,
 )
-from tuner.space.top_level import Versioned
 
 ConfigSource = str | Path | Mapping[str, Any]
 
@@ -39,7 +39,7 @@ class _Code(Schema):
     sha256: str
 
 
-class _Config(Versioned):
+class _Config(Schema):
     model_config = LENIENT
     algorithm: str
     parameters: dict[str, Any]
@@ -59,14 +59,11 @@ class _Whole(_Config):
     top: Annotated[Whole, Field(ge=1)] = 1
 
 
-_Content = TypeVar("_Content", bound=_Config)
-
-
 def load_configuration(source: ConfigSource, space: Space, allow_code: bool) -> Configuration:
     """A configuration to run on the problems of `space`, whose defaults fill any gaps."""
     document, folders = _open(source)
     with document.pointing_at_mistakes():
-        content = _read(_Config, document)
+        content = _Config.read(upgrade("configuration", document.value))
         algorithm, given = _resolve(content, [*folders, space.path.parent], allow_code)
         configuration = configure(algorithm, given, space.context)
         check_fit(configuration, space.scenarios, ("algorithm",))
@@ -76,7 +73,7 @@ def load_configuration(source: ConfigSource, space: Space, allow_code: bool) -> 
 def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Path] = ()) -> Tuned:
     document, folders = _open(source)
     with document.pointing_at_mistakes():
-        content = _read(_Whole, document)
+        content = _Whole.read(upgrade("configuration", document.value))
         algorithm, given = _resolve(content, [*code_folders, *folders], allow_code)
         takes_sigma = any(
             p.name == "sigma" and p.default == SIGMA.default for p in algorithm.parameters
@@ -93,7 +90,7 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         content.tolerance,
         content.max_samples,
         content.certified and is_backed,
-        certificate.coverage(),
+        certificate.covers,
         content.contexts,
         content.direction,
         lacks_certificate=content.certified and certificate.is_empty,
@@ -114,11 +111,8 @@ def _is_edited(content: _Whole, certificate: Certificate, configuration: Configu
         or (content.control, content.top) != (covers.control, covers.top)
         or _meaning(content.rounds) != _meaning(covers.rounds)
         or content.max_samples < covers.max_samples
-        or covers.contexts not in (None, content.contexts)
+        or content.contexts != covers.contexts
     ):
-        return True
-    features = [measured.problem.features for measured in certificate.scenarios]
-    if any(features) and (content.contexts.features if content.contexts else None) not in features:
         return True
     return any(
         measured.algorithm != content.algorithm
@@ -137,11 +131,6 @@ def _open(source: ConfigSource) -> tuple[Document, list[Path]]:
         return Document("config", dict(source), {}), [Path()]
     folder = Path(source).parent
     return read_document(Path(source)), [folder / CODE_FOLDER, folder, Path()]
-
-
-def _read(schema: type[_Content], document: Document) -> _Content:
-    Versioned.check(document.value)
-    return schema.read(document.value)
 
 
 def _resolve(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tuner.algorithms import Algorithm
-from tuner.algorithms.parameters import Context
+from tuner.algorithms.parameters import Context, Values
 from tuner.errors import InputError
 from tuner.problems.direction import Direction
 from tuner.problems.problem import MOST_RUNS
@@ -21,10 +21,11 @@ from tuner.simulation.scenario import Scenario
 from tuner.space.document import Document, read_document
 from tuner.space.entries import Entry, read_entry
 from tuner.space.fit import check_fit
+from tuner.space.formats import upgrade
 from tuner.space.naming import ReadCode, read_source
 from tuner.space.promises import required_cases
 from tuner.space.scenarios import read_scenarios
-from tuner.space.top_level import Certify, TopLevel, Versioned
+from tuner.space.top_level import Certify, TopLevel
 
 SpaceSource = str | Path | Mapping[str, Any]
 
@@ -34,7 +35,7 @@ _MOST_ENTRIES = 100
 @dataclass(frozen=True)
 class Space:
     path: Path
-    content: Any  # as the file has it
+    content: Any  # the file's, in today's format
     context: Context
     delta: float
     confidence: float
@@ -75,6 +76,14 @@ class Space:
                 scenarios.append(replace(new, name=next(x for x in spellings if x not in names)))
         return replace(self, scenarios=scenarios)
 
+    def with_defaults(self, defaults: Mapping[str, Values]) -> "Space":
+        """With other defaults, by algorithm, for parameters that its entries leave out."""
+        entries = {
+            label: replace(entry, defaults=defaults.get(entry.algorithm.name, {}))
+            for label, entry in self.entries.items()
+        }
+        return replace(self, entries=entries)
+
     @property
     def terms(self) -> Terms:
         return self.scenarios[0].terms
@@ -101,8 +110,8 @@ def load_space(source: SpaceSource, to_certify: bool = False) -> Space:
 def read_space(document: Document, path: Path, read_code: ReadCode, to_certify: bool) -> Space:
     """Data files are sought beside `path`."""
     with document.pointing_at_mistakes():
-        Versioned.check(document.value)
-        top = TopLevel.read(document.value)
+        content = upgrade("space", document.value)
+        top = TopLevel.read(content)
         certify = Certify.read({} if top.certify is None else top.certify, ("certify",))
         warnings: list[Mistake] = []
         scenarios = read_scenarios(top, certify.runs, path.parent, warnings)
@@ -110,7 +119,7 @@ def read_space(document: Document, path: Path, read_code: ReadCode, to_certify: 
         context = Context(top.delta, sigma, top.tolerance)
         space = Space(
             path=path,
-            content=document.value,
+            content=content,
             context=context,
             delta=top.delta,
             confidence=certify.confidence,

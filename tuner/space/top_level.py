@@ -12,32 +12,13 @@ from tuner.problems.terms import Rounds, Terms
 from tuner.schema import AnyCase, Mistake, Real, Schema, Whole
 from tuner.simulation.costing import Objective
 
-FORMAT = 1
-
 TrialCount = Annotated[Whole, Field(ge=1, le=10_000)]
 SamplerName = Annotated[Literal["surrogate", "tpe", "random", "qmc", "nsga2"], AnyCase]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 
 
-class Versioned(Schema):
-    format: Whole = FORMAT
-
-    @staticmethod
-    def check(document: object) -> None:
-        """Refuse a newer format, before any of its keys can be taken for a mistake."""
-        if isinstance(document, dict) and "format" in document:
-            Versioned.read({"format": document["format"]})
-
-    @field_validator("format")
-    @classmethod
-    def _is_known(cls, value: int) -> int:
-        if value != FORMAT:
-            advice = "Upgrade best-arm-tuner." if value > FORMAT else f"Write {FORMAT}."
-            raise ValueError(f"is {value}, but this version reads format {FORMAT}. {advice}")
-        return value
-
-
-class TopLevel(Versioned):
+class TopLevel(Schema):
+    format: Whole
     delta: Real = 0.05
     tolerance: Annotated[Real, Field(ge=0)] = 0.0
     max_samples: SampleCount | None = None

@@ -31,7 +31,6 @@ class Candidate:
         return cls(entry.label, entry.algorithm.name, parameters, dict(values), trial)
 
     def configuration(self, space: Space) -> Configuration:
-        """Defaults fill in any parameter that is newer than the study."""
         return configure(space.algorithms[self.algorithm], self.parameters, space.context)
 
     def renamed(self, label: str) -> Self:

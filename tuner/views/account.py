@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 Row = dict[str, Any]
@@ -52,7 +51,7 @@ class Account:
     plans: list[str]  # of its attempts at certification
     error_bound: float
     best: Row | None  # best.json
-    find_hollowness: Callable[[], str | None]  # an older study must read its data for that
+    hollowness: str | None  # a warning, if a blind pick would do nearly as well
     subject: Measured | None  # the winner, or else the closest miss
     notation: str
     steps: list[str]  # the subject's definition
@@ -66,19 +65,14 @@ class Account:
     # How the search last ended, if it has:
     ending: Row | None  # `trials`, `reason`, `attempt`, `advice` and `versions`
 
-    @cached_property
-    def hollowness(self) -> str | None:
-        """A warning, if a blind pick would do nearly as well."""
-        return self.find_hollowness()
-
     @property
     def is_finished(self) -> bool:
         return bool(self.ending and self.ending["trials"] == len(self.trials))
 
     @property
     def covered(self) -> list[Row]:
-        """What the certificate covers, by scenario. Early ones did not say."""
-        return self.best["certificate"]["covers"].get("scenarios", []) if self.best else []
+        """What the certificate covers, by scenario."""
+        return self.best["certificate"]["covers"]["scenarios"] if self.best else []
 
     @property
     def path_in_commands(self) -> str:

@@ -142,7 +142,7 @@ def test_a_hollow_certificate_is_called_so_before_and_after_the_search(tune):
     record = json.loads(Path("studies/space/study.json").read_text())
     for attempt in record["attempts"]:
         del attempt["reach"]  # as format 1 stored it
-    Path("studies/space/study.json").write_text(json.dumps(record))
+    Path("studies/space/study.json").write_text(json.dumps(record | {"format": 1}))
     assert "BUT HOLLOW" in tuner.report("studies/space").read_text("utf-8")
 
 

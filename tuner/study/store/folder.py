@@ -15,12 +15,15 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from tuner.errors import InputError
 from tuner.files import read_text, write_json
+from tuner.schema import Mistake
+from tuner.simulation.scenario import Scenario
 from tuner.space import Space
+from tuner.space.formats import FORMAT, upgrade
 from tuner.study.result import Candidate, Result
 from tuner.study.store.appending import appending
 from tuner.study.store.definition import changes, definition_of
-from tuner.study.store.record import STUDY_FORMAT, Fronts, Record, ScenarioLabel
-from tuner.study.store.stored_space import restore, store
+from tuner.study.store.record import Fronts, Record, ScenarioLabel
+from tuner.study.store.stored_space import StoredSpace, restore, store
 from tuner.study.store.trials import as_stored, create_study, open_study, results_of
 
 _RECORD = TypeAdapter(Record)
@@ -53,15 +56,15 @@ class Folder:
             )
         text = read_text(self._record_file, _MOST_BYTES)
         try:
-            content = json.loads(text)
-            if content["format"] <= STUDY_FORMAT:
-                return _RECORD.validate_python(_migrated(content))
-        except (ValueError, LookupError, TypeError):
+            return _RECORD.validate_python(upgrade("study", json.loads(text), self._scenarios_of))
+        except Mistake as mistake:
+            raise InputError(f"{self._record_file}: format {mistake.message}") from None
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise InputError(f"{self._record_file} is damaged. Restore it from a copy.") from None
-        raise InputError(
-            f"{self.path} has format {content['format']}, but this version reads format "
-            f"{STUDY_FORMAT}. Upgrade best-arm-tuner."
-        )
+
+    def _scenarios_of(self, study: dict[str, Any]) -> list[Scenario]:
+        stored = StoredSpace(**study["space"])
+        return restore(stored, study["definition"], self.path, allow_code=False).scenarios
 
     def read_trials(self) -> list[Result]:
         if not self.database.exists():  # interrupted before its first trial
@@ -77,15 +80,15 @@ class Folder:
 
     def save_finding(self, name: str, about: Result, rows: list[dict[str, Any]]) -> None:
         """Keep what a later command measured. It has a file of its own, and so needs no lock."""
-        content = {"format": STUDY_FORMAT, "about": about.candidate.parameters, "rows": rows}
+        content = {"format": FORMAT, "about": about.candidate.parameters, "rows": rows}
         write_json(self.path / f"{name}.json", content)
 
     def read_finding(self, name: str, about: Result | None) -> list[dict[str, Any]] | None:
         """None unless it is there, whole, and about this configuration."""
-        with contextlib.suppress(ValueError, LookupError, TypeError):
-            content = json.loads(read_text(self.path / f"{name}.json", _MOST_BYTES))
-            is_current = about and content["about"] == about.candidate.parameters
-            if content["format"] <= STUDY_FORMAT and is_current:
+        with contextlib.suppress(Mistake, ValueError, LookupError, TypeError, AttributeError):
+            text = read_text(self.path / f"{name}.json", _MOST_BYTES)
+            content = upgrade("finding", json.loads(text))
+            if about and content["about"].items() <= about.candidate.parameters.items():
                 return list(content["rows"])
         return None
 
@@ -158,7 +161,7 @@ class Folder:
             raise InputError(
                 f"{self.path} is under way, so it cannot have a warm start. Use --out."
             )
-        stored = store(space, self.path)
+        stored = dataclasses.replace(store(space, self.path), defaults=record.space.defaults)
         return dataclasses.replace(
             record, space=stored, scenarios=labels, contexts=contexts, round_name=round_name
         )
@@ -176,10 +179,3 @@ class Folder:
         except (sqlite3.Error, SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
             cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
             raise InputError(f"Cannot use {self.database}: {cause}.") from None
-
-
-def _migrated(content: dict[str, Any]) -> dict[str, Any]:
-    """A record that names no setting is from when there were two."""
-    problem = content["scenarios"][0]["problem"]
-    has_contexts = problem["family"] == "sine" or "features" in problem
-    return {"setting": "contextual" if has_contexts else "sequential", **content}

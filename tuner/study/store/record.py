@@ -9,11 +9,9 @@ from tuner.sampling import SETTINGS
 from tuner.simulation.measurement import measurement
 from tuner.simulation.scenario import Role, Scenario
 from tuner.simulation.tally import Tally
+from tuner.space.formats import FORMAT
 from tuner.study.result import Candidate, Result
 from tuner.study.store.stored_space import StoredSpace
-
-STUDY_FORMAT = 1
-CONFIGURATION_FORMAT = 1
 
 _NEEDED_TO_RUN = ("direction", "rounds", "control", "top")  # of a definition's optional keys
 
@@ -58,7 +56,7 @@ class Attempt:
     streams: int
     passed: list[Result] | None = None  # None until the verdict is in
     failed: Result | None = None
-    scenarios: list[ScenarioLabel] = field(default_factory=list)  # early attempts kept none
+    scenarios: list[ScenarioLabel] = field(default_factory=list)
     reach: Reach | None = None
 
     @property
@@ -115,7 +113,7 @@ class Record:
     baselines: list[Result] = field(default_factory=list)
     ending: Ending | None = None
     round_name: str | None = None
-    format: int = STUDY_FORMAT
+    format: int = FORMAT
 
     @property
     def target(self) -> float:
@@ -169,19 +167,13 @@ class Record:
         sizes = [n for scenario in self.scenarios for n in scenario.arms]
         noise = max(scenario.noise for scenario in self.scenarios)
         configuration = self.uncertified(result)
-        kept = [
-            "tolerance",
-            "max_samples",
-            *_NEEDED_TO_RUN,
-            *["contexts"] * bool(attempt.scenarios),
-        ]
+        kept = ["tolerance", "max_samples", *_NEEDED_TO_RUN, "contexts"]
         covers: dict[str, Any] = {"arms": [min(sizes), max(sizes)], "noise": noise}
         covers |= {key: configuration[key] for key in kept if key in configuration}
-        if attempt.scenarios:
-            covers["scenarios"] = [
-                {"arms": s.arms, "noise": s.noise, "rewards": s.rewards, **s.coverage}
-                for s in attempt.scenarios
-            ]
+        covers["scenarios"] = [
+            {"arms": s.arms, "noise": s.noise, "rewards": s.rewards, **s.coverage}
+            for s in attempt.scenarios
+        ]
         return configuration | {
             "delta": round(1 - attempt.target, 15),
             "certified": True,
@@ -221,7 +213,7 @@ class Record:
             terms["rounds"] = terms["rounds"] | {"name": self.round_name}
         is_whole = len(result.tallies) >= len(self.scenarios)
         return {
-            "format": CONFIGURATION_FORMAT,
+            "format": FORMAT,
             "algorithm": candidate.algorithm,
             **({"code": {"sha256": code}} if code else {}),
             "parameters": dict(candidate.parameters),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tuner.algorithms.parameters import Value
 from tuner.errors import InputError
 from tuner.files import write_text
 from tuner.hashing import text_digest
@@ -24,6 +25,8 @@ class StoredSpace:
     content: Any
     # Where its data files were: from the study, for when both move, and from the root.
     folders: list[str]
+    # By algorithm, the defaults that the study began with, where today's differ.
+    defaults: dict[str, dict[str, Value]] = dataclasses.field(default_factory=dict)
 
 
 def store(space: Space, study: Path) -> StoredSpace:
@@ -60,7 +63,7 @@ def restore(
         except InputError as error:
             failures.append(error)
             continue
-        space = dataclasses.replace(space, seed=definition["seed"])
+        space = dataclasses.replace(space, seed=definition["seed"]).with_defaults(stored.defaults)
         if not (changed := changes(definition, definition_of(space))):
             return space
         message = f"{study} needs its files as they were. Changed: {', '.join(changed)}."

@@ -22,6 +22,7 @@ from sqlalchemy import URL
 from tuner.algorithms.parameters import Value
 from tuner.space import Space
 from tuner.space.dimensions import Choices, Dimension
+from tuner.space.formats import FORMAT, upgrade
 from tuner.study.result import Candidate, Result
 
 ENTRY = "algorithm"  # the parameter that chooses an entry under `search`
@@ -93,7 +94,7 @@ def from_text(text: str) -> Result:
 
 def results_of(study: optuna.Study) -> list[Result]:
     trials = study.get_trials(deepcopy=False)
-    return [_RESULT.validate_python(trial.user_attrs["result"]) for trial in trials]
+    return [_RESULT.validate_python(upgrade("trial", t.user_attrs)["result"]) for t in trials]
 
 
 def shortfalls(space: Space, result: Result) -> dict[str, float]:
@@ -123,6 +124,7 @@ def as_stored(space: Space, result: Result) -> FrozenTrial:
     """Only one that met the constraint is complete, so that no tool takes another for the best."""
     is_pruned = bool(result.stopped) or result.accuracy < space.target
     trial = as_trial(space, result, is_pruned, _RESULT.dump_python(result, mode="json"))
+    trial.user_attrs["format"] = FORMAT
     trial.system_attrs["constraints"] = [*trial.constraints.values()]  # where the dashboard looks
     return trial
 

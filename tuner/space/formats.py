@@ -1,0 +1,121 @@
+"""The format number of stored files, and the one `upgrade` that brings older ones to today's.
+
+Whatever reads a stored file calls `upgrade` first. No other code knows of older formats.
+"""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, Literal
+
+from tuner.algorithms.parameters import Value
+from tuner.errors import InputError
+from tuner.sampling import SETTINGS
+from tuner.schema import Mistake, Schema, Whole
+from tuner.simulation.scenario import Scenario
+from tuner.space.promises import blind_accuracy, hollowness
+
+FORMAT = 2
+
+Kind = Literal["space", "configuration", "study", "trial", "finding"]
+Content = dict[str, Any]
+ScenariosOf = Callable[[Content], list[Scenario]]
+
+# By algorithm, each parameter that format 1 lacked, with the value that behaves as it did then.
+_AS_IN_FORMAT_1: dict[str, dict[str, Value]] = {}
+
+
+class _Numbered(Schema):
+    format: Whole
+
+
+def upgrade(kind: Kind, content: Any, scenarios_of: ScenariosOf | None = None) -> Any:
+    """`content` in today's format. What was written by hand without a number is taken for that.
+
+    Raises `Mistake` for a format that this version cannot read. `scenarios_of` reads the space of
+    an upgraded study, for figures that it did not store.
+    """
+    if not isinstance(content, dict):
+        return content  # its schema will say so
+    unnumbered = 1 if kind == "trial" else FORMAT
+    number = _Numbered.read({"format": content.get("format", unnumbered)}).format
+    if not 1 <= number <= FORMAT:
+        advice = "Upgrade best-arm-tuner." if number > FORMAT else f"Write {FORMAT}."
+        raise Mistake(("format",), f"is {number}, but this version reads 1 to {FORMAT}. {advice}")
+    if number == 1 and kind != "space":  # a space file has only gained keys
+        content = _with_new_parameters(content)
+        if kind == "configuration":
+            with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
+                _upgrade_configuration(content)  # if it is malformed, its schema will say where
+        elif kind == "study":
+            _upgrade_study(content, scenarios_of)
+    return content | {"format": FORMAT}
+
+
+def _with_new_parameters(value: Any) -> Any:
+    """A deep copy, in which every rule has all of today's parameters."""
+    if isinstance(value, list):
+        return [_with_new_parameters(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    copy = {key: _with_new_parameters(item) for key, item in value.items()}
+    if isinstance(given := copy.get("parameters"), dict):
+        for name, old in _AS_IN_FORMAT_1.get(str(copy.get("algorithm")), {}).items():
+            given.setdefault(name, old)
+    return copy
+
+
+def _upgrade_configuration(configuration: Content) -> None:
+    covers = configuration["certificate"]["covers"]
+    problems = [m.get("problem", {}) for m in configuration["certificate"].get("scenarios", [])]
+    if not covers.get("contexts"):
+        contexts = covers["contexts"] = configuration.get("contexts")
+        features = [problem["features"] for problem in problems if problem.get("features")]
+        if features and (contexts or {}).get("features") not in features:
+            configuration["certified"] = False  # they were edited
+    if not covers.get("scenarios"):
+        covers["scenarios"] = [_covered(problem, covers) for problem in problems or [{}]]
+
+
+def _covered(problem: Content, covers: Content) -> Content:
+    """Whatever the problem leaves open is as in the whole certificate."""
+    arms = len(problem["means"]) if problem.get("means") else problem.get("arms")
+    noise = covers["noise"] if problem.get("sigma") is None else problem["sigma"]
+    return {
+        "arms": [arms] if arms else covers["arms"],
+        "noise": min(covers["noise"], 0.5) if _is_binary(problem) else noise,
+        "rewards": _reward_limits(problem),
+    }
+
+
+def _is_binary(problem: Content) -> bool:
+    return problem.get("rewards") == "bernoulli" or bool(problem.get("successes"))
+
+
+def _reward_limits(problem: Content) -> list[float] | None:
+    rewards = [0.0, 1.0] if _is_binary(problem) else [*(problem.get("counts") or {}).values()]
+    return [min(rewards), max(rewards)] if rewards else None
+
+
+def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
+    labels, space = study["scenarios"], study["space"]
+    has_contexts = labels[0]["problem"]["family"] == "sine" or "features" in labels[0]["problem"]
+    study.setdefault("setting", "contextual" if has_contexts else "sequential")
+    space["content"] = upgrade("space", space["content"] | {"format": 1})
+    # Not in the space's content, which must go on matching the user's file and the fingerprint.
+    space["defaults"] = _AS_IN_FORMAT_1
+    for label in labels:
+        label.setdefault("rewards", _reward_limits(label["problem"]))
+    attempts = [*study["attempts"], *study["export_attempts"]]
+    for attempt in attempts:
+        attempt["scenarios"] = attempt.get("scenarios") or labels
+
+    unmeasured = [attempt for attempt in attempts if attempt["passed"] and not attempt.get("reach")]
+    if unmeasured and scenarios_of and study["definition"]["tolerance"]:
+        with contextlib.suppress(InputError):  # its data are gone, or it has code that may not run
+            scenarios, setting = scenarios_of(study), SETTINGS[study["setting"]]
+            for attempt in unmeasured:
+                attempt["reach"] = {
+                    "blind_accuracy": blind_accuracy(setting, scenarios),
+                    "hollowness": hollowness(setting, scenarios, attempt["target"]),
+                    "worst_case": None,
+                }
