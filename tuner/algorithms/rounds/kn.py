@@ -1,4 +1,9 @@
-"""The fully sequential procedure KN (Kim and Nelson 2001), in the paper's names."""
+"""The fully sequential procedure KN (Kim and Nelson 2001), in the paper's names.
+
+They prove that it finds the one best arm if that leads all others by τ or more, for normal samples
+that are drawn independently. A prior, a budget, a control, several winners, variances from totals
+and a finite set of items are our additions.
+"""
 
 import math
 from dataclasses import replace
@@ -69,7 +74,7 @@ def _margin(s: Standings, j: int, i: int, h2_s2: Floats) -> float:
 
 KN = RoundsAlgorithm(
     name="kn",
-    source="Kim and Nelson 2001; proven for normal rewards, with prior 0",
+    source="Kim and Nelson 2001, adapted; their proof does not cover these defaults",
     parameters=(
         DELTA,
         Number(
@@ -86,8 +91,8 @@ KN = RoundsAlgorithm(
         "h² = (n₀ − 1) · ((2 · {delta}/(n − 1))^(−2/(n₀ − 1)) − 1).",
         "After each round from then on, a pair's margin is max(0, h²S²/(2wN) − w/2). w is τ, or "
         "for a pair with the control the lesser of {head_start} · τ and the rest of τ.",
-        "Drop each survivor that k others lead by more than their margins. Answer the leaders once "
-        "every margin is 0.",
+        "Drop each survivor that k others, dropped in this round or not, lead by more than their "
+        "margins. Answer the leaders once every margin between the survivors is 0.",
         *shared_steps(p),
     ),
     step=kn,

@@ -79,6 +79,7 @@ def in_words(p: Values) -> list[str]:
     budget = "{budget}" if p["budget"] else f"the samples of {DEFAULT_ROUNDS} rounds with all arms"
     return [
         f"B is {budget}. If the phases would cost more than B, or if shared items end before they "
-        "do, all their samples are scaled by the largest factor that B allows, and rounded up.",
+        "do, all their unrounded samples are scaled by the largest factor that B allows, rounded "
+        "up, and kept from 1 to the number of items.",
         *shared_steps(p),
     ]

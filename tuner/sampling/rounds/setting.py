@@ -41,7 +41,8 @@ class InRounds(Setting):
         "about d, and se² = s²/N, times 1 − N/(all items) on shared items. Survivors are ranked "
         "by d against the last leader, with ties to the lowest number, and the leader is the "
         "k-th. Arms are dropped only after a multiple of `multiple_of` rounds. The rule answers "
-        "when k are left, or no items."
+        "when k are left, or no items. A variance whose divisor is not above 0 is ∞. A round with "
+        "a size for each arm is cut short where the budget, the items, a phase or n₀ ends."
     )
     use_of_vectors = (
         "In each case, round r gives arm i the [count, mean, variance] in totals[r][i]; or the "
