@@ -162,8 +162,7 @@ def test_a_trial_is_marked_as_uncertified(study, tune):
     assert run.out.startswith("# NOT CERTIFIED")
     jsonschema.validate(config := yaml.safe_load(run.out), SCHEMA)
     assert (config["certified"], config["certificate"]) == (False, None)
-    with pytest.warns(tuner.InputWarning, match="not certified"):
-        tuner.Experiment(config, arms=["a", "b"]).ask()
+    assert "not certified" in tuner.Experiment(config, arms=["a", "b"]).peek()["notes"][0]
 
 
 def test_another_point_is_certified_once_and_leaves_best_json(study):

@@ -125,8 +125,7 @@ def finished(tune, rows, *options, tolerance=0):
 
 def test_tied_arms_have_no_best(tune):
     run = finished(tune, "a,0 b,0 a,0 b,0 a,1")  # the last is spare
-    assert "The arms a and b are tied" in run.words
-    assert "best arm" not in run.words
+    assert run.words.startswith("Withheld: 4 samples used. No winner is named")
     assert "No reward differed" in run.err
     state = finished(tune, "a,0 b,1 a,1 b,0", "--json").json
     assert (state["tied"], state["warnings"]) == (["a", "b"], [])

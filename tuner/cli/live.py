@@ -1,7 +1,7 @@
 """`tune next`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,9 @@ from tuner.cli import options
 from tuner.cli.options import AllowCode, Json, cells, number, option
 from tuner.cli.output import print_json, say, show
 from tuner.files import read_text
+
+if TYPE_CHECKING:
+    from tuner.live.decision import Decision
 
 
 @options.with_columns
@@ -25,6 +28,9 @@ def next_pulls(
     items_file: Annotated[str | None, option("FILE", "The shared items, one a line.")] = None,
     report: Annotated[str | None, option("FILE.html", "Also write a page, in rounds.")] = None,
     withdrawn: Annotated[str | None, option("C,D", "Arms to go on without.")] = None,
+    uneven_split: Annotated[
+        bool, typer.Option("--uneven-split", help="You chose to split the traffic unevenly.")
+    ] = False,
     allow_code: AllowCode = False,
     as_json: Json = False,
     **columns: Any,
@@ -43,30 +49,27 @@ def next_pulls(
         withdrawn=cells(withdrawn or ""),
         control=control,
         items=_lines(items_file),
+        uneven_split=uneven_split,
         **columns,
     )
-    state = experiment.peek(batch, context=features)
+    decision = experiment.decision(batch, context=features)
     if report is not None:
         experiment.report(report)
     if as_json:
-        print_json(state)
+        print_json(decision.state())
         return
-    _print(state)
+    print_decision(decision)
     if report is not None:
         say(f"\nWrote {report}.")
 
 
-def _print(state: dict[str, Any]) -> None:
-    from tuner.live.rounds.wording import Wording
+def print_decision(decision: "Decision") -> None:
+    from tuner.live.wording import Wording
     from tuner.views import live
 
-    if "share" in state:
-        words = Wording(state)
-        say(words.for_terminal())
-        show(live.differences(state, [*map(words.cells, words.leading_rows)], words.caption))
-    else:
-        say(live.in_words(state))
-        show(live.estimates(state))
+    words = Wording(decision)
+    say("\n".join(words.lines))
+    show(live.estimates(words.table, words.caption))
 
 
 def _lines(file: str | None) -> list[str] | None:

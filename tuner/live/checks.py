@@ -1,6 +1,6 @@
 """Whether a live experiment still resembles what its configuration was certified for.
 
-Each check yields (its kind, a warning).
+A doubt is (its kind, a warning that says how to mend it). It withholds the answer.
 """
 
 import math
@@ -17,20 +17,40 @@ Doubts = Iterator[tuple[str, str]]
 _FEWEST_REWARDS = 20
 _CLEARLY = 3.0  # standard errors; the check is repeated after every batch
 _LONGEST_SCALE = 10  # of ratings
+# Factors by which an experiment may stray from its certificate.
+_MORE_ARMS, _FEWER_ARMS, _NOISIER = 1.25, 2, 1.2
+
+TUNE_AGAIN = "tune for these data with `tune init --from` this log, and replay it with that rule."
 
 
-def doubts(tuned: Tuned, arms: int) -> Doubts:
-    if not tuned.certified:
-        fact = "This configuration is not certified, or it has been edited since."
-        if tuned.lacks_certificate:
-            fact = "This configuration says that it is certified, but its certificate is missing."
-        yield "certificate", f"{fact} Its accuracy is unknown."
+def certificate_doubts(tuned: Tuned, arms: int) -> Doubts:
+    if tuned.is_unbacked:
+        yield (
+            "certificate",
+            "This configuration says that it is certified, but it has been edited since, or its "
+            "certificate is missing. Get the study's own with `tune export`. To run it as a rule "
+            "of your own, with no claim of accuracy, set `certified` to false.",
+        )
     if not tuned.covers:
         return
-    fewest, most = min(tuned.covers.arms), max(tuned.covers.arms)
-    if not fewest <= arms <= most:
-        covered = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
-        yield "arms", f"There are {arms:,} arms, but the certificate is for {covered}."
+    # A rule in rounds compares pairs, so it errs less with fewer. Others may rest on the number.
+    fewest = 2 if tuned.rounds else min(tuned.covers.arms) / _FEWER_ARMS
+    if not fewest <= arms <= _MORE_ARMS * max(tuned.covers.arms):
+        yield "arms", f"{_other_arms(tuned.covers, arms)} To mend that, {TUNE_AGAIN}"
+
+
+def certificate_notes(tuned: Tuned, arms: int) -> Iterator[str]:
+    if not (tuned.certified or tuned.is_unbacked):
+        yield "This rule is not certified, so no accuracy is claimed for its answer."
+    is_other = tuned.covers and not min(tuned.covers.arms) <= arms <= max(tuned.covers.arms)
+    if tuned.covers and is_other and "arms" not in dict(certificate_doubts(tuned, arms)):
+        yield _other_arms(tuned.covers, arms)
+
+
+def _other_arms(covers: Covered, arms: int) -> str:
+    fewest, most = min(covers.arms), max(covers.arms)
+    covered = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    return f"There are {arms:,} arms, but the certificate is for {covered}."
 
 
 def range_doubts(covers: Covered, reward: float, place: str) -> Doubts:
@@ -45,7 +65,8 @@ def range_doubts(covers: Covered, reward: float, place: str) -> Doubts:
         yield (
             "range",
             f"{place}: the reward {reward:g} lies outside the certified range, {least:g} to "
-            f"{largest:g}. One such reward can decide the experiment. Correct it, or tune again.",
+            f"{largest:g}. One such reward can decide the experiment. Correct it, if it is "
+            f"wrong. If not, {TUNE_AGAIN}",
         )
 
 
@@ -58,12 +79,20 @@ def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Float
     enough = [s for s in covers.scenarios if arm_count <= max(s.arms)]
     fitting = [s for s in enough if min(s.arms) <= arm_count] or enough
     covered = max((scenario.noise for scenario in fitting), default=covers.noise)
-    if least > (1.05 * covered) ** 2:
+    if least > (_NOISIER * covered) ** 2:
         fact = f"The rewards have noise {math.sqrt(squares.mean()):.3g}, but"
         limit = f"the certificate is for at most {covered:.3g}"
-        if least <= (1.05 * covers.noise) ** 2:
+        if least <= (_NOISIER * covers.noise) ** 2:
             limit = f"no scenario covers both that and {arm_count:,} arms: with those, {limit}"
-        yield "noise", f"{fact} {limit}. The rule may stop too early."
+        yield "noise", f"{fact} {limit}. To mend that, {TUNE_AGAIN}"
+
+
+def blank_doubts(used: int) -> Doubts:
+    yield (
+        "tie",
+        f"No reward differed in the {used:,} samples used, so any answer would be arbitrary. Check "
+        "that rewards are being recorded.",
+    )
 
 
 def shortlist(arms: Integers, rewards: Floats, direction: Direction) -> list[int]:

@@ -9,7 +9,8 @@ import numpy as np
 from tuner.errors import InputError
 from tuner.hashing import seed_from
 from tuner.live.arguments import Context, number
-from tuner.live.decider import Decision, Status
+from tuner.live.decider import Position
+from tuner.live.decision import Status
 from tuner.live.pulls import PullDecider
 from tuner.live.setup import Setup
 from tuner.problems.direction import oriented
@@ -43,7 +44,7 @@ class ContextualDecider(PullDecider):
             raise InputError(f"A context needs {len(self.features)} feature(s): {wanted}.")
         return [number("A feature", value) for value in values]
 
-    def decide(self, requests: int, context: Context | None) -> Decision:
+    def position(self, requests: int, context: Context | None) -> Position:
         """With a `context`: its pull while there is budget left, and afterwards its best arm."""
         if requests > 1:
             raise InputError("A pull belongs to its context, so there are no batches.")
@@ -53,7 +54,7 @@ class ContextualDecider(PullDecider):
         steps = min(next(iter(log.pending), len(log.arms)), budget)
         status: Status = "done" if steps == budget else "continue"
         if context is None:
-            return Decision(status, steps)
+            return Position(status, steps)
         if status == "continue" and steps < len(log.arms):
             raise InputError(
                 "A pull belongs to its context, so only one may be pending. "
@@ -78,8 +79,8 @@ class ContextualDecider(PullDecider):
                 "configuration, arms and seed that the experiment began with."
             )
         if status == "done":
-            return Decision(status, steps, best=int(answers[0]))
-        return Decision(status, steps, [int(pulls[-1])])
+            return Position(status, steps, chosen=[int(answers[0])])
+        return Position(status, steps, [int(pulls[-1])])
 
     def rows_of(self, pulls: Sequence[object]) -> list[int | None]:
         if None in (rows := super().rows_of(pulls)):

@@ -1,16 +1,18 @@
 """What an experiment asks of its setting's decider."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from tuner.errors import InputError
+from tuner.live import checks
 from tuner.live.arguments import Context
+from tuner.live.decision import Decision, Estimate, Status
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
 
-Status = Literal["continue", "done", "inconclusive"]
 Call = tuple[Any, ...]  # the arguments of the user's `score`
 
 
@@ -21,17 +23,16 @@ class Pull(str):
 
 
 @dataclass(frozen=True)
-class Decision:
-    """What a log says. Arms are given by their place in `Decider.arms`."""
+class Position:
+    """How far the rule gets on a log. Arms are given by their place in `Decider.arms`."""
 
     status: Status
     used: int
     pulls: list[int] = field(default_factory=list)
-    best: int | None = None
+    chosen: list[int] = field(default_factory=list)
     shortlist: list[int] = field(default_factory=list)
     tied: list[int] = field(default_factory=list)  # at the end, arms that no reward told apart
     doubts: dict[str, str] = field(default_factory=dict)  # about the answer, by kind
-    details: dict[str, Any] = field(default_factory=dict)  # its setting's own keys of the state
 
 
 class Decider(ABC):
@@ -44,15 +45,38 @@ class Decider(ABC):
         self.arms, self.places = setup.arms, setup.places
 
     @abstractmethod
-    def decide(self, requests: int, context: Context | None) -> Decision: ...
+    def position(self, requests: int, context: Context | None) -> Position:
+        """Cheap enough for every step."""
 
     @abstractmethod
+    def estimates(self) -> list[Estimate]:
+        """Best first."""
+
     def doubts(self) -> dict[str, str]:
-        """By kind, a warning for each way in which the log has left the certificate."""
+        """By kind, each way in which the guarantee is void, and how to mend it."""
+        return dict(checks.certificate_doubts(self.tuned, len(self.arms)))
 
-    @abstractmethod
-    def estimates(self) -> list[dict[str, Any]]:
-        """Each arm's `samples` and `mean` in the user's sign, best first."""
+    def notes(self) -> list[str]:
+        """What was repaired, or is worth knowing."""
+        return list(checks.certificate_notes(self.tuned, len(self.arms)))
+
+    def decision(self, position: Position) -> Decision:
+        """The rule's own, before any doubt withholds it."""
+        names, tuned = self.arms, self.tuned
+        return Decision(
+            position.status,
+            position.used,
+            tuned.tolerance,
+            tuned.direction,
+            tuned.certified,
+            self.estimates(),
+            dict(sorted(Counter(names[arm] for arm in position.pulls).items())),
+            len(self.pending()),
+            [names[arm] for arm in position.chosen],
+            sorted(names[arm] for arm in position.tied),
+            [names[arm] for arm in position.shortlist],
+            notes=self.notes(),
+        )
 
     @abstractmethod
     def ask(self, requests: int, context: Context | None) -> list[Pull]: ...

@@ -1,7 +1,6 @@
 """A real experiment, whose whole state is its log and a seed."""
 
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
@@ -11,7 +10,8 @@ from tuner.files import write_text
 from tuner.live.arguments import Context, listed, number, whole
 from tuner.live.calling import call_all, counting_calls
 from tuner.live.contextual import ContextualDecider
-from tuner.live.decider import Call, Decider, Decision, Pull
+from tuner.live.decider import Call, Decider, Position, Pull
+from tuner.live.decision import Decision
 from tuner.live.rounds import decider_of_rounds
 from tuner.live.sequential import SequentialDecider
 from tuner.live.setup import Setup
@@ -36,8 +36,9 @@ class Experiment:
     in any order. Keep `seed` the same throughout: it shuffles them. `arm` and `reward` give those
     columns other names. The rule goes on without the `withdrawn` arms, and skips their rows.
 
-    In rounds, `control` names the incumbent, and `items` lists the shared test items. The log's
-    columns are recognised, and it may name the arms. The other keywords name columns as in `init`.
+    In rounds, `control` names the incumbent, and `items` lists the shared test items.
+    `uneven_split` says that you chose to split the traffic unevenly. The log's columns are
+    recognised, and it may name the arms. The other keywords name columns as in `init`.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Experiment:
         withdrawn: Iterable[str] | None = None,
         control: str | None = None,
         items: Iterable[object] | None = None,
+        uneven_split: bool = False,
         **columns: Unpack[ColumnOptions],
     ) -> None:
         tuned, path = load_tuned(config, allow_code), None if log is None else Path(log)
@@ -67,11 +69,11 @@ class Experiment:
             None if control is None else str(control).strip(),
             listed("items", items),
             {str(given).strip(): given for given in named or []},
+            uneven_split,
         )
         decider = _DECIDERS[tuned.configuration.algorithm.setting]
         self._decider = decider(tuned, setup if named is None else setup.with_arms(named))
         self._arms = self._decider.arms
-        self._warnings: dict[str, str] = {}
         self._warned: set[str] = set()
 
     def ask(self, n: int = 1, *, context: Context | None = None) -> list[Pull]:
@@ -134,65 +136,63 @@ class Experiment:
         return self.peek()
 
     def peek(self, n: int = 1, *, context: Context | None = None) -> dict[str, Any]:
-        """What `tune next` prints: the status, and what `ask` would pull. It logs nothing."""
-        decision, tuned = self._decide(n, context), self._decider.tuned
-        best = None if decision.best is None else self._arms[decision.best]
-        return {
-            "status": decision.status,
-            "pull": dict(sorted(Counter(self._arms[arm] for arm in decision.pulls).items())),
-            "best": best,
-            "chosen": [] if best is None else [best],
-            "tied": sorted(self._arms[arm] for arm in decision.tied),
-            "tolerance": tuned.tolerance,
-            "direction": tuned.direction,
-            "samples_used": decision.used,
-            "pending": len(self.pending),
-            "shortlist": [self._arms[arm] for arm in decision.shortlist],
-            "estimates": self._decider.estimates(),
-            "warnings": list(self._warnings.values()),
-        } | decision.details
+        """What `tune next --json` prints: the status, and what `ask` would pull."""
+        return self._decision(n, context).state()
+
+    def decision(self, n: int = 1, *, context: Context | None = None) -> Decision:
+        """The same as a typed record. Neither logs anything."""
+        return self._decision(n, context)
 
     def report(self, output: str | Path) -> Path:
         """Write one offline HTML page on an experiment in rounds, and return its path."""
         from tuner.live.rounds.page import render_page
 
         path, course = Path(output), self._decider.course()
-        self._warn(self._decider.doubts())
         if path.suffix.casefold() not in (".html", ".htm"):  # and so not the log, by a slip
             raise InputError(f"Cannot write the report to {path}. End its name in .html.")
-        write_text(path, render_page(self.peek(), course))
+        write_text(path, render_page(self._decision(1, None), course))
         return path
 
     def recommend(self, context: Context) -> str:
         """The best arm for a new `context`, once a contextual rule has spent its budget."""
-        if self.status != "done" or (best := self._decide(1, context).best) is None:
+        position, doubts = self._position(1, None)
+        if position.status != "done":
             raise InputError("The experiment has not spent its budget yet. Go on with ask().")
-        return self._arms[best]
+        if doubts:
+            raise InputError(f"No arm is recommended. {' '.join(doubts)}")
+        return self._arms[self._decider.position(1, context).chosen[0]]
 
     @property
     def status(self) -> str:
-        """One of "continue", "done", or "inconclusive" if it reached max_samples."""
-        return self._decide(1, None).status
+        """One of "continue", "done", "inconclusive" at max_samples, or "withheld": see `peek`."""
+        position, doubts = self._position(1, None)
+        return "withheld" if doubts and position.status == "done" else position.status
 
     @property
     def best(self) -> str | None:
         """The answer, once it is done."""
-        best = self._decide(1, None).best
-        return None if best is None else self._arms[best]
+        position, doubts = self._position(1, None)
+        return self._arms[position.chosen[0]] if position.chosen and not doubts else None
 
     @property
     def pending(self) -> list[Pull]:
         """The pulls that were requested and have no reward yet."""
         return self._decider.pending()
 
-    def _decide(self, n: int, context: Context | None) -> Decision:
-        decision = self._decider.decide(whole("batch", n, 1, _MOST_AT_ONCE), context)
-        self._warn(self._decider.doubts() | decision.doubts, depth=4)
-        return decision
+    def _decision(self, n: int, context: Context | None) -> Decision:
+        position, doubts = self._position(n, context, depth=5)
+        return self._decider.decision(position).checked(doubts)
+
+    def _position(
+        self, n: int, context: Context | None, depth: int = 4
+    ) -> tuple[Position, list[str]]:
+        position = self._decider.position(whole("batch", n, 1, _MOST_AT_ONCE), context)
+        doubts = self._decider.doubts() | position.doubts
+        self._warn(doubts, depth)
+        return position, list(doubts.values())
 
     def _warn(self, doubts: dict[str, str], depth: int = 3) -> None:
         """Of each kind once, when it arises. The user's line lies `depth` calls up."""
-        self._warnings = doubts
         for kind, doubt in doubts.items():
             if kind not in self._warned:
                 warnings.warn(doubt, InputWarning, stacklevel=depth)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from tuner.errors import InputError, suggest
 from tuner.live import checks
 from tuner.live.arguments import Context
 from tuner.live.decider import Decider, Pull
+from tuner.live.decision import Estimate
 from tuner.live.log import Log
 from tuner.live.setup import Setup
 from tuner.problems.direction import oriented
@@ -37,7 +37,7 @@ class PullDecider(Decider):
     def ask(self, requests: int, context: Context | None) -> list[Pull]:
         features = self.read_context(context)
         with self.log.file.changing():
-            arms = self.decide(requests, None if context is None else features).pulls
+            arms = self.position(requests, None if context is None else features).pulls
             return [self._pull(self.log.request(arm, features)) for arm in arms]
 
     def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None:
@@ -55,22 +55,22 @@ class PullDecider(Decider):
     def doubts(self) -> dict[str, str]:
         log, covers = self.log, self.tuned.covers
         log.file.refresh()
-        doubts = dict(checks.doubts(self.tuned, len(self.arms)))
+        doubts = super().doubts()
         if covers:
             for row in log.extremes:
                 doubts.update(checks.range_doubts(covers, log.rewards[row], log.file.place(row)))
         return doubts
 
-    def estimates(self) -> list[dict[str, Any]]:
+    def estimates(self) -> list[Estimate]:
         arms, rewards = self.log.received()
         counts = np.bincount(arms, minlength=len(self.arms)).tolist()
         sums = np.bincount(arms, rewards, len(self.arms)).tolist()
-        rows: list[dict[str, Any]] = [
-            {"arm": name, "samples": count, "mean": total / count if count else None}
+        rows = [
+            Estimate(name, count, total / count if count else None)
             for name, count, total in sorted(zip(self.arms, counts, sums, strict=True))
         ]
         direction = self.tuned.direction
-        return sorted(rows, key=lambda r: (not r["samples"], -oriented(r["mean"] or 0, direction)))
+        return sorted(rows, key=lambda r: (not r.samples, -oriented(r.mean or 0, direction)))
 
     def _pull(self, row: int) -> Pull:
         pull = Pull(self.arms[self.log.arms[row]])

@@ -8,7 +8,7 @@ from tuner.core.arrays import Floats
 from tuner.errors import InputError, SimulationError
 from tuner.live import checks
 from tuner.live.arguments import Context
-from tuner.live.decider import Call, Decision
+from tuner.live.decider import Call, Position
 from tuner.live.order import order_doubts
 from tuner.live.pulls import PullDecider
 from tuner.problems.direction import oriented
@@ -21,7 +21,7 @@ class SequentialDecider(PullDecider):
     _examined: tuple[int, int, int] | None = None  # which rewards `_findings` are about
     _findings: dict[str, str]
 
-    def decide(self, requests: int, context: Context | None) -> Decision:
+    def position(self, requests: int, context: Context | None) -> Position:
         self.refuse_context(context)
         log = self.log
         log.file.refresh()
@@ -39,7 +39,7 @@ class SequentialDecider(PullDecider):
             if wanted[arm] > 0:
                 wanted[arm] -= 1
                 pulls.append(arm)
-        return Decision(run.status, run.used, pulls[::-1])
+        return Position(run.status, run.used, pulls[::-1])
 
     def doubts(self) -> dict[str, str]:
         """The tests that read every reward wait until the log has grown, to cost little a row."""
@@ -62,7 +62,7 @@ class SequentialDecider(PullDecider):
 
     def next_calls(self, jobs: int) -> list[Call]:
         pulls = self.pending()
-        if pulls and self.decide(1, None).status != "continue":
+        if pulls and self.position(1, None).status != "continue":
             return []
         if pulls:
             self.log.file.refuse_read_only()  # before anything is paid for
@@ -87,21 +87,17 @@ class SequentialDecider(PullDecider):
                 f"The rule failed, with {type(error).__name__}: {error}."
             ) from None
 
-    def _ending(self, run: Replay, tapes: Sequence[Floats]) -> Decision:
+    def _ending(self, run: Replay, tapes: Sequence[Floats]) -> Position:
         used = {arm: tape[: run.counts[arm]] for arm, tape in enumerate(tapes) if run.counts[arm]}
         means = {arm: tape.mean() for arm, tape in used.items()}
         tied, doubts = [arm for arm in means if means[arm] == means.get(run.leader)], {}
         if len(used) > 1 and not np.ptp(np.concatenate(list(used.values()))):
-            tied = list(used)
-            doubts["tie"] = (
-                f"No reward differed in the {run.used:,} samples used, so the arms are tied, and "
-                "any answer is arbitrary. Check that rewards are being recorded."
-            )
+            doubts = dict(checks.blank_doubts(run.used))
         tied = tied if len(tied) > 1 else []
         if run.status == "done":
-            return Decision(run.status, run.used, best=run.leader, tied=tied, doubts=doubts)
+            return Position(run.status, run.used, chosen=[run.leader], tied=tied, doubts=doubts)
         shortlist = checks.shortlist(*self.log.received(), self.tuned.direction)
-        return Decision(run.status, run.used, shortlist=shortlist, tied=tied, doubts=doubts)
+        return Position(run.status, run.used, shortlist=shortlist, tied=tied, doubts=doubts)
 
     def _check(self, reward: float, subject: str) -> None:
         algorithm, parameters = (

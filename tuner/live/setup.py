@@ -32,6 +32,7 @@ class Setup:
     control: str | None = None
     items: Sequence[object] | None = None
     originals: Mapping[str, object] | None = None  # by name, each arm as it was given
+    uneven_split: bool = False  # whether the user chose one
 
     def with_arms(self, names: Iterable[object] | None) -> "Setup":
         return replace(self, arms=shuffled_arms(names, set(self.withdrawn), self.seed))

@@ -63,7 +63,7 @@ class Tuned:
     covers: Covered | None
     encoding: Encoding | None
     direction: Direction = "maximize"
-    lacks_certificate: bool = False  # although it claims to be certified
+    is_unbacked: bool = False  # whether it claims a certificate that is missing, or is not its own
     delta: float = 0.05
     rounds: Rounds | None = None
     control: bool = False

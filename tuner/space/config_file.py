@@ -93,7 +93,7 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         certificate.covers,
         content.contexts,
         content.direction,
-        lacks_certificate=content.certified and certificate.is_empty,
+        is_unbacked=content.certified and not is_backed,
         delta=content.delta,
         rounds=content.rounds,
         control=content.control,

@@ -79,12 +79,15 @@ def test_delta_is_shared_among_the_comparisons(control, comparisons):
 def test_a_changing_split_does_not_bias_the_difference():
     """Pooled, A would lead by 0.016."""
     config = certified({"rounds": 2}, DAYS, RATES, 2, "even_split")
-    experiment = tuner.Experiment(config, arms=["A", "B"])
+    experiment = tuner.Experiment(config, "log.csv", ["A", "B"])
     for a, b in [((300, 5000), (64, 1000)), ((30, 1000), (170, 5000))]:
         totals = zip("AB", (a, b), strict=True)
         experiment.tell_round({arm: {"successes": x, "trials": n} for arm, (x, n) in totals})
-    with pytest.warns(tuner.InputWarning, match="Day 1: . has .,000 samples where .* gives 3,000"):
+    with pytest.warns(tuner.InputWarning, match=". has .,000 samples where .* gives 3,000"):
         state = experiment.peek()
+    assert (state["status"], state["best"], state["chosen"]) == ("withheld", None, [])
+    assert "--uneven-split" in state["reason"]
+    state = tuner.Experiment(config, "log.csv", uneven_split=True).peek()
     assert (state["best"], by_arm(state)["A"]["difference"]) == ("B", pytest.approx(-0.004))
 
 

@@ -177,7 +177,6 @@ def test_bad_input_is_refused(rows, options, words):
 @pytest.mark.parametrize(
     ("rows", "items", "words"),
     [
-        ("p0,1,1\np0,1,0", ITEMS, "line 3.* second score"),
         ("p0,1,1\np0,2,85", ITEMS, "line 3: the reward 85"),
         ("", range(400), "400 items, but the certificate is for 80"),
     ],
@@ -186,6 +185,12 @@ def test_doubts_are_warned_of(rows, items, words):
     Path("log.csv").write_text(f"arm,item,reward\n{rows}")
     with pytest.warns(tuner.InputWarning, match=words):
         experiment("log.csv", items).peek()
+
+
+def test_of_two_scores_the_first_counts():
+    Path("log.csv").write_text("arm,item,reward\np0,1,1\np0,1,0")
+    (note,) = experiment("log.csv").peek()["notes"]
+    assert "line 3" in note
 
 
 def test_a_read_only_log_is_refused_before_anything_is_paid():

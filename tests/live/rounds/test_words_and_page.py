@@ -43,6 +43,7 @@ def test_the_words_claim_what_was_shown(next_of, b, days, said, unsaid):
 
 def test_a_kept_control_is_not_called_unbeaten_if_an_interval_says_otherwise(next_of):
     config = ab_test(tolerance=0.1) | {"algorithm": "even_split", "parameters": {"rounds": 9}}
+    config["certified"] = False
     words = next_of({"A": 135, "B": 180}, 9, "--control", "A", config=config).words
     assert "no arm was shown to be better by enough. The intervals put B ahead" in words
 

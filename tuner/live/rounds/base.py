@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +11,9 @@ import numpy as np
 
 from tuner.core.arrays import Floats
 from tuner.errors import InputError, suggest
-from tuner.live import checks
 from tuner.live.arguments import Context
-from tuner.live.decider import Decider, Decision, Pull
+from tuner.live.decider import Decider, Position, Pull
+from tuner.live.decision import Decision, Estimate, ItemFacts, RoundFacts
 from tuner.live.rounds.intervals import Differences, intervals
 from tuner.live.setup import Setup
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
@@ -39,7 +39,8 @@ class Played:
     pulls: dict[int, int]  # by arm, the samples that the next round lacks
     doubts: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # on what was done with the log
-    details: dict[str, Any] = field(default_factory=dict)
+    measure: str | None = None
+    shared: ItemFacts | None = None
 
     @cached_property
     def samples(self) -> Floats:
@@ -68,59 +69,72 @@ class RoundsDecider(Decider):
     def reference(self, run: Replay) -> int:
         return run.survivors[0] if self.control is None else self.control
 
-    def decide(self, requests: int, context: Context | None) -> Decision:
+    def position(self, requests: int, context: Context | None) -> Position:
         self.refuse_context(context)
         played = self.played()
-        run, names = played.run, self.arms
-        left = sorted(names[arm] for arm in run.survivors) if run.status == "continue" else []
-        details = {
-            "pull": dict(sorted((names[arm], times) for arm, times in played.pulls.items())),
-            "chosen": [names[arm] for arm in run.survivors] if run.status == "done" else [],
-            "share": {name: 1 / len(left) for name in left},
-            "round": played.next_number,
-            "rounds_used": run.rounds,
-            "round_name": self.rounds.name,
-            "usual_rounds": self.tuned.usual_rounds,
-            "control": None if self.control is None else names[self.control],
-            "reference": names[self.reference(run)] if run.rounds else None,
-            "confidence": 1 - self.tuned.delta,
-            "false_positive_rate": self.tuned.false_positive_rate,
-            "are_rates": played.are_rates,
-            "measure": None,
-            "notes": list(played.notes),
-        }
-        return Decision(
+        run = played.run
+        return Position(
             run.status,
             run.spent,
-            best=run.survivors[0] if run.status == "done" else None,
+            chosen=run.survivors if run.status == "done" else [],
             shortlist=run.survivors if run.status == "inconclusive" else [],
             tied=self._tied(played),
-            details=details | played.details,
+        )
+
+    def decision(self, position: Position) -> Decision:
+        played, tuned = self.played(), self.tuned
+        run, names = played.run, self.arms
+        left = sorted(names[arm] for arm in run.survivors) if run.status == "continue" else []
+        rounds = RoundFacts(
+            share={name: 1 / len(left) for name in left},
+            round=played.next_number,
+            rounds_used=run.rounds,
+            round_name=self.rounds.name,
+            min_rounds=1,
+            usual_rounds=tuned.usual_rounds,
+            control=None if self.control is None else names[self.control],
+            reference=names[self.reference(run)] if run.rounds else None,
+            confidence=1 - tuned.delta,
+            false_positive_rate=tuned.false_positive_rate,
+            are_rates=played.are_rates,
+            measure=played.measure,
+        )
+        return replace(
+            super().decision(position),
+            pull=dict(sorted((names[arm], times) for arm, times in played.pulls.items())),
+            asks_for_pulls=False,
+            rounds=rounds,
+            shared=played.shared,
         )
 
     def doubts(self) -> dict[str, str]:
-        return dict(checks.doubts(self.tuned, len(self.arms))) | self.played().doubts
+        return super().doubts() | self.played().doubts
 
-    def estimates(self) -> list[dict[str, Any]]:
+    def notes(self) -> list[str]:
+        return [*super().notes(), *self.played().notes]
+
+    def estimates(self) -> list[Estimate]:
         played = self.played()
-        run, blank = played.run, dict.fromkeys(["mean", "difference", "low", "high"])
-        rows = [
-            {"arm": name, "samples": int(samples), **blank, "dropped_in": None, "dropped_on": None}
-            for name, samples in zip(self.arms, played.samples, strict=True)
-        ]
+        run = played.run
         if not run.rounds:
-            return sorted(rows, key=lambda row: str(row["arm"]))
+            return [Estimate(name, 0, None) for name in sorted(self.arms)]
         means = ((played.counts * played.means).sum(axis=0) / played.samples).tolist()
         differences, margins = (x[-1].tolist() for x in self._intervals(played))
-        for arm, row in enumerate(rows):
-            row |= {"mean": means[arm], **_interval(played, differences[arm], margins[arm])}
-            if last := run.dropped_in[arm]:
-                row["dropped_in"] = played.numbers[last - 1]
-                row["dropped_on"] = played.labels[last - 1]
         sign = -1 if self.tuned.direction == "minimize" else 1
         dropped = np.flatnonzero(run.dropped_in).tolist()
         dropped.sort(key=lambda arm: (-run.dropped_in[arm], -sign * differences[arm]))
-        return [rows[arm] for arm in run.survivors + dropped]
+        return [
+            Estimate(
+                self.arms[arm],
+                int(played.samples[arm]),
+                means[arm],
+                **_interval(played, differences[arm], margins[arm]),
+                measured_difference=differences[arm],
+                dropped_in=played.numbers[last - 1] if (last := run.dropped_in[arm]) else None,
+                dropped_on=played.labels[last - 1] if last else None,
+            )
+            for arm in run.survivors + dropped
+        ]
 
     def course(self) -> list[dict[str, Any]]:
         played = self.played()

@@ -1,6 +1,7 @@
 """Decides for arms that are scored on the same test items."""
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.errors import InputError
+from tuner.errors import InputError, InputWarning
 from tuner.live import checks
 from tuner.live.arguments import number
 from tuner.live.decider import Call
+from tuner.live.decision import ItemFacts
 from tuner.live.rounds.base import Played, RoundsDecider
 from tuner.live.rounds.intervals import Differences
 from tuner.live.rounds.plausibility import item_doubts
@@ -95,8 +97,11 @@ class ItemsDecider(RoundsDecider):
         used = scores[np.arange(met) < counts.sum(axis=0)[:, None]]
         missing = self._missing(run)
         measure = self.setup.column("reward")
-        doubts = log.doubts | dict(item_doubts(tuned, len(log.items)))
-        doubts.update(log.order_doubts(run.wanted) if missing and not run.rounds else [])
+        doubts = dict(item_doubts(tuned, len(log.items)))
+        notes = list(log.doubts.values())
+        for _, words in log.order_doubts(run.wanted) if missing and not run.rounds else []:
+            warnings.warn(words, InputWarning, stacklevel=1)  # before anything is paid for
+            notes.append(words)
         for row, score in log.extremes if tuned.covers else []:
             assert tuned.covers
             doubts.update(checks.range_doubts(tuned.covers, score, log.file.place(row)))
@@ -116,11 +121,12 @@ class ItemsDecider(RoundsDecider):
             run.rounds + 1,
             Counter(arm for arm, _ in missing),
             doubts,
-            details={
-                "items": log.items[met : met + run.wanted],
-                "missing": [{"arm": self.arms[a], "item": log.items[i]} for a, i in missing],
-                "samples_logged": int(np.count_nonzero(~np.isnan(log.scores))),
-                "item_count": len(log.items),
-                "measure": None if measure == "reward" else measure,
-            },
+            notes,
+            None if measure == "reward" else measure,
+            ItemFacts(
+                log.items[met : met + run.wanted],
+                [{"arm": self.arms[a], "item": log.items[i]} for a, i in missing],
+                int(np.count_nonzero(~np.isnan(log.scores))),
+                len(log.items),
+            ),
         )

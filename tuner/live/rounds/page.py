@@ -7,9 +7,13 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from tuner.live.rounds.wording import Row, State, Wording
+from tuner.live.decision import Decision, Estimate
+from tuner.live.wording import Wording
 from tuner.templates import render
+
+Row = dict[str, Any]  # an estimate, or a point of an arm's course
 
 _MOST_LANES, _MOST_POINTS = 60, 300
 _WIDEST = 4  # times the narrowest interval; an arm that left early must not squeeze the others
@@ -36,24 +40,22 @@ class Axis:
         return [k * step for k in range(math.ceil(self.low / step), int(self.high // step) + 1)]
 
 
-def render_page(state: State, course: Sequence[Row]) -> str:
-    words, by_arm = Wording(state), defaultdict(list)
+def render_page(decision: Decision, course: Sequence[Row]) -> str:
+    words, by_arm = Wording(decision), defaultdict(list)
     for point in course:
         by_arm[point["arm"]].append(point)
-    is_sound = state["status"] == "done" and not state["warnings"]
-    others = [row for row in words.leading_rows if row["arm"] != state["reference"]]
+    compared = (row for row in words.leading_rows if row.low is not None)
+    others = [row for row in compared if row.arm != words.reference]
     values: dict[str, object] = {}
     if others:
-        values["gaps"] = _axis_of_differences(others, state["tolerance"])
-        if words.has_items:
-            values |= _race(words, by_arm)
-        else:
-            values |= _courses(state, others, by_arm)
+        gaps = values["gaps"] = _axis_of_differences([*map(vars, others)], decision.tolerance)
+        values |= _race(words, by_arm) if words.shared else _courses(words, others, gaps, by_arm)
+    tone = "alert" if decision.warnings else "good" if decision.status == "done" else "caution"
     return render(
         "live/rounds/page.html.jinja",
-        state=state,
+        decision=decision,
         words=words,
-        tone="good" if is_sound else "alert" if state["warnings"] else "caution",
+        tone=tone,
         others=others,
         **values,
     )
@@ -70,16 +72,17 @@ def _axis_of_differences(rows: Sequence[Row], tolerance: float) -> Axis:
     return Axis.around([0, *ends])
 
 
-def _courses(state: State, rows: Sequence[Row], by_arm: dict[str, list[Row]]) -> dict[str, object]:
+def _courses(
+    words: Wording, rows: Sequence[Estimate], gaps: Axis, by_arm: dict[str, list[Row]]
+) -> dict[str, object]:
     """A panel for each arm, for as long as both it and the reference ran."""
     longest = max(by_arm.values(), key=len)
     across = Axis(longest[0]["round"] - 0.25, longest[-1]["round"] + 0.25)
-    shared = {row["arm"]: by_arm[row["arm"]][: len(by_arm[state["reference"]])] for row in rows}
-    gaps = _axis_of_differences(rows, state["tolerance"])
+    shared = {row.arm: by_arm[row.arm][: len(by_arm[str(words.reference)])] for row in rows}
     seen = [point["difference"] for points in shared.values() for point in points]
     up, panels = Axis.around([gaps.low, gaps.high, *seen]), []
     for row in rows:
-        points = shared[row["arm"]]
+        points = shared[row.arm]
         line, low, high = (
             _path(points, "round", across, key, up) for key in ("difference", "low", "high")
         )
@@ -89,14 +92,14 @@ def _courses(state: State, rows: Sequence[Row], by_arm: dict[str, list[Row]]) ->
 
 def _race(words: Wording, by_arm: dict[str, list[Row]]) -> dict[str, object]:
     rows = words.rows[:_MOST_LANES]
-    across = Axis(0, max(row["samples"] for row in rows))
+    across = Axis(0, max(row.samples for row in rows))
     # The first few items swing wildly, and would squeeze the finish.
     settled = [
-        p["mean"] for row in rows for p in by_arm[row["arm"]] if p["samples"] >= across.high / 6
+        p["mean"] for row in rows for p in by_arm[row.arm] if p["samples"] >= across.high / 6
     ]
     up = Axis.around(settled)
     lines = [
-        {"row": row, "line": _path(by_arm[row["arm"]], "samples", across, "mean", up)}
+        {"row": row, "line": _path(by_arm[row.arm], "samples", across, "mean", up)}
         for row in reversed(rows)
     ]
     return {"lanes": rows, "lines": lines, "up": up, "furthest": across.high}

@@ -6,18 +6,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.live.checks import Doubts
+from tuner.live.checks import TUNE_AGAIN, Doubts
 from tuner.live.rounds.intervals import boundary
-from tuner.live.setup import Setup
 from tuner.sampling.tuned import CoveredScenario, Tuned
-from tuner.tables.columns import Columns
-from tuner.tables.vocabulary import SMALLER_IS_BETTER, suggests
 
 _FALSE_ALARMS = 0.005  # of whole experiments, for each of the two tests of the split
 _WEEK = 7
 _CLEARLY = 3.0  # standard errors
-_NOISIER, _OTHER_SIZE = 1.5, 1.25  # factors
-_ADVICE = "Its accuracy is unknown there. Tune again for these figures."
+_NOISIER, _MORE_ITEMS = 1.5, 3  # factors
+_ADVICE = f"To mend that, {TUNE_AGAIN}"
 
 
 def split_doubts(counts: Floats, arms: Sequence[str], place: Callable[[int, int], str]) -> Doubts:
@@ -39,9 +36,9 @@ def split_doubts(counts: Floats, arms: Sequence[str], place: Callable[[int, int]
     yield (
         "split",
         f"{place(r, arm)}: {'up to here, ' * (not sudden[r].any())}{arms[arm]} has {got:,.0f} "
-        f"samples where the even split gives {due:,.0f}, which is beyond chance. If you chose that "
-        "split, the differences and intervals are still right. If not, samples may be getting "
-        "lost or misassigned, which can bias them.",
+        f"samples where the even split gives {due:,.0f}, which is beyond chance. Samples may be "
+        "getting lost or misassigned, which biases the differences. If you chose that split, add "
+        "--uneven-split (in Python, uneven_split=True).",
     )
 
 
@@ -80,20 +77,9 @@ def reward_doubts(tuned: Tuned, counts: Floats, means: Floats, variance: float) 
         )
 
 
-def direction_doubts(tuned: Tuned, columns: Columns, setup: Setup) -> Doubts:
-    name = columns.successes or columns.measure() or ""
-    is_guessed = name not in setup.columns.values()
-    if tuned.direction == "maximize" and is_guessed and suggests(name, SMALLER_IS_BETTER):
-        yield (
-            "direction",
-            f"This rule looks for the most {name}. If that is what you want, name the column to "
-            "say so. If not, name the right one, or tune with `direction: minimize`.",
-        )
-
-
 def item_doubts(tuned: Tuned, items: int) -> Doubts:
     covered = [s.items for s in _scenarios(tuned) if s.items]
-    if covered and not min(covered) / _OTHER_SIZE <= items <= max(covered) * _OTHER_SIZE:
+    if covered and items > max(covered) * _MORE_ITEMS:  # with fewer, it has fewer chances to err
         span = _span(min(covered), max(covered), ",.0f")
         yield "items", f"There are {items:,} items, but the certificate is for {span}. {_ADVICE}"
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from tuner.core.arrays import Floats
 from tuner.errors import InputError
-from tuner.live.checks import Doubts
 from tuner.live.decider import Call
 from tuner.live.rounds import plausibility
 from tuner.live.rounds.base import Played, RoundsDecider
@@ -19,7 +18,6 @@ from tuner.problems.direction import oriented
 from tuner.sampling.rounds.feed import COUNT, MEAN
 from tuner.sampling.rounds.replay import Replay, replay_totals
 from tuner.sampling.tuned import Tuned
-from tuner.tables.columns import RESULT_KEYS
 
 
 class TotalsDecider(RoundsDecider):
@@ -28,7 +26,7 @@ class TotalsDecider(RoundsDecider):
     how_to_go_on = "Split the next one as peek() says under `share`, and then call tell_round."
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
-        options = ["arm", "round", "cumulative", "control", *RESULT_KEYS]
+        options = {"control", *setup.columns} - {"item"}
         setup.refuse_all_but(options, "A log of totals")
         assert tuned.rounds
         self.log = TotalsLog(setup, tuned.rounds)
@@ -101,10 +99,11 @@ class TotalsDecider(RoundsDecider):
         noise = float((freedom * variances).sum() / max(freedom.sum(), 1))
         is_over, is_partial = run.status != "continue", self._ends_early()
         looked_at = (kept[-1] + 1 if kept else 0) if is_over else len(log.labels) - is_partial
-        doubts = dict(self._log_doubts(kept, looked_at, is_partial and not is_over))
+        doubts: dict[str, str] = {}
         if kept:
             doubts.update(plausibility.traffic_doubts(self.tuned, counts))
             doubts.update(plausibility.reward_doubts(self.tuned, counts, means, noise))
+        if kept and not self.setup.uneven_split:
             doubts.update(
                 plausibility.split_doubts(counts, self.arms, lambda r, a: log.place(kept[r], a))
             )
@@ -120,42 +119,38 @@ class TotalsDecider(RoundsDecider):
             looked_at + 1,
             {} if is_over else dict.fromkeys(run.survivors, run.wanted),
             doubts,
-            list(self._notes(kept, ~is_alive, looked_at if is_over else len(log.labels))),
-            {"measure": log.export.columns.measure() if log.export else None},
+            [
+                *log.notes,
+                *self._left_out(kept, looked_at, is_partial and not is_over),
+                *self._unused(kept, ~is_alive, looked_at if is_over else len(log.labels)),
+            ],
+            log.measure,
         )
 
-    def _log_doubts(self, kept: list[int], stop: int, is_partial: bool) -> Doubts:
+    def _left_out(self, kept: list[int], stop: int, is_partial: bool) -> Iterator[str]:
         log, name = self.log, self.rounds.name
-        if log.export:
-            yield from log.export.doubts.items()
-            yield from plausibility.direction_doubts(self.tuned, log.export.columns, self.setup)
-        if gaps := [r for r in (log.export.timeline.after_gaps if log.export else []) if r < stop]:
+        if gaps := [r for r in log.after_gaps if r < stop]:
             yield (
-                "gap",
                 f"{log.place(gaps[0])}: a {name} is missing between {log.labels[gaps[0] - 1]} and "
-                f"{log.labels[gaps[0]]}{_and_more(len(gaps) - 1)}. The rule goes on without it, "
-                "which is sound unless it was left out because of its results.",
+                f"{log.labels[gaps[0]]}{_and_more(len(gaps) - 1)}. The rule goes on without it."
             )
         if skipped := sorted({*range(stop)} - {*kept}):
             r, dropped_in = skipped[0], self._run.dropped_in
             was_alive = (dropped_in == 0) | (dropped_in > sum(k < r for k in kept))
             arm = self.arms[np.argmax(was_alive & (log.totals[r, :, COUNT] == 0))]
             yield (
-                "incomplete",
                 f"{log.place(r)}: {log.labels[r]} has nothing for {arm}, which was still running, "
                 f"so that {name} is left out{_and_more(len(skipped) - 1)}. Add what is missing. If "
-                f"{arm} was stopped, add --withdrawn {arm!r} (in Python, withdrawn=[{arm!r}]).",
+                f"{arm} was stopped, add --withdrawn {arm!r} (in Python, withdrawn=[{arm!r}])."
             )
         if is_partial:
             yield (
-                "partial",
                 f"{log.place(stop)}: {log.labels[-1]} has under half the usual traffic, so it may "
-                f"not be over. It counts once it has more, or the next {name} follows.",
+                f"not be over. It counts once it has more, or the next {name} follows."
             )
 
-    def _notes(self, kept: list[int], is_dropped: Any, end: int) -> Iterator[str]:
+    def _unused(self, kept: list[int], is_dropped: Any, end: int) -> Iterator[str]:
         log, name = self.log, self.rounds.name
-        yield from log.export.notes if log.export else []
         late = np.argwhere(is_dropped & (log.totals[kept, :, COUNT] > 0)).tolist()
         for r, arm in late[:1]:
             yield (

@@ -1,0 +1,96 @@
+"""Every fact that is shown of an experiment. `wording` turns them into sentences.
+
+A check has three outcomes. It repairs and leaves one of the `notes`; it asks, by an `InputError`;
+or it leaves one of the `warnings`, and then no answer is given.
+"""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from tuner.problems.direction import Direction
+
+Status = Literal["continue", "done", "inconclusive", "withheld"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Of one arm, in the user's sign. All but the first three are for rules in rounds."""
+
+    arm: str
+    samples: int
+    mean: float | None
+    difference: float | None = None  # from the reference arm; at the end, corrected for the stop
+    low: float | None = None
+    high: float | None = None
+    measured_difference: float | None = None
+    dropped_in: int | None = None  # the round after which it was dropped
+    dropped_on: str | None = None  # the same, as the log spells it
+
+
+@dataclass(frozen=True)
+class RoundFacts:
+    share: dict[str, float]  # of the next round
+    round: int  # the next one's place in the log, from 1
+    rounds_used: int
+    round_name: str
+    min_rounds: int  # before which nothing is decided
+    usual_rounds: float | None
+    control: str | None
+    reference: str | None  # the control, or else the leader
+    confidence: float
+    false_positive_rate: float | None
+    are_rates: bool
+    measure: str | None  # what the means are of
+    is_corrected: bool = False  # whether differences and intervals allow for the rule's stop
+
+
+@dataclass(frozen=True)
+class ItemFacts:
+    items: list[Any]  # of the next round
+    missing: list[dict[str, Any]]  # each `arm` and `item` of it that has no score
+    samples_logged: int
+    item_count: int
+
+
+@dataclass(frozen=True)
+class Decision:
+    status: Status
+    samples_used: int
+    tolerance: float
+    direction: Direction
+    certified: bool
+    estimates: list[Estimate]  # best first
+    pull: dict[str, int] = field(default_factory=dict)
+    pending: int = 0
+    chosen: list[str] = field(default_factory=list)  # the answer, once it is done
+    tied: list[str] = field(default_factory=list)
+    shortlist: list[str] = field(default_factory=list)  # if it is inconclusive
+    reason: str | None = None  # why it ended without an answer, and what to do
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    asks_for_pulls: bool = True  # or else for a round's totals, or for scores on items
+    rounds: RoundFacts | None = None
+    shared: ItemFacts | None = None
+
+    @property
+    def best(self) -> str | None:
+        return self.chosen[0] if self.chosen else None
+
+    def checked(self, warnings: list[str]) -> "Decision":
+        """No answer stands beside a warning."""
+        if not warnings or self.status != "done":
+            return replace(self, warnings=warnings)
+        reason = " ".join(warnings)
+        return replace(
+            self, status="withheld", chosen=[], tied=[], reason=reason, warnings=warnings
+        )
+
+    def state(self) -> dict[str, Any]:
+        """As `peek` and --json give it."""
+        state = {"status": self.status, "best": self.best, **vars(self)}
+        for key in ("asks_for_pulls", "rounds", "shared"):
+            del state[key]
+        keys = Estimate.__annotations__ if self.rounds else ("arm", "samples", "mean")
+        state["estimates"] = [{key: getattr(row, key) for key in keys} for row in self.estimates]
+        state |= asdict(self.rounds) if self.rounds else {}
+        return state | (vars(self.shared) if self.shared else {})
