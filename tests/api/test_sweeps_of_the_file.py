@@ -8,6 +8,7 @@ import pytest
 
 import tuner
 from tests.support import ROOT, TWO_ARMS, code_blocks, write_space
+from tuner.views.sweep import tuning_notes
 
 SEARCH = "top_two: {}, fixed: {algorithm: top_two, delta: 0.2}, uniform: {sample_scale: 0.01}"
 SPARSE = "{family: sparse, arms: %s, gap: [0.3, 0.5]}"
@@ -100,6 +101,42 @@ def test_a_figure_fits_a_column_and_needs_no_colour():
     for marks in (lines, points):
         assert len(set(marks)) == len(dict(marks)) == len({look for _, look in marks}) == 3
     assert all(words in svg for words in ("ln(1/δ)", ">lower bound<", "bound: ", "target: "))
+
+
+def test_every_configuration_is_measured_and_called_tuned_or_not(study, tune):
+    edited = study.best | {"parameters": study.best["parameters"] | {"sigma": 0.4}}
+    Path("edited.json").write_text(json.dumps(edited))
+    Path("lucb.json").write_text(json.dumps({"algorithm": "lucb", "parameters": {}}))
+    configs = "--config study/best.json --config edited.json --config lucb.json"
+    given = f"--space {write_space()} {configs} --runs 5".split()
+    name = study.best["algorithm"]
+    labels = [f"{name} (study/best.json)", f"{name} (edited.json)", "lucb"]
+    assert [row["label"] for row in tune("evaluate", *given, "--json").json] == labels
+
+    run = tune("sweep", *given, "--parameter", "delta", "--values", "0.1,0.01", "--output", "a.svg")
+    drawn = " ".join(re.findall(r">([^<>]+)</tspan>", Path("a.svg").read_text("utf-8")))
+    for figure in (run.words, drawn):
+        assert f"Tuned for δ = 0.05: {labels[0]}." in figure
+        assert f"Not tuned, with given values and defaults: {labels[1]}, lucb." in figure
+
+
+def test_a_parameter_is_swept_in_each_configuration():
+    configs = [{"algorithm": "top_two", "parameters": {"warmup": n}} for n in (2, 3)]
+    frame = tuner.sweep(write_space(), "top_two.delta", [0.1, 0.2], config=configs, runs=5)
+    assert frame.label.tolist() == ["top_two (1)"] * 2 + ["top_two (2)"] * 2
+    assert [p["warmup"] for p in frame.parameters] == [2, 2, 3, 3]
+
+
+def test_samples_against_delta_stay_linear_however_far_apart():
+    space = write_space(search="top_two: {}, uniform: {pulls: 5000}")
+    frame = tuner.sweep(space, ["tolerance", "delta"], [[0], [0.1, 0.01]], runs=5)
+    samples = tuner.sweep_chart(frame).to_dict()["vconcat"][0]["vconcat"][0]["layer"][-1]
+    assert samples["encoding"]["x"]["title"] == "ln(1/δ)"
+    assert "scale" not in samples["encoding"]["y"]
+
+    rows = frame.assign(tuning="tuned", tuned_for_delta=frame.delta).to_dict("records")
+    assert tuning_notes(rows) == ["Tuned anew for each δ: top_two, uniform."]
+    assert tuning_notes(frame.to_dict("records"))[0] == "Not tuned, at their defaults: top_two."
 
 
 def test_the_walk_through_runs(tune):

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from tuner.algorithms import ALGORITHMS, Configuration
+from tuner.algorithms import ALGORITHMS
 from tuner.algorithms.parameters import Derived, Option
 from tuner.api.options import Options
-from tuner.errors import InputError
 from tuner.simulation.evaluation import evaluate_configurations
 from tuner.space import Space
-from tuner.space.config_file import ConfigSource, load_configuration
-from tuner.space.fit import misfit
+from tuner.space.contenders import ConfigSources, contenders
 from tuner.space.loading import SpaceSource
 from tuner.views.progress import remark
 
@@ -19,7 +17,7 @@ from tuner.views.progress import remark
 def evaluate(
     space: SpaceSource,
     *,
-    config: ConfigSource | None = None,
+    config: ConfigSources = None,
     runs: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -30,15 +28,15 @@ def evaluate(
 ) -> pd.DataFrame:
     """Simulate configurations on the scenarios of `space`, and return a row for each pair.
 
-    `config` is a file such as best.json, or a mapping with `algorithm` and `parameters`. If it
-    names a rule in a source file, it needs `allow_code`. Without `config`, each entry under
+    `config` is a file such as best.json, or a mapping with `algorithm` and `parameters`, or a
+    list of these. A rule in a source file needs `allow_code`. Without `config`, each entry under
     `search` runs with its fixed parameters, and defaults for the rest. With `batch`, pulls are
     requested so many at a time as in a live experiment, and the spare ones count as samples.
     """
     options = Options.of(runs=runs, seed=seed, jobs=jobs, batch=batch)
     loaded = options.load(space)
     scenarios = [loaded.setting.in_batches(s, options.batch) for s in loaded.scenarios]
-    configurations = configurations_of(loaded, config, allow_code)
+    configurations = [(c.label, c.configuration) for c in contenders(loaded, config, allow_code)]
     remark_on_hard_cases(loaded, progress)
     with options.simulating(loaded, progress, dask) as (simulator, report):
         rows = evaluate_configurations(
@@ -74,18 +72,3 @@ def remark_on_hard_cases(space: Space, progress: bool) -> None:
             "This measures the file's own problems, and not the hard cases that a study adds for "
             "`guard` or `control`. Accuracy on those can be far lower: see `tune stress`."
         )
-
-
-def configurations_of(
-    space: Space, config: ConfigSource | None, allow_code: bool
-) -> list[tuple[str, Configuration]]:
-    """With their labels."""
-    if config is not None:
-        configuration = load_configuration(config, space, allow_code)
-        return [(configuration.algorithm.name, configuration)]
-    untuned = [(label, entry.configuration({})) for label, entry in space.entries.items()]
-    for label, configuration in untuned:
-        for scenario in space.scenarios:
-            if reason := misfit(configuration, scenario):
-                raise InputError(f"{label} cannot run on {scenario.name} untuned: {reason}")
-    return untuned

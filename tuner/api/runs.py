@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from tuner.api.measuring import configurations_of
 from tuner.api.options import Options
 from tuner.errors import InputError
 from tuner.problems.direction import oriented
@@ -11,6 +10,7 @@ from tuner.sampling.base import MOST_ROWS
 from tuner.simulation.evaluation import STAGE
 from tuner.simulation.runner import stream_key
 from tuner.space.config_file import ConfigSource
+from tuner.space.contenders import contenders
 from tuner.space.loading import SpaceSource
 
 
@@ -59,7 +59,7 @@ def trace(
     """
     options = Options.of(run=run, seed=seed)
     loaded = options.load(space)
-    _, configuration = configurations_of(loaded, config, allow_code)[0]
+    configuration = contenders(loaded, config, allow_code)[0].configuration
     known = dict(enumerate(loaded.scenarios)) | {s.name: s for s in loaded.scenarios}
     if scenario not in known:
         names = "; ".join(s.name for s in loaded.scenarios)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tuner.api.measuring import configurations_of, remark_on_hard_cases
+from tuner.api.measuring import remark_on_hard_cases
 from tuner.api.options import Options
 from tuner.errors import InputWarning
 from tuner.progress import Advance
 from tuner.simulation.evaluation import evaluate_configurations
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
-from tuner.space.config_file import ConfigSource, load_configuration
+from tuner.space.contenders import ConfigSources, contenders, given_contenders
 from tuner.space.editions import Edition, editions, is_in_file, series_names
 from tuner.space.grid import Point, check_size, grid, read_axes
 from tuner.space.loading import SpaceSource
@@ -30,7 +30,7 @@ def sweep(
     parameter: str | Sequence[str],
     values: Sequence[object],
     *,
-    config: ConfigSource | None = None,
+    config: ConfigSources = None,
     runs: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -42,10 +42,10 @@ def sweep(
     """Measure each of the `values` of one `parameter`, such as "heuristic.gap_exponent".
 
     "delta", "tolerance" and "problem.KEY" change the file instead, and measure every entry under
-    `search`, or else `config`. For a grid, give two parameters and two lists of values. The other
-    parameters are those of `config`, or else the file's fixed ones and defaults. The result has a
-    row for each point and scenario, and a column for each swept parameter. `output` names files to
-    save it in, as CSV or as a chart.
+    `search`, or else `config`, which may be a list. For a grid, give two parameters and two lists
+    of values. The other parameters are those of `config`, or else the file's fixed ones and
+    defaults: nothing is tuned here. The result has a row for each point and scenario, and a column
+    for each swept parameter. `output` names files to save it in, as CSV or as a chart.
     """
     options, files = Options.of(runs=runs, seed=seed, jobs=jobs), check_outputs(output)
     loaded = options.load(space)
@@ -83,12 +83,13 @@ def sweep_chart(measurements: pd.DataFrame) -> "Chart":
 
 
 def _points(
-    space: Space, axes: dict[str, list[object]], config: ConfigSource | None, allow_code: bool
+    space: Space, axes: dict[str, list[object]], config: ConfigSources, allow_code: bool
 ) -> list[Point]:
     if not axes:
-        return [Point(label, {}, c) for label, c in configurations_of(space, config, allow_code)]
-    base = None if config is None else load_configuration(config, space, allow_code)
-    return grid(space, base, axes)
+        return [Point(contender, {}) for contender in contenders(space, config, allow_code)]
+    if bases := given_contenders(space, config, allow_code):
+        return [point for base in bases for point in grid(space, base, axes)]
+    return grid(space, None, axes)
 
 
 def _warn_of_changes(original: Space, spaces: Sequence[Edition]) -> None:
@@ -111,7 +112,8 @@ def _measure(
     advance: Advance,
 ) -> list[dict[str, Any]]:
     """`series` names the scenarios, if the file is swept. Their bounds then change too."""
-    space, configurations = edition.space, [(p.label, p.configuration) for p in points]
+    space = edition.space
+    configurations = [(p.contender.label, p.contender.configuration) for p in points]
     rows = evaluate_configurations(
         simulator, configurations, space.scenarios, runs, space.confidence, lambda *_: advance
     )
@@ -120,6 +122,11 @@ def _measure(
         for s, scenario in enumerate(space.scenarios)
     ]
     return [
-        edition.values | point.values | row | {"target": space.target} | extra
+        edition.values
+        | point.values
+        | row
+        | {"target": space.target}
+        | extra
+        | {"tuning": point.contender.tuning, "tuned_for_delta": point.contender.tuned_for_delta}
         for row, (point, extra) in zip(rows, itertools.product(points, extras), strict=True)
     ]

@@ -3,8 +3,10 @@
 import typer
 
 from tuner.cli import exporting, inspecting, live, measuring, starting, sweeping, tuning
+from tuner.cli.repeats import GroupWithoutRepeats
 
 app = typer.Typer(
+    cls=GroupWithoutRepeats,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

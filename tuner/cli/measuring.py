@@ -5,7 +5,7 @@ from typing import Annotated
 import tuner
 from tuner.cli.options import (
     AllowCode,
-    Config,
+    Configs,
     Dask,
     Jobs,
     Json,
@@ -26,7 +26,7 @@ def algorithms(as_json: Json = False) -> None:
 
 def evaluate(
     space: Space,
-    config: Config = None,
+    config: Configs = None,
     runs: Runs = None,
     seed: Seed = None,
     jobs: Jobs = None,

@@ -19,7 +19,7 @@ SPACE = option("FILE", "A space file, or a bundled one such as heuristic.yaml.")
 
 Space = Annotated[str, SPACE]
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A study's folder.")]
-Config = Annotated[str | None, option("FILE", "A configuration, such as best.json.")]
+Configs = Annotated[list[str] | None, option("FILE", "Such as best.json. May be repeated.")]
 Runs = Annotated[int | None, option("N", "Runs for each scenario; 2,000 by default.")]
 Seed = Annotated[int | None, option("S", "Overrides the file's seed.")]
 Jobs = Annotated[int | None, option("N", "Cores to use; all by default.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 import tuner
 from tuner.cli.options import (
     AllowCode,
-    Config,
+    Configs,
     Dask,
     Jobs,
     Json,
@@ -26,7 +26,7 @@ def sweep(
         option("NAME", "ALGORITHM.NAME, delta, tolerance or problem.KEY. Two make a grid."),
     ],
     values: Annotated[list[str], option("A,B,C", "One list for each parameter.")],
-    config: Config = None,
+    config: Configs = None,
     runs: Runs = None,
     seed: Seed = None,
     jobs: Jobs = None,

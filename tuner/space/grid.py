@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tuner.algorithms import ALGORITHMS, Configuration
 from tuner.algorithms.parameters import Value
 from tuner.errors import InputError, suggest
 from tuner.schema import Mistake
+from tuner.space.contenders import Contender, untuned
 from tuner.space.document import Document
 from tuner.space.entries import Entry
 from tuner.space.fit import check_fit
@@ -22,9 +23,8 @@ _MOST_POINTS = 2500
 
 @dataclass(frozen=True)
 class Point:
-    label: str
+    contender: Contender
     values: dict[str, Value]  # by ALGORITHM.NAME
-    configuration: Configuration
 
 
 def read_axes(names: Sequence[str], values: Sequence[object]) -> dict[str, list[object]]:
@@ -46,7 +46,7 @@ def check_size(points: int) -> None:
 
 
 def grid(
-    space: Space, base: Configuration | None, given: Mapping[str, Sequence[object]]
+    space: Space, base: Contender | None, given: Mapping[str, Sequence[object]]
 ) -> list[Point]:
     """Every combination of the `given` values of one algorithm's parameters."""
     names, values = list(given), given.values()
@@ -56,7 +56,8 @@ def grid(
             "Write each parameter as ALGORITHM.NAME, such as heuristic.gap_exponent, and both of "
             "one algorithm. Or sweep delta, tolerance or problem.KEY, such as problem.arms."
         )
-    entry = _entry(space, base, labels.pop())
+    entry = _entry(space, base.configuration if base else None, labels.pop())
+    base = base or untuned(entry)
     with Document("sweep", None, {}).pointing_at_mistakes():
         parameters = [
             find_parameters(entry.algorithm, {name.rpartition(".")[2]: None}, (entry.label,))[0]
@@ -73,9 +74,10 @@ def grid(
                 {p.name: x for p, x in zip(parameters, chosen, strict=True)}
             )
             check_fit(configuration, space.scenarios, (entry.label,))
-            points.append(Point(entry.label, dict(zip(names, chosen, strict=True)), configuration))
+            contender = replace(base, configuration=configuration)
+            points.append(Point(contender, dict(zip(names, chosen, strict=True))))
         for p in parameters:
-            if not any(p.matters(point.configuration.parameters) for point in points):
+            if not any(p.matters(point.contender.configuration.parameters) for point in points):
                 message = "has no effect, given the other parameters. Set the switch that it needs."
                 raise Mistake((entry.label, p.name), message)
     return points

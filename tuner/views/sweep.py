@@ -7,6 +7,11 @@ from rich.console import RenderableType
 from tuner.views.measurements import Measurement, by_scenario, comparison, heading, interval_note
 from tuner.views.terminal import amount, settings, spelt, text
 
+_UNTUNED = {
+    "defaults": "Not tuned, at their defaults",
+    "given": "Not tuned, with given values and defaults",
+}
+
 
 def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
     names = swept_names(measurements[0])
@@ -31,12 +36,29 @@ def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType
         if bounds := _bounds(own, [name for name in names if is_of_file(name, own[0])]):
             yield text(f"Lower bound: {bounds}.")
     yield ""
+    yield text(" ".join(tuning_notes(measurements)))
     notes = [interval_note(measurements[0])]
     if any(m.get("lower_bound") for m in measurements):
         notes.append("The lower bound binds only rules that are this accurate on every problem.")
     if "delta" in names and (deaf := [k for k, own in by_label.items() if _ignores_delta(own)]):
         notes.append(f"No parameter of {' or '.join(deaf)} follows delta.")
     yield text(" ".join(notes), "dim")
+
+
+def tuning_notes(measurements: Sequence[Measurement]) -> list[str]:
+    """Which rules were tuned, and for what δ. Every figure says so."""
+    groups: dict[str, list[str]] = {}
+    for label in dict.fromkeys(m["label"] for m in measurements if m.get("tuning")):
+        own = [m for m in measurements if m["label"] == label]
+        deltas = dict.fromkeys(f"{m['tuned_for_delta']:g}" for m in own if m["tuning"] == "tuned")
+        if len(deltas) > 1 and all(m["tuned_for_delta"] == m.get("delta") for m in own):
+            words = "Tuned anew for each δ"
+        elif deltas:
+            words = f"Tuned for δ = {', '.join(deltas)}"
+        else:
+            words = _UNTUNED[own[0]["tuning"]]
+        groups.setdefault(words, []).append(label)
+    return [f"{words}: {', '.join(labels)}." for words, labels in groups.items()]
 
 
 def swept_names(measurement: Measurement) -> list[str]:

@@ -1,6 +1,7 @@
 """Samples and accuracy along a sweep, drawn for one column of a paper, in colour or in grey."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from tuner.views.charts.lines import WIDTH, Lines
 from tuner.views.error_axis import error_of
 from tuner.views.frames import records
 from tuner.views.measurements import Measurement, margin_of
-from tuner.views.sweep import is_of_file, series_of, swept_names
+from tuner.views.sweep import is_of_file, series_of, swept_names, tuning_notes
 from tuner.views.terminal import amount, percent, spelt
 
 Row = dict[str, Any]
@@ -22,6 +23,7 @@ Row = dict[str, Any]
 _HEIGHTS = {"samples": 170, "error": 100, "regret": 130}
 _BOUND: dict[str, Any] = {"color": "black", "strokeWidth": 3.5, "opacity": 0.35}
 _TARGET: dict[str, Any] = {"color": common.ALERT, "strokeWidth": 0.8}
+_NOTE_WIDTH = 50  # characters
 _WIDE = 20  # a ratio of values that calls for a logarithmic axis
 
 
@@ -31,9 +33,11 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
     names = swept_names(measurements[0]) if measurements else []
     if not names:
         raise InputError("These measurements do not come from a sweep.")
+    names.sort(key=lambda name: name != "delta")
+    has_rivals = len({m["label"] for m in measurements}) > 1
     places, x = _x_axis(names[0], [m[names[0]] for m in measurements])
     rows = [
-        {"x": place, **_grouping(m, names[1:]), **_figures(m)}
+        {"x": place, **_grouping(m, names[1:], has_rivals), **_figures(m)}
         for m, place in zip(measurements, places, strict=True)
     ]
     has_bound = any(row["bound"] for row in rows)
@@ -66,15 +70,19 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
         "No failure at all is drawn as half of one.": any(m["accuracy"] == 1 for m in measurements),
         "Some runs hit the cap, and count as failures.": any(m["capped"] for m in measurements),
     }
-    key = lines.key(guides, [note for note, applies in notes.items() if applies])
+    said = [*tuning_notes(measurements), *(note for note, applies in notes.items() if applies)]
+    key = lines.key(guides, [line for note in said for line in textwrap.wrap(note, _NOTE_WIDTH)])
     return common.styled(alt.vconcat(*panels, key, spacing=12))
 
 
-def _grouping(m: Measurement, second: Sequence[str]) -> Row:
+def _grouping(m: Measurement, second: Sequence[str], has_rivals: bool) -> Row:
     line, panel = m["label"], series_of(m)
     for name in second:
         value = f"{name.rpartition('.')[2]} {spelt(m[name])}"
-        line, panel = (line, f"{panel}, {value}") if is_of_file(name, m) else (value, panel)
+        if is_of_file(name, m):
+            panel = f"{panel}, {value}"
+        else:
+            line = f"{line}, {value}" if has_rivals else value
     return {"line": line, "panel": panel}
 
 
@@ -113,10 +121,8 @@ def _x_axis(name: str, values: list[Any]) -> tuple[list[Any], alt.X]:
 
 
 def _samples_axis(rows: Sequence[Row], is_against_delta: bool) -> dict[str, Any]:
-    """Against ln(1/δ) the slope is what counts, so that axis is linear while all lines fit."""
-    last = max(row["x"] for row in rows)
-    means = [row["samples"] for row in rows if row["x"] == last]
-    if is_against_delta and max(means) <= _WIDE * min(means):
+    """Against ln(1/δ) the slope is what counts, so that axis is linear."""
+    if is_against_delta:
         return {"title": "Mean samples", "axis": alt.Axis(tickCount=5)}
     ends = [row[key] for row in rows for key in ("samples", "samples_high", "bound") if row[key]]
     return common.samples_axis(ends, "Mean samples")

@@ -1,0 +1,63 @@
+"""The configurations that `evaluate` and `sweep` measure, and whether each was tuned."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tuner.algorithms import Configuration
+from tuner.errors import InputError
+from tuner.space.config_file import ConfigSource, load_configuration, load_tuned
+from tuner.space.entries import Entry
+from tuner.space.fit import misfit
+from tuner.space.loading import Space
+
+ConfigSources = ConfigSource | Sequence[ConfigSource] | None
+
+
+@dataclass(frozen=True)
+class Contender:
+    label: str
+    configuration: Configuration
+    tuning: Literal["tuned", "defaults", "given"]  # the last if no certificate backs its values
+    tuned_for_delta: float | None = None
+
+
+def contenders(space: Space, config: ConfigSources, allow_code: bool) -> list[Contender]:
+    """Those of `config`, or else the file's entries."""
+    if given := given_contenders(space, config, allow_code):
+        return given
+    entries = [untuned(entry) for entry in space.entries.values()]
+    for entry in entries:
+        for scenario in space.scenarios:
+            if reason := misfit(entry.configuration, scenario):
+                raise InputError(f"{entry.label} cannot run on {scenario.name} untuned: {reason}")
+    return entries
+
+
+def untuned(entry: Entry) -> Contender:
+    return Contender(entry.label, entry.configuration({}), "given" if entry.fixed else "defaults")
+
+
+def given_contenders(space: Space, config: ConfigSources, allow_code: bool) -> list[Contender]:
+    """Each is labelled by its algorithm, and by its file or its place if that is not enough."""
+    sources = [config] if isinstance(config, str | Path | Mapping) else list(config or ())
+    configurations = [load_configuration(source, space, allow_code) for source in sources]
+    names = [configuration.algorithm.name for configuration in configurations]
+    found = []
+    for place, (source, configuration) in enumerate(zip(sources, configurations, strict=True), 1):
+        label = configuration.algorithm.name
+        if names.count(label) > 1:
+            is_named = not isinstance(source, Mapping) and sources.count(source) == 1
+            label += f" ({source if is_named else place})"
+        delta = _certified_delta(source, allow_code)
+        found.append(Contender(label, configuration, "tuned" if delta else "given", delta))
+    return found
+
+
+def _certified_delta(source: ConfigSource, allow_code: bool) -> float | None:
+    with contextlib.suppress(InputError):  # an algorithm and its parameters alone have none
+        tuned = load_tuned(source, allow_code)
+        return tuned.delta if tuned.certified else None
+    return None
