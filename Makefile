@@ -9,6 +9,7 @@ tune: $(VENV)/installed
 	$(BIN)/tune --space heuristic.yaml
 
 test: $(VENV)/installed-dev
+	$(BIN)/python -m tests.browser
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 # With the oldest release of each dependency that pyproject.toml allows.
@@ -18,6 +19,7 @@ test-lowest: $(BIN)/pip
 	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct pyproject.toml \
 		--extra dashboard --extra dask --no-deps --output-file $(LOWEST)/pins.txt >/dev/null
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt --editable ".[dev]"
+	$(LOWEST)/bin/python -m tests.browser
 	$(LOWEST)/bin/pytest -q $(or $(ONLY),--numprocesses 2 --dist worksteal)
 
 lint: $(VENV)/installed-dev

@@ -2,13 +2,13 @@
 
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 import tuner
+from tests.browser import launch
 from tests.support import HOSTILE_NAME, write_space
 
 # What sticks out of the page or of its chart, or is scrolled out of sight in its box.
@@ -22,15 +22,8 @@ CUT_OFF = """[...document.querySelectorAll("body :not(svg *, script), svg text")
 
 @pytest.fixture(scope="module")
 def browser():
-    found = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if not found:
-        pytest.skip("needs Chromium on the PATH, which .ci/run installs")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
+        yield launch(playwright)
 
 
 @pytest.fixture
