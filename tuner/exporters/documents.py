@@ -1,9 +1,9 @@
 """A configuration as JSON, YAML, TOML or a Hydra config."""
 
 import io
-import re
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote, unquote
 
 import tomli_w
 from ruamel.yaml import YAML
@@ -11,6 +11,11 @@ from ruamel.yaml import YAML
 from tuner.files import as_json
 
 Config = dict[str, Any]
+
+_HYDRA_CALL = """\
+# hydra.utils.instantiate(config, arms=[...], _execution_whitelist_="tuner.*")
+# Before Hydra 1.4, leave out _execution_whitelist_.
+"""
 
 
 def as_yaml(config: Config) -> str:
@@ -36,11 +41,17 @@ def as_hydra(config: Config) -> str:
         measured |= {k: x for k, x in certificate["scenarios"][0].items() if k == "mean_rounds"}
         rule["certificate"] = certificate | {"scenarios": [measured]}
     arms = (config.get("contexts") or {}).get("arms", "???")
-    target = {"_target_": "tuner.Experiment", "_recursive_": False, "_convert_": "all"}
     call = {"config": rule, "log": None, "arms": arms, "seed": 0}
     if "rounds" in config:
         call |= {"arms": None, "control": None, "items": None}  # the log may name the arms
-    return _heading(config) + as_yaml(target | _without_interpolation(call))
+    safe = _without_interpolation(call)
+    target = {"_target_": "tuner.Experiment", "_recursive_": safe != call, "_convert_": "all"}
+    return _heading(config) + _HYDRA_CALL + as_yaml(target | safe)
+
+
+def literal(quoted: str) -> str:
+    """Exported Hydra configs name this function."""
+    return unquote(quoted)
 
 
 WRITERS: dict[str, Callable[[Config], str]] = {
@@ -64,13 +75,11 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _without_interpolation(value: Any) -> Any:
-    """Hydra would expand ${…} in a user's name. `instantiate` undoes an escape twice over."""
+    """Hydra would expand ${…} in a user's name, and no escape means the same in 1.3 and 1.4."""
     if isinstance(value, dict):
         return {key: _without_interpolation(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_without_interpolation(item) for item in value]
-    return _escaped(_escaped(value)) if isinstance(value, str) else value
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    if isinstance(value, str) and "${" in value:
+        return {"_target_": f"{__name__}.literal", "quoted": quote(value)}
+    return value
