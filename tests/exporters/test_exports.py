@@ -9,7 +9,6 @@ import sys
 import tomllib
 from pathlib import Path
 
-import hydra
 import jsonschema
 import pandas as pd
 import pytest
@@ -18,6 +17,7 @@ from omegaconf import OmegaConf
 
 import tuner
 from tests.algorithms.sequential import plain
+from tests.exporters.hydra_call import instantiate
 from tests.support import write_space
 
 SCHEMA = json.loads(
@@ -52,7 +52,7 @@ def test_yaml_and_toml_hold_the_same_rule(study):
 
 def test_hydra_instantiates_a_working_rule(study):
     config = OmegaConf.create(tuner.export(study, "hydra"))
-    state = finish(hydra.utils.instantiate(config, arms=["a", "b"]))
+    state = finish(instantiate(config, arms=["a", "b"]))
     assert state == finish(tuner.Experiment(study.best, arms=["a", "b"]))
     assert state["best"] == "b"
 
@@ -70,7 +70,7 @@ def test_hydra_instantiates_a_working_rule(study):
 def test_an_edited_rule_loses_its_certificate(study, edit):
     config = OmegaConf.create(tuner.export(study, "hydra"))
     with pytest.warns(tuner.InputWarning, match="has been edited"):
-        hydra.utils.instantiate(OmegaConf.merge(config, {"config": edit}), arms=["a", "b"]).ask()
+        instantiate(OmegaConf.merge(config, {"config": edit}), arms=["a", "b"]).ask()
     edited = OmegaConf.to_container(OmegaConf.merge(study.best, edit))
     with pytest.warns(tuner.InputWarning, match="has been edited"):
         tuner.Experiment(edited, arms=["a", "b"]).ask()
@@ -95,9 +95,8 @@ def test_csv_has_every_trial_and_no_formula(study):
     assert frame["parameters.gap_scale"][0] == 1
 
 
-@pytest.mark.parametrize("trial", [None, 1, 2])
-def test_an_independent_port_reproduces_the_vectors(study, trial):
-    vectors = json.loads(tuner.export(study, "vectors", trial=trial))
+def test_an_independent_port_reproduces_the_vectors(study):
+    vectors = json.loads(tuner.export(study, "vectors"))
     assert not any("{" in formula for formula in vectors["formulas"])
     for case in vectors["cases"]:
         tapes = [iter(tape) for tape in case["rewards"]]

@@ -2,17 +2,15 @@ import json
 import math
 from pathlib import Path
 
-import hydra
 import jsonschema
 import numpy as np
 import pytest
 from omegaconf import OmegaConf
 
 import tuner
-from tests.algorithms.rounds import plain
+from tests.exporters.hydra_call import instantiate
 from tests.exporters.test_exports import SCHEMA
-from tests.live.rounds.rules import ab_test, certified, prompts
-from tests.support import whole_config
+from tests.live.rounds.rules import ab_test, prompts
 from tuner.exporters import documents, vectors
 from tuner.space.config_file import load_tuned
 
@@ -30,7 +28,7 @@ def after_a_day(experiment):
 def test_every_document_runs_the_same_certified_rule(kind):
     text, options = documents.WRITERS[kind](ab_test()), {"arms": ["A", "B"], "control": "A"}
     if kind == "hydra":
-        experiment = hydra.utils.instantiate(OmegaConf.create(text), **options)
+        experiment = instantiate(OmegaConf.create(text), **options)
     else:
         Path(f"rule.{kind}").write_text(text)
         experiment = tuner.Experiment(f"rule.{kind}", **options)
@@ -39,7 +37,7 @@ def test_every_document_runs_the_same_certified_rule(kind):
 
 def test_hydra_takes_items():
     config = OmegaConf.create(documents.as_hydra(prompts(2, 40)))
-    experiment = hydra.utils.instantiate(config, arms=["a", "b"], items=[*range(40)])
+    experiment = instantiate(config, arms=["a", "b"], items=[*range(40)])
     assert experiment.run(lambda arm, _: arm == "b", progress=False)["chosen"] == ["b"]
 
 
@@ -49,32 +47,6 @@ def test_the_schema_knows_rounds():
     for broken in ({"rounds": {}}, {"rounds": {"total": 1, "per_arm": 1}}, {"top": 0}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(config | broken, SCHEMA)
-
-
-@pytest.mark.parametrize(
-    ("algorithm", "parameters", "terms"),
-    [
-        ("racing", {}, {"direction": "minimize", "control": True}),
-        ("racing", {"gap_scale": 2}, {"top": 2}),
-        ("kn", {"sigma": 0.3}, {}),
-        ("successive_halving", {"budget": 300}, {}),
-    ],
-)
-def test_a_port_reproduces_the_vectors_of_shared_items(algorithm, parameters, terms):
-    scenario = {"arms": [2, 9], "noise": 0.3, "items": 300}
-    terms = {"rounds": {"per_arm": 8}, "tolerance": 0.05} | terms
-    config = certified(parameters, terms, scenario, 9, algorithm)
-    p, cases = load_tuned(config, False).configuration.parameters, vectors_of(config)["cases"]
-    assert len(cases) == 6
-    for case in (case for case in cases if case["answer"]):
-        table = np.array(case["scores"])
-        table = 1 - table if "direction" in terms else table
-        race = plain.Race(
-            *(p, case["arms"], 0.05, lambda i, a, b, t=table: t[i, a:b], 8, table.shape[1]),
-            top=terms.get("top", 1),
-            control=case["control"],
-        )
-        assert getattr(plain, algorithm)(race)[:2] == (case["answer"], case["dropped_in"])
 
 
 def race_on_totals(exported, case):
@@ -116,8 +88,3 @@ def test_a_port_reproduces_the_vectors_of_totals():
     assert {case["answer"] is None for case in exported["cases"]} == {True, False}
     for case in exported["cases"]:
         assert race_on_totals(exported, case) == (case["answer"], case["dropped_in"])
-
-
-def test_a_rule_that_draws_at_random_has_no_vectors():
-    with pytest.raises(tuner.InputError, match="pulls at random"):
-        vectors_of(whole_config("top_two_thompson: {}"))

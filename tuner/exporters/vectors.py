@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tuner.errors import InputError
 from tuner.problems.direction import oriented
 from tuner.sampling import SETTINGS
 from tuner.sampling.tuned import Tuned
@@ -13,7 +14,10 @@ _MINIMIZING = "Smaller rewards are better: replace each reward x by 1 − x befo
 
 
 def as_vectors(config: dict[str, Any], tuned: Tuned, noise: float) -> str:
-    setting = SETTINGS[tuned.configuration.algorithm.setting]
+    algorithm = tuned.configuration.algorithm
+    if algorithm.draws_at_random:
+        raise InputError(f"{algorithm.name} pulls at random, so it has no vectors.")
+    setting = SETTINGS[algorithm.setting]
     kept = (
         "format",
         "algorithm",
@@ -32,7 +36,7 @@ def as_vectors(config: dict[str, Any], tuned: Tuned, noise: float) -> str:
         "formulas": [_MINIMIZING] * (tuned.direction == "minimize") + tuned.configuration.steps(),
         "use": setting.use_of_vectors,
     }
-    cases = setting.vectors(tuned, noise)
+    cases = setting.vectors(tuned, noise or 0.5)
     for case in (case for case in cases if "rewards" in case):
         case["rewards"] = [
             np.asarray(oriented(np.array(seen), tuned.direction)).tolist()

@@ -47,11 +47,7 @@ class Setting(ABC):
     has_fixed_means: ClassVar[bool] = True
     has_stopping_times: ClassVar[bool] = True
     stress_worth: ClassVar[int] = 1  # a stress test takes so many times fewer runs
-    notation: ClassVar[str] = (
-        "There are n arms, numbered from 0. An arm has been pulled T times, m is its reward sum "
-        "divided by T, and t is the pulls of all arms. first and second are the arms with the two "
-        "largest m. τ is the tolerance. Ties go to the lowest number."
-    )
+    notation: ClassVar[str]  # what its rules' formulas share
     use_of_vectors: ClassVar[str]
 
     @abstractmethod

@@ -108,7 +108,19 @@ def even_split(race):
 
 def _in_phases(race, phases):
     """Each is (survivors, the samples of each at its end)."""
-    for survivors, samples in phases:
+
+    def scaled(factor):
+        return [(m, min(max(math.ceil(factor * x), 1), race.items)) for m, x in phases]
+
+    def is_too_dear(factor):
+        survivors, samples = np.transpose(scaled(factor))
+        return survivors @ np.diff(samples, prepend=0) > race.p["budget"]
+
+    factor = 1
+    if phases[-1][1] > race.items:
+        steps = [k / x * (1 - 1e-12) for _, x in phases for k in range(1, race.items + 1)]
+        factor = max(x for x in steps if not is_too_dear(x))
+    for survivors, samples in scaled(factor):
         race.drop(race.left[survivors:])
         while race.each < samples:
             if not race.play(samples):
@@ -128,6 +140,4 @@ def successive_halving(race):
 def successive_rejects(race):
     n, budget = race.n, race.p["budget"]
     log_bar = 1 / (race.top + 1) * race.top + sum(1 / i for i in range(race.top + 1, n + 1))
-    return _in_phases(
-        race, [(m, math.ceil((budget - n) / (log_bar * m))) for m in range(n, race.top, -1)]
-    )
+    return _in_phases(race, [(m, (budget - n) / (log_bar * m)) for m in range(n, race.top, -1)])

@@ -88,6 +88,7 @@ def _algorithm(
         ),
         work_per_pull=_work_per_pull,
         budget=lambda p: int(p["budget"]),
+        draws_at_random=policy in (kernel_thompson, epsilon_greedy),
         policy=policy,
     )
 

@@ -125,11 +125,11 @@ def _steps(p: Values) -> Iterator[str]:
         yield SHORT_TAIL_STOP
     if p["tail_stop"] and p["dynamic_tail"]:
         yield (
-            "Answer first if c > need, where c counts the rounds in a row in which neither first "
-            "nor second changed. It is 0 in the first round, and after a change."
+            "Answer first if c > need. c is 0 in the first round, and in any whose first or second "
+            "differs from that of the round before. In any other it grows by 1."
         )
     unless = ", unless T_first > need" if p["demand_sampling"] else ""
-    yield f"Pull the rival. Then pull first{unless}."
+    yield f"Pull the rival. Then pull first{unless}. Both were chosen before these pulls."
 
 
 HEURISTIC = SequentialAlgorithm(

@@ -4,6 +4,9 @@ import math
 
 from tuner.core.compiling import called, inlined
 
+KL = "kl(p, q) = p · ln(p/q) + (1 − p) · ln((1 − p)/(1 − q)), with 0 · ln(0/q) = 0 and ln(p/0) = ∞."
+BOUNDS = "An arm's bounds are the least and the largest q in [0, 1] with T · kl(m, q) ≤ b(t)"
+
 
 @inlined
 def kl(p: float, q: float) -> float:

@@ -1,7 +1,7 @@
 """KL-LUCB (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann (2016) ran it."""
 
 from tuner.algorithms.sequential.base import SequentialAlgorithm
-from tuner.algorithms.sequential.kl import kl, lower_bound, upper_bound
+from tuner.algorithms.sequential.kl import BOUNDS, KL, kl, lower_bound, upper_bound
 from tuner.algorithms.sequential.likelihood import THRESHOLD, threshold, threshold_formula
 from tuner.core.arms import (
     Arms,
@@ -45,8 +45,8 @@ KL_LUCB = SequentialAlgorithm(
     parameters=THRESHOLD,
     steps=lambda p: (
         "Pull every arm once. Then repeat the steps below.",
-        f"An arm's bounds are the two q with T · kl(m, q) = {threshold_formula(p)}. The rival is "
-        "the arm, first aside, with the largest upper bound.",
+        f"{BOUNDS}, where {threshold_formula(p)} and {KL}",
+        "The rival is the arm, first aside, with the largest upper bound.",
         "Answer first if its lower bound + τ exceeds the rival's upper bound.",
         "Pull first, and then the rival.",
     ),

@@ -1,7 +1,7 @@
 """KL-Racing (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann (2016) ran it."""
 
 from tuner.algorithms.sequential.base import SequentialAlgorithm
-from tuner.algorithms.sequential.kl import lower_bound, upper_bound
+from tuner.algorithms.sequential.kl import BOUNDS, KL, lower_bound, upper_bound
 from tuner.algorithms.sequential.likelihood import THRESHOLD, threshold, threshold_formula
 from tuner.algorithms.sequential.survivors import (
     DROPPED,
@@ -38,8 +38,8 @@ KL_RACING = SequentialAlgorithm(
     parameters=THRESHOLD,
     steps=lambda p: (
         "All arms start as survivors. Until one remains, repeat the steps below. Answer that one.",
-        "Pull every survivor once. An arm's bounds are the two q with "
-        f"T · kl(m, q) = {threshold_formula(p)}.",
+        "Pull every survivor once. first is the best of them.",
+        f"{BOUNDS}, where {threshold_formula(p)} and {KL}",
         "Take the survivor, first aside, with the least mean. Drop it if its upper bound is "
         "below first's lower bound + τ.",
     ),

@@ -3,7 +3,7 @@
 import math
 
 from tuner.algorithms.parameters import DELTA, Number, Option, Values
-from tuner.algorithms.sequential.kl import kl
+from tuner.algorithms.sequential.kl import KL, kl
 from tuner.core.compiling import called, inlined
 
 THRESHOLD = (
@@ -30,10 +30,11 @@ def stop_formula(p: Values) -> str:
         ratio = "the least T_first · kl(m_first, x) + T_j · kl(m_j, x + τ) over x in [0, 1 − τ]"
     else:
         ratio = "(m_first − m_j + τ)²/(2 · {sigma}² · (1/T_first + 1/T_j))"
-    return (
+    stop = (
         f"Answer first if W(j) > b(t) for every other arm j, where W(j) = {ratio} and "
         f"{threshold_formula(p)}."
     )
+    return f"{stop} {KL}" if is_bernoulli(p) else stop
 
 
 @inlined

@@ -17,7 +17,10 @@ TAIL = (
 TAIL_STOP = Switch("tail_stop", False, "stop once first and second have those pulls")
 OPTIONAL_TAIL = (*(parameter.only_if(lambda p: p["tail_stop"]) for parameter in TAIL), TAIL_STOP)
 
-NEED = "need = {tail_scale} · D^−{tail_exponent}, where D = (m_first − m_second + τ)/{u}."
+NEED = (
+    "need = {tail_scale} · D^−{tail_exponent}, where D = (m_first − m_second + τ)/{u}. "
+    "If D = 0, need is ∞."
+)
 SHORT_TAIL_STOP = "Answer first if T_first > need and T_second > need."
 
 Tail = tuple[float, float, float, Floats]  # exponent, scale, u, memo

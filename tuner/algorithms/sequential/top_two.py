@@ -155,7 +155,7 @@ TOP_TWO = SequentialAlgorithm(
         "Pull the arms in turn, {warmup} time(s) each. Then, in round r = 1, 2, …:",
         stop_formula(p),
         "Pull first if fewer than {leader_share} · r earlier rounds pulled their own first. "
-        "Otherwise pull the arm j with the least W(j) + ln T_j.",
+        "Otherwise pull the other arm j with the least W(j) + ln T_j.",
     ),
     needs_unit_rewards=is_bernoulli,
     work_per_pull=_work_per_pull,

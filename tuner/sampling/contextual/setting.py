@@ -25,6 +25,11 @@ class Contextual(Setting):
     has_fixed_means = False
     has_stopping_times = False
     stress_worth = 20
+    notation = (
+        "Arms are numbered from 0, and pulled in turn from there. For one arm, y holds its "
+        "rewards, K the kernel between its contexts, and k that between those and x. Before its "
+        "first pull, f̂ = 0 and s = 1. Every tie goes to the lowest number."
+    )
     use_of_vectors = (
         "Step t shows contexts[t], which is already standardised. A port must pull pulls[t], which "
         "gives rewards[t], and must then answer each of the `queries` as in `answers`."

@@ -18,6 +18,12 @@ class Sequential(Setting):
     samples = "single rewards"
     how_to_pose = "a problem without contexts"
     rival = "top_two"
+    notation = (
+        "There are n arms, numbered from 0. An arm has been pulled T times, m is its reward sum "
+        "divided by T, and t is the pulls of all arms. first and second are the arms with the two "
+        "largest m, found anew in each round. τ is the tolerance. Arms are pulled in turn from the "
+        "lowest number, and every tie for a largest or a least goes to the lowest number."
+    )
     use_of_vectors = (
         "In each case, the k-th pull of arm i gives rewards[i][k]. A port must pull the arms in "
         "`pulls`, in that order, and give `answer`. A run that needs more than max_samples ends "

@@ -1,0 +1,84 @@
+"""Writes formulas.md from the steps that exports and reports show: `python -m docs.formulas`."""
+
+import difflib
+from collections.abc import Iterator
+from pathlib import Path
+
+from tuner.algorithms import ALGORITHMS, Algorithm, configure
+from tuner.algorithms.parameters import Context, Option, Switch, Value, Values
+from tuner.sampling import SETTINGS
+
+PAGE = Path(__file__).with_suffix(".md")
+
+_OPENING = """\
+# Formulas
+
+Every rule in full, with its switches on. `tune algorithms` gives the defaults, and
+`tune export --format vectors` these same steps with your numbers. u is 2 · `sigma`.
+`python -m docs.formulas` writes this page."""
+
+
+def page() -> str:
+    parts, said = [_OPENING], {}
+    for setting in SETTINGS.values():
+        parts += [f"## {setting.name.capitalize()}", setting.notation]
+        for algorithm in ALGORITHMS.values():
+            if algorithm.setting == setting.name:
+                parts += _section(algorithm, said)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _section(algorithm: Algorithm, said: dict[str, str]) -> list[str]:
+    """`said` holds where each long step stood first."""
+    switches = {p.name: True for p in algorithm.parameters if isinstance(p, Switch)}
+    values = configure(algorithm, switches, Context(0.05, 0.5, 0.1)).parameters
+    steps = _steps(algorithm, values)
+    variants = [
+        f"- With {words}: {changes}"
+        for words, change in _alternatives(algorithm, values)
+        if (changes := " ".join(_changes(steps, _steps(algorithm, values | change))))
+    ]
+    numbered = "\n".join(f"{k}. {said.get(step, step)}" for k, step in enumerate(steps, 1))
+    for k, step in enumerate(steps, 1):
+        if len(step) > 100:
+            said.setdefault(step, f"As step {k} of `{algorithm.name}`.")
+    return [f"### `{algorithm.name}`", numbered, "\n".join(variants)]
+
+
+def _steps(algorithm: Algorithm, values: Values) -> list[str]:
+    names = {name: f"`{name}`" for name in values} | {"u": "u"}
+    return [step.format_map(names) for step in algorithm.steps(values)]
+
+
+def _alternatives(algorithm: Algorithm, values: Values) -> Iterator[tuple[str, dict[str, Value]]]:
+    for p in algorithm.parameters:
+        if isinstance(p, Switch):
+            yield f"`{p.name}: false`", {p.name: False}
+        elif isinstance(p, Option):
+            yield from ((f"`{p.name}: {x}`", {p.name: x}) for x in p.options)
+        elif values[p.name] is None:
+            yield f"`{p.name}` set", {p.name: 2}
+
+
+def _changes(old: list[str], new: list[str]) -> Iterator[str]:
+    for kind, start, stop, low, high in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if kind == "delete":
+            yield from (f"Step {k + 1} goes." for k in range(start, stop))
+        elif kind == "insert":
+            yield from new[low:high]
+        elif kind == "replace":
+            before, after = (" ".join(x).split() for x in (old[start:stop], new[low:high]))
+            # A shared word stays at each end, to show where the difference lies.
+            head = max(_shared(before, after) - 1, 0)
+            tail = max(_shared(before[::-1], after[::-1]) - 1, 0)
+            was, now = (" ".join(x[head : len(x) - tail]) for x in (before, after))
+            yield f"In step {start + 1}, “{was}” becomes “{now}”."
+
+
+def _shared(a: list[str], b: list[str]) -> int:
+    """How many words both begin with."""
+    return next((k for k, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")
