@@ -25,7 +25,7 @@ _NUDGES = (0.998, 1.002, 1.25)
 _LEADS = (-14.0, 14.0)  # the least and the largest, as powers of 2 times the noise
 _BISECTIONS = 15
 _TILT = 2.0**-36  # of the noise: enough to break a tie, and to change nothing else
-_SHORT = 1500  # numbers in a case. A longer one must expose what no other style of run does
+_SHORT = 1500  # numbers in a case. A longer one must expose what no run of any style or length does
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def telling_cases(tuned: Tuned, families: Iterable[Family], noise: float) -> lis
         own.append(_departure(run, family.play(tuned, _tilted(rewards, noise))))
         marks: set[Hashable] = {*enumerate(own), run.answer is None}
         if run.size <= _SHORT:
-            marks |= {(mark, family.style) for mark in marks}
+            marks |= {(mark, family.style, run.size.bit_length()) for mark in marks}
         if not marks <= exposed:
             exposed |= marks
             cases.append(run.case())
@@ -76,7 +76,7 @@ def on_lattice(values: Floats, scale: float, bits: int) -> Floats:
 
 
 def _leads(tuned: Tuned, family: Family) -> list[float]:
-    """None at all; and one on each side of the edge, or else a plain one."""
+    """None at all; and one on each side of the edge and one well past it, if there is an edge."""
 
     def stops(power: float) -> bool:
         return family.play(tuned, family.rewards(2**power)).answer is not None
@@ -87,7 +87,7 @@ def _leads(tuned: Tuned, family: Family) -> list[float]:
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         low, high = (low, middle) if stops(middle) else (middle, high)
-    return [0.0, 2**low, 2**high]
+    return [0.0, 2**low, 2**high, 1.5 * 2**high]
 
 
 def _slips(tuned: Tuned) -> Iterator[Tuned]:
