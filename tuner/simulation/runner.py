@@ -1,13 +1,12 @@
-"""Runs batches of simulations through joblib. Results never depend on how the work is split."""
+"""Runs batches of simulations on threads or a joblib backend. The split never changes a result."""
 
 import contextlib
 import math
-import threading
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import joblib
 import numpy as np
@@ -51,30 +50,28 @@ def stream_key(seed: int, stage: str, scenario: Scenario) -> int:
 def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
     """On `jobs` workers, or on all. They are threads, unless a `parallel_config` says not."""
     backend = joblib.parallel.get_active_backend(prefer="threads")[0]
-    configured = joblib.parallel.get_active_backend()[1]
+    asked = jobs or joblib.parallel.get_active_backend()[1] or -1
     is_remote = not getattr(backend, "supports_sharedmem", False)
-    workers = backend.effective_n_jobs(jobs or configured or -1)
-    threads = min(workers, joblib.cpu_count()) if is_remote else workers
+    threads = backend.effective_n_jobs(asked)
 
     with contextlib.ExitStack() as stack:
-        # joblib would run a single job on this thread, which must stay free to notice Ctrl-C.
-        aside = stack.enter_context(ThreadPoolExecutor(1))
-        local = stack.enter_context(_Threads(threads))
-        remote = stack.enter_context(_Elsewhere(workers, batch_size=1)) if is_remote else None
-
-        def run_here(tasks: list[Task]) -> list[Outcomes]:
-            if len(tasks) > 1 and threads > 1:
-                return list(local.run(tasks))
-            return aside.submit(lambda: [task() for task in tasks]).result()
+        remote = None
+        if is_remote:
+            remote = stack.enter_context(joblib.Parallel(asked, batch_size=1))
+            threads = min(threads, joblib.cpu_count())
+        # Not joblib's threads: it looks for results every 10 ms, longer than most steps of a race
+        # take, and runs a single job on this thread, which must stay free to notice Ctrl-C.
+        pool = stack.enter_context(ThreadPoolExecutor(threads))
 
         def run(batches: Sequence[Batch]) -> list[Outcomes]:
             work = sum(len(batch.runs) * batch.work_per_run for batch in batches)
             is_brief = work < _LEAST_REMOTE_WORK and all(batch.in_a_race for batch in batches)
-            if remote is None or is_brief:
+            # joblib keeps the work at home if there is one worker, and a cluster's number changes.
+            if remote is None or is_brief or (workers := backend.effective_n_jobs(asked)) < 2:
                 # Each chunk has a cost, and threads idle during the last: a root balances the two.
                 balanced = math.sqrt(work / threads * _LEAST_WORK_PER_THREAD)
                 share = max(balanced, _LEAST_WORK_PER_THREAD)
-                return _run_on_threads(batches, seed, share, run_here)
+                return _run_on_threads(batches, seed, share, pool)
             share = max(work / (_CHUNKS_PER_REMOTE_WORKER * workers), _LEAST_REMOTE_WORK)
             return _run_elsewhere(batches, seed, min(share, work / workers), remote)
 
@@ -82,7 +79,7 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
 
 
 def _run_on_threads(
-    batches: Sequence[Batch], seed: int, share: float, run: Callable[[list[Task]], list[Outcomes]]
+    batches: Sequence[Batch], seed: int, share: float, pool: ThreadPoolExecutor
 ) -> list[Outcomes]:
     caps = [np.array([batch.scenario.max_samples], np.int64) for batch in batches]
     tasks: list[list[Task]] = []
@@ -92,7 +89,7 @@ def _run_on_threads(
         job = partial(simulate, batch.configuration, batch.scenario, key, cap=cap)
         tasks.append([partial(job, runs) for runs in _split(batch, share)])
     try:
-        return _by_batch(tasks, run)
+        return _by_batch(tasks, lambda flat: list(pool.map(operator.call, flat)))
     finally:
         for cap in caps:  # after an interruption, this ends the runs that are under way
             cap[0] = 0
@@ -119,32 +116,3 @@ def _by_batch(
 ) -> list[Outcomes]:
     chunks = iter(run([task for own in tasks for task in own]))
     return [Outcomes.joined([next(chunks) for _ in own]) for own in tasks]
-
-
-class _Elsewhere(joblib.Parallel):  # type: ignore[misc]
-    """joblib would keep the work at home if a cluster has only one core."""
-
-    def _effective_n_jobs(self) -> int:
-        is_at_home = getattr(self._backend, "supports_sharedmem", False)
-        return max(int(super()._effective_n_jobs()), 1 if is_at_home else 2)
-
-
-class _Threads(joblib.Parallel):  # type: ignore[misc]
-    """joblib looks for results every 10 ms, which is longer than most steps of a race take."""
-
-    def __init__(self, threads: int) -> None:
-        options: dict[str, Any] = {"batch_size": 1, "pre_dispatch": "all"}
-        super().__init__(threads, backend="threading", return_as="generator", **options)
-        self._expected, self._all_done = 0, threading.Event()
-
-    def run(self, tasks: list[Task]) -> list[Outcomes]:
-        self._expected = len(tasks)
-        self._all_done.clear()
-        results = self(joblib.delayed(task)() for task in tasks)
-        self._all_done.wait(timeout=0.3)
-        return list(results)
-
-    def print_progress(self) -> None:
-        """joblib calls this after each task that succeeds."""
-        if self.n_completed_tasks >= self._expected:
-            self._all_done.set()
