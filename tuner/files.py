@@ -1,11 +1,15 @@
-"""Reading and writing whole files, with errors that users can act on."""
+"""Reading, writing and locking whole files, with errors that users can act on."""
 
 import contextlib
 import errno
 import json
 import os
-import shutil
+import time
+from collections.abc import Iterator
+from io import BufferedWriter, FileIO
 from pathlib import Path
+
+import filelock
 
 from tuner.errors import InputError
 
@@ -52,17 +56,71 @@ def refuse_read_only(path: Path) -> None:
         raise PermissionError(errno.EACCES, "it is read-only")
 
 
+@contextlib.contextmanager
+def locked(path: Path, busy: str, seconds: float = 0) -> Iterator[None]:
+    """Holds the lock file `path`, which every user may take, and which a crash releases.
+
+    Raises `InputError(busy)` if another holder keeps it for more than `seconds`.
+    """
+    deadline, descriptor = time.monotonic() + seconds, _open_lock(path)
+    try:
+        while not filelock.lock_descriptor(descriptor, blocking=False):
+            if time.monotonic() >= deadline:
+                raise InputError(busy)
+            time.sleep(0.005)
+        try:
+            yield
+        finally:
+            filelock.unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _open_lock(path: Path) -> int:
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
+    except FileExistsError:  # reading is enough for a lock, except on NFS
+        return os.open(path, os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY)
+    with contextlib.suppress(OSError):
+        path.chmod(0o666)  # it is empty, and the umask would shut out the folder's other users
+    return descriptor
+
+
+def opened_like(model: Path, path: Path) -> FileIO:
+    """A new file to write, with the permissions of `model`, if there is one."""
+    if not model.exists():
+        return FileIO(path, "w")
+    mode = model.stat().st_mode & 0o777
+    file = FileIO(path, "w", opener=lambda name, flags: os.open(name, flags, mode))
+    with contextlib.suppress(OSError):  # for what the umask took; CIFS and WSL may refuse
+        path.chmod(mode)
+    return file
+
+
+def sync_folder(path: Path) -> None:
+    """Make its new names survive a power cut, where the system can."""
+    with contextlib.suppress(OSError):
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def move_into_place(partial: Path, path: Path) -> None:
+    partial.replace(path)
+    sync_folder(path.parent)
+
+
 def _replace(path: Path, content: bytes) -> None:
     refuse_read_only(path)
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
+        with BufferedWriter(opened_like(path, partial)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        move_into_place(partial, path)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()

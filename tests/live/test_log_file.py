@@ -1,6 +1,8 @@
 """The log is the user's file."""
 
 import errno
+import io
+import os
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,7 @@ import pytest
 import tuner
 from tests.support import whole_config
 from tuner.files import as_json, write_text
-from tuner.live import tail
+from tuner.live import log_file, tail
 from tuner.live.log_file import LogFile
 
 LOG = Path("log.csv")
@@ -78,13 +80,11 @@ def fail_once(monkeypatch, name, size, error):
     """The next write to the file of that `name` stops after `size` bytes."""
     write = tail._write
 
-    def partly(path, start, content):
-        if path.name != name:
-            return write(path, start, content)
+    def partly(file, start, content, sync):
+        if Path(file.name).name != name:
+            return write(file, start, content, sync)
         monkeypatch.setattr(tail, "_write", write)
-        with path.open("r+b") as file:
-            file.seek(start)
-            file.write(content[:size])
+        write(file, start, content[:size], sync)
         raise error
 
     monkeypatch.setattr(tail, "_write", partly)
@@ -93,22 +93,84 @@ def fail_once(monkeypatch, name, size, error):
 BEFORE, AFTER = "arm,reward\nb,\nb,3\n", "arm,reward\nb,0.25\nb,3\n"
 
 
-@pytest.mark.parametrize("size", [0, 4, 9, 11])
+@pytest.mark.parametrize("size", [0, 4, 9, 10])
 @pytest.mark.parametrize(
-    ("name", "error", "left"),
+    ("name", "error"),
     [
-        ("log.csv", SystemExit(), AFTER),
-        (".log.csv.journal", SystemExit(), BEFORE),
-        ("log.csv", OSError(errno.ENOSPC, "full"), BEFORE),
+        ("log.csv", SystemExit()),
+        (".log.csv.journal", OSError(errno.ENOSPC, "full")),
+        (".log.csv.journal", SystemExit()),
+        ("log.csv", OSError(errno.ENOSPC, "full")),
     ],
 )
-def test_a_write_that_stops_halfway_loses_nothing(monkeypatch, size, name, error, left):
+def test_a_write_that_stops_halfway_loses_nothing(monkeypatch, size, name, error):
     fail_once(monkeypatch, name, size, error)
     with pytest.raises((SystemExit, tuner.InputError)):
         opened(BEFORE).tell("b", 0.25)
     opened()
-    assert LOG.read_text() == left
+    assert LOG.read_text() == BEFORE
     assert not tail.journal_of(LOG).exists()
+
+
+def test_a_crash_after_the_whole_write_keeps_it(monkeypatch):
+    fail_once(monkeypatch, "log.csv", len(AFTER), SystemExit())
+    with pytest.raises(SystemExit):
+        opened(BEFORE).tell("b", 0.25)
+    opened()
+    assert LOG.read_text() == AFTER
+
+
+def test_a_reward_is_logged_once_when_a_refused_write_is_tried_again(monkeypatch):
+    def open_in_excel(path, mode="r"):
+        if "+" in mode:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return io.FileIO(path, mode)
+
+    experiment = opened("arm,reward\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(tail, "FileIO", open_in_excel)
+        with pytest.raises(tuner.InputError, match="Cannot write"):
+            experiment.tell("b", 1)
+    experiment.tell("b", 1)
+    assert LOG.read_text() == "arm,reward\nb,1\n"
+
+
+@pytest.mark.parametrize("theirs", ["arm,reward\nb,1\nb,2\n", "arm,reward\nb,2\n", "arm,reward\n"])
+def test_a_stale_size_does_not_cost_another_writers_rows(monkeypatch, theirs):
+    experiment = opened()
+    experiment.tell("b", 1)
+    stale = log_file._version(LOG)
+    LOG.write_text(theirs)
+    with monkeypatch.context() as patch:
+        patch.setattr(log_file, "_version", lambda path: stale)
+        with pytest.raises(tuner.InputError, match="another program"):
+            experiment.tell("b", 3)
+    experiment.tell("b", 3)
+    assert LOG.read_text() == theirs + "b,3\n"
+
+
+def test_a_second_user_may_take_the_lock():
+    opened().tell("b", 1)
+    assert Path(".log.csv.lock").stat().st_mode & 0o666 == 0o666
+
+
+def test_files_are_written_where_permissions_cannot_be_set(monkeypatch):
+    def refuse(*arguments, **options):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    LOG.touch(0o600)
+    monkeypatch.setattr(os, "chmod", refuse)
+    monkeypatch.setattr(os, "fchmod", refuse)
+    write_text(LOG, BEFORE)
+    opened().tell("b", 0.25)
+    assert (LOG.read_text(), LOG.stat().st_mode & 0o777) == (AFTER, 0o600)
+
+
+def test_the_folder_is_synced_after_a_rename(monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append((os.fstat(file), LOG.exists())))
+    write_text(LOG, "new")
+    assert (synced[-1][0].st_ino, synced[-1][1]) == (Path().stat().st_ino, True)
 
 
 def test_an_edit_after_a_crash_is_not_overwritten(monkeypatch):

@@ -3,14 +3,16 @@
 import contextlib
 import csv
 import io
+import math
+import os
 import re
+import stat
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import filelock
-
 from tuner.errors import InputError
-from tuner.files import refuse_read_only
+from tuner.files import locked, refuse_read_only
 from tuner.live import tail
 from tuner.tables.spreadsheet import as_text
 from tuner.tables.table import Table, read_table, unambiguous
@@ -18,6 +20,7 @@ from tuner.tables.table import Table, read_table, unambiguous
 Version = tuple[int, int, int]
 
 _SECONDS_TO_WAIT = 60
+_SECONDS_BETWEEN_SYNCS = 1
 _UNKNOWN = (-1, -1, -1)
 
 
@@ -34,6 +37,7 @@ class LogFile:
             raise InputError(f"The log's columns need different names: {', '.join(columns[:20])}.")
         self.path, self._columns, self._take = path, list(columns), take
         self._version: Version | None = _UNKNOWN
+        self._synced_at = -math.inf
         self._adopt(None)
 
     def refresh(self) -> None:
@@ -48,11 +52,11 @@ class LogFile:
         if self.path is None:
             yield
             return
-        with _explaining("write", self.path), _locked(self.path):
+        with _explaining("write", self.path), _locked_and_whole(self.path) as real:
             self._read(self.path)
             try:
                 yield
-                self._save(self.path)
+                self._save(real)
             finally:
                 if self._added or self._filled:
                     self._version = _UNKNOWN
@@ -104,13 +108,14 @@ class LogFile:
             return
         refuse_read_only(path)
         if _version(path) != self._version:  # an editor takes no lock
-            raise InputError(f"{path} was changed by another program just now. Try again.")
+            raise tail.changed_meanwhile(path)
         if self._content is None:
             self._content = path.read_bytes().splitlines(keepends=True) if self._version else []
         content, saved = self._content, len(self._lines)
         changed = [self._lines[row] - 1 for row, _, _ in self._filled if row < saved]
         first = min([max(len(content) - 1, 0), *changed])
-        start = (self._version[2] if self._version else 0) - sum(map(len, content[first:]))
+        old = b"".join(content[first:])
+        start = (self._version[2] if self._version else 0) - len(old)
 
         for row, position, text in self._filled:
             if row >= saved:
@@ -122,7 +127,12 @@ class LogFile:
             content[lines] = filled.encode().splitlines(keepends=True)
         if self._added:
             self._extend(content)
-        tail.replace_tail(path.resolve(), start, b"".join(content[first:]))
+        new, now = b"".join(content[first:]), time.monotonic()
+        # A power cut may take the last of many quick appends, but must not garble older rows.
+        sync = not new.startswith(old) or now - self._synced_at > _SECONDS_BETWEEN_SYNCS
+        tail.replace_tail(path, start, old, new, sync)
+        if sync:
+            self._synced_at = now
         self._version, self._added, self._filled = _version(path), [], []
 
     def _extend(self, content: list[bytes]) -> None:
@@ -148,7 +158,7 @@ def reading(path: Path) -> Iterator[Version | None]:
     """Gives what changes whenever the log does, or None if there is none yet."""
     with _explaining("read", path):
         is_torn = tail.journal_of(path.resolve()).exists()  # a write is under way, or crashed
-        with _locked(path) if is_torn else contextlib.nullcontext():
+        with _locked_and_whole(path) if is_torn else contextlib.nullcontext():
             yield _version(path)
 
 
@@ -173,12 +183,12 @@ def _with_cell(row: str, separator: str, position: int, text: str) -> str:
 
 
 @contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """With other writers kept out, and any write that crashed finished."""
-    real = path.resolve()
-    with filelock.FileLock(real.with_name(f".{real.name}.lock"), _SECONDS_TO_WAIT):
+def _locked_and_whole(path: Path) -> Iterator[Path]:
+    """With other writers kept out, and any write that crashed undone. Gives the real path."""
+    real, busy = path.resolve(), f"Another process has been writing to {path} for a minute."
+    with locked(real.with_name(f".{real.name}.lock"), busy, _SECONDS_TO_WAIT):
         tail.recover(real)
-        yield
+        yield real
 
 
 @contextlib.contextmanager
@@ -191,7 +201,9 @@ def _explaining(verb: str, path: Path) -> Iterator[None]:
 
 def _version(path: Path) -> Version | None:
     try:
-        status = path.stat()
+        if stat.S_ISREG((status := path.stat()).st_mode):
+            with io.FileIO(path) as file:  # NFS may give a stale size until a file is opened
+                status = os.fstat(file.fileno())
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_mtime_ns, status.st_size

@@ -7,8 +7,10 @@ import signal
 import sqlite3
 import subprocess
 import time
+from datetime import datetime
 from pathlib import Path
 
+import optuna
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -17,8 +19,10 @@ from tests.processes import killed_afterwards, running, wait_until
 from tests.study.stand_ins import StandIn
 from tests.support import make_space, write_space
 from tuner.progress import silent
+from tuner.study.result import Candidate, Result
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
+from tuner.study.store.trials import adding_trials, create_study
 
 PROBLEM = "{family: sparse, arms: [2, 4], gap: 0.15}"
 SEARCH = "heuristic: {gap_scale: {low: 1, high: 20}, tail_scale: {low: 1, high: 30}}, top_two: {}"
@@ -108,7 +112,7 @@ def test_a_read_only_folder_is_refused_and_can_still_be_read(study, tuned):
     again = ("--space", tuned.path.parent / "space.yaml", "--out", study.path, "--trials", 50)
     for arguments, status in [(again, 2), (("front", study.path), 0), (("export", study.path), 0)]:
         with running("tuner", *arguments, stderr=subprocess.PIPE, as_a_user=True) as process:
-            assert ("Permission denied" in process.stderr.read()) == bool(status)
+            assert ("Error: Cannot" in process.stderr.read()) == bool(status)
             assert process.wait() == status
 
 
@@ -146,6 +150,31 @@ def test_a_warm_start_begins_with_the_old_winner(study):
     new = tuner.tune(write_space(search=search, trials=2, delta=0.1), warm_start=study.path)
     for name in ("gap_scale", "tail_scale"):
         assert new.trials.parameters[0][name] == study.best["parameters"][name]
+
+
+def test_trials_keep_their_times_and_stay_out_of_a_second_study(monkeypatch):
+    space = make_space(search="heuristic: {gap_scale: {low: 1, high: 9}}")
+    result = Result(
+        Candidate.of(space.entries["heuristic"], {"gap_scale": 2}), {}, 0, "failed", "x"
+    )
+    create_study(database := Path("study.db"))
+    storage = optuna.storages.RDBStorage("sqlite:///study.db")
+    other = optuna.create_study(storage=storage, study_name="mine")
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "EAST-9")
+            time.tzset()
+            before = datetime.now()
+            with adding_trials(database, space) as add:
+                time.sleep(0.05)
+                add(result)
+            (trial,) = optuna.load_study(study_name="tune", storage=storage).trials
+            assert before <= trial.datetime_start < trial.datetime_complete <= datetime.now()
+        assert trial.duration.total_seconds() >= 0.05
+        assert other.trials == []
+    finally:
+        time.tzset()
+        storage.engine.dispose()
 
 
 def test_a_timeout_ends_the_search_and_still_certifies(tune):

@@ -8,23 +8,22 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import filelock
 import optuna
 from pydantic import TypeAdapter
 from sqlalchemy.exc import SQLAlchemyError
 
 from tuner.errors import InputError
-from tuner.files import read_text, write_json
+from tuner.files import locked, read_text, write_json
 from tuner.schema import Mistake
+from tuner.shell import flags
 from tuner.simulation.scenario import Scenario
 from tuner.space import Space
 from tuner.space.formats import FORMAT, upgrade
 from tuner.study.result import Candidate, Result
-from tuner.study.store.appending import appending
 from tuner.study.store.definition import changes, definition_of
 from tuner.study.store.record import Fronts, Record, ScenarioLabel
 from tuner.study.store.stored_space import StoredSpace, restore, store
-from tuner.study.store.trials import as_stored, create_study, open_study, results_of
+from tuner.study.store.trials import adding_trials, create_study, open_study, results_of
 
 _RECORD = TypeAdapter(Record)
 _FRONTS = TypeAdapter(Fronts)
@@ -106,7 +105,8 @@ class Folder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """No other process may change the study meanwhile."""
-        with self._explaining_failures(), filelock.FileLock(self.path / ".lock", blocking=False):
+        busy = f"Another `tune` is working in {self.path}. Wait for it, or use --out."
+        with self._explaining_failures(), locked(self.path / ".lock", busy):
             yield
 
     @contextlib.contextmanager
@@ -121,8 +121,8 @@ class Folder:
             self.save(record)
             if not self.database.exists():
                 create_study(self.database)
-            with appending(self.database) as append:
-                yield record, lambda result: append(as_stored(space, result))
+            with adding_trials(self.database, space) as add:
+                yield record, add
 
     def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> Record:
         definition = definition_of(space)
@@ -153,7 +153,7 @@ class Folder:
             raise InputError(
                 f"{self.path} holds a study of a different space. Changed: {', '.join(changed)}. "
                 "Undo the change to resume, or start a new study with --out and another folder. "
-                f"Add --warm-start {self.path} to build on this one."
+                f"Add {flags(warm_start=self.path)} to build on this one."
             )
         if record.ending and not self.database.exists():
             raise InputError(f"{self.database} is missing. Restore it, or start a new study.")
@@ -170,10 +170,6 @@ class Folder:
     def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
-        except filelock.Timeout:
-            raise InputError(
-                f"Another `tune` is working in {self.path}. Wait for it, or use --out."
-            ) from None
         except OSError as error:
             raise InputError(f"Cannot use the folder {self.path}: {error.strerror}.") from None
         except (sqlite3.Error, SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:

@@ -2,8 +2,9 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import URL
 
 from tuner.algorithms.parameters import Value
+from tuner.files import move_into_place
 from tuner.space import Space
 from tuner.space.dimensions import Choices, Dimension
 from tuner.space.formats import FORMAT, upgrade
@@ -29,6 +31,7 @@ ENTRY = "algorithm"  # the parameter that chooses an entry under `search`
 
 _STUDY_NAME = "tune"
 _ADVICE = "Trials were measured on the search's own seeds. Only best.json is certified."
+_SECONDS_FOR_OTHERS = 60  # such as a dashboard that is reading
 _RESULT = TypeAdapter(Result)
 
 
@@ -49,13 +52,27 @@ def create_study(database: Path) -> None:
         leftover.unlink()
     with _storage(RDBStorage, partial) as storage, quiet_optuna():
         optuna.create_study(storage=storage, study_name=_STUDY_NAME).set_user_attr("note", _ADVICE)
-    partial.replace(database)
+    move_into_place(partial, database)
 
 
 @contextlib.contextmanager
 def open_study(database: Path) -> Iterator[optuna.Study]:
     with _storage(RDBStorage, database) as storage:
         yield optuna.load_study(storage=storage, study_name=_STUDY_NAME)
+
+
+@contextlib.contextmanager
+def adding_trials(database: Path, space: Space) -> Iterator[Callable[[Result], None]]:
+    """A trial began when the one before it ended. Each is one transaction, so none is half done."""
+    with open_study(database) as study:
+        start = datetime.now()
+
+        def add(result: Result) -> None:
+            nonlocal start
+            study.add_trial(as_stored(space, result, start))
+            start = datetime.now()
+
+        yield add
 
 
 class _FeasibleBest(RDBStorage):
@@ -76,7 +93,7 @@ def read_only_storage(database: Path) -> AbstractContextManager[RDBStorage]:
 @contextlib.contextmanager
 def _storage(kind: type[RDBStorage], database: Path | str, **options: str) -> Iterator[RDBStorage]:
     url = URL.create("sqlite", database=str(database), query=options)
-    storage = kind(url.render_as_string())
+    storage = kind(url.render_as_string(), {"connect_args": {"timeout": _SECONDS_FOR_OTHERS}})
     try:
         yield storage
     finally:
@@ -120,10 +137,11 @@ def as_trial(space: Space, result: Result, is_pruned: bool, attribute: object) -
     )
 
 
-def as_stored(space: Space, result: Result) -> FrozenTrial:
+def as_stored(space: Space, result: Result, start: datetime) -> FrozenTrial:
     """Only one that met the constraint is complete, so that no tool takes another for the best."""
     is_pruned = bool(result.stopped) or result.accuracy < space.target
     trial = as_trial(space, result, is_pruned, _RESULT.dump_python(result, mode="json"))
+    trial.datetime_start = start
     trial.user_attrs["format"] = FORMAT
     trial.system_attrs["constraints"] = [*trial.constraints.values()]  # where the dashboard looks
     return trial
