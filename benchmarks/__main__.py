@@ -20,7 +20,6 @@ from benchmarks import (
     rounds,
     rounds_speed,
     search,
-    study_time,
 )
 
 BENCHMARKS = {
@@ -29,7 +28,6 @@ BENCHMARKS = {
     "rivals": rivals.against_other_implementations,
     "threads": pulls.two_threads,
     "resources": resources.time_and_memory,
-    "study": study_time.against_the_release,
     "rounds": rounds_speed.against_numpy,
     "kernel": contextual.against_refitting,
     "cluster": cluster.overhead,

@@ -1,10 +1,7 @@
 """Live experiments: how long a step takes, and how often the checks warn."""
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
+import time
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -15,22 +12,12 @@ import numpy as np
 
 import tuner
 from benchmarks.common import Rows
-from benchmarks.released import REPOSITORY, released
 from tuner.core.arrays import Floats
 
 _EXPERIMENTS = 200  # on sound logs, and a quarter as many for each fault
 _MOST_DAYS = 28  # of a batch each
 _DIP = 0.7
-
-_STEPS = """
-import time, tuner
-experiment = tuner.Experiment("rule.json", "log.csv", ["a", "b"])
-experiment.tell(experiment.ask(), [1])
-start = time.perf_counter()
-for _ in range(20):
-    experiment.tell(experiment.ask(), [1])
-print((time.perf_counter() - start) / 20)
-"""
+_STEPS = 50
 
 Draw = Callable[[np.random.Generator, Floats], Floats]
 
@@ -63,22 +50,22 @@ _CASES = {
 
 
 def step_with_a_long_log() -> Rows:
-    """Milliseconds for `ask` and `tell` of one pull, with every check, beside the release."""
+    """Milliseconds for `ask` and `tell` of one pull, with every check."""
     rng = np.random.default_rng(0)
     case = _Case([0.5, 0.5], _rates, 5, 0, 1)  # told so much noise, no rule stops
-    with released() as release, tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "log.csv")
         for rule, rows in [("uniform", 1000), ("uniform", 10**6), ("top_two", 10**6)]:
             config = _config(rule, {"pulls": 10**6} if rule == "uniform" else {}, case)
-            Path(folder, "rule.json").write_text(json.dumps(config))
             lines = [f"{'ab'[k % 2]},{x}\n" for k, x in enumerate(rng.integers(2, size=rows))]
-            times = []
-            for source in (release, REPOSITORY):
-                Path(folder, "log.csv").write_text("arm,reward\n" + "".join(lines))
-                environment = os.environ | {"PYTHONPATH": str(source)}
-                command = [sys.executable, "-c", _STEPS]
-                times.append(float(subprocess.check_output(command, cwd=folder, env=environment)))
-            before, now = 1000 * np.array(times)
-            yield {"rule": rule, "rows": rows, "release": before, "now": now, "ratio": now / before}
+            log.write_text("arm,reward\n" + "".join(lines))
+            experiment = tuner.Experiment(config, log, ["a", "b"])
+            experiment.tell(experiment.ask(), [1])  # which compiles
+            start = time.process_time()
+            for _ in range(_STEPS):
+                experiment.tell(experiment.ask(), [1])
+            milliseconds = 1000 * (time.process_time() - start) / _STEPS
+            yield {"rule": rule, "rows": rows, "CPU ms": milliseconds}
 
 
 def warnings_by_fault() -> Rows:
@@ -117,7 +104,8 @@ def _experiment(case: _Case, fault: str, seed: int) -> tuple[list[str], int]:
 def _config(algorithm: str, parameters: dict[str, Any], case: _Case) -> dict[str, Any]:
     """With a certificate that fits the case, so that every check runs."""
     terms = {"tolerance": case.tolerance, "max_samples": 2}
-    covers = terms | {"arms": [len(case.means)] * 2, "noise": case.noise}
+    covers: dict[str, Any] = terms | {"arms": [len(case.means)] * 2, "noise": case.noise}
+    covers["scenarios"] = [{"arms": covers["arms"], "noise": case.noise}]
     rule = {"algorithm": algorithm, "parameters": parameters | {"sigma": case.noise}, "delta": 0.05}
     certificate = {"certified": True, "certificate": {"covers": covers}}
-    return {"format": 1, **rule, **terms, "max_samples": 10**7, **certificate}
+    return {**rule, **terms, "max_samples": 10**7, **certificate}

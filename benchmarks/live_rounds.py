@@ -17,8 +17,8 @@ from ruamel.yaml import YAML
 
 import tuner
 from benchmarks.common import Rows
-from benchmarks.released import REPOSITORY
 from tuner.core.arrays import Floats
+from tuner.space.loading import bundled_folder
 
 Config = dict[str, Any]
 
@@ -145,7 +145,7 @@ def _covers(state: Config, truth: Mapping[str, float]) -> bool:
 
 
 def _bundled(name: str) -> Config:
-    space: Config = YAML(typ="safe").load(REPOSITORY / "search_spaces" / name)
+    space: Config = YAML(typ="safe").load(bundled_folder() / name)
     return space
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 import tuner
 from benchmarks.common import Rows, cpu_seconds_per_pull, difficulty_30
-from benchmarks.released import released, released_result
 from tuner.core.arrays import Floats
 
 _ARMS, _SIGMA, _BETA, _DELTA, _LAMBDA = 10, 0.5, 0.5, 0.01, 2.0
@@ -22,19 +21,11 @@ def against_other_implementations() -> Rows:
     space = difficulty_30("lil_ucb", _ARMS)
     means = tuner.instances(space, runs=2000)["mean"].to_numpy().reshape(-1, _ARMS)
     ours = 1 / cpu_seconds_per_pull(space, least_pulls=1e8)
-    with released() as release:
-        before = 1 / released_result(release, "benchmarks.common:cpu_seconds_per_pull", space, 1e8)
-    for name, speed, target in [
-        ("best-arm 0.1.1", _best_arm(means[:10]), 1000),
-        ("numpy, 2,000 runs at once", _vectorised(means), 8),
+    for name, speed in [
+        ("best-arm 0.1.1", _best_arm(means[:10])),
+        ("numpy, 2,000 runs at once", _vectorised(means)),
     ]:
-        yield {
-            "rival": name,
-            "its pulls/s": speed,
-            "ours is faster by": ours / speed,
-            "target": target,
-            "the release by": before / speed,
-        }
+        yield {"rival": name, "its pulls/s": speed, "ours is faster by": ours / speed}
 
 
 def _best_arm(means: Floats) -> float:

@@ -14,7 +14,6 @@ import pandas as pd
 
 import tuner
 from benchmarks.common import Rows
-from benchmarks.released import REPOSITORY, released
 
 _TABLES = {"scores-gsm8k-prompts.csv": 2000, "scores-hotpotqa-agents.csv": 1400}  # the targets
 _RUNS_OF_A_TRANSFER = 20_000
@@ -68,7 +67,7 @@ def calls_on_real_tables() -> Rows:
 
 
 def init_on_a_million_rows() -> Rows:
-    """`tune init` on a row for each visitor, in a process of its own, beside the release."""
+    """`tune init` on a row for each visitor, in a process of its own."""
     rng, n = np.random.default_rng(0), 1_000_000
     visitors = {
         "user_id": np.arange(n),
@@ -76,12 +75,10 @@ def init_on_a_million_rows() -> Rows:
         "variant": rng.choice(list("ABCD"), n),
         "revenue": (rng.random(n) < 0.05) * rng.lognormal(3, 1, n).round(2),
     }
-    with released() as release:
-        pd.DataFrame(visitors).to_csv(release / "pilot.csv", index=False)
-        (seconds, memory), (then_seconds, then_memory) = (
-            _usage_of_init(folder, release / "pilot.csv") for folder in (REPOSITORY, release)
-        )
-    yield {"CPU s": seconds, "release's": then_seconds, "MB": memory, "release's MB": then_memory}
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame(visitors).to_csv(pilot := Path(folder, "pilot.csv"), index=False)
+        seconds, memory = _usage_of_init(pilot)
+    yield {"CPU s": seconds, "MB": memory}
 
 
 def _study(space: Path, data: Path | None = None, **options: Any) -> tuple[tuner.Study, float]:
@@ -101,7 +98,7 @@ def _rivals(study: tuner.Study) -> dict[str, float]:
     return dict(zip(study.rivals["label"], study.rivals["cost"], strict=True))
 
 
-def _usage_of_init(folder: Path, pilot: Path) -> tuple[float, float]:
+def _usage_of_init(pilot: Path) -> tuple[float, float]:
     """On Linux. getrusage would count the memory of this process too."""
     call = (
         "import sys, time, tuner; tuner.init(sys.argv[1]);"
@@ -109,5 +106,5 @@ def _usage_of_init(folder: Path, pilot: Path) -> tuple[float, float]:
         "print(time.process_time(), int(peak) / 1000)"
     )
     command = [sys.executable, "-W", "ignore", "-c", call, str(pilot)]
-    seconds, memory = map(float, subprocess.check_output(command, cwd=folder).split())
+    seconds, memory = map(float, subprocess.check_output(command).split())
     return seconds, memory

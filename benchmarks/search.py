@@ -8,7 +8,6 @@ from typing import Any
 import joblib
 
 from benchmarks.common import Rows
-from benchmarks.released import released
 from tuner.hashing import digest
 from tuner.progress import silent
 from tuner.simulation.evidence import Evidence
@@ -27,18 +26,18 @@ _FRESH_RUNS = 50_000
 
 
 def on_one_scenario() -> Rows:
-    """The release's heuristic.yaml on difficulty 30 with 10 arms alone."""
+    """heuristic.yaml, with top_two left untuned, on difficulty 30 with 10 arms alone."""
     return _winners({"problems": [{"family": "difficulty", "arms": 10, "difficulty": 30}]})
 
 
 def on_the_bundled_space() -> Rows:
-    """The release's heuristic.yaml."""
+    """heuristic.yaml, with top_two left untuned."""
     return _winners({})
 
 
 def _winners(changes: dict[str, Any]) -> Rows:
-    with released() as folder:
-        content = load_space(folder / "search_spaces/heuristic.yaml").content | changes
+    content = load_space("heuristic.yaml").content | changes
+    content["search"]["top_two"] = {}
     for seeds in _SEEDS:
         outcomes = joblib.Parallel(-1)(joblib.delayed(_winner)(content, seed) for seed in seeds)
         costs, accuracies = zip(*filter(None, outcomes), strict=True)
