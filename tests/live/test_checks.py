@@ -1,6 +1,8 @@
 """Each way in which a live experiment can leave its certificate."""
 
+import csv
 import json
+import subprocess
 import warnings
 from pathlib import Path
 
@@ -140,7 +142,7 @@ def test_a_tolerance_is_no_proof(tune):
 
 def test_going_on_without_a_withdrawn_arm(tune):
     rows = "a,1 c,9 b,0 c, a,1 b,1"
-    assert "--withdrawn 'c'" in finished(tune, rows).err
+    assert "--withdrawn c " in finished(tune, rows).err
     state = finished(tune, rows, "--withdrawn", "c", "--json").json
     assert (state["best"], state["samples_used"], state["pending"]) == ("a", 4, 0)
     assert state["estimates"] == [
@@ -148,3 +150,18 @@ def test_going_on_without_a_withdrawn_arm(tune):
         {"arm": "b", "samples": 2, "mean": 0.5},
     ]
     assert "Fewer than 2 arms" in finished(tune, rows, "--withdrawn", "b,c").err
+    assert "Cannot withdraw 'bb'" in finished(tune, rows, "--withdrawn", "c,bb").err
+
+
+def test_the_hint_to_withdraw_survives_a_shell(tune):
+    names = ["Bob's $5 off", "Buy now, pay later", '-10% "off" `now`', "two\nlines"]
+    finished(tune, "")
+    with Path("log.csv").open("a", newline="") as log:
+        csv.writer(log).writerows([name, 1] for name in names)
+    command, words = ["next", "best.json", "log.csv", "--arms", "a,b", "--json"], []
+    for _ in names:  # each hint adds one
+        message = tune(*command, *words).json["error"]["message"]
+        hint = message.partition("by adding ")[2].partition(" (in Python")[0]
+        printed = subprocess.check_output(["sh", "-c", f"printf '%s\\0' {hint}"], text=True)
+        words = printed.split("\0")[:-1]
+    assert tune(*command, *words).json["status"] == "continue"

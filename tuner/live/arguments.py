@@ -28,11 +28,9 @@ def arm_names(arms: Iterable[object] | None) -> list[str]:
     return names
 
 
-def shuffled_arms(
-    arms: Iterable[object] | None, withdrawn: Collection[str], seed: int
-) -> list[str]:
+def shuffled_arms(arms: Iterable[str], withdrawn: Collection[str], seed: int) -> list[str]:
     """Left as listed, ties would favour whichever arm the user thought of first."""
-    left = [name for name in arm_names(arms) if name not in withdrawn]
+    left = [name for name in arms if name not in withdrawn]
     if len(left) < 2:
         raise InputError(
             "Fewer than 2 arms have not been withdrawn, so there is nothing to compare."

@@ -73,6 +73,7 @@ class Experiment:
         )
         decider = _DECIDERS[tuned.configuration.algorithm.setting]
         self._decider = decider(tuned, setup if named is None else setup.with_arms(named))
+        setup.check_withdrawn()
         self._arms = self._decider.arms
         self._warned: set[str] = set()
 

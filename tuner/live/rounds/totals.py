@@ -141,7 +141,7 @@ class TotalsDecider(RoundsDecider):
             yield (
                 f"{log.place(r)}: {log.labels[r]} has nothing for {arm}, which was still running, "
                 f"so that {name} is left out{_and_more(len(skipped) - 1)}. Add what is missing. If "
-                f"{arm} was stopped, add --withdrawn {arm!r} (in Python, withdrawn=[{arm!r}])."
+                f"{arm} was stopped, add {self.setup.withdrawing(arm)}."
             )
         if is_partial:
             yield (
