@@ -4,7 +4,7 @@
 #
 # For your own test: tune init --arms 4 --rate 0.045 --per-round 6000 --tolerance 0.005 --control A
 
-format: 1
+format: 2
 delta: 0.05       # the false-positive rate, and 1 - the power
 tolerance: 0.005  # the least lift that must not be missed
 trials: 100

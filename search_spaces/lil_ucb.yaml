@@ -2,7 +2,7 @@
 #
 #   tune --space lil_ucb.yaml
 
-format: 1
+format: 2
 delta: 0.1  # as in the paper
 trials: 100
 

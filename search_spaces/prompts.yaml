@@ -4,7 +4,7 @@
 #
 # For your own table of scores: tune init --from table.csv --item COLUMN
 
-format: 1
+format: 2
 delta: 0.05      # be right at least 1 - delta of the time
 tolerance: 0.01  # a prompt this close to the best, over all the items, counts as right
 trials: 100

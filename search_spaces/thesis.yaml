@@ -3,7 +3,7 @@
 #
 #   tune --space thesis.yaml
 
-format: 1
+format: 2
 delta: 0.05
 trials: 60
 

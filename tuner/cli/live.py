@@ -7,9 +7,10 @@ import typer
 
 import tuner
 from tuner.cli import options
-from tuner.cli.options import AllowCode, Json, cells, number, option
+from tuner.cli.options import AllowCode, Json, number, option
 from tuner.cli.output import print_json, say, show
 from tuner.files import read_text
+from tuner.shell import split_list
 
 if TYPE_CHECKING:
     from tuner.live.decision import Decision
@@ -38,15 +39,15 @@ def next_pulls(
     """Say what to pull next in a real experiment. It never writes the log."""
     if arms is not None and arms_file is not None:
         raise typer.TyperException("Give either --arms or --arms-file.")
-    names = _lines(arms_file) if arms is None else cells(arms)
-    features = None if context is None else [number("--context", x) for x in cells(context)]
+    names = _lines(arms_file) if arms is None else split_list(arms)
+    features = None if context is None else [number("--context", x) for x in split_list(context)]
     experiment = tuner.Experiment(
         config,
         log,
         names,
         seed=seed,
         allow_code=allow_code,
-        withdrawn=cells(withdrawn or ""),
+        withdrawn=split_list(withdrawn or ""),
         control=control,
         items=_lines(items_file),
         uneven_split=uneven_split,

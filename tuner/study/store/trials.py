@@ -76,7 +76,7 @@ def adding_trials(database: Path, space: Space) -> Iterator[Callable[[Result], N
 
 
 class _FeasibleBest(RDBStorage):
-    """optuna-dashboard's Best Trial ignores constraints, and older studies hold complete misses."""
+    """optuna-dashboard's Best Trial ignores constraints, so a miss is never shown complete."""
 
     def get_all_trials(self, *arguments: Any, **options: Any) -> list[FrozenTrial]:
         return [_pruned_if_infeasible(t) for t in super().get_all_trials(*arguments, **options)]
