@@ -107,7 +107,7 @@ def test_an_unreachable_scheduler(tune):
 def test_a_scheduler_that_dies_midway(tmp_path):
     arguments = ("evaluate", "--space", write_space(*LONG), "--runs", 10**6, "--dask")
     with (
-        started(tmp_path, workers=1) as doomed,
+        started(tmp_path, workers=2) as doomed,
         running("tuner", *arguments, doomed.address, stderr=subprocess.PIPE) as process,
     ):
         wait_until(lambda: is_busy(doomed))
