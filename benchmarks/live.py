@@ -60,10 +60,10 @@ def step_with_a_long_log() -> Rows:
             lines = [f"{'ab'[k % 2]},{x}\n" for k, x in enumerate(rng.integers(2, size=rows))]
             log.write_text("arm,reward\n" + "".join(lines))
             experiment = tuner.Experiment(config, log, ["a", "b"])
-            experiment.tell(experiment.ask(), [1])  # which compiles
+            experiment.tell(experiment.ask(), rng.integers(2, size=1))  # which compiles
             start = time.process_time()
             for _ in range(_STEPS):
-                experiment.tell(experiment.ask(), [1])
+                experiment.tell(experiment.ask(), rng.integers(2, size=1))
             milliseconds = 1000 * (time.process_time() - start) / _STEPS
             yield {"rule": rule, "rows": rows, "CPU ms": milliseconds}
 

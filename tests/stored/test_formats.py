@@ -9,8 +9,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from omegaconf import OmegaConf
 
 import tuner
+from tests.exporters.hydra_call import instantiate
 from tuner.algorithms import ALGORITHMS
 from tuner.space import formats
 from tuner.space.config_file import load_tuned
@@ -133,3 +135,9 @@ def test_a_newer_format_is_refused_and_left_alone(stored, file, command, tune):
     run = tune(*command.split())
     assert (run.status, "Upgrade best-arm-tuner" in run.err) == (2, True)
     assert Path(file).read_text() == newer
+
+
+@only("7a682f6/pulls")
+def test_a_hydra_export_keeps_its_answer(stored):
+    experiment = instantiate(OmegaConf.load("hydra.yaml"), log="log.csv", arms=["a", "-10%", "c"])
+    assert experiment.best == read("answer.json")["state"]["best"]
