@@ -56,7 +56,8 @@ def play_days(
             {
                 arm: {"successes": rng.binomial(n, rates[arm] * factor), "trials": n}
                 for arm, n in zip(state["share"], counts, strict=True)
-            }
+            },
+            round=state["round"],
         )
         state = experiment.peek()
         covers &= _covers(state, rates)

@@ -11,7 +11,7 @@ trials: 100
 
 rounds: {total: 6000, name: day}  # a day's visitors, split evenly among the arms that are left
 control: true                     # one arm is the incumbent, and stays unless it is beaten
-guard: true                       # be right whatever the rates, and not only on average
+guard: true                       # be right in close races too, and at other traffic and rates
 
 problems:
   - {family: random, arms: 4, low: 0.04, high: 0.05, rewards: bernoulli}
@@ -26,8 +26,4 @@ search:
 
   kn:
     delta: {low: 0.005, high: 0.5, log: true}
-    head_start: {low: 0.3, high: 0.8}
-
-  even_split:  # the fixed design to beat
-    rounds: {low: 7, high: 120, log: true}
     head_start: {low: 0.3, high: 0.8}

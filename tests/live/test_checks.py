@@ -113,8 +113,8 @@ def test_edited_contexts():
     contexts = {"features": ["x", "y"], "mean": [0, 0], "scale": [1, 1], "arms": ["a", "b"]}
     config = covering(problems=[{"features": ["x", "y"]}]) | {"contexts": contexts}
     assert said(config, []) == ""
-    assert "edited" in said(config | {"contexts": contexts | {"features": ["y", "x"]}}, [])
-    assert "edited" in said(config | {"contexts": None}, [])
+    for edited in (contexts | {"features": ["y", "x"]}, None):
+        assert not tuner.Experiment(config | {"contexts": edited}, arms=[*"ab"]).peek()["certified"]
     config["certificate"]["covers"]["contexts"] = contexts
     assert "edited" in said(config | {"contexts": contexts | {"scale": [1, 2]}}, [])
 

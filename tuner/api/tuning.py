@@ -73,7 +73,7 @@ def _as_stored(space: Space, folder: Folder) -> Space:
     record = folder.read_record()
     is_bundled = space.path.parent == bundled_folder() and space.path.name == record.space.name
     if not is_bundled or record.space.content == space.content:
-        return space.with_defaults(record.space.defaults)
+        return space.with_defaults(record.space.defaults).with_rounds(record.space.rounds)
     warnings.warn(
         f"{folder.path} goes on with the {space.path.name} that it stored, which differs from "
         "this version's. For the new one, use --out.",

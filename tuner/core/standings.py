@@ -6,7 +6,7 @@ On shared items a pair's squares are added up only when a rule asks for them, as
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -28,6 +28,9 @@ _RUN = np.dtype(
         ("total", np.int64),  # samples in a round: either for all survivors, or for each
         ("per_arm", np.int64),
         ("multiple_of", np.int64),
+        ("min_rounds", np.int64),
+        ("swings", np.bool_),
+        ("keep_control", np.bool_),
         ("items", np.float64),  # infinite unless they are shared
         ("budget", np.float64),
         # So far:
@@ -41,7 +44,10 @@ _RUN = np.dtype(
     align=True,
 )
 _ARM = np.dtype([("lead", np.float64), ("total", np.float64), ("dropped_in", np.int64)], align=True)
-_PAIR = np.dtype([("count", np.float64), ("sum", np.float64), ("squares", np.float64)], align=True)
+# `between` is the part of `squares` that the rounds' mean differences make up.
+_PAIR = np.dtype(
+    [(name, np.float64) for name in ("count", "sum", "squares", "between")], align=True
+)
 
 
 class Standings(NamedTuple):
@@ -72,7 +78,7 @@ def restart(s: Standings) -> None:
         s.order[i], s.arm[i]["total"], s.arm[i]["dropped_in"] = i, 0.0, 0
         for j in range(i + 1, run["arms"]):
             pair = _pair(s, i, j)
-            pair["count"] = pair["sum"] = pair["squares"] = 0.0
+            pair["count"] = pair["sum"] = pair["squares"] = pair["between"] = 0.0
 
 
 @inlined
@@ -84,6 +90,7 @@ def add_differences(
     pair["count"] += pairs
     pair["sum"] += total if i < j else -total
     pair["squares"] += squares
+    pair["between"] += total * total / max(pairs, 1.0)
 
 
 @inlined
@@ -197,16 +204,43 @@ def variance(s: Standings, i: int, j: int, prior: float, sigma: float) -> float:
     return float((squares + prior * expected) / (pair["count"] - 1 + prior))
 
 
+def overdispersion(q: Any, freedom: Any) -> Any:
+    """The factor on a variance, from Cochran's Q of the rounds' differences. Also for arrays.
+
+    It is 1 unless Q is 1.5 standard deviations high. Otherwise it errs high while rounds are few.
+    """
+    ratio = q / freedom
+    return 1 + (ratio * (1 + 4 / freedom) - 1) * (ratio > 1 + 1.5 * (2 / freedom) ** 0.5)
+
+
+_overdispersion = inlined(overdispersion)
+
+
+@inlined
+def swing(s: Standings, i: int, j: int) -> float:
+    """φ: how many times more the rounds' differences vary than their samples explain."""
+    if not s.run[0]["swings"] or rounds(s) < 2:
+        return 1.0
+    pair = _pair(s, i, j)
+    common = pair["sum"] ** 2 / pair["count"]
+    if not pair["squares"] > common:
+        return 1.0
+    q = (pair["between"] - common) * (pair["count"] - 1) / (pair["squares"] - common)
+    return float(_overdispersion(q, rounds(s) - 1.0))
+
+
 @inlined
 def squared_error(s: Standings, i: int, j: int, prior: float, sigma: float) -> float:
     """se² of `lead`. It vanishes as shared items run out."""
     pairs = pair_count(s, i, j)
-    return variance(s, i, j, prior, sigma) / pairs * (1 - pairs / item_count(s))
+    return swing(s, i, j) * variance(s, i, j, prior, sigma) / pairs * (1 - pairs / item_count(s))
 
 
 @inlined
 def drop(s: Standings, place: int) -> None:
-    """Survivors at later places move up."""
+    """Survivors at later places move up. A control that is kept running stays."""
+    if _is_kept(s, place):
+        return
     run, i = s.run[0], s.order[place]
     run["survivors"] -= 1
     for later in range(place, run["survivors"]):
@@ -217,7 +251,8 @@ def drop(s: Standings, place: int) -> None:
 @inlined
 def keep(s: Standings, best: int) -> None:
     while survivors(s) > max(best, top(s)):
-        drop(s, survivors(s) - 1)
+        last = survivors(s) - 1
+        drop(s, last - int(_is_kept(s, last)))
 
 
 @inlined
@@ -230,6 +265,12 @@ def answer(s: Standings) -> None:
 def act_at(s: Standings, samples: float) -> None:
     """Cut a round short, where its size is by arm, rather than take survivors past `samples`."""
     s.run[0]["goal"] = samples
+
+
+@inlined
+def _is_kept(s: Standings, place: int) -> bool:
+    run = s.run[0]
+    return bool(run["keep_control"] and run["survivors"] > 2 and s.order[place] == run["control"])
 
 
 @inlined

@@ -23,7 +23,7 @@ _MORE_ARMS, _FEWER_ARMS, _NOISIER = 1.25, 2, 1.2
 TUNE_AGAIN = "tune for these data with `tune init --from` this log, and replay it with that rule."
 
 
-def certificate_doubts(tuned: Tuned, arms: int) -> Doubts:
+def certificate_doubts(tuned: Tuned, arms: int | None) -> Doubts:
     if tuned.is_unbacked:
         yield (
             "certificate",
@@ -31,7 +31,7 @@ def certificate_doubts(tuned: Tuned, arms: int) -> Doubts:
             "certificate is missing. Get the study's own with `tune export`. To run it as a rule "
             "of your own, with no claim of accuracy, set `certified` to false.",
         )
-    if not tuned.covers:
+    if not tuned.covers or arms is None:
         return
     # A rule in rounds compares pairs, so it errs less with fewer. Others may rest on the number.
     fewest = 2 if tuned.rounds else min(tuned.covers.arms) / _FEWER_ARMS
@@ -39,11 +39,12 @@ def certificate_doubts(tuned: Tuned, arms: int) -> Doubts:
         yield "arms", f"{_other_arms(tuned.covers, arms)} To mend that, {TUNE_AGAIN}"
 
 
-def certificate_notes(tuned: Tuned, arms: int) -> Iterator[str]:
+def certificate_notes(tuned: Tuned, arms: int | None) -> Iterator[str]:
     if not (tuned.certified or tuned.is_unbacked):
         yield "This rule is not certified, so no accuracy is claimed for its answer."
-    is_other = tuned.covers and not min(tuned.covers.arms) <= arms <= max(tuned.covers.arms)
-    if tuned.covers and is_other and "arms" not in dict(certificate_doubts(tuned, arms)):
+    if not tuned.covers or arms is None or min(tuned.covers.arms) <= arms <= max(tuned.covers.arms):
+        return
+    if "arms" not in dict(certificate_doubts(tuned, arms)):
         yield _other_arms(tuned.covers, arms)
 
 

@@ -1,7 +1,7 @@
 """Decides for rules whose pulls each belong to a context."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -81,8 +81,3 @@ class ContextualDecider(PullDecider):
         if status == "done":
             return Position(status, steps, chosen=[int(answers[0])])
         return Position(status, steps, [int(pulls[-1])])
-
-    def rows_of(self, pulls: Sequence[object]) -> list[int | None]:
-        if None in (rows := super().rows_of(pulls)):
-            raise InputError("That arm has no pending pull. Call ask(context=…) first.")
-        return rows

@@ -43,6 +43,7 @@ class Decider(ABC):
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
         self.tuned, self.seed = tuned, setup.seed
         self.arms, self.places = setup.arms, setup.places
+        self.arms_to_cover: int | None = len(self.arms)  # None if a subclass checks them
 
     @abstractmethod
     def position(self, requests: int, context: Context | None) -> Position:
@@ -54,11 +55,11 @@ class Decider(ABC):
 
     def doubts(self) -> dict[str, str]:
         """By kind, each way in which the guarantee is void, and how to mend it."""
-        return dict(checks.certificate_doubts(self.tuned, len(self.arms)))
+        return dict(checks.certificate_doubts(self.tuned, self.arms_to_cover))
 
     def notes(self) -> list[str]:
         """What was repaired, or is worth knowing."""
-        return list(checks.certificate_notes(self.tuned, len(self.arms)))
+        return list(checks.certificate_notes(self.tuned, self.arms_to_cover))
 
     def decision(self, position: Position) -> Decision:
         """The rule's own, before any doubt withholds it."""
@@ -86,6 +87,10 @@ class Decider(ABC):
 
     @abstractmethod
     def pending(self) -> list[Pull]: ...
+
+    def for_pulls(self, is_asked: bool) -> "Decider":
+        """Itself, unless its log turns out to hold single pulls, or `is_asked` for the first."""
+        return self
 
     def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
         name = self.tuned.configuration.algorithm.name

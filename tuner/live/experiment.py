@@ -83,6 +83,7 @@ class Experiment:
         There are fewer if the rule may stop before it needs more, and none once it has. A
         contextual rule needs the `context` of the pull, as raw features in order or by name.
         """
+        self._decider = self._decider.for_pulls(is_asked=True)
         self._warn(self._decider.doubts())
         return self._decider.ask(whole("batch", n, 1, _MOST_AT_ONCE), context)
 
@@ -98,6 +99,7 @@ class Experiment:
         ]
         if len(pulls) != len(rewards):
             raise InputError(f"There are {len(pulls)} pull(s), but {len(rewards)} reward(s).")
+        self._decider = self._decider.for_pulls(is_asked=True)
         self._decider.tell(pulls, rewards)
 
     def tell_round(self, results: Mapping[str, Any], *, round: object = None) -> None:
@@ -122,6 +124,8 @@ class Experiment:
         jobs = whole("jobs", jobs, 1, _MOST_JOBS)
         if not callable(score):
             raise InputError(f"score must be a function that returns a reward, not {score!r}.")
+
+        self._decider = self._decider.for_pulls(is_asked=True)
 
         def scored(call: Call) -> float:
             return number(f"score({', '.join(map(repr, call))})", score(*call))
@@ -156,7 +160,7 @@ class Experiment:
 
     def recommend(self, context: Context) -> str:
         """The best arm for a new `context`, once a contextual rule has spent its budget."""
-        position, doubts = self._position(1, None)
+        position, doubts = self._position(self._decider)
         if position.status != "done":
             raise InputError("The experiment has not spent its budget yet. Go on with ask().")
         if doubts:
@@ -166,13 +170,13 @@ class Experiment:
     @property
     def status(self) -> str:
         """One of "continue", "done", "inconclusive" at max_samples, or "withheld": see `peek`."""
-        position, doubts = self._position(1, None)
+        position, doubts = self._position(self._decider)
         return "withheld" if doubts and position.status == "done" else position.status
 
     @property
     def best(self) -> str | None:
         """The answer, once it is done."""
-        position, doubts = self._position(1, None)
+        position, doubts = self._position(self._decider)
         return self._arms[position.chosen[0]] if position.chosen and not doubts else None
 
     @property
@@ -181,14 +185,16 @@ class Experiment:
         return self._decider.pending()
 
     def _decision(self, n: int, context: Context | None) -> Decision:
-        position, doubts = self._position(n, context, depth=5)
-        return self._decider.decision(position).checked(doubts)
+        decider = self._decider.for_pulls(is_asked=whole("batch", n, 1, _MOST_AT_ONCE) > 1)
+        position, doubts = self._position(decider, n, context, depth=5)
+        return decider.decision(position).checked(doubts)
 
     def _position(
-        self, n: int, context: Context | None, depth: int = 4
+        self, decider: Decider, n: int = 1, context: Context | None = None, depth: int = 4
     ) -> tuple[Position, list[str]]:
-        position = self._decider.position(whole("batch", n, 1, _MOST_AT_ONCE), context)
-        doubts = self._decider.doubts() | position.doubts
+        decider = decider.for_pulls(is_asked=False)
+        position = decider.position(n, context)
+        doubts = decider.doubts() | position.doubts
         self._warn(doubts, depth)
         return position, list(doubts.values())
 

@@ -4,7 +4,7 @@ Both tests see only which rewards lie above their arm's mean, so the shape of th
 mislead them. Evidence is in nats: about minus the logarithm of a p-value.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +30,7 @@ class _Tape(NamedTuple):
 
 def order_doubts(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
     """Of the rewards in the order of their requests: (its kind, a warning) for each."""
-    tapes = []
-    for arm in np.argsort(-np.bincount(arms), kind="stable")[:_MOST_PULLED]:
-        if len(times := np.flatnonzero(arms == arm)) > 2:
-            tapes.append(_Tape(times, rewards[times] > rewards[times].mean()))
+    tapes = _tapes(arms, rewards)
     if not tapes:
         return
     evidence, streaks, expected = _streaks(tapes)
@@ -54,6 +51,27 @@ def order_doubts(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
             "from the same arms' others. Arms are pulled at different times, so a trend or a "
             f"weekday effect looks like a gap between them. To mend that, {_IN_ROUNDS}",
         )
+
+
+def looks_sorted(arms: Integers, rewards: Floats) -> bool:
+    evidence, streaks, expected = _streaks(_tapes(arms, rewards))
+    return evidence > _EVIDENCE_OF_STREAKS and streaks < _SORTED_BELOW * expected
+
+
+def ends_of_batches(tapes: Sequence[Floats]) -> Integers:
+    """The places in these arms' rewards at which a sorted batch gives way to the next."""
+    steps = [np.diff(1 * (tape > np.nanmean(tape)))[~np.isnan(tape[1:])] for tape in tapes]
+    # The first step of each arm lies within a batch, so it shows which way they are sorted.
+    way = 1 if sum(own[own != 0][:1].sum() for own in steps) >= 0 else -1
+    return np.unique(np.concatenate([np.flatnonzero(own == -way) + 1 for own in steps]))
+
+
+def _tapes(arms: Integers, rewards: Floats) -> list[_Tape]:
+    return [
+        _Tape(times, rewards[times] > rewards[times].mean())
+        for arm in np.argsort(-np.bincount(arms), kind="stable")[:_MOST_PULLED]
+        if len(times := np.flatnonzero(arms == arm)) > 2
+    ]
 
 
 def _streaks(tapes: list[_Tape]) -> tuple[float, float, float]:

@@ -61,12 +61,7 @@ class SequentialDecider(PullDecider):
         super().tell(pulls, rewards)
 
     def next_calls(self, jobs: int) -> list[Call]:
-        pulls = self.pending()
-        if pulls and self.position(1, None).status != "continue":
-            return []
-        if pulls:
-            self.log.file.refuse_read_only()  # before anything is paid for
-        return [(pull,) for pull in pulls[:jobs] or self.ask(jobs, None)]
+        return self.pulls.next_calls(self, jobs)
 
     def _replay(self, tapes: Sequence[Floats], requests: int) -> Replay:
         tuned = self.tuned

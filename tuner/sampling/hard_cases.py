@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from tuner.problems.direction import oriented
+from tuner.problems.totals import Totals
 from tuner.sampling.base import Setting
 from tuner.simulation.scenario import Role, Scenario
 
@@ -37,6 +38,9 @@ class Shape:
     control_gap: float = JUST_OVER  # if there is a control
     calm: float = 0.0  # from 0 at the scenario's noisiest level of means, to 1 at its calmest
     noisiest: str = "best"  # which arm, if each has a noise of its own: one of `_NOISIEST`
+    # In rounds: from 1 at the least traffic and the noisiest rate that the guard covers, where a
+    # rule has the most chances to err, through 0 as planned, to −1 at the other extreme.
+    strain: float = 1.0
 
 
 class HardCases:
@@ -56,6 +60,11 @@ class HardCases:
         noisiest = min(max(middle + terms.tolerance / 2, low), high)
         calmest = max(low, high, key=lambda level: abs(level - noisiest))
         self._levels = (noisiest, calmest if highest < math.inf else noisiest)
+        rounds = terms.rounds if isinstance(base.distribution, Totals) else None
+        has_rates = base.origin.plain_rewards == {"rewards": "bernoulli"}
+        self._traffic = rounds.guard_traffic if rounds else 1.0
+        self._rate = rounds.guard_rate if rounds and has_rates else 1.0
+        self._is_wide = max(self._traffic, self._rate) > 1
 
     def required(self, guard: bool) -> Iterator[Scenario]:
         """Those that a study meets from its first trial on."""
@@ -68,6 +77,8 @@ class HardCases:
         if guard:
             yield self.scenario(Shape(JUST_OVER))
             yield self.scenario(Shape(0.5) if self.base.terms.control else Shape(3, wrong=1))
+        if guard and self._is_wide:
+            yield self.scenario(Shape(JUST_OVER, calm=1, strain=-1))
 
     def usual_suspects(self) -> list[Shape]:
         n = self._others
@@ -89,6 +100,9 @@ class HardCases:
             shapes += [Shape(gap) for gap in (0.25, 0.75)] + [Shape(0, control_gap=0, calm=1)]
         for arm in self._noisiest[1:]:
             shapes += [Shape(JUST_OVER, noisiest=arm), Shape(3, wrong=1, noisiest=arm)]
+        if self._is_wide:
+            plain = [Shape(JUST_OVER), Shape(0, control_gap=0)]
+            shapes += [dataclasses.replace(x, strain=s) for x in plain for s in (0.5, 0, -0.5)]
         return shapes
 
     def mutated(self, shape: Shape, rng: np.random.Generator) -> Shape:
@@ -108,6 +122,8 @@ class HardCases:
         }
         if self._noisiest:
             changes["noisiest"] = str(rng.choice(self._noisiest))
+        if self._is_wide:
+            changes["strain"] = min(max(shape.strain + 2 * step, -1), 1)
         chosen = rng.choice(list(changes), 2)
         return dataclasses.replace(shape, **{key: changes[key] for key in chosen})
 
@@ -115,7 +131,8 @@ class HardCases:
         """It must be solved, but its samples do not count."""
         base, terms, gaps = self.base, self.base.terms, self._gaps(shape)
         digits = 5 - math.floor(math.log10(terms.tolerance))
-        level = round(float(np.interp(shape.calm, (0, 1), self._levels)), digits - 4)
+        level = float(np.interp(shape.calm, (0, 1), self._levels))
+        level = round(self._strained(level, shape.strain), digits - 4)
         # An arm that is meant to be too poor must not be clipped to within the tolerance.
         level = max(level, self._lowest + min(max(gaps), JUST_OVER) * terms.tolerance)
         level = min(level, (base.origin.reward_limits or (0, math.inf))[1])
@@ -131,8 +148,35 @@ class HardCases:
             kept |= {"noisiest": self._place(shape.noisiest, gaps)} if self._noisiest else {}
             problem = base.problem | {"vary": listed | kept}
         name = _in_words(gaps, oriented(level, terms.direction), terms.tolerance, terms.control)
-        name += f", the {shape.noisiest} noisiest" * bool(self._noisiest)
-        return dataclasses.replace(base.like(problem), name=name, weight=0.0, role=role)
+        if self._noisiest:
+            name += f", the {shape.noisiest} noisiest"
+        if not (self._is_wide and shape.strain):
+            return dataclasses.replace(base.like(problem), name=name, weight=0.0, role=role)
+        if (factor := self._traffic_at(shape.strain)) != 1:
+            problem["traffic"] = float(f"{factor * problem.get('traffic', 1):.6g}")
+            name += f", traffic × {factor:.2g}"
+        return dataclasses.replace(
+            base.like(problem),
+            name=name,
+            weight=0.0,
+            role=role,
+            as_planned=self.scenario(dataclasses.replace(shape, strain=0), role),
+        )
+
+    def _strained(self, level: float, strain: float) -> float:
+        """The rarer outcome becomes more common, up to a half, where noise is greatest."""
+        if self._rate == 1:
+            return level
+        rarer = min(min(level, 1 - level) * self._rate**strain, 0.5)
+        return rarer if level < 0.5 else 1 - rarer
+
+    def _traffic_at(self, strain: float) -> float:
+        """A round keeps a sample for each arm."""
+        source, rounds = self.base.distribution, self.base.terms.rounds
+        assert rounds
+        assert isinstance(source, Totals)
+        least = source.arms / (source.traffic * rounds.total) if rounds.total else 0
+        return float(max(self._traffic**-strain, least))
 
     def _place(self, arm: str, gaps: Sequence[float]) -> int:
         """From 1. The rival is the nearest of the arms that are too poor, or else the last."""

@@ -22,6 +22,13 @@ ScenariosOf = Callable[[Content], list[Scenario]]
 
 # By algorithm, each parameter that format 1 lacked, with the value that behaves as it did then.
 _AS_IN_FORMAT_1: dict[str, dict[str, Value]] = {}
+_ROUNDS_IN_FORMAT_1 = {
+    "min_rounds": 1,
+    "swings": False,
+    "keep_control": False,
+    "guard_traffic": 1,
+    "guard_rate": 1,
+}
 
 
 class _Numbered(Schema):
@@ -103,6 +110,7 @@ def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
     space["content"] = upgrade("space", space["content"] | {"format": 1})
     # Not in the space's content, which must go on matching the user's file and the fingerprint.
     space["defaults"] = _AS_IN_FORMAT_1
+    space["rounds"] = _ROUNDS_IN_FORMAT_1
     for label in labels:
         label.setdefault("rewards", _reward_limits(label["problem"]))
     attempts = [*study["attempts"], *study["export_attempts"]]

@@ -84,6 +84,14 @@ class Space:
         }
         return replace(self, entries=entries)
 
+    def with_rounds(self, defaults: Mapping[str, Any]) -> "Space":
+        """To be certified, with other defaults for what its `rounds` leave out."""
+        if not (defaults and self.terms.rounds):
+            return self
+        document, folder = Document(str(self.path), self.content, {}), self.path.parent
+        anew = read_space(document, self.path, lambda x: read_source(folder / x), True, defaults)
+        return replace(self, scenarios=anew.scenarios)
+
     @property
     def terms(self) -> Terms:
         return self.scenarios[0].terms
@@ -107,11 +115,19 @@ def load_space(source: SpaceSource, to_certify: bool = False) -> Space:
     return read_space(document, path, lambda file: read_source(path.parent / file), to_certify)
 
 
-def read_space(document: Document, path: Path, read_code: ReadCode, to_certify: bool) -> Space:
-    """Data files are sought beside `path`."""
+def read_space(
+    document: Document,
+    path: Path,
+    read_code: ReadCode,
+    to_certify: bool,
+    rounds: Mapping[str, Any] | None = None,
+) -> Space:
+    """Data files are sought beside `path`. `rounds` are other defaults for that key."""
     with document.pointing_at_mistakes():
         content = upgrade("space", document.value)
         top = TopLevel.read(content)
+        if rounds and isinstance(top.rounds, dict):
+            top = top.model_copy(update={"rounds": {**rounds, **top.rounds}})
         certify = Certify.read({} if top.certify is None else top.certify, ("certify",))
         warnings: list[Mistake] = []
         scenarios = read_scenarios(top, certify.runs, path.parent, warnings)

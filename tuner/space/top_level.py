@@ -68,4 +68,5 @@ def terms_of(top: TopLevel, folder: Path) -> Terms:
         raise Mistake((key,), "needs `rounds`, such as `rounds: {total: 6000}` or {per_arm: 10}.")
     if top.control and top.top > 1:
         raise Mistake(("top",), "cannot go with a control, which one arm must beat. Remove one.")
+    rounds = rounds and rounds.safeguarded(top.control, top.guard)
     return Terms(folder, top.tolerance, top.direction, rounds, top.control, top.top)

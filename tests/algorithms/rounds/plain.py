@@ -10,9 +10,8 @@ import numpy as np
 
 
 class Race:
-    def __init__(
-        self, p, n, tau, draw, per_arm, items=math.inf, top=1, control=None, multiple_of=1
-    ):
+    def __init__(self, p, n, tau, draw, rounds, items=math.inf, top=1, control=None):
+        self.terms, per_arm, multiple_of = rounds, rounds.per_arm, rounds.multiple_of
         self.p, self.n, self.tau, self.draw, self.per_arm = p, n, tau, draw, per_arm
         self.items, self.top, self.control, self.multiple_of = items, top, control, multiple_of
         self.left, self.seen, self.dropped_in = list(range(n)), [[] for _ in range(n)], [0] * n
@@ -31,7 +30,7 @@ class Race:
             self.rounds, self.each = self.rounds + 1, self.each + size
             self.spent += size * len(self.left)
             self.left.sort(key=lambda i: (-self.mean(i), i))
-            if self.rounds % self.multiple_of == 0:
+            if self.rounds % self.multiple_of == 0 and self.rounds >= self.terms.min_rounds:
                 return True
 
     def mean(self, i):
@@ -50,14 +49,30 @@ class Race:
         prior = self.p["prior"] * self.p["sigma"] ** 2 * (1 if self.items < math.inf else 2)
         return (squares + prior) / (self.each - 1 + self.p["prior"])
 
+    def swing(self, i, j):
+        if not self.terms.swings or self.items < math.inf or (k := self.rounds - 1) < 1:
+            return 1
+        rounds = list(zip(self.seen[i], self.seen[j], strict=True))
+        d = np.concatenate([x - y for x, y in rounds]).mean()
+        between = sum(len(x) * (x.mean() - y.mean() - d) ** 2 for x, y in rounds)
+        within = sum(len(x) * (x.var() + y.var()) for x, y in rounds)
+        f = between / k / ((between + within) / (self.each - 1))
+        return f * (1 + 4 / k) if f > 1 + 1.5 * math.sqrt(2 / k) else 1
+
     def leeway(self, ahead, behind):
         h = self.p["head_start"]
         return self.tau * (h if ahead == self.control else 1 - h if behind == self.control else 1)
 
     def drop(self, arms):
-        for i in list(arms):
-            self.left.remove(i)
-            self.dropped_in[i] = self.rounds
+        for i in sorted(arms, key=lambda i: i == self.control):
+            if not (i == self.control and self.terms.keep_control and len(self.left) > 2):
+                self.left.remove(i)
+                self.dropped_in[i] = self.rounds
+
+    def keep(self, best):
+        for i in self.left[:0:-1]:
+            self.drop([i] if len(self.left) > best else [])
+        self.drop(self.left[best:])
 
     def answer(self):
         self.drop(self.left[self.top :])
@@ -68,7 +83,8 @@ def racing(race):
     p, unit = race.p, race.tau or 2 * race.p["sigma"]
 
     def is_behind(leader, i):
-        se = math.sqrt(race.variance(leader, i) / race.each * (1 - race.each / race.items))
+        variance = race.swing(leader, i) * race.variance(leader, i)
+        se = math.sqrt(variance / race.each * (1 - race.each / race.items))
         d = race.mean(leader) - race.mean(i) + p["slack"] * race.leeway(leader, i)
         return d > p["gap_scale"] * unit * (se / unit) ** (2 * p["gap_exponent"])
 
@@ -83,7 +99,7 @@ def kn(race):
 
     def margin(i, j):
         tau = min(race.leeway(i, j), race.leeway(j, i))
-        return max(0, h2 * s2[i, j] / (2 * tau * race.each) - tau / 2)
+        return max(0, race.swing(i, j) * h2 * s2[i, j] / (2 * tau * race.each) - tau / 2)
 
     def beaten(i):
         return sum(race.mean(j) - race.mean(i) > margin(i, j) for j in race.left if j != i)
@@ -121,7 +137,7 @@ def _in_phases(race, phases):
         steps = [k / x * (1 - 1e-12) for _, x in phases for k in range(1, race.items + 1)]
         factor = max(x for x in steps if not is_too_dear(x))
     for survivors, samples in scaled(factor):
-        race.drop(race.left[survivors:])
+        race.keep(survivors)
         while race.each < samples:
             if not race.play(samples):
                 return race.answer()

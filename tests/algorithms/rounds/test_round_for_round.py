@@ -1,4 +1,5 @@
 import itertools
+import json
 import math
 
 import numpy as np
@@ -18,7 +19,7 @@ RULES = [
     "successive_halving: {budget: 400}",
     "successive_rejects: {budget: 400}",
 ]
-KINDS = [{}, {"top": 2}, {"control": 3}, {"multiple_of": 3}]
+KINDS = [{}, {"top": 2}, {"control": 3}, {"multiple_of": 3}, {"min_rounds": 5, "swings": True}]
 ARMS, PER_ARM, ITEMS, TAU = 7, 8, 150, 0.08
 
 
@@ -28,7 +29,8 @@ def test_every_rule_has_a_twin():
 
 
 def posed(rule, kind):
-    rounds = f"{{per_arm: {PER_ARM}, multiple_of: {kind.get('multiple_of', 1)}}}"
+    keys = {key: x for key, x in kind.items() if key not in ("top", "control")}
+    rounds = json.dumps({"per_arm": PER_ARM, **keys})
     settings = {"top": kind.get("top", 1), "control": "control" in kind, "tolerance": TAU}
     space = make_space(f"{{family: random, arms: {ARMS}}}", rule, rounds=rounds, **settings)
     return only_configuration(space), space.terms
@@ -47,9 +49,10 @@ def test_the_compiled_loop_drops_as_the_definition_does(rule, kind, items):
             ARMS,
             TAU,
             lambda i, a, b, t=table: t[i, a:b],
-            PER_ARM,
+            terms.rounds,
             items,
-            **kind,
+            kind.get("top", 1),
+            kind.get("control"),
         )
         expected = getattr(plain, configuration.algorithm.name)(race)
         if items == ITEMS:

@@ -22,7 +22,8 @@ def play(config, rates=STEADY, log=None, traffic=6000, **options):
     while (state := experiment.peek())["status"] == "continue":
         each = traffic // len(state["share"])
         experiment.tell_round(
-            {a: {"successes": round(each * rates[a]), "trials": each} for a in state["share"]}
+            {a: {"successes": round(each * rates[a]), "trials": each} for a in state["share"]},
+            round=state["round"],
         )
     return state
 
@@ -93,24 +94,40 @@ def test_a_changing_split_does_not_bias_the_difference():
 
 def test_a_small_steady_loss_of_samples_is_noticed():
     experiment = tuner.Experiment(ab_test(), arms=["A", "B"], control="A")
-    for _ in range(8):
+    for day in range(8):
         experiment.tell_round(
-            {"A": {"successes": 135, "trials": 3060}, "B": {"successes": 137, "trials": 2940}}
+            {"A": {"successes": 135, "trials": 3060}, "B": {"successes": 137, "trials": 2940}},
+            round=day + 1,
         )
     with pytest.warns(tuner.InputWarning, match="up to here"):
         experiment.peek()
 
 
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ({"traffic": 1200}, "traffic is 1,200 a day, but the certificate is for 6,000"),
-        ({"rates": {"A": 0.1, "B": 0.12}}, "mean is 0.11, but the certificate is for 0.04 to 0.05"),
-    ],
-)
-def test_leaving_the_certified_range_is_warned_of(options, words):
-    with pytest.warns(tuner.InputWarning, match=words):
-        play(ab_test(), control="A", **options)
+def test_outside_its_certificate_a_rule_is_simulated_anew():
+    with pytest.warns(tuner.InputWarning, match="had 4 arms, 600 samples a day .* too few"):
+        assert play(ab_test(), traffic=600, control="A")["status"] == "withheld"
+    state = play(ab_test(), {"A": 0.045, "B": 0.055}, traffic=3000, control="A")
+    assert (state["best"], state["warnings"]) == ("B", [])
+    assert "Simulated anew, the rule is right in 9" in state["notes"][0]
+    assert play(ab_test(), traffic=60_000, control="A")["notes"] == []
+
+
+@pytest.mark.parametrize("log", [None, "log.csv"])
+def test_a_retry_is_refused_unless_its_round_is_named(log):
+    experiment = tuner.Experiment(ab_test(), log, ["A", "B"], control="A")
+    day = {"A": {"successes": 135, "trials": 3000}, "B": {"successes": 137, "trials": 3000}}
+    experiment.tell_round(day)
+    if log:
+        experiment = tuner.Experiment(ab_test(), log, control="A")
+    with pytest.raises(tuner.InputError, match=r"very totals of day 1.*round="):
+        experiment.tell_round(day)
+    assert experiment.peek()["rounds_used"] == 1
+    experiment.tell_round(day, round=2)
+    for _ in range(2):  # so few may repeat by chance
+        experiment.tell_round(
+            {"A": {"successes": 1, "trials": 2}, "B": {"successes": 0, "trials": 2}}
+        )
+    assert experiment.peek()["rounds_used"] == 4
 
 
 def test_smaller_is_better_in_the_users_own_sign():
@@ -147,9 +164,9 @@ def test_every_form_of_results_says_the_same(log):
     ]
     experiment = tuner.Experiment(ab_test(), log, ["A", "B"], control="A")
     plain = tuner.Experiment(ab_test(), None, ["A", "B"], control="A")
-    for form in forms:
-        experiment.tell_round({"A": form, "B": {"successes": 143, "trials": 3000}})
-        plain.tell_round({"A": forms[-1], "B": {"successes": 143, "trials": 3000}})
+    for day, form in enumerate(forms, 1):
+        experiment.tell_round({"A": form, "B": {"successes": 143, "trials": 3000}}, round=day)
+        plain.tell_round({"A": forms[-1], "B": {"successes": 143, "trials": 3000}}, round=day)
     assert by_arm(experiment.peek())["B"] == pytest.approx(by_arm(plain.peek())["B"])
 
 
@@ -174,6 +191,7 @@ def test_bad_results_are_refused_and_nothing_is_logged(results, words):
 
 def test_other_calls_say_what_to_call():
     experiment = tuner.Experiment(ab_test(), arms=["Control", "B"])
+    experiment.tell_round({"Control": [0, 1], "B": [1, 1]})
     for call in (experiment.ask, lambda: experiment.tell("B", 1), lambda: experiment.run(len)):
         with pytest.raises(tuner.InputError, match="call tell_round"):
             call()

@@ -314,8 +314,7 @@ def test_running_totals_may_stand_still_for_most_arms():
 
 def test_running_totals_may_begin_in_the_middle_of_the_test():
     rows = [f"{d},{a},{2000 * d},{90 * d}" for d in range(7, 11) for a in WON]
-    with pytest.warns(tuner.InputWarning, match="traffic"):
-        assert state(rows)["samples_used"] == 60_000
+    assert state(rows)["samples_used"] == 60_000
 
 
 @pytest.mark.parametrize(("header", "cell"), [("conversions", "1"), ("rate", "#DIV/0!")])
@@ -341,7 +340,7 @@ def test_the_measure_is_named():
 def test_tell_round_writes_a_rate_in_the_unit_of_the_log(header, cell):
     state([f"1,{arm},1500,{cell}" for arm in WON], f"day,variant,visitors,{header}")
     experiment = tuner.Experiment(ab_test(), "log.csv", control="A")
-    experiment.tell_round({arm: {"successes": 66, "trials": 1500} for arm in WON})
+    experiment.tell_round({arm: {"successes": 66, "trials": 1500} for arm in WON}, round=2)
     assert Path("log.csv").read_text().splitlines()[-1] == f"2,C,1500,{cell}"
 
 

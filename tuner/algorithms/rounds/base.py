@@ -18,6 +18,9 @@ and then holds whatever the last step left, in this run or the one before.
 """
 STEP_SIGNATURE = numba.void(STANDINGS_TYPE, numba.float64[::1], numba.float64[:, ::1])
 
+Boundary = Callable[[Values, Floats, float, float, int], Floats]
+"""(parameters, se², leeway, tolerance, arms): the lead at which a `Step` drops the arm behind."""
+
 # Every rule has these two, and the loop over rounds applies them.
 BUDGET = Number("budget", None, "the most samples in all", whole=True, at_least=2, safer="higher")
 HEAD_START = Number(
@@ -38,6 +41,7 @@ class RoundsAlgorithm(Algorithm):
     step: Step
     scratch: Callable[[int], tuple[int, int]] = lambda n: (0, 0)  # its shape, for n arms
     needs_tolerance: bool = False
+    boundary: Boundary | None = None  # none if its length is fixed
     budget: Callable[[Values], int | None] = _budget
 
 

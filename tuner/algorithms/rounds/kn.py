@@ -8,7 +8,7 @@ and a finite set of items are our additions.
 import math
 from dataclasses import replace
 
-from tuner.algorithms.parameters import DELTA, SIGMA, Number
+from tuner.algorithms.parameters import DELTA, SIGMA, Number, Values
 from tuner.algorithms.rounds.base import BUDGET, HEAD_START, PRIOR, RoundsAlgorithm, shared_steps
 from tuner.core.arrays import Floats
 from tuner.core.compiling import inlined
@@ -26,6 +26,7 @@ from tuner.core.standings import (
     shares_items,
     survivor,
     survivors,
+    swing,
     top,
     variance,
 )
@@ -69,7 +70,13 @@ def kn(s: Standings, parameters: Floats, scratch: Floats) -> None:
 @inlined
 def _margin(s: Standings, j: int, i: int, h2_s2: Floats) -> float:
     tau = min(leeway(s, i, j), leeway(s, j, i))
-    return max(0.0, float(h2_s2[i, j] / (2 * tau * pair_count(s, i, j)) - tau / 2))
+    return max(0.0, float(swing(s, i, j) * h2_s2[i, j] / (2 * tau * pair_count(s, i, j)) - tau / 2))
+
+
+def boundary(p: Values, se2: Floats, leeway: float, tolerance: float, arms: int) -> Floats:
+    """With h² at its limit for a large first stage."""
+    tau = min(leeway, tolerance - leeway) if leeway < tolerance else tolerance
+    return -math.log(2 * p["delta"] / (arms - 1)) * se2 / tau - tau / 2
 
 
 KN = RoundsAlgorithm(
@@ -96,6 +103,7 @@ KN = RoundsAlgorithm(
         *shared_steps(p),
     ),
     step=kn,
+    boundary=boundary,
     scratch=lambda n: (n + 1, n),
     needs_tolerance=True,
 )

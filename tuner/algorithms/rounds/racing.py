@@ -6,7 +6,7 @@ Exponent ½ is a repeated z-test, and 1 a triangular boundary.
 import math
 from dataclasses import replace
 
-from tuner.algorithms.parameters import SIGMA, Number
+from tuner.algorithms.parameters import SIGMA, Number, Values
 from tuner.algorithms.rounds.base import BUDGET, HEAD_START, PRIOR, RoundsAlgorithm, shared_steps
 from tuner.core.arrays import Floats
 from tuner.core.standings import (
@@ -39,6 +39,12 @@ def racing(s: Standings, parameters: Floats, scratch: Floats) -> None:
             drop(s, place)
 
 
+def boundary(p: Values, se2: Floats, leeway: float, tolerance: float, arms: int) -> Floats:
+    unit = tolerance or 2 * p["sigma"]
+    radius: Floats = p["gap_scale"] * unit * (se2 / unit**2) ** p["gap_exponent"]
+    return radius - float(p["slack"] * leeway)
+
+
 RACING = RoundsAlgorithm(
     name="racing",
     source="Hu 2018's gap function, with learnt noise",
@@ -64,4 +70,5 @@ RACING = RoundsAlgorithm(
         *shared_steps(p),
     ),
     step=racing,
+    boundary=boundary,
 )

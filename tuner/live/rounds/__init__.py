@@ -1,8 +1,9 @@
-"""Deciders for rules in rounds: one for totals, and one for shared items."""
+"""Deciders for rules in rounds: for totals, for single pulls, and for shared items."""
 
 from tuner.errors import InputError
 from tuner.live.decider import Decider
 from tuner.live.rounds.items import ItemsDecider
+from tuner.live.rounds.served import ServedDecider, has_rounds
 from tuner.live.rounds.totals import TotalsDecider
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
@@ -17,7 +18,7 @@ def decider_of_rounds(tuned: Tuned, setup: Setup) -> Decider:
                 "This rule was tuned for shared items. List them all with --items-file FILE (in "
                 "Python, items=[…])."
             )
-        return TotalsDecider(tuned, setup)
+        return (ServedDecider if has_rounds(setup) is False else TotalsDecider)(tuned, setup)
     if tuned.rounds.total or (scenarios and all(scenario.traffic for scenario in scenarios)):
         raise InputError(
             "This rule was tuned for each round's totals, not for shared items. Leave the items "

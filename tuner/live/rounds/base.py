@@ -14,9 +14,11 @@ from tuner.errors import InputError, suggest
 from tuner.live.arguments import Context
 from tuner.live.decider import Decider, Position, Pull
 from tuner.live.decision import Decision, Estimate, ItemFacts, RoundFacts
-from tuner.live.rounds.intervals import Differences, intervals
+from tuner.live.rounds.intervals import Differences, Spread
+from tuner.live.rounds.lifts import lifts
 from tuner.live.setup import Setup
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
+from tuner.sampling.rounds.driver import first_decision
 from tuner.sampling.rounds.replay import Replay
 from tuner.sampling.tuned import Tuned
 
@@ -61,6 +63,8 @@ class RoundsDecider(Decider):
                 f"{len(self.arms):,}."
             )
         self.control = self._find_control(setup.control)
+        self._sign = -1 if tuned.direction == "minimize" else 1
+        self._has_lifts = self.control is not None and self.rounds.keep_control
 
     @abstractmethod
     def played(self) -> Played:
@@ -90,7 +94,7 @@ class RoundsDecider(Decider):
             round=played.next_number,
             rounds_used=run.rounds,
             round_name=self.rounds.name,
-            min_rounds=1,
+            min_rounds=first_decision(tuned.configuration, self.rounds),
             usual_rounds=tuned.usual_rounds,
             control=None if self.control is None else names[self.control],
             reference=names[self.reference(run)] if run.rounds else None,
@@ -98,6 +102,7 @@ class RoundsDecider(Decider):
             false_positive_rate=tuned.false_positive_rate,
             are_rates=played.are_rates,
             measure=played.measure,
+            is_corrected=self._has_lifts and run.status != "continue",
         )
         return replace(
             super().decision(position),
@@ -119,17 +124,18 @@ class RoundsDecider(Decider):
         if not run.rounds:
             return [Estimate(name, 0, None) for name in sorted(self.arms)]
         means = ((played.counts * played.means).sum(axis=0) / played.samples).tolist()
-        differences, margins = (x[-1].tolist() for x in self._intervals(played))
-        sign = -1 if self.tuned.direction == "minimize" else 1
+        measured, differences, lows, highs = self._intervals(played)[:, -1].tolist()
         dropped = np.flatnonzero(run.dropped_in).tolist()
-        dropped.sort(key=lambda arm: (-run.dropped_in[arm], -sign * differences[arm]))
+        dropped.sort(key=lambda arm: (-run.dropped_in[arm], -self._sign * measured[arm]))
         return [
             Estimate(
                 self.arms[arm],
                 int(played.samples[arm]),
                 means[arm],
-                **_interval(played, differences[arm], margins[arm]),
-                measured_difference=differences[arm],
+                differences[arm],
+                lows[arm],
+                highs[arm],
+                measured[arm],
                 dropped_in=played.numbers[last - 1] if (last := run.dropped_in[arm]) else None,
                 dropped_on=played.labels[last - 1] if last else None,
             )
@@ -140,7 +146,7 @@ class RoundsDecider(Decider):
         played = self.played()
         if not played.run.rounds:
             return []
-        differences, margins = self._intervals(played)
+        _, differences, lows, highs = self._intervals(played).tolist()
         samples = played.counts.cumsum(axis=0)
         means = (played.counts * played.means).cumsum(axis=0) / samples
         return [
@@ -150,7 +156,9 @@ class RoundsDecider(Decider):
                 "arm": self.arms[arm],
                 "samples": int(samples[r, arm]),
                 "mean": float(means[r, arm]),
-                **_interval(played, float(differences[r, arm]), float(margins[r, arm])),
+                "difference": differences[r][arm],
+                "low": lows[r][arm],
+                "high": highs[r][arm],
             }
             for r, arm in np.argwhere(played.counts).tolist()
         ]
@@ -172,18 +180,27 @@ class RoundsDecider(Decider):
             raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms))}")
         return self.places[name]
 
-    def _intervals(self, played: Played) -> tuple[Floats, Floats]:
+    def _intervals(self, played: Played) -> Floats:
+        """(4, rounds, arms): the measured difference, the one to report, its low and its high."""
         tuned, arms = self.tuned, len(self.arms)
         # The leader is picked from the data, so it could have been any arm.
         comparisons = math.comb(arms, 2) if self.control is None else arms - 1
         each = self.rounds.per_arm or (self.rounds.total or 0) / arms
         horizon = max(tuned.usual_rounds or _USUAL_ROUNDS, 1) * each
         expected = played.variance or (tuned.covers.noise if tuned.covers else 0.5) ** 2
-        differences, margins = intervals(
-            played.differences, expected, horizon, tuned.delta / comparisons, self.item_count
+        has_swings = self.rounds.swings and self.item_count == math.inf
+        spread = Spread(played.differences, expected, self.item_count, has_swings)
+        margins, seen = (
+            spread.margins(horizon, tuned.delta / comparisons),
+            self._sign * spread.means,
         )
-        margins[:, self.reference(played.run)] = 0
-        return differences, margins
+        figures = np.array([seen, seen - margins, seen + margins])
+        if self._has_lifts:
+            figures = lifts(tuned, played.run, self.reference(played.run), spread, figures)
+        figures[:, :, self.reference(played.run)] = 0
+        figures = figures if self._sign > 0 else 0.0 - figures[[0, 2, 1]]
+        most = 1.0 if played.are_rates else math.inf
+        return np.concatenate([[spread.means], np.clip(figures, -most, most)])
 
     def _tied(self, played: Played) -> list[int]:
         """The answer, and the arms that lasted as long with the very same sum."""
@@ -212,9 +229,3 @@ class RoundsDecider(Decider):
         if name in self.setup.withdrawn:
             raise InputError(f"{name} is the control, so it cannot be withdrawn.")
         return self.place_of(called_so[0] if name is None else name)
-
-
-def _interval(played: Played, difference: float, margin: float) -> dict[str, float]:
-    most = 1.0 if played.are_rates else math.inf
-    low, high = max(difference - margin, -most), min(difference + margin, most)
-    return {"difference": difference, "low": low, "high": high}

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.core.arrays import Floats
+from tuner.core.standings import overdispersion
 
 _PRIOR = 5  # differences' worth of the expected variance, since few samples can show no noise
 
@@ -31,19 +32,34 @@ def boundary(time: Floats, horizon: float, alpha: float) -> Floats:
     return np.asarray(np.sqrt((time + spread) * (np.log1p(time / spread) + level)))
 
 
-def intervals(
-    rounds: Differences, expected_variance: float, horizon: float, alpha: float, items: float
-) -> tuple[Floats, Floats]:
-    """After each round, each arm's mean difference so far and its margin.
+class Spread:
+    """After each round, each arm's mean difference from the reference so far, and its noise."""
 
-    `horizon` is the expected number of pairs. `items` is infinite unless they are shared.
-    """
-    pairs, total, squares = np.cumsum(rounds, axis=1)
-    mean = total / pairs
-    deviations = np.maximum(squares - total * mean, 0)
-    variance = (deviations + _PRIOR * expected_variance) / (pairs - 1 + _PRIOR)
-    # Drawn without replacement, a sum is a Brownian bridge: a motion in this faster time.
-    unseen = 1 - pairs / items
-    time = pairs / np.where(unseen > 0, unseen, 1)
-    horizon /= max(1 - horizon / items, 0.5)
-    return mean, np.sqrt(variance) * boundary(time, horizon, alpha) / time * (unseen > 0)
+    def __init__(
+        self, rounds: Differences, expected_variance: float, items: float, has_swings: bool
+    ) -> None:
+        """`items` is infinite unless they are shared."""
+        pairs, total, squares = np.cumsum(rounds, axis=1)
+        self.means, self._items = total / pairs, items
+        deviations = np.maximum(squares - total * self.means, 0)
+        self._variances = (deviations + _PRIOR * expected_variance) / (pairs - 1 + _PRIOR)
+        if has_swings:
+            between = np.cumsum(rounds.total**2 / np.maximum(rounds.pairs, 1), axis=0)
+            q = (between - total * self.means) * (pairs - 1) / np.maximum(deviations, 1e-300)
+            freedom = np.maximum(np.cumsum(rounds.pairs > 0, axis=0) - 1, 1)
+            self._variances *= overdispersion(q * (deviations > 0), freedom)
+        # Drawn without replacement, a sum is a Brownian bridge: a motion in this faster time.
+        with np.errstate(divide="ignore"):
+            self._times = pairs / (1 - pairs / items)
+        self.squared_errors = self._variances / self._times
+
+    def errors_in_hindsight(self, last: int, arm: int) -> Floats:
+        """The standard error after each round up to the `last`, by the variance known then."""
+        return np.asarray(np.sqrt(self._variances[last, arm] / self._times[: last + 1, arm]))
+
+    def margins(self, horizon: float, alpha: float) -> Floats:
+        """`horizon` is the expected number of pairs."""
+        is_exact = np.isinf(self._times)
+        times = np.where(is_exact, 1, self._times)
+        horizon /= max(1 - horizon / self._items, 0.5)
+        return np.sqrt(self._variances) * boundary(times, horizon, alpha) / times * ~is_exact

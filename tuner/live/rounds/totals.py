@@ -5,25 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from tuner.core.arrays import Floats
 from tuner.errors import InputError
-from tuner.live.decider import Call
-from tuner.live.rounds import plausibility
-from tuner.live.rounds.base import Played, RoundsDecider
-from tuner.live.rounds.intervals import Differences
-from tuner.live.rounds.told import read_told
+from tuner.live.decider import Call, Decider
+from tuner.live.rounds.base import Played
+from tuner.live.rounds.plausibility import split_doubts
+from tuner.live.rounds.served import ServedDecider, has_rounds
+from tuner.live.rounds.summary import SummaryDecider
+from tuner.live.rounds.told import Told, read_told
 from tuner.live.rounds.totals_log import TotalsLog
 from tuner.live.setup import Setup
-from tuner.problems.direction import oriented
 from tuner.sampling.rounds.feed import COUNT, MEAN
-from tuner.sampling.rounds.replay import Replay, replay_totals
+from tuner.sampling.rounds.replay import Replay
 from tuner.sampling.tuned import Tuned
 
+_TELLING = 100  # samples in a round
 
-class TotalsDecider(RoundsDecider):
+
+class TotalsDecider(SummaryDecider):
     """A round counts only if it has every survivor, as all did in the simulations."""
 
-    how_to_go_on = "Split the next one as peek() says under `share`, and then call tell_round."
+    how_to_go_on = "Its log has rounds, so split the next as peek() says, and call tell_round."
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
         options = {"control", *setup.columns} - {"item"}
@@ -58,15 +59,34 @@ class TotalsDecider(RoundsDecider):
             raise InputError(
                 f"This {name} lacks {', '.join(lacking[:10])}. It needs every arm in `share`."
             )
+        if label is None and self.log.labels:
+            self._refuse_a_retry(told)
         self.log.add(told, label)
 
     def next_calls(self, jobs: int) -> list[Call]:
         raise self.wrong_call()
 
+    def for_pulls(self, is_asked: bool) -> Decider:
+        if self.log.labels:
+            return self
+        found = has_rounds(self.setup)
+        is_served = found is False or (found is None and is_asked)
+        return ServedDecider(self.tuned, self.setup) if is_served else self
+
+    def _refuse_a_retry(self, told: Mapping[int, Told]) -> None:
+        """Small rounds of whole numbers may well repeat by chance."""
+        totals = np.array([(x.count, x.mean, x.variance) for x in told.values()])
+        sums = totals[:, COUNT] * totals[:, MEAN]
+        is_telling = totals[:, COUNT].sum() >= _TELLING or not np.allclose(sums, sums.round())
+        if is_telling and np.allclose(totals, self.log.totals[-1, [*told]], 1e-9, 0):
+            name = self.rounds.name
+            raise InputError(
+                f"These are the very totals of {name} {self.log.labels[-1]}, as from a retry, so "
+                f"they were not added. If they are of a new {name}, name it with round=."
+            )
+
     def _replay(self) -> Replay:
-        tuned, seen = self.tuned, self.log.totals[self._kept]
-        seen[:, :, MEAN] = oriented(seen[:, :, MEAN], tuned.direction)
-        return replay_totals(tuned.configuration, self.terms, tuned.max_samples, seen, self.control)
+        return self.replay(self.log.totals[self._kept])
 
     def _advance(self, stop: int) -> None:
         """An arm that a round lacks may have been dropped by then, which only a replay tells."""
@@ -93,39 +113,22 @@ class TotalsDecider(RoundsDecider):
     def _summary(self) -> Played:
         log, run = self.log, self._run
         kept = self._kept[: run.rounds]
-        is_alive = np.arange(run.rounds)[:, None] < np.where(run.dropped_in, run.dropped_in, np.inf)
-        counts, means, variances = log.totals[kept].transpose(2, 0, 1) * is_alive
-        freedom = np.maximum(counts - 1, 0)
-        noise = float((freedom * variances).sum() / max(freedom.sum(), 1))
+        labels = [log.labels[r] for r in kept]
+        played = self.summary(run, log.totals[kept], [r + 1 for r in kept], labels)
         is_over, is_partial = run.status != "continue", self._ends_early()
         looked_at = (kept[-1] + 1 if kept else 0) if is_over else len(log.labels) - is_partial
-        doubts: dict[str, str] = {}
-        if kept:
-            doubts.update(plausibility.traffic_doubts(self.tuned, counts))
-            doubts.update(plausibility.reward_doubts(self.tuned, counts, means, noise))
+        played.next_number, played.measure = looked_at + 1, log.measure
+        played.notes += [
+            *log.notes,
+            *self._left_out(kept, looked_at, is_partial and not is_over),
+            *self._unused(kept, played.counts == 0, looked_at if is_over else len(log.labels)),
+        ]
+        self.check_the_answer(played)
         if kept and not self.setup.uneven_split:
-            doubts.update(
-                plausibility.split_doubts(counts, self.arms, lambda r, a: log.place(kept[r], a))
+            played.doubts.update(
+                split_doubts(played.counts, self.arms, lambda r, arm: log.place(kept[r], arm))
             )
-        return Played(
-            run,
-            counts,
-            means,
-            _differences(counts, means, variances, self.reference(run)),
-            2 * noise,
-            bool(np.all(abs(freedom * variances - counts * means * (1 - means)) <= 1e-6 * counts)),
-            [r + 1 for r in kept],
-            [log.labels[r] for r in kept],
-            looked_at + 1,
-            {} if is_over else dict.fromkeys(run.survivors, run.wanted),
-            doubts,
-            [
-                *log.notes,
-                *self._left_out(kept, looked_at, is_partial and not is_over),
-                *self._unused(kept, ~is_alive, looked_at if is_over else len(log.labels)),
-            ],
-            log.measure,
-        )
+        return played
 
     def _left_out(self, kept: list[int], stop: int, is_partial: bool) -> Iterator[str]:
         log, name = self.log, self.rounds.name
@@ -159,15 +162,6 @@ class TotalsDecider(RoundsDecider):
             )
         if end < len(log.labels):
             yield f"{log.place(end)}: the rule had stopped by then, so no later {name} is used."
-
-
-def _differences(counts: Floats, means: Floats, variances: Floats, reference: int) -> Differences:
-    """As the rule counts them: the harmonic mean of two arms' counts, in each round."""
-    other = counts[:, [reference]]
-    pairs = 2 * counts * other / np.maximum(counts + other, 1)
-    difference, errors = means - means[:, [reference]], variances / np.maximum(counts, 1)
-    within = (pairs - 1) * pairs * (errors + errors[:, [reference]])
-    return Differences(pairs, pairs * difference, pairs * difference**2 + within)
 
 
 def _and_more(count: int) -> str:

@@ -27,7 +27,7 @@ from tuner.core.standings import (
 )
 from tuner.core.streams import Key, word
 from tuner.problems.shared_items import SharedItems
-from tuner.problems.terms import Terms
+from tuner.problems.terms import Rounds, Terms
 from tuner.problems.totals import Totals
 from tuner.sampling.rounds.feed import FEED_TYPE, Feed, play_round
 from tuner.sampling.rounds.instances import RECIPE_TYPE, Recipe, draw_arms, prepared
@@ -77,11 +77,19 @@ def standings_for(
         math.ceil(traffic * (n or 0)) for n in (terms.rounds.total, terms.rounds.per_arm)
     )
     run["multiple_of"], run["tolerance"] = terms.rounds.multiple_of, terms.tolerance
+    run["min_rounds"] = first_decision(configuration, terms.rounds)
+    run["swings"] = terms.rounds.swings and items == math.inf
+    run["keep_control"] = terms.rounds.keep_control
     run["head_start"], run["budget"] = (
         configuration.parameters["head_start"],
         configuration.budget or math.inf,
     )
     return standings
+
+
+def first_decision(configuration: Configuration, rounds: Rounds) -> int:
+    """A rule that is told to play fewer `rounds` than `min_rounds` does so."""
+    return int(min(rounds.min_rounds, configuration.parameters.get("rounds", math.inf)))
 
 
 def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats]:
@@ -136,8 +144,11 @@ def race(step: Step, s: Standings, parameters: Floats, scratch: Floats, feed: Fe
         run["spent"] += spent
         run["each"] += spent / survivors(s)
         rank(s)
-        if run["rounds"] % run["multiple_of"] == 0:
+        if run["rounds"] >= run["min_rounds"] and run["rounds"] % run["multiple_of"] == 0:
+            before = survivors(s)
             step(s, parameters, scratch)
+            if run["keep_control"] and run["control"] != NOBODY and before > survivors(s) == 2:
+                step(s, parameters, scratch)  # only now may the control go
     run["status"] = ANSWERED
     return 0
 

@@ -40,7 +40,11 @@ class InRounds(Setting):
         "− 1)(v/a + w/b). A pair has N of them so far, d is their mean, their sum of squares is "
         "about d, and se² = s²/N, times 1 − N/(all items) on shared items. Survivors are ranked "
         "by d against the last leader, with ties to the lowest number, and the leader is the "
-        "k-th. Arms are dropped only after a multiple of `multiple_of` rounds. The rule answers "
+        "k-th. Arms are dropped only after a multiple of `multiple_of` rounds, from "
+        "`min_rounds` on. With `swings`, after r > 1 rounds of totals, let F = Σh(x − d)²/(r − 1), "
+        "divided by (sum of squares)/(N − 1); if F > 1 + 1.5·√(2/(r − 1)), the pair's variance is "
+        "multiplied by F·(1 + 4/(r − 1)). With `keep_control`, the control is not dropped while "
+        "over two arms are left, and the step is taken again once two are. The rule answers "
         "when k are left, or no items. A variance whose divisor is not above 0 is ∞. A round with "
         "a size for each arm is cut short where the budget, the items, a phase or n₀ ends."
     )
@@ -79,7 +83,8 @@ class InRounds(Setting):
             source, each = driver.source_of(scenario), terms.rounds.per_arm or 0
             size = source.traffic * (terms.rounds.total or each * source.arms)
             longest = max(longest, min(scenario.max_samples // size, source.items / (each or 1)))
-        ranges: dict[str, Any] = {"rounds": {"low": 1, "high": math.ceil(longest), "log": True}}
+        low, high = terms.rounds.min_rounds, math.ceil(max(longest, 2 * terms.rounds.min_rounds))
+        ranges: dict[str, Any] = {"rounds": {"low": low, "high": high, "log": True}}
         if terms.control:
             ranges["head_start"] = {"low": 0.2, "high": 0.9}
         return {"even_split": ranges}
@@ -128,6 +133,7 @@ class InRounds(Setting):
         }
 
     def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
+        weakest_first = [scenario.as_planned or scenario for scenario in weakest_first]
         weakest, common = weakest_first[0], axes(self, weakest_first)
         if isinstance(source := driver.source_of(weakest), Totals):
             return common | axes_of_totals(self, weakest)

@@ -27,6 +27,7 @@ class StoredSpace:
     folders: list[str]
     # By algorithm, the defaults that the study began with, where today's differ.
     defaults: dict[str, dict[str, Value]] = dataclasses.field(default_factory=dict)
+    rounds: dict[str, Any] = dataclasses.field(default_factory=dict)  # the same, of `rounds`
 
 
 def store(space: Space, study: Path) -> StoredSpace:
@@ -59,7 +60,9 @@ def restore(
     for folder in stored.folders or ["."]:
         path = (study / folder).resolve() / stored.name
         try:
-            space = read_space(document, path, read_code if allow_code else refuse_code, True)
+            space = read_space(
+                document, path, read_code if allow_code else refuse_code, True, stored.rounds
+            )
         except InputError as error:
             failures.append(error)
             continue
