@@ -11,7 +11,7 @@ from tuner.sampling.sequential.replay import replay
 from tuner.sampling.tuned import Tuned
 from tuner.sampling.vectors import Case, Family, Run, on_lattice, telling_cases
 
-_ARMS = (2, 3, 5, 10)
+_ARMS = (2, 3, 7, 15)
 # For each arm: so many pulls, or so many times those that even the clearest case takes.
 _PULLS = [(2, 1.25), (10, 2), (30, 4), (100, 12)]
 _MOST_PULLS = 200_000  # of a fast rule
