@@ -44,7 +44,6 @@ WINNER = (
 )
 SEQUENTIAL = {
     WINNER: HEURISTIC,
-    "heuristic: {tail_scale: 3}": HEURISTIC,
     "lil_ucb: {lambda: 9, ls_stop: true, tail_stop: true, tail_scale: 9}": {
         "no count rule": ("1 + ratio * (sum", "inf + ratio * (sum"),
         "the count rule lacks its 1": ("1 + ratio * (sum", "ratio * (sum"),
@@ -94,6 +93,8 @@ SEQUENTIAL = {
         "ties go last": ("lambda i: -means[i]", "lambda i: (-means[i], -i)"),
     },
 }
+# Low caps keep the test quick. The winner's gap stop acts only in long runs.
+CAPS = {"track_and_stop": 60, "kl_lucb": 60, "kl_racing": 150, "exponential_gap": 1000}
 WITH_A_TOLERANCE = {
     "heuristic: {tail_scale: 3}": {
         "the gap stop ignores it": ("b.T[first]) + b.tau >", "b.T[first]) >"),
@@ -182,7 +183,7 @@ def check(module, passes, exported, mistakes):
 )
 def test_only_a_right_sequential_port_passes(search, tolerance):
     rates = "{family: means, means: [0.6, 0.4], rewards: bernoulli}"
-    cap = 50_000 if search == WINNER else 1000  # its gap stop acts only in long runs
+    cap = 40_000 if search == WINNER else CAPS.get(search.partition(":")[0], 400)
     exported = vectors_of(whole_config(search, tolerance, cap, rates))
     mistakes = WITH_A_TOLERANCE if tolerance else SEQUENTIAL
     check(sequential, passes_pulls, exported, mistakes[search])

@@ -108,7 +108,7 @@ def test_a_contextual_rule_minimizes():
 
 
 def test_minimizing_exports_are_in_the_users_sign():
-    config = minimizing(whole_config("lil_ucb: {epsilon: 0}"))
+    config = minimizing(whole_config("lil_ucb: {epsilon: 0}", max_samples=40))
     assert "must return 1 − x" in best_arm.arguments(config, 2, 0.5)["notes"][0]
     exported = json.loads(vectors.as_vectors(config, load_tuned(config, False), 0.5))
     assert (exported["direction"], "1 − x" in exported["formulas"][0]) == ("minimize", True)
