@@ -1,6 +1,5 @@
 """The options that several commands share."""
 
-import csv
 import functools
 import inspect
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from tuner.errors import InputError
+from tuner.shell import split_list
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
@@ -84,16 +84,12 @@ def with_columns(command: Callable[..., None]) -> Callable[..., None]:
     return parsing
 
 
-def cells(text: str) -> list[str]:
-    return next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
-
-
 def _names(text: str | None) -> list[str] | None:
-    return [cell.strip() for cell in cells(text)] if text else None
+    return [cell.strip() for cell in split_list(text)] if text else None
 
 
 def _ratings(counts: str | None) -> dict[str, float] | None:
-    pairs = [cell.rpartition("=") for cell in cells(counts or "")]
+    pairs = [cell.rpartition("=") for cell in split_list(counts or "")]
     if not all(name for name, _, _ in pairs):
         raise typer.TyperException("Write --counts like bad=1,good=2.")
     return {name.strip(): number("--counts", value) for name, _, value in pairs} or None
