@@ -16,7 +16,7 @@ _TRIALS, _RUNS_ON_THE_TRUTH = 25, 400
 
 
 def true_accuracy() -> Rows:
-    """Made-up pilots of 10 arms at 1% ± 0.1%, tuned as `tune init` writes their space."""
+    """Made-up pilots of 10 arms at 1% ± 0.1%, tuned as `--one-at-a-time --no-guard` does."""
     warnings.simplefilter("ignore", tuner.InputWarning)  # each is too small, on purpose
     rng, outcomes = np.random.default_rng(0), []
     for number in range(_PILOTS):
@@ -41,7 +41,7 @@ def _on_the_truth(rates: np.ndarray, clicks: np.ndarray) -> tuple[float, float] 
         pd.DataFrame({"arm": range(_ARMS), "clicks": clicks, "views": _VIEWS}).to_csv(
             pilot, index=False
         )
-        tuner.init(pilot, output=space, tolerance=_TOLERANCE)
+        tuner.init(pilot, output=space, tolerance=_TOLERANCE, guard=False, one_at_a_time=True)
         best = tuner.tune(space, out=Path(folder, "study"), trials=_TRIALS).best
     if best is None:
         return None

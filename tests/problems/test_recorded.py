@@ -141,16 +141,15 @@ def test_bad_data_is_refused_with_its_cause(content, keys, message):
     ],
 )
 def test_names_that_look_alike_stay_apart_with_a_warning(twin):
-    with pytest.warns(InputWarning, match="line 4, column variant: .* in line 2"):
+    with pytest.warns(InputWarning, match="line 4, column variant: .* different from 'café noir'"):
         found = means(f"variant,score\ncafé noir,1\ntea,2\n{twin},3\n", LOG)
     assert sorted(found) == [1, 2, 3]
 
 
 def test_one_row_without_a_name_is_an_arm_unless_it_is_a_sum():
     rows = "variant,clicks,views\nA,1,4\nB,2,4\n"
-    with pytest.warns(InputWarning, match="line 4, column variant: is empty"):
-        assert means(rows + " ,3,4\n", RATES) == [0.25, 0.5, 0.75]
-    with pytest.warns(InputWarning), pytest.raises(InputError, match="looks like a sum"):
+    assert means(rows + " ,3,4\n", RATES) == [0.25, 0.5, 0.75]
+    with pytest.raises(InputError, match="looks like a sum"):
         means(rows + ",3,8\n", RATES)
     with pytest.raises(InputError, match="line 4, column variant: is empty"):
         means(rows + ",3,4\n,1,4\n", RATES)

@@ -1,4 +1,5 @@
 import datetime
+import re
 from pathlib import Path
 
 import numpy as np
@@ -42,21 +43,18 @@ def test_a_test_from_nothing_is_the_bundled_one():
 def test_prompts_from_nothing_are_the_bundled_ones():
     space, bundled = space_for(arms=30, items=500), load_space("prompts.yaml")
     assert space.scenarios[0].distribution.key == bundled.scenarios[0].distribution.key
-    assert (space.guard, list(space.entries)) == (False, list(bundled.entries))
+    assert (space.guard, list(space.entries)) == (True, list(bundled.entries))
 
 
-@pytest.mark.filterwarnings("ignore:This test would take very long")
 @pytest.mark.parametrize(("traffic", "days"), [(120_000, 3.05), (6000, 61), (600, 610)])
-def test_the_ranges_and_the_cap_follow_the_length_of_a_test(traffic, days):
+def test_the_cap_follows_the_length_of_a_test(traffic, days):
     """`days` is Bechhofer's fixed design."""
     space = space_for(**TEST | {"per_round": traffic}, tolerance=0.002)
-    assert round(days) in space.entries["even_split"].searched["rounds"]
     assert space.scenarios[0].max_samples > 8 * days * traffic
 
 
 def test_an_endless_test_gets_a_tolerance_that_ends_it():
-    with pytest.warns(tuner.InputWarning, match=r"about 1,100 days.*--tolerance 0.0022"):
-        tuner.init(**TEST, tolerance=0.0005)
+    assert re.search(r"about 1,100 days.*--tolerance 0.0022", tuner.init(**TEST, tolerance=0.0005))
     assert "roughly 60 days" in tuner.init(**TEST, tolerance=0.00219)
 
 
@@ -99,19 +97,23 @@ def test_a_table_of_scores_sets_the_ranges():
     assert space.entries["successive_rejects"].searched["budget"].high == 8 * 150
 
 
-def test_init_points_to_the_option_that_a_table_calls_for(tune):
+def test_a_pilot_gets_a_guarded_rule_in_the_rounds_that_it_shows(tune):
     rows = (f"{arm},{k},{(k + len(arm)) % 2}" for arm in ("x", "yy") for k in range(20))
     Path("long.csv").write_text("\n".join(["prompt,problem,score", *rows]))
-    Path("bare.csv").write_text("A,B\n" + "1,0\n0,0\n1,1\n" * 5)
-    for path, option in [
-        (DAILY, "--round date"),
-        (SCORES, "--item item"),
-        ("long.csv", "--item problem"),
-        ("bare.csv", "--item -"),
+    Path("totals.csv").write_text("arm,users,orders\na,1000,100\nb,1000,150\n")
+    for path, rounds in [
+        (DAILY, "name: day}"),
+        (SCORES, "{per_arm: 10}"),
+        ("long.csv", "{per_arm: 2}"),
+        ("totals.csv", "name: round}"),
     ]:
-        assert option in " ".join(tune("init", "--from", path, "--output", "-").err.split())
-        followed = tune("init", "--from", path, "--output", "-", *option.split())
-        assert ("\nrounds: " in followed.out, followed.err) == (True, "")
+        run = tune("init", "--from", path, "--output", "-")
+        assert (rounds in run.out, "\nguard: true" in run.out, run.err) == (True, True, "")
+        assert float(re.search(r"\ntolerance: (\S+)", run.out)[1]) > 0
+        assert "\nguard:" not in tune("init", "--from", path, "--output", "-", "--no-guard").out
+    for path in (DAILY, "totals.csv"):
+        text = tune("init", "--from", path, "--output", "-", "--one-at-a-time").out
+        assert ("\nrounds:" in text, "\nguard: true" in text) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -124,12 +126,14 @@ def test_init_points_to_the_option_that_a_table_calls_for(tune):
         (TEST | {"top": 2, "control": "A"}, "cannot go with --control"),
         ({"arms": 4}, "needs --arms, --rate and --per-round"),
         ({"arms": 2000, "items": 20_000}, "Lower --arms or --items"),
-        ({"data": DAILY, "control": "A"}, "add --round date"),
+        ({"data": DAILY, "control": "A", "one_at_a_time": True}, "is for rules in rounds"),
+        ({"data": DAILY, "tolerance": 0.1}, "For a lift of 10%"),
+        ({"data": DAILY, "minimize": True, "maximize": True}, "either"),
         ({"data": DAILY, "round": "date", "control": "E"}, "--control 'E' is not one of"),
         ({"data": SCORES, "item": "item", "arms": 13}, "more than the 12 candidates"),
-        ({"data": SCORES, "item": "item", "round": "item"}, "--round does not go with --item"),
+        ({"data": SCORES, "item": "item", "round": "item"}, "--round does not go with scores"),
     ],
 )
-def test_wishes_that_do_not_fit_are_refused(options, message):
+def test_options_that_do_not_fit_are_refused(options, message):
     with pytest.raises(tuner.InputError, match=message):
         tuner.init(**options)

@@ -50,7 +50,7 @@ def test_unclear_columns_can_be_named():
 def test_click_rates_near_one_percent_get_their_noise_and_a_warmup(tune):
     Path("ab.csv").write_text("variant,clicks,views\na,90,10000\nb,110,10000\n")
     Path("spaces").mkdir()
-    run = tune("init", "--from", "ab.csv", "--output", "spaces/ab.yaml")
+    run = tune("init", "--from", "ab.csv", "--output", "spaces/ab.yaml", "--one-at-a-time")
     assert "a reward's noise is 0.1" in run.words
     space = load_space("spaces/ab.yaml")
     untuned = space.entries["untuned top_two"].fixed

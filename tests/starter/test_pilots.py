@@ -52,13 +52,13 @@ def test_one_experiment_in_every_shape_gives_the_same_means(rewards):
     assume(any(len(set(x)) > 1 for x in rewards))
     arms = dict(zip("ABCD", rewards, strict=False))
     for lines, options in every_shape(arms):
-        means = space_for(lines, **options).scenarios[0].distribution.population.means
+        means = space_for(lines, **options).scenarios[0].origin.population.means
         assert sorted(means) == pytest.approx(sorted(map(statistics.mean, rewards))), lines
 
 
 def test_a_summary_keeps_its_counts_and_variances():
     space = space_for(["arm,n,mean,sd", "a,40000,7,2", "b,10000,8,4"], minimize=True)
-    source = space.scenarios[0].distribution
+    source = space.scenarios[0].origin
     assert source.population.means.tolist() == [1 - 8, 1 - 7]
     assert source.population.precisions == pytest.approx([10000 / 16, 40000 / 4], rel=1e-3)
     assert source.noise == pytest.approx(4, rel=1e-3)
@@ -81,13 +81,13 @@ def test_init_shows_the_table_the_tolerance_and_the_choice_of_promise(tune):
     Path("p.csv").write_text("arm,users,orders,note\na,1000,100,x\nb,1000,150,y\n")
     run = tune("init", "--from", "p.csv", "--tolerance", 0.05)
     assert "arm count mean noise b 1,000 0.15 0.357 a 1,000 0.1 0.3" in run.words
-    for words in ("unused: note", "0.05 (40% of the mean)", "on average", "add --guard"):
+    for words in ("unused: note", "0.05 (40% of the mean)", "whatever the means", "--no-guard"):
         assert words in run.words
-    assert "any pick is correct" in run.err
-    assert "Try --tolerance 0.01" in run.err
-    for pilot in (["--from", "p.csv"], []):
-        guarded = tune("init", *pilot, "--guard", "--output", "-")
-        assert ("\nguard: true" in guarded.out, guarded.err) == (True, "")
+    unguarded = tune("init", "--from", "p.csv", "--tolerance", 0.05, "--no-guard", "--output", "-")
+    assert unguarded.status == 2
+    assert "any pick is correct" in unguarded.err
+    assert "Try --tolerance 0.01" in unguarded.err
+    assert "\nguard: true" in tune("init", "--output", "-").out
 
 
 def test_a_name_cannot_break_out_of_a_comment():
@@ -100,8 +100,11 @@ def test_the_fastest_arm_of_a_latency_pilot_wins(tune):
     times = {"slow": 300, "fast": 200}
     rows = [f"{arm},{ms + 15 * k}" for k in range(-4, 5) for arm, ms in times.items()]
     Path("p.csv").write_text("\n".join(["variant,latency_ms", *rows]))
-    assert "add --minimize" in tune("init", "--from", "p.csv", "--output", "-").err
-    run = tune("init", "--from", "p.csv", "--minimize", "--tolerance", 20)
+    asked = tune("init", "--from", "p.csv", "--output", "-")
+    assert (asked.status, "--minimize\n" in asked.err, "--maximize" in asked.err) == (2, True, True)
+    assert "larger is better" in tune("init", "--from", "p.csv", "--maximize", "--output", "-").out
+    quick = ["--one-at-a-time", "--no-guard", "--tolerance", 20]
+    run = tune("init", "--from", "p.csv", "--minimize", *quick)
     assert ("fast 9 200 41.1 slow 9 300 41.1" in run.words, run.err) == (True, "")
     Path("space.yaml").write_text(Path("space.yaml").read_text().replace("20000}", "1000}"))
     assert tune("--space", "space.yaml", "--trials", 8, "--out", "study").status == 0

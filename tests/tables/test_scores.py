@@ -6,7 +6,10 @@ import pandas as pd
 import pytest
 
 from tuner import InputError, init
-from tuner.tables.scores import ScoreColumns, read_scores
+from tuner.tables import formats
+from tuner.tables.reading import columns_in
+from tuner.tables.scores import apply_scores, complete_scores
+from tuner.tables.suggesting.scores import suggest_scores
 
 LONG = {"arm": "model", "item": "item", "reward": "score"}
 _RNG = np.random.default_rng(0)
@@ -18,7 +21,8 @@ TEXTS = {"question": [f'Why, "{k}"?' for k in range(12)], "level": ["average"] +
 
 def read(text, **keys):
     Path("t.csv").write_text(text.replace(" / ", "\n"), encoding="utf-8")
-    return read_scores(Path("t.csv"), ScoreColumns(**keys))
+    table = formats.read("t.csv", columns_in(keys))
+    return complete_scores(apply_scores(table, *suggest_scores(table, {"item": "-"} | keys)))
 
 
 def is_the_table(found):
@@ -50,7 +54,7 @@ def test_every_layout_gives_the_same_array(text, keys):
     [
         (WIDE.assign(Mean=WIDE.mean(axis=1)).to_csv(), "'Mean', as it sums up"),
         (WIDE.assign(ka=WIDE.mean(axis=1).round(2)).to_csv(), "candidate 'ka': it sums up"),
-        (WIDE.to_csv() + "Accuracy,50%,40%,30%,50%", "'Accuracy' (line 14)"),
+        (WIDE.to_csv() + "Accuracy,50%,40%,30%,50%", "'Accuracy', as no arm's own (from line 14)"),
         (WIDE.to_csv() + "Summa," + ",".join(map(str, WIDE.sum())), "item 'Summa': it sums up"),
         (WIDE.assign(answer=WIDE.b).to_csv(), "'answer', as it describes the items"),
         (WIDE.assign(x=range(50, 170, 10)).to_csv(), "'x', as it is on another scale"),

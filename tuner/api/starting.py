@@ -1,28 +1,36 @@
 """From pilot data to a space file."""
 
+import contextlib
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 from tuner.errors import InputError
-from tuner.files import write_text
+from tuner.files import write_bytes, write_text
+from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
+from tuner.shell import command
 from tuner.starter import ab_test, shared_items, single_pulls
-from tuner.starter.pointers import to_rounds
-from tuner.starter.wishes import Wishes
-from tuner.tables.columns import as_options
-from tuner.tables.reading import ColumnOptions, given_columns
-from tuner.tables.scores import ScoreColumns
-from tuner.tables.understanding import understand
-
-_IN_ROUNDS = ("control", "top", "arms", "rate", "per_round", "items")
+from tuner.starter.options import InitOptions
+from tuner.tables.applying import apply
+from tuner.tables.formats import TableSource, as_parquet, path_of, read, with_rows
+from tuner.tables.observations import Observations
+from tuner.tables.pilot_rounds import PilotRounds
+from tuner.tables.reading import ColumnOptions, columns_in, given_columns
+from tuner.tables.suggesting.question import Question
+from tuner.tables.suggesting.samples import suggest
+from tuner.tables.suggesting.scores import item_column
+from tuner.tables.table import Table
 
 
 def init(
-    data: str | Path | None = None,
+    data: "TableSource | None" = None,
     *,
     output: str | Path | None = None,
     tolerance: float | None = None,
     minimize: bool = False,
-    guard: bool | None = None,
+    guard: bool | None = True,
+    one_at_a_time: bool = False,
     missing: str | None = None,
     control: str | None = None,
     top: int | None = None,
@@ -32,59 +40,75 @@ def init(
     items: int | None = None,
     **columns: Unpack[ColumnOptions],
 ) -> str:
-    """A commented space file for the pilot `data` in a CSV file, or else one to start from.
+    """A commented space file for the pilot `data`, or else one to start from.
 
-    Columns that are not named are recognised. `output` is a new file to write it to.
+    `output` is a new file to write it to. A frame is saved beside it, for the space to name.
+    Columns that are not named are recognised. The rule runs in rounds, unless `one_at_a_time`.
 
-    For an A/B/n test by the day, name the column of days as `round`, or give `arms`, `rate` and
-    `per_round`; `guard` is then on unless it is False. For candidates on shared items, name their
-    column as `item` ("-" if there is none), or give `arms` and `items`.
+    Without a pilot, give `arms`, `rate` and `per_round` for an A/B/n test by the day, or `arms`
+    and `items` for candidates on shared items.
     """
     given = given_columns({**columns, "missing": missing})
     if output is not None and Path(output).is_file():
         raise InputError(f"{output} exists already. Delete it, or choose another with --output.")
-    wishes = Wishes.of(
-        **{"tolerance": tolerance, "minimize": minimize or None, "guard": guard, "top": top},
-        **{"control": control, "arms": arms, "rate": rate, "per_round": per_round, "items": items},
+    options = InitOptions.of(
+        **{"minimize": minimize, "maximize": given.pop("maximize", None), "guard": guard},
+        **{"tolerance": tolerance, "one_at_a_time": one_at_a_time, "control": control, "top": top},
+        **{"arms": arms, "rate": rate, "per_round": per_round, "items": items},
     )
-    if data is None:
-        text = _from_nothing(given, wishes)
-    else:
-        options = as_options({"from": data, "output": output} | wishes.model_dump())
-        folder = Path() if output is None else Path(output).parent
-        text = _from_file(Path(data), given, wishes, folder, ["tune", "init", *options])
+    folder = Path() if output is None else Path(output).parent
+    try:
+        text = (
+            _from_nothing(given, options) if data is None else _from(data, given, options, folder)
+        )
+    except Question as question:
+        if path := path_of(data):
+            said = given | options.model_dump(exclude_defaults=True)
+            question.command = command("init", **{"from": path, "output": output}, **said)
+        raise
     if output is not None:
         write_text(Path(output), text)
     return text
 
 
-def _from_nothing(given: dict[str, Any], wishes: Wishes) -> str:
-    is_in_rounds = any(getattr(wishes, key) for key in _IN_ROUNDS)
-    if given or (wishes.tolerance and not is_in_rounds):
-        what = "Columns" if is_in_rounds else "Columns and a tolerance"
+def _from_nothing(given: dict[str, Any], options: InitOptions) -> str:
+    if given or (options.tolerance and not options.needs_rounds):
+        what = "Columns" if options.needs_rounds else "Columns and a tolerance"
         raise InputError(f"{what} describe pilot data. Name its file with --from.")
-    kind = shared_items if wishes.items else ab_test if is_in_rounds else single_pulls
-    text: str = kind.from_nothing(wishes)
+    kind = shared_items if options.items else ab_test if options.needs_rounds else single_pulls
+    text: str = kind.from_nothing(options)
     return text
 
 
-def _from_file(
-    path: Path, given: dict[str, Any], wishes: Wishes, folder: Path, command: list[str]
-) -> str:
-    if "item" in given:
-        for option in as_options(
-            {k: given[k] for k in given if k not in ScoreColumns.model_fields}
-        ):
-            raise InputError(f"{option} does not go with --item, whose cells are single scores.")
-        if given["item"] == "-":
-            del given["item"]
-        return shared_items.from_table(path, given, wishes, folder, command)
-    if "missing" in given:
-        raise InputError("--missing is for scores by item. Name their column with --item.")
-    pilot = understand(path, given, command)
-    if "round" in given or wishes.per_round:
-        return ab_test.from_pilot(pilot, wishes, folder, has_rounds="round" in given)
-    if any(getattr(wishes, key) for key in _IN_ROUNDS):
-        advice = to_rounds(pilot) or "Add --round COLUMN, --per-round N or --item COLUMN."
-        wishes.refuse(_IN_ROUNDS, f"is for experiments in rounds. {advice}")
-    return single_pulls.from_pilot(pilot, wishes, folder)
+def _from(data: TableSource, given: dict[str, Any], options: InitOptions, folder: Path) -> str:
+    table = with_rows(read(data, columns_in(given), given.get("sheet")))
+    if path := path_of(data):
+        name = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+        return _from_table(table, given, options, name)
+    content, name = as_parquet(table)
+    text = _from_table(table, given, options, name)
+    write_bytes(folder / name, content)
+    return text
+
+
+def _from_table(table: Table, given: dict[str, Any], options: InitOptions, path: str) -> str:
+    if options.one_at_a_time and "item" in given:
+        raise InputError("Shared items are met in rounds. Remove --item, or --one-at-a-time.")
+    if not options.one_at_a_time and (item := given.get("item") or item_column(table, given)):
+        return shared_items.from_table(table, given | {"item": item}, options, path)
+    reading, notes = suggest(table, given)
+    options.ask_of_direction(reading)
+    found = apply(table, reading)
+    found = replace(found, notes=found.notes + notes)
+    is_large = not reading.group and len(found.arms.names) > MOST_ARMS_IN_ROUNDS
+    if options.one_at_a_time or (is_large and not options.needs_rounds):
+        return single_pulls.from_pilot(found, options, path)
+    has_rounds = bool(reading.round) and ("round" in given or _shows_traffic(found))
+    return ab_test.from_pilot(found, options, path, has_rounds)
+
+
+def _shows_traffic(found: Observations) -> bool:
+    """Whether its arms meet in its rounds."""
+    with contextlib.suppress(InputError):
+        return bool(PilotRounds.of(found).sizes.mean() >= 2 * len(found.arms.names))
+    return False

@@ -14,17 +14,18 @@ from tuner.cli.output import print_json, say, write_out
 
 @options.with_columns
 def init(
-    data: Annotated[str | None, option("CSV", "Pilot data to tune for.", "--from")] = None,
+    data: Annotated[
+        str | None, option("FILE", "A pilot: CSV, Excel, Parquet or JSON Lines.", "--from")
+    ] = None,
     output: Annotated[str, option("FILE", "A new file, or - for standard output.")] = "space.yaml",
     tolerance: Annotated[float | None, option("X", "How near the best is good enough.")] = None,
     minimize: Annotated[bool, typer.Option("--minimize", help="Smaller is better.")] = False,
     guard: Annotated[
-        bool | None,
-        typer.Option(
-            "--guard/--no-guard",
-            help="Be right whatever the means, not only on average. On for an A/B/n test.",
-        ),
-    ] = None,
+        bool, typer.Option(help="Be right whatever the means, and not only on average.")
+    ] = True,
+    one_at_a_time: Annotated[
+        bool, typer.Option("--one-at-a-time", help="A rule that chooses each pull.")
+    ] = False,
     missing: Annotated[str | None, option("drop_items", "Leave out items with gaps.")] = None,
     control: Annotated[str | None, option("NAME", "The incumbent arm.")] = None,
     top: Annotated[int | None, option("K", "Choose a shortlist of so many.")] = None,
@@ -46,6 +47,7 @@ def init(
         tolerance=tolerance,
         minimize=minimize,
         guard=guard,
+        one_at_a_time=one_at_a_time,
         missing=missing,
         control=control,
         top=top,

@@ -17,6 +17,7 @@ from tuner.live.sequential import SequentialDecider
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
 from tuner.space.config_file import ConfigSource, load_tuned
+from tuner.tables.formats import TableSource, path_of, read
 from tuner.tables.reading import ColumnOptions, given_columns
 
 _DECIDERS: dict[str, Callable[[Tuned, Setup], Decider]] = {
@@ -44,7 +45,7 @@ class Experiment:
     def __init__(
         self,
         config: ConfigSource,
-        log: str | Path | None = None,
+        log: "TableSource | None" = None,
         arms: Iterable[str] | None = None,
         *,
         seed: int = 0,
@@ -55,21 +56,27 @@ class Experiment:
         uneven_split: bool = False,
         **columns: Unpack[ColumnOptions],
     ) -> None:
-        tuned, path = load_tuned(config, allow_code), None if log is None else Path(log)
+        tuned, given = load_tuned(config, allow_code), given_columns(columns)
+        sheet, maximize = given.pop("sheet", None), given.pop("maximize", False)
+        if maximize and tuned.direction == "minimize":
+            raise InputError("This rule was tuned to minimize, so it has no use for --maximize.")
         seed = whole("seed", seed, 0, 2**63 - 1)
         left_out = [withdrawn] if isinstance(withdrawn, str) else withdrawn
         gone = [] if left_out is None else [str(name).strip() for name in left_out]
         named = listed("arms", arms)
         setup = Setup(
-            path,
+            None if log is None else path_of(log) or read(log),
             [],
             gone,
             seed,
-            given_columns(columns),
+            given,
             None if control is None else str(control).strip(),
             listed("items", items),
-            {str(given).strip(): given for given in named or []},
+            {str(arm).strip(): arm for arm in named or []},
             uneven_split,
+            sheet,
+            tuned.reading,
+            maximize or tuned.direction == "minimize",
         )
         decider = _DECIDERS[tuned.configuration.algorithm.setting]
         self._decider = decider(tuned, setup if named is None else setup.with_arms(named))

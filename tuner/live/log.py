@@ -20,7 +20,7 @@ class Log:
         self.extremes: list[int] = []  # the rows of the least and the largest reward
         self.readings = 0  # how often the file was read anew
         columns = [setup.column("arm"), setup.column("reward"), *features]
-        self.file = LogFile(setup.log, columns, self._take)
+        self.file = LogFile(setup.log, columns, self._take, setup.sheet)
 
     def request(self, arm: int, context: Sequence[float] = ()) -> int:
         """Add a pending pull, and return its row."""

@@ -8,14 +8,17 @@ import os
 import re
 import stat
 import time
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from tuner.errors import InputError
 from tuner.files import locked, refuse_read_only
 from tuner.live import tail
+from tuner.tables.cells import plain, unambiguous
+from tuner.tables.formats import is_blank, is_delimited, read
 from tuner.tables.spreadsheet import as_text
-from tuner.tables.table import Table, read_table, unambiguous
+from tuner.tables.table import Table
 
 Version = tuple[int, int, int]
 
@@ -25,26 +28,37 @@ _UNKNOWN = (-1, -1, -1)
 
 
 class LogFile:
-    """Knows nothing of what its `columns` mean. Without a `path`, nothing is stored.
+    """Knows nothing of what its `columns` mean. Unless the log is a path, nothing is stored.
 
     Whenever someone else has changed the file, `take` gets its table, or None if it has none.
     """
 
     def __init__(
-        self, path: Path | None, columns: Sequence[str], take: Callable[[Table | None], None]
+        self,
+        log: Path | Table | None,
+        columns: Sequence[str],
+        take: Callable[[Table | None], None],
+        sheet: str | None = None,
     ) -> None:
         if len({name.casefold() for name in columns}) < len(columns):
             raise InputError(f"The log's columns need different names: {', '.join(columns[:20])}.")
-        self.path, self._columns, self._take = path, list(columns), take
+        self.path, self._sheet, self._take = log if isinstance(log, Path) else None, sheet, take
+        self._needed = list(columns)
+        self.columns = list(columns)  # those that `append` fills
+        self.why_read_only = "it is not CSV" if self.path and not is_delimited(self.path) else None
         self._version: Version | None = _UNKNOWN
         self._synced_at = -math.inf
-        self._adopt(None)
+        self._adopt(log.having(columns) if isinstance(log, Table) else None)
 
     def refresh(self) -> None:
         """Read the file, if it has changed."""
         if self.path:
             with reading(self.path):
                 self._read(self.path)
+
+    def reread(self) -> None:
+        self._version = _UNKNOWN
+        self.refresh()
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
@@ -62,42 +76,53 @@ class LogFile:
                     self._version = _UNKNOWN
 
     def refuse_read_only(self) -> None:
+        if self.path and self.why_read_only:
+            raise InputError(f"Cannot write {self.path}: {self.why_read_only}. Add rows yourself.")
         if self.path:
             with _explaining("write", self.path):
                 refuse_read_only(self.path)
 
-    def append(self, values: Sequence[str | float | None]) -> None:
-        """Add a row, with a value for each of the columns."""
+    def append(self, values: Sequence[str | float | None]) -> int:
+        """Add a row, with a value for each of the columns, and return its number."""
         if self.path:
-            cells = [""] * self._width
-            for position, value in zip(self._positions, values, strict=True):
-                cells[position] = spelt(value)
+            cells = [""] * (self._layout.width if self._layout else len(self.columns))
+            for column, value in zip(self.columns, values, strict=True):
+                cells[self._position(column)] = spelt(value)
             self._added.append(cells)
+        self._rows += 1
+        return self._rows - 1
 
     def fill(self, row: int, column: str, value: float) -> None:
         """Put a number in an empty cell."""
         if self.path:
-            position = self._positions[self._columns.index(column)]
-            self._filled.append((row, position, spelt(value)))
+            self._filled.append((row, self._position(column), spelt(value)))
 
     def place(self, row: int) -> str:
         """Where the user finds a row."""
-        return f"{self.path}, line {self._lines[row]}" if self.path else f"Row {row + 1} of the log"
+        return f"{self.path}, line {self.lines[row]}" if self.path else f"Row {row + 1} of the log"
+
+    def _position(self, column: str) -> int:
+        if not self._layout:
+            return self.columns.index(column)
+        if plain(column) not in self._positions:
+            raise InputError(f"{self.path} has no column {column!r} to write to.")
+        return self._positions[plain(column)]
 
     def _read(self, path: Path) -> None:
         if (version := _version(path)) != self._version:
             self._version = _UNKNOWN  # so that a failure is met again
-            table = read_table(path, self._columns, as_log=True) if version else None
-            self._adopt(table if table and table.layout else None)
+            has_header = version and not is_blank(path)
+            self._adopt(read(path, self._needed, self._sheet) if has_header else None)
             self._version = version
 
     def _adopt(self, table: Table | None) -> None:
-        layout, width = table.layout if table else None, len(self._columns)
-        self._has_header = layout is not None
+        self._layout = layout = table.layout if table else None
+        self._has_header = table is not None
         self._separator = layout.separator if layout else ","
-        self._width = layout.width if layout else width
-        self._positions = layout.positions if layout else list(range(width))
-        self._lines = list(table.lines) if table else []  # where each row starts, from 1
+        names = map(plain, table.columns if table and layout else [])
+        self._positions = dict(zip(names, layout.positions if layout else [], strict=True))
+        self.lines = array("i", table.lines.tobytes() if table else b"")  # where rows start, from 1
+        self._rows = len(self.lines)
         self._content: list[bytes] | None = None  # by line, once there is something to write
         self._added: list[list[str]] = []
         self._filled: list[tuple[int, int, str]] = []
@@ -106,13 +131,13 @@ class LogFile:
     def _save(self, path: Path) -> None:
         if not self._added and not self._filled:
             return
-        refuse_read_only(path)
+        self.refuse_read_only()
         if _version(path) != self._version:  # an editor takes no lock
             raise tail.changed_meanwhile(path)
         if self._content is None:
             self._content = path.read_bytes().splitlines(keepends=True) if self._version else []
-        content, saved = self._content, len(self._lines)
-        changed = [self._lines[row] - 1 for row, _, _ in self._filled if row < saved]
+        content, saved = self._content, len(self.lines)
+        changed = [self.lines[row] - 1 for row, _, _ in self._filled if row < saved]
         first = min([max(len(content) - 1, 0), *changed])
         old = b"".join(content[first:])
         start = (self._version[2] if self._version else 0) - len(old)
@@ -121,8 +146,8 @@ class LogFile:
             if row >= saved:
                 self._added[row - saved][position] = text
                 continue
-            stop = self._lines[row + 1] - 1 if row + 1 < saved else len(content)
-            lines = slice(self._lines[row] - 1, stop)
+            stop = self.lines[row + 1] - 1 if row + 1 < saved else len(content)
+            lines = slice(self.lines[row] - 1, stop)
             filled = _with_cell(b"".join(content[lines]).decode(), self._separator, position, text)
             content[lines] = filled.encode().splitlines(keepends=True)
         if self._added:
@@ -141,10 +166,10 @@ class LogFile:
         if content and not content[-1].endswith((b"\r", b"\n")):
             content[-1] += end
         if not self._has_header:
-            content += self._as_lines([spelt(name) for name in self._columns], end)
+            content += self._as_lines([spelt(name) for name in self.columns], end)
             self._has_header = True
         for cells in self._added:
-            self._lines.append(len(content) + 1)
+            self.lines.append(len(content) + 1)
             content += self._as_lines(cells, end)
 
     def _as_lines(self, cells: Sequence[str], end: bytes) -> list[bytes]:

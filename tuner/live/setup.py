@@ -12,20 +12,23 @@ from tuner.core.arrays import Integers
 from tuner.errors import InputError, suggest
 from tuner.live.arguments import arm_names, shuffled_arms
 from tuner.shell import flags
-from tuner.tables.spreadsheet import as_text
-from tuner.tables.table import Table
+from tuner.tables.observations import Observations
+from tuner.tables.reading import Reading, columns_in
+from tuner.tables.spreadsheet import from_text
+from tuner.tables.suggesting.question import Question, cost_in
+from tuner.tables.table import Labels, Table
 
 WITHDRAWN = -1  # in place of an arm's number
 
 
 def as_logged(name: str) -> str:
     """A name as it is read back from a log that it was written to."""
-    return str(as_text(name)).replace("\r\n", "\n").replace("\r", "\n")
+    return from_text(name).replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass(frozen=True)
 class Setup:
-    log: Path | None
+    log: Path | Table | None  # a frame's table is only where it starts
     arms: list[str]  # shuffled, and without the withdrawn ones; none if the log is to name them
     withdrawn: list[str]
     seed: int
@@ -34,6 +37,9 @@ class Setup:
     items: Sequence[object] | None = None
     originals: Mapping[str, object] | None = None  # by name, each arm as it was given
     uneven_split: bool = False  # whether the user chose one
+    sheet: str | None = None
+    remembered: Mapping[str, Any] = field(default_factory=dict)  # how the rule's pilot was read
+    knows_direction: bool = False  # whether the user has said which way is better
     names_met: set[str] = field(default_factory=set)  # in the arms or the log; copies share it
 
     def with_arms(self, names: Iterable[object] | None) -> "Setup":
@@ -55,6 +61,23 @@ class Setup:
                     f"{suggest(name, sorted(self.names_met)[:50])}"
                 )
 
+    def with_arms_of(self, logged: Sequence[str]) -> "Setup":
+        if len(logged) < 2:
+            raise InputError(
+                "The log does not name the arms yet. List them with --arms A,B,C (in Python, "
+                "arms=)."
+            )
+        return self.with_arms(logged)
+
+    def ask_of_direction(self, reading: Reading) -> None:
+        named = columns_in(self.columns) + columns_in(self.remembered)
+        if (cost := cost_in(reading)) and not (self.knows_direction or cost in named):
+            raise Question(
+                f"This rule looks for the most {cost}. If less is better, tune it again with "
+                "--minimize, or name another column.",
+                [{"maximize": True}],
+            )
+
     def refuse_all_but(self, allowed: Iterable[str], rule: str) -> None:
         said = {**self.columns, "control": self.control, "items": self.items}
         for option in sorted({k for k, x in said.items() if x is not None} - {*allowed}):
@@ -70,16 +93,21 @@ class Setup:
 
     def arms_in(self, table: Table) -> Integers:
         """The number of each row's arm."""
+        return self._numbered(
+            table.labels(self.column("arm")), table, range(len(table.lines))
+        ).astype(np.int64)
+
+    def arms_of(self, found: Observations) -> Integers:
+        return self._numbered(found.arms, found.table, found.rows)
+
+    def _numbered(self, arms: Labels, table: Table, rows: Integers | range) -> Integers:
         places = dict.fromkeys(self.withdrawn, WITHDRAWN) | self.places
         places = {as_logged(name): place for name, place in places.items()} | places
-        names = table.names(self.column("arm"))
-        for name in dict.fromkeys(names):
-            self.names_met.add(name)
-            if name not in places:
-                raise table.error(
-                    names.index(name),
-                    self.column("arm"),
-                    f"{name!r} is not one of the arms. {suggest(name, self.arms[:50])} If it was "
-                    f"withdrawn, go on without its rows by adding {self.withdrawing(name)}.",
-                )
-        return np.array([places[name] for name in names], np.int64)
+        self.names_met.update(arms.names)
+        for name in (name for name in arms.names if name not in places):
+            raise InputError(
+                f"{table.place(rows[arms.first_row(name)])}: {name!r} is not one of the arms. "
+                f"{suggest(name, self.arms[:50])} If it was withdrawn, go on without its rows by "
+                f"adding {self.withdrawing(name)}."
+            )
+        return np.array([places[name] for name in arms.names], arms.codes.dtype)[arms.codes]

@@ -11,7 +11,8 @@ from tuner.errors import InputError
 from tuner.problems.contexts import Contexts
 from tuner.problems.problem import Problem, Terms
 from tuner.schema import Mistake, Real, Text, Whole
-from tuner.tables.table import Table, read_table
+from tuner.tables.formats import read_table
+from tuner.tables.table import Table
 
 MOST_CONTEXTUAL_ARMS = 1000
 _MOST_FEATURES = 2000
@@ -76,7 +77,7 @@ class RecordedContexts(Problem):
 
     def _arms(self, table: Table) -> tuple[list[str], Floats]:
         """Their names, and their rewards by row."""
-        labels = table.labels(self.label) if self.label else []
+        labels = table.names(self.label) if self.label else []
         arms = self.rewards or sorted(set(labels))
         if not 2 <= len(arms) <= MOST_CONTEXTUAL_ARMS:
             raise InputError(f"It gives {len(arms):,} arm(s), and needs 2 to 1,000.")

@@ -15,9 +15,10 @@ from tuner.problems.recorded import control_among
 from tuner.problems.shared_items import SharedItems
 from tuner.problems.source import Source
 from tuner.schema import Mistake, Real, Text, Whole
-from tuner.tables.scores import ScoreColumns, read_scores
-
-MOST_CELLS = 20_000_000
+from tuner.tables.formats import read_as
+from tuner.tables.reading import Reading
+from tuner.tables.scores import MOST_SCORES, apply_scores, complete_scores
+from tuner.tables.suggesting.scores import with_wide_columns
 
 ItemCount = Annotated[Whole, Field(ge=2, le=1_000_000)]
 Share = Annotated[Real, Field(ge=0, le=1)]
@@ -32,8 +33,8 @@ class _OnItems(Problem):
             )
         for key in {"drift", "traffic"} & self.model_fields_set:
             raise Mistake((key,), "does not apply to shared items. Remove it.")
-        if max(source.arms, source.drawn) * source.items > MOST_CELLS:
-            raise Mistake((), f"has more than {MOST_CELLS:,} scores in a run. Use fewer items.")
+        if max(source.arms, source.drawn) * source.items > MOST_SCORES:
+            raise Mistake((), f"has more than {MOST_SCORES:,} scores in a run. Use fewer items.")
         return source
 
 
@@ -63,8 +64,8 @@ class _InFile(_OnItems):
     path: Text
 
 
-class Scores(ScoreColumns, _InFile):
-    single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards"}
+class Scores(Reading, _InFile):
+    single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards", "distinct"}
 
     control: Text | None = None
     arms: ArmCount | None = None
@@ -75,12 +76,14 @@ class Scores(ScoreColumns, _InFile):
         return Path(self.path).name + (f", {self.arms:,} candidates" if self.arms else "")
 
     def distribution(self, terms: Terms) -> SharedItems:
-        self.check()
+        self.check_scores()
         try:
-            found = read_scores(terms.folder / self.path, self)
+            cells = read_as(terms.folder / self.path, self)
+            found = complete_scores(apply_scores(cells, *with_wide_columns(cells, self)))
         except InputError as error:
             raise Mistake(("path",), f"cannot be used. {error}") from None
-        for note in found.notes:
+        # What its keys ask for is no surprise.
+        for note in [] if self.error or self.epoch or self.skip else found.notes:
             warnings.warn(f"{self.path}: {note}", InputWarning, stacklevel=2)
         table = np.ascontiguousarray(oriented(found.scores, terms.direction) + 0.0)
         control = next(iter(control_among(found.names, self.control, terms)), None)

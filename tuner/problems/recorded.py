@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
@@ -13,12 +14,13 @@ from tuner.problems.distribution import Distribution
 from tuner.problems.problem import MOST_ARMS, Problem, Terms
 from tuner.problems.resampling import Histogram, resampling, summarised
 from tuner.schema import Mistake, Text, shown
-from tuner.tables import traps
-from tuner.tables.cells import plain
-from tuner.tables.columns import Columns
+from tuner.tables.applying import apply
+from tuner.tables.cells import essence, plain
+from tuner.tables.formats import read_as
+from tuner.tables.observations import Amounts, Observations
 from tuner.tables.pilot_rounds import PilotRounds
-from tuner.tables.shapes import Amounts, Rows, read_rows
-from tuner.tables.table import read_table
+from tuner.tables.reading import Reading
+from tuner.tables.suggesting import totals
 
 _TOTAL_ROWS = {"total", "totals", "grand total", "sum"}
 _LEAVE_OUT = "Delete it, or list it under `skip`."
@@ -28,8 +30,8 @@ class _InFile(Problem):
     path: Text
 
 
-class Recorded(Columns, _InFile):
-    single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards"}
+class Recorded(Reading, _InFile):
+    single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards", "distinct"}
 
     uncertainty: bool = True
     control: Text | None = None
@@ -40,17 +42,17 @@ class Recorded(Columns, _InFile):
     def distribution(self, terms: Terms) -> Distribution:
         self.check()
         try:
-            wanted = list(dict.fromkeys([*self.used(), *(self.skip or ())]))
-            rows = read_rows(read_table(terms.folder / self.path, wanted), self)
-            by_round = PilotRounds(rows, self.round) if self.round and terms.rounds else None
-            distribution = self.distribution_of(by_round.comparable if by_round else rows, terms)
-            self._warn_of_traps(rows)
+            pilot = apply(read_as(terms.folder / self.path, self), self)
+            fair = PilotRounds.of(pilot).comparable if self.round and terms.rounds else pilot
+            distribution = self.distribution_of(fair, terms)
+            for doubt in self._doubts(pilot):
+                warnings.warn(doubt, InputWarning, stacklevel=2)
         except InputError as error:
             raise Mistake(("path",), f"cannot be used. {error}") from None
         return distribution
 
-    def distribution_of(self, rows: Rows, terms: Terms) -> Distribution:
-        keys, amounts = rows.by_arm()
+    def distribution_of(self, pilot: Observations, terms: Terms) -> Distribution:
+        keys, amounts = pilot.by_arm
         experiments: dict[str, list[int]] = defaultdict(list)
         for place, (group, _) in enumerate(keys):
             experiments[group].append(place)
@@ -58,39 +60,47 @@ class Recorded(Columns, _InFile):
             everything = amounts.size[places].sum()
             for place in places:
                 if flaw := _flaw(keys[place][1], amounts.size[place], len(places), everything):
-                    row = list(zip(rows.groups, rows.arms, strict=True)).index(keys[place])
-                    raise rows.table.error(rows.origins[row], self.arm or keys[place][1], flaw)
+                    row = pilot.rows[np.argmax(pilot.series == place)]
+                    raise pilot.table.error(row, self.arm or keys[place][1], flaw)
         controls = [
             place
             for group, places in experiments.items()
             for place in control_among([keys[k][1] for k in places], self.control, terms, group)
         ]
-        if rows.outcomes:
-            seen = _histograms(rows, terms.direction)
+        if pilot.outcomes:
+            seen = _histograms(pilot, terms.direction)
             histograms = [[seen[place] for place in places] for places in experiments.values()]
             return resampling(histograms, self.uncertainty, terms.tolerance, controls)
         amounts = amounts._replace(mean=oriented(amounts.mean, terms.direction))
         summaries = [Amounts(*(x[places] for x in amounts)) for places in experiments.values()]
         return summarised(summaries, self.uncertainty, terms.tolerance, controls)
 
-    def _warn_of_traps(self, rows: Rows) -> None:
-        """For files written by hand, which are read as they say."""
+    def _doubts(self, pilot: Observations) -> Iterator[str]:
+        """Of a file written by hand, which is read as it says."""
+
+        def about(name: str, problem: str) -> str:
+            row = pilot.rows[pilot.arms.first_row(name)]
+            return str(pilot.table.error(row, self.arm or name, f"{shown(name)} {problem}"))
+
+        firsts: dict[str, str] = {}
+        twins = [(x, firsts.setdefault(essence(x), x)) for x in pilot.arms.names if self.arm]
+        for name, other in [pair for pair in twins if pair[0] != pair[1]][:1]:
+            yield about(name, f"counts as different from {shown(other)}. If not, spell them alike.")
         if not (self.arm and self.is_totalled):
             return
         if self.skip is None:
-            for name in traps.summed_totals(rows.table, self, [self.arm]).get(self.arm, ()):
-                problem = f"{name!r} counts as an arm, but is the sum of the other rows."
-                rows.table.warn(rows.arms.index(name), self.arm, f"{problem} {_LEAVE_OUT}")
-        if self.cumulative is None and traps.rising_rounds(rows, rows.arm_numbers[1]):
+            for name in totals.summed_totals(pilot.table, self, [self.arm]).get(self.arm, ()):
+                yield about(name, f"counts as an arm, but is the sum of the others. {_LEAVE_OUT}")
+        if self.cumulative is None and totals.rising(pilot, pilot.series)[0]:
             problem = "has rows that only grow, and were added up. Say `cumulative: true` if they"
-            rows.table.warn(0, self.arm, f"{problem} are running totals, and `false` if not.")
+            yield about(pilot.arms.names[0], f"{problem} are running totals, and `false` if not.")
 
 
-def _histograms(rows: Rows, direction: Direction) -> list[Histogram]:
-    """In the order of `rows.by_arm`."""
-    keys, into = rows.arm_numbers
-    histograms: list[Histogram] = [Counter() for _ in keys]
-    for rewards, times in rows.outcomes:
+def _histograms(pilot: Observations, direction: Direction) -> list[Histogram]:
+    """In the order of `pilot.by_arm`."""
+    into = pilot.series.astype(np.int64)
+    histograms: list[Histogram] = [Counter() for _ in pilot.by_arm[0]]
+    for rewards, times in pilot.outcomes:
         values = np.unique(rewards)
         cells = into * len(values) + np.searchsorted(values, rewards)
         found = np.unique(cells)

@@ -13,7 +13,7 @@ from tuner.problems.distribution import Distribution
 from tuner.problems.instances import LISTED, UNCERTAIN_MEANS, UNCERTAIN_RATES, Population
 from tuner.problems.posterior import likely_spreads
 from tuner.schema import Mistake
-from tuner.tables.shapes import Amounts
+from tuner.tables.observations import Amounts
 
 Histogram = Counter[float]  # how often one arm gave each reward
 _Arm = TypeVar("_Arm", bound=tuple[Any, ...])

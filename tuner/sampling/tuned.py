@@ -1,7 +1,7 @@
 """A tuned configuration, with all that it takes to run it outside its study."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -70,6 +70,7 @@ class Tuned:
     top: int = 1
     usual_rounds: float | None = None  # how long the certificate's runs took
     false_positive_rate: float | None = None  # its bound, if it has a control and still holds
+    reading: dict[str, Any] = field(default_factory=dict)  # of the pilot that it was tuned on
 
     @property
     def terms(self) -> Terms:

@@ -100,6 +100,7 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         top=content.top,
         usual_rounds=certificate.usual_rounds,
         false_positive_rate=certificate.false_positive_rate if is_backed else None,
+        reading=certificate.reading,
     )
 
 

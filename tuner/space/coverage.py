@@ -5,7 +5,8 @@ from typing import Any
 from pydantic import Field
 
 from tuner.sampling.tuned import Covered
-from tuner.schema import LENIENT, Real, Schema
+from tuner.schema import LENIENT, Mistake, Real, Schema
+from tuner.tables.reading import Reading
 
 
 class _Measured(Schema):
@@ -13,6 +14,7 @@ class _Measured(Schema):
     algorithm: str
     parameters: dict[str, Any]
     mean_rounds: Real | None = None
+    problem: dict[str, Any] = Field(default_factory=dict)
 
 
 class Certificate(Schema):
@@ -24,6 +26,18 @@ class Certificate(Schema):
     @property
     def is_empty(self) -> bool:
         return not (self.covers or self.scenarios)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keys of the first scenario's table, if it has one."""
+        problem = self.scenarios[0].problem if self.scenarios else {}
+        if problem.get("family") not in ("data", "scores"):
+            return {}
+        keys = {key: x for key, x in problem.items() if key in Reading.model_fields}
+        try:
+            return Reading.read(keys).as_keys()
+        except Mistake:  # it is only a hint
+            return {}
 
     @property
     def usual_rounds(self) -> float | None:

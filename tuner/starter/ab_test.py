@@ -1,28 +1,27 @@
-"""A space for an A/B/n test whose totals arrive in rounds."""
+"""A space for independent samples in rounds, such as the days of an A/B/n test."""
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from tuner.core.rewards import BERNOULLI
 from tuner.errors import InputError
+from tuner.starter.options import InitOptions
 from tuner.starter.pilot import Pilot
-from tuner.starter.pointers import to_minimize
 from tuner.starter.tolerance import fixed_design, rounded, share_of
-from tuner.starter.wishes import Wishes, raised
-from tuner.starter.writing import path_from, runs_for, written
+from tuner.starter.writing import runs_for, written
+from tuner.tables.observations import Observations
 from tuner.tables.pilot_rounds import PilotRounds
-from tuner.tables.understanding import Understanding
 
 _TOO_LONG, _BEARABLE = 365, 60  # rounds of a fixed design
 _CERTIFICATION_WORK = 1.6e7  # in totals of one arm and round
+_USUAL, _FEWEST = 40, 10  # for a pilot without traffic: a fixed design's rounds, an arm's samples
 _CAP, _SHORTEST_CAP = 10, 100  # in fixed designs, and in rounds
 
 
 @dataclass(frozen=True)
 class _Test:
-    wishes: Wishes
+    options: InitOptions
     arms: int
     traffic: int  # a round's samples
     name: str  # of a round
@@ -33,10 +32,10 @@ class _Test:
     @property
     def length(self) -> float:
         """The rounds of a fixed design, which set the scale of all else."""
-        each = fixed_design(self.arms, self.noise, self.tolerance, self.wishes)
+        each = fixed_design(self.arms, self.noise, self.tolerance, self.options)
         return each * self.arms / self.traffic
 
-    def text(self, *doubts: str | None, **values: Any) -> str:
+    def text(self, **values: Any) -> str:
         if self.traffic < self.arms:
             raise InputError(
                 f"A round of {self.traffic:,} samples is too small for {self.arms:,} arms. "
@@ -45,15 +44,14 @@ class _Test:
         cap = rounded(max(_CAP * self.length, _SHORTEST_CAP) * self.traffic, 2)
         return written(
             "ab_test",
-            self.wishes,
+            self.options,
             test=self,
-            guard=self.wishes.guard is not False,
             tolerance=self.tolerance,
             share=share_of(self.mean, self.tolerance),
             length=math.ceil(self.length),
             max_samples=min(round(cap), 10**12),
             runs=runs_for(_CERTIFICATION_WORK / (self.length * self.arms + 1)),
-            doubts=raised(*doubts, self._too_long(), self._too_coarse()),
+            too_long=self._too_long(),
             **values,
         )
 
@@ -68,63 +66,68 @@ class _Test:
             f"{rounded(self.length / _BEARABLE, 2):,g} times the traffic."
         )
 
-    def _too_coarse(self) -> str | None:
-        if not 0 < self.mean < min(self.tolerance, self.noise):
-            return None
-        return (
-            f"The tolerance is a difference of means, and {self.tolerance:g} is more than the mean "
-            f"itself. For a lift of 10%, write --tolerance {rounded(self.mean / 10, 2):g}."
-        )
 
-
-def from_nothing(wishes: Wishes) -> str:
-    rate = wishes.rate
-    if not (wishes.arms and rate and wishes.per_round):
+def from_nothing(options: InitOptions) -> str:
+    rate = options.rate
+    if not (options.arms and rate and options.per_round):
         raise InputError(
             "Without a pilot, an A/B/n test needs --arms, --rate and --per-round, and a choice "
             "among prompts needs --arms and --items."
         )
-    wishes.check_arms(wishes.arms, wishes.arms)
+    options.check_arms(options.arms, options.arms)
     rarer = min(rate, 1 - rate)
-    tolerance = wishes.tolerance or rounded(rarer / 10, 1)
-    if tolerance >= 0.5:
-        raise InputError("--tolerance is a difference of rates. For half a point, write 0.005.")
+    tolerance = options.tolerance or rounded(rarer / 10, 1)
+    _refuse_a_lift(tolerance, rate)
     # Rates within the tolerance of each other would leave nothing to decide.
-    spread = max(rounded(rarer / 9, 1), tolerance * (1 if wishes.control else 2))
+    spread = max(rounded(rarer / 9, 1), tolerance * (1 if options.control else 2))
     low, high = (rounded(x, 9) for x in (max(rate - spread, 0), min(rate + spread, 1)))
     noisiest = min(max(0.5, low), high)
     noise = math.sqrt(noisiest * (1 - noisiest))
-    test = _Test(wishes, wishes.arms, wishes.per_round, "day", rate, noise, tolerance)
+    test = _Test(options, options.arms, options.per_round, "day", rate, noise, tolerance)
     return test.text(path=None, low=low, high=high, prior=None, reason="a tenth of the rate")
 
 
-def from_pilot(found: Understanding, wishes: Wishes, folder: Path, has_rounds: bool) -> str:
+def from_pilot(found: Observations, options: InitOptions, path: str, has_rounds: bool) -> str:
     """Without rounds of its own, the pilot gives only the means and the noise."""
-    wishes.refuse(["rate"], "is for a test without a pilot. Remove it.")
-    wishes.refuse(["items"], "is for scores by item. Name their column with --item.")
-    rounds = PilotRounds(found.rows, str(found.columns.round)) if has_rounds else None
-    pilot = Pilot(found, rounds.comparable if rounds else found.rows, wishes, has_rounds)
+    options.refuse(["rate"], "is for a test without a pilot. Remove it.")
+    options.refuse(["items"], "is for scores by item. Name their column with --item.")
+    rounds = PilotRounds.of(found) if has_rounds else None
+    pilot = Pilot(rounds.comparable if rounds else found, options, has_rounds)
     source, mean, noise = pilot.source, pilot.mean, pilot.noise
-    wishes.check_arms(wishes.arms or source.fewest_arms, wishes.arms or source.arms)
-    if wishes.guard is False and not wishes.control:
-        tolerance, reason, doubt = pilot.tolerance_below_the_gaps()
-    else:  # the hard cases are tested anyway, and a pilot's gaps may be next to none
+    arms, has_traffic = options.arms or source.arms, bool(rounds or options.per_round)
+    options.check_arms(options.arms or source.fewest_arms, arms)
+    if options.control or (options.guard and has_traffic):
+        # The hard cases are tested anyway, and a pilot's gaps may be next to none.
         level = pilot.rare_rate or abs(mean) or math.inf
-        tolerance, doubt = wishes.tolerance or rounded(min(level / 10, noise / 15), 1), None
+        tolerance = options.tolerance or rounded(min(level / 10, noise / 15), 1)
         reason = "a tenth of the mean" if level / 10 < noise / 15 else "a fifteenth of the noise"
-    traffic = wishes.per_round or round(rounded(rounds.sizes.mean() if rounds else 0, 3))
-    name = "round" if rounds and rounds.days is None else "day"
-    test = _Test(wishes, wishes.arms or source.arms, traffic, name, mean, noise, tolerance)
+    else:
+        tolerance, reason = pilot.tolerance_below_the_gaps()
+    if source.rewards == BERNOULLI and options.tolerance and mean:
+        _refuse_a_lift(tolerance, mean)
+    if rounds:
+        traffic = round(rounded(rounds.sizes.mean(), 3))
+    else:
+        each = rounded(fixed_design(arms, noise, tolerance, options) / _USUAL, 1)
+        traffic = arms * max(round(each), _FEWEST)
+    are_days = found.rounds.days is not None if rounds and found.rounds else has_traffic
+    name = "day" if are_days else "round"
+    test = _Test(options, arms, options.per_round or traffic, name, mean, noise, tolerance)
     # Where most rewards are 0, the noise is known only after a few that are not.
     is_sparse = source.rewards != BERNOULLI and 0 < 2 * mean < noise
     return test.text(
-        *found.doubts,
-        to_minimize(pilot.measures, wishes),
-        doubt,
         **pilot.account(),
-        path=path_from(folder, found.rows.table.path),
+        path=path,
         rounds=rounds,
         drift=rounds and rounds.weekday_factors(),
         prior=is_sparse and round(rounded(min(2 * (noise / mean) ** 2, 1000), 1)),
         reason=reason,
     )
+
+
+def _refuse_a_lift(tolerance: float, rate: float) -> None:
+    if tolerance >= 0.5 or tolerance > rate:
+        raise InputError(
+            f"--tolerance is a difference of rates, and {tolerance:g} is large beside a rate of "
+            f"{rate:.3g}. For a lift of 10%, write --tolerance {rounded(rate / 10, 2):g}."
+        )

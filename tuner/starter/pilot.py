@@ -13,39 +13,39 @@ from tuner.problems.direction import oriented
 from tuner.problems.distribution import Distribution
 from tuner.problems.recorded import Recorded
 from tuner.schema import Mistake
-from tuner.starter.account import arms_table, row_meaning
-from tuner.starter.tolerance import Experiment, choose, doubt
-from tuner.starter.wishes import Wishes, as_error
-from tuner.tables.shapes import Rows, numbered
-from tuner.tables.understanding import Understanding
+from tuner.starter.options import InitOptions
+from tuner.starter.tolerance import Experiment, choose, is_vacuous
+from tuner.starter.writing import means_table, row_meaning
+from tuner.tables.observations import Observations
+from tuner.tables.reading import option_error
 
 _RARE = 0.2  # below this rate, first pulls are often all zeros
 
 
 @dataclass(frozen=True)
 class Pilot:
-    found: Understanding
-    rows: Rows  # as they are to be pooled
-    wishes: Wishes
+    found: Observations  # as they are to be pooled
+    options: InitOptions
     has_rounds: bool = False
 
     @cached_property
     def keys(self) -> dict[str, Any]:
         """Of its problem."""
-        columns, control = self.found.columns, self.wishes.control
-        unused = set() if columns.cumulative or self.has_rounds else {"round"}
-        keys = columns.model_dump(exclude_none=True, exclude=unused)
-        return keys | ({"control": control} if control else {})
+        reading, keys = self.found.reading, self.found.reading.as_keys()
+        has_late_rounds = any("which wait" in note for note in self.found.notes)
+        if not (self.has_rounds or reading.cumulative or reading.distinct or has_late_rounds):
+            keys.pop("round", None)
+        return keys | self.options.model_dump(include={"control"}, exclude_none=True)
 
     @cached_property
     def source(self) -> Distribution:
-        path = self.rows.table.path
+        path = self.found.table.path
         try:
             keys = {"family": "data", "path": str(path), "uncertainty": False, **self.keys}
-            return Recorded.read(keys).distribution_of(self.rows, self.wishes.terms)
+            return Recorded.read(keys).distribution_of(self.found, self.options.terms)
         except Mistake as mistake:
             if mistake.location == ("control",):
-                raise as_error(mistake) from None
+                raise option_error(mistake) from None
             raise InputError(f"{path} {mistake.message}") from None
 
     @property
@@ -54,7 +54,8 @@ class Pilot:
 
     @property
     def mean(self) -> float:
-        return float(self.rows.amounts.total.sum() / self.rows.amounts.size.sum())
+        amounts = self.found.by_arm[1]
+        return float(amounts.total.sum() / amounts.size.sum())
 
     @property
     def rare_rate(self) -> float | None:
@@ -62,34 +63,35 @@ class Pilot:
         rate = 0.5 - max(0.25 - self.noise**2, 0) ** 0.5
         return rate if self.source.rewards == BERNOULLI and rate < _RARE else None
 
-    @property
-    def measures(self) -> list[str]:
-        """The columns whose names say what a reward is."""
-        c = self.found.columns
-        measure = c.reward or c.successes or c.success_rate or c.mean
-        return [measure] if measure else c.rewards or []
-
-    def tolerance_below_the_gaps(self) -> tuple[float, str, str | None]:
-        """The user's or else its own, the reason for its own, and any doubt."""
+    def tolerance_below_the_gaps(self) -> tuple[float, str]:
+        """The user's or else its own, and the reason for its own."""
         experiments = list(self._experiments())
         own, reason = choose(experiments, self.noise, self.rare_rate)
-        tolerance = self.wishes.tolerance or own
-        return tolerance, reason, doubt(experiments, tolerance, own)
+        tolerance = self.options.tolerance or own
+        if not self.options.guard and own < tolerance and is_vacuous(experiments, tolerance):
+            raise InputError(
+                f"Nearly every arm of the pilot is within {tolerance:g} of the best, so any pick "
+                f"is correct, and a certificate would say little. Try --tolerance {own:g}, or "
+                "leave out --no-guard."
+            )
+        return tolerance, reason
 
     def account(self) -> dict[str, Any]:
         """What the templates say of any pilot."""
+        (keys, amounts), reading = self.found.by_arm, self.found.reading
+        names = [f"{group}: {arm}" if group else arm for group, arm in keys]
         return {
-            "table": arms_table(self.rows, self.wishes.direction),
-            "unused": self.found.unused,
+            "table": means_table(names, amounts, self.options.direction),
+            "unused": [name for name in self.found.table.columns if name not in reading.used()],
             "notes": self.found.notes,
-            "row_meaning": row_meaning(self.found.columns),
+            "row_meaning": row_meaning(reading),
             "keys": self.keys,
-            "is_summary": not self.rows.outcomes,
+            "is_summary": not self.found.outcomes,
         }
 
     def _experiments(self) -> Iterator[Experiment]:
-        keys, amounts = self.rows.by_arm()
-        means = oriented(amounts.mean, self.wishes.direction)
-        groups = numbered([group for group, _ in keys])[1]
+        keys, amounts = self.found.by_arm
+        means = oriented(amounts.mean, self.options.direction)
+        groups = np.unique([group for group, _ in keys], return_inverse=True)[1]
         for places in np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1]):
             yield Experiment.of(means[places], amounts.size[places], self.noise)

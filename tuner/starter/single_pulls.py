@@ -1,39 +1,41 @@
 """A space for rules that choose every pull."""
 
-from pathlib import Path
-
+from tuner.starter.options import InitOptions
 from tuner.starter.pilot import Pilot
-from tuner.starter.pointers import to_minimize, to_rounds
 from tuner.starter.tolerance import rounded, share_of
-from tuner.starter.wishes import Wishes, raised
-from tuner.starter.writing import path_from, written
-from tuner.tables.understanding import Understanding
+from tuner.starter.writing import written
+from tuner.tables.observations import Observations
+from tuner.tables.pilot_rounds import PilotRounds
+from tuner.tables.suggesting.question import Question
 
 _MOST_ARMS_TO_SCAN = 200
 _CERTIFICATION_WORK = 6e8  # in pulls
 
 
-def from_nothing(wishes: Wishes) -> str:
-    return written("starter", wishes, guard=wishes.guard)
+def from_nothing(options: InitOptions) -> str:
+    return written("starter", options)
 
 
-def from_pilot(found: Understanding, wishes: Wishes, folder: Path) -> str:
-    """A space file that is to lie in `folder`. Its doubts are also raised as warnings."""
-    pilot, columns = Pilot(found, found.rows, wishes), found.columns
+def from_pilot(found: Observations, options: InitOptions, path: str) -> str:
+    pilot, reading = Pilot(found, options), found.reading
+    if found.rounds and not reading.group and PilotRounds.of(found).is_reversed_by_pooling():
+        raise Question(
+            f"The split of traffic changes with {reading.round}, and adding up the rows changes "
+            "the order of the arms (Simpson's paradox). A rule in rounds bears that.",
+            [{"group": reading.round}],
+        )
     source, noise, rate = pilot.source, pilot.noise, pilot.rare_rate
-    tolerance, reason, doubt = pilot.tolerance_below_the_gaps()
+    tolerance, reason = pilot.tolerance_below_the_gaps()
     per_arm = max((noise / tolerance) ** 2, 10)  # the pulls that bring an arm's error down to that
     runs = _CERTIFICATION_WORK / (2 * per_arm * source.arms)
     return written(
         "pilot",
-        wishes,
+        options,
         **pilot.account(),
-        path=path_from(folder, found.rows.table.path),
-        is_added_up=columns.is_totalled
-        and not columns.cumulative
-        and len(source.population.means) < len(found.rows.arms),
-        doubts=raised(*found.doubts, to_rounds(found), to_minimize(pilot.measures, wishes), doubt),
-        guard=wishes.guard,
+        path=path,
+        is_added_up=reading.is_totalled
+        and not reading.cumulative
+        and source.arms < len(found.rows),
         arms=source.arms,
         sigma=rounded(noise, 2),
         rate=rate and rounded(rate, 2),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.starter.wishes import Wishes
+from tuner.starter.options import InitOptions
 
 _FEW_ARMS = 20  # in a larger field, one of the leading few is good enough
 _CLEAR = 2  # standard errors
@@ -45,23 +45,15 @@ def choose(experiments: list[Experiment], noise: float, rate: float | None) -> t
     return _rounded_down(gap / 2), f"at most half the pilot's gap of {gap:.3g}"
 
 
-def doubt(experiments: list[Experiment], tolerance: float, chosen: float) -> str | None:
-    """If a blind pick would nearly always be within `tolerance` of the pilot's best."""
-    blind = float(np.mean([np.mean(e.gaps <= tolerance * (1 + 1e-9)) for e in experiments]))
-    if blind < 0.9:
-        return None
-    advice = "Set --tolerance to the smallest difference that you care about"
-    return (
-        f"{'Every' if blind == 1 else 'Nearly every'} arm of the pilot is within the tolerance of "
-        f"{tolerance:g} of the best, so any pick is correct, and a certificate would say little. "
-        + (f"Try --tolerance {chosen:g}." if chosen < tolerance else f"{advice}.")
-    )
+def is_vacuous(experiments: list[Experiment], tolerance: float) -> bool:
+    """Whether a blind pick would nearly always be within `tolerance` of the pilot's best."""
+    return bool(np.mean([np.mean(e.gaps <= tolerance * (1 + 1e-9)) for e in experiments]) >= 0.9)
 
 
-def fixed_design(arms: int, noise: float, tolerance: float, wishes: Wishes) -> float:
+def fixed_design(arms: int, noise: float, tolerance: float, options: InitOptions) -> float:
     """The samples of each arm that resolve the tolerance 95% of the time, by Bonferroni's bound."""
-    top, quantile = wishes.top or 1, NormalDist().inv_cdf
-    errors = quantile(1 - 0.05 / (top * (arms - top))) + (quantile(0.95) if wishes.control else 0)
+    top, quantile = options.top or 1, NormalDist().inv_cdf
+    errors = quantile(1 - 0.05 / (top * (arms - top))) + (quantile(0.95) if options.control else 0)
     return 2 * min(errors * noise / tolerance, 1e9) ** 2
 
 

@@ -1,1 +1,4 @@
-"""Users' tables, for pilots and logs alike."""
+"""The way in, for pilots, logs and scores alike.
+
+file or frame ──read──▶ Table ──suggest──▶ Reading ──apply──▶ Observations
+"""

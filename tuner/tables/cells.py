@@ -1,9 +1,14 @@
-"""What one cell says, as people and spreadsheets spell numbers."""
+"""Numbers as people and spreadsheets spell them. Libraries need a locale, and files name none."""
 
 import html
+import math
 import re
 import unicodedata
 from typing import NamedTuple
+
+from tuner.schema import shown
+
+LARGEST = 1e15
 
 _TRUE = "true yes y t ja oui si sí sì sim tak да 是 はい wahr vrai verdadero pass passed correct"
 _FALSE = (
@@ -21,7 +26,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019\s])(?:\d{2,3}\1)*\d{3}(?:(?!\1)(
 _MARKUP = re.compile(
     r"</?(?:[abipu]|br|em|strong|span|div|code)\b[^<>]*>|[*`~\u00ad\u200b-\u200f\u2060\ufeff]"
 )
-MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Number(NamedTuple):
@@ -50,13 +55,69 @@ def read_number(cell: str) -> Number | None:
     if _PLAIN.fullmatch(digits):
         text = sign + digits.replace(",", ".")
         mark = "," if "," in digits else "." if "." in digits else ""
-        if MAYBE_THOUSANDS.fullmatch(digits):
+        if _MAYBE_THOUSANDS.fullmatch(digits):
             return Number(text, unit, doubtful_mark=mark)
         return Number(text, unit, mark)
     if grouped := _GROUPED.fullmatch(digits):
         text = sign + digits.replace(grouped[1], "").replace(",", ".")
         return Number(text, unit, grouped[2] or "", grouped[1])
     return None
+
+
+class BadCell(Exception):
+    def __init__(self, cell: str, why: str) -> None:
+        self.cell, self.why = cell, why
+
+
+def read_numbers(cells: list[str], whole: bool, separator: str) -> list[float]:
+    """The different cells of one column, which settle each other's marks. Empty gives NaN."""
+    spelt = {}
+    for cell in filter(None, cells):
+        if not (number := read_number(cell)) or not abs(float(number.text)) < LARGEST:
+            problem = "is not a number. Write a plain one, without a unit."
+            raise BadCell(cell, f"{shown(cell)} {problem}")
+        spelt[cell] = number
+    units = {number.unit: cell for cell, number in spelt.items() if float(number.text)}
+    if "%" not in units:
+        units.pop("", None)  # a currency sign is often left off
+    if len(units) > 1:
+        one, other, *_ = units.values()
+        raise BadCell(other, f"{other} is in another unit than {one}. Write them alike.")
+    grouping = "".join(m for m in ",." if _separates_thousands(m, spelt, whole, separator))
+    values = {cell: number.value(grouping) for cell, number in spelt.items()}
+    for cell, value in values.items():
+        if whole and (value < 0 or value != int(value) or spelt[cell].unit):
+            raise BadCell(cell, f"{cell} is not a count. Write a whole number, 0 or more.")
+    return [values.get(cell, math.nan) for cell in cells]
+
+
+def _separates_thousands(mark: str, spelt: dict[str, Number], whole: bool, separator: str) -> bool:
+    """Whether `mark` does in cells such as 1,234. The rest of the column has to show it."""
+    cell = next((cell for cell, x in spelt.items() if x.doubtful_mark == mark), None)
+    decimal_marks = {number.decimal_mark for number in spelt.values()} - {""}
+    if cell is None or mark in decimal_marks:
+        return False
+    unit = spelt[cell].unit
+    is_money = unit not in ("", "%")
+    if (
+        any(number.thousands_mark == mark for number in spelt.values())
+        or (whole and (mark, separator) != (".", ","))
+        or (is_money and (decimal_marks or (mark == "," and unit in "$£¥")))
+    ):
+        return True
+    if mark == "." and separator != ";" and not (whole or decimal_marks or unit == "€"):
+        return False
+    raise BadCell(
+        cell,
+        f"{cell} could be a fraction, or {cell.replace(mark, '')} with a thousands separator. "
+        "Save the file without thousands separators, or with another number of decimals.",
+    )
+
+
+def unambiguous(value: float) -> str:
+    """`value` in full, and so that no reader takes its point for a thousands separator."""
+    text = repr(float(value)).removesuffix(".0")
+    return f"{text}0" if _MAYBE_THOUSANDS.fullmatch(text) else text
 
 
 def essence(label: str) -> str:

@@ -14,6 +14,11 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if is_risky else cell
 
 
+def from_text(cell: str) -> str:
+    """Undoes `as_text`."""
+    return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
+
+
 def as_csv(frame: "pd.DataFrame") -> str:
     """A column of mappings becomes a column for each key, such as `parameters.beta`."""
     import pandas as pd

@@ -1,204 +1,204 @@
-"""Reads named columns from a CSV file, as people and spreadsheets save it."""
+"""Columns of text, which become names or numbers only when a caller says what it expects."""
 
-import csv
-import io
-import itertools
-import math
-import warnings
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from tuner.core.arrays import Floats
-from tuner.errors import InputError, InputWarning
-from tuner.files import read_text
-from tuner.schema import shown
-from tuner.tables.cells import MAYBE_THOUSANDS, Number, essence, plain, read_number
-from tuner.tables.header import Header, header_with, likely_header
+from tuner.core.arrays import Floats, Integers
+from tuner.errors import InputError, suggest
+from tuner.tables.cells import LARGEST, BadCell, plain, read_numbers
+from tuner.tables.spreadsheet import from_text
+from tuner.tables.vocabulary import GRADES, NO_VALUE
 
-_MOST_BYTES = 200_000_000
-_MOST_PADDING = 20_000_000  # cells that short rows lack
-_EMPTY = "is empty. Fill it in or delete the row: a missing value is not a zero."
+Mask = NDArray[np.bool_]
+
+_EMPTY = "is empty. Fill it in or delete the row"
+_LONGEST_ID = 100  # bytes
+_MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=_LONGEST_ID, dtype=np.uint64) | 1
+
+
+class Labels(NamedTuple):
+    names: list[str]  # in the order of their first rows
+    codes: Integers  # each row's place among them
+
+    def first_row(self, name: str) -> int:
+        return int(np.argmax(self.codes == self.names.index(name)))
 
 
 class Layout(NamedTuple):
-    """What it takes to write a file back with some cells changed."""
+    """What it takes to write a text file back with some cells changed."""
 
-    head: str  # up to and with the header
     separator: str
     width: int
-    positions: list[int]  # of the wanted columns
-    rows: list[list[str]]
+    positions: list[int]  # of the table's columns
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns as stripped text. Nothing is converted until a caller says what it expects."""
+    path: Path  # or what to call a frame
+    lines: Integers  # where each row starts, from 1
+    columns: dict[str, pa.ChunkedArray]  # stripped, and never null
+    layout: Layout | None = None  # of delimited text
+    repeated: dict[str, list[str]] = field(default_factory=dict)  # a header's several columns
+    _encoded: dict[str, tuple[Any, Integers]] = field(default_factory=dict, init=False)
 
-    path: Path
-    separator: str
-    lines: list[int]  # where each row starts
-    columns: dict[str, list[str]]
-    layout: Layout | None = None
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {self.lines[row]}"
 
     def error(self, row: int, column: str, message: str) -> InputError:
-        return InputError(f"{self.path}, line {self.lines[row]}, column {column}: {message}")
+        return InputError(f"{self.place(row)}, column {column}: {message}")
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, in any case or spacing."""
+        if name in self.columns:
+            return name
+        return next((own for own in self.columns if plain(own) == plain(name)), None)
+
+    def having(self, wanted: Iterable[str]) -> "Table":
+        """With the `wanted` columns under just those spellings."""
+        spellings = {}
+        for name in wanted:
+            if own := self.find(name):
+                spellings[own] = name
+            elif plain(name) in self.repeated:
+                raise InputError(f"{self.path}: two columns are called {name!r}. Rename one.")
+            else:
+                advice = suggest(name, map(plain, self.columns))
+                raise InputError(f"{self.path} has no column {name!r}. {advice}")
+        if all(own == name for own, name in spellings.items()):
+            return self
+        return replace(self, columns={spellings.get(k, k): x for k, x in self.columns.items()})
+
+    def only(self, rows: Mask) -> "Table":
+        if rows.all():
+            return self
+        mask = pa.array(rows)
+        columns = {name: cells.filter(mask) for name, cells in self.columns.items()}
+        return replace(self, lines=self.lines[rows], columns=columns)
+
+    def with_column(self, name: str, cells: pa.ChunkedArray) -> "Table":
+        return replace(self, columns=self.columns | {name: cells})
+
+    def blanked(self, column: str, rows: Mask, cell: str = "") -> "Table":
+        if not rows.any():
+            return self
+        return self.with_column(column, pc.if_else(pa.array(rows), cell, self.columns[column]))
+
+    def cell(self, row: int, column: str) -> str:
+        return str(self.columns[column][int(row)].as_py())
+
+    def is_in(self, column: str, cells: Iterable[str]) -> Mask:
+        found = pc.is_in(self.columns[column], pa.array(list(cells), pa.string()))
+        return np.asarray(found.to_numpy(), bool)
+
+    def is_empty(self, column: str) -> Mask:
+        return np.asarray(pc.binary_length(self.columns[column]).to_numpy() == 0)
+
+    def codes(self, column: str) -> Integers:
+        """Equal cells get equal numbers, from 0 in the order of their first rows."""
+        return self._encode(column)[1]
+
+    def is_unique(self, column: str) -> bool:
+        """Millions of ids are sorted by hashes in a fraction of the time that `codes` takes."""
+        cells = self.columns[column]
+        if column not in self._encoded and pc.max(pc.binary_length(cells)).as_py() <= _LONGEST_ID:
+            hashes = np.concatenate([_hashes(chunk) for chunk in cells.chunks if len(chunk)])
+            hashes.sort()
+            if np.all(hashes[1:] != hashes[:-1]):
+                return True
+        return len(self._encode(column)[0]) == len(cells)
+
+    def spellings(self, column: str) -> list[str]:
+        """The cells that `codes` stand for."""
+        return list(self._encode(column)[0].to_pylist())
+
+    def labels(self, column: str, may_be_empty: bool = False) -> Labels:
+        spellings, codes = self.spellings(column), self.codes(column)
+        if "" in spellings and not may_be_empty:
+            raise self.error(Labels(spellings, codes).first_row(""), column, f"{_EMPTY}.")
+        places: dict[str, int] = {}
+        merged = [places.setdefault(from_text(cell), len(places)) for cell in spellings]
+        return Labels(
+            [*places], codes if len(places) == len(merged) else np.array(merged, codes.dtype)[codes]
+        )
 
     def names(self, column: str) -> list[str]:
-        cells = self.columns[column]
-        if "" in cells:
-            raise self.error(cells.index(""), column, "is empty. Fill it in or delete the row.")
-        return cells
-
-    def labels(self, column: str, one_may_be_empty: bool = False) -> list[str]:
-        """Names that group the rows. Two that look alike may be a slip, or meant to differ."""
-        cells = self.columns[column]
-        if one_may_be_empty and cells.count("") == 1:
-            self.warn(cells.index(""), column, "is empty. The row counts as an arm of its own.")
-        else:
-            self.names(column)
-        first_spelling: dict[str, str] = {}
-        for cell in dict.fromkeys(cells):
-            if (other := first_spelling.setdefault(essence(cell), cell)) != cell:
-                self.warn(
-                    cells.index(cell),
-                    column,
-                    f"{shown(cell)} counts as different from {shown(other)} in line "
-                    f"{self.lines[cells.index(other)]}. If they are the same, spell them alike.",
-                )
-                break
-        return cells
-
-    def only(self, rows: Sequence[int]) -> "Table":
-        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        return Table(self.path, self.separator, [self.lines[row] for row in rows], columns)
+        """Each row's label."""
+        names, codes = self.labels(column)
+        return [names[code] for code in codes.tolist()]
 
     def numbers(self, column: str, whole: bool = False, may_be_empty: bool = False) -> Floats:
         """The column's values. With `whole`, they must be counts. An empty cell gives NaN."""
+        is_empty = self.is_empty(column)
+        if is_empty.any() and not may_be_empty:
+            problem = f"{_EMPTY}: a missing value is not a zero."
+            raise self.error(int(is_empty.argmax()), column, problem)
+        separator = self.layout.separator if self.layout else ","
         cells = self.columns[column]
-        spelt = {}
-        for cell in dict.fromkeys(cells):
-            if (number := read_number(cell)) and abs(float(number.text)) < 1e15:
-                spelt[cell] = number
-            elif cell or not may_be_empty:
-                problem = f"{shown(cell)} is not a number. Write a plain one, without a unit."
-                raise self.error(cells.index(cell), column, problem if cell else _EMPTY)
-        self._refuse_mixed_units(column, spelt)
-        grouping = "".join(m for m in ",." if self._separates_thousands(m, column, spelt, whole))
-        values = {cell: number.value(grouping) for cell, number in spelt.items()}
-        for cell, value in values.items():
-            if whole and (value < 0 or value != int(value) or spelt[cell].unit):
-                problem = f"{cell} is not a count. Write a whole number, 0 or more."
-                raise self.error(cells.index(cell), column, problem)
-        return np.fromiter(map((values | {"": math.nan}).__getitem__, cells), float, len(cells))
+        is_unclear = (whole or separator == ";") and pc.any(pc.match_substring(cells, ".")).as_py()
+        if not is_unclear and (values := _plain_numbers(cells, is_empty, whole)) is not None:
+            return values
+        spellings, codes = self.spellings(column), self.codes(column)
+        try:
+            return np.array(read_numbers(spellings, whole, separator), float)[codes]
+        except BadCell as bad:
+            raise self.error(
+                Labels(spellings, codes).first_row(bad.cell), column, bad.why
+            ) from None
 
-    def warn(self, row: int, column: str, message: str) -> None:
-        warnings.warn(str(self.error(row, column, message)), InputWarning, stacklevel=2)
+    def scores(self, column: str) -> Floats:
+        """Numbers or letter grades, and NaN for a cell that says it has none."""
+        cells = self.spellings(column)
+        gaps = [cell for cell in cells if cell.casefold() in NO_VALUE]
+        if {*cells} - {*gaps} <= GRADES.keys():
+            return np.array([GRADES.get(cell, np.nan) for cell in cells])[self.codes(column)]
+        return self.blanked(column, self.is_in(column, gaps)).numbers(column, may_be_empty=True)
 
-    def _refuse_mixed_units(self, column: str, spelt: dict[str, Number]) -> None:
-        examples = {number.unit: cell for cell, number in spelt.items() if float(number.text)}
-        if "%" not in examples:
-            examples.pop("", None)  # a currency sign is often left off
-        if len(examples) > 1:
-            one, other, *_ = examples.values()
-            problem = f"{other} is in another unit than {one}. Write them alike."
-            raise self.error(self.columns[column].index(other), column, problem)
-
-    def _separates_thousands(
-        self, mark: str, column: str, spelt: dict[str, Number], whole: bool
-    ) -> bool:
-        """Whether `mark` does in cells such as 1,234. The rest of the column has to show it."""
-        cell = next((cell for cell, x in spelt.items() if x.doubtful_mark == mark), None)
-        decimal_marks = {number.decimal_mark for number in spelt.values()} - {""}
-        if cell is None or mark in decimal_marks:
-            return False
-        unit = spelt[cell].unit
-        is_money = unit not in ("", "%")
-        if (
-            any(number.thousands_mark == mark for number in spelt.values())
-            or (whole and (mark, self.separator) != (".", ","))
-            or (is_money and (decimal_marks or (mark == "," and unit in "$£¥")))
-        ):
-            return True
-        if mark == "." and self.separator != ";" and not (whole or decimal_marks or unit == "€"):
-            return False
-        raise self.error(
-            self.columns[column].index(cell),
-            column,
-            f"{cell} could be a fraction, or {cell.replace(mark, '')} with a thousands separator. "
-            "Save the file without thousands separators, or with another number of decimals.",
-        )
+    def _encode(self, column: str) -> tuple[Any, Integers]:
+        if column not in self._encoded:
+            encoded = self.columns[column].dictionary_encode().combine_chunks()
+            self._encoded[column] = encoded.dictionary, encoded.indices.to_numpy()
+        return self._encoded[column]
 
 
-def unambiguous(value: float) -> str:
-    """`value` in full, and so that no reader takes its point for a thousands separator."""
-    text = repr(float(value)).removesuffix(".0")
-    return text + "0" * bool(MAYBE_THOUSANDS.fullmatch(text))
+def _hashes(cells: pa.Array) -> NDArray[np.uint64]:
+    """Equal cells get equal ones. Others rarely do."""
+    words = pc.max(pc.binary_length(cells)).as_py() // 8 + 1
+    padded = pc.ascii_rpad(cells, 8 * words, "\0").buffers()[2]
+    grid = np.frombuffer(padded, np.uint64, words * len(cells)).reshape(-1, words)
+    return np.asarray((grid ^ (grid >> 31)) @ _MULTIPLIERS[:words])
 
 
-def read_table(path: Path, wanted: Sequence[str], as_log: bool = False) -> Table:
-    """The `wanted` columns, found under the first line that names them all.
-
-    A log may be empty, and keeps its `layout`.
-    """
-    text = read_text(path, _MOST_BYTES)
-    if as_log and not text.strip():
-        return Table(path, ",", [], {name: [] for name in wanted})
-    return _parse(path, text, header_with(path, text, wanted), wanted, as_log)
-
-
-def read_whole_table(path: Path, named: Sequence[str], is_usual: Callable[[str], object]) -> Table:
-    """All columns, of which the `named` ones keep that spelling. Usual names mark the header."""
-    text = read_text(path, _MOST_BYTES)
-    header = likely_header(path, text, named, is_usual)
-    times = Counter(map(plain, header.names))
-    others = times.keys() - {*map(plain, named)}
-    # Two columns of one name are in the way only if they may matter.
-    rest = [x for x in header.names if plain(x) in others and (times[plain(x)] == 1 or is_usual(x))]
-    return _parse(path, text, header, list(dict.fromkeys([*named, *rest])), as_log=False)
-
-
-def _parse(path: Path, text: str, found: Header, wanted: Sequence[str], as_log: bool) -> Table:
-    separator, header_line, header = found
-    positions = found.positions(path, wanted)
-    stream = io.StringIO(text)
-    head = "".join(itertools.islice(stream, header_line)).removesuffix("\n") + "\n"
-    layout = Layout(head, separator, len(header), positions, []) if as_log else None
-    table = Table(path, separator, [], {name: [] for name in wanted}, layout)
-    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
-    line, targets = header_line + 1, list(zip(table.columns.values(), positions, strict=True))
-    padding = 0
+def _plain_numbers(cells: pa.ChunkedArray, is_empty: Mask, whole: bool) -> Floats | None:
+    """All at once, if none needs a closer look."""
+    if is_empty.any():
+        cells = pc.if_else(pa.array(is_empty), None, cells)
     try:
-        for row in reader:
-            if "".join(row).strip():
-                if len(row) != len(header):
-                    padding += _fit(row, len(header))
-                    if padding > _MOST_PADDING:
-                        raise InputError(f"{path} has far more columns than its rows have cells.")
-                table.lines.append(line)
-                for cells, position in targets:
-                    cells.append(row[position].strip())
-                if layout:
-                    layout.rows.append(row)
-            line = header_line + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: {error}. Put quotes around any value that holds "
-            f"{separator!r}, and close every quote."
-        ) from None
-    if not table.lines and not as_log:
-        raise InputError(f"{path} has no rows under its header.")
-    return table
+        values: Floats = cells.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    fits = (values < LARGEST) & (values > -LARGEST)
+    if whole:
+        fits &= (values >= 0) & (values == np.floor(values))
+    return values if np.all(fits | is_empty) else None
 
 
-def _fit(row: list[str], width: int) -> int:
-    """Returns how many cells it added."""
-    if "".join(row[width:]).strip():
-        raise csv.Error(f"more cells than the header's {width}")
-    lacking = max(width - len(row), 0)
-    row += [""] * lacking
-    return lacking
+def combined(columns: Sequence[Integers]) -> Integers:
+    """Numbers the combinations of codes, from 0 in the order of their first rows."""
+    into = np.zeros(len(columns[0]), np.int32)
+    for codes in columns:
+        if codes.any():
+            pairs = into.astype(np.int64) * (int(codes.max()) + 1) + codes
+            into = pa.array(pairs).dictionary_encode().indices.to_numpy()
+    return into  # type: ignore[return-value]
+
+
+def first_rows(codes: Integers) -> Integers:
+    """Of each code, if they are in the order of their first rows."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))

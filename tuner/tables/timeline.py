@@ -1,84 +1,174 @@
-"""A log's rounds in the order of time, and the gaps between them."""
+"""A table's rounds in the order of time, however they are spelt. dateutil reads the dates."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
 
 from tuner.core.arrays import Floats, Integers
-from tuner.tables.cells import plain
-from tuner.tables.dates import instants, is_date
-from tuner.tables.table import Table
+from tuner.tables.table import Labels, Table, combined, first_rows
+from tuner.tables.vocabulary import DAYS, MONTHS, suggests
 
-_TIME_OF_DAY = re.compile(r"(?<=\d),?(?:T| at | )\d\d?:\d\d.*")
-_WEEK = re.compile(r"(\d{4})-W(\d\d?)")
-_LEAST_TIMESTAMP = 10**9  # in seconds since 1970
+_ANY_MONTH = rf"(?:{'|'.join(' '.join(MONTHS.values()).split())})\w*"
+# Without a year, only these are more likely a month than a name such as "Set 2".
+_MONTH = r"(?:jan|feb|fév|mar|mär|apr|avr|abr|ma[iy]|ju[nil]|aug|ago|sep|o[ck]t|nov|d[eéi][cz])\w*"
+_DATE = re.compile(
+    r"(?:\w+\.?,? )?(?:"  # after a weekday
+    r"\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?|\d\d?([-/.]) ?\d\d?\1 ?\d\d(?:\d\d)?|\d\d?:\d\d"
+    r"|\d\d?/\d\d?$|\d\d?\.\d\d?\.$|\d\d?月\d\d?日|20\d\d[01]\d[0-3]\d$|20\d\d-W?\d\d$"
+    rf"|\d\d?\w{{0,2}}\.?[ -]{_MONTH}|{_MONTH}\.?[ -]\d\d?(?!\d)|\d\d?/20\d\d$"
+    rf"|(?:\d\d?\.? ?(?:de )?)?{_ANY_MONTH}\.?[ -]?(?:de )?\d{{4}}"
+    r").*",
+    re.IGNORECASE,
+)
+_TIME = r"(?:,? at |,? |T)(\d\d?:\d\d.*)"
+_ZONE_NAME = re.compile(r" ?[\[(]?[A-Z]\w+/[\w/]+[\])]?$| \(\D*\)$")
+SINCE_1970 = re.compile(r"(1[5-9]\d{8})(?:\d{3}|\.\d+)?")  # in seconds or milliseconds
+_FEW, _MOST_ROUNDS = 1000, 200_000
+_SUMMER_TIME = 1.01 / 24  # in days
 
 
 class Timeline(NamedTuple):
     places: Integers  # of each row's round, from 0
     labels: list[str]  # of the rounds, as first spelt
     after_gaps: list[int]  # the rounds whose predecessor is missing
+    days: Integers | None  # of the rounds, if they are days; with dates, Monday is 0 modulo 7
     is_by_row: bool  # whether their order is only that of the file
 
 
-def days_of(cells: Sequence[str]) -> list[str]:
-    """Dates without their time of day. Other cells stay."""
-    days = {cell: _TIME_OF_DAY.sub("", cell) for cell in dict.fromkeys(cells)}
-    return [days[cell] for cell in cells]
+def is_date(cell: str) -> bool:
+    return len(cell) < 100 and bool(_DATE.fullmatch(cell))
 
 
-def whole_dates(table: Table, column: str) -> list[str]:
-    """Its cells, joined with those of any month and year that have columns of their own."""
-    days = table.names(column)
-    parts = {plain(name): cells for name, cells in table.columns.items() if name != column}
-    months, years = parts.get("month"), parts.get("year")
-    if months and not months[0].isdecimal() and all(map(str.isdecimal, days)):
-        dates = [" ".join(date) for date in zip(days, months, *filter(None, [years]), strict=True)]
-        return dates if _in_days([*{*dates}]) is not None else days
-    if not months or not all(re.fullmatch(r"\d\d?", cell) for cell in {*days, *months}):
-        return days
-    # A later month has lower days, unless they are counted from the start of the test.
-    order = [month for _, month in sorted({*zip(map(int, days), map(int, months), strict=True)})]
-    if all((later - earlier) % 12 <= 1 for earlier, later in pairwise(order)):
-        return days
-    if not years:
-        return [f"{month}/{day}" for month, day in zip(months, days, strict=True)]
-    return ["-".join(date) for date in zip(years, months, days, strict=True)]
-
-
-def timeline(table: Table, column: str, are_days: bool) -> Timeline:
-    cells = table.names(column)
-    spellings = list(dict.fromkeys(cells))
+def timeline(table: Table, column: str, by_day: bool) -> Timeline:
+    """With `by_day`, the times of one day are one round."""
+    spellings, codes = _stamps(table, column, by_day)
+    if len(spellings) > _MOST_ROUNDS:
+        raise table.error(0, column, f"has over {_MOST_ROUNDS:,} rounds. Name the one of days.")
     digits = [re.findall(r"\d{1,15}", cell) for cell in spellings]
     are_dates = 2 * sum(map(is_date, spellings)) > len(spellings)
     is_numbered = all(len(found) == 1 for found in digits)
-    if are_dates:
-        times = _in_days(spellings)
-        if times is None:
-            odd = next((cell for cell in spellings if _in_days([cell]) is None), spellings[0])
-            problem = f"{odd} cannot be read as a date. Write it like 2026-03-31."
-            raise table.error(cells.index(odd), column, problem)
+    if not are_dates:
+        times = np.array([int(x[0]) for x in digits] if is_numbered else range(len(digits)), float)
+    elif dates := _dates(spellings):
+        times = _in_days(dates, by_day)
     else:
-        times = np.array([int(x[0]) for x in digits] if is_numbered else range(len(spellings)))
+        odd = next((cell for cell in spellings if not _dates([cell])), spellings[0])
+        problem = f"{odd} cannot be read as a date. Write it like 2026-03-31."
+        raise table.error(Labels(spellings, codes).first_row(odd), column, problem)
     moments, firsts, places = np.unique(times, return_index=True, return_inverse=True)
-    steps, place_of = np.diff(moments), dict(zip(spellings, places, strict=True))
-    is_by_clock = not are_days if are_dates else moments[0] > _LEAST_TIMESTAMP
+    steps, labels = np.diff(moments), [spellings[k] for k in firsts]
+    if by_day and len({*(days := [re.sub(_TIME, "", label) for label in labels])}) == len(days):
+        labels = days
+    is_by_clock = not by_day if are_dates else bool(SINCE_1970.fullmatch(spellings[0]))
     usual = min(steps, default=1) if is_by_clock else 1
+    are_days = min(steps, default=1) == 1 if are_dates else is_numbered and suggests(column, DAYS)
     return Timeline(
-        np.array([place_of[cell] for cell in cells], np.int64),
-        [spellings[k] for k in firsts],
+        places.astype(codes.dtype)[codes],
+        labels,
         (np.flatnonzero(steps > 1.5 * usual) + 1).tolist(),
+        moments.astype(np.int64) if are_days else None,
         not (are_dates or is_numbered),
     )
 
 
-def _in_days(dates: list[str]) -> Floats | None:
-    weeks = [week for cell in dates if (week := _WEEK.fullmatch(cell))]
-    if len(weeks) == len(dates):
-        return np.array([365.25 * int(week[1]) + 7 * int(week[2]) for week in weeks])
-    if not all(map(is_date, dates)) or (times := instants(dates)) is None:
+def _stamps(table: Table, column: str, by_day: bool) -> Labels:
+    """Its cells, cut to their days if they are too many to read one by one."""
+    cells, first = table.columns[column], table.cell(0, column)
+    if by_day and SINCE_1970.fullmatch(first):
+        seconds = table.numbers(column) / (1000 if first[10:].isdecimal() else 1)
+        days = pa.array((seconds // 86400).astype(np.int32), pa.date32())
+        return table.with_column(column, pa.chunked_array([days.cast(pa.string())])).labels(column)
+    if by_day and len(cells) > _FEW and len(cells[:: len(cells) // _FEW].unique()) > _FEW / 2:
+        days = pc.utf8_slice_codeunits(cells, 0, 10)
+        if not all(re.fullmatch(r"\d{4}-\d\d-\d\d", day) for day in days.unique().to_pylist()):
+            days = pc.replace_substring_regex(cells, _TIME, "")
+        return table.with_column(column, days).labels(column)
+    return _with_months(table, column) or table.labels(column)
+
+
+def _with_months(table: Table, column: str) -> Labels | None:
+    """Days of the month, joined with the columns `month` and `year`."""
+    month, year = table.find("month"), table.find("year")
+    if month in (None, column) or not all(map(str.isdecimal, table.spellings(column))):
         return None
-    return np.asarray((times - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+    parts = [name for name in (year, month, column) if name]
+    codes = combined([table.codes(name) for name in parts])
+    dates = [[table.cell(row, name) for name in parts] for row in first_rows(codes)]
+    if all(date[-2].isdecimal() for date in dates):
+        # A later month has lower days, unless they are counted from the start of the test.
+        months = [m for _, m in sorted((int(date[-1]), int(date[-2])) for date in dates)]
+        if all((later - earlier) % 12 <= 1 for earlier, later in pairwise(months)):
+            return None
+        spellings = ["/".join(date) for date in dates]
+    else:
+        spellings = [" ".join(reversed(date)) for date in dates]
+    return Labels(spellings, codes) if _dates(spellings) else None
+
+
+def _dates(cells: list[str]) -> list[datetime] | None:
+    """If 01/02 can be read both ways: the way that keeps an experiment's days closest together."""
+    with contextlib.suppress(ValueError):
+        return [datetime.fromisoformat(cell) for cell in cells]
+    if not all(map(is_date, cells)):
+        return None
+    for year in (1801, 1804):  # stand in for none; only a 29th of February needs the leap year
+        readings = []
+        for order in ({}, {"dayfirst": True}, {"yearfirst": True}):
+            with contextlib.suppress(ValueError, OverflowError):
+                dates = [_date(cell, year, order) for cell in cells]
+                readings.append(_across_new_year(dates) if dates[0].year == year else dates)
+        if readings:
+            return min(readings, key=lambda dates: np.ptp([x.toordinal() for x in dates]))
+    return None
+
+
+def _date(cell: str, year: int, order: dict[str, bool]) -> datetime:
+    day, *time = re.split(_TIME, f" {_ZONE_NAME.sub('', cell)}")
+    parts = re.findall(r"\d+|[^\W\d]{3,}", day.casefold())
+    months = {
+        k: month
+        for k, part in enumerate(parts)
+        for month, starts in MONTHS.items()
+        if part.startswith(tuple(starts.split()))
+    }
+    # Of two such words the first is a weekday, such as martes.
+    last = max(months, default=-1) if sum(map(str.isdecimal, parts)) < 3 else -1
+    kept = [
+        months[k] if k == last else x for k, x in enumerate(parts) if x.isdecimal() or k == last
+    ]
+    date: datetime = parser.parse(
+        " ".join(["/".join(kept), *time]),
+        default=datetime(year, 1, 1),
+        tzinfos=lambda name, offset: offset,
+        **({} if kept and len(kept[0]) >= 4 else order),
+    )
+    return date
+
+
+def _across_new_year(dates: list[datetime]) -> list[datetime]:
+    """Days before a pause of over half a year belong to the next year."""
+    for last, following in pairwise(sorted({date.toordinal() for date in dates})):
+        if following - last > 183:
+            year = timedelta(365 + (dates[0].year % 4 == 0))
+            return [date + year if date.toordinal() <= last else date for date in dates]
+    return dates
+
+
+def _in_days(dates: list[datetime], by_day: bool) -> Floats:
+    """A stamp belongs to the day that it names, whatever its offset."""
+    day = timedelta(1)
+    local = np.array([(date.replace(tzinfo=None) - datetime.min) / day for date in dates])
+    exact = local - [(date.utcoffset() or timedelta()) / day for date in dates]
+    since = exact - exact.min()
+    if np.all(abs(since - since.round()) < _SUMMER_TIME) and np.all(
+        np.diff(np.unique(since)) > 0.9
+    ):
+        return np.asarray(np.floor(local[exact.argmin()]) + since.round())  # one stamp a day
+    return np.asarray(np.floor(local) if by_day else exact)

@@ -1,4 +1,4 @@
-"""What names suggest. A name only nominates a column: `guessing` checks it against the values."""
+"""What names suggest. A name only nominates a column: `suggest` checks it against the values."""
 
 import re
 import unicodedata
@@ -65,6 +65,36 @@ TOTAL = (
     "total subtotal =sum =overall =all =all_variants =combined gesamt gesamtergebnis summe "
     "insgesamt totale totaux =ensemble totaal totalt razem итого всего 合計 合计 总计"
 )
+UNIT = (
+    "user userid uid visitor customer client member account participant subject patient player "
+    "cookie email anonymous distinct device store shop session kunde nutzer usuario"
+)
+AN_ID = "id uid uuid userid"
+ITEM = "item question problem task doc example =id =sample_id =test_case =prompt =description"
+EPOCH = "epoch repeat repetition rep run seed trial sample attempt"
+SEGMENT = "device country region platform browser os segment channel source language city hour"
+ERROR = "error exception =status"
+NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—"}
+NO_ERROR = {"0", "false", "no", "ok", "200", "success", "completed", "done", "pass", "fail"}
+GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}  # correct, partial, incorrect, no answer
+NO_ARM = re.compile(  # what platforms call the users who saw several variants, or none
+    r"[$_(]*(multiple|multiple (variants|variations|exposures)|not set|unassigned|\(other)[_)]*",
+    re.IGNORECASE,
+)
+MONTHS = {  # how their names begin
+    "Jan": "jan ene gen",
+    "Feb": "feb fév fev",
+    "Mar": "mar mär mrz maa",
+    "Apr": "apr avr abr",
+    "May": "may mai mag mei maj",
+    "Jun": "jun juin giu",
+    "Jul": "jul juil lug",
+    "Aug": "aug ago aoû",
+    "Sep": "sep set",
+    "Oct": "oct okt out ott",
+    "Nov": "nov",
+    "Dec": "dec dez déc dic",
+}
 ALL = "all alle tous toutes todos todas tutti tutte"
 SUMMARY = (  # a whole name in a table of scores, where "ensemble" may be a candidate
     r"((grand|row|column|overall) )?(totals?|sum|mean|average|avg|overall|median|accuracy|std|sd"
@@ -84,9 +114,9 @@ PERCENT = re.compile(r"%|pct|percent(?!ile)|prozent", re.IGNORECASE)
 STARS = re.compile(r"(?:(?:stars?|ratings?) ?)?(\d{1,2})(?:[ -]?(?:stars?|sterne?|★))?")
 
 
+@lru_cache(4096)
 def role_of(name: str) -> str | None:
-    words = _words(name)
-    whole = (role for role, listed in ROLES.items() if "_".join(words) in _entries(listed)[0])
+    whole = (role for role, listed in ROLES.items() if is_just(name, listed))
     return next(whole, None) or next((r for r, x in ROLES.items() if suggests(name, x)), None)
 
 
@@ -102,9 +132,9 @@ def is_summary(name: str) -> bool:
     return len(name) < 30 and bool(re.fullmatch(SUMMARY, plain(name).rstrip(":.")))
 
 
-def is_a_burden(name: str) -> bool:
-    """Such a column often stands beside the one that matters."""
-    return suggests(name, SMALLER_IS_BETTER) or suggests(name, EXPENSE)
+def is_just(name: str, listed: str) -> bool:
+    """Whether the whole name is listed, and not only one of its words."""
+    return "_".join(_words(name)) in _entries(listed)[0]
 
 
 @lru_cache
@@ -114,6 +144,7 @@ def _entries(listed: str) -> tuple[set[str], set[str]]:
     return {x.removeprefix("=") for x in entries}, {x for x in entries if x[0] != "="}
 
 
+@lru_cache(4096)
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|#", _bare(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 

@@ -161,7 +161,7 @@ def test_growing_traffic_is_not_taken_for_running_totals():
         return [f"{d},{a},{n},{n // 22}" for d, n in enumerate(sizes, 1) for a in WON]
 
     assert state(growing(1400, 2000))["samples_used"] == 10_200
-    with pytest.raises(tuner.InputError, match=r"line 5.*--no-cumulative"):
+    with pytest.raises(tuner.InputError, match="--no-cumulative"):
         state(growing(500, 1000, 2000))
     assert state(growing(500, 1000, 2000), cumulative=False)["samples_used"] == 10_500
 
@@ -170,7 +170,7 @@ def test_growing_traffic_is_not_taken_for_running_totals():
     ("rows", "days", "words"),
     [
         (lines(days=[0, 1, 3, 4]), [0, 1, 3, 4], "line 8: a day is missing between 2026-02-27 and"),
-        (lines(days=[0, 1, 1, 2]), [0, 1, 2], "line 8.* repeats A in 2026-02-27 from line 5"),
+        (lines(days=[0, 1, 1, 2]), [0, 1, 2], "3 row.* that repeat earlier ones .from line 8"),
         (lines()[:-1], range(4), "line 14: 2026-03-02 has nothing for C"),
         (
             lines(days=range(4)) + [f"2026-03-02,{arm},400,18" for arm in WON],
@@ -250,7 +250,7 @@ def test_a_segment_that_sums_up_the_others_is_left_out(name):
     parts = halves(lines()) | {name: lines()}
     found = state([f"{x},{key}" for key, part in parts.items() for x in part], f"{HEADER},device")
     assert same(found, state(lines()))
-    assert f"device {name!r} are left out" in found["notes"][0]
+    assert f"device {name!r}, as no arm's own" in found["notes"][0]
     assert found["notes"][1].startswith("Rows for each device are added up")
 
 
@@ -281,7 +281,7 @@ def test_the_same_visitors_do_not_count_twice():
     with pytest.raises(tuner.InputError, match=r"line 17, column goal: .* count of line 2"):
         state(rows("purchase") + rows("newsletter", 30), f"{HEADER},goal")
     found = state(rows("Monday") + rows("Tuesday"), f"{HEADER},exported")
-    assert re.search("line 17.* repeats A", " ".join(found["notes"]))
+    assert re.search("repeat earlier ones .from line 17", " ".join(found["notes"]))
     assert same(found, state(rows("Monday"), f"{HEADER},exported"))
 
 
@@ -291,7 +291,7 @@ def test_a_day_of_observations_that_was_pasted_twice_counts_once():
 
     header = "day,user_id,variant,converted"
     found = state(day(0) + day(1) + day(1), header)
-    assert re.search("line 9602.* every row of 1 is there 2 times", " ".join(found["notes"]))
+    assert re.search("repeat earlier ones .from line 9602", " ".join(found["notes"]))
     assert same(found, state(day(0) + day(1), header))
 
 

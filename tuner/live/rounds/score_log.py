@@ -9,35 +9,34 @@ import numpy as np
 from tuner.errors import InputError
 from tuner.hashing import digest
 from tuner.live.checks import Doubts
-from tuner.live.log_file import LogFile, reading
-from tuner.live.rounds.recognition import arms_named, item_columns, whole_log
+from tuner.live.log_file import LogFile
 from tuner.live.setup import WITHDRAWN, Setup, as_logged
 from tuner.schema import shown
-from tuner.tables.scores import with_gaps_empty
+from tuner.tables.reading import Reading, columns_in
+from tuner.tables.scores import MOST_SCORES, apply_scores
+from tuner.tables.suggesting.scores import suggest_scores
 from tuner.tables.table import Table
 
-_MOST_CELLS = 20_000_000
-_LONGEST_ITEM = 100_000  # characters; the csv module reads no cell that is much longer
+_LONGEST_ITEM = 100_000  # characters
 
 
 def with_names_from_log(setup: Setup) -> Setup:
     """With the columns as the log calls them, and its arms unless the user has listed some."""
-    table = None
-    if setup.log:
-        with reading(setup.log) as version:
-            table = whole_log(setup.log, setup.columns) if version else None
-    if table:
-        setup = replace(setup, columns=item_columns(table, setup.columns))
-    if setup.arms:
-        return setup
-    return setup.with_arms(arms_named(table.names(setup.column("arm")) if table else []))
+    tables: list[Table | None] = []
+    LogFile(setup.log, columns_in(setup.columns), tables.append, setup.sheet).refresh()
+    names: list[str] = []
+    if table := tables[-1]:
+        reading, _ = suggest_scores(table, setup.columns, setup.remembered)
+        setup.ask_of_direction(reading)
+        setup = replace(setup, columns=reading.as_keys())
+        names = apply_scores(table, reading, []).arms.names if len(table.lines) else []
+    return setup if setup.arms else setup.with_arms_of(names)
 
 
 class ScoreLog:
     """`scores` is (arms, items), in the user's sign and in the order in which items are met."""
 
     extremes: list[tuple[int, float]]  # the least and the largest score, after their rows
-    _rows: int
 
     def __init__(self, setup: Setup) -> None:
         given = list(setup.items or [])
@@ -49,8 +48,11 @@ class ScoreLog:
         self._places = {as_logged(name): place for place, name in enumerate(self._names)}
         self._places |= {name: place for place, name in enumerate(self._names)}
         self._setup, self.changes = setup, 0
-        columns = [setup.column(role) for role in ("arm", "item", "reward")]
-        self.file = LogFile(setup.log, columns, self._take)
+        long = [] if "rewards" in setup.columns else ["arm", "item", "reward"]
+        self._reading = Reading.read({**setup.columns, **{x: setup.column(x) for x in long}})
+        self.file = LogFile(setup.log, [setup.column(x) for x in long], self._take, setup.sheet)
+        if self._reading.rewards:
+            self.file.why_read_only = "it has a column for each candidate"
 
     def place_of(self, item: object) -> int:
         if (name := str(item).strip()) not in self._places:
@@ -62,8 +64,7 @@ class ScoreLog:
         if not math.isnan(self.scores[arm, item]):
             return
         if (row := self._empty_rows.pop((arm, item), None)) is None:
-            self.file.append([self._setup.arms[arm], self._names[item], score])
-            row, self._rows = self._rows, self._rows + 1
+            row = self.file.append([self._setup.arms[arm], self._names[item], score])
         else:
             self.file.fill(row, self._setup.column("reward"), score)
         self._enter(row, arm, item, score)
@@ -71,7 +72,7 @@ class ScoreLog:
     def order_doubts(self, items_a_round: int) -> Doubts:
         """A race leaves a staircase of scores: all arms met its first items, and ever fewer the
         later ones. Here, the first round is not complete."""
-        is_scored = ~np.isnan(self.scores)
+        is_scored = ~np.isnan(self.scores) | self._were_tried
         counts, takers = is_scored.sum(axis=1), is_scored.sum(axis=0)
         stairs = np.arange(len(takers)) < counts[:, None]
         is_race = np.array_equal(is_scored[:, np.argsort(-takers)], stairs)
@@ -98,38 +99,45 @@ class ScoreLog:
         self.extremes = []
         self.doubts: dict[str, str] = {}
         self._empty_rows: dict[tuple[int, int], int] = {}
-        self._rows = len(table.lines) if table else 0
+        self._were_tried = np.zeros(self.scores.shape, bool)
         self.changes += 1
-        if not table:
+        if not table or not len(table.lines):
             return
-        column, rewards = setup.column("item"), setup.column("reward")
-        arms, spelt = setup.arms_in(table), table.columns[rewards]
-        scores = with_gaps_empty(table, [setup.column("arm"), column]).numbers(
-            rewards, may_be_empty=True
-        )
-        cells = zip(arms.tolist(), table.names(column), scores.tolist(), strict=True)
-        for row, (arm, name, score) in enumerate(cells):
-            if (item := self._places.get(name)) is None:
-                problem = f"{shown(name)} is not one of the items. List it, or delete its rows."
-                raise table.error(row, column, problem)
+        reading = self._reading
+        found = apply_scores(table, reading, [])
+        assert found.items
+        self.doubts |= {note: note for note in found.notes}
+        rows, arms = np.searchsorted(table.lines, found.lines), setup.arms_of(found)
+        for name in (x for x in found.items.names if x not in self._places):
+            problem = f"{shown(name)} is not one of the items. List it, or delete its rows."
+            raise table.error(rows[found.items.first_row(name)], reading.item or name, problem)
+        items = np.array([self._places[name] for name in found.items.names])[found.items.codes]
+        self._were_tried[arms[arms != WITHDRAWN], items[arms != WITHDRAWN]] = True
+        # A cell that says NaN, or whose call failed, stays, and the score gets a new row.
+        may_fill = reading.reward and not (reading.error or reading.epoch)
+        is_empty = table.is_empty(str(reading.reward)) if may_fill else None
+        scores = np.where(found.amounts.size, found.amounts.mean, math.nan)
+        for row, arm, item, score in zip(
+            *(x.tolist() for x in (rows, arms, items, scores)), strict=True
+        ):
             if arm == WITHDRAWN:
                 continue
             if math.isnan(score):
-                if not spelt[row]:  # a cell that says NaN stays, and the score gets a new row
+                if is_empty is not None and is_empty[row]:
                     self._empty_rows[arm, item] = row
             elif math.isnan(first := self.scores[arm, item]):
                 self._enter(row, arm, item, score)
-            elif first != score and not self.doubts:
-                problem = f"is a second score of {setup.arms[arm]} on {name}. The first one counts."
-                self.doubts["repeat"] = str(table.error(row, rewards, problem))
+            elif first != score:
+                second = f"a second score of {setup.arms[arm]} on {self._names[item]}"
+                self.doubts.setdefault("repeat", f"{table.place(row)}: {second}. The first counts.")
 
 
 def _check(items: list[str], arms: int) -> None:
     if len(items) < 2 or "" in items:
         raise InputError("items must be a list of at least 2 names, none of them empty.")
-    if len(items) * arms > _MOST_CELLS:
+    if len(items) * arms > MOST_SCORES:
         raise InputError(
-            f"{arms:,} arms on {len(items):,} items pass the limit of {_MOST_CELLS:,} scores."
+            f"{arms:,} arms on {len(items):,} items pass the limit of {MOST_SCORES:,} scores."
         )
     if max(map(len, items)) > _LONGEST_ITEM:
         raise InputError(

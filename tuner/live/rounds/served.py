@@ -7,6 +7,7 @@ requests, so the arms of a round were pulled at the same time.
 import heapq
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -18,10 +19,10 @@ from tuner.live.decision import Decision
 from tuner.live.order import ends_of_batches, looks_sorted, order_doubts
 from tuner.live.pulls import Pulls
 from tuner.live.rounds.base import Played
-from tuner.live.rounds.recognition import whole_log
 from tuner.live.rounds.summary import SummaryDecider
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
+from tuner.tables.formats import column_names
 from tuner.tables.vocabulary import role_of
 
 _IN_STEP = 1.2  # the most by which one survivor's pulls may outnumber another's, under drift
@@ -31,12 +32,15 @@ def has_rounds(setup: Setup) -> bool | None:
     """Whether the log says which round each row is of. None while it has no header."""
     if setup.columns.keys() - {"arm", "reward"}:
         return True
-    table = whole_log(setup.log, setup.columns) if setup.log and setup.log.exists() else None
-    if not (table and table.columns):
+    if isinstance(setup.log, Path):
+        columns = column_names(setup.log, [*setup.columns.values()], setup.sheet)
+    else:
+        columns = list(setup.log.columns) if setup.log else []
+    if not columns:
         return None
-    names = {name.casefold() for name in table.columns}
+    names = {name.casefold() for name in columns}
     is_of_pulls = {setup.column(key).casefold() for key in ("arm", "reward")} <= names
-    return not is_of_pulls or any(role_of(name) == "round" for name in table.columns)
+    return not is_of_pulls or any(role_of(name) == "round" for name in columns)
 
 
 class ServedDecider(SummaryDecider):

@@ -1,22 +1,27 @@
-"""What the user asks of a first space file, beside a pilot's columns."""
+"""The options of `tune init`, besides those that name a table's columns."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from tuner.errors import InputError, InputWarning
+from tuner.errors import InputError
 from tuner.problems.direction import Direction
 from tuner.problems.item_families import ItemCount
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS, Terms
 from tuner.schema import Mistake, Real, Schema, Text, Whole
+from tuner.tables.reading import Reading, option_error
+from tuner.tables.suggesting.question import Question, cost_in
+
+IN_ROUNDS = ("control", "top", "arms", "rate", "per_round", "items")
 
 
-class Wishes(Schema):
+class InitOptions(Schema):
     tolerance: float | None = None
-    minimize: bool | None = None
-    guard: bool | None = None  # None leaves it to the kind of experiment
+    minimize: bool = False
+    maximize: bool = False
+    guard: bool = True
+    one_at_a_time: bool = False
     control: Text | None = None
     top: Annotated[Whole, Field(ge=1)] | None = None
     arms: Annotated[Whole, Field(ge=2, le=MOST_ARMS_IN_ROUNDS)] | None = None
@@ -25,18 +30,22 @@ class Wishes(Schema):
     per_round: Annotated[Whole, Field(ge=1, le=10**10)] | None = None
 
     @classmethod
-    def of(cls, **options: Any) -> Self:
+    def of(cls, **values: Any) -> Self:
         try:
-            wishes = cls.read(options)
+            options = cls.read({key: x for key, x in values.items() if x is not None})
         except Mistake as mistake:
-            raise as_error(mistake) from None
-        if wishes.tolerance is not None and not 0 < wishes.tolerance < 1e15:
-            raise InputError(f"--tolerance must be above 0, not {wishes.tolerance:g}.")
-        if wishes.rate is not None and not 0 < wishes.rate < 1:
+            raise option_error(mistake) from None
+        if options.tolerance is not None and not 0 < options.tolerance < 1e15:
+            raise InputError(f"--tolerance must be above 0, not {options.tolerance:g}.")
+        if options.rate is not None and not 0 < options.rate < 1:
             raise InputError("--rate must lie between 0 and 1. For 4.5%, write 0.045.")
-        if wishes.control and (wishes.top or 1) > 1:
+        if options.control and (options.top or 1) > 1:
             raise InputError("--top cannot go with --control, which one arm must beat.")
-        return wishes
+        if options.minimize and options.maximize:
+            raise InputError("Give either --minimize or --maximize.")
+        if options.one_at_a_time:
+            options.refuse(IN_ROUNDS, "is for rules in rounds. Remove it, or --one-at-a-time.")
+        return options
 
     @property
     def direction(self) -> Direction:
@@ -46,10 +55,19 @@ class Wishes(Schema):
     def terms(self) -> Terms:
         return Terms(direction=self.direction, control=bool(self.control))
 
+    @property
+    def needs_rounds(self) -> bool:
+        return any(getattr(self, key) for key in IN_ROUNDS)
+
     def refuse(self, keys: Iterable[str], reason: str) -> None:
         for key in keys:
             if getattr(self, key) is not None:
-                raise as_error(Mistake((key,), reason))
+                raise option_error(Mistake((key,), reason))
+
+    def ask_of_direction(self, reading: Reading) -> None:
+        if (cost := cost_in(reading)) and not (self.minimize or self.maximize):
+            choices = [{"minimize": True}, {"maximize": True}]
+            raise Question(f"Should the arm with the least {cost!r} win, or the most?", choices)
 
     def check_arms(self, fewest: int, most: int) -> None:
         if most > MOST_ARMS_IN_ROUNDS:
@@ -57,16 +75,3 @@ class Wishes(Schema):
             raise InputError(f"{limit}, not {most:,}. Say how many will compete with --arms.")
         if fewest <= (self.top or 1):
             raise InputError(f"--top must be below the number of arms, which is {fewest:,}.")
-
-
-def as_error(mistake: Mistake) -> InputError:
-    """Of the option that has the key's name."""
-    option = "".join(f"--{key}".replace("_", "-") for key in mistake.location[:1])
-    return InputError(f"{option or 'The choice of columns'} {mistake.message}")
-
-
-def raised(*doubts: str | None) -> list[str]:
-    """Those that there are, once they have been raised as warnings."""
-    for doubt in filter(None, doubts):
-        warnings.warn(doubt, InputWarning, stacklevel=4)
-    return list(filter(None, doubts))

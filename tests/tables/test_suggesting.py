@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tuner import InputError
-from tuner.tables.dates import round_numbers
-from tuner.tables.understanding import understand
+from tuner import InputError, init
+from tuner.tables import formats
+from tuner.tables.applying import apply
+from tuner.tables.suggesting.samples import suggest
 
 RATES = {"A": 0.1, "B": 0.3}
 AMOUNTS = {"A": 15, "B": 1250}
@@ -14,11 +15,12 @@ AMOUNTS = {"A": 15, "B": 1250}
 
 def read(text, **given):
     Path("t.csv").write_text(text.replace(" / ", "\n") + "\n", encoding="utf-8")
-    return understand(Path("t.csv"), given, ["tune", "init", "--from", "t.csv"])
+    table = formats.read("t.csv")
+    return apply(table, suggest(table, given)[0])
 
 
 def means(found):
-    keys, amounts = found.rows.by_arm()
+    keys, amounts = found.by_arm
     return {arm: pytest.approx(mean) for (_, arm), mean in zip(keys, amounts.mean, strict=True)}
 
 
@@ -31,21 +33,16 @@ def running(header="day,variant,visitors,conversions", days=range(1, 7), day="{}
 
 TABLES_OF_RATES = [
     "Variante;Besucher;Käufe / A;1.000;100 / B;2.000;600",
-    "Konversiot,Ryhmä,Kävijät / 100,A,1000 / 600,B,2000",
     "Sürüm\tZiyaretçi\tSipariş\tOran / A\t1 000\t100\t0,1 / B\t2 000\t600\t0,3",
     'Spring test / Exported,2024-03-01 /  / Variation,"Unique\nvisitors",Orders / A,50,5 / B,50,15',
     'variant,users,conversion rate,lift / A,"1,000",10%, / B,"2,000",30.0%,200%',
     "Variante;Visiteurs;Taux de conversion (%) / A;1000;10,0 / B;2000;30,0",
     "model,n,accuracy / A,500,0.1 / B,500,0.3",
     "variant,visitors,conversions,revenue,bounce rate / A,100,10,$55,0.5 / B,100,30,$70,0.4",
-    "ad,impressions,clicks,conversions,CTR / A,1000,100,7,10% / B,1000,300,9,30%",
     "variant,converted,not converted / A,10,90 / B,30,70",
     "variant_id,variant_name,sessions,signups / 7,A,100,10 / 9,B,100,30",
     ",variant,visitors,conversions / 0,A,100,10 / 1,B,100,30",
-    "pvm,versio,kävijät,ostot / 1.3.2024,A,60,5 / 1.3.2024,B,50,15 / 2.3.2024,A,40,5"
-    " / 2.3.2024,B,50,15",
     "date,arm,n,wins / 20240301,A,60,5 / 20240301,B,50,15 / 20240302,A,40,5 / 20240302,B,50,15",
-    "päivä,x,y,z / 1,A,60,5 / 1,B,50,15 / 2,A,40,5 / 2,B,50,15",
     "prompt,A,B,remark / " + " / ".join(f"p{k},{int(k < 1)},{int(k < 3)}," for k in range(10)),
     "variant,yes,no / A,10,90 / B,30,70",
     "id,group,bought / "
@@ -98,7 +95,7 @@ TABLES_OF_AMOUNTS = [
 @pytest.mark.parametrize("text", TABLES_OF_RATES)
 def test_rates_in_every_shape_and_language(text):
     found = read(text)
-    assert (means(found), found.doubts, found.columns.skip) == (RATES, [], None)
+    assert (means(found), found.reading.skip) == (RATES, None)
 
 
 @pytest.mark.parametrize("text", TABLES_OF_AMOUNTS)
@@ -110,8 +107,8 @@ def test_amounts_in_every_shape_and_language(text):
 def test_total_rows_are_left_out_with_a_note(text):
     found = read(text)
     assert means(found) == RATES
-    assert found.rows.amounts.size.sum() in (200, 300, 3000)
-    assert "Left out as a total" in found.notes[0]
+    assert found.amounts.size.sum() in (200, 300, 3000)
+    assert "as no arm's own" in found.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +134,7 @@ def test_an_arm_with_half_of_the_traffic_is_no_total(rows):
 )
 def test_running_totals_are_taken_apart(text):
     found = read(text)
-    assert (means(found), found.rows.by_arm()[1].size.tolist()) == (RATES, [600, 600])
+    assert (means(found), found.by_arm[1].size.tolist()) == (RATES, [600, 600])
     assert "running totals" in found.notes[0]
 
 
@@ -146,8 +143,8 @@ def test_rows_know_their_lines_rounds_and_spreads():
     text = " / ".join(
         f"{k},A,{len(x)},{np.mean(x)},{np.var(x, ddof=1)}" for k, x in enumerate(days)
     )
-    rows = read(f"Title / day,arm,n,mean,variance / {text}", cumulative=True).rows
-    assert (rows.lines, rows.rounds, rows.amounts.size.tolist()) == ([3, 4], ["0", "1"], [3, 2])
+    rows = read(f"Title / day,arm,n,mean,variance / {text}", cumulative=True)
+    assert ([*rows.lines], rows.rounds.labels, [*rows.amounts.size]) == ([3, 4], ["0", "1"], [3, 2])
     assert [*rows.amounts.mean, *rows.amounts.variance] == pytest.approx([3, 15, 7, 50])
 
 
@@ -163,6 +160,16 @@ def test_rows_know_their_lines_rounds_and_spreads():
             "variant,converted,revenue / A,1,5 / B,0,0 / A,0,0 / B,1,9",
             ["--reward converted", "--reward revenue"],
         ),
+        ("Konversiot,Ryhmä,Kävijät / 100,A,1000 / 600,B,2000", ["--successes Konversiot"]),
+        (
+            "ad,impressions,clicks,payments,CTR / A,1000,100,7,10% / B,1000,300,9,30%",
+            ["--successes clicks", "--successes payments"],
+        ),
+        (
+            "area,offer,revenue / "
+            + " / ".join(f"{['town', 'city'][k % 2]},{k % 3 + 1},{k}.5" for k in range(12)),
+            ["--arm area --reward offer", "--arm area --reward revenue", "--arm offer"],
+        ),
         ("model,prompt,score / a,x,1 / a,y,2 / b,x,3 / b,y,5", ["--arm model", "--arm prompt"]),
         ('dish,"so, so",bad,ok,good / A,1,2,3,4 / B,9,3,2,1', ['"so, so=1",bad=2,ok=3,good=4']),
         (
@@ -172,8 +179,9 @@ def test_rows_know_their_lines_rounds_and_spreads():
     ],
 )
 def test_two_readings_get_a_command_each_and_each_works(text, choices, tune):
+    Path("t.csv").write_text(text.replace(" / ", "\n"))
     with pytest.raises(InputError) as refusal:
-        read(text)
+        init("t.csv")
     commands = [line for line in str(refusal.value).splitlines() if line.startswith("  tune")]
     for choice, command in zip(choices, commands, strict=True):
         assert choice in command
@@ -219,33 +227,23 @@ def test_what_cannot_be_read_is_refused_with_its_cause(text, message):
 
 
 @pytest.mark.parametrize("column", ["experiment", "koe", "click_test_id"])
-def test_several_experiments_are_pointed_out(column):
+def test_several_experiments_are_never_pooled_unasked(column):
     text = f"{column},variant,n,clicks / x,A,90,3 / x,B,90,6 / y,A,90,15 / y,B,90,12"
-    (doubt,) = read(text).doubts
-    assert "added up" in doubt
-    assert f"--group {column}" in doubt
-    assert read(text, group=column).doubts == []
+    with pytest.raises(InputError, match=f"--group {column}\n.*--group -"):
+        read(text)
+    assert read(text, group=column).groups.names == ["x", "y"]
+    assert means(read(text, group="-")) == {"A": 0.1, "B": 0.1}
 
 
-def test_a_changed_split_that_reverses_the_order_is_pointed_out():
-    text = "week,variant,users,orders / 1,A,9000,900 / 1,B,1000,110 / 2,A,{} / 2,B,{}"
-    (doubt,) = read(text.format("5000,200", "5000,250")).doubts
-    assert "'A' is above 'B' in total, but below it for the same week. Add --group week" in doubt
-    assert read(text.format("4500,180", "500,25")).doubts == []
-
-
-@pytest.mark.parametrize(
-    "days",
-    [
-        ["2024-03-01", "2024-02-29", "2024-03-02"],
-        ["01/03/2024", "29/02/2024", "02/03/2024"],
-        ["3/1/24", "2/29/24", "3/2/24"],
-        ["1 March 2024", "29 Feb 2024", "2 March 2024"],
-        ["Day 10", "Day 9", "Day 11"],
-    ],
-)
-def test_rounds_are_put_in_order(days):
-    assert round_numbers(days * 2).tolist() == [1, 0, 2] * 2
+def test_a_changed_split_that_reverses_the_order_is_asked_about():
+    text = "{},variant,users,orders / x1,A,9000,900 / x1,B,1000,110 / x2,A,{} / x2,B,{}"
+    with pytest.raises(InputError, match=r"(?s)Simpson.*--group device"):
+        read(text.format("device", "5000,200", "5000,250"))
+    read(text.format("device", "4500,180", "500,25"))
+    read(text.format("week", "5000,200", "5000,250"))
+    assert "compared within rounds" in init("t.csv")
+    with pytest.raises(InputError, match=r"(?s)Simpson.*--group week"):
+        init("t.csv", one_at_a_time=True)
 
 
 @pytest.mark.parametrize(
@@ -264,12 +262,13 @@ def test_a_mean_that_may_be_over_something_else_is_asked_about(text, advice):
         read(text)
 
 
-def test_a_day_that_is_there_twice_is_pointed_out():
+def test_a_day_that_is_there_twice_counts_once():
     day = "2026-03-02,A,90,9 / 2026-03-02,B,80,8"
     found = read(
         f"date,variant,users,orders / {day} / 2026-03-03,A,70,7 / 2026-03-03,B,75,7 / {day}"
     )
-    assert any(doubt.startswith("Line 6 repeats line 2") for doubt in found.doubts)
+    assert found.by_arm[1].size.tolist() == [160, 155]
+    assert "repeat earlier ones (from line 6)" in found.notes[0]
 
 
 def visits(header, row):
@@ -325,5 +324,5 @@ def test_a_name_alone_does_not_settle_a_reading(text, words):
 
 def test_a_footer_is_left_out_but_an_arm_may_be_called_mean():
     found = read("run,control,test / 1,10,14 / 2,12,18 / 3,11,16 / Mean,11,16 / SD,1,2")
-    assert found.rows.by_arm()[1].size.tolist() == [3, 3]
+    assert found.by_arm[1].size.tolist() == [3, 3]
     assert "mean" in means(read("model,n,correct / max,100,60 / first,100,50 / mean,100,70"))

@@ -1,0 +1,202 @@
+"""`suggest`, for scores on shared items."""
+
+import statistics
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tuner.core.arrays import Floats
+from tuner.errors import InputError
+from tuner.tables.applying import without
+from tuner.tables.cells import read_number
+from tuner.tables.reading import NO_COLUMN, SCORE_KEYS, Reading, columns_in
+from tuner.tables.suggesting.columns import OUTCOMES, arm_columns
+from tuner.tables.suggesting.profiles import NO_RESULTS, Profile, profiles_of, sample_of
+from tuner.tables.suggesting.question import Question
+from tuner.tables.suggesting.samples import checked, error_column, with_known_columns
+from tuner.tables.table import Table
+from tuner.tables.vocabulary import (
+    ABOUT_AN_ITEM,
+    EPOCH,
+    ERROR,
+    EXPENSE,
+    ITEM,
+    is_summary,
+    role_of,
+    suggests,
+)
+
+_MANY_ITEMS = 10
+_ROUNDING = 0.0051  # of a mean with two decimals
+
+
+def item_column(table: Table, given: Mapping[str, Any]) -> str | None:
+    """If the table is clearly one of scores: the column of its items, or - if it has none."""
+    profiles = [*profiles_of(sample_of(table)).values()]
+    if {*given} - {*SCORE_KEYS, "maximize"} or any(p.role == "trials" for p in profiles[:50]):
+        return None
+    if _repeated_scores(table):
+        return NO_COLUMN
+    for item in profiles:
+        if item.distinct < _MANY_ITEMS or not suggests(item.name, ITEM):
+            continue
+        others = [p for p in profiles if p is not item]
+        if item.distinct == item.rows:
+            numeric = [p for p in others if p.is_numeric and p.role not in NO_RESULTS]
+            has_arms = "arm" in given or any(p.role and not p.is_numeric for p in others[:50])
+            if sum(p.is_fraction and p.role not in OUTCOMES for p in numeric) > 1 and not has_arms:
+                return item.name
+        elif any(item.pairs_with(p) >= 1.5 * item.distinct for p in arm_columns(others)):
+            return item.name
+    return None
+
+
+def suggest_scores(
+    table: Table, given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None
+) -> tuple[Reading, list[str]]:
+    """The reading that completes what is `given`, and notes on what it leaves out.
+
+    A live log has `remembered`, from its pilot. It may have too few rows to go by.
+    """
+    keys = dict(given)
+    if remembered is not None:
+        long = {key: remembered[key] for key in ("arm", "item", "reward") if key in remembered}
+        known = long if len(long) == 3 else {}
+        keys = with_known_columns(table, keys, known, [("reward",)], ("arm", "item"))
+    profiles = profiles_of(table)
+    if blocks := _repeated_scores(table):
+        keys.setdefault("rewards", blocks)
+        errors = (x for x, own in table.repeated.items() if len(own) == len(keys["rewards"]))
+        keys.setdefault("error", next((x for x in errors if suggests(x, ERROR)), None))
+    if "item" not in keys:
+        free = [p for p in profiles.values() if p.name not in columns_in(keys)]
+        ids = [p.name for p in free if suggests(p.name, ITEM)]
+        ids = [x for x in ids if x.casefold() != "prompt"] or ids
+        if not (ids := ids or [p.name for p in free if p.role == "id"]):
+            raise InputError(f"Name the column of the items in {table.path} with --item COLUMN.")
+        keys["item"] = max(ids, key=lambda name: (profiles[name].distinct, role_of(name) == "id"))
+    if keys["item"] != NO_COLUMN and "rewards" not in keys:
+        keys |= _long_keys(table, profiles, keys)
+    return with_wide_columns(table, checked(keys, are_scores=True))
+
+
+def with_wide_columns(table: Table, reading: Reading) -> tuple[Reading, list[str]]:
+    """With all that a `scores` problem may leave unsaid: its total rows, and its wide columns."""
+    labels, skip = [name for name in (reading.arm, reading.item) if name], dict(reading.skip or {})
+    for name in table.columns:
+        for cell in filter(is_summary, table.spellings(name)):
+            # Such a row says so in place of a label. A difficulty may well be "average".
+            first, *more = np.flatnonzero(table.is_in(name, [cell])).tolist()
+            if name in labels or not (
+                more or (labels and all(table.cell(first, x) for x in labels))
+            ):
+                skip[name] = [*dict.fromkeys([*skip.get(name, []), cell])]
+    reading = reading.model_copy(update={"skip": skip or None})
+    if reading.results():
+        return reading, []
+    profiles = [p for p in profiles_of(without(table, skip, [])).values() if p.name not in labels]
+    reasons = {p: reason for p in profiles if (reason := _why_no_scores(p))}
+    found = [p for p in profiles if p.is_numeric and p not in reasons]
+    expenses = [p for p in found if suggests(p.name, EXPENSE)]
+    if len(found) - len(expenses) > 1:
+        reasons |= dict.fromkeys(expenses, "it holds an expense")
+    if found := [p for p in found if p not in reasons]:
+        usual = statistics.median_low(np.nanmax(np.abs(p.values)) for p in found)
+        for p in found:
+            if usual and np.mean(np.abs(p.values) > (1 if usual == 1 else 10 * usual)) > 0.1:
+                reasons[p] = "it is on another scale than the rest"
+    if len(used := [p.name for p in found if p not in reasons]) < 2:
+        raise InputError(
+            f"{table.path} has {len(used)} column(s) of scores, and needs one for each "
+            "candidate. If it has a row for each score, name its `arm`, `item` and `reward`."
+        )
+    notes = [f"Left out the column {p.name!r}, as {reason}." for p, reason in reasons.items()]
+    if notes:
+        notes[-1] += " To choose the columns yourself, list them as `rewards` (--rewards a,b)."
+    return reading.model_copy(update={"rewards": used}), notes
+
+
+def summary_of_the_rest(scores: Floats) -> int | None:
+    """The row that is the sum or the mean of the others, if chance cannot explain it."""
+    n = len(scores)
+    if n < 3 or scores.size < 30 or np.ptp(scores, axis=0).mean() < 20 * _ROUNDING:
+        return None
+    rest = scores.sum(axis=0) - scores
+    fits = [np.abs(scores - rest / by).max(axis=1) < _ROUNDING for by in (1, n - 1)]
+    for row in np.flatnonzero(fits[0] | fits[1]):
+        # Unlike a candidate's, most of its values occur nowhere else in their column.
+        if np.mean((scores == scores[row]).sum(axis=0) == 1) > 0.25 and scores[row].std() > 0:
+            return int(row)
+    return None
+
+
+def _repeated_scores(table: Table) -> list[str] | None:
+    """Where each candidate has a block of columns, with the same names in each."""
+    return next((table.repeated[x] for x in ("score", "reward") if x in table.repeated), None)
+
+
+def _why_no_scores(column: Profile) -> str | None:
+    is_about_items = suggests(column.name, ABOUT_AN_ITEM)
+    if np.isnan(column.values).all() if column.is_numeric else not column.distinct:
+        return "it is empty"
+    if not column.is_numeric:
+        has_numbers = any(read_number(x) for x in column.cells[:1000] if x[:1].isdigit())
+        return "most of it is text" if has_numbers and not is_about_items else None
+    if is_summary(column.name):
+        return "it sums up the others"
+    is_id = column.role == "id" and column.distinct == column.rows and column.is_count
+    return "it describes the items" if is_about_items or is_id or column.counts_up() else None
+
+
+def _long_keys(table: Table, profiles: dict[str, Profile], keys: dict[str, Any]) -> dict[str, Any]:
+    """The other keys of a row for each score, or none if the table is wide."""
+    item = profiles[keys["item"]]
+    free = [p for p in profiles.values() if p.name not in columns_in(keys)]
+    named = [p for p in free if p.role in ("arm", "label") and not p.is_numeric]
+    is_wide = 4 * item.distinct > 3 * item.rows and not (named and len(free) < 4)
+    if is_wide and keys.keys().isdisjoint(["arm", "reward"]):
+        return {}
+    if "arm" in keys:
+        arms = [profiles[keys["arm"]]]
+    elif item.rows < _MANY_ITEMS or is_wide:
+        arms = named or [p for p in free if not p.is_numeric]
+    else:
+        # A candidate meets each item about once, where an answer's text is never seen again.
+        telling = [p for p in free if p.distinct * item.distinct <= 10 * item.rows]
+        telling = [p for p in telling if not suggests(p.name, EPOCH) or p in named]
+        most = max((p.pairs_with(item) for p in telling), default=0)
+        telling = [p for p in telling if p.pairs_with(item) >= max(0.9 * most, item.distinct + 2)]
+        arms = arm_columns(telling) or [p for p in telling if p.is_count and not p.role] or named
+    found = []
+    for arm in arms:
+        own: dict[str, Any] = {} if "arm" in keys else {"arm": arm.name}
+        rest = [p for p in free if p is not arm]
+        if item.rows and "epoch" not in keys and arm.pairs_with(item) < item.rows:
+            tries = (p for p in rest if suggests(p.name, EPOCH))
+            own["epoch"] = next((p.name for p in tries if p.pairs_with(arm, item) == p.rows), None)
+        if "error" not in keys:
+            own["error"] = error_column(rest)
+        rest = [p for p in rest if p.name not in own.values()]
+        rewards = (
+            [{}] if "reward" in keys else [{"reward": p.name} for p in _scores(rest, arm, item)]
+        )
+        found += [own | reward for reward in rewards]
+    if len(found) == 1:
+        return found[0]
+    problem = f"Cannot tell what the columns of {table.path} are ({', '.join(table.columns)})."
+    if found:
+        raise Question(problem, found)
+    raise InputError(
+        f"{problem} Name those of a row for each score with --arm, --item and --reward. If each "
+        "row is an item of its own, write --item -."
+    )
+
+
+def _scores(rest: list[Profile], arm: Profile, item: Profile) -> list[Profile]:
+    found = [p for p in rest if (p.is_numeric or not p.distinct) and p.role not in NO_RESULTS]
+    found = [p for p in found if p.role in OUTCOMES or (p.distinct and not p.is_serial)]
+    found = [p for p in found if not suggests(p.name, ABOUT_AN_ITEM)] or found
+    if item.rows >= _MANY_ITEMS:  # a temperature is the same on every item, a length for every arm
+        return [p for p in found if all(p.pairs_with(x) > x.distinct for x in (arm, item))] or found
+    return found

@@ -1,0 +1,189 @@
+"""Rows that sum up other rows, or earlier days."""
+
+from collections.abc import Collection, Container
+
+import numpy as np
+
+from tuner.core.arrays import Floats, Integers
+from tuner.tables.applying import read_amounts, without
+from tuner.tables.cells import read_number
+from tuner.tables.observations import Observations, previous_rows
+from tuner.tables.reading import Reading
+from tuner.tables.suggesting.profiles import Profile
+from tuner.tables.suggesting.question import Question
+from tuner.tables.table import Table, combined
+from tuner.tables.timeline import is_date
+from tuner.tables.vocabulary import (
+    ALL,
+    ARM_NAME,
+    NO_ARM,
+    RUNNING,
+    TOTAL,
+    is_summary,
+    role_of,
+    suggests,
+)
+
+Marks = dict[str, list[str]]  # by column, the cells that mark rows
+
+_LONGEST_TOTAL_LABEL = 3  # words; a caption may well hold "total"
+_ENDS, _SUMMARY_ROWS = 200, 4
+_STEPS_PER_CORRECTION = 8  # a running total may be corrected downwards now and then
+_ORDINARY = 1.6  # the factor by which one day's traffic may pass another's
+_SURELY_RUNNING = 5  # rounds in which everything has grown
+
+
+def named_totals(labels: list[Profile], numeric: list[Profile]) -> Marks:
+    """Rows that call themselves totals, whose figures need not add up: visitors may return."""
+    marks = {}
+    for column in labels:
+        cells = column.cells
+        # Among many labels, such as ids, only those at the ends can be totals.
+        ends = dict.fromkeys(cells[:_ENDS] + cells[-_ENDS:])
+        found = [x for x in ends if is_total(x, column.name, ends)]
+        found += [x for x in _footers(column, numeric) if x not in found]
+        if found and (len(cells) > len(found) + 1 or is_date(cells[0])):
+            marks[column.name] = found
+    return marks
+
+
+def pseudo_arms(arms: Profile) -> Marks:
+    found = [cell for cell in arms.cells if NO_ARM.fullmatch(cell)]
+    return {arms.name: found} if found and arms.distinct > len(found) + 1 else {}
+
+
+def _footers(column: Profile, numeric: list[Profile]) -> list[str]:
+    """Such as Mean and SD under numbered rows. An arm may be called "mean", so among names the row
+    must also be the average of those above it."""
+    rows = {x: column.table.is_in(column.name, [x]) for x in column.cells[-_SUMMARY_ROWS:]}
+    found = [x for x, at in rows.items() if is_summary(x) and not at[:-_SUMMARY_ROWS].any()]
+    found = [x for x in found if rows[x].sum() == 1]
+    if not found or read_number(column.cells[0]) or is_date(column.cells[0]):
+        return found
+    row = rows[found[0]].argmax()
+    fits = (np.isclose(p.values[:row].mean(), p.values[row], 0.01) for p in numeric)
+    return found if row > 1 and all(fits) else []
+
+
+def is_total(cell: str, column: str, others: Container[str]) -> bool:
+    """Grand total, "blue total" and "All users" are, as is "All devices" under Device.
+
+    "Total comfort" and "All natural" are names.
+    """
+    words = cell.replace(":", " ").split()
+    if len(words) == 2 and suggests(words[0], ALL):
+        is_plural = words[1][:4].casefold() == column[:4].casefold()
+        if is_plural or role_of(words[1]) in ("arm", "trials"):
+            return True
+    if not 0 < len(words) <= _LONGEST_TOTAL_LABEL or not suggests(cell, TOTAL):
+        return False
+    rest = " ".join(word for word in words if not suggests(word, TOTAL))
+    return rest in others or rest.casefold() in ("", "grand", "général", "general", "variants")
+
+
+def summed_totals(
+    table: Table, reading: Reading, labels: list[str], arms: Collection[str] = ()
+) -> Marks:
+    """Rows that hold the sum of the others, whatever they are called, unless they are `arms`."""
+    marks: Marks = {}
+    while (found := _sum_of_rest(without(table, marks, []), reading, labels)) is not None:
+        if found[1] in arms:
+            break
+        marks.setdefault(found[0], []).append(found[1])
+    return marks
+
+
+def _sum_of_rest(table: Table, reading: Reading, labels: list[str]) -> tuple[str, str] | None:
+    if reading.is_totalled:
+        amounts = read_amounts(table, reading)[0]
+        rounded = reading.success_rate or reading.mean
+        slack = _rounding(table, rounded) * amounts.size.sum() + len(table.lines) if rounded else 0
+        sums = [(amounts.size, 0.0), (amounts.total, slack)]
+    else:
+        sums = [(np.nan_to_num(table.numbers(x, may_be_empty=True)), 0) for x in reading.results()]
+        # Among observations, only a first or last row can be one.
+        if not all(np.isclose(np.outer(x[[0, -1]], (2, 3)), x.sum()).any() for x, _ in sums):
+            return None
+    for name in labels:
+        cells, into = table.spellings(name), table.codes(name)
+        for parts in (2, 3):  # beside subtotals, the rest counts everything twice
+            fits = np.logical_and.reduce([_is_part(x, into, parts, slack) for x, slack in sums])
+            if len(cells) <= parts or fits.sum() != 1:
+                continue
+            cell, rows = cells[fits.argmax()], np.flatnonzero(into == fits.argmax())
+            is_alone = len(rows) == 1 and rows[0] in (0, len(into) - 1)
+            is_ordinary = len(cell) == 1 or suggests(cell, ARM_NAME) or is_date(cell)
+            stands_out = is_alone and len(into) > (2 * len(cells) if name == reading.arm else 4)
+            if not (is_ordinary or read_number(cell)) and (
+                stands_out or (parts == 2 and reading.is_totalled)
+            ):
+                return name, cell
+    return None
+
+
+def _is_part(values: Floats, into: Integers, parts: int, slack: float) -> Floats:
+    total = values.sum()
+    excess = abs(parts * np.bincount(into, values) - total)
+    return np.asarray((excess <= slack + 1e-9 * abs(total)) & (total != 0))
+
+
+def _rounding(table: Table, column: str) -> float:
+    """The most that the column's values can have been rounded by."""
+    numbers = [number for cell in table.spellings(column) if (number := read_number(cell))]
+    decimals = max((len(number.text.partition(".")[2]) for number in numbers), default=0)
+    return 0.5 * 0.1 ** (decimals + 2 * ("%" in column or any(x.unit == "%" for x in numbers)))
+
+
+def are_running(found: Observations, segments: list[str], planned: Floats | None) -> bool:
+    """`planned` holds the samples that each round should have, if a rule says."""
+    reading = found.reading
+    if any(suggests(name, RUNNING) for name in reading.results()):
+        return True
+    series = combined([found.series, *(found.table.codes(name) for name in segments)])
+    rounds, growth = rising(found, series)
+    if not rounds:
+        return False
+    is_long = rounds >= _SURELY_RUNNING
+    if planned is not None and found.rounds:
+        traffic = np.bincount(found.rounds.places, found.amounts.size)
+        steps = np.diff(traffic, prepend=0) / planned
+        adds_a_round = 1 / _ORDINARY < steps[1:].mean() < _ORDINARY
+        may_be_told = reading.has_standard_names and not is_long  # by `tell_round`
+        if adds_a_round and steps[0] > _ORDINARY and rounds > 2:
+            return True  # the export begins in the middle of the test
+        if not is_long and traffic[-1] < _ORDINARY * traffic[0]:
+            return False
+        if np.all((steps > 1 / _ORDINARY) & (steps < _ORDINARY)):
+            if not may_be_told:
+                return True
+        elif may_be_told:
+            return False
+    if is_long and growth > 0.5:
+        return True
+    if growth < 0.1 or growth * (rounds - 1) < 0.4:  # traffic that rises a little
+        return False
+    raise Question(
+        f"Each arm's rows in {found.table.path} only ever grow. They may be running totals, or "
+        "each stand alone (in Python, cumulative=True or False).",
+        [{"cumulative": True}, {"cumulative": False}],
+    )
+
+
+def rising(found: Observations, series: Integers) -> tuple[int, float]:
+    """For how many rounds the series have grown as running totals do, or else 0, and by what
+    share of their first size in each."""
+    (size, mean, _), longest = found.amounts, int(np.bincount(series).max())
+    places = np.arange(len(size))
+    for times in [found.rounds.places] if found.rounds else [places, -places]:
+        previous = previous_rows(series, times)
+        later, earlier = places[previous >= 0], previous[previous >= 0]
+        # A rounded rate can lose a success or two.
+        shrink = [x[later] < 0.99 * x[earlier] for _, x in found.outcomes]
+        steps, start = size[later] - size[earlier], size[previous < 0].sum()
+        falls = np.count_nonzero(np.logical_or.reduce([steps < 0, *shrink]))
+        # The total of an arm that was stopped stands still, which shows nothing.
+        moves = np.count_nonzero((steps != 0) | (mean[later] != mean[earlier]))
+        corrections = moves // _STEPS_PER_CORRECTION if steps.sum() > start else 0
+        if falls <= corrections and 2 * np.count_nonzero(steps) > moves:
+            return longest, float(steps[steps != 0].mean() / max(size[previous < 0].mean(), 1))
+    return 0, 0.0
