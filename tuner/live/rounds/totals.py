@@ -7,11 +7,11 @@ import numpy as np
 
 from tuner.errors import InputError
 from tuner.live.decider import Call, Decider
+from tuner.live.rounds.arm_result import ArmResult, read_result
 from tuner.live.rounds.base import Played
 from tuner.live.rounds.plausibility import split_doubts
 from tuner.live.rounds.served import ServedDecider, has_rounds
 from tuner.live.rounds.summary import SummaryDecider
-from tuner.live.rounds.told import Told, read_told
 from tuner.live.rounds.totals_log import TotalsLog
 from tuner.live.setup import Setup
 from tuner.sampling.rounds.feed import COUNT, MEAN
@@ -51,7 +51,7 @@ class TotalsDecider(SummaryDecider):
         if run.status != "continue":
             raise InputError(f"The experiment has ended, so it needs no other {name}. See peek().")
         told = {
-            self.place_of(arm): read_told(arm, result)
+            self.place_of(arm): read_result(arm, result)
             for arm, result in results.items()
             if str(arm).strip() not in self.setup.withdrawn
         }
@@ -73,7 +73,7 @@ class TotalsDecider(SummaryDecider):
         is_served = found is False or (found is None and is_asked)
         return ServedDecider(self.tuned, self.setup) if is_served else self
 
-    def _refuse_a_retry(self, told: Mapping[int, Told]) -> None:
+    def _refuse_a_retry(self, told: Mapping[int, ArmResult]) -> None:
         """Small rounds of whole numbers may well repeat by chance."""
         totals = np.array([(x.count, x.mean, x.variance) for x in told.values()])
         sums = totals[:, COUNT] * totals[:, MEAN]

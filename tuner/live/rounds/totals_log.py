@@ -10,7 +10,7 @@ import pyarrow as pa
 from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.live.log_file import LogFile
-from tuner.live.rounds.told import Told
+from tuner.live.rounds.arm_result import ArmResult
 from tuner.live.setup import WITHDRAWN, Setup
 from tuner.problems.terms import Rounds
 from tuner.tables.applying import apply, percent_sign
@@ -55,7 +55,7 @@ class TotalsLog:
             return f"{self._rounds.name.capitalize()} {self.labels[round_]}"
         return f"{self._source}, line {line}"
 
-    def add(self, results: Mapping[int, Told], label: object) -> None:
+    def add(self, results: Mapping[int, ArmResult], label: object) -> None:
         """One more round. The file is not read again, unless that round is not its last."""
         readings = self.readings
         with self._file.changing():
@@ -85,7 +85,7 @@ class TotalsLog:
             self._file.reread()
         self.told = len(self.labels)
 
-    def _write(self, results: Mapping[int, Told], label: str) -> dict[int, int]:
+    def _write(self, results: Mapping[int, ArmResult], label: str) -> dict[int, int]:
         """In the log's own columns. Returns each arm's first row."""
         names = self._names
         if names.get("cumulative") or "unit" in names:

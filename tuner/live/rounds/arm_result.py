@@ -16,7 +16,7 @@ _FORMS = (
 
 
 @dataclass(frozen=True)
-class Told:
+class ArmResult:
     count: float
     mean: float
     variance: float
@@ -36,7 +36,7 @@ class Told:
         return [[known[key] for key in shape]]
 
 
-def read_told(arm: str, result: object) -> Told:
+def read_result(arm: str, result: object) -> ArmResult:
     if isinstance(result, Mapping) and result.keys() == {"reward"}:
         result = result["reward"]
     if isinstance(result, Iterable) and not isinstance(result, Mapping | str):
@@ -51,15 +51,17 @@ def read_told(arm: str, result: object) -> Told:
         if won > count:
             raise InputError(f"{arm} has more successes than trials. Are the two swapped?")
         rate = won / max(count, 1)
-        return Told(count, rate, won * (1 - rate) / max(count - 1, 1), won)
+        return ArmResult(count, rate, won * (1 - rate) / max(count - 1, 1), won)
     if x.keys() in ({"count", "mean", "sd"}, {"count", "mean", "variance"}):
         if (spread := x.get("sd", x.get("variance", 0))) < 0:
             raise InputError(f"The spread of {arm} is negative, which none can be.")
-        return Told(x["count"], x["mean"], (spread**2 if "sd" in x else spread) * (x["count"] > 1))
+        return ArmResult(
+            x["count"], x["mean"], (spread**2 if "sd" in x else spread) * (x["count"] > 1)
+        )
     raise InputError(f"The results of {arm} must look like {_FORMS}.")
 
 
-def _of_rewards(rewards: list[float]) -> Told:
+def _of_rewards(rewards: list[float]) -> ArmResult:
     count, total = len(rewards), math.fsum(rewards)
     variance = float(np.var(rewards, ddof=1)) if count > 1 else 0.0
-    return Told(count, total / max(count, 1), variance, None, rewards)
+    return ArmResult(count, total / max(count, 1), variance, None, rewards)
