@@ -14,6 +14,7 @@ from tests.algorithms.sequential import plain as sequential
 from tests.live.rounds.rules import certified
 from tests.support import whole_config
 from tuner.exporters.vectors import as_vectors
+from tuner.problems.terms import Rounds
 from tuner.space.config_file import load_tuned
 
 # A mistake is a piece of the plain port's source, and what stands in its place.
@@ -117,6 +118,15 @@ ROUNDS = [
             "a radius 1% off": ('d > p["gap_scale"]', 'd > 1.01 * p["gap_scale"]'),
         },
     ),
+    (
+        "racing",
+        {},
+        {"rounds": {"per_arm": 8, "min_rounds": 3, "keep_control": True}, "control": True},
+        {
+            "drops at once": ("self.terms.min_rounds", "1"),
+            "drops the control": ("self.terms.keep_control", "False"),
+        },
+    ),
     ("racing", {"gap_scale": 2}, {"top": 2}, {"the best leads": ("[race.top - 1]", "[0]")}),
     (
         "kn",
@@ -160,7 +170,7 @@ def passes_drops(names, exported, case):
     table = 1 - table if exported.get("direction") == "minimize" else table
     race = names["Race"](
         *(exported["parameters"], case["arms"], exported["tolerance"]),
-        *(lambda i, a, b: table[i, a:b], exported["rounds"]["per_arm"], table.shape[1]),
+        *(lambda i, a, b: table[i, a:b], Rounds(**exported["rounds"]), table.shape[1]),
         top=exported.get("top", 1),
         control=case["control"],
     )

@@ -99,6 +99,11 @@ def _slips(tuned: Tuned) -> Iterator[Tuned]:
                 yield replace(tuned, configuration=Configuration(algorithm, changed))
     if tuned.tolerance:
         yield from (replace(tuned, tolerance=tuned.tolerance * nudge) for nudge in _NUDGES)
+    if rounds := tuned.rounds:
+        for name in ("multiple_of", "min_rounds", "swings", "keep_control"):
+            for value in _near(getattr(rounds, name)):
+                if value is False or value:  # no count of 0
+                    yield replace(tuned, rounds=rounds.model_copy(update={name: value}))
 
 
 def _near(value: Value) -> list[Value]:

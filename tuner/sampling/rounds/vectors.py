@@ -88,7 +88,11 @@ def _scores(
 
     def scores(lead: float) -> Floats:
         latent = draws + lead * (places - 0.6)
-        return 1.0 * (latent > 0) if style == "coarse" else on_lattice(noise * latent, noise, 8)
+        return (
+            (latent > 0).astype(float)
+            if style == "coarse"
+            else on_lattice(noise * latent, noise, 8)
+        )
 
     def play(tuned: Tuned, seen: Floats) -> Run:
         run = replay_items(

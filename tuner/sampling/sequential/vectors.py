@@ -61,7 +61,7 @@ def _coins(arms: int, cap: int, rng: np.random.Generator) -> Family:
     draws, places = rng.random((arms, cap)), rng.permutation(arms)[:, None] / (arms - 1)
     return Family(
         ("coins", arms),
-        lambda lead: 1.0 * (draws < 0.5 + lead * (places - 0.6)),
+        lambda lead: (draws < 0.5 + lead * (places - 0.6)).astype(float),
         partial(_play, cap),
     )
 
