@@ -4,6 +4,8 @@ import contextlib
 import functools
 import hashlib
 import io
+import itertools
+import json
 import os
 import re
 import zipfile
@@ -179,11 +181,14 @@ def _parquet(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
 def _json_lines(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
     import pandas as pd
 
-    as_written: Any = {"dtype": False, "convert_dates": False, "precise_float": True}
-    with pd.read_json(
-        path, lines=True, chunksize=_ROWS_A_BATCH, encoding="utf-8-sig", **as_written
-    ) as frames:
-        return _of_frames(path, frames, first_line=1)
+    def frames(lines: Iterator[str]) -> Iterator[pd.DataFrame]:
+        while rows := [*map(json.loads, itertools.islice(lines, _ROWS_A_BATCH))]:
+            if not all(isinstance(row, dict) for row in rows):
+                raise ValueError("each line must hold one object")
+            yield pd.DataFrame(rows, dtype=object)
+
+    with path.open(encoding="utf-8-sig") as file:
+        return _of_frames(path, frames(filter(str.strip, file)), first_line=1)
 
 
 _READERS: dict[str, Callable[[Path, Sequence[str], str | None], Table]] = {

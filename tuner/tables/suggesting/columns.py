@@ -58,7 +58,8 @@ def guesses(profiles: list[Profile], given: Mapping[str, Any]) -> list[Guess]:
         for arm in arms[:_MOST_TO_COMBINE]
         for keys, is_sure in _Layout.around(arm, profiles, free).results(named)
     ]
-    if any(is_sure and "reward" not in keys for keys, is_sure in found):
+    is_named = any(arm.role for arm in arms)
+    if any(is_sure and (is_named or "reward" not in keys) for keys, is_sure in found):
         return found
     labels = [arm for arm in arms if arm not in wide]
     if not wide or any(x.role or x.distinct < x.rows or _names_arms(x) for x in labels):
@@ -82,7 +83,7 @@ def arm_columns(free: list[Profile]) -> list[Profile]:
         return named
     varied = [p for p in free if p.distinct > 1]
     words = [p for p in varied if not p.is_numeric]
-    codes = [p for p in varied if p in words or (p.distinct <= 50 and p.is_count)]
+    codes = [p for p in varied if p in words or (p.distinct <= 50 and (p.is_count or p in named))]
     unknown = [
         p
         for p in codes

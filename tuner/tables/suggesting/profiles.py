@@ -63,6 +63,8 @@ class Profile:
     def is_numeric(self) -> bool:
         """Whether most of it is, so that a stray word is reported and does not hide the column."""
         words = [cell for cell in self.cells[:_FIRST] if cell.casefold() not in NO_VALUE]
+        if role_of(self.name) in ("arm", "label"):  # which may be control, 10% and 20%
+            return len(self._numbers) == len(words) > 0
         if not any(re.search(r"\d", cell) for cell in words):
             # Arms may be called C and T, and T alone makes no column of true and false.
             is_whole = len(self._numbers) == len(words) > 0 or self.has_grades

@@ -1,0 +1,189 @@
+"""Rows that must not count as they stand. A pilot and a log treat them alike."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tuner
+from tests.live.rounds.rules import ab_test, prompts
+from tuner.live import log_file
+from tuner.space import load_space
+from tuner.tables.applying import apply
+from tuner.tables.formats import read_as
+from tuner.tables.reading import Reading
+from tuner.tables.scores import read_scores
+
+pytestmark = pytest.mark.filterwarnings("ignore::tuner.InputWarning")
+
+DAYS = "date,variant,visitors,orders"
+
+
+def write(*lines):
+    Path("t.csv").write_text("\n".join(lines) + "\n")
+
+
+def both(**options):
+    """Each arm's (samples, mean), if the space that `init` writes and `next` agree on them."""
+    Path("space.yaml").write_text(tuner.init("t.csv", **options), encoding="utf-8")
+    problem = load_space("space.yaml").scenarios[0].problem
+    reading = Reading(**{k: x for k, x in problem.items() if k in Reading.model_fields})
+    keys, amounts = apply(read_as(Path("t.csv"), reading), reading).by_arm
+    pilot = {arm: (n, pytest.approx(x)) for (_, arm), n, x, _ in zip(keys, *amounts, strict=True)}
+    state = tuner.Experiment(ab_test(control=False), "t.csv", **options).peek()
+    assert {row["arm"]: (row["samples"], row["mean"]) for row in state["estimates"]} == pilot
+    return pilot
+
+
+def days(sizes, arms="AB"):
+    return [f"2026-03-0{d},{a},{n},{n // 20}" for d, n in enumerate(sizes, 1) for a in arms]
+
+
+def test_a_pasted_day_counts_once():
+    write(DAYS, *days([3000, 2800]), *days([3000]))
+    assert both() == dict.fromkeys("AB", (5800, 0.05))
+
+
+def test_traffic_that_rises_a_little_is_no_running_total():
+    write(DAYS, *days([1000, 1040, 1100, 1140, 1180, 1220]))
+    assert both() == dict.fromkeys("AB", (6680, 0.05))
+
+
+def test_last_days_wait_for_their_results():
+    write(DAYS, *days([3000, 2800]), "2026-03-03,A,3000,", "2026-03-03,B,3000,")
+    assert both() == dict.fromkeys("AB", (5800, 0.05))
+
+
+@pytest.mark.parametrize("name", ["$multiple", "__multiple__", "(not set)"])
+def test_users_of_several_variants_are_no_arm(name):
+    write(DAYS, *days([3000, 2800]), *days([40, 20], [name]))
+    assert both().keys() == {"A", "B"}
+
+
+def test_a_name_that_the_log_guards_from_spreadsheets_comes_back_whole():
+    write(DAYS, *days([3000], ["A", "'-10%"]))
+    assert both().keys() == {"A", "-10%"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "words"),
+    [
+        ([DAYS, *days([30, 20], ["", ""])], {}, "line 2, column variant: is empty"),
+        ([DAYS, *days([3000, 2000, 2500]), "2026-03-04,a,9,1"], {}, "'a' looks like 'A'"),
+        ([f"{DAYS},paid", *(f"{x},7" for x in days([3000]))], {}, "--successes paid"),
+        ([DAYS.replace("orders", "errors"), *days([3000])], {}, "--maximize"),
+        ([f"{DAYS},test", *(f"{x},{k}" for k in "xy" for x in days([30]))], {}, "--group -"),
+    ],
+)
+def test_both_ask_or_refuse(rows, options, words):
+    write(*rows)
+    for call in (tuner.init, lambda path: tuner.Experiment(ab_test(control=False), path)):
+        with pytest.raises(tuner.InputError, match=words):
+            call("t.csv")
+
+
+def visits(values, header="date,user_id,variant,converted"):
+    """24 users come back on each day. The last one is in both arms."""
+    rows = [(d, u, "AB"[(u + d * (u == 24)) % 2]) for d in (1, 2, 3) for u in range(25)]
+    write(header, *(f"2026-03-0{d},u{u},{arm},{values(d, u)}" for d, u, arm in rows))
+
+
+def test_a_repeating_id_is_the_unit():
+    visits(lambda day, user: int(user < 6 and day == 2))
+    assert both() == dict.fromkeys("AB", (12, 0.25))
+    notes = tuner.Experiment(ab_test(control=False), "t.csv").peek()["notes"]
+    assert "Left out 1 of them, which are in more than one arm." in notes
+    assert both(unit="-")["B"] == (38, 3 / 38)
+
+
+def test_a_units_amounts_add_up_unless_each_has_as_many_rows():
+    visits(lambda day, user: day + user % 4, "date,customer,variant,revenue")
+    assert both()["A"] == (12, 3)
+    assert both(combine="sum")["A"] == (12, 9)
+    write(*Path("t.csv").read_text().split()[:-2])
+    assert both()["A"] == (12, 9)
+
+
+def test_what_may_be_a_unit_is_asked_about():
+    visits(lambda day, user: int(user < 6), "date,who,variant,converted")
+    with pytest.raises(tuner.InputError, match=r"--unit who\n.*--unit -"):
+        tuner.init("t.csv")
+    assert both(unit="who") == dict.fromkeys("AB", (12, 0.25))
+
+
+def test_a_failed_call_has_no_result():
+    rows = [f"1,{'AB'[k % 2]},{int(k < 4)},{'Timeout' if k > 7 else ''}" for k in range(10)]
+    write("day,variant,converted,error", *rows)
+    assert both() == dict.fromkeys("AB", (4, 0.5))
+
+
+def test_a_rule_remembers_how_its_pilot_was_read(tune):
+    write(f"{DAYS},errors", *(f"{x},90" for x in days([3000, 2800])))
+    tuner.init("t.csv", successes="errors", maximize=True, output="space.yaml")
+    rule = ab_test(control=False)
+    Path("rule.json").write_text(json.dumps(rule))
+    asked = tune("next", "rule.json", "t.csv")
+    assert (asked.status, "--successes errors" in asked.err) == (2, True)
+    rule["certificate"]["scenarios"][0]["problem"] = load_space("space.yaml").scenarios[0].problem
+    assert tuner.Experiment(rule, "t.csv").peek()["measure"] == "errors ÷ visitors"
+    assert (
+        tuner.Experiment(rule, "t.csv", successes="orders").peek()["measure"].startswith("orders")
+    )
+
+
+def test_tell_round_reads_the_log_once_and_agrees_with_a_fresh_reading(monkeypatch):
+    write(DAYS, *days([3000, 2800]))
+    paths, read = [], log_file.read
+    monkeypatch.setattr(log_file, "read", lambda *given: paths.append(given) or read(*given))
+    test = tuner.Experiment(ab_test(), "t.csv", control="A")
+    for day, reads in ((3, 1), (6, 1), (7, 1), (4, 2)):  # the last one fills a gap
+        results = {arm: {"successes": 130 + day, "trials": 3000} for arm in "AB"}
+        test.tell_round(results, round=f"2026-03-0{day}")
+        state = test.peek()
+        assert len(paths) == reads
+        assert state == tuner.Experiment(ab_test(), "t.csv", control="A").peek()
+        paths.pop()
+
+
+TRUTH = np.random.default_rng(0).integers(0, 3, (2, 12)) / 2
+LONG = pd.DataFrame(
+    [(f"m{m}", f"q{k}", TRUTH[m, k]) for m in range(2) for k in range(12)],
+    columns=["model", "id", "score"],
+)
+BLOCKS = pd.DataFrame(
+    [(f"q{k}", "x", "PASS", TRUTH[0, k], "y", "FAIL", TRUTH[1, k]) for k in range(12)],
+    columns=["Description", "m0", "Status", "Score", "m1", "Status", "Score"],
+)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        LONG.assign(score=LONG.score.map({0: "I", 0.5: "P", 1: "C"})),
+        pd.concat(
+            LONG.assign(epoch=k, score=f(LONG.score)) for k, f in ((1, np.ceil), (2, np.floor))
+        ),
+        pd.concat([LONG.assign(error=""), LONG[:3].assign(score=0, error="429")]),
+        BLOCKS,
+    ],
+    ids=["grades", "epochs", "errors", "blocks"],
+)
+def test_scores_as_evaluations_write_them(frame):
+    frame.to_csv("t.csv", index=False)
+    found = read_scores("t.csv", {})
+    assert (found.names, found.scores.tolist()) == (["m0", "m1"], TRUTH.tolist())
+    tuner.init("t.csv", output="space.yaml")
+    assert load_space("space.yaml").scenarios[0].origin.means == pytest.approx(TRUTH.mean(axis=1))
+    live = tuner.Experiment(prompts(2, 12), "t.csv", items=LONG.id[:12])
+    assert live._decider.log.scores.sum() == TRUTH.sum()
+
+
+def test_missing_scores_are_asked_for_and_no_more():
+    LONG.assign(error=["429"] * 5 + [""] * 19).to_csv("t.csv", index=False)
+    with pytest.raises(tuner.InputError, match="lacks 5 score"):
+        tuner.init("t.csv")
+    state = tuner.Experiment(prompts(2, 12), "t.csv", items=LONG.id[:12]).peek()
+    assert {cell["arm"] for cell in state["missing"]} == {"m0"}
+    assert "another seed" not in str(state)
