@@ -1,7 +1,6 @@
 """`tune init`."""
 
 import itertools
-import shlex
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +9,7 @@ import tuner
 from tuner.cli import options
 from tuner.cli.options import Json, option
 from tuner.cli.output import print_json, say, write_out
+from tuner.shell import command
 
 
 @options.with_columns
@@ -64,4 +64,4 @@ def init(
     else:
         for line in itertools.takewhile(bool, text.splitlines()):
             say(line.removeprefix("#").removeprefix(" "))
-        say(f"\nWrote {output}. Next:\n  {shlex.join(['tune', '--space', output])}")
+        say(f"\nWrote {output}. Next:\n  {command(space=output)}")
