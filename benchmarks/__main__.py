@@ -9,17 +9,18 @@ import pandas as pd
 from benchmarks import (
     cluster,
     contextual,
+    fairness,
     guard,
     live,
     live_rounds,
     pilots,
     pulls,
+    reading,
     regret,
     resources,
     rivals,
     rounds,
     rounds_speed,
-    search,
 )
 
 BENCHMARKS = {
@@ -40,9 +41,10 @@ BENCHMARKS = {
     "pilots": pilots.true_accuracy,
     "ab-test": rounds.days_of_a_test,
     "prompts": rounds.calls_on_real_tables,
-    "init": rounds.init_on_a_million_rows,
-    "search-one": search.on_one_scenario,
-    "search-six": search.on_the_bundled_space,
+    "reading": reading.large_exports,
+    "live-day": reading.a_day_more,
+    "fair-five": fairness.on_five_means,
+    "fair-six": fairness.on_the_bundled_space,
 }
 
 parser = argparse.ArgumentParser(usage=__doc__, epilog=f"Names: {', '.join(BENCHMARKS)}")

@@ -10,6 +10,7 @@ from tuner.errors import InputError, InputWarning, NotCertifiedError
 
 if TYPE_CHECKING:
     from tuner import rule
+    from tuner.api.curves import curve
     from tuner.api.exporting import export
     from tuner.api.inspecting import front, load_study, report, stress
     from tuner.api.measuring import evaluate, list_algorithms
@@ -27,6 +28,7 @@ __all__ = [
     "InputWarning",
     "NotCertifiedError",
     "Study",
+    "curve",
     "dashboard",
     "estimate",
     "evaluate",
@@ -46,6 +48,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "api.curves": ("curve",),
     "api.exporting": ("export",),
     "api.inspecting": ("front", "load_study", "report", "stress"),
     "api.measuring": ("evaluate", "list_algorithms"),

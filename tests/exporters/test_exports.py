@@ -173,7 +173,7 @@ def test_another_point_is_certified_once_and_leaves_best_json(study):
     assert json.loads(tuner.export(study, accuracy=0.99)) == safer
 
     other = json.loads(tuner.export(study, algorithm="top_two"))
-    assert (other["algorithm"], other["certificate"]["attempt"]) == ("top_two", 3)
+    assert (other["algorithm"], other["certificate"]["attempt"]) == ("top_two", 1)
     assert (study.path / "best.json").read_text() == before
     assert tuner.load_study(study.path).best == study.best
 

@@ -1,5 +1,4 @@
 import math
-import statistics
 from pathlib import Path
 
 import pytest
@@ -7,60 +6,77 @@ import pytest
 import tuner
 from tests.study.stand_ins import StandIn
 from tests.support import make_space, write_space
+from tuner.api.study import describe
 from tuner.progress import silent
-from tuner.study.diagnostics.rivals import fair_fronts
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
 
 ITEMS = "{family: items, arms: 6, items: 200, spread: 0.05}"
 
 
-def test_a_rival_is_priced_at_the_winners_accuracy():
-    def truth(p, _):
-        """At any accuracy, lucb takes half as much again."""
-        return 1 - min(p["gap_scale"] ** -2.5, 0.9), 1000 * p["gap_scale"] * (
-            1.5 if "delta" in p else 1
-        )
+RANGES = "{gap_scale: {low: 1, high: 30, log: true}}"
 
-    ranges = "{gap_scale: {low: 1, high: 30, log: true}}"
-    space = make_space(search=f"heuristic: {ranges}, lucb: {ranges}", trials=24)
-    record, _ = run_study(space, StandIn(truth), Folder(Path("study")), silent)
+
+def study_of(truth, search=f"heuristic: {RANGES}, lucb: {RANGES}", trials=24, kind=StandIn):
+    space, simulator = make_space(search=search, trials=trials), kind(truth)
+    return run_study(space, simulator, Folder(Path("study")), silent)[0], simulator
+
+
+def lucb_takes(times):
+    """At any accuracy, as a multiple of what heuristic takes."""
+    return lambda p, _: (
+        1 - min(p["gap_scale"] ** -2.5, 0.9),
+        1000 * p["gap_scale"] * (times if "delta" in p else 1),
+    )
+
+
+def test_a_rival_costs_what_it_would_certify():
+    record, simulator = study_of(lucb_takes(1.5))
     (rival,) = record.ending.rivals
-    assert rival.is_level
-    assert rival.relative_error < 0.05
-    assert rival.cost / record.winner.cost == pytest.approx(1.5, rel=3 * rival.relative_error)
+    assert rival.is_accurate
+    assert rival.cost / record.winner.cost == pytest.approx(1.5, rel=0.06)
+    assert describe(tuner.load_study("study")).runs == simulator.runs()
 
 
-def test_a_rival_is_run_near_the_winners_accuracy_however_steep_its_curve():
+def test_a_rival_is_placed_however_steep_its_curve():
     def truth(p, _):
         """lucb's errors fall slowly at first, and then all at once, as when items run out."""
         x = p["gap_scale"]
         error = 0.4 * max(1 - (x / 8) ** 3, 1e-4) if "delta" in p else min(x**-2.5, 0.9)
         return 1 - error, 1000 * x
 
-    ranges = "{gap_scale: {low: 1, high: 30, log: true}}"
-    space = make_space(search=f"heuristic: {ranges}, lucb: {ranges}", trials=24)
-    record, _ = run_study(space, StandIn(truth), Folder(Path("study")), silent)
-    (rival,) = record.ending.rivals
-    assert rival.result.accuracy == pytest.approx(record.winner.accuracy, abs=0.015)
-    assert rival.cost == pytest.approx(7680, rel=0.03)
+    (rival,) = study_of(truth)[0].ending.rivals
+    assert rival.result.accuracy >= 0.945
+    assert rival.cost == pytest.approx(7700, rel=0.04)
 
 
-def test_a_loser_that_the_search_gave_up_on_still_gets_its_best_front():
+def test_an_entry_whose_first_trials_are_poor_is_searched_until_it_wins():
     def truth(p, _):
-        """lucb takes three times as much at its best sigma, and far more away from it."""
-        waste = 3 * (1 + math.log(p["sigma"] / 4) ** 2) if "delta" in p else 1
+        """lucb is cheaper at its best sigma, and far dearer away from it."""
+        waste = 0.8 * (1 + 8 * math.log(p["sigma"] / 4) ** 2) if "delta" in p else 1
         return 1 - min(p["gap_scale"] ** -2.5, 0.9), 1000 * p["gap_scale"] * waste
 
-    scale = "gap_scale: {low: 1, high: 30, log: true}"
-    search = f"heuristic: {{{scale}}}, lucb: {{{scale}, sigma: {{low: 0.1, high: 50, log: true}}}}"
-    space, simulator = make_space(search=search, trials=16), StandIn(truth)
-    record, trials = run_study(space, simulator, Folder(Path("study")), silent)
-    points, _ = fair_fronts(space, simulator, trials, record.ending, record.winner, silent)
-    own = [point for point in points if point.candidate.label == "lucb"]
-    assert own[0].accuracy < 0.9 < 0.97 < own[-1].accuracy
-    wastes = [point.cost / (3000 * point.candidate.parameters["gap_scale"]) for point in own]
-    assert statistics.median(wastes) < 1.05
+    search = f"heuristic: {RANGES}, lucb: {RANGES[:-1]}, sigma: {{low: 0.1, high: 50, log: true}}}}"
+    record, _ = study_of(truth, search, trials=30)
+    assert record.winner.candidate.label == "lucb"
+    assert record.winner.cost < 1.2 * 0.8 * 1000 * 0.05**-0.4
+
+
+def test_a_rival_is_certified_if_the_favourite_fails_and_they_share_the_confidence():
+    class FailingHeuristic(StandIn):
+        def outcomes(self, batch):
+            outcomes = super().outcomes(batch)
+            if batch.stage.startswith("certify") and "delta" not in batch.configuration.parameters:
+                outcomes.scores[::40] = 0
+            return outcomes
+
+    record, _ = study_of(lucb_takes(1.05), kind=FailingHeuristic)
+    assert [a.candidates[0].label for a in record.attempts] == ["heuristic", "lucb"]
+    assert sum(1 - attempt.confidence for attempt in record.attempts) <= 0.01
+    assert (record.best()["algorithm"], record.best()["certificate"]["error_bound"]) == (
+        "lucb",
+        0.01,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +95,7 @@ def on_items(tmp_path_factory):
 
 def test_a_study_in_rounds_tunes_an_even_split_to_compare_with(on_items):
     (rival,) = Folder(on_items[1].path).read_record().ending.rivals
-    assert (rival.result.candidate.algorithm, rival.is_level) == ("even_split", True)
+    assert (rival.result.candidate.algorithm, rival.is_accurate) == ("even_split", True)
     assert on_items[1].best["cost"] < rival.cost < 1200
 
 

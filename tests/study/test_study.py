@@ -189,9 +189,9 @@ def test_no_two_stages_share_seeds():
 
 
 def test_a_failed_plan_cannot_be_tried_again():
-    study_with(UnluckyInCertification, 10)
+    failed, _ = study_with(UnluckyInCertification, 10)
     record, _ = study_with(StandIn, 10)
-    assert (len(record.attempts), record.winner) == (1, None)
+    assert (record.attempts, record.winner) == (failed.attempts, None)
     assert not Path("study/best.json").exists()
 
 
@@ -211,7 +211,7 @@ def test_a_failed_attempt_leaves_best_json_and_still_counts():
     study_with(StandIn, 4)
     before = best_text("study")
     record, _ = study_with(UnluckyInCertification, 12)
-    assert [bool(attempt.passed) for attempt in record.attempts] == [True, False]
+    assert [bool(attempt.passed) for attempt in record.attempts] == [True] + [False] * 4
     assert best_text("study") == before
 
 
@@ -219,7 +219,8 @@ def test_a_later_certificate_owns_up_to_the_attempts_before_it():
     study_with(UnluckyInCertification, 4)
     study_with(StandIn, 12)
     certificate = json.loads(best_text("study"))["certificate"]
-    assert (certificate["attempt"], certificate["error_bound"]) == (2, 0.02)
+    assert certificate["attempt"] > 4
+    assert certificate["error_bound"] == 0.02
 
 
 def test_a_study_of_a_bundled_space_resumes_after_that_has_changed():

@@ -1,5 +1,7 @@
+import html
 import json
 import re
+import shlex
 import socket
 import urllib.request
 from pathlib import Path
@@ -38,8 +40,51 @@ def test_each_entry_has_a_front_that_is_shown_and_saved(reported, tune):
     run = tune("front", reported.path, "--all")
     assert max(len(line) for line in run.out.splitlines() if "tune export" not in line) <= 80
     assert "● =tuned x lil_ucb o top_two" in run.words
-    cheapest = points[points.accuracy >= 0.99].cost.min()
-    assert f"99%: {points.set_index('cost').label[cheapest]}, {cheapest:,.0f} samples" in run.words
+
+
+def test_each_printed_command_gives_what_its_label_says(reported, tune):
+    printed = tune("front", reported.path, "--all").out
+    levels = re.findall(r"^  (\d+)%: (.*)\n    (tune export .*)", printed, re.M)
+    assert len(levels) == 3
+    page = html.unescape(tuner.report(reported).read_text("utf-8"))
+    for level, label, command in levels:
+        assert command in page
+        config = tune(*shlex.split(command)[1:]).json
+        assert 1 - config["delta"] >= int(level) / 100 - 1e-9
+        if cost := re.search(r"([\d,.]+) samples", label):
+            assert config["cost"] == pytest.approx(float(cost[1].replace(",", "")), rel=0.1)
+
+    points = tuner.front(reported, all=True).query("accuracy > 0.55")
+    assert points.point.is_unique
+    for point in points.itertuples():
+        words = ["export", str(reported.path), "--point", point.point]
+        assert shlex.join(words) in page or point.parameters == reported.best["parameters"]
+        config = tune(*words).json
+        assert (config["parameters"], config["certified"]) == (point.parameters, True)
+        assert config["cost"] == pytest.approx(point.cost, rel=0.12)
+        room = 3 * (point.accuracy - point.accuracy_low)  # about seven standard errors
+        assert point.accuracy - room < 1 - config["delta"] < point.accuracy + room / 3
+    assert "has no point" in tune("export", reported.path, "--point", "p000000").err
+
+
+def test_an_export_is_the_same_whatever_came_before(study, reported):
+    tuner.export(reported, accuracy=0.9, algorithm="top_two")
+    first, second = (tuner.export(s, accuracy=0.98, algorithm="=tuned") for s in (study, reported))
+    assert first == second
+
+
+def test_one_command_draws_tuned_samples_against_delta(tune):
+    """A fixed design on two arms needs 2·(z·σ/gap)² pulls of each."""
+    search = "uniform: {pulls: {low: 2, high: 400, log: true}}, top_two: {}"
+    study = tuner.tune(write_space("{family: means, means: [0.6, 0.4]}", search, trials=10))
+    run = tune("curve", study.path, "--deltas", "0.01,0.1", "--output", "a.svg", "--json")
+    rows = pd.DataFrame(run.json)
+    assert (rows.delta.tolist(), set(rows.label)) == ([0.1, 0.01], {"uniform"})
+    needed = [4 * (z * 0.5 / 0.2) ** 2 for z in (1.2816, 2.3263)]
+    assert (rows.mean_samples / needed).between(1, 1.2).all()
+    assert rows.lower_bound.is_monotonic_increasing
+    assert all(words in Path("a.svg").read_text("utf-8") for words in ("Tuned anew", "lower bound"))
+    assert tune("curve", study.path, "--deltas", "95").status == 2
 
 
 def test_the_front_spans_the_constraint_and_does_not_flatter(study, tuned):

@@ -71,7 +71,6 @@ def test_a_certified_study(opened, reported, tune):
     assert command in page.locator("details .command").all_text_contents()
     config = tune(*shlex.split(command)[1:]).json
     assert (config["algorithm"], config["certified"]) == ("lil_ucb", True)
-    assert 1 - config["delta"] == pytest.approx(float(command.split()[-1]))
     levels = page.locator("#cheapest b").all_inner_texts()
     assert [words.split(":")[0] for words in levels] == ["90%", "95%", "99%"]
 
@@ -109,7 +108,7 @@ def test_a_study_that_certified_nothing(opened):
     assert page.locator("#front svg").count() == 1
 
 
-@pytest.mark.parametrize(("stage", "charts"), [("search", 0), ("choose", 2)])
+@pytest.mark.parametrize(("stage", "charts"), [("search", 0), ("select", 2)])
 def test_an_unfinished_study(opened, tune, monkeypatch, stage, charts):
     def interrupt(*_):
         raise KeyboardInterrupt

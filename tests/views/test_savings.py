@@ -28,10 +28,9 @@ def made_up(account, label, cost, accuracy, capped=0):
 
 
 def with_rivals(account, *rivals):
-    """Each is a label, a cost and an accuracy. It is level if that is near the winner's."""
+    """Each is a label, a cost and an accuracy."""
     compared = [
-        Compared(made_up(account, *rival), rival[1], 0.02, abs(rival[2] - 0.96) < 0.01)
-        for rival in rivals
+        Compared(made_up(account, *rival), rival[1], 0.02, rival[2] > 0.95) for rival in rivals
     ]
     return dataclasses.replace(account, rivals=compared)
 
@@ -44,7 +43,7 @@ def with_rivals(account, *rivals):
             "Saving: 50% fewer samples than good, the best tuned rival (95% interval 48 to 52%): "
             "100 against 200 on average, right 96.0% against 95.8% of the time.",
         ),
-        ([("twin", 102, 0.96)], "No clear saving against twin"),
+        ([("twin", 102, 0.96)], "Level with twin"),
         ([("better", 80, 0.96)], "No saving against better"),
         ([("careless", 50, 0.7)], "No saving to measure against careless"),
     ],
@@ -76,11 +75,6 @@ def test_the_even_split_is_told_although_another_rival_is_better(account):
     assert second.startswith("Saving: 75% fewer samples than the best even split with the same")
 
 
-def test_a_study_from_before_rivals_says_how_to_tune_them(account):
-    (sentence,) = comparison.against_rivals(with_rivals(account))
-    assert "`tune front --all` tunes them" in sentence
-
-
 def test_defaults_come_with_their_accuracy_or_did_not_finish(account):
     defaults = [("safe", 400, 0.999), ("stuck", 9000, 0, 1000), ("slow", 8000, 0.6, 390)]
     study = dataclasses.replace(account, baselines=[made_up(account, *d) for d in defaults])
@@ -105,18 +99,6 @@ def test_only_asking_for_them_traces_the_other_fronts(study, tune):
     assert tune("front", study.path).status == 0
     with pytest.raises(tuner.InputError, match="tune front --all"):
         tuner.load_study(study.path).chart("fronts")
-
-
-def test_a_corrected_cost_is_told_apart_from_the_measured_one(account):
-    rival = Compared(made_up(account, "other", 170, 0.93), 200, 0.05, True)
-    (sentence,) = comparison.against_rivals(dataclasses.replace(account, rivals=[rival]))
-    assert sentence.endswith("That rival took 170; 200 is an estimate for the winner's accuracy.")
-
-
-def test_a_cheap_rival_that_was_left_behind_is_no_reason_to_trust_the_saving(account):
-    study = dataclasses.replace(with_rivals(account, ("careless", 50, 0.7)), fronts=[])
-    (warning,) = comparison.warnings(study)
-    assert "may yet be cheaper" in warning
 
 
 def test_a_rival_with_a_handful_of_runs_is_called_rough(account):

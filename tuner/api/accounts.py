@@ -45,8 +45,9 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         code=given.get("code", {}),
         warm_start=len(record.warm_start),
         trials=[_trial(record, trial) for trial in trials],
+        runs=_runs(record, trials),
         plans=[attempt.plan for attempt in record.attempts],
-        error_bound=record.error_bound(len(record.attempts)),
+        error_bound=record.error_bound(record.attempts),
         best=record.best(),
         hollowness=attempt.reach.hollowness if attempt and attempt.reach else None,
         subject=_measured(record, subject, labels) if subject else None,
@@ -55,12 +56,17 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         baselines=[_measured(record, baseline) for baseline in record.baselines],
         front=[_point(record, result) | {"stage": stage} for result in front],
         fronts=[_point(record, result) | {"stage": stage} for result in fronts],
-        rivals=[_rival(record, rival) for rival in _rivals(record, others)],
+        rivals=[_rival(record, rival) for rival in (ending.rivals if winner and ending else [])],
         stress=folder.read_finding("stress", winner) or (ending.stress if ending else []),
         ablation=folder.read_finding("ablation", winner) or [],
         importance=lambda: importance(record, trials),
         ending={key: getattr(ending, key) for key in _ENDING} if ending else None,
     )
+
+
+def _runs(record: Record, trials: list[Result]) -> int | None:
+    searched = sum(tally.runs for trial in trials for tally in trial.tallies.values())
+    return None if record.runs_after_search is None else searched + record.runs_after_search
 
 
 def _fronts(record: Record, others: Fronts | None) -> list[Result]:
@@ -75,21 +81,12 @@ def _fronts(record: Record, others: Fronts | None) -> list[Result]:
     return [*own, *(point for point in others.points if point.candidate.label != label)]
 
 
-def _rivals(record: Record, others: Fronts | None) -> list[Rival]:
-    """One that had a search of its own replaces the study's quick one, unless it is less level."""
-    if not (record.winner and record.ending):
-        return []
-    found = sorted(
-        [*record.ending.rivals, *(others.rivals if others else [])], key=lambda r: r.is_level
-    )
-    return list({rival.result.candidate.label: rival for rival in found}.values())
-
-
 def _point(record: Record, result: Result) -> Row:
     """It has figures only if every scenario had a run."""
     candidate = result.candidate
     point: dict[str, Any] = {
         "trial": candidate.trial,
+        "point": candidate.name,
         "label": candidate.label,
         "algorithm": candidate.algorithm,
         "parameters": dict(candidate.parameters),
@@ -137,7 +134,7 @@ def _measured(record: Record, result: Result, labels: Sequence[ScenarioLabel] = 
 
 def _rival(record: Record, rival: Rival) -> Compared:
     return Compared(
-        _measured(record, rival.result), rival.cost, rival.relative_error, rival.is_level
+        _measured(record, rival.result), rival.cost, rival.relative_error, rival.is_accurate
     )
 
 

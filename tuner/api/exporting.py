@@ -11,7 +11,8 @@ from tuner.exporters import best_arm, documents, vectors
 from tuner.files import as_json, write_text
 from tuner.space.config_file import load_tuned
 from tuner.space.naming import CODE_FOLDER
-from tuner.study.other_points import certify_other_point
+from tuner.study.other_points import certify_point, certify_retuned
+from tuner.study.running import one_blas_thread
 from tuner.study.within_budget import certify_within_budget
 from tuner.tables.spreadsheet import as_csv
 from tuner.views.progress import remark
@@ -27,6 +28,7 @@ def export(
     accuracy: float | None = None,
     algorithm: str | None = None,
     budget: int | None = None,
+    point: str | None = None,
     trial: int | None = None,
     arms: int | None = None,
     output: str | Path | None = None,
@@ -36,9 +38,10 @@ def export(
 ) -> str:
     """The winner as json, yaml, toml, hydra, vectors or best-arm, or all trials as csv.
 
-    `accuracy` and `algorithm` choose another point of the front, and certify it on new seeds
-    first; that raises `NotCertifiedError` if it fails. `budget` chooses the most accurate rule that
-    never spends more, and bounds its accuracy on new seeds. `trial` chooses any trial, uncertified.
+    `accuracy` and `algorithm` tune a rule for that, and certify it on new seeds first; that raises
+    `NotCertifiedError` if it fails. `point` names a point of a front, and `budget` chooses the most
+    accurate rule that never spends more: new seeds then bound its accuracy. `trial` chooses any
+    trial, uncertified.
     `arms` is for best-arm, which needs their number. `output` is a file to write the text to.
     """
     options = Options.of(accuracy=accuracy, budget=budget, trial=trial, arms=arms, jobs=jobs)
@@ -48,9 +51,9 @@ def export(
     is_other_point = accuracy is not None or algorithm is not None or budget is not None
     if accuracy is not None and budget is not None:
         raise InputError("Choose one of --accuracy and --budget: each decides the other.")
-    if (trial is not None) + is_other_point + (kind == "csv") > 1:
+    if (trial is not None) + (point is not None) + is_other_point + (kind == "csv") > 1:
         raise InputError(
-            "Choose one of --trial, --accuracy, --budget or --algorithm, and --format csv."
+            "Choose one of --point, --trial, --accuracy, --budget or --algorithm, and --format csv."
         )
     if output is not None and loaded._folder.holds(Path(output)):
         raise InputError(f"{output} is one of the study's own files. Choose another.")
@@ -58,7 +61,7 @@ def export(
     if kind == "csv":
         text = as_csv(loaded.trials)
     else:
-        config = _chosen(loaded, options, algorithm, allow_code, progress)
+        config = _chosen(loaded, options, algorithm, point, allow_code, progress)
         scenarios = loaded._record.scenarios
         if kind == "vectors":
             tuned = load_tuned(config, allow_code, [loaded.path / CODE_FOLDER])
@@ -75,7 +78,12 @@ def export(
 
 
 def _chosen(
-    study: Study, options: Options, algorithm: str | None, allow_code: bool, progress: bool
+    study: Study,
+    options: Options,
+    algorithm: str | None,
+    point: str | None,
+    allow_code: bool,
+    progress: bool,
 ) -> dict[str, Any]:
     record, best = study._record, study.best
     if options.trial is not None:
@@ -85,32 +93,37 @@ def _chosen(
             )
         return record.uncertified(study._trials[options.trial]) | {"trial": options.trial}
 
-    if options.budget:
-        space = study._folder.read_space(record, allow_code)
-        with options.simulating(space, progress) as (simulator, shown):
-            config = certify_within_budget(
-                space, simulator, study._folder, options.budget, algorithm, shown
-            )
-        return _announced(config, record.target, progress)
-
     accuracy = options.accuracy
     if accuracy is not None and round(accuracy - record.target, 12) == 0:
         accuracy = None
-    winner = record.winner.candidate if record.winner else None
-    if best and winner and not accuracy and algorithm in (None, winner.label, winner.algorithm):
-        return best
-    if accuracy is None and algorithm is None:
-        raise NotCertifiedError(
-            f"{study.path} has certified nothing. Finish the study, ask for a lower --accuracy, "
-            "or take a --trial as it is."
-        )
-    space = study._folder.read_space(record, allow_code)
-    with options.simulating(space, progress) as (simulator, shown):
-        config = certify_other_point(space, simulator, study._folder, accuracy, algorithm, shown)
-    return _announced(config, record.target, progress)
-
-
-def _announced(config: dict[str, Any], target: float, progress: bool) -> dict[str, Any]:
+    if not (options.budget or accuracy):
+        winner = record.winner.candidate if record.winner else None
+        if (
+            best
+            and winner
+            and {algorithm, point} <= {None, winner.label, winner.algorithm, winner.name}
+        ):
+            return best
+        if algorithm is None and point is None:
+            raise NotCertifiedError(
+                f"{study.path} has certified nothing. Finish the study, ask for a lower "
+                "--accuracy, or take a --trial as it is."
+            )
+    folder = study._folder
+    space = folder.read_space(record, allow_code)
+    with (
+        options.simulating(space, progress) as (simulator, shown),
+        folder.locked(),
+        one_blas_thread(),
+    ):
+        if options.budget:
+            config = certify_within_budget(
+                space, simulator, folder, options.budget, algorithm, shown
+            )
+        elif point:
+            config = certify_point(space, simulator, folder, point, shown)
+        else:
+            config = certify_retuned(space, simulator, folder, accuracy, algorithm, shown)
     if progress:
-        remark(of_an_export(config, target))
+        remark(of_an_export(config, record.target))
     return config

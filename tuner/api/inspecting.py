@@ -11,7 +11,7 @@ from tuner.api.study import Study, describe
 from tuner.errors import InputError, InputWarning, NotCertifiedError
 from tuner.files import write_text
 from tuner.study.diagnostics.ablation import ablate
-from tuner.study.diagnostics.rivals import fair_fronts
+from tuner.study.diagnostics.rivals import other_fronts
 from tuner.study.diagnostics.stress import FULL, stress_test
 from tuner.study.result import measured
 from tuner.study.running import one_blas_thread
@@ -43,8 +43,8 @@ def front(
 ) -> pd.DataFrame:
     """A study's Pareto front, cheapest first. `output` names CSV or chart files to save it in.
 
-    With `all`, each entry under `search` has a front, by its `label`. The first time, that gives
-    the losers a search of their own, which is stored with the study.
+    With `all`, each entry under `search` has a front, by its `label`. They are traced the first
+    time, and stored with the study.
     """
     options, files, loaded = Options.of(jobs=jobs), check_outputs(output), opened(study)
     if all:
@@ -62,8 +62,8 @@ def _trace_all_fronts(study: Study, options: Options, allow_code: bool, progress
         space = folder.read_space(record, allow_code)
         anchor, trials = record.subject.on_the_first(len(space.scenarios)), measured(study._trials)
         with options.simulating(space, progress) as (simulator, shown), one_blas_thread():
-            found = fair_fronts(space, simulator, trials, record.ending, anchor, shown)
-        folder.save_fronts(record, Fronts(record.ending.trials, *found))
+            found = other_fronts(space, simulator, trials, record.ending, anchor, shown)
+        folder.save_fronts(record, Fronts(record.ending.trials, found))
 
 
 def stress(

@@ -20,6 +20,8 @@ from tuner.space.promises import hollowness
 from tuner.space.top_level import SamplerName, Seed, TrialCount
 from tuner.views.progress import progress_bars
 
+_Delta = Annotated[Real, Field(gt=0, le=0.5)]
+
 
 class Options(Schema):
     trials: TrialCount | None = None
@@ -31,6 +33,7 @@ class Options(Schema):
     run: Annotated[Whole, Field(ge=0, lt=2**62)] = 0
     trial: Annotated[Whole, Field(ge=0)] | None = None
     accuracy: Annotated[Real, Field(ge=0.5, lt=1)] | None = None
+    deltas: Annotated[list[_Delta], Field(min_length=1, max_length=20)] | None = None
     budget: SampleCount | None = None
     arms: ArmCount | None = None
     port: Annotated[Whole, Field(ge=1, le=65535)] = 8080

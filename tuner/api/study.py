@@ -16,7 +16,17 @@ from tuner.views.comparison import savings
 if TYPE_CHECKING:
     from tuner.views.charts.common import Chart
 
-_POINT = ["trial", "label", "algorithm", "parameters", "cost", "accuracy", "accuracy_low", "runs"]
+_POINT = [
+    "point",
+    "trial",
+    "label",
+    "algorithm",
+    "parameters",
+    "cost",
+    "accuracy",
+    "accuracy_low",
+    "runs",
+]
 _SAVING = ["saving", "saving_low", "saving_high"]
 
 
@@ -69,15 +79,15 @@ class Study:
 
     @property
     def rivals(self) -> pd.DataFrame:
-        """The other entries, tuned to the winner's accuracy: a row for each, the best first.
+        """The other entries, each tuned as the winner was: a row for each, the best first.
 
-        If one `is_level` with the winner, its `cost` is corrected to `winner_accuracy` exactly.
-        `saving` is the share of that cost which the winner spares, with a 95% interval from
-        `saving_low` to `saving_high`. They are missing for a rival that stayed less accurate.
+        `saving` is the share of its `cost` that the winner spares, with a 95% interval from
+        `saving_low` to `saving_high`. They are missing for a rival that never became accurate
+        enough. `is_level` says whether its accuracy is near the `winner_accuracy`.
         """
         rows = [
             s.rival.point
-            | {"cost": s.costs[1], "is_level": s.standing == "level"}
+            | {"cost": s.costs[1], "is_level": s.standing == "as accurate"}
             | {"winner_accuracy": s.accuracies[0]}
             | (dict(zip(_SAVING, (s.share, s.low, s.high), strict=True)) if s.counts else {})
             for s in savings(self._account())

@@ -19,6 +19,7 @@ for command in (
     measuring.evaluate,
     sweeping.sweep,
     inspecting.front,
+    inspecting.curve,
     inspecting.stress,
     inspecting.report,
     inspecting.dashboard,

@@ -14,9 +14,10 @@ def export(
     format: Annotated[
         str, option("F", "json, yaml, toml, hydra, csv, vectors or best-arm.")
     ] = "json",
-    accuracy: Annotated[float | None, option("A", "Certify another point, such as 0.99.")] = None,
+    accuracy: Annotated[float | None, option("A", "Tune for another, such as 0.99.")] = None,
     algorithm: Annotated[str | None, option("NAME", "Certify this algorithm's best.")] = None,
     budget: Annotated[int | None, option("N", "The most accurate rule within N samples.")] = None,
+    point: Annotated[str | None, option("NAME", "Certify this point of a front.")] = None,
     trial: Annotated[int | None, option("N", "Take this trial, uncertified.")] = None,
     arms: Annotated[int | None, option("N", "For best-arm: the number of arms.")] = None,
     output: Annotated[str | None, option("FILE", "Standard output by default.")] = None,
@@ -31,6 +32,7 @@ def export(
         accuracy=accuracy,
         algorithm=algorithm,
         budget=budget,
+        point=point,
         trial=trial,
         arms=arms,
         output=output,

@@ -1,12 +1,13 @@
-"""`tune front`, `tune stress`, `tune report` and `tune dashboard`."""
+"""`tune front`, `tune curve`, `tune stress`, `tune report` and `tune dashboard`."""
 
 from typing import Annotated
 
 import typer
 
 import tuner
-from tuner.cli.options import AllowCode, Dask, Folder, Jobs, Json, Outputs, option
+from tuner.cli.options import AllowCode, Dask, Folder, Jobs, Json, Outputs, number, option
 from tuner.cli.output import print_json, say, show, show_rows
+from tuner.shell import split_list
 from tuner.views.frames import records
 
 
@@ -31,6 +32,30 @@ def front(
     show_rows(frame, lambda _: front_screen(describe(study), of_all), as_json)
     if not as_json:
         show(cheapest_points(describe(study), of_all), wrap=False)
+
+
+def curve(
+    folder: Folder,
+    deltas: Annotated[
+        str, option("A,B,C", "The error rates to tune for.")
+    ] = "0.2,0.1,0.05,0.02,0.01",
+    output: Outputs = None,
+    jobs: Jobs = None,
+    allow_code: AllowCode = False,
+    as_json: Json = False,
+) -> None:
+    """Tune a study's rules for each delta, and draw their samples beside the lower bound."""
+    from tuner.views.sweep import sweep_tables
+
+    frame = tuner.curve(
+        folder,
+        deltas=[number("--deltas", word) for word in split_list(deltas)],
+        output=output or (),
+        jobs=jobs,
+        allow_code=allow_code,
+        progress=True,
+    )
+    show_rows(frame, sweep_tables, as_json)
 
 
 def stress(

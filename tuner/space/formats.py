@@ -114,7 +114,14 @@ def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
     for label in labels:
         label.setdefault("rewards", _reward_limits(label["problem"]))
     attempts = [*study["attempts"], *study["export_attempts"]]
+    study["runs_after_search"] = None
+    for rival in (study["ending"] or {}).get("rivals", []):
+        tallies, least = rival["result"]["tallies"].values(), 1 - study["definition"]["delta"]
+        rival["is_accurate"] = rival.pop("is_level") or all(
+            tally["correct"] >= least * tally["runs"] for tally in tallies
+        )
     for attempt in attempts:
+        attempt["series"] = attempt["plan"]  # each had all of the confidence
         attempt["scenarios"] = attempt.get("scenarios") or labels
 
     unmeasured = [attempt for attempt in attempts if attempt["passed"] and not attempt.get("reach")]

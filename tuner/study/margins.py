@@ -1,5 +1,6 @@
 """How far above 1 − δ a configuration must be for its certification to succeed."""
 
+import dataclasses
 import functools
 import math
 
@@ -10,6 +11,23 @@ from tuner.simulation.scoring import Scoring
 from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.study.result import Result
+
+SHARES = (0.7, 0.2, 0.07, 0.03)  # of 1 − confidence, for the attempts of one series
+HOPELESS = 0.01  # as a chance to pass
+
+
+def with_share(space: Space, share: float) -> Space:
+    """The terms of an attempt that may use this share of the chance to err."""
+    confidence = round(1 - share * (1 - space.confidence), 15)
+    fewest = space.setting.scoring.fewest_runs(space.delta, confidence)
+    scenarios = [
+        s if s.runs >= fewest else dataclasses.replace(s, runs=fewest) for s in space.scenarios
+    ]
+    return dataclasses.replace(space, confidence=confidence, scenarios=scenarios)
+
+
+def first_attempt(space: Space) -> Space:
+    return with_share(space, SHARES[0])
 
 
 def allowed_failures(space: Space) -> list[float]:

@@ -1,25 +1,71 @@
-"""Certifies another point of a study's front: at another accuracy, or of another algorithm."""
+"""Certifies something other than a study's winner. Attempts are stored, and best.json left alone.
+
+Each answers one question from the study's own results, whatever was asked before.
+"""
 
 import dataclasses
+import functools
 import math
+from dataclasses import dataclass
 from typing import Any
 
-from tuner.errors import InputError, NotCertifiedError, suggest
+from tuner.errors import InputError, NotCertifiedError
 from tuner.hashing import digest
-from tuner.problems.problem import MOST_RUNS
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
-from tuner.simulation.scenario import Scenario
 from tuner.space import Space
-from tuner.study.result import Result, measured
-from tuner.study.running import make_attempt, one_blas_thread
-from tuner.study.stages.certification import plan_attempt
-from tuner.study.stages.guarding import choose
+from tuner.study.result import Candidate, Result, measured
+from tuner.study.retuning import at_delta, only, results_of, retune
+from tuner.study.stages.attempts import certify_cheapest, cheapest_of, closest_miss
+from tuner.study.stages.certification import make_attempt, plan_attempt
+from tuner.study.stages.worst_case import worst_case
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Record
+from tuner.study.store.record import Attempt, Record
+
+LEAST_ACCURACY = 0.5
 
 
-def certify_other_point(
+@dataclass
+class Question:
+    """What an export asks of a study, whose folder must be locked."""
+
+    words: str
+    folder: Folder
+    simulator: Simulator
+    progress: Progress
+
+    @functools.cached_property
+    def record(self) -> Record:
+        return self.folder.read_record()
+
+    @functools.cached_property
+    def trials(self) -> list[Result]:
+        return self.folder.read_trials()
+
+    def attempt(self, terms: Space, candidate: Candidate, space: Space | None = None) -> Attempt:
+        """`space` is for the certificate's reach, if it has another target than the `terms`."""
+        series = f"{self.words}, after {len(self.trials)} trials"
+        plan = plan_attempt(terms, digest(self.record.definition, self.words), candidate, series)
+        save, attempts = lambda: self.folder.save(self.record), self.record.export_attempts
+        return make_attempt(space or terms, self.simulator, plan, attempts, save, self.progress)
+
+    def configuration(self, passed: Attempt) -> dict[str, Any]:
+        own = [a for a in self.record.export_attempts if a.series.startswith(f"{self.words}, ")]
+        return self.record.certified(own[: own.index(passed) + 1])
+
+    def bound_accuracy(self, space: Space, known: Result) -> dict[str, Any] | None:
+        """The configuration, whose `delta` is the bound that new runs give; None below a half."""
+        if space.guard:
+            space = space.with_scenarios([worst_case(space, self.simulator, known)[0]])
+        lenient = dataclasses.replace(space, delta=1 - LEAST_ACCURACY)
+        attempt = self.attempt(lenient, known.candidate, space)
+        if not attempt.cheapest:
+            return None
+        bound = attempt.cheapest.accuracy_low(space.confidence)
+        return self.configuration(attempt) | {"delta": math.ceil((1 - bound) * 1e6) / 1e6}
+
+
+def certify_retuned(
     space: Space,
     simulator: Simulator,
     folder: Folder,
@@ -27,29 +73,16 @@ def certify_other_point(
     name: str | None,
     progress: Progress,
 ) -> dict[str, Any]:
-    """The cheapest configuration that passes. The attempt is stored, and best.json left alone."""
-    if accuracy is not None:
-        delta = round(1 - accuracy, 15)
-        scenarios = [_resized(scenario, space, delta) for scenario in space.scenarios]
-        space = dataclasses.replace(space, delta=delta, scenarios=scenarios)
-
-    with folder.locked(), one_blas_thread():
-        record = folder.read_record()
-        pool = results_so_far(space, folder, record, name)
-        choice = choose(space, simulator, pool, progress)
-        if choice.candidates:
-            plan = plan_attempt(
-                choice.space, digest(record.definition, "export"), choice.candidates
-            )
-            attempts = record.export_attempts
-            number = make_attempt(
-                choice.space, simulator, plan, attempts, lambda: folder.save(record), progress
-            )
-            if cheapest := attempts[number - 1].cheapest:
-                return record.certified(
-                    cheapest, attempts[number - 1], len(record.attempts) + number
-                )
-    closest = max(choice.finalists, key=lambda result: result.likely_low)
+    """The cheapest configuration, of any entry or of the named one, that passes that accuracy."""
+    space = only(space if accuracy is None else at_delta(space, round(1 - accuracy, 15)), name)
+    words = f"{' or '.join(sorted(space.entries))} at {space.target:.10g}"
+    question = Question(words, folder, simulator, progress)
+    known = results_of(question.record, question.trials)
+    contenders = retune(space, simulator, known, accuracy is not None, progress)
+    _, attempts = certify_cheapest(space, simulator, contenders, question.attempt, progress)
+    if passed := cheapest_of(attempts):
+        return question.configuration(passed)
+    closest = closest_miss(attempts, [p for c in contenders for p in measured(c.probes)])
     raise NotCertifiedError(
         f"Nothing {f'of {name} ' if name else ''}was certified at accuracy {space.target:.10g}. "
         f"The closest was right in {closest.accuracy:.2%} of {closest.runs:,} runs. Ask for less, "
@@ -57,28 +90,23 @@ def certify_other_point(
     )
 
 
-def results_so_far(space: Space, folder: Folder, record: Record, name: str | None) -> list[Result]:
-    """All that the study has measured; or only of the entry or the algorithm of that `name`."""
-    results = measured(folder.read_trials())
-    results += [*record.ending.finalists, *record.ending.front] if record.ending else []
-    if fronts := folder.read_fronts(record):
-        results += [*fronts.points, *(rival.result for rival in fronts.rivals)]
-    names = dict.fromkeys([*space.entries, *space.algorithms])
-    if name is not None:
-        name = name if name in names else name.casefold()
-        if name not in names:
-            raise InputError(f"The study did not search {name}. {suggest(name, names)}")
-        results = [r for r in results if name in (r.candidate.label, r.candidate.algorithm)]
-    if not results:
-        raise InputError(f"The study has no trial {f'of {name} ' if name else ''}yet.")
-    return results
-
-
-def _resized(scenario: Scenario, space: Space, delta: float) -> Scenario:
-    """With runs enough for a smaller `delta`."""
-    fewest = space.setting.scoring.fewest_runs(delta, space.confidence)
-    if fewest > MOST_RUNS:
-        raise InputError(f"That accuracy needs {fewest:,} runs, past the limit of {MOST_RUNS:,}.")
-    in_proportion = math.ceil(scenario.runs * space.delta / delta)
-    runs = min(in_proportion, space.setting.scoring.default_runs(delta))
-    return dataclasses.replace(scenario, runs=max(runs, scenario.runs, fewest))
+def certify_point(
+    space: Space, simulator: Simulator, folder: Folder, name: str, progress: Progress
+) -> dict[str, Any]:
+    """The very point of a front that has this name."""
+    question = Question(f"point {name}", folder, simulator, progress)
+    record = question.record
+    fronts = folder.read_fronts(record)
+    points = [*(record.ending.front if record.ending else []), *(fronts.points if fronts else [])]
+    point = next((p for p in points if p.candidate.name == name), None)
+    if point is None:
+        raise InputError(
+            f"{folder.path} has no point {name}. `tune front` lists those that it has: they change "
+            "when trials are added."
+        )
+    # An accurate point needs more runs, or its bound would lie far below it.
+    delta = min(max(1 - point.accuracy, space.delta / 50), space.delta)
+    space = dataclasses.replace(at_delta(space, delta), delta=space.delta)
+    if config := question.bound_accuracy(space, point):
+        return config
+    raise NotCertifiedError(f"Point {name} was not shown to be right even half of the time.")

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from tuner.algorithms import Configuration, configure
 from tuner.algorithms.parameters import Value
+from tuner.hashing import digest
 from tuner.simulation.costing import Costing
 from tuner.simulation.tally import Tally
 from tuner.space import Space
@@ -32,6 +33,11 @@ class Candidate:
 
     def configuration(self, space: Space) -> Configuration:
         return configure(space.algorithms[self.algorithm], self.parameters, space.context)
+
+    @property
+    def name(self) -> str:
+        """Short, and the same wherever this point is met. It starts with a letter."""
+        return "p" + digest(self.label, self.values)[:6]
 
     def renamed(self, label: str) -> Self:
         return dataclasses.replace(self, label=label)
@@ -95,3 +101,7 @@ class Result:
 def measured(results: Iterable[Result]) -> list[Result]:
     """Those that did not fail."""
     return [result for result in results if result.tallies]
+
+
+def of_entry(label: str, results: Iterable[Result]) -> list[Result]:
+    return [result for result in results if result.candidate.label == label]

@@ -7,21 +7,17 @@ from typing import Any
 
 from tuner.algorithms import ALGORITHMS
 from tuner.errors import InputError, NotCertifiedError
-from tuner.hashing import digest
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.space.entries import Entry
 from tuner.space.fit import misfit
 from tuner.study.budgeted import measure_within
-from tuner.study.other_points import results_so_far
+from tuner.study.other_points import Question
 from tuner.study.result import Candidate, Result
-from tuner.study.running import make_attempt
-from tuner.study.stages.certification import plan_attempt
-from tuner.study.stages.worst_case import worst_case
+from tuner.study.retuning import only, results_of
 from tuner.study.store.folder import Folder
 
-_LEAST_ACCURACY = 0.5
 # For each heat: how many go on to it, their runs, and the work of each.
 _HEATS = ((80, 1000, 1e7), (16, 4000, 4e7), (4, 16_000, 2e8))
 
@@ -34,43 +30,30 @@ def certify_within_budget(
     name: str | None,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Its `delta` is the bound that its certification's runs give. The attempt is stored."""
-    with folder.locked():
-        record = folder.read_record()
-        known = results_so_far(space, folder, record, name)
-        if name is None:  # rules that are made for a budget compete even if the file lacks them
-            others = (a for a in ALGORITHMS.values() if a.setting == space.setting.name)
-            added = {a.name: Entry(a.name, a, {}, {}, space.context) for a in others}
-            space = dataclasses.replace(space, entries=added | space.entries)
-        field = _candidates(space, known, budget, with_defaults=name is None)
-        advance = progress("Selecting", len(_HEATS))
-        for heat, (kept, runs, work) in enumerate(_HEATS):
-            results = [
-                measure_within(space, simulator, c, f"budget {heat}", work, runs)
-                for c in field[:kept]
-            ]
-            results.sort(key=lambda result: (-result.accuracy, result.cost))
-            field = [result.candidate for result in results]
-            advance(1, "")
-        if space.guard:
-            space = space.with_scenarios([worst_case(space, simulator, results[0])[0]])
-
-        lenient = dataclasses.replace(space, delta=1 - _LEAST_ACCURACY)
-        plan, attempts = (
-            plan_attempt(lenient, digest(record.definition, "budget"), field[:1]),
-            record.export_attempts,
-        )
-        number = make_attempt(
-            space, simulator, plan, attempts, lambda: folder.save(record), progress
-        )
-        if not (passed := attempts[number - 1].cheapest):
-            raise NotCertifiedError(
-                f"With {budget:,} samples, the best rule is right only about "
-                f"{results[0].accuracy:.0%} of the time. Give it more."
-            )
-        config = record.certified(passed, attempts[number - 1], len(record.attempts) + number)
-        bound = passed.accuracy_low(space.confidence)
-        return config | {"delta": math.ceil((1 - bound) * 1e6) / 1e6}
+    """Its `delta` is the bound that its certification's runs give."""
+    space = only(space, name)
+    question = Question(f"{name or 'any rule'} within {budget}", folder, simulator, progress)
+    known = results_of(question.record, question.trials)
+    known = [result for result in known if result.candidate.label in space.entries]
+    if name is None:  # rules that are made for a budget compete even if the file lacks them
+        others = (a for a in ALGORITHMS.values() if a.setting == space.setting.name)
+        added = {a.name: Entry(a.name, a, {}, {}, space.context) for a in others}
+        space = dataclasses.replace(space, entries=added | space.entries)
+    field = _candidates(space, known, budget, with_defaults=name is None)
+    advance = progress("Selecting", len(_HEATS))
+    for heat, (kept, runs, work) in enumerate(_HEATS):
+        results = [
+            measure_within(space, simulator, c, f"budget {heat}", work, runs) for c in field[:kept]
+        ]
+        results.sort(key=lambda result: (-result.accuracy, result.cost))
+        field = [result.candidate for result in results]
+        advance(1, "")
+    if config := question.bound_accuracy(space, results[0]):
+        return config
+    raise NotCertifiedError(
+        f"With {budget:,} samples, the best rule is right only about {results[0].accuracy:.0%} of "
+        "the time. Give it more."
+    )
 
 
 def _candidates(

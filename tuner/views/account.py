@@ -23,12 +23,12 @@ class Measured:
 
 @dataclass(frozen=True)
 class Compared:
-    """Another algorithm, tuned to the winner's accuracy."""
+    """Another algorithm, tuned as the winner was."""
 
     measured: Measured
-    cost: float  # corrected to that accuracy exactly, if it `is_level`; else as measured
+    cost: float
     relative_error: float  # the standard error of ln(cost / the winner's cost)
-    is_level: bool  # false if its ranges left it clearly more or less accurate
+    is_accurate: bool  # false if nothing in its ranges was accurate enough
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Account:
     code: dict[str, str]  # the hash of each rule of the user's own
     warm_start: int  # trials that came from another study
     trials: list[Row]
+    runs: int | None  # simulated in all, if they were counted
     plans: list[str]  # of its attempts at certification
     error_bound: float
     best: Row | None  # best.json

@@ -1,22 +1,22 @@
 """The winner beside its tuned rivals and the defaults. No saving comes without both accuracies."""
 
 import math
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
+from tuner.shell import command
 from tuner.views.account import Account, Compared, Measured
 from tuner.views.measurements import did_not_finish
 from tuner.views.points import is_winner
 from tuner.views.terminal import amount, percent
 
 EVEN_SPLIT = "the best even split with the same guarantee"
-CORRECTION = "Where a saving is given, the rival's cost is corrected to the winner's accuracy."
 
 _DEVIATIONS = 1.96  # of a 95% interval
 _FEW_RUNS = 100
-_NOTICEABLE = 0.03  # as a correction of a cost
+_MUCH_SAFER = 2.2  # as a ratio of error rates
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Saving:
     share: float  # of the rival's cost
     low: float
     high: float
-    standing: Literal["level", "more accurate", "less accurate", "did not finish"]
+    standing: Literal["as accurate", "more accurate", "less accurate", "did not finish"]
 
     @property
     def counts(self) -> bool:
         """A rival that is less accurate may be as cheap as it likes."""
-        return self.standing in ("level", "more accurate")
+        return self.standing in ("as accurate", "more accurate")
 
     @property
     def is_even_split(self) -> bool:
@@ -62,7 +62,7 @@ class Saving:
             return "No saving to measure"
         if self.low > 0:
             return f"{percent(self.share, 0)} fewer {self.unit.name}"
-        return "No saving" if self.high < 0 else "No clear saving"
+        return "No saving" if self.high < 0 else "Level"
 
     def against(self, name: str) -> str:
         """The rest of a sentence that `headline` begins, with `name` for the rival."""
@@ -70,26 +70,19 @@ class Saving:
         if self.standing == "did not finish":
             return f"against {name}, which did not finish."
         if not self.counts:
-            return f"against {name}, which never became as accurate: {right}."
+            return f"against {name}, which never became accurate enough: {right}."
         costs = " against ".join(map(self.unit.amount, self.costs))
         if self.low <= 0:
-            size = f"about as cheap (95% interval {self.interval})"
-            size = "cheaper" if self.high < 0 else size
-            return f"against {name}, which is {size}: {costs} {self.unit.name}, {right}."
+            figures = f"{costs} {self.unit.name}, {right}"
+            if self.high < 0:
+                return f"against {name}, which is cheaper: {figures}."
+            return f"with {name} (95% interval of the saving {self.interval}): {figures}."
         words = f"than {name} (95% interval {self.interval}): {costs} on average, {right}."
         if (runs := self.rival.point["runs"]) < _FEW_RUNS:
             return f"{words} That rival had only {runs} runs, so its accuracy is rough."
-        if self.standing != "level":
+        if self.standing != "as accurate":
             return f"{words} Part of that is accuracy given up."
-        return words + self._correction
-
-    @property
-    def _correction(self) -> str:
-        """The second cost is not the one that was measured with the second accuracy."""
-        if math.isclose(self.rival.point["cost"], self.costs[1], rel_tol=_NOTICEABLE):
-            return ""
-        measured, corrected = map(self.unit.amount, (self.rival.point["cost"], self.costs[1]))
-        return f" That rival took {measured}; {corrected} is an estimate for the winner's accuracy."
+        return words
 
 
 @dataclass(frozen=True)
@@ -140,10 +133,7 @@ def against_rivals(study: Account) -> Iterator[str]:
     if study.round_name and _is_even_split(study.subject):
         yield "The winner is itself an even split."
     elif not leading:
-        winner = study.subject.point["label"]
-        can_tune = any(t["searched"] and t["label"] != winner for t in study.trials)
-        how = "`tune front --all` tunes them" if can_tune else "give another entry ranges to tune"
-        yield f"No rival was tuned to this accuracy. For a fair saving, {how}."
+        yield "No rival was tuned. For a fair saving, give another entry ranges to tune."
 
 
 def cheapest_default(study: Account) -> Measured | None:
@@ -176,16 +166,9 @@ def warnings(study: Account) -> Iterator[str]:
     """Of a cheaper rival, and where a saving over all scenarios hides a loss in some."""
     found = savings(study)
     for label in (s.rival.point["label"] for s in found[:1] if s.counts and s.high < 0):
-        command = ["tune", "export", study.path_in_commands, "--algorithm", label]
-        command += ["--allow-code"] * bool(study.code)
-        yield f"The search missed a cheaper {label}. Add trials, or run `{shlex.join(command)}`."
-    if study.best and study.subject and not study.fronts:
-        for s in found:
-            if s.standing == "less accurate" and s.costs[1] < s.costs[0]:
-                yield (
-                    f"{s.rival.point['label']} was not tuned to this accuracy, and may yet be "
-                    "cheaper than the winner. `tune front --all` searches it further."
-                )
+        trust = bool(study.code) or None
+        export = command("export", Path(study.path), algorithm=label, allow_code=trust)
+        yield f"{label} looks cheaper, but is not certified. To try it, run `{export}`."
     if not (study.best and study.subject and len(study.subject.own) > 1):
         return
     best = [s.rival for s in found[:1] if s.counts and s.low > 0]
@@ -210,8 +193,9 @@ def tuned_lines(study: Account) -> list[Line]:
     lines = [Line(point["label"], point["runs"], accuracy, cost, "the winner")]
     for s in found:
         saved = f"saving {percent(s.share, 0)} ({s.interval})"
-        saved = "cheaper than the winner" if s.high < 0 else saved
-        remark = saved if s.standing == "level" else s.standing
+        if s.low <= 0:
+            saved = "cheaper than the winner" if s.high < 0 else "level with the winner"
+        remark = saved if s.counts else s.standing
         lines.append(_line(s.rival, unit, s.costs[1], remark, not s.counts))
     return lines
 
@@ -259,11 +243,11 @@ def _saving(study: Account, compared: Compared) -> Saving:
         high=1 - ratio / doubt,
         standing="did not finish"
         if any(map(did_not_finish, rival.measurements))
-        else "level"
-        if compared.is_level
+        else "less accurate"
+        if not compared.is_accurate
         else "more accurate"
-        if other >= own
-        else "less accurate",
+        if 1 - own > _MUCH_SAFER * (1 - other)
+        else "as accurate",
     )
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from tuner.views.account import Account, Row
 from tuner.views.error_axis import error_of, ticks_around
-from tuner.views.points import by_label, cheapest_at_levels, export_command, is_winner, telling
+from tuner.views.points import NO_POINT, by_label, cheapest_at_levels, is_winner, telling
 from tuner.views.terminal import amount, console, level, percent, settings, table, text
 
 _MOST_IN_A_STRIP = 7
@@ -48,14 +48,12 @@ def front_screen(study: Account, of_all: bool = False) -> Iterator[RenderableTyp
 def cheapest_points(study: Account, of_all: bool) -> Iterator[Text]:
     """With commands to copy."""
     if study.is_finished and (points := study.fronts if of_all else study.front):
-        yield text(
-            "\nThe cheapest point found at each accuracy, and how to certify and export it:", "bold"
-        )
-        for accuracy, point in cheapest_at_levels(study, points).items():
-            words = f"{point['label']}, {amount(point['cost'])} samples" if point else "none"
+        yield text("\nThe cheapest point to certify at each accuracy, and its command:", "bold")
+        for accuracy, point, command in cheapest_at_levels(study, points):
+            words = f"{point['label']}, {amount(point['cost'])} samples" if point else NO_POINT
             yield text(f"  {level(accuracy)}: {words}")
-            if point:
-                yield text(f"    {export_command(study, point, accuracy)}", "cyan")
+            yield text(f"    {command}", "cyan")
+        yield text("`--accuracy A` in place of `--point` tunes a rule for exactly A.", "dim")
 
 
 def front_strip(study: Account) -> Table:
@@ -123,7 +121,7 @@ def _table(study: Account, points: list[Row]) -> Table:
     result = table(*headers, words=(len(headers) - 1,))
     for point in points:
         certified = is_winner(study, point)
-        trial = "" if point["trial"] is None else f" trial {point['trial']}"
+        trial = f" {point['point']}" if study.is_finished else f" trial {point['trial']}"
         result.add_row(
             amount(point["cost"]),
             percent(point["accuracy"], 1),

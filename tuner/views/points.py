@@ -1,12 +1,13 @@
 """The points of a study's fronts: which are worth naming, and how each is exported."""
 
-import math
-import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
+from tuner.shell import command
 from tuner.views.account import Account, Row
 
 LEVELS = (0.9, 0.95, 0.99)
+NO_POINT = "no point is sure to pass, so this searches for one"
 
 _LEAST_TO_CERTIFY = 0.5
 
@@ -23,17 +24,19 @@ def by_label(points: Iterable[Row]) -> dict[str, list[Row]]:
     return groups
 
 
-def cheapest_at_levels(study: Account, points: list[Row]) -> dict[float, Row | None]:
-    """By measured accuracy. At the target, the winner speaks for its entry: it is certified."""
-    winner = next((point for point in points if is_winner(study, point)), None)
+def cheapest_at_levels(
+    study: Account, points: list[Row]
+) -> Iterator[tuple[float, Row | None, str]]:
+    """For each accuracy, the cheapest point that is all but sure to certify it, and its command.
 
-    def cheapest(accuracy: float) -> Row | None:
-        enough = (point for point in points if point["accuracy"] >= accuracy)
-        point = min(enough, key=lambda point: point["cost"], default=None)
-        is_its_entry = point and winner and point["label"] == winner["label"]
-        return winner if is_its_entry and math.isclose(accuracy, study.target) else point
-
-    return {accuracy: cheapest(accuracy) for accuracy in LEVELS}
+    Where there is none, the command searches for one.
+    """
+    for accuracy in LEVELS:
+        sure = (point for point in points if _surely(study, point) >= accuracy - 1e-12)
+        if point := min(sure, key=lambda point: point["cost"], default=None):
+            yield accuracy, point, export_command(study, point)
+        else:
+            yield accuracy, None, _export(study, accuracy=accuracy)
 
 
 def telling(point: Row, points: Iterable[Row]) -> Row:
@@ -46,29 +49,22 @@ def telling(point: Row, points: Iterable[Row]) -> Row:
     }
 
 
-def export_command(study: Account, point: Row, wanted: float | None = None) -> str:
-    """It certifies the point's entry at the `wanted` accuracy, or else near the point's own."""
-    words = ["tune", "export", study.path_in_commands]
+def export_command(study: Account, point: Row) -> str:
+    """It gives this very point: certified, unless the study is unfinished or the point reckless."""
     if is_winner(study, point):
-        return shlex.join(words)
-    everything = [*study.front, *study.fronts]
-    # A certificate needs a margin, so asking for a little less leads back to the point.
-    wanted = wanted or (point["accuracy"] + point["likely_low"]) / 2
-    accuracy = _certifiable(wanted, by_label(everything)[point["label"]])
-    if point["trial"] is not None and (not study.is_finished or accuracy < _LEAST_TO_CERTIFY):
-        return shlex.join([*words, "--trial", str(point["trial"])])
-    words += [
-        "--algorithm",
-        point["label"],
-        "--accuracy",
-        f"{max(accuracy, _LEAST_TO_CERTIFY):.10g}",
-    ]
-    return shlex.join(words + ["--allow-code"] * bool(study.code))
+        return command("export", Path(study.path))
+    is_worth_a_test = study.is_finished and point["accuracy"] >= _LEAST_TO_CERTIFY
+    if point["trial"] is not None and not is_worth_a_test:
+        return command("export", Path(study.path), trial=point["trial"])
+    return _export(study, point=point["point"])
 
 
-def _certifiable(wanted: float, points: list[Row]) -> float:
-    """`wanted`, or less if none of the points is all but sure to pass that on new seeds."""
-    highest = max(p["likely_low"] - (p["accuracy"] - p["likely_low"]) for p in points)
-    error = 1 - min(wanted, highest)
-    scale = 10.0 ** max(1 - math.floor(math.log10(error)), 3)  # two digits of a small error
-    return round(1 - math.ceil(round(error * scale, 6)) / scale, 12)
+def _export(study: Account, **options: object) -> str:
+    return command("export", Path(study.path), **options, allow_code=bool(study.code) or None)
+
+
+def _surely(study: Account, point: Row) -> float:
+    """New runs give a bound of their own, which lies below the truth as this one does."""
+    if is_winner(study, point):
+        return study.target
+    return float(point["likely_low"] - (point["accuracy"] - point["likely_low"]) / 2)

@@ -45,8 +45,8 @@ def summary(study: Account) -> Iterator[RenderableType]:
     yield ""
     if study.baselines or study.rivals:
         yield _comparisons(study)
-    if any(rival.is_level for rival in study.rivals):
-        yield text(comparison.CORRECTION, "dim")
+    if study.runs:
+        yield text(f"The study simulated {study.runs:,} runs in all.", "dim")
     if study.front:
         yield ""
         yield front_strip(study)

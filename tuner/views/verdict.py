@@ -153,7 +153,7 @@ def notes(study: Account) -> Iterator[str]:
         yield f"The timeout ended the search after {counted(ending['trials'], 'trial')}."
     if study.best and ending["attempt"] != (number := study.best["certificate"]["attempt"]):
         yield f"The new trials gave nothing cheaper, so attempt {number} stands."
-    if len(study.plans) > 1:
+    if study.error_bound > 1.5 * (1 - study.confidence):
         yield (
             f"This study has made {len(study.plans)} attempts at certification. The chance that "
             f"any of them certified falsely is at most {level(study.error_bound)}."

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import optuna
 import pytest
 
@@ -81,3 +82,11 @@ def test_a_sampler_that_runs_out_ends_the_search():
 def test_what_is_no_sampler_is_refused(sampler):
     with pytest.raises(tuner.InputError, match="nsga2"):
         tuner.tune(write_space(), sampler=sampler)
+
+
+def test_qmc_spreads_the_trials_of_every_entry_evenly():
+    ranges = "{gap_scale: {low: 1, high: 9}}"
+    found = trials(64, "qmc", search=f"heuristic: {ranges}, lucb: {ranges}")
+    for label in ("heuristic", "lucb"):
+        scales = [r.candidate.values["gap_scale"] for r in found if r.candidate.label == label]
+        assert np.histogram(scales, 4, (1, 9))[0].tolist() == [8, 8, 8, 8]

@@ -9,7 +9,7 @@ from tuner.core.arrays import Flags, Floats
 from tuner.space.dimensions import Choices
 from tuner.space.entries import Entry
 
-_STEP_SIZES = (0.2, 0.08, 0.03, 0.01)
+_STEP_SIZES, _FINE_STEP_SIZES = (0.2, 0.08, 0.03), (0.01, 0.003)
 _POINTS_PER_STEP, _ELITE = 200, 10
 
 
@@ -33,7 +33,8 @@ class Cube:
 
     def features(self, positions: Floats) -> Floats:
         """Coordinates in which near means alike: choices are unordered, irrelevant values equal."""
-        dimensions = list(self._entry.searched.values())
+        if not (dimensions := list(self._entry.searched.values())):
+            return np.zeros((len(positions), 1))
         snapped = np.column_stack([d.snap(positions[:, k]) for k, d in enumerate(dimensions)])
         columns = []
         for dimension, x, matters in zip(
@@ -56,11 +57,15 @@ class Cube:
         return np.array([self._relevant[kind] for kind in kinds])
 
     def minimise(
-        self, loss: Callable[[Floats], Floats], starts: Floats, rng: np.random.Generator
+        self,
+        loss: Callable[[Floats], Floats],
+        starts: Floats,
+        rng: np.random.Generator,
+        finely: bool = False,
     ) -> dict[str, Value]:
         """Random search in shrinking steps, which copes with choices and whole numbers."""
         positions, losses = starts, loss(starts)
-        for step in _STEP_SIZES:
+        for step in _STEP_SIZES + _FINE_STEP_SIZES if finely else _STEP_SIZES:
             elite = np.argsort(losses, kind="stable")[:_ELITE]
             parents = positions[rng.choice(elite, _POINTS_PER_STEP)]
             moved = np.clip(parents + step * rng.standard_normal(parents.shape), 0, 1)

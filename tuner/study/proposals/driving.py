@@ -12,14 +12,23 @@ from collections.abc import Callable, Sequence
 import optuna
 from optuna.exceptions import ExperimentalWarning
 from optuna.samplers import BaseSampler, NSGAIISampler, QMCSampler, RandomSampler, TPESampler
+from optuna.trial import FrozenTrial
 
 from tuner.algorithms.parameters import Number, Value
 from tuner.hashing import seed_from
 from tuner.space import Space
 from tuner.space.dimensions import Choices, Dimension
-from tuner.study.proposals.sampler import Exhausted, SurrogateSampler
+from tuner.study.proposals.sampler import Exhausted, SearchSpace, SurrogateSampler
 from tuner.study.result import Candidate, Result
-from tuner.study.store.trials import ENTRY, as_text, as_trial, params_of, quiet_optuna, shortfalls
+from tuner.study.store.trials import (
+    ENTRY,
+    as_text,
+    as_trial,
+    params_of,
+    quiet_optuna,
+    search_space,
+    shortfalls,
+)
 
 # Seeded anew for each proposal, so that a resumed study goes on as an unbroken one would.
 _MEMORYLESS: dict[str, Callable[..., BaseSampler]] = {"tpe": TPESampler, "random": RandomSampler}
@@ -30,6 +39,17 @@ _MOST_REPEATS, _REPEATS_PER_TRIAL = 100, 5
 
 class _NoValue(Exception):
     """The trial failed, or repeats an earlier one."""
+
+
+class _WholeSpaceQMC(QMCSampler):
+    """Optuna's takes its space from the first trial, and draws other entries' at random."""
+
+    def __init__(self, space: Space, seed: int) -> None:
+        super().__init__(scramble=True, seed=seed)
+        self._distributions = search_space(space)
+
+    def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> SearchSpace:
+        return self._distributions
 
 
 class Driver:
@@ -83,7 +103,7 @@ class Driver:
         match self._space.sampler:
             case "qmc":
                 with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-                    return QMCSampler(scramble=True, seed=self._seed())
+                    return _WholeSpaceQMC(self._space, self._seed())
             case "nsga2":
                 return NSGAIISampler(population_size=_POPULATION, seed=self._seed())
         return self._reseeded() if self._reseeded else SurrogateSampler(self._space)

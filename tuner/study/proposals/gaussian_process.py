@@ -25,6 +25,7 @@ class Observations(NamedTuple):
     rows: Integers
     values: Floats
     variances: Floats
+    shared: Floats | None = None  # the variances of further noise, which near points have in common
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,10 @@ class Kernel:
         return np.asarray(self.variance * (1 + r + r * r / 3) * np.exp(-r))
 
     def factor(self, covariance: Floats, output: Observations) -> tuple[Floats, bool]:
-        noisy = covariance[np.ix_(output.rows, output.rows)] + np.diag(
-            output.variances + self.nugget
-        )
+        noisy = covariance[np.ix_(output.rows, output.rows)]
+        if output.shared is not None:
+            noisy *= 1 + np.minimum.outer(output.shared, output.shared) / self.variance
+        noisy += np.diag(output.variances + self.nugget)
         factor: tuple[Floats, bool] = cho_factor(noisy, lower=True, check_finite=False)
         return factor
 

@@ -1,197 +1,160 @@
-"""A model of one entry's cost and error rates across its parameters, and where it points.
+"""A model of one entry's cost and error rates across its parameters.
 
-The cheapest passing configurations lie on a narrow ridge where several scenarios' constraints
-meet. A model finds it in far fewer trials than ranking them does, because a trial that was
-stopped early, or that failed, still says where the ridge is. The model only proposes: every
-figure that is reported or certified is measured.
+Cost and errors trade against each other, and both change fast across the constraint. So a
+scenario's error rate is modelled as a *projected cost*: what the point would cost if it were moved
+until that scenario just meets its limit. That changes slowly, and a trial that failed, or was
+stopped early, still tells whether its region is a good one. A point passes if its cost is at least
+its projected cost in every scenario.
+
+Costs here are logarithms, scaled so that the entry has the usual slope. The model only proposes:
+every figure that is reported or certified is measured.
 """
 
-import math
+import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, logit
 
-from tuner.algorithms.parameters import Value
-from tuner.core.arrays import Floats
-from tuner.space import Space
-from tuner.study.margins import aims
+from tuner.core.arrays import Flags, Floats
 from tuner.study.proposals.cube import Cube
 from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, Observations, fit_kernel
-from tuner.study.result import Result
+from tuner.study.proposals.points import (
+    DOUBT_OF_SLOPE,
+    NEAR,
+    PENALTY,
+    USUAL_SLOPE,
+    Point,
+    limits_of,
+    slope_of,
+)
 
-_MOST_RESULTS = 130  # fitting takes cubic time
-_MOST_SCENARIOS = 8
+_MOST_POINTS = 120  # fitting takes cubic time
+_MOST_SCENARIOS = 6
 _LEAST_NEARNESS = 0.03  # of the hardest scenario's; one that is further off needs no model
-_VARIANCE_OF_A_PROJECTION = 0.25
-_FAR_DEARER = 0.7  # than the best, in log cost
-_FAR_SAFER = 3.0  # than the best, in log-odds
-_PENALTY = 3.0  # in log cost, for each unit of log-odds by which an error rate is too high
-# The saving in log cost that counts as an improvement.
-_AMBITIONS = (0.0, 0.0, 0.1)
+_DEARER, _CHEAPER, _FAR = 0.4, 1.2, 1.6  # than the level
+_SHARED_LUCK = 0.8  # of the noise of neighbours that met the same rewards
+_LOCAL_ROUGHNESS = 0.0002  # as a variance
 
 
-@dataclass(frozen=True)
-class Point:
-    """All that the model takes from a result, worked out once."""
+class Kernels(NamedTuple):
+    cost: Kernel
+    projection: Kernel
 
-    result: Result
-    position: Floats
-    merit: float
-    cost_variance: float  # of its logarithm
-    log_odds: dict[int, tuple[float, float]]  # by scenario, of an error, with their variance
-    worst_log_odds: tuple[float, float]
-    nearness: dict[int, float]  # by scenario, how near it comes to being the worst
 
-    @classmethod
-    def of(cls, space: Space, cube: Cube, result: Result) -> Self:
-        tallies, is_projected = result.tallies, len(result.tallies) < len(space.scenarios)
-        worst = max(1 - result.accuracy, 1e-9)
-        return cls(
-            result,
-            cube.position(result.candidate.values),
-            merit(space, result),
-            space.costing.relative_error(tallies) ** 2 + _VARIANCE_OF_A_PROJECTION * is_projected,
-            {s: tally.log_odds for s, tally in tallies.items()},
-            result.log_odds,
-            {s: (tally.failures / tally.runs / worst) ** 2 for s, tally in tallies.items()},
-        )
+class Prediction(NamedTuple):
+    """The projections and their deviations have a row for each of the hardest scenarios."""
+
+    cost: Floats
+    cost_deviation: Floats
+    projections: Floats
+    deviations: Floats
+
+    @property
+    def shortfall(self) -> Floats:
+        """In log-odds, how far the worst scenario's errors are above their limit."""
+        return np.asarray((self.projections.max(axis=0) - self.cost) / USUAL_SLOPE)
+
+    @property
+    def merit(self) -> Floats:
+        return np.asarray(self.cost + PENALTY * np.maximum(self.shortfall, 0))
 
 
 class Surrogate:
-    """Models log cost, and the log-odds of an error in each of the hardest scenarios."""
-
     def __init__(
         self,
         cube: Cube,
-        trials: Sequence[Point],
-        kernel: Kernel | None = None,
-        remeasured: Sequence[Point] = (),
+        points: Sequence[Point],
+        errors: Sequence[float],
+        kernels: Kernels | None = None,
     ) -> None:
-        """`trials` are one entry's. Results `remeasured` on other seeds overrule their level."""
-        self._cube = cube
-        points = [*remeasured, *sorted(trials, key=lambda point: point.merit)[:_MOST_RESULTS]]
-        self._positions = np.array([point.position for point in points])
-        self._scenarios = _hardest_scenarios(points)
-        best = min(trials, key=lambda point: point.merit)
-        outputs = [_costs(points, best), *(_errors(points, best, s) for s in self._scenarios)]
-        features = self._cube.features(self._positions)
-        self.kernel = kernel or fit_kernel(features, outputs)
-        if remeasured:
-            outputs = [_levelled(self.kernel, features, o, len(remeasured)) for o in outputs]
-        self._process = GaussianProcess(self.kernel, features, outputs)
+        """`points` are one entry's, and `errors` the rate that each scenario may have."""
+        self.cube, self._limits = cube, limits_of(errors)
+        self.slope = slope_of(points, self._limits)
+        self._scale = USUAL_SLOPE / self.slope
+        # The least cost at which the limits can probably be met.
+        self.level = self._scale * min(p.likely_cost(self._limits, self.slope) for p in points)[1]
+        points = sorted(points, key=self._remoteness)[:_MOST_POINTS]
+        self.positions = np.array([point.position for point in points])
+        features, is_fresh = cube.features(self.positions), np.array([p.is_fresh for p in points])
+        costs, projections = [self._costs(points)], self._projections(points)
+        self.kernels = kernels or Kernels(
+            fit_kernel(features, costs), fit_kernel(features, projections)
+        )
+        self._cost = _process(self.kernels.cost, features, costs, is_fresh)
+        self._projection = _process(self.kernels.projection, features, projections, is_fresh)
 
-    def most_promising(self, aims: Sequence[float], rng: np.random.Generator) -> dict[str, Value]:
-        """The point with the best constrained expected improvement (Gardner et al. 2014)."""
-        limits = logit(np.array(aims))[self._scenarios, None]
-        known = _penalised(self._predict(self._positions)[0], limits)
-        wanted = known.min() - rng.choice(_AMBITIONS)
+    def predict(self, positions: Floats) -> Prediction:
+        features = self.cube.features(positions)
+        (cost,), (deviation,) = self._cost.predict(features)
+        return Prediction(cost, deviation, *self._projection.predict(features))
 
-        def loss(positions: Floats) -> Floats:
-            means, deviations = self._predict(positions)
-            z = (wanted - means[0]) / deviations[0]
-            passing = log_ndtr((limits - means[1:]) / deviations[1:]).sum(axis=0)
-            return np.asarray(-passing - np.log(deviations[0]) - log_improvement(z))
+    def cost(self, positions: Floats) -> Floats:
+        return np.asarray(self._cost.means(self.cube.features(positions))[0])
 
-        return self._cube.minimise(loss, self._cube.starts(self._positions, known, rng), rng)
+    def log_cost(self, positions: Floats) -> Floats:
+        """Without the scale, as other entries' costs are."""
+        return self.cost(positions) / self._scale
 
-    def best_guess(self, aims: Sequence[float], rng: np.random.Generator) -> dict[str, Value]:
-        """The cheapest point whose error rates meet `aims`, where the model is fairly sure."""
-        limits = logit(np.array(aims))[self._scenarios, None]
+    def _remoteness(self, point: Point) -> tuple[bool, float]:
+        too_bold = USUAL_SLOPE * max(point.excess(self._limits)[0], 0)
+        return not point.is_fresh, abs(self._scale * point.log_cost - self.level) + too_bold
 
-        def loss(positions: Floats) -> Floats:
-            means, deviations = self._predict(positions)
-            doubt: Floats = deviations[0] + 0.5 * deviations[1:].mean(axis=0)
-            return _penalised(means, limits) + doubt
+    def _softened(self, costs: Floats) -> Floats:
+        """Ever flatter far from the level. How poor the poor ones are would take up a model."""
+        kept = np.clip(costs, self.level - _CHEAPER, self.level + _DEARER)
+        return np.asarray(kept + np.sign(costs - kept) * np.log1p(2 * abs(costs - kept)) / 2)
 
-        return self._cube.minimise(loss, self._positions, rng)
+    def _costs(self, points: Sequence[Point]) -> Observations:
+        costs = self._scale * np.array([point.log_cost for point in points])
+        variances = self._scale**2 * np.array([point.cost_variance for point in points])
+        return Observations(np.arange(len(points)), self._softened(costs), variances)
 
-    def log_cost(self, features: Floats) -> Floats:
-        return np.asarray(self._process.means(features)[0])
-
-    def cost_gradient(self, position: Floats) -> Floats:
-        """Of log cost, over the parameters that are numbers and have room to move."""
-        steps = 0.04 * np.eye(len(position))
-        above, below = np.clip(position + steps, 0, 1), np.clip(position - steps, 0, 1)
-        rise = self._predict(above)[0][0] - self._predict(below)[0][0]
-        return np.where(self._cube.is_choice, 0, rise / np.diag(above - below))
-
-    def _predict(self, positions: Floats) -> tuple[Floats, Floats]:
-        return self._process.predict(self._cube.features(positions))
-
-
-def merit(space: Space, result: Result) -> float:
-    """Log cost plus a penalty for errors: a ranking of passing and failing results alike."""
-    limits = aims(space)
-    excess = max(
-        t.log_odds[0] - math.log(limits[s] / (1 - limits[s])) for s, t in result.tallies.items()
-    )
-    return math.log(result.cost) + _PENALTY * max(float(excess), 0)
-
-
-def _levelled(kernel: Kernel, features: Floats, output: Observations, fresh: int) -> Observations:
-    """Shift the trials to agree with the first `fresh` rows.
-
-    Trials share their seeds, and so their luck, which no number of them averages away.
-    """
-    is_fresh = output.rows < fresh
-    if is_fresh.all() or not is_fresh.any():
-        return output
-    trials = Observations._make(column[~is_fresh] for column in output)
-    means, deviations = GaussianProcess(kernel, features, [trials]).predict(
-        features[output.rows[is_fresh]]
-    )
-    weights = 1 / (output.variances[is_fresh] + deviations[0] ** 2)
-    shift = np.average(output.values[is_fresh] - means[0], weights=weights)
-    return output._replace(values=output.values + shift * ~is_fresh)
+    def _projections(self, points: Sequence[Point]) -> list[Observations]:
+        found = defaultdict(list)
+        for row, point in enumerate(points):
+            cost, excess = self._scale * point.log_cost, point.excess(self._limits)[0]
+            above = cost - self.level
+            # At such a cost, a few runs without an error only show too much caution.
+            is_cautious = point.is_never_wrong and above > _DEARER
+            if row and (above < -_FAR or (is_cautious and above > _FAR)):
+                continue
+            move = abs(above) if is_cautious else USUAL_SLOPE * min(abs(excess), 2 * NEAR)
+            doubt = self._scale**2 * point.cost_variance + (DOUBT_OF_SLOPE * move) ** 2
+            # Error rates level off at a blind pick's, so a reckless point would look good.
+            if excess > NEAR:
+                cost = max(cost, self.level - (1 - DOUBT_OF_SLOPE) * USUAL_SLOPE * excess)
+            for s, (odds, variance) in point.log_odds.items():
+                projection = cost + USUAL_SLOPE * (odds - self._limits[s])
+                projection = min(projection, self.level) if is_cautious else projection
+                found[s].append((row, projection, doubt + USUAL_SLOPE**2 * variance))
+        columns = [np.array(found[s]).T for s in _hardest_scenarios(points) if s in found]
+        return [Observations(r.astype(int), self._softened(x), v) for r, x, v in columns]
 
 
-def _penalised(means: Floats, limits: Floats) -> Floats:
-    return np.asarray(means[0] + _PENALTY * np.maximum((means[1:] - limits).max(axis=0), 0))
-
-
-def log_improvement(z: Floats) -> Floats:
-    """ln E[max(z + N(0, 1), 0)], continued as a parabola where it would underflow."""
-    near = np.maximum(z, -6)
-    expected = near * np.exp(log_ndtr(near)) + np.exp(-0.5 * near**2) / math.sqrt(2 * math.pi)
-    return np.asarray(np.log(expected) - 0.5 * (z**2 - near**2))
+def _process(
+    kernel: Kernel, features: Floats, outputs: list[Observations], is_fresh: Flags
+) -> GaussianProcess:
+    """Trials share their seeds, and so their luck, which only fresh seeds can tell from truth."""
+    if not is_fresh.any():
+        return GaussianProcess(kernel, features, outputs)
+    local = dataclasses.replace(kernel, nugget=min(kernel.nugget, _LOCAL_ROUGHNESS))
+    split = []
+    for output in outputs:
+        is_trial = ~is_fresh[output.rows]
+        shared = _SHARED_LUCK * output.variances * is_trial
+        own = output.variances - shared + kernel.nugget * is_trial
+        split.append(output._replace(variances=own, shared=shared))
+    return GaussianProcess(local, features, split)
 
 
 def _hardest_scenarios(points: Sequence[Point]) -> list[int]:
-    """Those that come nearest to being the worst of a good result."""
+    """Those that come nearest to being the worst of a good result. The first's worst is one."""
     nearness: dict[int, float] = defaultdict(float)
     for rank, point in enumerate(points, 1):
         for s, own in point.nearness.items():
             nearness[s] += own / rank
     hardest = sorted(nearness, key=lambda s: -nearness[s])[:_MOST_SCENARIOS]
-    return sorted(s for s in hardest if nearness[s] >= _LEAST_NEARNESS * nearness[hardest[0]])
-
-
-def softened(logs: Floats, start: float) -> Floats:
-    """Ever flatter above `start`. How poor the poor ones are would otherwise take up a model."""
-    return np.asarray(np.minimum(logs, start) + np.log1p(2 * np.maximum(logs - start, 0)) / 2)
-
-
-def _costs(points: Sequence[Point], best: Point) -> Observations:
-    logs = softened(np.log([point.result.cost for point in points]), best.merit + _FAR_DEARER)
-    return Observations(np.arange(len(points)), logs, np.array([p.cost_variance for p in points]))
-
-
-def _errors(points: Sequence[Point], best: Point, s: int) -> Observations:
-    def log_odds(point: Point) -> tuple[float, float]:
-        tally, (odds, variance) = point.result.tallies[s], point.log_odds[s]
-        # A few runs without a wrong answer look like a rate near the constraint, and runs that hit
-        # the cap like a reckless rule. At such a cost, both are signs of too much caution.
-        if (
-            tally.failures == tally.capped
-            and math.log(point.result.cost) > best.merit + _FAR_DEARER / 2
-        ):
-            return min(odds, best.worst_log_odds[0] - _FAR_SAFER), max(variance, 2)
-        return odds, variance
-
-    rows = [row for row, point in enumerate(points) if s in point.log_odds]
-    values, variances = np.array([log_odds(points[row]) for row in rows]).T
-    return Observations(np.array(rows), values, variances)
+    kept = {s for s in hardest if nearness[s] >= _LEAST_NEARNESS * nearness[hardest[0]]}
+    return sorted(kept | {points[0].result.worst_scenario})

@@ -1,14 +1,13 @@
-"""Stage 3: the test that a certificate stands on.
+"""The test that a certificate stands on.
 
-Candidates are tested in an order fixed beforehand, on a number of runs fixed beforehand, and
-testing stops at the first failure. A false certificate needs the first bad candidate of the order
-to pass in a scenario where it is bad, so its chance is at most 1 − confidence, however many
-candidates and scenarios there are (fixed-sequence testing; Angelopoulos et al. 2021).
+The candidate and its runs are fixed beforehand. It passes if its lower bound reaches the target in
+every scenario. A false certificate needs it to pass in a scenario where it is bad, so its chance is
+at most 1 − confidence, however many scenarios there are.
 """
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 
 from tuner.core.streams import STREAMS_VERSION
 from tuner.errors import SimulationError
@@ -17,63 +16,85 @@ from tuner.progress import Progress
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
+from tuner.space.promises import blind_accuracy, hollowness
 from tuner.study.margins import allowed_failures
 from tuner.study.result import Candidate, Result
-from tuner.study.store.record import Attempt, ScenarioLabel
+from tuner.study.stages.worst_case import worst_case
+from tuner.study.store.record import Attempt, Reach, ScenarioLabel
 
 
-def plan_attempt(space: Space, fingerprint: str, candidates: Sequence[Candidate]) -> Attempt:
+def plan_attempt(space: Space, fingerprint: str, candidate: Candidate, series: str) -> Attempt:
     runs = [scenario.runs for scenario in space.scenarios]
     # The fingerprint covers fixed parameters. Defaults stay out of the hash, so that a parameter
     # added by a later version does not turn the same plan into a new one.
-    order = [(candidate.label, candidate.values) for candidate in candidates]
+    order = [(candidate.label, candidate.values)]
     added = [scenario.distribution.key for scenario in space.scenarios if scenario.role]
     plan = digest(fingerprint, order, space.target, space.confidence, runs, *added)
     labels = [ScenarioLabel.of(scenario) for scenario in space.scenarios]
-    return Attempt(
-        plan,
-        list(candidates),
-        space.target,
-        space.confidence,
-        runs,
-        STREAMS_VERSION,
-        scenarios=labels,
-    )
+    terms = space.target, space.confidence, runs, STREAMS_VERSION
+    return Attempt(plan, series, [candidate], *terms, scenarios=labels)
+
+
+def make_attempt(
+    space: Space,
+    simulator: Simulator,
+    attempt: Attempt,
+    attempts: list[Attempt],
+    save: Callable[[], None],
+    progress: Progress,
+) -> Attempt:
+    """Carry out `attempt` and add it to `attempts`, unless that very plan has its verdict."""
+    plans = [earlier.plan for earlier in attempts]
+    if attempt.plan not in plans:
+        attempts.append(attempt)
+        save()  # first, so that an attempt counts even if it is interrupted
+    index = [*plans, attempt.plan].index(attempt.plan)
+    if attempts[index].passed is None:
+        done = certify(space, simulator, attempts[index], progress)
+        reach = _reach(space, simulator, done.cheapest, progress) if done.cheapest else None
+        attempts[index] = dataclasses.replace(done, reach=reach)
+        save()
+    return attempts[index]
 
 
 def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Progress) -> Attempt:
     """`attempt` with its verdict."""
-    advance = progress("Certifying", len(attempt.candidates))
-    passed: list[Result] = []
-    for place, candidate in enumerate(attempt.candidates, 1):
-        note = f"candidate {place} of {len(attempt.candidates)}"
-        try:
-            result = _test(space, simulator, attempt, candidate, partial(advance, note=note))
-        except SimulationError:
-            return dataclasses.replace(attempt, passed=passed)
-        if result.stopped:
-            return dataclasses.replace(attempt, passed=passed, failed=result)
-        passed.append(result)
-    return dataclasses.replace(attempt, passed=passed)
-
-
-def _test(
-    space: Space,
-    simulator: Simulator,
-    attempt: Attempt,
-    candidate: Candidate,
-    advance: Callable[[float], None],
-) -> Result:
+    (candidate,), advance = attempt.candidates, progress("Certifying", 1)
     stage = f"certify {attempt.plan}"
     evidence = Evidence(simulator, candidate.configuration(space), space.scenarios, stage)
     allowed = allowed_failures(dataclasses.replace(space, delta=1 - attempt.target))
-    for share in evidence.steps_to(attempt.runs):
-        advance(share)
-        if any(tally.failures > allowed[s] for s, tally in evidence.tallies.items()):
-            break  # the remaining runs could not save it
+    try:
+        for share in evidence.steps_to(attempt.runs):
+            advance(share, candidate.label)
+            if any(tally.failures > allowed[s] for s, tally in evidence.tallies.items()):
+                break  # the remaining runs could not save it
+    except SimulationError:
+        return dataclasses.replace(attempt, passed=[])
     passes = all(
         evidence.runs(s) == runs
         and evidence.tallies[s].accuracy_low(attempt.confidence) >= attempt.target
         for s, runs in enumerate(attempt.runs)
     )
-    return Result.of(candidate, evidence.tallies, space.costing, None if passes else "inaccurate")
+    result = Result.of(candidate, evidence.tallies, space.costing, None if passes else "inaccurate")
+    if passes:
+        return dataclasses.replace(attempt, passed=[result])
+    return dataclasses.replace(attempt, passed=[], failed=result)
+
+
+def _reach(space: Space, simulator: Simulator, winner: Result, progress: Progress) -> Reach:
+    worst = None
+    if space.guard:  # it is among the certified scenarios
+        s = min(
+            (s for s in winner.tallies if space.scenarios[s].role),
+            key=lambda s: winner.tallies[s].accuracy,
+        )
+        worst = space.scenarios[s], winner.tallies[s]
+    elif space.context.tolerance and space.setting.has_fixed_means:
+        progress("Searching for the worst means", 1)
+        with contextlib.suppress(SimulationError):  # the certificate stands, for its scenarios
+            worst = worst_case(space, simulator, winner)
+    return Reach(
+        blind_accuracy(space.setting, space.scenarios),
+        hollowness(space.setting, space.scenarios, space.target),
+        (ScenarioLabel.of(worst[0]), worst[1]) if worst else None,
+    )

@@ -25,7 +25,8 @@ _BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.38
 _LEAST_SPACING, _WIDEST_SPACING = 0.2, 0.8
 _USUAL_SLOPE = 4.0  # how fast those log-odds fall with log cost
 _LEAST_WORK, _SHARE_OF_CERTIFICATION = 36_000_000, 0.04  # for a point
-_SCREEN_SHARE = 0.3
+_LEAST_RUNS = 4000  # a bold rule's samples have a long tail
+_SCREEN_SHARE = 0.25
 
 
 def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:
@@ -66,7 +67,7 @@ def trace_front(
     def measure(candidate: Candidate, odds: float, stage: str, share: float) -> Result | None:
         advance(1, "")
         error = expit(odds)
-        runs = share * max(6 / error, 200 / math.sqrt(error), 1000)
+        runs = share * max(6 / error, 200 / math.sqrt(error), _LEAST_RUNS)
         try:
             return measure_within(space, simulator, candidate, stage, share * work, runs)
         except SimulationError:

@@ -27,6 +27,9 @@ _FEWEST_FAILURES = 10  # it leaves room to expect so many,
 _MOST_FOR_FEWEST = 0.25  # unless that takes more than this share of a certification's runs
 _MOST_SHARE = 2  # of a certification's runs
 _NEARLY_ALL = 0.8  # of the limit; the rest is not worth another step
+# A candidate that is far behind is still raced, for its entry's sake, but gets only so much work:
+_FAR_BEHIND = 1.3  # times the leader's cost
+_SHARE_OF_LEADERS, _LEAST_WORK = 0.35, 1_000_000  # for each scenario
 
 
 @dataclass(frozen=True)
@@ -40,19 +43,26 @@ class Race:
     clearly: float = 0.995  # the confidence with which a scenario is called early
 
     def run(
-        self, candidate: Candidate, typical: Result | None = None, cost_bar: float = math.inf
+        self,
+        candidate: Candidate,
+        typical: Result | None = None,
+        cost_bar: float = math.inf,
+        leader: Result | None = None,
     ) -> Result:
         """Measure `candidate` until it is clearly inaccurate, above `cost_bar`, or well known.
 
         Each round offers every scenario the same work, so cheap ones go first and get more runs.
-        `typical` is an earlier result, which tells which scenarios those are.
+        `typical` is an earlier result, which tells which scenarios those are. `leader` is the
+        best of any entry.
         """
         try:
-            return self._run(candidate, typical, cost_bar)
+            return self._run(candidate, typical, cost_bar, leader)
         except SimulationError as error:
             return Result(candidate, {}, 0.0, "failed", str(error))
 
-    def _run(self, candidate: Candidate, typical: Result | None, cost_bar: float) -> Result:
+    def _run(
+        self, candidate: Candidate, typical: Result | None, cost_bar: float, leader: Result | None
+    ) -> Result:
         space = self.space
         configuration = candidate.configuration(space)
         evidence = Evidence(self.simulator, configuration, space.scenarios, self.stage)
@@ -61,7 +71,9 @@ class Race:
             samples = self._mean_samples(evidence.tallies, typical)
             cost = space.costing.combine(dict(enumerate(samples)))
             work = [evidence.work_of(s, mean) for s, mean in enumerate(samples)]
-            limits = self._open_scenarios(evidence.tallies, work)
+            is_behind = leader and cost > _FAR_BEHIND * leader.cost
+            allowance = self._allowance(leader) if leader and is_behind else math.inf
+            limits = self._open_scenarios(evidence.tallies, work, allowance)
             # Cheap runs are worth having even from a loser: they guide the next trials.
             may_stop = not limits or evidence.work() >= _FIRST_WORK
             stop = self._reason_to_stop(evidence.tallies, cost, cost_bar) if may_stop else None
@@ -95,7 +107,17 @@ class Race:
             for s, scenario in enumerate(self.space.scenarios)
         ]
 
-    def _open_scenarios(self, tallies: dict[int, Tally], work: Sequence[float]) -> dict[int, int]:
+    def _allowance(self, leader: Result) -> float:
+        configuration, scenarios = leader.candidate.configuration(self.space), self.space.scenarios
+        most = max(
+            scenarios[s].runs * tally.mean_samples * scenarios[s].work_per_sample(configuration)
+            for s, tally in leader.tallies.items()
+        )
+        return max(_SHARE_OF_LEADERS * self.effort * most, _LEAST_WORK)
+
+    def _open_scenarios(
+        self, tallies: dict[int, Tally], work: Sequence[float], allowance: float
+    ) -> dict[int, int]:
         """The scenarios that need more runs, each with the most that it may have."""
         space = self.space
         most_work = max(w * s.runs for w, s in zip(work, space.scenarios, strict=True))
@@ -105,6 +127,7 @@ class Race:
             share = self.effort * min(cheapness, _MOST_BONUS)
             fewest = _FEWEST_FAILURES / space.setting.scoring.worth / space.delta
             runs = max(scenario.runs * share, min(fewest, scenario.runs * _MOST_FOR_FEWEST))
+            runs = min(runs, max(allowance / work[s], _PROBE_RUNS))
             limit = min(math.ceil(runs), scenario.runs * _MOST_SHARE)
             if s not in tallies or not (
                 tallies[s].runs >= limit * _NEARLY_ALL or self._is_settled(tallies[s], aim)

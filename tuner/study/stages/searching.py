@@ -1,5 +1,6 @@
 """Stage 1: trials, one after another, all on the search seeds."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -11,13 +12,13 @@ from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.margins import seems_to_pass
 from tuner.study.proposals.driving import Driver
+from tuner.study.proposals.history import History
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.racing import Race
 from tuner.study.stages.timing import OutOfTime, Stopwatch
 
 _EFFORT = 0.05
-# A trial is dropped once it clearly costs this many times the best of its own entry, or of any.
-_OWN_BAR, _ANY_BAR = 1.1, 1.5
+_BAR = 1.1  # a trial is dropped once it clearly costs this many times the best of its entry
 _MOST_FAILURES_IN_A_ROW = 10
 
 
@@ -56,26 +57,60 @@ def search(
     return trials, False
 
 
+def search_further(
+    space: Space,
+    simulator: Simulator,
+    known: Sequence[Result],
+    progress: Progress,
+    is_new_target: bool = False,
+) -> list[Result]:
+    """Further results, which are not trials, of each entry whose search may still pay.
+
+    So an entry loses nothing by sharing a study. None gets more trials than it would have alone.
+    """
+    found: list[Result] = []
+    histories = {label: History(space, label, known) for label in space.entries}
+    best = min(history.level for history in histories.values())
+    for label, history in histories.items():
+        total = space.trials
+        if is_new_target:
+            history.hope_anew()
+            total += len(history.points)
+        if history.staleness(best) >= 1 or len(history.points) >= min(total, history.size):
+            continue
+        advance = progress(f"Searching {label} further", 3 * history.opening)
+        longer = dataclasses.replace(space, trials=total, sampler="surrogate")
+        for result, _ in new_trials(longer, simulator, earlier=known, only=label):
+            unnumbered = dataclasses.replace(result.candidate, trial=None)
+            found.append(dataclasses.replace(result, candidate=unnumbered))
+            history.add(result)
+            advance(1, "")
+            if history.staleness(best) >= 1:
+                break
+    return measured(found)
+
+
 def new_trials(
     space: Space,
     simulator: Simulator,
     sampler: BaseSampler | None = None,
     earlier: Sequence[Result] = (),
     first: Sequence[Candidate] = (),
+    only: str | None = None,
 ) -> Iterator[tuple[Result, Result | None]]:
-    """Each further trial, with the cheapest so far that seems to pass."""
-    driver, race = Driver(space, sampler, earlier, first), Race(space, simulator, "search", _EFFORT)
+    """Each further trial, of any entry or `only` one, with the cheapest that seems to pass."""
+    entries = space.entries if only is None else {only: space.entries[only]}
+    own = [result for result in earlier if result.candidate.label in entries]
+    driver = Driver(dataclasses.replace(space, entries=entries), sampler, own, first)
+    race = Race(space, simulator, "search", _EFFORT)
     passing = [result for result in earlier if seems_to_pass(space, result)]
 
     def measure(candidate: Candidate) -> Result:
         own = _cheapest([r for r in passing if r.candidate.label == candidate.label])
         best = _cheapest(passing)
-        bar = min(
-            own.cost * _OWN_BAR if own else math.inf, best.cost * _ANY_BAR if best else math.inf
-        )
-        return race.run(candidate, own or best, bar)
+        return race.run(candidate, own or best, own.cost * _BAR if own else math.inf, best)
 
-    for _ in range(len(earlier), space.trials):
+    for _ in range(len(own), space.trials):
         if (result := driver.next_trial(measure)) is None:
             return
         if seems_to_pass(space, result):

@@ -1,111 +1,166 @@
-"""Stage 2: on seeds of its own, re-measure the finalists and refine them near the constraint."""
+"""Stage 2: each entry's best point is moved onto the constraint, by probes on seeds of their own.
 
-import itertools
+The trials all met the same rewards, so their best is partly fitted to those. The probes' luck
+averages out.
+"""
+
+import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
+
+from tuner.algorithms.parameters import Value
 from tuner.errors import InputError
+from tuner.hashing import seed_from
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
-from tuner.study.margins import chance_to_pass, seems_to_pass
-from tuner.study.proposals.refining import Refiner
-from tuner.study.proposals.surrogate import merit
-from tuner.study.result import Candidate, Result
+from tuner.study.budgeted import measure_within
+from tuner.study.margins import aims, chance_to_pass, first_attempt
+from tuner.study.proposals.acquisition import best_guess, most_promising
+from tuner.study.proposals.cube import Cube
+from tuner.study.proposals.points import USUAL_SLOPE, Point, as_the_worst, merit
+from tuner.study.proposals.surrogate import Kernels, Surrogate
+from tuner.study.result import Candidate, Result, measured, of_entry
 from tuner.study.stages.racing import Race
 
-_EFFORT = 0.5
-_CLEARLY = 0.99999  # a finalist that passes for safe by luck would sink the whole sequence
-_CONTENDING = 1.15  # entries that cost at most this many times the best get finalists
-_MOST_FINALISTS = 3
-_MOST_FALLBACKS = 4
-_FIRST_MARGIN, _CAUTIOUS_MARGINS, _LAST_MARGINS = 2.0, (6.0, 12.0, 20.0), (2.5, 0.8)
-_MOST_EXTRA_STEPS = 2
-_SAFE = 0.995  # as a chance to pass
-_WELL_PLACED = (0.7, 0.97)  # the chances of a bold candidate that needs no more refining
-_HOPELESS = 0.01
-_WORTHWHILE = 0.004  # the least share of the cost that a second test should be expected to save
+_EFFORT = 0.08
+_FIRST_PROBES, _MORE_PROBES = 9, 14
+_CONTENDING = 1.2  # entries that cost at most so many times the best get the further probes
+_SMALL_SAVINGS = (0.01, 0.03, 0.06)
+# How many standard deviations of a certification to aim inside the constraint, after each miss.
+_MARGINS = (1.8, 2.5, 5.0, 10.0, 20.0)
+_MISSES_OF_THE_MODEL, _MOST_MISSES = len(_MARGINS), len(_MARGINS) + 4
+_TRIALS_TO_UPDATE, _WORK_FOR_EACH, _RUNS_PER_FAILURE = 24, 10_000_000, 40
+
+
+class Guess(NamedTuple):
+    candidate: Candidate
+    log_cost: float  # with a penalty if it seems to err too often
+    doubt: float  # the standard deviation of the log cost at which it would just pass
+
+
+class Contender:
+    """An entry on its way to certification."""
+
+    def __init__(
+        self, space: Space, simulator: Simulator, results: Sequence[Result], leader: Result
+    ) -> None:
+        """`results` are the entry's own, and `leader` is the best of any entry."""
+        self.label, self.space = results[0].candidate.label, space
+        self.probes: list[Result] = []
+        self._simulator, self.results, self._leader = simulator, list(results), leader
+        self._cube = Cube(space.entries[self.label])
+        self._points = [Point.of(space, self._cube, result) for result in results]
+        self._kernels: Kernels | None = None
+        self._missed: list[Candidate] = []
+
+    def refine(self, probes: int) -> None:
+        """Probe its best guess, and points near it that may be better, in turns."""
+        for _ in range(probes):
+            model, rng = self._model(first_attempt(self.space)), self._rng()
+            is_exploring = len(self.probes) % 2 and self._cube.is_choice.size
+            self.probe(
+                self._candidate(
+                    most_promising(model, rng, _SMALL_SAVINGS)
+                    if is_exploring
+                    else best_guess(model, rng)
+                )
+            )
+
+    def probe(self, candidate: Candidate) -> Result:
+        race = Race(self.space, self._simulator, f"select {len(self.probes)}", _EFFORT)
+        typical = min(self.results, key=lambda result: merit(self.space, result))
+        self.probes.append(result := race.run(candidate, typical, leader=self._leader))
+        self.learn(result)
+        return result
+
+    def learn(self, result: Result) -> None:
+        """From a measurement on fresh seeds."""
+        result = as_the_worst(self.space, result, self._points) if result.cause else result
+        result = result.on_the_first(len(self.space.scenarios))
+        self._points.append(Point.of(self.space, self._cube, result, is_fresh=True))
+
+    def miss(self, candidate: Candidate) -> None:
+        """It could not be certified, so the next guess is another, and a safer one."""
+        self._missed.append(candidate)
+
+    def guess(self, terms: Space) -> Guess | None:
+        """Its cheapest point that should pass an attempt on these `terms`, if it has one left."""
+        if len(self._missed) < _MISSES_OF_THE_MODEL:
+            model = self._model(terms)
+            candidate = self._candidate(best_guess(model, self._rng()))
+            if not any(map(candidate.same_as, self._missed)):
+                found = model.predict(self._cube.position(candidate.values)[None])
+                worst, scale = found.projections.argmax(), model.slope / USUAL_SLOPE
+                return Guess(candidate, scale * found.merit[0], scale * found.deviations[worst, 0])
+        accurate = [
+            result
+            for result in (point.result for point in self._points)
+            if result.accuracy >= terms.target
+            and not any(map(result.candidate.same_as, self._missed))
+        ]
+        if not accurate or len(self._missed) >= _MOST_MISSES:
+            return None
+        wariness = 1 + len(self._missed)
+        best = min(accurate, key=lambda r: math.log(r.cost) - wariness * chance_to_pass(terms, r))
+        return Guess(best.candidate, math.log(best.cost), 0)
+
+    def meet(self, space: Space) -> None:
+        """Its best results meet the scenarios that `space` adds, so that the model knows them."""
+        known = len(self.space.scenarios)
+        new = dataclasses.replace(space, scenarios=space.scenarios[known:])
+        everything = [point.result for point in self._points]
+        ranked = sorted(everything, key=lambda result: merit(self.space, result))
+        ranked = list({str(r.candidate.values): r for r in ranked}.values())
+        # The safe ones show where to go, although they are far from the cheapest.
+        safest = sorted(ranked[_TRIALS_TO_UPDATE:], key=lambda result: -result.likely_low)
+        self.results, runs = [], _RUNS_PER_FAILURE / space.delta
+        for old in [*ranked[:_TRIALS_TO_UPDATE], *safest[: _TRIALS_TO_UPDATE // 3]]:
+            more = measure_within(
+                new, self._simulator, old.candidate, "search", _WORK_FOR_EACH, runs
+            )
+            tallies = old.tallies | {known + s: tally for s, tally in more.tallies.items()}
+            self.results.append(dataclasses.replace(old, tallies=tallies))
+        self.space, self._kernels = space, None
+        self._points = [Point.of(space, self._cube, result) for result in self.results]
+        self.refine(_FIRST_PROBES)
+
+    def _model(self, terms: Space) -> Surrogate:
+        errors = aims(terms, _MARGINS[min(len(self._missed), len(_MARGINS) - 1)])
+        model = Surrogate(self._cube, self._points, errors, self._kernels)
+        self._kernels = model.kernels
+        return model
+
+    def _rng(self) -> np.random.Generator:
+        key = seed_from(self.space.seed, "refine", self.label, len(self._points))
+        return np.random.default_rng(key)
+
+    def _candidate(self, values: dict[str, Value]) -> Candidate:
+        tried = (result.candidate for result in self.results if result.candidate.values == values)
+        return next(tried, Candidate.of(self.space.entries[self.label], values))
 
 
 def select(
-    space: Space, simulator: Simulator, trials: Sequence[Result], progress: Progress
-) -> list[Result]:
-    """The finalists, as measured on the selection seeds."""
-    advance = progress("Selecting", 3 + len(_LAST_MARGINS))
-    race = Race(space, simulator, "select", _EFFORT, _CLEARLY)
-    measured: list[Result] = []
-    typical = min(trials, key=lambda trial: merit(space, trial))
-    failed: list[Result] = []
-    for candidate in _finalists(space, trials, measured):
-        if not any(candidate.same_as(result.candidate) for result in [*measured, *failed]):
-            bar = min((r.cost for r in measured if _is_safe(space, r)), default=math.inf)
-            result = race.run(candidate, typical, bar)
-            (failed if result.cause else measured).append(result)
-        advance(1, f"{len(measured)} finalists")
-    if not measured:
-        raise InputError(f"Every finalist failed. {failed[-1].cause}")
-    return measured
-
-
-def sequence(space: Space, finalists: Sequence[Result], margin: bool = True) -> list[Candidate]:
-    """The order in which to test, from the safest to the cheapest.
-
-    Testing stops at the first failure, so the first should be all but sure to pass. Without
-    `margin`, the safest is tested however poor its chances.
-    """
-    if margin and max(chance_to_pass(space, result) for result in finalists) < _HOPELESS:
-        return []
-    return [result.candidate for result in _safe_then_bold(space, finalists)]
-
-
-def _safe_then_bold(space: Space, finalists: Sequence[Result]) -> list[Result]:
-    """The cheapest safe finalist, and the one with the best expected saving on it, if any."""
-    chances = [(chance_to_pass(space, result), result) for result in finalists]
-    needed = min(_SAFE, max(chance for chance, _ in chances))
-    safe = min((result for chance, result in chances if chance >= needed), key=lambda r: r.cost)
-    savings = [(chance * (1 - result.cost / safe.cost), result) for chance, result in chances]
-    saving, bold = max(savings, key=lambda pair: pair[0])
-    return [safe, bold] if saving > _WORTHWHILE else [safe]
-
-
-def _is_safe(space: Space, result: Result) -> bool:
-    return chance_to_pass(space, result) >= _SAFE
-
-
-def _is_well_placed(space: Space, measured: Sequence[Result]) -> bool:
-    least, most = _WELL_PLACED
-    return least <= chance_to_pass(space, _safe_then_bold(space, measured)[-1]) <= most
-
-
-def _finalists(
-    space: Space, trials: Sequence[Result], measured: list[Result]
-) -> Iterator[Candidate]:
-    """Candidates to measure. Each choice looks at those `measured` before it."""
-    ranked = sorted(trials, key=lambda t: (not seems_to_pass(space, t), merit(space, t)))
-    leaders = {trial.candidate.label: trial for trial in reversed(ranked)}
-    bar = merit(space, ranked[0]) + math.log(_CONTENDING)
-    contenders = [t for t in ranked if t is leaders[t.candidate.label] and merit(space, t) <= bar]
-    yield from (trial.candidate for trial in contenders[:_MOST_FINALISTS])
-
-    leader = min(measured or contenders, key=lambda result: merit(space, result))
-    refiner = Refiner(space, leader.candidate.label, trials)
-    yield refiner.by_model(measured, _FIRST_MARGIN)
-
-    # Until the sequence has a safe start: aim further inside, then go back to the trials.
-    accurate = [trial for trial in trials if trial.accuracy >= space.target]
-    likely = sorted(accurate, key=lambda t: math.log(t.cost) - 2 * chance_to_pass(space, t))
-    surest = sorted(accurate, key=lambda t: (-t.accuracy, -t.cost))
-    fallbacks = itertools.chain(
-        (refiner.by_model(measured, margin) for margin in _CAUTIOUS_MARGINS),
-        (trial.candidate for trial in [*likely[:_MOST_FALLBACKS], *surest[:_MOST_FALLBACKS]]),
-    )
-    while not any(_is_safe(space, r) for r in measured) and (more := next(fallbacks, None)):
-        yield more
-
-    for margin in _LAST_MARGINS:
-        yield refiner.by_interpolation(measured, margin) or refiner.by_model(measured, margin)
-    for _ in range(_MOST_EXTRA_STEPS):
-        if not measured or _is_well_placed(space, measured):
-            return
-        if closer := refiner.by_interpolation(measured, _LAST_MARGINS[-1]):
-            yield closer
+    space: Space, simulator: Simulator, results: Sequence[Result], progress: Progress
+) -> list[Contender]:
+    """Every entry that has `results`, refined as far as its chance to win deserves."""
+    leader = min(results, key=lambda result: merit(space, result))
+    labels = dict.fromkeys(result.candidate.label for result in results)
+    contenders = [
+        Contender(space, simulator, of_entry(label, results), leader) for label in sorted(labels)
+    ]
+    advance = progress("Selecting", len(contenders) + 2)
+    for contender in contenders:
+        contender.refine(_FIRST_PROBES if space.entries[contender.label].searched else 1)
+        advance(1, contender.label)
+    if not any(measured(contender.probes) for contender in contenders):
+        raise InputError(f"Every finalist failed. {contenders[-1].probes[-1].cause}")
+    costs = {c: guess.log_cost for c in contenders if (guess := c.guess(first_attempt(space)))}
+    close = [c for c in costs if costs[c] <= min(costs.values()) + math.log(_CONTENDING)]
+    for contender in close:
+        contender.refine(_MORE_PROBES if space.entries[contender.label].searched else 2)
+        advance(2 / len(close), contender.label)
+    return contenders

@@ -8,10 +8,10 @@ from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.runner import Batch, Simulator
 from tuner.space import Space
 from tuner.study.budgeted import work_of
-from tuner.study.proposals.surrogate import merit
+from tuner.study.proposals.points import merit
 from tuner.study.result import Result, measured
 
-# After the search: selection, up to two certifications and the front; then all that has a
+# After the search: selection, certification and the front; then all that has a
 # budget of its own.
 _CERTIFICATIONS_WORTH, _MOST_BUDGETED_WORK = 3.5, 5e8
 
@@ -26,12 +26,15 @@ class Stopwatch:
     def __init__(self, simulator: Simulator, timeout: float = math.inf) -> None:
         self._simulator, self._timeout = simulator, timeout
         self._start, self._deadline = time.monotonic(), math.inf
-        self.pulls, self.work, self.seconds = 0, 0.0, 0.0
+        self.runs, self.pulls, self.work, self.seconds = 0, 0, 0.0, 0.0
         self.seconds_per_work = 2e-8  # at its best, which the large batches of the ending reach
 
     def simulate(self, batches: Sequence[Batch]) -> list[Outcomes]:
         if time.monotonic() > self._deadline:
             raise OutOfTime
+        return self.simulate_to_the_end(batches)
+
+    def simulate_to_the_end(self, batches: Sequence[Batch]) -> list[Outcomes]:
         for batch in batches:
             batch.prepare()
         before, work = time.monotonic(), 0.0
@@ -39,7 +42,7 @@ class Stopwatch:
         seconds = time.monotonic() - before
         for batch, outcomes in zip(batches, results, strict=True):
             pulls = int(outcomes.samples.sum())
-            self.pulls += pulls
+            self.runs, self.pulls = self.runs + len(outcomes), self.pulls + pulls
             work += pulls * batch.scenario.work_per_sample(batch.configuration)
         if work > 1e6:
             self.work, self.seconds = self.work + work, self.seconds + seconds

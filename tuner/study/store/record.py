@@ -49,9 +49,10 @@ class Attempt:
     """A plan, stored before any of its runs, and then its verdict."""
 
     plan: str  # the hash of the rest of the plan, and the source of its seeds
+    series: str  # the attempts of one series share the study's confidence
     candidates: list[Candidate]
     target: float
-    confidence: float
+    confidence: float  # its own, which is higher
     runs: list[int]
     streams: int
     passed: list[Result] | None = None  # None until the verdict is in
@@ -66,21 +67,20 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Rival:
-    """Another entry, tuned to the winner's accuracy and then measured on new seeds."""
+    """Another entry, tuned as the winner was, and then measured on new seeds."""
 
     result: Result
-    cost: float  # corrected to that accuracy exactly, if it `is_level`
+    cost: float
     relative_error: float  # of the ratio of that cost to the winner's
-    is_level: bool
+    is_accurate: bool  # enough to be worth an attempt
 
 
 @dataclass(frozen=True)
 class Fronts:
-    """The other entries' fronts and rivals, after each had a search of its own."""
+    """The other entries' fronts."""
 
     trials: int  # that the study had then
     points: list[Result]
-    rivals: list[Rival]
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Ending:
 
     trials: int
     reason: Literal["done", "exhausted", "timeout"]
-    finalists: list[Result]
+    finalists: list[Result]  # all that was measured between the trials and certification
     attempt: int | None  # its number, from 1; None if no finalist was worth testing
     closest_miss: Result | None  # if the study has no winner
     advice: list[str]
@@ -113,6 +113,7 @@ class Record:
     baselines: list[Result] = field(default_factory=list)
     ending: Ending | None = None
     round_name: str | None = None
+    runs_after_search: int | None = 0  # in all its endings; None if they were not counted
     format: int = FORMAT
 
     @property
@@ -139,9 +140,10 @@ class Record:
         numbered = enumerate(self.attempts, 1)
         return next((n for n, attempt in numbered if self.winner in (attempt.passed or ())), None)
 
-    def error_bound(self, attempts: int) -> float:
-        """The most that the chance of any false certificate can be, after so many attempts."""
-        return min(round(attempts * (1 - self.confidence), 15), 1)
+    def error_bound(self, attempts: Sequence[Attempt]) -> float:
+        """The most that the chance can be that any of `attempts` certified falsely."""
+        series = {attempt.series for attempt in attempts}
+        return min(round(len(series) * (1 - self.confidence), 15), 1)
 
     def measurements(
         self, result: Result, labels: Sequence[ScenarioLabel] = ()
@@ -157,13 +159,14 @@ class Record:
 
     def best(self) -> dict[str, Any] | None:
         """The content of best.json."""
-        winner, number = self.winner, self.winning_attempt
-        if winner is None or number is None:
-            return None
-        return self.certified(winner, self.attempts[number - 1], number)
+        number = self.winning_attempt
+        return self.certified(self.attempts[:number]) if number else None
 
-    def certified(self, result: Result, attempt: Attempt, number: int) -> dict[str, Any]:
-        """As a configuration, a `result` that passed the numbered `attempt`."""
+    def certified(self, attempts: Sequence[Attempt]) -> dict[str, Any]:
+        """As a configuration, what passed the last of these `attempts` at one question."""
+        attempt = attempts[-1]
+        assert attempt.cheapest
+        result = attempt.cheapest
         sizes = [n for scenario in self.scenarios for n in scenario.arms]
         noise = max(scenario.noise for scenario in self.scenarios)
         configuration = self.uncertified(result)
@@ -179,8 +182,8 @@ class Record:
             "certified": True,
             "certificate": {
                 "confidence": self.confidence,
-                "attempt": number,
-                "error_bound": self.error_bound(number),
+                "attempt": len(attempts),
+                "error_bound": self.error_bound(attempts),
                 "streams": attempt.streams,
                 "covers": covers,
                 **(self._reach(result, attempt.reach) if attempt.reach else {}),

@@ -1,0 +1,71 @@
+"""Tuned rules' samples against δ."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tuner.api.inspecting import StudySource, opened
+from tuner.api.options import Options
+from tuner.api.sweeping import sweep_chart
+from tuner.errors import InputError, InputWarning, NotCertifiedError
+from tuner.simulation.measurement import measurement
+from tuner.space import Space
+from tuner.study.result import Result
+from tuner.study.retuning import along_delta, results_of
+from tuner.study.running import one_blas_thread
+from tuner.views.saving import check_outputs, save
+
+DELTAS = (0.2, 0.1, 0.05, 0.02, 0.01)
+
+
+def curve(
+    study: StudySource,
+    *,
+    deltas: Sequence[float] = DELTAS,
+    output: str | Path | Sequence[str | Path] = (),
+    jobs: int | None = None,
+    allow_code: bool = False,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Tune each entry of a study that has ranges for each of the `deltas`, and measure it anew.
+
+    The rows are those of a `sweep` over delta, with the lower bound. They are not certified, and
+    the study is left as it is. `output` names files to save them in, as CSV or as a chart.
+    """
+    options = Options.of(deltas=list(deltas), jobs=jobs)
+    files, loaded = check_outputs(output), opened(study)
+    space = loaded._folder.read_space(loaded._record, allow_code)
+    if not any(entry.searched for entry in space.entries.values()):
+        raise InputError(
+            "No entry of this study has a range to tune. For untuned rules, use "
+            "`tune sweep --parameter delta`."
+        )
+    known, rows = results_of(loaded._record, loaded._trials), []
+    with options.simulating(space, progress) as (simulator, shown), one_blas_thread():
+        falling = sorted(set(options.deltas or ()), reverse=True)
+        for terms, rival in along_delta(space, simulator, known, falling, shown):
+            if rival.is_accurate:
+                rows += _rows(terms, rival.result)
+            else:
+                words = f"{rival.result.candidate.label} does not reach delta {terms.delta:g}"
+                warnings.warn(f"{words}, and is left out there.", InputWarning, stacklevel=2)
+    if not rows:
+        raise NotCertifiedError("No rule was accurate enough. Widen the ranges, or ask for less.")
+    frame = pd.DataFrame(sorted(rows, key=lambda row: [*space.entries].index(row["label"])))
+    save(frame, lambda: sweep_chart(frame), files)
+    return frame
+
+
+def _rows(space: Space, result: Result) -> list[dict[str, Any]]:
+    rule = result.candidate
+    return [
+        {"delta": space.delta, "label": rule.label}
+        | measurement(rule.algorithm, rule.parameters, s.name, s.problem, tally, space.confidence)
+        | space.setting.sample_bound(s, space.delta)
+        | {"target": space.target, "tuning": "tuned", "tuned_for_delta": space.delta}
+        for s, tally in zip(space.scenarios, result.tallies.values(), strict=True)
+        if not s.role
+    ]
