@@ -38,7 +38,9 @@ def as_hydra(config: Config) -> str:
         # Enough of it to notice that an override has changed the rule.
         measured = {"algorithm": rule["algorithm"], "parameters": {**rule["parameters"]}}
         # An experiment's intervals are tightest after as many rounds as it is expected to take.
-        measured |= {k: x for k, x in certificate["scenarios"][0].items() if k == "mean_rounds"}
+        # Its log is read as the problem's table was.
+        first = certificate["scenarios"][0]
+        measured |= {key: first[key] for key in ("mean_rounds", "problem") if key in first}
         rule["certificate"] = certificate | {"scenarios": [measured]}
     arms = (config.get("contexts") or {}).get("arms", "???")
     call = {"config": rule, "log": None, "arms": arms, "seed": 0}
