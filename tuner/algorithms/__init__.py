@@ -3,6 +3,7 @@
 from tuner.algorithms.base import Algorithm
 from tuner.algorithms.configuration import Configuration, configure
 from tuner.algorithms.contextual.policies import CONTEXTUAL
+from tuner.algorithms.rounds.challenge import CHALLENGE
 from tuner.algorithms.rounds.even_split import EVEN_SPLIT
 from tuner.algorithms.rounds.kn import KN
 from tuner.algorithms.rounds.racing import RACING
@@ -37,6 +38,7 @@ ALGORITHMS: dict[str, Algorithm] = {
         KL_LUCB,
         KL_RACING,
         *CONTEXTUAL,
+        CHALLENGE,
         RACING,
         KN,
         EVEN_SPLIT,

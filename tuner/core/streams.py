@@ -8,6 +8,7 @@ here may alter a value.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuner.core.arrays import Floats
 from tuner.core.compiling import called, inlined
@@ -47,6 +48,11 @@ def child(key: Key | int, k: int) -> Key:
     """`word`, for code that is not compiled."""
     with np.errstate(over="ignore"):
         return np.uint64(word.py_func(key, k))  # type: ignore[attr-defined]
+
+
+def children(keys: NDArray[np.uint64], ks: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """`child`, for arrays."""
+    return np.asarray(word.py_func(keys, ks))  # type: ignore[attr-defined]
 
 
 @inlined

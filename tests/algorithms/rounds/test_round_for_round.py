@@ -25,7 +25,7 @@ ARMS, PER_ARM, ITEMS, TAU = 7, 8, 150, 0.08
 
 def test_every_rule_has_a_twin():
     names = {name for name, a in ALGORITHMS.items() if a.setting == "rounds"}
-    assert names == {rule.partition(":")[0] for rule in RULES}
+    assert names == {"challenge", *(rule.partition(":")[0] for rule in RULES)}
 
 
 def posed(rule, kind):

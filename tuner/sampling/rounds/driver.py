@@ -21,7 +21,6 @@ from tuner.core.standings import (
     new_standings,
     rank,
     restart,
-    survivor,
     survivors,
     top,
 )
@@ -192,22 +191,22 @@ def _drive(
         run["arms"], run["control"] = draw_arms(recipe, feed, word(key, first_run + r))
         race(step, s, parameters, scratch, feed)
         capped[r], rounds[r] = run["status"] == CAPPED, run["rounds"]
-        scores[r] = not capped[r] and _is_correct(s, feed)
+        scores[r] = not capped[r] and is_correct(
+            feed, run["arms"], s.order[: top(s)], run["control"], run["tolerance"]
+        )
         samples[r] = s.cap[0] if capped[r] else run["spent"]
 
 
 @called
-def _is_correct(s: Standings, feed: Feed) -> bool:
+def is_correct(feed: Feed, arms: int, chosen: Integers, control: int, tolerance: float) -> bool:
     """Each chosen arm is within the tolerance of the k-th best, and is or beats any control."""
-    run, arm = s.run[0], feed.arm
-    for place in range(top(s)):
-        i, clearly_better = survivor(s, place), 0
-        for j in range(run["arms"]):
-            clearly_better += (
-                arm[j]["true_mean"] - arm[i]["true_mean"] > run["tolerance"] + ROUNDING
-            )
-        if clearly_better >= top(s):
+    arm = feed.arm
+    for i in chosen:
+        clearly_better = 0
+        for j in range(arms):
+            clearly_better += arm[j]["true_mean"] - arm[i]["true_mean"] > tolerance + ROUNDING
+        if clearly_better >= len(chosen):
             return False
-        if run["control"] != NOBODY and run["control"] != i:
-            return bool(arm[i]["true_mean"] > arm[run["control"]]["true_mean"] + ROUNDING)
+        if control != NOBODY and control != i:
+            return bool(arm[i]["true_mean"] > arm[control]["true_mean"] + ROUNDING)
     return True

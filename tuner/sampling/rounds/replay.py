@@ -15,7 +15,7 @@ from tuner.sampling.rounds.feed import COUNT, ITEMS, LOGGED, Feed, new_feed
 
 Status = Literal["continue", "done", "inconclusive"]
 
-_STATUSES: dict[int, Status] = {CONTINUING: "continue", ANSWERED: "done", CAPPED: "inconclusive"}
+STATUSES: dict[int, Status] = {CONTINUING: "continue", ANSWERED: "done", CAPPED: "inconclusive"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def play(
     step, workspace = driver.compiled_step(configuration), driver.workspace(configuration, arms)
     wanted = driver.compiled_race()(step, standings, *workspace, feed)
     return Replay(
-        _STATUSES[int(run["status"])],
+        STATUSES[int(run["status"])],
         int(run["rounds"]),
         int(run["spent"]),
         float(run["each"]),

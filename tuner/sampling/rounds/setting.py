@@ -8,22 +8,24 @@ import numpy as np
 
 from tuner.algorithms import Configuration
 from tuner.algorithms.rounds.base import RoundsAlgorithm
-from tuner.core.arrays import Floats
+from tuner.algorithms.rounds.challenge import CHALLENGE
+from tuner.core.arrays import Floats, Integers
 from tuner.problems.direction import oriented
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
 from tuner.problems.totals import Totals
-from tuner.sampling.base import Axis, Setting
+from tuner.sampling.base import Axis, Setting, Trace
 from tuner.sampling.neighbours import axes
-from tuner.sampling.rounds import driver, inspection, vectors
+from tuner.sampling.rounds import challenging, driver, inspection, vectors
 from tuner.sampling.rounds.neighbours import axes_of_items, axes_of_totals
 from tuner.sampling.tuned import Tuned
-from tuner.simulation.outcomes import ROUNDING
+from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally
 
 # In pulls of a fast loop:
 _WORK_OF_TOTALS, _WORK_OF_BINS, _WORK_OF_A_PAIR = 4, 30, 0.3  # in a round
 _WORK_OF_A_SCORE, _WORK_OF_TWO_SCORES = 0.4, 0.03
+_WORK_OF_A_CLOCK, _WORK_OF_A_FORECAST = 0.1, 1.0  # for each item
 
 
 class InRounds(Setting):
@@ -55,16 +57,26 @@ class InRounds(Setting):
         "items first."
     )
 
-    simulate = staticmethod(driver.simulate)
-    trace = staticmethod(inspection.trace)
     true_means = staticmethod(inspection.true_means)
 
     def prepare(self, configuration: Configuration) -> None:
-        driver.compiled(configuration)
+        (challenging.prepare if _is_challenge(configuration) else driver.compiled)(configuration)
+
+    def simulate(
+        self, configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
+    ) -> Outcomes:
+        simulate = challenging.simulate if _is_challenge(configuration) else driver.simulate
+        return simulate(configuration, scenario, key, runs, cap)
+
+    def trace(self, configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
+        trace = challenging.trace if _is_challenge(configuration) else inspection.trace
+        return trace(configuration, scenario, key, run)
 
     def work_per_sample(self, configuration: Configuration, scenario: Scenario) -> float:
         source, rounds = driver.source_of(scenario), scenario.terms.rounds
         assert rounds
+        if _is_challenge(configuration):
+            return source.items * (_WORK_OF_A_CLOCK + _WORK_OF_A_FORECAST / (rounds.per_arm or 1))
         if not isinstance(source, Totals):
             return _WORK_OF_A_SCORE + _WORK_OF_TWO_SCORES * source.arms / 2
         draw = _WORK_OF_TOTALS if source.plain_rewards else _WORK_OF_BINS
@@ -101,6 +113,8 @@ class InRounds(Setting):
         return None
 
     def misfit(self, configuration: Configuration, scenario: Scenario) -> str | None:
+        if _is_challenge(configuration):
+            return challenging.misfit(configuration, scenario)
         assert isinstance(configuration.algorithm, RoundsAlgorithm)
         if configuration.algorithm.needs_tolerance and not scenario.tolerance:
             return "it needs a `tolerance`."
@@ -140,4 +154,11 @@ class InRounds(Setting):
         return common | axes_of_items(weakest, source.items)
 
     def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
+        if _is_challenge(tuned.configuration):
+            return list(challenging.cases(tuned))
         return list(vectors.cases(tuned, noise))
+
+
+def _is_challenge(configuration: Configuration) -> bool:
+    """It has a loop of its own, as its candidates do not meet the items together."""
+    return configuration.algorithm is CHALLENGE

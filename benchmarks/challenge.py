@@ -1,0 +1,132 @@
+"""The rule `challenge`: its calls on public tables, and its accuracy on hard ones."""
+
+import itertools
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import tuner
+from benchmarks.common import Rows
+from tuner.algorithms.rounds.challenge import first_items_for, items_a_round
+from tuner.core.arrays import Floats
+from tuner.sampling.rounds.challenging import Contest
+from tuner.sampling.tuned import Tuned
+from tuner.space.config_file import load_tuned
+
+# By table, the calls of plain betting against the incumbent, on items drawn with equal chances.
+_TUNED_ON = {
+    **{"gsm8k-prompts": 2900, "agnews-prompts": 5290, "sst5-prompts": 5320},
+    **{"hotpotqa-agents": 1710, "math-models": 1890, "ifeval-models": 1710},
+}
+_HELD_OUT = {
+    **{"gsm8k-prompts-2": 2110, "subj-prompts": 3950, "mathqa-agents": 1070},
+    **{"medqa-models": 3400, "mmlu-models": 3120, "wmt21-zhen-systems": 4000},
+}
+_TOLERANCE = 0.01
+
+
+def on_public_tables(runs: int = 500) -> Rows:
+    """30 candidates, as `pick` runs them. SCORE_TABLES is the folder of docs/challenge.md's."""
+    if "SCORE_TABLES" not in os.environ:
+        yield {"skipped": "SCORE_TABLES is not set"}
+        return
+    ratios = []
+    for name, plain in (_TUNED_ON | _HELD_OUT).items():
+        path = Path(os.environ["SCORE_TABLES"], f"scores-{name}.csv")
+        frame, problem = pd.read_csv(path), {"family": "scores", "path": str(path), "item": "item"}
+        if "candidate" in frame:
+            problem |= {"arm": "candidate", "reward": "score"}
+        items = frame["item"].nunique()
+        arms = min(30, frame["candidate"].nunique() if "candidate" in frame else frame.shape[1] - 1)
+        space = {"problems": [problem | {"arms": arms}], "search": {"challenge": {}}}
+        terms = {"tolerance": _TOLERANCE, "rounds": {"per_arm": items_a_round(items)}}
+        result = tuner.evaluate(space | terms, runs=runs, seed=1).iloc[0]
+        ratios.append(result["mean_samples"] / plain)
+        yield {
+            **{"table": name, "tuned on": name in _TUNED_ON, "whole": arms * items},
+            **{
+                "calls": result["mean_samples"],
+                "of plain": ratios[-1],
+                "right": result["accuracy"],
+            },
+        }
+    for name, own in {"tuned on": ratios[:6], "held out": ratios[6:], "all": ratios}.items():
+        yield {"table": f"geometric mean, {name}", "of plain": np.exp(np.mean(np.log(own)))}
+
+
+def on_hard_tables(work: float = 1e9) -> Rows:
+    """Every rival is just over 0.01 behind. Items are listed from the easiest."""
+    rng = np.random.default_rng(0)
+    sizes = [(2, 50), (2, 5000), (10, 300), (30, 300), (100, 50), (100, 300), (10, 5000)]
+    cases: list[tuple[Any, ...]] = [
+        (*size, level, is_graded, 1, None)
+        for size, (level, is_graded) in itertools.product(
+            sizes, [(0.5, False), (0.98, False), (0.7, True)]
+        )
+    ]
+    cases += [(30, 300, 0.5, False, 3, None), (30, 300, 0.5, False, 1, 1)]
+    cases += [(2, 300, 0.5, False, 1, 0), (100, 5000, 0.5, False, 1, None)]
+    for arms, items, level, is_graded, top, control in cases:
+        first = first_items_for(arms, items)
+        tuned = rule(_TOLERANCE, items_a_round(items), top, control is not None, first_items=first)
+        runs, right, calls = int(np.clip(work / arms / items**2, 40, 1000)), 0, 0
+        for _ in range(runs):
+            table = hard_table(rng, arms, items, level, is_graded, best=top)
+            chosen, spent = play(tuned, table, rng, control)
+            right, calls = right + is_right(table, chosen, _TOLERANCE, control), calls + spent
+        yield {
+            **{"candidates": arms, "items": items, "mean": level, "graded": is_graded, "top": top},
+            **{"control": control is not None, "runs": runs, "right": right / runs},
+            "share of the table": calls / runs / table.size,
+        }
+
+
+def rule(
+    tolerance: float, per_arm: int, top: int = 1, control: bool = False, **parameters: float
+) -> Tuned:
+    config = {"algorithm": "challenge", "parameters": parameters, "delta": 0.05, "top": top}
+    terms = {"tolerance": tolerance, "rounds": {"per_arm": per_arm}, "control": control}
+    return load_tuned(config | terms | {"max_samples": 10**9}, False)
+
+
+def hard_table(
+    rng: np.random.Generator,
+    arms: int,
+    items: int,
+    level: float,
+    is_graded: bool = False,
+    tolerance: float = _TOLERANCE,
+    best: int = 1,
+) -> Floats:
+    """The first so many are the `best`, and all others only just too poor."""
+    ability = np.linspace(1.7, -1.7, items) + rng.standard_normal((arms, items))
+    is_behind = np.arange(arms)[:, None] >= best
+    if is_graded:
+        scores = 0.5 + np.tanh(ability) / 2
+        scores *= 0.4 / scores.mean(axis=1, keepdims=True)
+        return np.asarray(1 - scores * (1 - level + 1.001 * tolerance * is_behind) / 0.4)
+    solved = round(level * items) - (math.floor(tolerance * items + 1e-9) + 1) * is_behind
+    return np.asarray(1.0 * (np.argsort(np.argsort(-ability)) < solved))
+
+
+def play(
+    tuned: Tuned, table: Floats, rng: np.random.Generator, control: int | None = None
+) -> tuple[list[int], int]:
+    """Who is left, and the calls. As in live use, candidates and items are shuffled first."""
+    arms = rng.permutation(len(table)).tolist()
+    place = None if control is None else arms.index(control)
+    contest = Contest(tuned, rng.standard_exponential(table.shape), place, table.size)
+    contest.table[:] = table[arms][:, rng.permutation(table.shape[1])]
+    contest.advance()
+    return [arms[place] for place in contest.survivors], int(contest.board.run[0]["spent"])
+
+
+def is_right(table: Floats, chosen: list[int], tolerance: float, control: int | None) -> bool:
+    means = table.mean(axis=1)
+    if control not in (None, chosen[0]) and means[chosen[0]] <= means[control]:
+        return False
+    return bool(means[chosen].min() >= np.sort(means)[-len(chosen)] - tolerance - 1e-12)
