@@ -7,12 +7,14 @@ import platform
 import pandas as pd
 
 from benchmarks import (
+    challenge,
     cluster,
     contextual,
     fairness,
     guard,
     live,
     live_rounds,
+    picking,
     pilots,
     pulls,
     reading,
@@ -37,6 +39,11 @@ BENCHMARKS = {
     "live-checks": live.warnings_by_fault,
     "live-days": live_rounds.by_the_day,
     "live-items": live_rounds.on_shared_items,
+    "challenge": challenge.on_public_tables,
+    "challenge-hard": challenge.on_hard_tables,
+    "pick-jobs": picking.busy_jobs,
+    "pick-work": picking.own_work,
+    "pick-start": picking.start_up,
     "guard": guard.on_a_grid,
     "pilots": pilots.true_accuracy,
     "ab-test": rounds.days_of_a_test,

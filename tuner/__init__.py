@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from tuner.api.exporting import export
     from tuner.api.inspecting import front, load_study, report, stress
     from tuner.api.measuring import evaluate, list_algorithms
+    from tuner.api.picking import pick
+    from tuner.api.picking_from_logs import pick_from_logs
     from tuner.api.runs import instances, trace
     from tuner.api.serving import dashboard
     from tuner.api.starting import init
@@ -38,6 +40,8 @@ __all__ = [
     "instances",
     "list_algorithms",
     "load_study",
+    "pick",
+    "pick_from_logs",
     "report",
     "rule",
     "stress",
@@ -52,6 +56,8 @@ _HOMES = {
     "api.exporting": ("export",),
     "api.inspecting": ("front", "load_study", "report", "stress"),
     "api.measuring": ("evaluate", "list_algorithms"),
+    "api.picking": ("pick",),
+    "api.picking_from_logs": ("pick_from_logs",),
     "api.runs": ("instances", "trace"),
     "api.serving": ("dashboard",),
     "api.starting": ("init",),

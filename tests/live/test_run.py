@@ -79,7 +79,7 @@ def test_resuming_pays_for_nothing_twice(jobs, trouble, request):
         return MEANS[arm]
 
     with pytest.raises(trouble):
-        tuner.Experiment(FIVE_EACH, "log.csv", MEANS).run(score, jobs=jobs)
+        tuner.Experiment(FIVE_EACH, "log.csv", MEANS).run(score, jobs=jobs, retries=0)
     state = tuner.Experiment(FIVE_EACH, "log.csv", MEANS).run(score, jobs=jobs)
     assert (state["best"], state["pending"], len(paid)) == ("b", 0, 15)
 

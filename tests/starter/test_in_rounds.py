@@ -43,7 +43,8 @@ def test_a_test_from_nothing_is_the_bundled_one():
 def test_prompts_from_nothing_are_the_bundled_ones():
     space, bundled = space_for(arms=30, items=500), load_space("prompts.yaml")
     assert space.scenarios[0].distribution.key == bundled.scenarios[0].distribution.key
-    assert (space.guard, list(space.entries)) == (True, list(bundled.entries))
+    assert (space.guard, list(space.entries)) == (False, ["challenge"])
+    assert list(space_for(arms=30, items=500, guard=False).entries) == list(bundled.entries)
 
 
 @pytest.mark.parametrize(("traffic", "days"), [(120_000, 3.05), (6000, 61), (600, 610)])
@@ -92,7 +93,7 @@ def test_sparse_revenue_by_the_visit():
 
 
 def test_a_table_of_scores_sets_the_ranges():
-    space = space_for(SCORES, item="item", arms=8, top=3)
+    space = space_for(SCORES, item="item", arms=8, top=3, guard=False)
     assert (space.scenarios[0].distribution.arms, space.content["top"]) == (8, 3)
     assert space.entries["successive_rejects"].searched["budget"].high == 8 * 150
 
@@ -108,7 +109,8 @@ def test_a_pilot_gets_a_guarded_rule_in_the_rounds_that_it_shows(tune):
         ("totals.csv", "name: round}"),
     ]:
         run = tune("init", "--from", path, "--output", "-")
-        assert (rounds in run.out, "\nguard: true" in run.out, run.err) == (True, True, "")
+        guard = "\n  challenge:" if "per_arm" in rounds else "\nguard: true"
+        assert (rounds in run.out, guard in run.out, run.err) == (True, True, "")
         assert float(re.search(r"\ntolerance: (\S+)", run.out)[1]) > 0
         assert "\nguard:" not in tune("init", "--from", path, "--output", "-", "--no-guard").out
     for path in (DAILY, "totals.csv"):

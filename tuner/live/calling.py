@@ -1,84 +1,117 @@
-"""Calls a user's costly function, several at once, and loses no result that was paid for."""
+"""One call of a user's costly function: plain or async, tried again if it raises."""
 
-import contextlib
+import asyncio
+import functools
+import inspect
+import math
+import os
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, NamedTuple
 
-from rich.console import Console
+import tenacity
 
-_Task = TypeVar("_Task")
-_SECONDS_BETWEEN_LINES = 15
+from tuner.errors import InputError
+from tuner.live.arguments import number
+from tuner.live.decider import Call
+from tuner.live.naming import name_of, short
+
+BACKOFF = tenacity.wait_random_exponential(multiplier=1, max=60)  # up to 1, 2, 4, … seconds
 
 
-def call_all(
-    tasks: Sequence[_Task],
-    call: Callable[[_Task], float],
-    keep: Callable[[_Task, float], None],
-    jobs: int,
-    is_quick: bool = False,
-) -> None:
-    """`keep` gets each result as it arrives, one at a time, in a thread that Ctrl-C cannot reach.
+class Result(NamedTuple):
+    score: float | None
+    cost: float | None = None
+    error: Exception | None = None  # why there is no score
 
-    After an exception or Ctrl-C no call starts, and those under way are awaited and kept. A `keep`
-    that `is_quick` cannot be left half done, so one job needs no thread for it.
-    """
-    if is_quick and jobs == 1:
-        for task in tasks:
-            keep(task, call(task))
-        return
-    starting, stopping, keeping = threading.Event(), threading.Event(), threading.Lock()
 
-    def work(task: _Task) -> None:
-        starting.wait()  # a pool forgets to await a thread if Ctrl-C meets its creation
-        if stopping.is_set():
-            return
+def call_score(
+    score: Callable[..., Any], call: Call, may_retry: Callable[[int], bool], stop: threading.Event
+) -> Result:
+    """`may_retry` gets the number of tries so far. `stop` cuts a wait short."""
+    try:
+        returned = _invoked(score, call)
+    except Exception as first:
+        # Only now, as setting up a retry takes longer than all else that a call needs.
+        errors = [first]
+
+        def again() -> Any:
+            if errors:
+                raise errors.pop()
+            return _invoked(score, call)
+
+        retrying = tenacity.Retrying(
+            stop=lambda state: not may_retry(state.attempt_number),
+            retry=tenacity.retry_if_exception_type(Exception),
+            wait=BACKOFF,
+            sleep=functools.partial(_pause, stop, first),
+            reraise=True,
+        )
         try:
-            result = call(task)
-            with keeping:
-                keep(task, result)
-        except BaseException:
-            stopping.set()
-            raise
-
-    with ThreadPoolExecutor(jobs) as pool:
-        try:
-            if jobs == 1:  # in the caller's thread, to which its connections may be bound
-                pool.submit(starting.set).result()  # creates the thread before a call is paid
-                for task in tasks:
-                    pool.submit(keep, task, call(task)).result()
-            else:
-                futures = [pool.submit(work, task) for task in tasks]
-                starting.set()
-                for future in futures:
-                    future.result()
-        finally:
-            stopping.set()
-            starting.set()
+            returned = retrying(again)
+        except Exception as last:
+            return Result(None, error=last)
+    return _read(returned, call)
 
 
-@contextlib.contextmanager
-def counting_calls(shown: bool) -> Iterator[Callable[[], None]]:
-    """Counts on standard error. Nobody knows how many calls are left, so there is no bar."""
-    console = Console(stderr=True, quiet=not shown, highlight=False)
-    calls, start = 0, time.monotonic()
-    last_line = start
+def in_words(call: Call) -> str:
+    return f"score({', '.join(repr(short(name_of(x))) for x in call)})"
 
-    def words() -> str:
-        return f"Scored {calls:,} in {time.monotonic() - start:,.0f} s"
 
-    def count() -> None:
-        nonlocal calls, last_line
-        calls += 1
-        if is_live:
-            status.update(words())
-        elif time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            last_line = time.monotonic()
-            console.print(f"{words()}...")
+def _pause(stop: threading.Event, error: Exception, seconds: float) -> None:
+    if stop.wait(seconds):
+        raise error
 
-    status, is_live = console.status(words()), shown and console.is_interactive
-    with status if is_live else contextlib.nullcontext():
-        yield count
-    console.print(f"{words()}.")
+
+def _invoked(score: Callable[..., Any], call: Call) -> Any:
+    returned = score(*call)
+    if not inspect.isawaitable(returned):
+        return returned
+    future = asyncio.run_coroutine_threadsafe(_awaited(returned), _event_loop(os.getpid()))
+    try:
+        value, error = future.result()
+    except KeyboardInterrupt:
+        future.cancel()
+        raise
+    if error:
+        raise error
+    return value
+
+
+async def _awaited(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    try:
+        return await awaitable, None
+    except (KeyboardInterrupt, SystemExit) as error:  # these would end the loop's thread
+        return None, error
+
+
+_STARTING = threading.Lock()
+
+
+def _event_loop(process: int) -> asyncio.AbstractEventLoop:
+    """One for the process, since clients stay bound to the loop in which they were first used. It
+    has a thread of its own, as a notebook's is busy with the cell that called us."""
+    with _STARTING:
+        return _started_loop(process)
+
+
+@functools.cache
+def _started_loop(process: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="tuner-async", daemon=True).start()
+    return loop
+
+
+def _read(returned: Any, call: Call) -> Result:
+    score, cost = returned, None
+    if isinstance(returned, Mapping):
+        if "score" not in returned:
+            raise InputError(f"{in_words(call)} returned a dict without the key 'score'.")
+        score, cost = returned["score"], returned.get("cost")
+    try:
+        cost = None if cost is None else number("The cost of a call", cost)
+        if score is None or (isinstance(score, float) and math.isnan(score)):
+            return Result(None, cost, InputError(f"{in_words(call)} returned {score}."))
+        return Result(number("its score", score), cost)
+    except InputError as error:
+        raise InputError(f"{in_words(call)} cannot be used: {error}") from None

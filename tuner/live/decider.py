@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,8 +37,6 @@ class Position:
 
 class Decider(ABC):
     """Keeps one experiment's log, and replays it through the loop that was simulated."""
-
-    records_in_one_step = False  # so that Ctrl-C cannot tear `record`
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
         self.tuned, self.seed = tuned, setup.seed
@@ -108,6 +106,25 @@ class Decider(ABC):
         """What `run` scores next, with enough for `jobs` at once. None are left at the end."""
         name = self.tuned.configuration.algorithm.name
         raise InputError(f"{name} needs more than an arm for each score. Use ask and tell.")
+
+    def more_calls(self, jobs: int, busy: Collection[Call]) -> list[Call]:
+        """Those that can start while the `busy` ones are still under way."""
+        return []
+
+    def go_on_without(self, call: Call) -> bool | None:
+        """None if the rule cannot. Otherwise, whether that call has failed for the first time."""
+        return None
+
+    def begin_run(self) -> None:
+        """Raise now whatever would keep a result from being logged."""
+        return
+
+    def has_results(self) -> bool:
+        return True
+
+    def left(self) -> list[str]:
+        """The arms that have not been dropped, from the best. Cheap enough for every call."""
+        return []
 
     def record(self, call: Call, reward: float) -> None:
         """Log the result of one of `next_calls`."""

@@ -4,6 +4,7 @@ A check has three outcomes. It repairs and leaves one of the `notes`; it asks, b
 or it leaves one of the `warnings`, and then no answer is given.
 """
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
@@ -42,6 +43,7 @@ class RoundFacts:
     are_rates: bool
     measure: str | None  # what the means are of
     is_corrected: bool = False  # whether differences and intervals allow for the rule's stop
+    is_proven: bool = False  # whether the answer's guarantee is a theorem, for any scores
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,18 @@ class ItemFacts:
     missing: list[dict[str, Any]]  # each `arm` and `item` of it that has no score
     samples_logged: int
     item_count: int
+    # The estimates are of a rule's own samples, of all that a log with gaps has, or of a full one.
+    basis: Literal["rule", "logged", "complete"] = "rule"
+    commands: list[str] = field(default_factory=list)  # with which another tool scores `missing`
+
+
+@dataclass
+class Spending:
+    """Of one run."""
+
+    calls: int = 0  # with every try
+    cost: float = 0.0
+    failures: list[dict[str, Any]] = field(default_factory=list)  # `arm`, any `item`, and `error`
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,7 @@ class Decision:
     asks_for_pulls: bool = True  # or else for a round's totals, or for scores on items
     rounds: RoundFacts | None = None
     shared: ItemFacts | None = None
+    spending: Spending | None = None
 
     @property
     def best(self) -> str | None:
@@ -88,9 +103,36 @@ class Decision:
     def state(self) -> dict[str, Any]:
         """As `peek` and --json give it."""
         state = {"status": self.status, "best": self.best, **vars(self)}
-        for key in ("asks_for_pulls", "rounds", "shared"):
+        for key in ("asks_for_pulls", "rounds", "shared", "spending"):
             del state[key]
         keys = Estimate.__annotations__ if self.rounds else ("arm", "samples", "mean")
         state["estimates"] = [{key: getattr(row, key) for key in keys} for row in self.estimates]
         state |= asdict(self.rounds) if self.rounds else {}
+        state |= vars(self.spending) if self.spending else {}
         return state | (vars(self.shared) if self.shared else {})
+
+
+def with_names(
+    state: dict[str, Any], arm: Callable[[str], Any], item: Callable[[Any], Any]
+) -> dict[str, Any]:
+    """A state with what its user calls each arm and item. Keys that cannot be hashed stay names."""
+
+    def key(name: str) -> Any:
+        try:
+            return next(iter({arm(name)}))
+        except TypeError:
+            return name
+
+    def cell(row: dict[str, Any]) -> dict[str, Any]:
+        return (
+            row | {"arm": arm(row["arm"])} | ({"item": item(row["item"])} if "item" in row else {})
+        )
+
+    changes: dict[str, Callable[[Any], Any]] = {
+        **dict.fromkeys(["best", "control", "reference"], lambda x: None if x is None else arm(x)),
+        **dict.fromkeys(["chosen", "tied", "shortlist"], lambda names: [*map(arm, names)]),
+        **dict.fromkeys(["estimates", "missing", "failures"], lambda rows: [*map(cell, rows)]),
+        **dict.fromkeys(["pull", "share"], lambda by: {key(name): x for name, x in by.items()}),
+        "items": lambda names: [*map(item, names)],
+    }
+    return {name: changes[name](x) if name in changes else x for name, x in state.items()}

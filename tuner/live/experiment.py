@@ -1,20 +1,26 @@
 """A real experiment, whose whole state is its log and a seed."""
 
+import numbers
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from rich.console import Console
+
 from tuner.errors import InputError, InputWarning
-from tuner.files import write_text
 from tuner.live.arguments import Context, listed, number, whole
-from tuner.live.calling import call_all, counting_calls
 from tuner.live.contextual import ContextualDecider
-from tuner.live.decider import Call, Decider, Position, Pull
-from tuner.live.decision import Decision
+from tuner.live.decider import Decider, Position, Pull
+from tuner.live.decision import Decision, with_names
+from tuner.live.naming import name_of
+from tuner.live.progress import showing_progress
 from tuner.live.rounds import decider_of_rounds
+from tuner.live.rounds.page import check_page_name, write_page
+from tuner.live.running import Limits, Run, alone_on
 from tuner.live.sequential import SequentialDecider
 from tuner.live.setup import Setup
+from tuner.live.wording import Wording
 from tuner.sampling.tuned import Tuned
 from tuner.space.config_file import ConfigSource, load_tuned
 from tuner.tables.formats import TableSource, path_of, read
@@ -26,7 +32,6 @@ _DECIDERS: dict[str, Callable[[Tuned, Setup], Decider]] = {
     "rounds": decider_of_rounds,
 }
 _MOST_AT_ONCE = 10_000_000
-_MOST_JOBS = 1000
 
 
 class Experiment:
@@ -37,7 +42,8 @@ class Experiment:
     in any order. Keep `seed` the same throughout: it shuffles them. `arm` and `reward` give those
     columns other names. The rule goes on without the `withdrawn` arms, and skips their rows.
 
-    In rounds, `control` names the incumbent, and `items` lists the shared test items.
+    In rounds, `control` names the incumbent, and `items` lists the shared test items. If
+    either is a dict, `score` gets its keys, and a score is paid for anew once its value is edited.
     `uneven_split` says that you chose to split the traffic unevenly. The log's columns are
     recognised, and it may name the arms. The other keywords name columns as in `init`.
     """
@@ -62,7 +68,7 @@ class Experiment:
             raise InputError("This rule was tuned to minimize, so it has no use for --maximize.")
         seed = whole("seed", seed, 0, 2**63 - 1)
         left_out = [withdrawn] if isinstance(withdrawn, str) else withdrawn
-        gone = [] if left_out is None else [str(name).strip() for name in left_out]
+        gone = [] if left_out is None else [_name(arm) for arm in left_out]
         named = listed("arms", arms)
         setup = Setup(
             None if log is None else path_of(log) or read(log),
@@ -70,18 +76,22 @@ class Experiment:
             gone,
             seed,
             given,
-            None if control is None else str(control).strip(),
+            None if control is None else _name(control),
             listed("items", items),
-            {str(arm).strip(): arm for arm in named or []},
+            {_name(arm): arm for arm in named or []},
             uneven_split,
             sheet,
             tuned.reading,
             maximize or tuned.direction == "minimize",
+            arm_values=_values(arms),
+            item_values=_values(items),
         )
+        names = [*map(_name, named or [])]
         decider = _DECIDERS[tuned.configuration.algorithm.setting]
-        self._decider = decider(tuned, setup if named is None else setup.with_arms(named))
+        self._decider = decider(tuned, setup if named is None else setup.with_arms(names))
         setup.check_withdrawn()
         self._arms = self._decider.arms
+        self._log, self._originals = setup.log, setup.originals or {}
         self._warned: set[str] = set()
 
     def ask(self, n: int = 1, *, context: Context | None = None) -> list[Pull]:
@@ -120,36 +130,46 @@ class Experiment:
         self._decider.tell_round(results, round)
 
     def run(
-        self, score: Callable[..., float], *, jobs: int = 1, progress: bool = True
+        self,
+        score: Callable[..., Any],
+        *,
+        jobs: int = 1,
+        retries: int = 3,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        report: str | Path | None = None,
+        progress: bool = True,
     ) -> dict[str, Any]:
-        """Call `score(arm)` for each reward until the rule stops, and return what `peek` does.
+        """Call `score(arm)` for each reward until the rule stops. With shared items it is
+        `score(arm, item)`. It is plain or async, and returns a number or {"score": …, "cost": …}.
 
-        With shared items it is `score(arm, item)`, and no pair is ever scored twice.
-        `jobs` calls run at once, in threads. That never changes the answer, but some may be spare.
+        `jobs` calls run at once. That never changes the answer, but some may be spare. A call that
+        raises gets `retries` more tries. At `max_calls` or `max_cost` it ends as inconclusive.
         Each result is logged as it arrives. After an exception or Ctrl-C, run it again to resume.
+
+        It returns what `peek` does, with this run's `calls`, `cost` and `failures`. `report` names
+        a page to write.
         """
-        jobs = whole("jobs", jobs, 1, _MOST_JOBS)
+        limits = Limits.of(jobs, retries, max_calls, max_cost)
         if not callable(score):
             raise InputError(f"score must be a function that returns a reward, not {score!r}.")
-
-        self._decider = self._decider.for_pulls(is_asked=True)
-
-        def scored(call: Call) -> float:
-            return number(f"score({', '.join(map(repr, call))})", score(*call))
-
-        def keep(call: Call, reward: float) -> None:
-            self._decider.record(call, reward)
-            count()
-
-        with counting_calls(progress) as count:
-            while calls := self._decider.next_calls(jobs):
-                self._warn(self._decider.doubts())
-                call_all(calls, scored, keep, jobs, self._decider.records_in_one_step)
-        return self.peek()
+        if report is not None:
+            check_page_name(Path(report))
+        decider = self._decider = self._decider.for_pulls(is_asked=True)
+        console = Console(stderr=True, quiet=not progress, highlight=False, markup=False)
+        decider.begin_run()
+        with alone_on(self._log), showing_progress(console, decider.left) as show:
+            run = Run(decider, score, limits, lambda: self._warn(decider.doubts()), show)
+            run.to_the_end()
+        decision = run.ending(self._decision(1, None))
+        console.print("\n".join(Wording(decision).summary), soft_wrap=True)
+        if report is not None:
+            write_page(Path(report), decision, decider.course())
+        return self._state(decision)
 
     def peek(self, n: int = 1, *, context: Context | None = None) -> dict[str, Any]:
         """What `tune next --json` prints: the status, and what `ask` would pull."""
-        return self._decision(n, context).state()
+        return self._state(self._decision(n, context))
 
     def decision(self, n: int = 1, *, context: Context | None = None) -> Decision:
         """The same as a typed record. Neither logs anything."""
@@ -157,12 +177,8 @@ class Experiment:
 
     def report(self, output: str | Path) -> Path:
         """Write one offline HTML page on an experiment in rounds, and return its path."""
-        from tuner.live.rounds.page import render_page
-
         path, course = Path(output), self._decider.course()
-        if path.suffix.casefold() not in (".html", ".htm"):  # and so not the log, by a slip
-            raise InputError(f"Cannot write the report to {path}. End its name in .html.")
-        write_text(path, render_page(self._decision(1, None), course))
+        write_page(path, self._decision(1, None), course)
         return path
 
     def recommend(self, context: Context) -> str:
@@ -184,12 +200,21 @@ class Experiment:
     def best(self) -> str | None:
         """The answer, once it is done."""
         position, doubts = self._position(self._decider)
-        return self._arms[position.chosen[0]] if position.chosen and not doubts else None
+        is_named = position.chosen and not doubts
+        return self._as_given(self._arms[position.chosen[0]]) if is_named else None
 
     @property
     def pending(self) -> list[Pull]:
         """The pulls that were requested and have no reward yet."""
         return self._decider.pending()
+
+    def _state(self, decision: Decision) -> dict[str, Any]:
+        return with_names(decision.state(), self._as_given, lambda item: item)
+
+    def _as_given(self, name: Any) -> Any:
+        """Numbers stay names, as they are where the log lists the arms."""
+        given = self._originals.get(name, name) if isinstance(name, str) else name
+        return name if isinstance(given, numbers.Number) else given
 
     def _decision(self, n: int, context: Context | None) -> Decision:
         decider = self._decider.for_pulls(is_asked=whole("batch", n, 1, _MOST_AT_ONCE) > 1)
@@ -211,3 +236,11 @@ class Experiment:
             if kind not in self._warned:
                 warnings.warn(doubt, InputWarning, stacklevel=depth)
                 self._warned.add(kind)
+
+
+def _name(value: object) -> str:
+    return name_of(value).strip()
+
+
+def _values(given: object) -> dict[str, object] | None:
+    return {_name(key): x for key, x in given.items()} if isinstance(given, Mapping) else None

@@ -11,6 +11,7 @@ import numpy as np
 from tuner.core.arrays import Integers
 from tuner.errors import InputError, suggest
 from tuner.live.arguments import arm_names, shuffled_arms
+from tuner.live.naming import short
 from tuner.shell import flags
 from tuner.tables.observations import Observations
 from tuner.tables.reading import Reading, columns_in
@@ -24,6 +25,12 @@ WITHDRAWN = -1  # in place of an arm's number
 def as_logged(name: str) -> str:
     """A name as it is read back from a log that it was written to."""
     return from_text(name).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def with_spellings(places: Mapping[str, int]) -> dict[str, int]:
+    """Also by each way in which a log may spell a name."""
+    others = {as_logged(x): place for name, place in places.items() for x in (name, short(name))}
+    return others | dict(places)
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,9 @@ class Setup:
     sheet: str | None = None
     remembered: Mapping[str, Any] = field(default_factory=dict)  # how the rule's pilot was read
     knows_direction: bool = False  # whether the user has said which way is better
+    # With shared items: by name, the values of arms and of items that were given as dicts.
+    arm_values: Mapping[str, object] | None = None
+    item_values: Mapping[str, object] | None = None
     names_met: set[str] = field(default_factory=set)  # in the arms or the log; copies share it
 
     def with_arms(self, names: Iterable[object] | None) -> "Setup":
@@ -55,7 +65,7 @@ class Setup:
     def check_withdrawn(self) -> None:
         """Once the log has been read. After a slip, the arm that was meant would still run."""
         for name in self.withdrawn:
-            if not {name, as_logged(name)} & self.names_met:
+            if not {name, as_logged(name), as_logged(short(name))} & self.names_met:
                 raise InputError(
                     f"Cannot withdraw {name!r}: it is neither among the arms nor in the log. "
                     f"{suggest(name, sorted(self.names_met)[:50])}"
@@ -101,8 +111,7 @@ class Setup:
         return self._numbered(found.arms, found.table, found.rows)
 
     def _numbered(self, arms: Labels, table: Table, rows: Integers | range) -> Integers:
-        places = dict.fromkeys(self.withdrawn, WITHDRAWN) | self.places
-        places = {as_logged(name): place for name, place in places.items()} | places
+        places = with_spellings(dict.fromkeys(self.withdrawn, WITHDRAWN) | self.places)
         self.names_met.update(arms.names)
         for name in (name for name in arms.names if name not in places):
             raise InputError(

@@ -1,9 +1,11 @@
 """A `Decision` in words that claim what was shown and no more. Nothing else words one."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tuner.live.decision import Decision, Estimate
+from tuner.live.decision import Decision, Estimate, Spending
+from tuner.live.naming import name_of, short
 
 _MOST_NAMED, _MOST_ROWS = 5, 8  # arms
 _USUAL_ACCURACY = 0.9
@@ -19,6 +21,8 @@ class Wording:
         self.control, self.reference = (
             (rounds.control, rounds.reference) if rounds else (None, None)
         )
+        self.basis = self.shared.basis if self.shared else "rule"
+        self.is_proven = bool(rounds and rounds.is_proven)
         self.rows = [row for row in decision.estimates if row.samples]
         self.scale, self.points = (100, " points") if rounds and rounds.are_rates else (1, "")
         margins = [((row.high or 0) - (row.low or 0)) / 2 for row in self.rows]
@@ -32,18 +36,23 @@ class Wording:
             return "No winner is named: the rule's guarantee does not hold for these data."
         if decision.status == "inconclusive":
             rest = f", with {_listed(decision.shortlist)} left" if decision.shortlist else ""
-            return f"No decision: the samples ran out{rest}."
+            why = "it ended" if decision.reason and self.shared else "the samples ran out"
+            return f"No decision: {why}{rest}."
         if decision.status == "continue":
             left = [row.arm for row in decision.estimates if not row.dropped_in]
             names = _listed(sorted(left)) if len(left) <= _MOST_NAMED else f"{len(left):,} arms"
             return f"No decision yet: go on with {names}."
         if not decision.chosen:
             return "Give a --context for its arm."
+        if self.basis == "complete":
+            verb = "has the best mean" if len(decision.chosen) == 1 else "have the best means"
+            return f"{_listed(decision.chosen)} {verb} on these {self.rows[0].samples:,} items."
         if control is None:
             is_sole_best = not (self.rounds or decision.tolerance or decision.tied)
             return f"{'The best arm is' if is_sole_best else 'Choose'} {_listed(decision.chosen)}."
-        if decision.best != control:
-            return f"Switch from {control} to {decision.best}."
+        control = short(control)
+        if decision.best != self.control:
+            return f"Switch from {control} to {_listed(decision.chosen)}."
         enough = " by enough" if any(self.side(row) > 0 for row in self.rows) else ""
         return f"Keep {control}: no arm was shown to be better{enough}."
 
@@ -55,6 +64,10 @@ class Wording:
             return list(self._while_it_runs())
         if decision.reason or not (decision.chosen and self.rows):
             return [decision.reason] if decision.reason else []
+        if self.basis == "complete":
+            return list(self._on_new_items())
+        if self.is_proven:
+            return list(self._as_proven())
         claims = self._against_the_control() if self.control else self._of_the_best()
         return [*claims, *self._how_sure()]
 
@@ -63,6 +76,8 @@ class Wording:
         decision, used = self.decision, self.decision.samples_used
         if shared := self.shared:
             cells, spare = shared.item_count * len(decision.estimates), shared.samples_logged - used
+            if self.basis == "logged":
+                return f"{shared.samples_logged:,} of the {cells:,} possible scores are logged"
             logged = f", and {spare:,} more logged" if spare else ""
             return f"{used:,} of the {cells:,} possible scores used ({used / cells:.0%}){logged}"
         rounds = f"{_counted(self.rounds.rounds_used, self.unit)} and " if self.rounds else ""
@@ -82,6 +97,19 @@ class Wording:
         ]
 
     @property
+    def summary(self) -> list[str]:
+        """What a run ends with."""
+        spending = self.decision.spending or Spending()
+        lines = [*self.lines, f"{_spent(spending)} in this run."]
+        if failures := spending.failures:
+            arm, times = Counter(short(name_of(x["arm"])) for x in failures).most_common(1)[0]
+            lines.append(
+                f"{_counted(len(failures), 'score')} stayed missing, {times:,} of them of {arm}. "
+                f"None was taken for a 0. The last error was {failures[-1]['error']}"
+            )
+        return lines
+
+    @property
     def leading_rows(self) -> list[Estimate]:
         return [x for k, x in enumerate(self.rows) if k < _MOST_ROWS or x.arm == self.reference]
 
@@ -94,7 +122,10 @@ class Wording:
             gap = ["", ""]
             if row.difference is not None and row.arm != self.reference:
                 gap = [self.gap(row.difference), self.interval(row)]
-            table.append([row.arm, f"{row.samples:,}", self.mean(row.mean), *gap, self.fate(row)])
+            own = [short(row.arm), f"{row.samples:,}", self.mean(row.mean)]
+            table.append([*own, *gap, self.fate(row)])
+        if self.is_proven:  # which has no intervals
+            return [[*cells[:4], "", cells[5]] for cells in table]
         return table if self.rounds else [cells[:3] for cells in table]
 
     @property
@@ -107,6 +138,23 @@ class Wording:
             return " ".join(sentences)
         if rounds.measure:
             sentences.append(f"Means are of {rounds.measure}.")
+        if self.basis == "logged":
+            return " ".join(
+                [*sentences, "Each mean is of that arm's own items, so do not compare them."]
+            )
+        if self.is_proven:
+            sentences.append(
+                "A mean is exact for an arm that met every item. Any other is a rough estimate, "
+                f"with no guarantee. Differences are from {short(self.reference or '')}."
+            )
+            return " ".join(sentences)
+        if self.basis == "complete":
+            sentences.append(
+                f"Differences are from {short(self.reference or '')}, paired by item. With "
+                f"{rounds.confidence * 100:.4g}% confidence, all intervals hold at once for new "
+                "items of the same kind."
+            )
+            return " ".join(sentences)
         scope = (
             f"on the items that both met, and is for all {self.shared.item_count:,} items"
             if self.shared
@@ -157,8 +205,12 @@ class Wording:
             return ""
         if row.arm in self.decision.chosen:
             return "kept" if row.arm == self.control else "chosen"
+        if self.basis == "complete":
+            return ""
         if not row.dropped_in:
             return "running" if self.decision.status == "continue" else "undecided"
+        if self.basis == "logged":
+            return "dropped"
         if self.shared:
             return f"dropped after {_counted(row.samples, 'item')}"
         return f"dropped after {self.round_called(row.dropped_on or '')}"
@@ -178,7 +230,10 @@ class Wording:
 
     def _next_step(self) -> Iterator[str]:
         decision = self.decision
-        if self.shared:
+        if self.shared and self.shared.commands:
+            yield f"Get {_counted(len(self.shared.missing), 'more score')}, and then ask again:"
+            yield from (f"  {line}" for line in self.shared.commands)
+        elif self.shared:
             yield "Score these, and log a row of arm, item and reward for each:"
             items: dict[str, list[str]] = {}
             for cell in self.shared.missing:
@@ -227,6 +282,37 @@ class Wording:
             "miss a smaller one."
         )
 
+    def _as_proven(self) -> Iterator[str]:
+        decision, count = self.decision, len(self.decision.chosen)
+        assert self.rounds
+        assert self.shared
+        if decision.tied:
+            yield f"The arms {_listed(decision.tied)} are tied, so the pick is arbitrary."
+        goal = "the best" if count == 1 else f"a place in the best {count}"
+        claim = "has" if count > 1 else "is"
+        claim = f"is within {self.tolerance} of" if decision.tolerance else claim
+        is_switch = self.control not in (None, decision.best)
+        beats = f", and beats {short(self.control or '')}" if is_switch else ""
+        yield (
+            f"With {self.rounds.confidence * 100:.4g}% confidence, {'it' if count == 1 else 'each'}"
+            f" {claim} {goal} on these {self.shared.item_count:,} items{beats}. That is proven "
+            "for any scores within the bounds. It says nothing of other items."
+        )
+
+    def _on_new_items(self) -> Iterator[str]:
+        others = [row for row in self.rows if row.arm != self.reference]
+        reference = short(self.reference or "")
+        if self.decision.tied:
+            yield f"The arms {_listed(self.decision.tied)} are tied."
+        if self.control and (ahead := [row.arm for row in others if self.side(row) > 0]):
+            yield f"On new items of the same kind, expect {_listed(ahead)} to beat {reference}."
+        elif self.control:
+            yield f"No arm is shown to beat {reference} on new items of the same kind."
+        elif close := [row.arm for row in others if not self.side(row)]:
+            yield f"On new items of the same kind, {_listed(close)} may be as good as {reference}."
+        else:
+            yield f"Expect {reference} to be the best on new items of the same kind too."
+
     def _of_the_best(self) -> Iterator[str]:
         decision, count = self.decision, len(self.decision.chosen)
         if decision.tied:
@@ -251,11 +337,25 @@ class Wording:
             )
 
 
+def progress_in_words(spending: Spending, seconds: float, left: Sequence[str]) -> str:
+    failed = f", {len(spending.failures):,} failed" if spending.failures else ""
+    words = f"{_spent(spending)} in {seconds:,.0f} s{failed}."
+    if len(left) > 3:
+        return f"{words} {len(left):,} are left, led by {short(left[0])}."
+    return f"{words} Left: {_listed(left)}." if left else words
+
+
+def _spent(spending: Spending) -> str:
+    cost = f" at a cost of {spending.cost:,.6g}" if spending.cost else ""
+    return f"Scored with {_counted(spending.calls, 'call')}{cost}"
+
+
 def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _listed(names: Sequence[str]) -> str:
+    names = [*map(short, names)]
     if len(names) > 2 * _MOST_NAMED:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tuner.algorithms.rounds.challenge import first_items_for
 from tuner.errors import InputError
 from tuner.problems.recorded import control_among
 from tuner.schema import Mistake
@@ -21,6 +22,7 @@ from tuner.tables.table import Table
 _ACCURACY = 0.7
 _MOST_ROUNDS = 200  # with many items, larger rounds cost next to nothing
 _CERTIFICATION_WORK = 5e8  # in cells of the runs' tables
+_RUNS_OF_A_PROVEN_RULE = 600
 _ROOM = 20  # times the table, for a larger one in real use
 
 
@@ -35,14 +37,24 @@ def from_nothing(options: InitOptions) -> str:
         "accuracy": rate,
         "spread": rounded(max(noise / 15, 2 * tolerance), 1),
     }
-    return _text(options, options.arms, options.items, rate, noise, tolerance, path=None, **made_up)
+    return _text(
+        options,
+        options.arms,
+        options.items,
+        rate,
+        noise,
+        tolerance,
+        path=None,
+        bounds=(0, 1),
+        **made_up,
+    )
 
 
 def from_table(table: Table, given: Mapping[str, Any], options: InitOptions, path: str) -> str:
     options.refuse(["rate"], "is for a start without a table. Remove it.")
     reading, left_out = suggest_scores(table, given)
     options.ask_of_direction(reading)
-    names, _, scores, notes, _ = complete_scores(apply_scores(table, reading, left_out))
+    names, _, scores, notes, *_ = complete_scores(apply_scores(table, reading, left_out))
     try:
         control_among(names, options.control, options.terms)
     except Mistake as mistake:
@@ -64,6 +76,9 @@ def from_table(table: Table, given: Mapping[str, Any], options: InitOptions, pat
         float(scores.mean()),
         noise,
         options.tolerance or usual,
+        bounds=(0, 1)
+        if is_fraction
+        else (min(math.floor(scores.min()), 0), math.ceil(scores.max())),
         path=path,
         table=means_table(names, amounts, options.direction),
         shape=scores.shape,
@@ -89,6 +104,7 @@ def _text(
     # A radius is counted in tolerances, and few items leave errors of many.
     reach = max(1, noise / math.sqrt(items) / tolerance / 3)
     usual_round = max(min(10, items // 10), round(rounded(items / _MOST_ROUNDS, 1)), 1)
+    runs = runs_for(_CERTIFICATION_WORK / (arms * items))
     return written(
         "shared_items",
         options,
@@ -99,7 +115,8 @@ def _text(
         share=share_of(mean, tolerance),
         reason="1% of the scale",
         max_samples=max(_ROOM * arms * items, 10**6),
-        runs=runs_for(_CERTIFICATION_WORK / (arms * items)),
+        runs=min(runs, _RUNS_OF_A_PROVEN_RULE) if options.guard else runs,
+        first_items=4 * first_items_for(arms, items),
         scales=(rounded(0.3 / reach, 1), round(15 * reach)),
         budgets=(max(arms, round(rounded(enough / 30, 1))), max(2 * arms, math.ceil(enough))),
         **values,

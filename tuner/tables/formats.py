@@ -11,6 +11,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -21,6 +22,8 @@ import pyarrow.compute as pc
 from tuner.errors import InputError, suggest
 from tuner.tables import delimited
 from tuner.tables.cells import plain
+from tuner.tables.eval_logs.files import ONLY_LOGS, read_eval_log
+from tuner.tables.eval_logs.runs import EvalLog
 from tuner.tables.header import WITHIN, Header, likely_header
 from tuner.tables.reading import Reading
 from tuner.tables.table import Layout, Table
@@ -47,6 +50,8 @@ def read(source: TableSource, wanted: Sequence[str] = (), sheet: str | None = No
         return _of_frames(FRAME, [source]).having(wanted)
     try:
         _check_size(path, path.stat().st_size, _MOST_BYTES)
+        if log := read_eval_log(path, wanted):
+            return _of_eval_log(path, log).having(wanted)
         if reader := _READERS.get(path.suffix.casefold()):
             return reader(path, wanted, sheet).having(wanted)
         return _delimited(path, wanted).having(wanted)
@@ -64,7 +69,7 @@ def column_names(path: Path, wanted: Sequence[str] = (), sheet: str | None = Non
     with contextlib.suppress(OSError, ValueError):  # `read` will say what is wrong
         if is_delimited(path):
             return delimited.find_header(path, wanted).names
-        if _READERS[path.suffix.casefold()] is _parquet:
+        if _READERS.get(path.suffix.casefold()) is _parquet:
             from pyarrow import parquet
 
             return list(parquet.read_schema(path).names)
@@ -108,11 +113,12 @@ def path_of(source: object) -> Path | None:
 
 
 def is_delimited(path: Path) -> bool:
-    return path.suffix.casefold() not in _READERS
+    return path.suffix.casefold() not in (*_READERS, *ONLY_LOGS) and not path.is_dir()
 
 
 def is_blank(path: Path) -> bool:
-    return path.stat().st_size < 1000 and not path.read_bytes().lstrip(b"\xef\xbb\xbf").strip()
+    is_small = path.is_file() and path.stat().st_size < 1000
+    return is_small and not path.read_bytes().lstrip(b"\xef\xbb\xbf").strip()
 
 
 def _delimited(path: Path, wanted: Sequence[str]) -> Table:
@@ -196,6 +202,12 @@ _READERS: dict[str, Callable[[Path, Sequence[str], str | None], Table]] = {
     **dict.fromkeys((".parquet", ".pq"), _parquet),
     **dict.fromkeys((".jsonl", ".ndjson"), _json_lines),
 }
+
+
+def _of_eval_log(path: Path, log: EvalLog) -> Table:
+    columns = [_as_text(pa.array(cells)) for cells in log.columns.values()]
+    lines = np.arange(len(columns[0])) + 2
+    return replace(_assembled(path, Header([*log.columns], 1), [(lines, columns)]), eval_log=log)
 
 
 def _of_frames(path: Path, frames: Iterable[Any], first_line: int = 2) -> Table:

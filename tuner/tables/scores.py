@@ -25,6 +25,7 @@ class ScoreTable(NamedTuple):
     scores: Floats  # (candidates, items), NaN where there is none
     notes: list[str]  # on what was left out
     reading: Reading
+    table: Table
 
 
 def read_scores(source: TableSource, given: Mapping[str, Any]) -> ScoreTable:
@@ -37,7 +38,9 @@ def read_scores(source: TableSource, given: Mapping[str, Any]) -> ScoreTable:
         raise InputError(f"{table.path} has more than the limit of {MOST_SCORES:,} scores.")
     scores, cells = np.full(shape, np.nan), _once_each(found, found.notes)
     scores[found.arms.codes[cells], found.items.codes[cells]] = found.amounts.mean[cells]
-    return ScoreTable(found.arms.names, found.items.names, scores, found.notes, found.reading)
+    return ScoreTable(
+        found.arms.names, found.items.names, scores, found.notes, found.reading, table
+    )
 
 
 def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observations:
@@ -70,7 +73,8 @@ def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observatio
         firsts, (tries, mean, _) = first_rows(cells), amounts.pooled(cells)
         rows, amounts = rows[firsts], Amounts(np.minimum(tries, 1), mean, 0 * mean)
         arms, items = (x._replace(codes=x.codes[firsts]) for x in (arms, items))
-        notes.append(f"Each score is the mean over the values of {reading.epoch}.")
+        if tries.max(initial=0) > 1:
+            notes.append(f"Each score is the mean over the values of {reading.epoch}.")
     groups = Labels([""], np.zeros_like(rows))
     return Observations(table, reading, rows, arms, groups, None, items, amounts, [], notes)
 
@@ -108,7 +112,7 @@ def complete_scores(found: Observations) -> ScoreTable:
     scores = scores[sorted(range(len(names)), key=names.__getitem__)] + 0.0
     order = np.lexsort(scores)
     items = [items[k] for k in order]
-    return ScoreTable(sorted(names), items, scores[:, order], notes, found.reading)
+    return ScoreTable(sorted(names), items, scores[:, order], notes, found.reading, found.table)
 
 
 def _owners(table: Table, columns: list[str]) -> list[str]:

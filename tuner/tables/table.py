@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError, suggest
 from tuner.tables.cells import LARGEST, BadCell, plain, read_numbers
+from tuner.tables.eval_logs.runs import EvalLog
 from tuner.tables.spreadsheet import from_text
 from tuner.tables.vocabulary import GRADES, NO_VALUE
 
@@ -46,6 +47,7 @@ class Table:
     columns: dict[str, pa.ChunkedArray]  # stripped, and never null
     layout: Layout | None = None  # of delimited text
     repeated: dict[str, list[str]] = field(default_factory=dict)  # a header's several columns
+    eval_log: EvalLog | None = None  # if it was put together from another tool's logs
     _encoded: dict[str, tuple[Any, Integers]] = field(default_factory=dict, init=False)
 
     def place(self, row: int) -> str:

@@ -19,6 +19,7 @@ from tests.support import make_space, measure
 
 TABLE = made_up_table(np.random.default_rng(1), 6, 80)
 ARMS, ITEMS, CONFIG = [f"p{k}" for k in range(6)], range(80), prompts(6, 80)
+UNSPENT = {"calls": 0, "cost": 0, "failures": []}
 
 
 def score(arm, item):
@@ -30,7 +31,9 @@ def experiment(log=None, items=ITEMS, **options):
 
 
 def run(log=None, score=score, jobs=1, **options):
-    return experiment(log, **options).run(score, jobs=jobs, progress=False)
+    going = experiment(log, **options)
+    going.run(score, jobs=jobs, progress=False)
+    return going.peek()
 
 
 def test_run_matches_the_simulation_on_a_sorted_table():
@@ -81,7 +84,7 @@ def test_no_cell_is_paid_for_twice(log, jobs, failure):
 
     while going.status == "continue":
         with pytest.raises(failure):  # noqa: PT012
-            going.run(flaky, jobs=jobs, progress=False)
+            going.run(flaky, jobs=jobs, retries=0, progress=False)
             raise failure
     assert going.peek() == run()
     assert {*paid.values()} == {1}
@@ -125,7 +128,7 @@ def test_scores_at_hand_are_used_in_any_order_and_under_her_own_names():
     random.Random(0).shuffle(rows)
     Path("log.csv").write_text("\n".join(["Question;Prompt;Correct", *rows]))
     state = tuner.Experiment(CONFIG, "log.csv", items=ITEMS).run(pytest.fail, progress=False)
-    assert state == run() | {"samples_logged": 480, "measure": "Correct"}
+    assert state == run() | {"samples_logged": 480, "measure": "Correct"} | UNSPENT
 
 
 def test_tell_round_takes_what_is_missing():
@@ -151,7 +154,8 @@ def test_names_reach_score_as_given_and_stay_text_in_the_log():
         return TABLE[arms.index(arm), items.index(item)]
 
     state = tuner.Experiment(CONFIG, "log.csv", arms, items=items).run(named, progress=False)
-    assert tuner.Experiment(CONFIG, "log.csv", arms, items=items).run(named) == state
+    assert tuner.Experiment(CONFIG, "log.csv", arms, items=items).run(named) == state | UNSPENT
+    assert {row["arm"] for row in state["estimates"]} == {*arms[:-1], "5"}
     assert len(paid) == state["samples_used"]
     with Path("log.csv").open(newline="") as file:
         assert not any(cell[0] in "=-" for row in csv.reader(file) for cell in row)
@@ -227,8 +231,12 @@ def test_a_log_from_another_seed_is_noticed_before_anything_is_paid():
 def test_what_a_log_cannot_hold_is_refused():
     with pytest.raises(tuner.InputError, match="finite number"):
         run(score=lambda arm, item: np.ones(2))
-    with pytest.raises(tuner.InputError, match="ids instead"):
-        experiment(items=["short", "long" * 50_000])
+
+
+def test_removing_an_item_keeps_the_other_scores():
+    paid = run("log.csv")["samples_logged"]
+    state = experiment("log.csv", items=[*{*ITEMS} - {experiment().peek()["items"][0]}]).peek()
+    assert (state["samples_logged"], "6 row(s)" in state["notes"][0]) == (paid - 6, True)
 
 
 def test_the_answer_of_a_rule_for_a_small_budget_says_how_often_it_is_right(tune):

@@ -1,7 +1,9 @@
 """Deciders for rules in rounds: for totals, for single pulls, and for shared items."""
 
+from tuner.algorithms.rounds.challenge import CHALLENGE
 from tuner.errors import InputError
 from tuner.live.decider import Decider
+from tuner.live.rounds.challenge import ChallengeDecider
 from tuner.live.rounds.items import ItemsDecider
 from tuner.live.rounds.served import ServedDecider, has_rounds
 from tuner.live.rounds.totals import TotalsDecider
@@ -12,8 +14,9 @@ from tuner.sampling.tuned import Tuned
 def decider_of_rounds(tuned: Tuned, setup: Setup) -> Decider:
     assert tuned.rounds
     scenarios = tuned.covers.scenarios if tuned.covers else []
+    is_challenge = tuned.configuration.algorithm is CHALLENGE
     if setup.items is None:
-        if scenarios and all(scenario.items for scenario in scenarios):
+        if is_challenge or (scenarios and all(scenario.items for scenario in scenarios)):
             raise InputError(
                 "This rule was tuned for shared items. List them all with --items-file FILE (in "
                 "Python, items=[…])."
@@ -24,4 +27,4 @@ def decider_of_rounds(tuned: Tuned, setup: Setup) -> Decider:
             "This rule was tuned for each round's totals, not for shared items. Leave the items "
             "out, or tune for them: `tune init --arms 30 --items 500 --tolerance 0.01`."
         )
-    return ItemsDecider(tuned, setup)
+    return (ChallengeDecider if is_challenge else ItemsDecider)(tuned, setup)

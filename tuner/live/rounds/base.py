@@ -14,6 +14,7 @@ from tuner.errors import InputError, suggest
 from tuner.live.arguments import Context
 from tuner.live.decider import Decider, Position, Pull
 from tuner.live.decision import Decision, Estimate, ItemFacts, RoundFacts
+from tuner.live.naming import name_of
 from tuner.live.rounds.intervals import Differences, Spread
 from tuner.live.rounds.lifts import lifts
 from tuner.live.setup import Setup
@@ -176,7 +177,7 @@ class RoundsDecider(Decider):
         return InputError(f"This rule samples its arms together, in rounds. {self.how_to_go_on}")
 
     def place_of(self, arm: object) -> int:
-        if (name := str(arm).strip()) not in self.places:
+        if (name := name_of(arm).strip()) not in self.places:
             raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms))}")
         return self.places[name]
 

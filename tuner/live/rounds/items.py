@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,17 @@ from tuner.problems.direction import oriented
 from tuner.sampling.rounds.replay import Replay, replay_items
 from tuner.sampling.tuned import Tuned
 
+Cell = tuple[int, int]  # (arm, item)
+
+
+class _CellCall(tuple[Any, Any]):
+    cell: Cell
+
+
+def cell_of(call: Call) -> Cell:
+    assert isinstance(call, _CellCall)
+    return call.cell
+
 
 class ItemsDecider(RoundsDecider):
     how_to_go_on = (
@@ -34,7 +45,7 @@ class ItemsDecider(RoundsDecider):
         setup.refuse_all_but(["arm", "item", "reward", "control", "items"], "A log of shared items")
         super().__init__(tuned, with_names_from_log(setup))
         self.log = ScoreLog(self.setup)
-        self.item_count, self.records_in_one_step = len(self.log.items), setup.log is None
+        self.item_count = len(self.log.items)
         self._played: tuple[int, Played] | None = None
         self.played()
 
@@ -44,17 +55,32 @@ class ItemsDecider(RoundsDecider):
             self._played = self.log.changes, self._play()
         return self._played[1]
 
-    def next_calls(self, jobs: int) -> list[Call]:
-        missing, originals = self._missing(self.played().run), self.setup.originals or {}
-        if missing:
+    def begin_run(self) -> None:
+        if self.setup.log and self.position(1, None).status == "continue":
             with self.log.file.changing():  # fails now, before anything is paid for
                 self.log.file.refuse_read_only()
-        named = ((self.arms[arm], item) for arm, item in missing)
-        return [(originals.get(name, name), self.log.items[item]) for name, item in named]
+
+    def next_calls(self, jobs: int) -> list[Call]:
+        return self.calls_for(self._missing(self.played().run))
+
+    def calls_for(self, cells: Iterable[Cell]) -> list[Call]:
+        originals, calls = self.setup.originals or {}, []
+        for arm, item in cells:
+            call = _CellCall((originals.get(self.arms[arm], self.arms[arm]), self.log.items[item]))
+            call.cell = arm, item
+            calls.append(call)
+        return [*calls]
 
     def record(self, call: Call, reward: float) -> None:
         with self.log.file.changing():
-            self.log.add(self.place_of(call[0]), self.log.place_of(call[1]), reward)
+            self.log.add(*cell_of(call), reward)
+
+    def has_results(self) -> bool:
+        return bool(self.log.extremes)
+
+    def left(self) -> list[str]:
+        assert self._played
+        return [self.arms[arm] for arm in self._played[1].run.survivors]
 
     def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
         if label is not None or not all(isinstance(x, Mapping) for x in results.values()):

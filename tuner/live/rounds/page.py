@@ -7,8 +7,11 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from tuner.errors import InputError
+from tuner.files import write_text
 from tuner.live.decision import Decision, Estimate
 from tuner.live.wording import Wording
 from tuner.templates import render
@@ -40,15 +43,26 @@ class Axis:
         return [k * step for k in range(math.ceil(self.low / step), int(self.high // step) + 1)]
 
 
+def check_page_name(path: Path) -> None:
+    if path.suffix.casefold() not in (".html", ".htm"):  # and so not the log, by a slip
+        raise InputError(f"Cannot write the report to {path}. End its name in .html.")
+
+
+def write_page(path: Path, decision: Decision, course: Sequence[Row]) -> None:
+    check_page_name(path)
+    write_text(path, render_page(decision, course))
+
+
 def render_page(decision: Decision, course: Sequence[Row]) -> str:
     words, by_arm = Wording(decision), defaultdict(list)
     for point in course:
         by_arm[point["arm"]].append(point)
-    compared = (row for row in words.leading_rows if row.low is not None)
+    compared = (row for row in words.leading_rows if row.low is not None and not words.is_proven)
     others = [row for row in compared if row.arm != words.reference]
     values: dict[str, object] = {}
     if others:
         gaps = values["gaps"] = _axis_of_differences([*map(vars, others)], decision.tolerance)
+    if others and course:
         values |= _race(words, by_arm) if words.shared else _courses(words, others, gaps, by_arm)
     tone = "alert" if decision.warnings else "good" if decision.status == "done" else "caution"
     return render(
@@ -57,6 +71,7 @@ def render_page(decision: Decision, course: Sequence[Row]) -> str:
         words=words,
         tone=tone,
         others=others,
+        lanes=words.rows[:_MOST_LANES],
         **values,
     )
 
@@ -102,7 +117,7 @@ def _race(words: Wording, by_arm: dict[str, list[Row]]) -> dict[str, object]:
         {"row": row, "line": _path(by_arm[row.arm], "samples", across, "mean", up)}
         for row in reversed(rows)
     ]
-    return {"lanes": rows, "lines": lines, "up": up, "furthest": across.high}
+    return {"lines": lines, "up": up, "furthest": across.high}
 
 
 def _path(

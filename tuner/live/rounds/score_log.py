@@ -2,22 +2,26 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from tuner.core.arrays import Flags, Integers
 from tuner.errors import InputError
 from tuner.hashing import digest
 from tuner.live.checks import Doubts
 from tuner.live.log_file import LogFile
-from tuner.live.setup import WITHDRAWN, Setup, as_logged
+from tuner.live.naming import fingerprint, is_shortened, name_of, short
+from tuner.live.setup import WITHDRAWN, Setup, with_spellings
 from tuner.schema import shown
+from tuner.tables.observations import Observations
 from tuner.tables.reading import Reading, columns_in
 from tuner.tables.scores import MOST_SCORES, apply_scores
 from tuner.tables.suggesting.scores import suggest_scores
 from tuner.tables.table import Table
 
-_LONGEST_ITEM = 100_000  # characters
+VERSION = "version"  # the column that marks what the candidate and the item were, when scored
 
 
 def with_names_from_log(setup: Setup) -> Setup:
@@ -40,22 +44,28 @@ class ScoreLog:
 
     def __init__(self, setup: Setup) -> None:
         given = list(setup.items or [])
-        names = [str(item).strip() for item in given]
+        names = [name_of(item).strip() for item in given]
         _check(names, len(setup.arms))
         # Files are sorted by topic or difficulty, and the rule takes their order for random.
         order = sorted(range(len(names)), key=lambda k: digest(setup.seed, "item", names[k]))
-        self.items, self._names = [given[k] for k in order], [names[k] for k in order]
-        self._places = {as_logged(name): place for place, name in enumerate(self._names)}
-        self._places |= {name: place for place, name in enumerate(self._names)}
+        self.items, self.names = [given[k] for k in order], [names[k] for k in order]
+        self._places = with_spellings(
+            {str(item).strip(): k for k, item in enumerate(self.items) if isinstance(item, dict)}
+            | {name: k for k, name in enumerate(self.names)}
+        )
+        self._arm_marks = _marks("arm", setup.arms, setup.arm_values)
+        self._item_marks = _marks("item", self.names, setup.item_values)
+        self._has_values = bool(setup.arm_values or setup.item_values)
         self._setup, self.changes = setup, 0
         long = [] if "rewards" in setup.columns else ["arm", "item", "reward"]
         self._reading = Reading.read({**setup.columns, **{x: setup.column(x) for x in long}})
-        self.file = LogFile(setup.log, [setup.column(x) for x in long], self._take, setup.sheet)
+        self._columns = [setup.column(x) for x in long]
+        self.file = LogFile(setup.log, self._columns, self._take, setup.sheet)
         if self._reading.rewards:
             self.file.why_read_only = "it has a column for each candidate"
 
     def place_of(self, item: object) -> int:
-        if (name := str(item).strip()) not in self._places:
+        if (name := name_of(item).strip()) not in self._places:
             raise InputError(f"{shown(name)} is not one of the items.")
         return self._places[name]
 
@@ -64,10 +74,17 @@ class ScoreLog:
         if not math.isnan(self.scores[arm, item]):
             return
         if (row := self._empty_rows.pop((arm, item), None)) is None:
-            row = self.file.append([self._setup.arms[arm], self._names[item], score])
+            row = self._append(arm, item, score)
         else:
             self.file.fill(row, self._setup.column("reward"), score)
         self._enter(row, arm, item, score)
+
+    def add_failure(self, arm: int, item: int) -> bool:
+        """Inside `file.changing`: a row without a score, unless there is one. Says if it is new."""
+        if is_new := not self._were_tried[arm, item]:
+            self._empty_rows[arm, item] = self._append(arm, item, None)
+            self._were_tried[arm, item] = True
+        return is_new
 
     def order_doubts(self, items_a_round: int) -> Doubts:
         """A race leaves a staircase of scores: all arms met its first items, and ever fewer the
@@ -83,6 +100,15 @@ class ScoreLog:
                 "starts anew and pays for more scores. To go on with that race, give its seed and "
                 "items.",
             )
+
+    def _append(self, arm: int, item: int, score: float | None) -> int:
+        row = [short(self._setup.arms[arm]), short(self.names[item]), score]
+        versions = [VERSION] if self._has_versions else []
+        self.file.columns = [*self._columns, *versions]
+        return self.file.append([*row, *(self._version(arm, item) for _ in versions)])
+
+    def _version(self, arm: int, item: int) -> str:
+        return f"v{self._arm_marks[arm] ^ self._item_marks[item]:012x}"
 
     def _enter(self, row: int, arm: int, item: int, score: float) -> None:
         self.changes += 1
@@ -101,17 +127,30 @@ class ScoreLog:
         self._empty_rows: dict[tuple[int, int], int] = {}
         self._were_tried = np.zeros(self.scores.shape, bool)
         self.changes += 1
+        version = table.find(VERSION) if table else None
+        version = None if version in self._reading.used() else version
+        self._has_versions = self._has_values and (not table or version is not None)
         if not table or not len(table.lines):
             return
         reading = self._reading
         found = apply_scores(table, reading, [])
         assert found.items
         self.doubts |= {note: note for note in found.notes}
-        rows, arms = np.searchsorted(table.lines, found.lines), setup.arms_of(found)
-        for name in (x for x in found.items.names if x not in self._places):
-            problem = f"{shown(name)} is not one of the items. List it, or delete its rows."
-            raise table.error(rows[found.items.first_row(name)], reading.item or name, problem)
-        items = np.array([self._places[name] for name in found.items.names])[found.items.codes]
+        rows = np.searchsorted(table.lines, found.lines)
+        arms, items = self._arms_of(found), self._items_of(found, rows)
+        is_gone = (items == WITHDRAWN) & (arms != WITHDRAWN)
+        self._skip(is_gone, arms, "are of items that are not listed")
+        if self._has_values and version:
+            marks, codes = table.spellings(version), table.codes(version)[rows]
+            cells = zip(arms.tolist(), items.tolist(), codes.tolist(), strict=True)
+            is_stale = [marks[k] not in ("", self._version(i, j)) for i, j, k in cells]
+            is_edited = np.array(is_stale, bool) & (arms != WITHDRAWN)
+            self._skip(is_edited, arms, "are from before their candidate or item was edited")
+        elif self._has_values and any(self._arm_marks):
+            self.doubts[VERSION] = (
+                f"Scores in {table.path} count by name, even if a candidate is edited. To have "
+                f"edits noticed from now on, add an empty column `{VERSION}`."
+            )
         self._were_tried[arms[arms != WITHDRAWN], items[arms != WITHDRAWN]] = True
         # A cell that says NaN, or whose call failed, stays, and the score gets a new row.
         may_fill = reading.reward and not (reading.error or reading.epoch)
@@ -128,8 +167,43 @@ class ScoreLog:
             elif math.isnan(first := self.scores[arm, item]):
                 self._enter(row, arm, item, score)
             elif first != score:
-                second = f"a second score of {setup.arms[arm]} on {self._names[item]}"
+                second = f"a second score of {setup.arms[arm]} on {self.names[item]}"
                 self.doubts.setdefault("repeat", f"{table.place(row)}: {second}. The first counts.")
+
+    def _arms_of(self, found: Observations) -> Integers:
+        """A dict lists all arms that count. So do long texts, whose edit is a new name."""
+        setup = self._setup
+        known = with_spellings(dict.fromkeys([*setup.arms, *setup.withdrawn], 0))
+        unknown = [name for name in found.arms.names if name not in known]
+        if gone := [name for name in unknown if setup.arm_values or is_shortened(name)]:
+            self.doubts["arms"] = (
+                f"The log's scores of {len(gone):,} other candidate(s) are not used."
+            )
+        return np.array(replace(setup, withdrawn=[*setup.withdrawn, *gone]).arms_of(found))
+
+    def _items_of(self, found: Observations, rows: Integers) -> Integers:
+        assert found.items
+        places = [self._places.get(name, WITHDRAWN) for name in found.items.names]
+        if max(places) == WITHDRAWN and not self._has_versions:  # so it is some other job's log
+            name = found.items.names[0]
+            problem = f"{shown(name)} is not one of the items. List it, or delete its rows."
+            raise found.table.error(rows[0], self._reading.item or name, problem)
+        return np.array(places, np.int64)[found.items.codes]
+
+    def _skip(self, is_skipped: Flags, arms: Integers, why: str) -> None:
+        if count := int(is_skipped.sum()):
+            self.doubts[why] = f"{count:,} row(s) of the log {why}, and are not used."
+            arms[is_skipped] = WITHDRAWN
+
+
+def _marks(role: str, names: Sequence[str], values: Mapping[str, object] | None) -> list[int]:
+    """0 where the name says it all."""
+    marks = []
+    for name in names:
+        value = values[name] if values else name
+        is_its_name = isinstance(value, str | int) and str(value) == name
+        marks.append(0 if is_its_name else fingerprint(value, role))
+    return marks
 
 
 def _check(items: list[str], arms: int) -> None:
@@ -138,11 +212,6 @@ def _check(items: list[str], arms: int) -> None:
     if len(items) * arms > MOST_SCORES:
         raise InputError(
             f"{arms:,} arms on {len(items):,} items pass the limit of {MOST_SCORES:,} scores."
-        )
-    if max(map(len, items)) > _LONGEST_ITEM:
-        raise InputError(
-            f"An item is longer than {_LONGEST_ITEM:,} characters, and the log holds it in every "
-            "row. List the items' ids instead."
         )
     name, times = Counter(items).most_common(1)[0]
     if times > 1:

@@ -10,6 +10,7 @@ from tuner.core.arrays import Floats
 from tuner.errors import InputError
 from tuner.tables.applying import without
 from tuner.tables.cells import read_number
+from tuner.tables.eval_logs.runs import ROLES
 from tuner.tables.reading import NO_COLUMN, SCORE_KEYS, Reading, columns_in
 from tuner.tables.suggesting.columns import OUTCOMES, arm_columns
 from tuner.tables.suggesting.profiles import NO_RESULTS, Profile, profiles_of, sample_of
@@ -33,6 +34,8 @@ _ROUNDING = 0.0051  # of a mean with two decimals
 
 def item_column(table: Table, given: Mapping[str, Any]) -> str | None:
     """If the table is clearly one of scores: the column of its items, or - if it has none."""
+    if table.eval_log:
+        return ROLES["item"]
     profiles = [*profiles_of(sample_of(table)).values()]
     if {*given} - {*SCORE_KEYS, "maximize"} or any(p.role == "trials" for p in profiles[:50]):
         return None
@@ -60,6 +63,11 @@ def suggest_scores(
     A live log has `remembered`, from its pilot. It may have too few rows to go by.
     """
     keys = dict(given)
+    if log := table.eval_log:  # whose columns are known
+        if "reward" not in keys and len(log.metrics) > 1:
+            choices = [{"reward": metric} for metric in [*log.metrics, *log.spare_metrics]]
+            raise Question(f"{table.path} has several metrics.", choices)
+        return checked({**ROLES, "reward": log.metrics[0], **keys}, are_scores=True), log.notes
     if remembered is not None:
         long = {key: remembered[key] for key in ("arm", "item", "reward") if key in remembered}
         known = long if len(long) == 3 else {}

@@ -1,0 +1,57 @@
+"""The best of 12 prompts for google/flan-t5-small, on a CPU: pip install torch transformers"""
+
+import random
+import sys
+
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+import tuner
+
+PROMPTS = [
+    "{story} {question}",
+    "{question} {story}",
+    "{story}\nQuestion: {question}\nAnswer:",
+    "Question: {question}\nContext: {story}\nAnswer:",
+    "Read this and answer the question.\n\n{story}\n\n{question}",
+    "{story}\nAnswer in one word. {question}",
+    "Answer the question from the text. Text: {story} Question: {question}",
+    "You are a careful detective. {story} {question}",
+    "{story}\nThink about who gave what to whom. {question}",
+    "{story}\n{question} Give only the name.",
+    "Story: {story}\nAt the end of the story: {question}",
+    "Q: {question}\nFacts: {story}\nA:",
+]
+NAMES = ["Anna", "Ben", "Carla", "David", "Emma", "Frank", "Grace", "Henry"]
+THINGS = ["key", "book", "ball", "hat", "map", "coin"]
+
+
+def made_up_item(rng):
+    people, things = rng.sample(NAMES, 4), rng.sample(THINGS, 2)
+    facts = [f"{people[0]} has the {things[0]}.", f"{people[1]} has the {things[1]}."]
+    owners = people[:2]
+    for _ in range(rng.randint(1, 2)):
+        k = rng.randrange(2)
+        taker = rng.choice([name for name in people if name != owners[k]])
+        facts.append(f"{owners[k]} gives the {things[k]} to {taker}.")
+        owners[k] = taker
+    k = rng.randrange(2)
+    return {"story": " ".join(facts), "question": f"Who has the {things[k]} now?", "who": owners[k]}
+
+
+tokenizer = AutoTokenizer.from_pretrained("google/flan-t5-small")
+model = AutoModelForSeq2SeqLM.from_pretrained("google/flan-t5-small")
+items = [made_up_item(random.Random(k)) for k in range(300)]
+
+
+def score(prompt, item):
+    tokens = tokenizer(prompt.format(**item), return_tensors="pt")
+    answer = model.generate(**tokens, max_new_tokens=2)[0]
+    return tokenizer.decode(answer, skip_special_tokens=True).strip(" .") == item["who"]
+
+
+state = tuner.pick(PROMPTS, items, score, log="scores.csv")
+print(repr(state["best"]))
+
+if "--whole-table" in sys.argv:
+    for prompt in PROMPTS:
+        print(f"{sum(score(prompt, item) for item in items) / len(items):.3f} {prompt!r}")

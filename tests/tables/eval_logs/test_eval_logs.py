@@ -1,0 +1,134 @@
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tuner
+from tuner.live.ranking import paired_margins
+from tuner.tables.scores import read_scores
+
+FILES = Path(__file__).parent / "files"
+NAN = np.nan
+
+
+def table(path, **given):
+    found = read_scores(FILES / path, given)
+    return pd.DataFrame(found.scores, found.names, found.items).sort_index().sort_index(axis=1)
+
+
+def test_inspect_averages_epochs_and_leaves_errors_missing():
+    found = table("inspect", reward="match")
+    assert [*found.index] == [f"mockllm/{x}" for x in ("a skill=0.4", "a skill=0.9", "b skill=0.7")]
+    (own,) = (json.loads(path.read_bytes()) for path in FILES.glob("inspect/*.json"))
+    reduced = {x["sample_id"]: x["value"] for x in own["reductions"][0]["samples"]}
+    assert found.iloc[0].dropna().to_dict() == reduced
+    assert found.isna().sum(axis=1).tolist() == [1, 0, 2]
+
+
+def test_lm_eval_has_a_score_for_each_filter():
+    found = table("lm-eval", reward="exact_match,loose")
+    assert [*found.index] == ["org/large", "org/small"]
+    np.testing.assert_equal(found.to_numpy(), [[NAN, 1, NAN, 1], [0, 1, 0, 1]])
+    assert table("lm-eval", reward="exact_match,strict").sum().sum() == 0
+
+
+@pytest.mark.parametrize("path", ["out.json", "out.jsonl", "out.csv", ""])
+def test_promptfoo_reads_the_same_in_every_format(path):
+    found = table(f"promptfoo/{path}", reward="score")
+    assert [*found.columns] == ["third, word=fig", "word=apple", "word=pear"]
+    expected = [[1, 0, 1], [1, 1, 0.5], [0, 0, 0.5], [NAN, 0, 0.5]]
+    np.testing.assert_equal(found.to_numpy(), expected)
+
+
+def test_repeats_are_one_item(tune):
+    assert table("promptfoo-repeated.jsonl").to_numpy().tolist() == [[0, 1, 1], [1, 0, 1]]
+    tune("init", "--from", FILES / "promptfoo-repeated.jsonl")
+    assert "challenge:" in Path("space.yaml").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("path", "choice"),
+    [("inspect", "includes"), ("lm-eval", "exact_match,strict"), ("promptfoo", "joins")],
+)
+def test_several_metrics_are_asked_about(path, choice):
+    with pytest.raises(tuner.InputError, match=f"tune pick .* --reward {choice}"):
+        tuner.pick_from_logs(FILES / path)
+
+
+@pytest.mark.parametrize(
+    ("path", "reward", "words"),
+    [
+        ("inspect", "match", "inspect eval task.py@sums --model mockllm/b .* --sample-id q2,q3"),
+        ("lm-eval", "exact_match,loose", r'pretrained=org/large .* --samples {"sums":\[0,2\]}'),
+        ("promptfoo", "score", r"--filter-providers \^\(flaky\)\$ .* --filter-pattern \^\(third"),
+    ],
+)
+def test_what_is_missing_comes_as_the_tools_own_command(path, reward, words):
+    state = tuner.pick_from_logs(FILES / path, reward=reward)
+    assert (state["status"], state["best"]) == ("continue", None)
+    assert pd.Series([" ".join(shlex.split(state["commands"][-1]))]).str.contains(words).all()
+
+
+def test_tasks_on_other_documents_are_other_items():
+    shutil.copytree(FILES / "lm-eval", "logs")
+    for path in [*Path("logs").glob("*/samples*")]:
+        other = path.read_text().replace('"doc_hash":"', '"doc_hash":"x')
+        path.with_name(path.name.replace("sums", "more")).write_text(other)
+    found = table(Path("logs").resolve(), reward="exact_match,loose")
+    assert (found.shape, found.columns[0]) == ((2, 8), "more/0")
+
+
+@pytest.mark.parametrize("name", ["a.eval", "a.json", "empty"])
+def test_what_is_no_log_is_refused(name):
+    Path(name).mkdir() if name == "empty" else Path(name).write_text('{"eval": {"model": 1}}')
+    with pytest.raises(tuner.InputError, match=name):
+        tuner.pick_from_logs(name)
+
+
+def made_up():
+    rng = np.random.default_rng(0)
+    scores = rng.random((200, 1)) + rng.normal(0, 0.1, (200, 4)) < [0.4, 0.8, 0.79, 0.6]
+    frame = pd.DataFrame(1.0 * scores, columns=[*"abcd"]).rename_axis("item").reset_index()
+    return frame.melt("item", var_name="model", value_name="score")
+
+
+def test_a_complete_table_is_ranked(tune):
+    (frame := made_up()).to_csv("all.csv", index=False)
+    state = json.loads(tune("pick", "all.csv", "--json").out)
+    means = frame.groupby("model")["score"].mean().sort_values(ascending=False)
+    assert {row["arm"]: row["mean"] for row in state["estimates"]} == means.to_dict()
+    assert [row["high"] < 0 for row in state["estimates"]] == [False, False, True, True]
+    said = " ".join(tune("pick", "all.csv", "--report", "page.html").out.split())
+    assert f"{means.index[1]} may be as good as {means.index[0]}" in said
+
+
+def test_following_its_requests_ends_in_few_trips_with_the_best():
+    """It starts from scores that flatter the worst."""
+    cells = made_up().set_index(["model", "item"])["score"]
+    have = {("a", item) for item in cells["a"][cells["a"] == 1].index}
+    have |= {(model, item) for model in "bcd" for item in cells[model][cells[model] == 0].index}
+    have |= {("d", item) for item in range(200)}
+    for _ in range(12):
+        state = tuner.pick_from_logs(cells[sorted(have)].reset_index(), tolerance=0.03)
+        have |= {(cell["arm"], int(cell["item"])) for cell in state["missing"]}
+    assert state["best"] in ("b", "c")
+    assert len(have) < len(cells)
+
+
+def test_the_log_of_pick_gives_its_answer():
+    cells = made_up().set_index(["model", "item"])["score"].to_dict()
+    live = tuner.pick([*"abcd"], range(200), lambda *x: cells[x], log="log.csv", progress=False)
+    assert tuner.pick_from_logs("log.csv")["estimates"] == live["estimates"]
+
+
+@pytest.mark.parametrize("chances", [(0.03, 0.0), (0.1, 0.02), (0.3, 0.25)])
+def test_intervals_for_new_items_hold_where_candidates_rarely_disagree(chances):
+    """4,000 samples of 50 items; the margin is three standard errors."""
+    wins, losses = chances
+    draws = np.random.default_rng(0).choice([1, -1, 0], (4000, 50), p=[*chances, 1 - sum(chances)])
+    misses = abs(draws.mean(axis=1) - (wins - losses)) > paired_margins(draws, 1, 0.05)
+    assert misses.mean() < 0.05 + 0.0105

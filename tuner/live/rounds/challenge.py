@@ -1,0 +1,190 @@
+"""Decides by the rule `challenge`, which goes on from where it was as each score arrives.
+
+The log only saves calls: a score counts when the rule draws its item, and never because it is
+there. So scores on items that were not chosen at random cannot bias the answer.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tuner.core.arrays import Floats
+from tuner.core.board import FAILED
+from tuner.errors import InputError
+from tuner.hashing import seed_from
+from tuner.live.decider import Call, Position
+from tuner.live.decision import Decision, Estimate, ItemFacts
+from tuner.live.naming import short
+from tuner.live.rounds.base import Played
+from tuner.live.rounds.intervals import Differences
+from tuner.live.rounds.items import Cell, ItemsDecider, cell_of
+from tuner.live.setup import Setup
+from tuner.sampling.rounds.challenging import Contest, bounds, clocks_from
+from tuner.sampling.tuned import Tuned
+
+_HOPELESS = 6  # failed calls of a candidate that has no score, after which it gets no more
+_JOBS_A_RIVAL = 5  # in looking ahead; more would waste calls on one that is about to be dropped
+_ROUNDING = 1e-9  # of the range, by which a score may pass its bounds
+
+
+class ChallengeDecider(ItemsDecider):
+    def __init__(self, tuned: Tuned, setup: Setup) -> None:
+        self._low, self._high = bounds(tuned.configuration)
+        if not self._low < self._high:
+            raise InputError("The least possible score must be below the greatest.")
+        self._failed: set[Cell] = set()
+        self._source: Floats | None = None  # the log's scores, from which `_contest` was built
+        # The proof needs none of a certificate's conditions.
+        delta = tuned.configuration.parameters["delta"]
+        assert isinstance(delta, float)
+        proven = replace(tuned, covers=None, delta=delta, false_positive_rate=None)
+        super().__init__(replace(proven, usual_rounds=None), setup)
+
+    def begin_run(self) -> None:
+        if self._failed:
+            self._failed, self._source, self._played = set(), None, None
+        super().begin_run()
+
+    def next_calls(self, jobs: int) -> list[Call]:
+        return self.more_calls(jobs, [])
+
+    def more_calls(self, jobs: int, busy: Collection[Call]) -> list[Call]:
+        contest, under_way = self._advanced(), {cell_of(call) for call in busy}
+        cells = [cell for cell in self._lacking(contest) if cell not in under_way]
+        if (idle := jobs - len(busy) - len(cells)) > 0 and jobs > 1:
+            rivals = self.tuned.configuration.parameters["rivals"]
+            assert isinstance(rivals, int)
+            likely = contest.likely_next(max(rivals, jobs // _JOBS_A_RIVAL), jobs)
+            taken = under_way | {*cells}
+            cells += [cell for cell in likely if cell not in taken][:idle]
+        return self.calls_for(cells)
+
+    def record(self, call: Call, reward: float) -> None:
+        super().record(call, reward)
+        self._check_bounds()
+        cell = cell_of(call)
+        self._contest.table[cell] = self._contest.scaled(self.log.scores[cell])
+
+    def go_on_without(self, call: Call) -> bool:
+        arm, item = cell = cell_of(call)
+        with self.log.file.changing():
+            is_new = self.log.add_failure(arm, item)
+        self._failed.add(cell)
+        self._contest.table[cell] = FAILED
+        is_blank = np.isnan(self.log.scores[arm]).all()
+        if is_blank and sum(other == arm for other, _ in self._failed) >= _HOPELESS:
+            self._contest.table[arm] = FAILED
+        self._played = None
+        return is_new
+
+    def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
+        super().tell_round(results, label)
+        self._source = None
+
+    def left(self) -> list[str]:
+        return [self.arms[arm] for arm in self._contest.survivors]
+
+    def doubts(self) -> dict[str, str]:
+        return {}
+
+    def notes(self) -> list[str]:
+        return self.played().notes
+
+    def decision(self, position: Position) -> Decision:
+        decision = super().decision(position)
+        assert decision.rounds
+        rounds = replace(decision.rounds, is_proven=True, is_corrected=False)
+        if position.status != "inconclusive" or not self._failed:
+            return replace(decision, rounds=rounds)
+        reason = (
+            "The scores that are missing could change the answer. Run it again to try them anew, "
+            "return a score of your own where a call fails, or leave out the items or candidates "
+            "that fail."
+        )
+        return replace(decision, rounds=rounds, reason=reason)
+
+    def estimates(self) -> list[Estimate]:
+        played, board = self.played(), self._contest.board
+        means, reference = played.means[0].tolist(), self.reference(played.run)
+        is_exact = (board.arm["met"] == self.item_count) & (board.arm["failed"] == 0)
+        dropped = np.flatnonzero(played.run.dropped_in).tolist()
+        sign = -1 if self.tuned.direction == "minimize" else 1
+        rows = []
+        for arm in played.run.survivors + sorted(dropped, key=lambda arm: -sign * means[arm]):
+            samples, last = int(played.samples[arm]), int(played.run.dropped_in[arm]) or None
+            gap = means[arm] - means[reference] if samples and played.samples[reference] else None
+            end = gap if is_exact[arm] and is_exact[reference] else None
+            mean = means[arm] if samples else None
+            label = str(last) if last else None
+            rows.append(Estimate(self.arms[arm], samples, mean, gap, end, end, gap, last, label))
+        return rows
+
+    def course(self) -> list[dict[str, Any]]:
+        return []
+
+    def _advanced(self) -> Contest:
+        log = self.log
+        log.file.refresh()
+        if self._source is not log.scores:
+            self._check_bounds()
+            arms = [seed_from(self.seed, "arm", name) for name in self.arms]
+            items = [seed_from(self.seed, "clock", name) for name in log.names]
+            cap = self.tuned.max_samples
+            self._contest = Contest(self.tuned, clocks_from(arms, items), self.control, cap)
+            self._contest.table[:] = self._contest.scaled(log.scores)
+            for cell in (cell for cell in self._failed if math.isnan(log.scores[cell])):
+                self._contest.table[cell] = FAILED
+            self._source = log.scores
+        self._contest.advance()
+        return self._contest
+
+    def _lacking(self, contest: Contest) -> Iterable[Cell]:
+        """In turns, so that calls in a row that fail are of other candidates and other items."""
+        turns: Counter[int] = Counter()
+        cells = []
+        for arm, item in contest.asked():
+            if math.isnan(contest.table[arm, item]):
+                turns[arm] += 1
+                cells.append(((turns[arm] + arm) % _HOPELESS, arm, item))
+        return [(arm, item) for _, arm, item in sorted(cells)]
+
+    def _check_bounds(self) -> None:
+        margin = _ROUNDING * (self._high - self._low)
+        for row, score in self.log.extremes:
+            if not self._low - margin <= score <= self._high + margin:
+                raise InputError(
+                    f"{self.log.file.place(row)}: the score {score:g} lies outside the bounds, "
+                    f"{self._low:g} to {self._high:g}, on which the guarantee rests. Give the "
+                    "least and the greatest possible score as `bounds` (in a configuration, `low` "
+                    "and `high`), or delete that row if it is wrong. A log keeps all scores so far."
+                )
+
+    def _play(self) -> Played:
+        contest, log = self._advanced(), self.log
+        run, missing = contest.replay(), self._lacking(contest)
+        known, none = log.scores[~np.isnan(log.scores)], np.zeros((0, len(self.arms)))
+        arm, measure = contest.board.arm, self.setup.column("reward")
+        return Played(
+            run,
+            (arm["met"] - arm["failed"])[None] * 1.0,
+            contest.means()[None],
+            Differences(none, none, none),
+            variance=0.0,
+            are_rates=bool(np.all((known == 0) | (known == 1))),
+            numbers=[],
+            labels=[],
+            next_number=run.rounds + 1,
+            pulls=Counter(arm for arm, _ in missing),
+            notes=list(log.doubts.values()),
+            measure=None if measure == "reward" else short(measure),
+            shared=ItemFacts(
+                [log.items[item] for item in dict.fromkeys(item for _, item in missing)],
+                [{"arm": self.arms[arm], "item": log.items[item]} for arm, item in missing],
+                len(known),
+                len(log.items),
+            ),
+        )

@@ -1,0 +1,1 @@
+"""The logs of evaluation tools: a file for each tool, and `files` to find and join them."""
