@@ -69,7 +69,7 @@ def step_with_a_long_log() -> Rows:
 
 
 def warnings_by_fault() -> Rows:
-    """The share of whole experiments with a warning, when the checks run after every batch."""
+    """The share of whole experiments that end under a warning, which withholds their answer."""
     for name, case in _CASES.items():
         row: dict[str, object] = {"rewards": name}
         for fault, word in (("sound", ""), ("sorted", "look sorted"), ("dip", "drift")):
@@ -84,12 +84,12 @@ def warnings_by_fault() -> Rows:
 
 
 def _experiment(case: _Case, fault: str, seed: int) -> tuple[list[str], int]:
-    """Its warnings, and its samples. Sound ones get smaller batches, and so more checks."""
+    """Its last warnings, and its samples."""
     rng, means = np.random.default_rng(seed), np.array(case.means)
     config = _config("top_two", {}, case) | {"max_samples": _MOST_DAYS * case.batch}
     experiment = tuner.Experiment(config, arms=[str(arm) for arm in range(len(means))], seed=seed)
     day, samples = int(rng.integers(7)), 0
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with warnings.catch_warnings(action="ignore", category=tuner.InputWarning):
         while pulls := experiment.ask(case.batch // 4 if fault == "sound" else case.batch):
             arms = np.array(pulls, int)
             rewards = case.draw(rng, means[arms] * (_DIP if fault == "dip" and day % 7 > 4 else 1))
@@ -97,8 +97,7 @@ def _experiment(case: _Case, fault: str, seed: int) -> tuple[list[str], int]:
                 rewards[arms == arm] = np.sort(rewards[arms == arm])[::-1]
             experiment.tell(pulls, rewards.tolist())
             day, samples = day + 1, samples + len(pulls)
-        experiment.peek()
-    return [str(warning.message) for warning in caught], samples
+        return experiment.peek()["warnings"], samples
 
 
 def _config(algorithm: str, parameters: dict[str, Any], case: _Case) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Rules in rounds, played through `Experiment` with random numbers that the simulator never saw.
+"""Rules for shared items, played through `Experiment` with random numbers of their own.
 
 python -m benchmarks.live_rounds TABLE.csv plays on a table with the columns candidate, item and
 score, or with item and a column for each candidate.
@@ -6,8 +6,7 @@ score, or with item and a column for each candidate.
 
 import sys
 import tempfile
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,53 +21,7 @@ from tuner.space.loading import bundled_folder
 
 Config = dict[str, Any]
 
-_TESTS, _RACES, _CANDIDATES = 1000, 1000, 30
-_WEEK = np.array([1, 1, 1, 1, 1, 0.7, 0.7]) / np.mean([1, 1, 1, 1, 1, 0.7, 0.7])
-_BASE_RATE, _VISITORS = 0.0445, 6000
-# The arms' leads over the first, in tolerances.
-LEADS = {
-    "equal": [0, 0, 0, 0],
-    "one just over": [0, 0, 0, 1.02],
-    "in between": [0, 0.5, 0.5, 1.02],
-}
-
-
-def play_days(
-    config: Config, leads: Sequence[float], rng: np.random.Generator, is_uneven: bool = False
-) -> dict[str, float]:
-    """Rates dip on weekends, and each day's traffic is 0.7 to 1.3 times the plan.
-
-    The intervals cover if each holds on every day, for the difference over a whole week.
-    """
-    tolerance, start = config["tolerance"], rng.integers(7)
-    rates = {arm: _BASE_RATE + lead * tolerance for arm, lead in zip("ABCD", leads, strict=True)}
-    control, covers = "A" if config.get("control") else None, True
-    experiment = tuner.Experiment(
-        config, arms=rates, control=control, seed=int(rng.integers(2**32))
-    )
-    state = experiment.peek()
-    while state["status"] == "continue":
-        shares = np.array([*state["share"].values()])
-        shares *= rng.uniform(0.6, 1.4, len(shares)) if is_uneven else 1
-        counts = rng.multinomial(int(_VISITORS * rng.uniform(0.7, 1.3)), shares / shares.sum())
-        factor = _WEEK[(start + state["round"]) % 7]
-        experiment.tell_round(
-            {
-                arm: {"successes": rng.binomial(n, rates[arm] * factor), "trials": n}
-                for arm, n in zip(state["share"], counts, strict=True)
-            },
-            round=state["round"],
-        )
-        state = experiment.peek()
-        covers &= _covers(state, rates)
-    rate = rates.get(state["best"], 0)
-    beats_control = control in (None, state["best"]) or rate > rates["A"]
-    return {
-        "accuracy": rate >= max(rates.values()) - tolerance and beats_control,
-        "coverage": covers,
-        "days": state["rounds_used"],
-        "warned": bool(state["warnings"]),
-    }
+_RACES, _CANDIDATES = 1000, 30
 
 
 def play_items(config: Config, table: Floats, rng: np.random.Generator) -> dict[str, float]:
@@ -97,19 +50,6 @@ def made_up_table(rng: np.random.Generator, arms: int, items: int) -> Floats:
     """0/1 scores, on items that are sorted from the hardest."""
     ease = np.sort(rng.normal(0.8, 1.2, items))
     return 1.0 * (ease + rng.normal(0, 0.15, (arms, 1)) + rng.normal(size=(arms, items)) > 0)
-
-
-def by_the_day() -> Rows:
-    """ab_test.yaml through tell_round, and the same without a control at a tolerance of 0.002."""
-    space = _bundled("ab_test.yaml")
-    for change in ({}, {"control": False, "tolerance": 0.002}):
-        config, rng = _tuned(space | change), np.random.default_rng(0)
-        cases = [*((name, False) for name in LEADS), ("in between", True)]
-        for name, is_uneven in cases:
-            with warnings.catch_warnings(action="ignore", category=tuner.InputWarning):
-                runs = [play_days(config, LEADS[name], rng, is_uneven) for _ in range(_TESTS)]
-            case = {"control": not change, "arms": name, "split": "uneven" if is_uneven else "even"}
-            yield case | pd.DataFrame(runs).mean().to_dict()
 
 
 def on_shared_items(path: Path | None = None) -> Rows:

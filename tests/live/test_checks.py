@@ -165,3 +165,22 @@ def test_the_hint_to_withdraw_survives_a_shell(tune):
         printed = subprocess.check_output(["sh", "-c", f"printf '%s\\0' {hint}"], text=True)
         words = printed.split("\0")[:-1]
     assert tune(*command, *words).json["status"] == "continue"
+
+
+def test_a_void_guarantee_withholds_the_answer_and_gives_the_command(tune):
+    config = covering([([2, 2], 0.5, [0, 1])], search="uniform: {pulls: 2}")
+    Path("best.json").write_text(json.dumps(config))
+    Path("my log.csv").write_text("arm,reward\na,0\nb,1\na,50\nb,1\n")
+    state = tune("next", "best.json", "my log.csv", "--arms", "a,b", "--json").json
+    assert (state["status"], state["best"], state["chosen"]) == ("withheld", None, [])
+    assert "line 4: the reward 50" in state["reason"]
+    assert "`tune init --from 'my log.csv' --output again.yaml`" in state["reason"]
+
+
+def test_one_users_rows_are_not_separate_pulls():
+    rows = [f"u{k // 2},{'ab'[k // 2 % 2]},{k % 3}" for k in range(40)]
+    Path("log.csv").write_text("\n".join(["user_id,arm,reward", *rows]))
+    with pytest.raises(tuner.InputError, match=r"line 3, column user_id: repeats.*--unit -"):
+        tuner.Experiment(covering(), "log.csv", ["a", "b"])
+    state = tuner.Experiment(covering(), "log.csv", ["a", "b"], unit="-").peek()
+    assert sum(row["samples"] for row in state["estimates"]) == 40

@@ -1,16 +1,19 @@
 """Whether a live experiment still resembles what its configuration was certified for.
 
-A doubt is (its kind, a warning that says how to mend it). It withholds the answer.
+A doubt is (its kind, a warning). It withholds the answer, so it or its remedy says what to do.
 """
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
+from tuner.live.setup import Setup
 from tuner.problems.direction import Direction, oriented
 from tuner.sampling.tuned import Covered, Tuned
+from tuner.shell import command
 
 Doubts = Iterator[tuple[str, str]]
 
@@ -20,7 +23,30 @@ _LONGEST_SCALE = 10  # of ratings
 # Factors by which an experiment may stray from its certificate.
 _MORE_ARMS, _FEWER_ARMS, _NOISIER = 1.25, 2, 1.2
 
-TUNE_AGAIN = "tune for these data with `tune init --from` this log, and replay it with that rule."
+# By kind of doubt, what to do with a rule that was tuned for the experiment's own data.
+_REMEDIES = {
+    **dict.fromkeys(["arms", "noise", "range", "items", "conditions"], "give it the same log"),
+    **dict.fromkeys(["order", "drift"], "start a new log with it"),
+}
+
+
+def with_remedies(doubts: dict[str, str], tuned: Tuned, setup: Setup) -> dict[str, str]:
+    """Each ends with the command that mends it, where that is to tune again."""
+    if doubts.keys().isdisjoint(_REMEDIES):
+        return doubts
+    options = {
+        "from": setup.log if isinstance(setup.log, Path) else "DATA.csv",
+        "tolerance": tuned.tolerance or None,
+        "control": setup.control,
+        "top": tuned.top if tuned.top > 1 else None,
+        "minimize": tuned.direction == "minimize" or None,
+    }
+    init = command("init", **options, **setup.columns, output="again.yaml")
+    tune = f"To tune a rule that bears it, run `{init}` and `{command(space='again.yaml')}`, and"
+    return {
+        kind: f"{doubt} {tune} {_REMEDIES[kind]}." if kind in _REMEDIES else doubt
+        for kind, doubt in doubts.items()
+    }
 
 
 def certificate_doubts(tuned: Tuned, arms: int | None) -> Doubts:
@@ -36,7 +62,7 @@ def certificate_doubts(tuned: Tuned, arms: int | None) -> Doubts:
     # A rule in rounds compares pairs, so it errs less with fewer. Others may rest on the number.
     fewest = 2 if tuned.rounds else min(tuned.covers.arms) / _FEWER_ARMS
     if not fewest <= arms <= _MORE_ARMS * max(tuned.covers.arms):
-        yield "arms", f"{_other_arms(tuned.covers, arms)} To mend that, {TUNE_AGAIN}"
+        yield "arms", _other_arms(tuned.covers, arms)
 
 
 def certificate_notes(tuned: Tuned, arms: int | None) -> Iterator[str]:
@@ -66,8 +92,7 @@ def range_doubts(covers: Covered, reward: float, place: str) -> Doubts:
         yield (
             "range",
             f"{place}: the reward {reward:g} lies outside the certified range, {least:g} to "
-            f"{largest:g}. One such reward can decide the experiment. Correct it, if it is "
-            f"wrong. If not, {TUNE_AGAIN}",
+            f"{largest:g}. It could decide the experiment. Correct it, if it is wrong.",
         )
 
 
@@ -85,7 +110,7 @@ def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Float
         limit = f"the certificate is for at most {covered:.3g}"
         if least <= (_NOISIER * covers.noise) ** 2:
             limit = f"no scenario covers both that and {arm_count:,} arms: with those, {limit}"
-        yield "noise", f"{fact} {limit}. To mend that, {TUNE_AGAIN}"
+        yield "noise", f"{fact} {limit}."
 
 
 def blank_doubts(used: int) -> Doubts:

@@ -39,7 +39,7 @@ class Decider(ABC):
     """Keeps one experiment's log, and replays it through the loop that was simulated."""
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
-        self.tuned, self.seed = tuned, setup.seed
+        self.tuned, self.setup, self.seed = tuned, setup, setup.seed
         self.arms, self.places = setup.arms, setup.places
         self.arms_to_cover: int | None = len(self.arms)  # None if a subclass checks them
 

@@ -5,7 +5,7 @@ or it leaves one of the `warnings`, and then no answer is given.
 """
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tuner.problems.direction import Direction
@@ -107,7 +107,7 @@ class Decision:
             del state[key]
         keys = Estimate.__annotations__ if self.rounds else ("arm", "samples", "mean")
         state["estimates"] = [{key: getattr(row, key) for key in keys} for row in self.estimates]
-        state |= asdict(self.rounds) if self.rounds else {}
+        state |= vars(self.rounds) if self.rounds else {}
         state |= vars(self.spending) if self.spending else {}
         return state | (vars(self.shared) if self.shared else {})
 

@@ -10,6 +10,7 @@ from rich.console import Console
 
 from tuner.errors import InputError, InputWarning
 from tuner.live.arguments import Context, listed, number, whole
+from tuner.live.checks import with_remedies
 from tuner.live.contextual import ContextualDecider
 from tuner.live.decider import Decider, Position, Pull
 from tuner.live.decision import Decision, with_names
@@ -227,15 +228,16 @@ class Experiment:
         decider = decider.for_pulls(is_asked=False)
         position = decider.position(n, context)
         doubts = decider.doubts() | position.doubts
-        self._warn(doubts, depth)
-        return position, list(doubts.values())
+        return position, self._warn(doubts, depth)
 
-    def _warn(self, doubts: dict[str, str], depth: int = 3) -> None:
+    def _warn(self, doubts: dict[str, str], depth: int = 3) -> list[str]:
         """Of each kind once, when it arises. The user's line lies `depth` calls up."""
+        doubts = with_remedies(doubts, self._decider.tuned, self._decider.setup)
         for kind, doubt in doubts.items():
             if kind not in self._warned:
                 warnings.warn(doubt, InputWarning, stacklevel=depth)
                 self._warned.add(kind)
+        return list(doubts.values())
 
 
 def _name(value: object) -> str:

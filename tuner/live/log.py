@@ -9,7 +9,11 @@ import numpy as np
 from tuner.core.arrays import Floats, Integers
 from tuner.live.log_file import LogFile
 from tuner.live.setup import WITHDRAWN, Setup
+from tuner.tables.reading import NO_COLUMN
 from tuner.tables.table import Table
+from tuner.tables.vocabulary import UNIT, role_of, suggests
+
+_MANY_UNITS = 10
 
 
 class Log:
@@ -56,6 +60,8 @@ class Log:
         setup = self._setup
         arms = setup.arms_in(table) if table else np.zeros(0, np.int64)
         rewards = table.numbers(setup.column("reward"), may_be_empty=True) if table else np.zeros(0)
+        if table and setup.columns.get("unit") != NO_COLUMN:
+            _refuse_repeated_units(table, setup, self._features)
         features = [table.numbers(name) for name in self._features] if table else []
         rewards = np.where(arms == WITHDRAWN, math.nan, rewards)
         self.arms, self.rewards = array("q", arms.tobytes()), array("d", rewards.tobytes())
@@ -71,3 +77,21 @@ class Log:
         if not np.isnan(rewards).all():
             self.extremes = [int(np.nanargmin(rewards)), int(np.nanargmax(rewards))]
         self.readings += 1
+
+
+def _refuse_repeated_units(table: Table, setup: Setup, features: Sequence[str]) -> None:
+    """Each row counts as a pull of its own, which one user's rows are not."""
+    named = [setup.columns["unit"]] if "unit" in setup.columns else []
+    own = {name.casefold() for name in (setup.column("arm"), setup.column("reward"), *features)}
+    ids = [x for x in table.columns if role_of(x) in ("id", None) and suggests(x, UNIT)]
+    for name in named or [x for x in ids if x.casefold() not in own]:
+        column = table.find(name) or name
+        sizes = np.bincount(table.having([column]).codes(column)[~table.is_empty(column)])
+        if np.any(sizes > 1) and (named or np.count_nonzero(sizes) >= _MANY_UNITS):
+            raise table.error(
+                int(np.flatnonzero(table.codes(column) == sizes.argmax())[1]),
+                column,
+                "repeats, and one unit's rows are not separate pulls. Log one row for each. A rule "
+                "in rounds combines them itself, if the log has a column of dates. If each row was "
+                'randomised anew, add --unit - (in Python, unit="-").',
+            )

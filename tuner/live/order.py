@@ -20,7 +20,6 @@ _MOST_PULLED = 8
 _LUCKY_START = 10  # pulls
 _SORTED_BELOW = 0.6  # of the expected number of streaks; drift seldom leaves so few
 _STRETCHES = 48
-_IN_ROUNDS = "tune a rule in rounds with `tune init --from` this log, and start a new log with it."
 
 
 class _Tape(NamedTuple):
@@ -42,14 +41,14 @@ def order_doubts(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
             f"The rewards look sorted, as when a batch is typed from totals: high ones come in "
             f"{streaks:,.0f} streak(s), where chance gives {expected:,.0f}. The rule reads them "
             "one by one. Log them as they occurred, or shuffle "
-            f"each batch. Or {_IN_ROUNDS}",
+            "each batch.",
         )
     elif is_drifting:
         yield (
             "drift",
             f"The rewards drift: rewards {window.start + 1:,} to {window.stop:,} of the log differ "
             "from the same arms' others. Arms are pulled at different times, so a trend or a "
-            f"weekday effect looks like a gap between them. To mend that, {_IN_ROUNDS}",
+            "weekday effect looks like a gap between them.",
         )
 
 

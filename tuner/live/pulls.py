@@ -83,7 +83,7 @@ class PullDecider(Decider):
     """For rules that choose each pull."""
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
-        setup.refuse_all_but(["arm", "reward"], "A rule that does not run in rounds")
+        setup.refuse_all_but(["arm", "reward", "unit"], "A rule that does not run in rounds")
         if not setup.arms:
             setup = setup.with_arms(tuned.encoding.arms if tuned.encoding else None)
         super().__init__(tuned, setup)

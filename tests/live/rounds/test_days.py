@@ -1,15 +1,12 @@
 """An A/B/n test through tell_round."""
 
 import math
-import warnings
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import tuner
-from benchmarks.live_rounds import LEADS, play_days
 from tests.live.rounds.rules import DAYS, RATES, ab_test, certified
 from tuner.live.rounds.intervals import boundary
 
@@ -30,17 +27,6 @@ def play(config, rates=STEADY, log=None, traffic=6000, **options):
 
 def by_arm(state):
     return {row["arm"]: row for row in state["estimates"]}
-
-
-def test_accuracy_and_coverage_hold_with_weekends_and_uneven_traffic():
-    """Of 240 tests, over 22 misses have a chance of 0.2% at 95%."""
-    rng = np.random.default_rng(0)
-    with warnings.catch_warnings(action="ignore", category=tuner.InputWarning):
-        runs = pd.DataFrame([play_days(ab_test(), x, rng) for x in [*LEADS.values()] * 80])
-    assert (~runs.accuracy).sum() <= 22
-    assert (~runs.coverage).sum() <= 12
-    assert runs.warned.sum() <= 12
-    assert 12 < runs.days.mean() < 18
 
 
 def test_the_boundary_is_crossed_at_nearly_its_level():

@@ -65,7 +65,7 @@ def test_a_tolerance_above_the_rates_still_gives_a_lead_to_miss(direction):
     (power,) = (s for s in hard_cases_of(rare, "racing: {}", **terms) if s.role == "power")
     control, best = power.problem["means"]
     assert 0.002 < abs(best - control) < 0.00201
-    assert low <= control <= high
+    assert low <= power.as_planned.problem["means"][0] <= high
 
 
 def test_a_gap_between_alike_candidates_sits_on_a_few_items():

@@ -24,6 +24,7 @@ from tuner.sampling.rounds.replay import Replay
 from tuner.sampling.tuned import Tuned
 
 _USUAL_ROUNDS = 14  # where no certificate says
+_WORTH_A_NOTE = 3  # a factor on the variance, which chance seldom gives
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Played:
     notes: list[str] = field(default_factory=list)  # on what was done with the log
     measure: str | None = None
     shared: ItemFacts | None = None
+    spread: Spread | None = None  # of the differences, once it is needed
 
     @cached_property
     def samples(self) -> Floats:
@@ -57,7 +59,7 @@ class RoundsDecider(Decider):
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
         super().__init__(tuned, setup)
         assert tuned.rounds
-        self.setup, self.rounds, self.terms = setup, tuned.rounds, tuned.terms
+        self.rounds, self.terms = tuned.rounds, tuned.terms
         if not tuned.top < len(self.arms) <= MOST_ARMS_IN_ROUNDS:
             raise InputError(
                 f"This rule needs {tuned.top + 1:,} to {MOST_ARMS_IN_ROUNDS:,} arms, and there are "
@@ -117,7 +119,14 @@ class RoundsDecider(Decider):
         return super().doubts() | self.played().doubts
 
     def notes(self) -> list[str]:
-        return [*super().notes(), *self.played().notes]
+        played, name = self.played(), self.rounds.name
+        notes = [*super().notes(), *played.notes]
+        if played.run.rounds and (swing := self._spread(played).swings.max()) > _WORTH_A_NOTE:
+            notes.append(
+                f"The {name}s disagree beyond chance, so their spread counts as noise. That makes "
+                f"the intervals up to {swing**0.5:.1f} times as wide, and the test longer."
+            )
+        return notes
 
     def estimates(self) -> list[Estimate]:
         played = self.played()
@@ -181,6 +190,14 @@ class RoundsDecider(Decider):
             raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms))}")
         return self.places[name]
 
+    def _spread(self, played: Played) -> Spread:
+        if not played.spread:
+            covers = self.tuned.covers
+            expected = played.variance or (covers.noise if covers else 0.5) ** 2
+            has_swings = self.rounds.swings and self.item_count == math.inf
+            played.spread = Spread(played.differences, expected, self.item_count, has_swings)
+        return played.spread
+
     def _intervals(self, played: Played) -> Floats:
         """(4, rounds, arms): the measured difference, the one to report, its low and its high."""
         tuned, arms = self.tuned, len(self.arms)
@@ -188,9 +205,7 @@ class RoundsDecider(Decider):
         comparisons = math.comb(arms, 2) if self.control is None else arms - 1
         each = self.rounds.per_arm or (self.rounds.total or 0) / arms
         horizon = max(tuned.usual_rounds or _USUAL_ROUNDS, 1) * each
-        expected = played.variance or (tuned.covers.noise if tuned.covers else 0.5) ** 2
-        has_swings = self.rounds.swings and self.item_count == math.inf
-        spread = Spread(played.differences, expected, self.item_count, has_swings)
+        spread = self._spread(played)
         margins, seen = (
             spread.margins(horizon, tuned.delta / comparisons),
             self._sign * spread.means,

@@ -43,11 +43,13 @@ class Spread:
         self.means, self._items = total / pairs, items
         deviations = np.maximum(squares - total * self.means, 0)
         self._variances = (deviations + _PRIOR * expected_variance) / (pairs - 1 + _PRIOR)
+        self.swings = np.ones(pairs.shape[1])  # by arm, the last factor on its variance
         if has_swings:
             between = np.cumsum(rounds.total**2 / np.maximum(rounds.pairs, 1), axis=0)
             q = (between - total * self.means) * (pairs - 1) / np.maximum(deviations, 1e-300)
             freedom = np.maximum(np.cumsum(rounds.pairs > 0, axis=0) - 1, 1)
-            self._variances *= overdispersion(q * (deviations > 0), freedom)
+            factors = overdispersion(q * (deviations > 0), freedom)
+            self._variances, self.swings = self._variances * factors, factors[-1]
         # Drawn without replacement, a sum is a Brownian bridge: a motion in this faster time.
         with np.errstate(divide="ignore"):
             self._times = pairs / (1 - pairs / items)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.live.checks import TUNE_AGAIN, Doubts
+from tuner.live.checks import Doubts
 from tuner.live.rounds.intervals import boundary
 from tuner.sampling.tuned import Tuned
 
@@ -42,5 +42,4 @@ def split_doubts(counts: Floats, arms: Sequence[str], place: Callable[[int, int]
 def item_doubts(tuned: Tuned, items: int) -> Doubts:
     covered = max((s.items or 0 for s in tuned.covers.scenarios), default=0) if tuned.covers else 0
     if 0 < _MORE_ITEMS * covered < items:  # with fewer, it has fewer chances to err
-        fact = f"There are {items:,} items, but the certificate is for {covered:,.0f}."
-        yield "items", f"{fact} To mend that, {TUNE_AGAIN}"
+        yield "items", f"There are {items:,} items, but the certificate is for {covered:,.0f}."

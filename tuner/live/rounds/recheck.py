@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tuner.algorithms import Configuration
-from tuner.live.checks import TUNE_AGAIN
 from tuner.problems import schema_of
 from tuner.problems.direction import oriented
 from tuner.problems.terms import Terms
@@ -62,7 +61,7 @@ def recheck(tuned: Tuned, met: Conditions, gap: float) -> tuple[bool, str] | Non
         f"{runs:,} close races"
     )
     if not holds:
-        return False, f"{words}, which is too few. To mend that, {TUNE_AGAIN}"
+        return False, f"{words}, which is too few."
     return True, f"{words}{', as it is there' if bearable > tuned.delta else ''}."
 
 

@@ -30,7 +30,7 @@ _IN_STEP = 1.2  # the most by which one survivor's pulls may outnumber another's
 
 def has_rounds(setup: Setup) -> bool | None:
     """Whether the log says which round each row is of. None while it has no header."""
-    if setup.columns.keys() - {"arm", "reward"}:
+    if setup.columns.keys() - {"arm", "reward", "unit", "combine"}:
         return True
     if isinstance(setup.log, Path):
         columns = column_names(setup.log, [*setup.columns.values()], setup.sheet)
@@ -47,7 +47,7 @@ class ServedDecider(SummaryDecider):
     how_to_go_on = "Its log has a row for each pull, so go on with ask and tell."
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
-        setup.refuse_all_but(["arm", "reward", "control"], "A log without rounds")
+        setup.refuse_all_but(["arm", "reward", "unit", "control"], "A log without rounds")
         super().__init__(tuned, setup if setup.arms else setup.with_arms(None))
         self.pulls = Pulls(self.setup)
         self.log, self._state = self.pulls.log, (0, 0, 0)
@@ -138,7 +138,7 @@ class ServedDecider(SummaryDecider):
         if max(pulled) > _IN_STEP * min(pulled) and "drift" in dict(
             order_doubts(*self.log.received())
         ):
-            self._played.doubts["drift"] = (
+            self._played.doubts["pace"] = (
                 "The rewards drift, and the arms were not pulled equally often, so a trend looks "
                 "like a gap between them. Add a column with each row's day, and name it with "
                 "--round (in Python, round=)."

@@ -33,21 +33,15 @@ class TotalsDecider(SummaryDecider):
         self.log = TotalsLog(setup, tuned.rounds)
         super().__init__(tuned, self.log.setup)
         self._readings, self._state = 0, (0, 0, 0)
+        self._played: Played | None = None
 
     def played(self) -> Played:
-        log = self.log
-        log.refresh()
-        if log.readings != self._readings:
-            self._readings, self._looked_at = log.readings, 0
-            self._kept: list[int] = []
-            self._run = self._replay()
-        if (state := (log.readings, len(log.labels), log.told)) != self._state:
-            self._advance(len(log.labels) - self._ends_early())
-            self._state, self._played = state, self._summary()
+        self._catch_up()
+        self._played = self._played or self._summary()
         return self._played
 
     def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
-        run, name = self.played().run, self.rounds.name
+        run, name = self._catch_up(), self.rounds.name
         if run.status != "continue":
             raise InputError(f"The experiment has ended, so it needs no other {name}. See peek().")
         told = {
@@ -72,6 +66,18 @@ class TotalsDecider(SummaryDecider):
         found = has_rounds(self.setup)
         is_served = found is False or (found is None and is_asked)
         return ServedDecider(self.tuned, self.setup) if is_served else self
+
+    def _catch_up(self) -> Replay:
+        log = self.log
+        log.refresh()
+        if log.readings != self._readings:
+            self._readings, self._looked_at = log.readings, 0
+            self._kept: list[int] = []
+            self._run = self._replay()
+        if (state := (log.readings, len(log.labels), log.told)) != self._state:
+            self._advance(len(log.labels) - self._ends_early())
+            self._state, self._played = state, None
+        return self._run
 
     def _refuse_a_retry(self, told: Mapping[int, ArmResult]) -> None:
         """Small rounds of whole numbers may well repeat by chance."""
