@@ -139,7 +139,8 @@ def test_a_study_with_a_control_certifies_both_errors_in_days(tune):
     )
     run = tune("--space", space)
     best = tuner.load_study("studies/space").best
-    assert (best["rounds"], best["control"]) == ({"total": 6000, "name": "day"}, True)
+    daily = {"total": 6000, "name": "day", "min_rounds": 7, "swings": True, "keep_control": True}
+    assert (best["rounds"], best["control"]) == (daily, True)
     certificate = best["certificate"]
     assert certificate["false_positive_rate"] <= 0.05
     assert certificate["power"] >= 0.95

@@ -94,6 +94,13 @@ def test_intervals_agree_with_the_decision(direction, lift):
         assert row["low"] <= row["difference"] <= row["high"]
 
 
+def test_no_loser_shows_a_larger_lift_than_the_winner():
+    rng = np.random.default_rng(0)
+    for _ in range(15):
+        winner, *others = days.play(rule(), [0.04, 0.049, 0.049, 0.05], rng)["estimates"]
+        assert all(row[key] <= winner[key] for row in others for key in ("difference", "low"))
+
+
 def test_a_winners_lift_is_corrected_for_the_stop():
     rng = np.random.default_rng(0)
     runs = pd.DataFrame(

@@ -50,6 +50,11 @@ def lifts(tuned: Tuned, run: Replay, control: int, spread: Spread, running: Floa
         elif run.status == "done" and run.survivors[0] == control:
             low = min(low, 0)
         result[:, end:, arm] = np.array([max(lift, low), low, max(high, low)])[:, None]
+    if run.status == "done" and run.survivors[0] != control:
+        # Each is corrected on its own, which could lift an arm past the winner that beat it.
+        winner = result[:2, -1, run.survivors[0]].copy()
+        for arm in np.flatnonzero(is_rival[0]).tolist():
+            result[:2, last[arm] :, arm] = np.minimum(result[:2, -1, arm], winner)[:, None]
     return result
 
 

@@ -151,7 +151,7 @@ def are_running(found: Observations, segments: list[str], planned: Floats | None
         may_be_told = reading.has_standard_names and not is_long  # by `tell_round`
         if adds_a_round and steps[0] > _ORDINARY and rounds > 2:
             return True  # the export begins in the middle of the test
-        if not is_long and traffic[-1] < _ORDINARY * traffic[0]:
+        if traffic[-1] < _ORDINARY * traffic[0] and (steps[0] < _ORDINARY or not is_long):
             return False
         if np.all((steps > 1 / _ORDINARY) & (steps < _ORDINARY)):
             if not may_be_told:
