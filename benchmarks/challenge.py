@@ -69,7 +69,7 @@ def on_hard_tables(work: float = 1e9) -> Rows:
         )
     ]
     cases += [(30, 300, 0.5, False, 3, None), (30, 300, 0.5, False, 1, 1)]
-    cases += [(2, 300, 0.5, False, 1, 0), (100, 5000, 0.5, False, 1, None)]
+    cases += [(2, 300, 0.5, False, 1, 0)]
     for arms, items, level, is_graded, top, control in cases:
         first = first_items_for(arms, items)
         tuned = rule(_TOLERANCE, items_a_round(items), top, control is not None, first_items=first)

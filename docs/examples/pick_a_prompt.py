@@ -40,18 +40,21 @@ def made_up_item(rng):
 
 tokenizer = AutoTokenizer.from_pretrained("google/flan-t5-small")
 model = AutoModelForSeq2SeqLM.from_pretrained("google/flan-t5-small")
-items = [made_up_item(random.Random(k)) for k in range(300)]
+items = [made_up_item(random.Random(k)) for k in range(200)]
 
 
-def score(prompt, item):
-    tokens = tokenizer(prompt.format(**item), return_tensors="pt")
-    answer = model.generate(**tokens, max_new_tokens=2)[0]
-    return tokenizer.decode(answer, skip_special_tokens=True).strip(" .") == item["who"]
+def scores(prompt, batch):
+    texts = [prompt.format(**item) for item in batch]
+    tokens = tokenizer(texts, return_tensors="pt", padding=True)
+    answers = tokenizer.batch_decode(
+        model.generate(**tokens, max_new_tokens=2), skip_special_tokens=True
+    )
+    return [answer.strip(" .") == item["who"] for answer, item in zip(answers, batch, strict=True)]
 
 
-state = tuner.pick(PROMPTS, items, score, log="scores.csv")
+state = tuner.pick(PROMPTS, items, lambda prompt, item: scores(prompt, [item])[0], log="scores.csv")
 print(repr(state["best"]))
 
 if "--whole-table" in sys.argv:
     for prompt in PROMPTS:
-        print(f"{sum(score(prompt, item) for item in items) / len(items):.3f} {prompt!r}")
+        print(f"{sum(scores(prompt, items)) / len(items):.3f} {prompt!r}")

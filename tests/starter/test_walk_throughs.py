@@ -54,5 +54,5 @@ def test_from_a_daily_export_to_the_page_for_a_manager(walk):
 def test_from_a_table_of_scores_to_the_best_prompt(walk):
     assert "stepwise\n" in walk("prompts.md")
     assert len(Path("scores.csv").read_text().splitlines()) < 8 * 150 / 2
-    assert json.loads(Path("studies/shortlist/best.json").read_text())["top"] == 3
+    assert json.loads(Path("rule.json").read_text())["algorithm"] == "challenge"
     assert json.loads(Path("within_budget.json").read_text())["parameters"]["budget"] <= 300

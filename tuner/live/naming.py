@@ -11,10 +11,10 @@ from typing import Any
 
 from tuner.hashing import digest, text_digest
 
-_LONGEST, _SHOWN = 80, 48  # characters of a name in a log
+_LONGEST, _SHOWN = 80, 24  # characters of a name in a log, and of each end of a longer one
 _DEEPEST = 3  # objects within objects; further down lie connections and caches
 _MOST_NUMBERS = 10_000  # of an array
-_SHORTENED = re.compile(r".*… [0-9a-f]{12}")
+_SHORTENED = re.compile(r".*#[0-9a-f]{12}")
 
 
 def name_of(value: object) -> str:
@@ -26,7 +26,7 @@ def name_of(value: object) -> str:
     text = str(value)
     if " at 0x" in text or "\n" in text or "..." in text or _is_unordered(value, text):
         kind = getattr(value, "__name__", type(value).__name__)
-        return f"{kind}… {digest(_content(value))[:12]}"
+        return f"{kind} #{digest(_content(value))[:12]}"
     return text
 
 
@@ -34,8 +34,10 @@ def short(name: str) -> str:
     """For a log or a screen: one short line, which still tells it from every other name."""
     if 0 < len(name) <= _LONGEST and name == name.strip() and name.isprintable():
         return name
-    start = "".join(filter(str.isprintable, " ".join(name[: 4 * _SHOWN].split())))[:_SHOWN]
-    return f"{start}… {digest(name)[:12]}"
+    line = "".join(filter(str.isprintable, " ".join(name.split())))
+    if len(line) > 2 * _SHOWN:  # prompts often differ only at their end
+        line = f"{line[:_SHOWN]}…{line[-_SHOWN:]}"
+    return f"{line} #{digest(name)[:12]}".lstrip()
 
 
 def is_shortened(name: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tuner.live.decision import Decision, Estimate, Spending
 from tuner.live.naming import name_of, short
 
-_MOST_NAMED, _MOST_ROWS = 5, 8  # arms
+_MOST_NAMED, _MOST_ROWS, _MOST_RANKED = 5, 8, 50  # arms
 _USUAL_ACCURACY = 0.9
 
 
@@ -103,15 +103,17 @@ class Wording:
         lines = [*self.lines, f"{_spent(spending)} in this run."]
         if failures := spending.failures:
             arm, times = Counter(short(name_of(x["arm"])) for x in failures).most_common(1)[0]
+            most = f", {times:,} of them for {arm}" if 2 * times > len(failures) > 1 else ""
             lines.append(
-                f"{_counted(len(failures), 'score')} stayed missing, {times:,} of them of {arm}. "
-                f"None was taken for a 0. The last error was {failures[-1]['error']}"
+                f"{_counted(len(failures), 'score')} stayed missing{most}. None was taken for a 0. "
+                f"The last error was {failures[-1]['error']}"
             )
         return lines
 
     @property
     def leading_rows(self) -> list[Estimate]:
-        return [x for k, x in enumerate(self.rows) if k < _MOST_ROWS or x.arm == self.reference]
+        most = _MOST_RANKED if self.basis == "complete" else _MOST_ROWS
+        return [x for k, x in enumerate(self.rows) if k < most or x.arm == self.reference]
 
     @property
     def table(self) -> list[list[str]]:
@@ -124,8 +126,9 @@ class Wording:
                 gap = [self.gap(row.difference), self.interval(row)]
             own = [short(row.arm), f"{row.samples:,}", self.mean(row.mean)]
             table.append([*own, *gap, self.fate(row)])
-        if self.is_proven:  # which has no intervals
-            return [[*cells[:4], "", cells[5]] for cells in table]
+        if self.is_proven:  # which has no intervals, nor differences until it has ended
+            kept = 3 if self.basis == "logged" else 4
+            return [[*cells[:kept], *[""] * (5 - kept), cells[5]] for cells in table]
         return table if self.rounds else [cells[:3] for cells in table]
 
     @property
@@ -138,16 +141,9 @@ class Wording:
             return " ".join(sentences)
         if rounds.measure:
             sentences.append(f"Means are of {rounds.measure}.")
-        if self.basis == "logged":
-            return " ".join(
-                [*sentences, "Each mean is of that arm's own items, so do not compare them."]
-            )
         if self.is_proven:
-            sentences.append(
-                "A mean is exact for an arm that met every item. Any other is a rough estimate, "
-                f"with no guarantee. Differences are from {short(self.reference or '')}."
-            )
-            return " ".join(sentences)
+            gaps = f" Differences are from {short(self.reference or '')}."
+            return " ".join([*sentences, self.about_means]) + (gaps if self.basis == "rule" else "")
         if self.basis == "complete":
             sentences.append(
                 f"Differences are from {short(self.reference or '')}, paired by item. With "
@@ -170,6 +166,13 @@ class Wording:
             else f"With {level} confidence, all intervals hold at once, however often you look.",
         ]
         return " ".join(sentences)
+
+    @property
+    def about_means(self) -> str:
+        """Where arms have met different items."""
+        if self.basis == "logged":
+            return "Each mean is of that arm's own items, so do not compare them."
+        return "A mean is exact for an arm that met every item. Any other is only a rough estimate."
 
     @property
     def tolerance(self) -> str:
@@ -310,6 +313,10 @@ class Wording:
             yield f"No arm is shown to beat {reference} on new items of the same kind."
         elif close := [row.arm for row in others if not self.side(row)]:
             yield f"On new items of the same kind, {_listed(close)} may be as good as {reference}."
+            is_minimizing = self.decision.direction == "minimize"
+            lead = max(-(row.low or 0) if is_minimizing else row.high or 0 for row in others)
+            if lead <= self.decision.tolerance:
+                yield f"But none is better by more than {self.tolerance}."
         else:
             yield f"Expect {reference} to be the best on new items of the same kind too."
 

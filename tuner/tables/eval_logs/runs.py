@@ -127,7 +127,9 @@ def spelt(value: object) -> str:
 def clipped(text: str) -> str:
     """One short line, which still differs from any other text's."""
     line = " ".join(text.split())
-    return text if line == text and len(text) <= _LONGEST else f"{line[:40]}… {digest(text)[:6]}"
+    if len(line) > _LONGEST:
+        line = f"{line[:24]}…{line[-24:]}"
+    return text if line == text else f"{line} #{digest(text)[:10]}"
 
 
 def _share_items(runs: Sequence[Run]) -> bool:
