@@ -39,7 +39,7 @@ def play(
     most_days: int = 10_000,
 ) -> Config:
     """The last state. A is the control. Each day's difference between two arms moves by `swing`."""
-    by_arm, start = dict(zip("ABCDEFGH", rates, strict=False)), rng.integers(len(week))
+    by_arm, start = dict(zip("ABCDEFGH", rates, strict=False)), int(rng.integers(len(week)))
     control, seed = "A" if config.get("control") else None, int(rng.integers(2**32))
     experiment = tuner.Experiment(config, arms=by_arm, control=control, seed=seed)
     share = dict.fromkeys(by_arm, 1 / len(by_arm))
@@ -109,7 +109,8 @@ def cost_of_the_defaults() -> Rows:
         rules = {"default": ab_test(arms, 0.045, traffic)}
         rules["plain"] = ab_test(arms, 0.045, traffic, is_plain=True)
         for lift in (0, TOLERANCE):
-            rates, row = [0.045] * (arms - 1) + [0.045 + lift], {}
+            rates = [0.045] * (arms - 1) + [0.045 + lift]
+            row: dict[str, float] = {}
             for name, config in rules.items():
                 days = np.array(
                     [play(config, rates, rng, traffic)["rounds_used"] for _ in range(TESTS)]

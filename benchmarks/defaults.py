@@ -83,7 +83,7 @@ def serve(
     is_sorted: bool = False,
 ) -> Config:
     experiment = tuner.Experiment(config, arms=rates, seed=int(rng.integers(2**32)))
-    day = rng.integers(len(week))
+    day = int(rng.integers(len(week)))
     with warnings.catch_warnings(action="ignore", category=tuner.InputWarning):
         while pulls := experiment.ask(batch):
             names, draws, day = np.array(pulls), rng.random(len(pulls)), day + 1

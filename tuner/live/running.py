@@ -66,7 +66,7 @@ class Run:
         decider: Decider,
         score: Callable[..., Any],
         limits: Limits,
-        on_batch: Callable[[], None],
+        on_batch: Callable[[], object],
         on_result: Callable[[Spending], None],
     ) -> None:
         self._decider, self._score, self._limits = decider, score, limits

@@ -64,4 +64,5 @@ class Spread:
         is_exact = np.isinf(self._times)
         times = np.where(is_exact, 1, self._times)
         horizon /= max(1 - horizon / self._items, 0.5)
-        return np.sqrt(self._variances) * boundary(times, horizon, alpha) / times * ~is_exact
+        margins = np.sqrt(self._variances) * boundary(times, horizon, alpha) / times
+        return np.where(is_exact, 0, margins)

@@ -19,7 +19,7 @@ def lifts(tuned: Tuned, run: Replay, control: int, spread: Spread, running: Floa
     assert tuned.rounds
     result, measured = running.copy(), running[0]
     last = np.where(run.dropped_in, run.dropped_in, run.rounds) - 1
-    head_start = tuned.configuration.parameters["head_start"] * tuned.tolerance
+    head_start = float(tuned.configuration.parameters["head_start"] or 0) * tuned.tolerance
     upper = head_start + _boundary(tuned, spread.squared_errors, tuned.tolerance - head_start)
     result[1] = np.where(measured > upper, result[1], np.minimum(result[1], 0))
     if run.status == "continue":
