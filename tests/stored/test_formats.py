@@ -72,6 +72,9 @@ def test_a_finished_study_resumes_to_the_same_certificate(stored):
     del record["space"]  # which is stored anew, with the folder that it has moved to
     for rival in record["ending"].get("rivals", []):
         rival["is_accurate"] = rival.pop("is_level") or ANY
+    for attempt in [*record["attempts"], *record["export_attempts"]]:
+        if reach := attempt.get("reach"):
+            reach["vacuity"] = reach.pop("hollowness")
     assert_upgraded(tuner.tune("space.yaml", out="study").best, stored)
     assert_upgraded(read("study/study.json"), record)
     assert read("study/study.json")["definition"] == record["definition"]
@@ -95,6 +98,8 @@ def test_findings_and_export_attempts_are_kept(stored, tune):
     before = read("study/study.json")["export_attempts"]
     bolder = tune("export", "study", "--accuracy", 0.9).json
     assert bolder["cost"] == pytest.approx(read("bolder.json")["cost"], rel=0.15)
+    for attempt in before:
+        attempt["reach"]["vacuity"] = attempt["reach"].pop("hollowness")
     assert kept(read("study/study.json")["export_attempts"][: len(before)], before) == before
 
 

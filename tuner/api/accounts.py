@@ -49,7 +49,7 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         plans=[attempt.plan for attempt in record.attempts],
         error_bound=record.error_bound(record.attempts),
         best=record.best(),
-        hollowness=attempt.reach.hollowness if attempt and attempt.reach else None,
+        vacuity=attempt.reach.vacuity if attempt and attempt.reach else None,
         subject=_measured(record, subject, labels) if subject else None,
         notation=SETTINGS[record.setting].notation,
         steps=_steps(record, subject) if subject else [],

@@ -16,7 +16,7 @@ from tuner.simulation.cluster import on_cluster
 from tuner.simulation.runner import Simulator, parallel_simulator
 from tuner.space import Space, load_space
 from tuner.space.loading import SpaceSource
-from tuner.space.promises import hollowness
+from tuner.space.promises import vacuity
 from tuner.space.top_level import SamplerName, Seed, TrialCount
 from tuner.views.progress import progress_bars
 
@@ -49,8 +49,8 @@ class Options(Schema):
         loaded = load_space(space, to_certify)
         for warning in loaded.warnings:
             warnings.warn(warning, InputWarning, stacklevel=3)
-        if to_certify and (hollow := hollowness(loaded.setting, loaded.scenarios, loaded.target)):
-            warnings.warn(hollow, InputWarning, stacklevel=3)
+        if to_certify and (vacuous := vacuity(loaded.setting, loaded.scenarios, loaded.target)):
+            warnings.warn(vacuous, InputWarning, stacklevel=3)
         overrides = self.model_dump(include={"trials", "seed", "sampler"}, exclude_none=True)
         return dataclasses.replace(loaded, **overrides)
 

@@ -12,7 +12,7 @@ from tuner.errors import InputError
 from tuner.sampling import SETTINGS
 from tuner.schema import Mistake, Schema, Whole
 from tuner.simulation.scenario import Scenario
-from tuner.space.promises import blind_accuracy, hollowness
+from tuner.space.promises import blind_accuracy, vacuity
 
 FORMAT = 2
 
@@ -123,6 +123,8 @@ def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
     for attempt in attempts:
         attempt["series"] = attempt["plan"]  # each had all of the confidence
         attempt["scenarios"] = attempt.get("scenarios") or labels
+        if reach := attempt.get("reach"):
+            reach["vacuity"] = reach.pop("hollowness")
 
     unmeasured = [attempt for attempt in attempts if attempt["passed"] and not attempt.get("reach")]
     if unmeasured and scenarios_of and study["definition"]["tolerance"]:
@@ -131,6 +133,6 @@ def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
             for attempt in unmeasured:
                 attempt["reach"] = {
                     "blind_accuracy": blind_accuracy(setting, scenarios),
-                    "hollowness": hollowness(setting, scenarios, attempt["target"]),
+                    "vacuity": vacuity(setting, scenarios, attempt["target"]),
                     "worst_case": None,
                 }

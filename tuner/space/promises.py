@@ -34,7 +34,7 @@ def blind_accuracy(setting: Setting, scenarios: Sequence[Scenario]) -> float:
     return min(setting.blind_accuracy(s) for s in scenarios if s.role is None)
 
 
-def hollowness(setting: Setting, scenarios: Sequence[Scenario], target: float) -> str | None:
+def vacuity(setting: Setting, scenarios: Sequence[Scenario], target: float) -> str | None:
     """A warning, if a pick at random would all but meet the `target`."""
     tolerance = scenarios[0].tolerance
     if not tolerance or (blind := blind_accuracy(setting, scenarios)) < target - _NEAR_THE_TARGET:

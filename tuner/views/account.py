@@ -52,7 +52,7 @@ class Account:
     plans: list[str]  # of its attempts at certification
     error_bound: float
     best: Row | None  # best.json
-    hollowness: str | None  # a warning, if a blind pick would do nearly as well
+    vacuity: str | None  # a warning, if a blind pick would do nearly as well
     subject: Measured | None  # the winner, or else the closest miss
     notation: str
     steps: list[str]  # the subject's definition

@@ -21,13 +21,13 @@ class Figure:
 def tone(study: Account) -> str:
     if not study.best:
         return "alert"
-    return "caution" if study.hollowness or verdict.breaks_its_target(study) else "good"
+    return "caution" if study.vacuity or verdict.breaks_its_target(study) else "good"
 
 
 def headline(study: Account) -> str:
     target = level(study.target)
-    if verdict.is_hollow(study):
-        return "CERTIFIED, BUT HOLLOW: the test was too easy to show that this rule is any good."
+    if verdict.is_vacuous(study):
+        return "CERTIFIED, BUT VACUOUS: the test was too easy to show that this rule is any good."
     if study.best:
         limit = " on average, but not in close cases" * verdict.breaks_its_target(study)
         return f"CERTIFIED: this rule is right at least {target} of the time{limit}."
@@ -48,7 +48,7 @@ def scope(study: Account) -> str:
     fewest, most = study.best["certificate"]["covers"]["arms"]
     arms = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     task = f"a shortlist of {study.top} from" if study.top > 1 else "among"
-    verb = "It was asked" if verdict.is_hollow(study) else "Trust it"
+    verb = "It was asked" if verdict.is_vacuous(study) else "Trust it"
     return (
         f"{verb} to choose {task} {arms} options (arms) like those that were simulated, with "
         f"{level(study.confidence)} confidence. {verdict.meaning_of_right(study)}"
@@ -59,8 +59,8 @@ def limits(study: Account) -> Iterator[tuple[str, bool]]:
     """Sentences, each with whether it is a warning."""
     if not study.best:
         return
-    if study.hollowness:
-        yield study.hollowness.replace("`", ""), True
+    if study.vacuity:
+        yield study.vacuity.replace("`", ""), True
     certificate = study.best["certificate"]
     if not (worst := certificate.get("worst_case")):
         yield "The promise holds on average, not in every close case.", False

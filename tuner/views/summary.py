@@ -20,10 +20,10 @@ _ROLES = {"false positives": "nothing differs", "power": "a lead of the toleranc
 
 def summary(study: Account) -> Iterator[RenderableType]:
     assert study.subject, "only a finished study has a summary"
-    colour = "yellow" if verdict.is_hollow(study) else "green" if study.best else "red"
+    colour = "yellow" if verdict.is_vacuous(study) else "green" if study.best else "red"
     yield text(verdict.headline(study), f"bold {colour}")
-    if study.hollowness:
-        yield text(f"! {study.hollowness}", "yellow")
+    if study.vacuity:
+        yield text(f"! {study.vacuity}", "yellow")
     if promise := verdict.promise(study):
         yield text(promise, "yellow" if verdict.breaks_its_target(study) else "")
     if errors := verdict.errors_of_a_test(study):

@@ -21,7 +21,7 @@ def headline(study: Account) -> str:
     target = level(study.target)
     if study.best and study.subject:
         return (
-            f"CERTIFIED{', BUT HOLLOW' * is_hollow(study)}: {study.subject.point['label']} is "
+            f"CERTIFIED{', BUT VACUOUS' * is_vacuous(study)}: {study.subject.point['label']} is "
             f"right at least {target} of the time, with {level(study.confidence)} confidence."
         )
     if study.ending:
@@ -30,8 +30,8 @@ def headline(study: Account) -> str:
     return f"UNFINISHED: nothing is certified yet, after {counted(len(study.trials), 'trial')}."
 
 
-def is_hollow(study: Account) -> bool:
-    return bool(study.best and study.hollowness and not study.best["certificate"].get("guard"))
+def is_vacuous(study: Account) -> bool:
+    return bool(study.best and study.vacuity and not study.best["certificate"].get("guard"))
 
 
 def meaning_of_right(study: Account) -> str:

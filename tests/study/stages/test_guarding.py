@@ -129,11 +129,11 @@ def test_means_that_break_the_finalists_join_the_certificate():
     assert tuner.report("study").exists()
 
 
-def test_a_hollow_certificate_is_called_so_before_and_after_the_search(tune):
+def test_a_vacuous_certificate_is_called_so_before_and_after_the_search(tune):
     close = "{family: random, arms: 4, low: 0.4, high: 0.5}"
     run = tune("--space", write_space(close, "uniform: {pulls: 1}", **QUICK))
     assert run.err.index("A blind pick") < run.err.index("Searching")
-    assert run.out.startswith("CERTIFIED, BUT HOLLOW")
+    assert run.out.startswith("CERTIFIED, BUT VACUOUS")
     assert "try `tolerance: 0.01`" in run.words
     assert tuner.load_study("studies/space").best["certificate"]["blind_accuracy"] == 1
     said = " ".join(tune("export", "studies/space", "--accuracy", 0.9).err.split())
@@ -143,7 +143,7 @@ def test_a_hollow_certificate_is_called_so_before_and_after_the_search(tune):
     for attempt in record["attempts"]:
         del attempt["reach"]  # as format 1 stored it
     Path("studies/space/study.json").write_text(json.dumps(record | {"format": 1}))
-    assert "BUT HOLLOW" in tuner.report("studies/space").read_text("utf-8")
+    assert "BUT VACUOUS" in tuner.report("studies/space").read_text("utf-8")
 
 
 def test_without_a_tolerance_there_is_no_worst_case(tuned):

@@ -16,7 +16,7 @@ from tuner.progress import Progress
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
-from tuner.space.promises import blind_accuracy, hollowness
+from tuner.space.promises import blind_accuracy, vacuity
 from tuner.study.margins import allowed_failures
 from tuner.study.result import Candidate, Result
 from tuner.study.stages.worst_case import worst_case
@@ -95,6 +95,6 @@ def _reach(space: Space, simulator: Simulator, winner: Result, progress: Progres
             worst = worst_case(space, simulator, winner)
     return Reach(
         blind_accuracy(space.setting, space.scenarios),
-        hollowness(space.setting, space.scenarios, space.target),
+        vacuity(space.setting, space.scenarios, space.target),
         (ScenarioLabel.of(worst[0]), worst[1]) if worst else None,
     )

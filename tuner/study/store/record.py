@@ -40,7 +40,7 @@ class Reach:
     """How far the certificate of an attempt's cheapest configuration reaches."""
 
     blind_accuracy: float
-    hollowness: str | None  # a warning, if that is near the target
+    vacuity: str | None  # a warning, if that is near the target
     worst_case: tuple[ScenarioLabel, Tally] | None
 
 
