@@ -56,21 +56,21 @@ def next_pulls(
     decision = experiment.decision(batch, context=features)
     if report is not None:
         experiment.report(report)
-    if as_json:
-        print_json(decision.state())
-        return
-    print_decision(decision)
-    if report is not None:
-        say(f"\nWrote {report}.")
+    print_decision(decision, as_json, report)
 
 
-def print_decision(decision: "Decision") -> None:
+def print_decision(decision: "Decision", as_json: bool = False, report: str | None = None) -> None:
     from tuner.live.wording import Wording
     from tuner.views import live
 
+    if as_json:
+        print_json(decision.state())
+        return
     words = Wording(decision)
     say("\n".join(words.lines))
     show(live.estimates(words.table, words.caption))
+    if report is not None:
+        say(f"\nWrote {report}.")
 
 
 def _lines(file: str | None) -> list[str] | None:

@@ -7,7 +7,6 @@ import typer
 from tuner.cli import options
 from tuner.cli.live import print_decision
 from tuner.cli.options import Json, number, option
-from tuner.cli.output import print_json, say
 
 
 @options.with_columns
@@ -44,9 +43,4 @@ def pick(
         report=report,
         **columns,
     )
-    if as_json:
-        print_json(decision.state())
-        return
-    print_decision(decision)
-    if report is not None:
-        say(f"\nWrote {report}.")
+    print_decision(decision, as_json, report)
