@@ -44,8 +44,12 @@ def run_study(
     warm_start: Sequence[Candidate] = (),
     timeout: float = math.inf,
     sampler: BaseSampler | None = None,
+    diagnose: bool = True,
 ) -> tuple[Record, list[Result]]:
-    """Bring the study in `folder` to its end, from wherever it was left."""
+    """Bring the study in `folder` to its end, from wherever it was left.
+
+    Without `diagnose`, it stops at the certificate.
+    """
     stopwatch = Stopwatch(simulator, timeout)
     with folder.working_on(space, warm_start) as (record, store), one_blas_thread():
         earlier = folder.read_trials()
@@ -71,6 +75,8 @@ def run_study(
         last = cheapest_of(attempts) or next(iter(attempts), None)
         number = record.attempts.index(last) + 1 if last else None
         _publish(record, folder, number)
+        if not diagnose:
+            return record, trials
 
         record.baselines = record.baselines or measure_baselines(space, simulator, progress)
         winner, probes = record.winner, [p for c in contenders for p in measured(c.probes)]
