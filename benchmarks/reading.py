@@ -46,6 +46,7 @@ _JOBS = {
 
 def large_exports() -> Rows:
     """10 million rows of date, user, arm and result, beside pandas.read_csv. Linux only."""
+    all_cores = {key: x for key, x in os.environ.items() if key != "OMP_NUM_THREADS"}
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.csv"), Path(folder, "large.csv")
         for kind in ("numbered users", "named users", "3 rows a user"):
@@ -54,7 +55,7 @@ def large_exports() -> Rows:
             figures = {}
             for name, job in _JOBS.items():
                 words = [sys.executable, "-c", _TIMING.format(job), small, large, json.dumps(_RULE)]
-                figures[name] = json.loads(subprocess.check_output(words))
+                figures[name] = json.loads(subprocess.check_output(words, env=all_cores))
                 seconds, cpu, peak = figures[name]
                 yield {
                     "export": kind,

@@ -1,16 +1,11 @@
 """Studies in rounds, on the spaces that `tune init` writes."""
 
 import os
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 import tuner
 from benchmarks.common import Rows
@@ -28,10 +23,10 @@ def days_of_a_test() -> Rows:
         (30_000, 0.005, "A", None),
         (750, 0.002, None, None),
     ]:
-        wishes = {"per_round": traffic, "tolerance": tolerance, "control": control}
+        options = {"per_round": traffic, "tolerance": tolerance, "control": control}
         with tempfile.TemporaryDirectory() as folder:
-            study, seconds = _study(Path(folder, "space.yaml"), arms=4, rate=0.045, **wishes)
-            yield wishes | {
+            study, seconds = _study(Path(folder, "space.yaml"), arms=4, rate=0.045, **options)
+            yield options | {
                 "control": control or "",
                 "days": _cost(study) / traffic,
                 "target": target,
@@ -66,21 +61,6 @@ def calls_on_real_tables() -> Rows:
             }
 
 
-def init_on_a_million_rows() -> Rows:
-    """`tune init` on a row for each visitor, in a process of its own."""
-    rng, n = np.random.default_rng(0), 1_000_000
-    visitors = {
-        "user_id": np.arange(n),
-        "date": rng.choice(pd.date_range("2025-03-03", periods=14).astype(str), n),
-        "variant": rng.choice(list("ABCD"), n),
-        "revenue": (rng.random(n) < 0.05) * rng.lognormal(3, 1, n).round(2),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        pd.DataFrame(visitors).to_csv(pilot := Path(folder, "pilot.csv"), index=False)
-        seconds, memory = _usage_of_init(pilot)
-    yield {"CPU s": seconds, "MB": memory}
-
-
 def _study(space: Path, data: Path | None = None, **options: Any) -> tuple[tuner.Study, float]:
     tuner.init(data, output=space, **options)
     tuner.evaluate(space, runs=1)  # so that compiling is not timed
@@ -96,15 +76,3 @@ def _cost(study: tuner.Study) -> float:
 def _rivals(study: tuner.Study) -> dict[str, float]:
     """Their costs at the winner's accuracy."""
     return dict(zip(study.rivals["label"], study.rivals["cost"], strict=True))
-
-
-def _usage_of_init(pilot: Path) -> tuple[float, float]:
-    """On Linux. getrusage would count the memory of this process too."""
-    call = (
-        "import sys, time, tuner; tuner.init(sys.argv[1]);"
-        "peak = open('/proc/self/status').read().split('VmHWM:')[1].split()[0];"
-        "print(time.process_time(), int(peak) / 1000)"
-    )
-    command = [sys.executable, "-W", "ignore", "-c", call, str(pilot)]
-    seconds, memory = map(float, subprocess.check_output(command).split())
-    return seconds, memory

@@ -94,7 +94,7 @@ def test_a_repeating_id_is_the_unit():
     visits(lambda day, user: int(user < 6 and day == 2))
     assert both() == dict.fromkeys("AB", (12, 0.25))
     notes = tuner.Experiment(ab_test(control=False), "t.csv").peek()["notes"]
-    assert "Left out 1 of them, which are in more than one arm." in notes
+    assert notes[1:] == ["Left out 1 of them, which are in more than one arm."]
     assert both(unit="-")["B"] == (38, 3 / 38)
 
 
@@ -111,6 +111,15 @@ def test_what_may_be_a_unit_is_asked_about():
     with pytest.raises(tuner.InputError, match=r"--unit who\n.*--unit -"):
         tuner.init("t.csv")
     assert both(unit="who") == dict.fromkeys("AB", (12, 0.25))
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_a_long_table_is_searched_whole_for_a_repeating_id(repeats):
+    users = np.arange(60_000)
+    users[41_000] = 23_000 if repeats else 41_000
+    rows = {"user": users, "variant": users % 2, "converted": users % 5 == 0}
+    frame = pd.DataFrame(rows).assign(user=[f"user-{k}" for k in users])
+    assert ('unit: "user"' in tuner.init(frame)) == repeats
 
 
 def test_a_failed_call_has_no_result():

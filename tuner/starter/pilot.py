@@ -32,8 +32,7 @@ class Pilot:
     def keys(self) -> dict[str, Any]:
         """Of its problem."""
         reading, keys = self.found.reading, self.found.reading.as_keys()
-        has_late_rounds = any("which wait" in note for note in self.found.notes)
-        if not (self.has_rounds or reading.cumulative or reading.distinct or has_late_rounds):
+        if not (self.has_rounds or reading.cumulative or reading.distinct):
             keys.pop("round", None)
         return keys | self.options.model_dump(include={"control"}, exclude_none=True)
 

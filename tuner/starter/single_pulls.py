@@ -17,7 +17,7 @@ def from_nothing(options: InitOptions) -> str:
 
 
 def from_pilot(found: Observations, options: InitOptions, path: str) -> str:
-    pilot, reading = Pilot(found, options), found.reading
+    pilot, reading = Pilot(found, options, has_rounds=bool(found.rounds)), found.reading
     if found.rounds and not reading.group and PilotRounds.of(found).is_reversed_by_pooling():
         raise Question(
             f"The split of traffic changes with {reading.round}, and adding up the rows changes "

@@ -196,7 +196,7 @@ def _by_unit(found: Observations, column: str) -> Observations:
     if rounds:
         places = rounds.places[firsts]
         np.minimum.at(places, units, rounds.places)
-        rounds = rounds._replace(places=places[is_kept])
+        rounds = rounds.of_rows(places[is_kept])
     notes = [
         f"Each of the {len(firsts):,} values of {column} counts once, with the "
         f"{found.reading.combine} of its rows. To change that, add --combine, or --unit -."

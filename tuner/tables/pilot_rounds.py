@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
@@ -103,10 +104,13 @@ class PilotRounds:
     def _grids(self) -> list[tuple[Floats, tuple[Integers, Integers, Integers]]]:
         """For each experiment: its counts by (arm, round), and its rows with their two places."""
         groups, grids = self.pilot.groups.codes, []
-        for rows in np.split(np.argsort(groups, stable=True), np.cumsum(np.bincount(groups))[:-1]):
+        parts: list[Any] = [slice(None)]  # which copies nothing
+        if groups.any():
+            parts = np.split(np.argsort(groups, stable=True), np.cumsum(np.bincount(groups))[:-1])
+        for rows in parts:
             arm, round_ = (_ranks(x[rows]) for x in (self.pilot.series, self.places))
             arms, rounds = int(arm.max()) + 1, int(round_.max()) + 1
-            if arms * rounds > 10 * len(rows) or (arms > 1 and len(rows) == rounds):
+            if arms * rounds > 10 * len(arm) or (arms > 1 and len(arm) == rounds):
                 raise InputError(
                     f"In {self.pilot.table.path}, few arms share a value of {self.column}. Rounds "
                     "need a column such as the date, within which arms are compared."
@@ -117,7 +121,8 @@ class PilotRounds:
 
 
 def _ranks(codes: Integers) -> Integers:
-    return np.asarray((np.cumsum(np.bincount(codes) > 0, dtype=np.int32) - 1)[codes])
+    is_used = np.bincount(codes) > 0
+    return codes if is_used.all() else np.asarray((np.cumsum(is_used) - 1)[codes])
 
 
 def _strays(grid: Floats) -> bool:

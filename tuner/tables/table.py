@@ -1,6 +1,7 @@
 """Columns of text, which become names or numbers only when a caller says what it expects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -110,7 +111,7 @@ class Table:
         """Millions of ids are sorted by hashes in a fraction of the time that `codes` takes."""
         cells = self.columns[column]
         if column not in self._encoded and pc.max(pc.binary_length(cells)).as_py() <= _LONGEST_ID:
-            hashes = np.concatenate([_hashes(chunk) for chunk in cells.chunks if len(chunk)])
+            hashes = np.concatenate(_by_chunk(_hashes, cells))
             hashes.sort()
             if np.all(hashes[1:] != hashes[:-1]):
                 return True
@@ -169,6 +170,15 @@ class Table:
         return self._encoded[column]
 
 
+def _by_chunk(job: Callable[[pa.Array], Any], cells: pa.ChunkedArray) -> list[Any]:
+    """On all cores, if there are many."""
+    chunks = [chunk for chunk in cells.chunks if len(chunk)]
+    if len(chunks) < 10:
+        return [*map(job, chunks)]
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        return list(threads.map(job, chunks))
+
+
 def _hashes(cells: pa.Array) -> NDArray[np.uint64]:
     """Equal cells get equal ones. Others rarely do."""
     words = pc.max(pc.binary_length(cells)).as_py() // 8 + 1
@@ -182,7 +192,9 @@ def _plain_numbers(cells: pa.ChunkedArray, is_empty: Mask, whole: bool) -> Float
     if is_empty.any():
         cells = pc.if_else(pa.array(is_empty), None, cells)
     try:
-        values: Floats = cells.cast(pa.float64()).to_numpy()
+        values: Floats = pa.chunked_array(
+            _by_chunk(lambda x: x.cast(pa.float64()), cells), pa.float64()
+        ).to_numpy()
     except pa.ArrowInvalid:
         return None
     fits = (values < LARGEST) & (values > -LARGEST)

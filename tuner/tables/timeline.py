@@ -3,7 +3,7 @@
 import contextlib
 import re
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,17 @@ class Timeline(NamedTuple):
     days: Integers | None  # of the rounds, if they are days; with dates, Monday is 0 modulo 7
     is_by_row: bool  # whether their order is only that of the file
 
+    def of_rows(self, places: Integers) -> "Timeline":
+        """For rows with these `places`, without the rounds that have none of them."""
+        is_used = np.bincount(places, minlength=len(self.labels)) > 0
+        before = (np.cumsum(is_used) - is_used).astype(places.dtype)
+        return self._replace(
+            places=before[places],
+            labels=list(compress(self.labels, is_used)),
+            after_gaps=[int(before[r]) for r in self.after_gaps if is_used[r] and before[r]],
+            days=None if self.days is None else self.days[is_used],
+        )
+
 
 def is_date(cell: str) -> bool:
     return len(cell) < 100 and bool(_DATE.fullmatch(cell))
@@ -68,6 +79,7 @@ def timeline(table: Table, column: str, by_day: bool) -> Timeline:
         labels = days
     is_by_clock = not by_day if are_dates else bool(SINCE_1970.fullmatch(spellings[0]))
     usual = min(steps, default=1) if is_by_clock else 1
+    are_dates |= is_numbered and suggests(column, "date")  # as a spreadsheet numbers them
     are_days = min(steps, default=1) == 1 if are_dates else is_numbered and suggests(column, DAYS)
     return Timeline(
         places.astype(codes.dtype)[codes],

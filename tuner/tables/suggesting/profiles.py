@@ -150,7 +150,9 @@ def profiles_of(table: Table) -> dict[str, Profile]:
 def sample_of(table: Table) -> Table:
     """Of a long table: its two ends, and rows from all over it."""
     rows = len(table.lines)
-    is_taken = np.full(rows, rows <= 3 * _SAMPLE)
+    if rows <= 3 * _SAMPLE:
+        return table
+    is_taken = np.zeros(rows, bool)
     is_taken[:_SAMPLE] = is_taken[-_FIRST:] = True
     is_taken[np.random.default_rng(0).integers(rows, size=_SAMPLE)] = True
     return table.only(is_taken)

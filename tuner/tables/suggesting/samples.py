@@ -73,6 +73,10 @@ def suggest(
         combine = repeats.how_to_combine(table, unit, profiles[str(reading.reward)])
         reading = reading.model_copy(update={"unit": unit, "combine": keys.get("combine", combine)})
     reading, notes = _with_repeats(table, reading, spare, live)
+    usual = columns_in(live.remembered, RESULT_KEYS) if live else []
+    if not (all(map(table.find, usual)) or reading.has_standard_names):
+        theirs, own = ", ".join(usual), ", ".join(reading.results())
+        notes.append(f"The rule was tuned on {theirs}, and runs on {own} here.")
     if reading.arm:
         notes += _look_alikes(table, reading, live.arms if live else ())
     return reading.model_copy(update={"skip": _merged(skip, more) or None}), notes
@@ -233,7 +237,7 @@ def _with_repeats(
         reading = reading.model_copy(update={"distinct": distinct})
     if reading.cumulative is None:
         found, planned = apply(table, reading), None
-        if live and found.rounds:
+        if live and live.traffic and found.rounds:
             arms = np.bincount(found.rounds.places) if live.per_arm else 1
             planned = live.traffic * arms * np.ones(len(found.rounds.labels))
         is_running = totals.are_running(found, segments, planned)
