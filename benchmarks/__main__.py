@@ -54,7 +54,6 @@ BENCHMARKS = {
     "guard": guard.on_a_grid,
     "pilots": pilots.true_accuracy,
     "ab-test": rounds.days_of_a_test,
-    "prompts": rounds.calls_on_real_tables,
     "reading": reading.large_exports,
     "live-day": reading.a_day_more,
     "fair-five": fairness.on_five_means,

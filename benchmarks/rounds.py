@@ -1,6 +1,5 @@
 """Studies in rounds, on the spaces that `tune init` writes."""
 
-import os
 import tempfile
 import time
 import warnings
@@ -9,9 +8,6 @@ from typing import Any
 
 import tuner
 from benchmarks.common import Rows
-
-_TABLES = {"scores-gsm8k-prompts.csv": 2000, "scores-hotpotqa-agents.csv": 1400}  # the targets
-_RUNS_OF_A_TRANSFER = 20_000
 
 
 def days_of_a_test() -> Rows:
@@ -32,32 +28,6 @@ def days_of_a_test() -> Rows:
                 "target": target,
                 **{label: cost / traffic for label, cost in _rivals(study).items()},
                 "seconds": seconds,
-            }
-
-
-def calls_on_real_tables() -> Rows:
-    """30 candidates at tolerance 0.01. SCORE_TABLES is the folder of docs/prompts.md's tables."""
-    if "SCORE_TABLES" not in os.environ:
-        yield {"skipped": "SCORE_TABLES is not set"}
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        spaces = {name: Path(folder, name).with_suffix(".yaml") for name in _TABLES}
-        studies = {
-            name: _study(
-                space, Path(os.environ["SCORE_TABLES"], name), item="item", arms=30, tolerance=0.01
-            )
-            for name, space in spaces.items()
-        }
-        for (name, (study, seconds)), other in zip(studies.items(), reversed(_TABLES), strict=True):
-            moved = tuner.evaluate(spaces[other], config=study.best, runs=_RUNS_OF_A_TRANSFER)
-            yield {
-                "table": name,
-                "calls": _cost(study),
-                "target": _TABLES[name],
-                **_rivals(study),
-                "seconds": seconds,
-                "accuracy on the other": moved["accuracy"].item(),
-                "calls there": moved["mean_samples"].item(),
             }
 
 

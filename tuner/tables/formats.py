@@ -257,6 +257,8 @@ def _assembled(path: Path, header: Header, batches: Iterable[delimited.Batch]) -
         is_filled = sum(pc.binary_length(column).to_numpy() for column in cells) > 0
         chunks.append(cells if np.all(is_filled) else [x.filter(is_filled) for x in cells])
         lines.append(numbers[is_filled].astype(np.int32))
+    if size > _ROWS_A_BATCH:
+        pa.default_memory_pool().release_unused()  # what parsing took, which numpy cannot reuse
     names, repeated = _column_names(header.cells)
     columns = {
         name: pa.chunked_array([cells[k] for cells in chunks], pa.string())

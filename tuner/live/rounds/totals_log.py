@@ -151,7 +151,8 @@ class TotalsLog:
         totals, lines = np.zeros((size, 3)), np.full(size + 1, _NO_LINE)
         if found and found.rounds:
             arms = self.setup.arms_of(found)
-            cells = np.where(arms == WITHDRAWN, size, found.rounds.places * shape[1] + arms)
+            cells = found.rounds.places * shape[1] + arms
+            cells[arms == WITHDRAWN] = size
             pooled = found.amounts.pooled(cells, size)
             totals = np.column_stack([pooled.size, pooled.mean, pooled.variance])[:size]
             np.minimum.at(lines, cells, found.lines)
