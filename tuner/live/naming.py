@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from tuner.hashing import digest, text_digest
+from tuner.tables.spreadsheet import from_text
 
 _LONGEST, _SHOWN = 80, 24  # characters of a name in a log, and of each end of a longer one
 _DEEPEST = 3  # objects within objects; further down lie connections and caches
@@ -32,7 +33,7 @@ def name_of(value: object) -> str:
 
 def short(name: str) -> str:
     """For a log or a screen: one short line, which still tells it from every other name."""
-    if 0 < len(name) <= _LONGEST and name == name.strip() and name.isprintable():
+    if 0 < len(name) <= _LONGEST and name == from_text(name.strip()) and name.isprintable():
         return name
     line = "".join(filter(str.isprintable, " ".join(name.split())))
     if len(line) > 2 * _SHOWN:  # prompts often differ only at their end

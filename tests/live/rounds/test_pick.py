@@ -192,6 +192,12 @@ def test_long_prompts_and_any_items_resume_from_a_small_log(make):
     assert pick(pytest.fail, prompts, make(-1), log="log.csv")["best"] is prompts[2]
 
 
+def test_no_name_is_lost_in_the_log():
+    arms, items = ["mean", "a", "a ", "", "=1", "'=1", "NA"], ["total", "007", "7", "-", None, "7"]
+    first = pick(lambda arm, item: len(f"{arm}{item}") % 2, arms, items, log="log.csv")
+    assert pick(pytest.fail, arms, items, log="log.csv") == first | {"calls": 0}
+
+
 def test_edits_are_scored_anew_and_all_else_is_kept():
     prompts, counted = {f"name {k}": f"p{k}" for k in range(5)}, counting()
     assert pick(counted, prompts, log="log.csv")["best"] == "name 2"

@@ -32,6 +32,12 @@ def with_names_from_log(setup: Setup) -> Setup:
     if table := tables[-1]:
         reading, _ = suggest_scores(table, setup.columns, setup.remembered)
         setup.ask_of_direction(reading)
+        # A listed arm or item is no row of totals, even if it is called "mean" or "all".
+        listed = {*setup.arms, *(x.strip() for x in setup.items or [] if isinstance(x, str))}
+        skip = {
+            key: [x for x in own if x not in listed] for key, own in (reading.skip or {}).items()
+        }
+        reading = reading.model_copy(update={"skip": {k: x for k, x in skip.items() if x} or None})
         setup = replace(setup, columns=reading.as_keys())
         names = apply_scores(table, reading, []).arms.names if len(table.lines) else []
     return setup if setup.arms else setup.with_arms_of(names)
