@@ -101,7 +101,7 @@ class Table:
         return np.asarray(found.to_numpy(), bool)
 
     def is_empty(self, column: str) -> Mask:
-        return np.asarray(pc.binary_length(self.columns[column]).to_numpy() == 0)
+        return _by_chunk(lambda x: pc.binary_length(x).to_numpy() == 0, self.columns[column], bool)
 
     def codes(self, column: str) -> Integers:
         """Equal cells get equal numbers, from 0 in the order of their first rows."""
@@ -111,7 +111,7 @@ class Table:
         """Millions of ids are sorted by hashes in a fraction of the time that `codes` takes."""
         cells = self.columns[column]
         if column not in self._encoded and pc.max(pc.binary_length(cells)).as_py() <= _LONGEST_ID:
-            hashes = np.concatenate(_by_chunk(_hashes, cells))
+            hashes = _by_chunk(_hashes, cells, np.uint64)
             hashes.sort()
             if np.all(hashes[1:] != hashes[:-1]):
                 return True
@@ -170,13 +170,18 @@ class Table:
         return self._encoded[column]
 
 
-def _by_chunk(job: Callable[[pa.Array], Any], cells: pa.ChunkedArray) -> list[Any]:
-    """On all cores, if there are many."""
-    chunks = [chunk for chunk in cells.chunks if len(chunk)]
-    if len(chunks) < 10:
-        return [*map(job, chunks)]
+def _by_chunk(job: Callable[[pa.Array], Any], cells: pa.ChunkedArray, kind: type) -> NDArray[Any]:
+    """A value for each cell, without a second copy. A long column takes all cores."""
+    values: NDArray[Any] = np.empty(len(cells), kind)
+    starts = np.cumsum([0, *map(len, cells.chunks)])
+
+    def fill(chunk: pa.Array, start: int) -> None:
+        if len(chunk):
+            values[start : start + len(chunk)] = job(chunk)
+
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        return list(threads.map(job, chunks))
+        list((threads.map if cells.num_chunks > 10 else map)(fill, cells.chunks, starts))
+    return values
 
 
 def _hashes(cells: pa.Array) -> NDArray[np.uint64]:
@@ -192,9 +197,7 @@ def _plain_numbers(cells: pa.ChunkedArray, is_empty: Mask, whole: bool) -> Float
     if is_empty.any():
         cells = pc.if_else(pa.array(is_empty), None, cells)
     try:
-        values: Floats = pa.chunked_array(
-            _by_chunk(lambda x: x.cast(pa.float64()), cells), pa.float64()
-        ).to_numpy()
+        values: Floats = _by_chunk(lambda chunk: chunk.cast(pa.float64()), cells, float)
     except pa.ArrowInvalid:
         return None
     fits = (values < LARGEST) & (values > -LARGEST)

@@ -44,7 +44,7 @@ class Timeline(NamedTuple):
     def of_rows(self, places: Integers) -> "Timeline":
         """For rows with these `places`, without the rounds that have none of them."""
         is_used = np.bincount(places, minlength=len(self.labels)) > 0
-        before = (np.cumsum(is_used) - is_used).astype(places.dtype)
+        before: Integers = (np.cumsum(is_used) - is_used).astype(places.dtype)
         return self._replace(
             places=before[places],
             labels=list(compress(self.labels, is_used)),
