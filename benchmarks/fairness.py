@@ -37,43 +37,42 @@ class Found(NamedTuple):
 
 def on_five_means() -> Rows:
     """The entries of heuristic.yaml, on means 1, 0.8, 0.7, 0.6 and 0.5."""
-    return _compared(load_space("heuristic.yaml").content | _FIVE_MEANS)
+    return _compared(load_space("heuristic.yaml").content | _FIVE_MEANS, _SEEDS)
 
 
 def on_the_bundled_space() -> Rows:
-    """heuristic.yaml."""
-    return _compared(load_space("heuristic.yaml").content)
+    """heuristic.yaml. Each entry alone has three seeds, which the shared studies take in turn."""
+    return _compared(load_space("heuristic.yaml").content, _SEEDS[:3])
 
 
-def _compared(content: dict[str, Any]) -> Rows:
-    searches = {None: content["search"]} | {k: {k: v} for k, v in content["search"].items()}
-    jobs = list(itertools.product(searches, _SEEDS))
-    studies = joblib.Parallel(-1)(
-        joblib.delayed(study)(content | {"search": searches[label]}, seed) for label, seed in jobs
-    )
-    found = dict(zip(jobs, studies, strict=True))
-    winners = [found[None, seed].winner.cost for seed in _SEEDS]
-    yield {"entry": "the winner", "median cost": statistics.median(winners)} | {
-        "highest over lowest": max(winners) / min(winners),
-        "highest over any study's lowest": max(winners) / min(s.winner.cost for s in studies),
-    }
-    for label in content["search"]:
-        costs = [found[None, seed].costs[label] for seed in _SEEDS]
-        ratios = [c / found[label, s].winner.cost for c, s in zip(costs, _SEEDS, strict=True)]
-        held = [
-            abs(math.log(rival.cost / shared.winner.cost / alone)) <= 1.96 * rival.relative_error
-            for seed, shared in ((seed, found[None, seed]) for seed in _SEEDS)
-            for rival in shared.rivals
-            if rival.result.candidate.label == label
-            for best in [found[shared.winner.candidate.label, seed]]
-            for alone in [found[label, seed].winner.cost / best.winner.cost]
-        ]
-        yield {
-            "entry": label,
-            "median cost": statistics.median(costs),
-            "over alone": f"{min(ratios):.2f} to {max(ratios):.2f}",
-            "intervals that hold": f"{sum(held)} of {len(held)}",
-        }
+def _compared(content: dict[str, Any], seeds_alone: range) -> Rows:
+    def studies(search: dict[str, Any], seeds: range) -> list[Found]:
+        jobs = (joblib.delayed(study)(content | {"search": search}, seed) for seed in seeds)
+        return list(joblib.Parallel(-1)(jobs))
+
+    shared = studies(content["search"], _SEEDS)
+    alone = {}
+    for label, ranges in content["search"].items():
+        costs = [found.winner.cost for found in studies({label: ranges}, seeds_alone)]
+        alone[label] = list(itertools.islice(itertools.cycle(costs), len(_SEEDS)))
+    winners = [found.winner.cost for found in shared]
+    cheapest = min(*winners, *itertools.chain(*alone.values()))
+    yield _row("the winner, over the cheapest of all", winners, [cheapest] * len(winners))
+    for label, costs in alone.items():
+        held = []
+        for k, found in enumerate(shared):
+            truth = costs[k] / alone[found.winner.candidate.label][k]
+            for rival in (r for r in found.rivals if r.result.candidate.label == label):
+                off = math.log(rival.cost / found.winner.cost / truth)
+                held.append(abs(off) <= 1.96 * rival.relative_error)
+        row = _row(f"{label}, over itself alone", [found.costs[label] for found in shared], costs)
+        yield row | {"savings whose interval holds": f"{sum(held)} of {len(held)}"}
+
+
+def _row(name: str, costs: list[float], references: list[float]) -> dict[str, object]:
+    ratios = [cost / reference for cost, reference in zip(costs, references, strict=True)]
+    median = statistics.median(costs)
+    return {"": name, "median cost": median, "lowest": min(ratios), "highest": max(ratios)}
 
 
 def study(content: dict[str, Any], seed: int) -> Found:

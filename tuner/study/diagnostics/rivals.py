@@ -22,6 +22,7 @@ from tuner.study.store.record import Ending, Rival
 
 _LEAST_WORK, _SHARE_OF_CERTIFICATION, _RUNS_PER_FAILURE = 60_000_000, 0.2, 400
 _MOST_GUESSES = 3
+_WORTHWHILE = 0.03  # the least saving, in log cost, that is worth another guess
 _TRIALS_OF_A_DESIGN = 16
 # As a standard deviation of the log of a ratio of costs: how much it differs between searches.
 _DOUBT_OF_SEARCHES = 0.04
@@ -78,21 +79,24 @@ def measure_best(contender: Contender, simulator: Simulator, work: float) -> Riv
     space, terms = contender.space, first_attempt(contender.space)
     runs = _RUNS_PER_FAILURE / space.delta
     found: list[Result] = []
-    try:
-        while len(found) < _MOST_GUESSES and (guess := contender.guess(terms)):
-            stage = f"rival {len(found)}"
+    rival = None
+    while len(found) < _MOST_GUESSES and (guess := contender.guess(terms)):
+        if rival and guess.log_cost > math.log(rival.cost) - _WORTHWHILE:
+            break
+        stage = f"rival {len(found)}"
+        try:
             result = measure_within(space, simulator, guess.candidate, stage, work, runs)
-            if chance_to_pass(terms, result) >= HOPELESS:
-                error = math.hypot(space.costing.relative_error(result.tallies), guess.doubt)
-                return Rival(result, result.cost, error, is_accurate=True)
-            found.append(result)
-            contender.learn(result)
+        except SimulationError:
+            return rival
+        found.append(result)
+        contender.learn(result)
+        if chance_to_pass(terms, result) < HOPELESS:
             contender.miss(guess.candidate)
-    except SimulationError:
-        return None
-    misses = found or contender.results
-    closest = closest_miss([], misses)
-    return Rival(closest, closest.cost, 0, is_accurate=False)
+        elif not rival or result.cost < rival.cost:
+            error = math.hypot(space.costing.relative_error(result.tallies), guess.doubt)
+            rival = Rival(result, result.cost, error, is_accurate=True)
+    closest = closest_miss([], found or contender.results)
+    return rival or Rival(closest, closest.cost, 0, is_accurate=False)
 
 
 def other_fronts(

@@ -14,7 +14,7 @@ _WORTHWHILE = 0.03  # as a saving in log cost
 # Trials without one, for each searched parameter and once more. An entry that may win needs the
 # more, to leave local optima.
 _PATIENCE, _PATIENCE_FAR_BEHIND = 6, 3
-_FAR_BEHIND = 0.4  # in log cost
+_FAR_BEHIND = 0.25  # in log cost
 
 
 class History:
