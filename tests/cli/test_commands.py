@@ -26,17 +26,16 @@ def test_the_ending_of_a_certified_study(tune):
     assert run.status == 0
     assert run.out.startswith("CERTIFIED: heuristic is right at least 95% of the time")
     assert f"tail_scale={best['parameters']['tail_scale']:g} " in run.words
-    assert "No rival was tuned to this accuracy" in run.words
-    assert re.search(
-        r"than top_two, the cheapest default that passes: right \S+ against 9", run.words
-    )
-    assert "Pareto front" in run.out
-    assert re.search(r"Defaults +heuristic .* fails *\n +top_two .* passes", run.out)
-    assert len(run.out.splitlines()) <= 32
+    assert re.search(r"than untuned top_two, .* right \S+ against 9", run.words)
+    assert re.search(r"Simulated [\d,]+ runs in all", run.out)
+    assert len(run.out.splitlines()) <= 13
     assert "Searching" in run.err
+    (command,) = re.findall(r"^Next: +tune (.*)", run.out, re.M)
+    assert tune(*shlex.split(command)).status == 0
 
-    commands = [shlex.split(line) for line in run.out.splitlines() if line.startswith("  tune ")]
-    assert [tune(*command[1:]).status for command in commands] == [0, 0, 0, 0]
+    more = tune("--space", small_space(), "--out", "my study", "--verbose")
+    assert "No rival was tuned" in more.words
+    assert re.search(r"untuned heuristic .* fails\nuntuned top_two .* passes", more.out)
 
 
 def test_json_is_best_json(tune, tmp_path):
@@ -69,16 +68,18 @@ def test_json_is_best_json(tune, tmp_path):
 
 def test_warnings_of_an_edge_and_of_a_dearer_scenario(tune):
     search = "top_two: {threshold_scale: {low: 0.7, high: 2}, warmup: 20}"
-    run = tune("--space", small_space(search, f"{TWO_ARMS}, {{family: means, means: [5, 0]}}"))
+    run = tune(
+        "--space", small_space(search, f"{TWO_ARMS}, {{family: means, means: [5, 0]}}"), "--verbose"
+    )
     assert "top_two.threshold_scale is at the low edge of its range (0.7)" in run.words
-    assert "It costs more than top_two on means 5, 0 (40.0 against 2.0)." in run.words
+    assert "It costs more than untuned top_two on means 5, 0 (40.0 against 2.0)." in run.words
 
 
 def test_nothing_certified(tune):
     space = small_space("heuristic: {tail_scale: {low: 0.01, high: 0.03}}")
     run = tune("--space", space)
     assert run.status == 3
-    assert "Closest miss: heuristic, right in 6" in run.words
+    assert "Closest: heuristic, which was right in 6" in run.words
     assert "Widen the range of heuristic.tail_scale: raise high above 0.03." in run.words
     assert not Path("studies/space/best.json").exists()
     assert tune("front", "studies/space", "--json").json

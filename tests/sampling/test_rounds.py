@@ -144,7 +144,7 @@ def test_a_study_with_a_control_certifies_both_errors_in_days(tune):
     certificate = best["certificate"]
     assert certificate["false_positive_rate"] <= 0.05
     assert certificate["power"] >= 0.95
-    for words in ("false-positive rate when nothing differs", "power at the tolerance", "days"):
+    for words in ("names a false winner at most", "finds it at least", "days on average"):
         assert words in run.words
     assert {"drift", "less traffic", "higher rates"} <= set(
         tuner.load_study("studies/space").stress.axis

@@ -103,9 +103,9 @@ def test_its_summary_counts_calls_and_hides_what_does_nothing(on_items, tune):
     space, study = on_items
     run = tune("--space", space, "--out", study.path)
     saving = int(100 * study.rivals.saving[0])
-    assert f"Saving: {saving}% fewer calls than the best even split with the same" in run.words
-    assert "head_start" not in run.out
-    assert len(run.out.splitlines()) <= 42
+    assert f"Saving: {saving}% fewer calls than the best even split" in run.words
+    assert "head_start" not in tune("--space", space, "--out", study.path, "--verbose").out
+    assert len(run.out.splitlines()) <= 14
 
 
 def test_an_export_for_a_budget_keeps_to_it_and_bounds_its_accuracy(on_items, tune):

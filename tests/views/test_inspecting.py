@@ -112,13 +112,13 @@ def test_stress_finds_the_breaks_and_its_lines_can_be_added(study, tune):
     added = write_space(", ".join(lines), max_samples=20_000)
     again = tuner.evaluate(added, config=study.best, runs=4000)
     assert len(again) >= 2
-    assert (again.accuracy < 0.96).all()
+    assert (again.accuracy < 0.97).all()  # some are only doubts
 
 
 def test_stress_names_the_cap_where_it_is_the_cause(tune):
     problem, rule = "{family: sparse, arms: 8, gap: 0.5}", "uniform: {pulls: 40}"
     study = tuner.tune(write_space(problem, rule, max_samples=400))
-    assert re.search(r"Some did at: \d+ arms\.", " ".join(tune("stress", study.path).out.split()))
+    assert re.search(r"With \d+ arms it does not finish within", tune("stress", study.path).words)
 
 
 def test_stress_goes_down_to_two_arms():

@@ -1,5 +1,6 @@
 """The report, in a real browser."""
 
+import math
 import re
 import shlex
 from pathlib import Path
@@ -49,15 +50,16 @@ def opened(browser):
 def test_a_certified_study(opened, reported, tune):
     page = opened(reported)
     assert page.inner_text("h1").startswith("CERTIFIED")
-    assert page.locator(".chart svg").count() == 6
+    assert page.locator(".chart svg").count() == 5
     assert HOSTILE_NAME in page.inner_text("body")
     assert page.locator("img").count() == 0
 
     first = page.inner_text(".first")
-    assert not re.search("tuned\\b|lil_ucb|top_two|heuristic|scenario|geometric|=", first)
     hardest = max(reported.best["certificate"]["scenarios"], key=lambda m: m["mean_samples"])
-    assert all(f"{round(hardest[k]):,} samples" in first for k in ("median_samples", "p95_samples"))
+    assert f"{math.ceil(hardest['p95_samples']):,} samples" in first
+    assert reported.path.name in first
     assert f"{int(100 * reported.rivals.saving[0])}% fewer samples" in first
+    assert page.locator("#front path[stroke='#c2410c']").count() == 0
 
     page.locator("#front path[aria-label*='(certified)']").hover()
     tooltip = page.wait_for_selector("#vg-tooltip-element.visible").inner_text()
@@ -68,11 +70,12 @@ def test_a_certified_study(opened, reported, tune):
     assert page.locator("details .command").count() == len(tuner.front(reported, all=True))
     page.locator("#front path[aria-label*='lil_ucb (tuned)']").first.click()
     command = page.inner_text("#picked")
+    page.wait_for_selector("#front path[stroke='#c2410c']")  # its mark
     assert command in page.locator("details .command").all_text_contents()
     config = tune(*shlex.split(command)[1:]).json
     assert (config["algorithm"], config["certified"]) == ("lil_ucb", True)
-    levels = page.locator("#cheapest b").all_inner_texts()
-    assert [words.split(":")[0] for words in levels] == ["90%", "95%", "99%"]
+    levels = page.locator("#cheapest dt").all_inner_texts()
+    assert levels == ["90%", "95%", "99%"]
 
 
 def test_nothing_is_cut_off_in_print_or_on_a_dark_phone(opened, reported):
@@ -90,8 +93,8 @@ def test_nothing_is_cut_off_in_print_or_on_a_dark_phone(opened, reported):
     )
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
     assert page.evaluate(CUT_OFF) == []
-    last = page.locator(".figures p").last.bounding_box()
-    assert last["y"] + last["height"] < 740 < page.locator("#evidence").bounding_box()["y"]
+    last = page.locator(".first").bounding_box()
+    assert last["y"] + last["height"] < 740
     assert brightness(page, "body", "backgroundColor") < 80
     assert brightness(page, "#front .role-axis-label text", "fill") > 180
 

@@ -1,10 +1,11 @@
 """Turns what a study stores into the plain records that views show."""
 
+import dataclasses
+import re
 from collections.abc import Sequence
 from typing import Any
 
-from tuner.algorithms import ALGORITHMS, configure
-from tuner.algorithms.parameters import Context
+from tuner.algorithms import ALGORITHMS
 from tuner.algorithms.rounds.base import HEAD_START
 from tuner.sampling import SETTINGS
 from tuner.simulation.tally import PERCENTILES
@@ -13,7 +14,7 @@ from tuner.study.result import Candidate, Result
 from tuner.study.stages.front import non_dominated
 from tuner.study.store.folder import Folder
 from tuner.study.store.record import Fronts, Record, Rival, ScenarioLabel
-from tuner.views.account import Account, Compared, Measured, Row
+from tuner.views.account import Account, Compared, Definition, Measured, Row, Vocabulary
 
 _ENDING = ("trials", "reason", "attempt", "advice", "versions")
 
@@ -33,13 +34,12 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         path=str(folder.path),
         name=folder.path.resolve().name,
         space_file=record.space.name,
+        words=_vocabulary(record, trials),
+        entries=list(given["search"]),
         target=record.target,
         confidence=record.confidence,
         tolerance=given["tolerance"],
         objective=given["objective"],
-        top=given.get("top", 1),
-        has_control=given.get("control", False),
-        round_name=record.round_name,
         seed=given["seed"],
         streams=given["streams"],
         code=given.get("code", {}),
@@ -51,17 +51,53 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         best=record.best(),
         vacuity=attempt.reach.vacuity if attempt and attempt.reach else None,
         subject=_measured(record, subject, labels) if subject else None,
-        notation=SETTINGS[record.setting].notation,
-        steps=_steps(record, subject) if subject else [],
-        baselines=[_measured(record, baseline) for baseline in record.baselines],
-        front=[_point(record, result) | {"stage": stage} for result in front],
-        fronts=[_point(record, result) | {"stage": stage} for result in fronts],
+        definition=_definition(record, subject.candidate) if subject else None,
+        baselines=[_measured(record, _as_known(record, result)) for result in record.baselines],
+        front=_front(record, front, stage),
+        fronts=_front(record, fronts, stage, by_entry=True),
         rivals=[_rival(record, rival) for rival in (ending.rivals if winner and ending else [])],
         stress=folder.read_finding("stress", winner) or (ending.stress if ending else []),
         ablation=folder.read_finding("ablation", winner) or [],
         importance=lambda: importance(record, trials),
         ending={key: getattr(ending, key) for key in _ENDING} if ending else None,
     )
+
+
+def _vocabulary(record: Record, trials: list[Result]) -> Vocabulary:
+    """Costs are counted in rounds where each has the same samples, whatever the rule."""
+    if not (name := record.round_name):
+        return Vocabulary()
+    if any("items" in scenario.coverage for scenario in record.scenarios):
+        return Vocabulary(unit="call", arm="candidate")
+    name = "day" if name.casefold() == "days" else name
+    rivals = [rival.result for rival in record.ending.rivals] if record.ending else []
+    sizes = [
+        tally.mean_samples / max(tally.mean_rounds or 0, 1)
+        for result in ([record.subject, *record.baselines, *rivals] if record.subject else trials)
+        for s, tally in result.tallies.items()
+        if s < len(record.scenarios) and not record.scenarios[s].role
+    ]
+    if sizes and max(sizes) < 1.01 * min(sizes):
+        return Vocabulary(unit=name, samples_in_a_unit=sizes[0], round=name)
+    return Vocabulary(round=name)
+
+
+def _as_known(record: Record, result: Result) -> Result:
+    """A rule that several stages measured is shown with the figures of one."""
+    rivals = [rival.result for rival in record.ending.rivals] if record.ending else []
+    for known in filter(None, [record.winner, *rivals, *record.baselines]):
+        if known.candidate.same_as(result.candidate):
+            shared = known.on_the_first(len(record.scenarios))
+            return dataclasses.replace(shared, candidate=result.candidate)
+    return result
+
+
+def _front(record: Record, results: list[Result], stage: str, by_entry: bool = False) -> list[Row]:
+    if stage != "search":
+        results = [_as_known(record, result) for result in results]
+    points = [_point(record, result) | {"stage": stage} for result in results]
+    labels = [point["label"] for point in points]
+    return sorted(points, key=lambda p: (labels.index(p["label"]) if by_entry else 0, p["cost"]))
 
 
 def _runs(record: Record, trials: list[Result]) -> int | None:
@@ -91,6 +127,7 @@ def _point(record: Record, result: Result) -> Row:
         "algorithm": candidate.algorithm,
         "parameters": dict(candidate.parameters),
         "in_effect": _in_effect(record, candidate),
+        "searched": candidate.values,
         "runs": result.runs if result.tallies else 0,
     }
     if len(result.tallies) >= len(record.scenarios):
@@ -118,15 +155,15 @@ def _trial(record: Record, trial: Result) -> Row:
     return _point(record, trial) | {
         "stopped": trial.stopped,
         "cause": trial.cause,
-        "searched": trial.candidate.values,
         "projected_cost": trial.cost,
     }
 
 
 def _measured(record: Record, result: Result, labels: Sequence[ScenarioLabel] = ()) -> Measured:
     tallies = result.tallies.values() if SETTINGS[record.setting].has_stopping_times else ()
+    shared = result.on_the_first(len(record.scenarios))  # others never met its own hard cases
     return Measured(
-        _point(record, result) | {"cost": result.cost, "accuracy": result.accuracy},
+        _point(record, shared) | {"cost": shared.cost, "accuracy": shared.accuracy},
         record.measurements(result, labels),
         [dict(zip(PERCENTILES, tally.percentiles, strict=True)) for tally in tallies],
     )
@@ -138,10 +175,38 @@ def _rival(record: Record, rival: Rival) -> Compared:
     )
 
 
-def _steps(record: Record, result: Result) -> list[str]:
+def _definition(record: Record, candidate: Candidate) -> Definition | None:
     """A user's rule has none, and showing it must not run its code."""
-    candidate, given = result.candidate, record.definition
-    if candidate.algorithm not in ALGORITHMS:
-        return []
-    context = Context(given["delta"], given["sigma"], given["tolerance"])
-    return configure(ALGORITHMS[candidate.algorithm], candidate.parameters, context).steps()
+    if not (algorithm := ALGORITHMS.get(candidate.algorithm)):
+        return None
+    given, values = record.definition, _in_effect(record, candidate)
+    rounds, has_items = given.get("rounds", {}), "items" in record.scenarios[0].coverage
+    # A sentence that holds in one case only begins by naming it.
+    cases = {
+        "With a control,": given.get("control"),
+        "Without a tolerance,": not given["tolerance"],
+        "On shared items,": has_items,
+        "From totals,": not has_items,
+        "With `per_arm`,": rounds.get("per_arm"),
+        "With `swings`,": rounds.get("swings") and not has_items,
+        "With `keep_control`,": rounds.get("keep_control"),
+    }
+    absent = tuple(opening for opening, applies in cases.items() if not applies)
+
+    def for_this_study(words: str) -> str:
+        return " ".join(s for s in re.split(r"(?<=\.) ", words) if not s.startswith(absent))
+
+    names = {name: f"`{name}`" for name in candidate.parameters} | {"u": "2 · `sigma`"}
+    steps = [for_this_study(x.format_map(names)) for x in algorithm.steps(candidate.parameters)]
+    parameters = [
+        (p.name, values[p.name], p.meaning)
+        for p in algorithm.parameters
+        if values.get(p.name) is not None
+    ]
+    terms = {"τ": given["tolerance"]}
+    if rounds:
+        terms |= {"k": given.get("top", 1)}
+        terms |= {f"`{key}`": rounds.get(key, 1) for key in ("multiple_of", "min_rounds")}
+    here = ", ".join(f"{name} = {value:g}" for name, value in terms.items())
+    notation = f"{for_this_study(SETTINGS[record.setting].notation)} Here {here}."
+    return Definition(parameters, notation, list(filter(None, steps)))

@@ -16,7 +16,7 @@ from tuner.study.running import one_blas_thread
 from tuner.study.within_budget import certify_within_budget
 from tuner.tables.spreadsheet import as_csv
 from tuner.views.progress import remark
-from tuner.views.verdict import of_an_export
+from tuner.views.wording import of_an_export
 
 FORMATS = ("json", "yaml", "toml", "hydra", "csv", "vectors", "best-arm")
 

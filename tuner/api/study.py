@@ -11,7 +11,7 @@ from tuner.study.result import Result
 from tuner.study.store.folder import Folder
 from tuner.study.store.record import Record
 from tuner.views.account import Account, Row
-from tuner.views.comparison import savings
+from tuner.views.verdict import verdict_of
 
 if TYPE_CHECKING:
     from tuner.views.charts.common import Chart
@@ -85,13 +85,12 @@ class Study:
         `saving_low` to `saving_high`. They are missing for a rival that never became accurate
         enough. `is_level` says whether its accuracy is near the `winner_accuracy`.
         """
-        rows = [
-            s.rival.point
-            | {"cost": s.costs[1], "is_level": s.standing == "as accurate"}
-            | {"winner_accuracy": s.accuracies[0]}
-            | (dict(zip(_SAVING, (s.share, s.low, s.high), strict=True)) if s.counts else {})
-            for s in savings(self._account())
-        ]
+        verdict, rows = verdict_of(self._account()), []
+        for rival in verdict.rivals:
+            row = rival.point | {"winner_accuracy": (verdict.rule or {})["accuracy"]}
+            if rival.interval:
+                row |= zip(_SAVING, (rival.saving, *rival.interval), strict=True)
+            rows.append(row | {"is_level": bool(rival.interval) and not rival.is_much_safer})
         return self._points(rows, "is_level", "winner_accuracy", *_SAVING)
 
     @property
@@ -119,7 +118,7 @@ class Study:
         if name not in CHARTS:
             raise InputError(f"There is no chart {name}. {suggest(name, CHARTS)}")
         if (chart := CHARTS[name](self._account(), False)) is None:
-            advice = " `tune front --all` traces them." * (name == "fronts")
+            advice = " `tune front --all` traces them." if name == "fronts" else ""
             raise InputError(f"{self.path} has nothing to draw for {name} yet.{advice}")
         return chart
 

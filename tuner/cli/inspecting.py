@@ -6,9 +6,8 @@ import typer
 
 import tuner
 from tuner.cli.options import AllowCode, Dask, Folder, Jobs, Json, Outputs, number, option
-from tuner.cli.output import print_json, say, show, show_rows
+from tuner.cli.output import print_json, say, show_rows
 from tuner.shell import split_list
-from tuner.views.frames import records
 
 
 def front(
@@ -21,17 +20,15 @@ def front(
     allow_code: AllowCode = False,
     as_json: Json = False,
 ) -> None:
-    """Show a study's Pareto front of samples against accuracy."""
+    """Show a study's Pareto front of cost against accuracy."""
     from tuner.api.study import describe
-    from tuner.views.front import cheapest_points, front_screen
+    from tuner.views.front import front_screen
 
     study = tuner.load_study(folder)
     frame = tuner.front(
         study, all=of_all, output=output or (), jobs=jobs, allow_code=allow_code, progress=True
     )
     show_rows(frame, lambda _: front_screen(describe(study), of_all), as_json)
-    if not as_json:
-        show(cheapest_points(describe(study), of_all), wrap=False)
 
 
 def curve(
@@ -67,13 +64,13 @@ def stress(
 ) -> None:
     """Find where a study's winner stops holding."""
     from tuner.api.study import describe
-    from tuner.views.stress import stress_advice, stress_screen
+    from tuner.views.summary import stress_screen
+    from tuner.views.verdict import verdict_of
+    from tuner.views.wording import Wording
 
     study = tuner.load_study(folder)
     frame = tuner.stress(study, jobs=jobs, allow_code=allow_code, dask=dask, progress=True)
-    show_rows(frame, lambda rows: stress_screen(rows, describe(study).target), as_json)
-    if not as_json:
-        show(stress_advice(records(frame)), wrap=False)
+    show_rows(frame, lambda _: stress_screen(Wording(verdict_of(describe(study)))), as_json)
 
 
 def report(

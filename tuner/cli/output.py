@@ -79,12 +79,21 @@ def print_json_error(kind: str, message: str) -> None:
 
 
 def show(parts: Iterable["RenderableType"], wrap: bool = True) -> None:
-    """Without `wrap`, long lines stay whole, so that they can be copied."""
+    """No line ends in spaces. Without `wrap`, long ones stay whole, so that they can be copied."""
+    from rich.text import Text
+
     from tuner.views.terminal import console
 
     output = console()
     for part in parts:
-        output.print(part, soft_wrap=not wrap)
+        if isinstance(part, Text) and (part.no_wrap or not wrap):
+            lines = list(part.split(allow_blank=True))
+        else:
+            rendered = output.render_lines(part, pad=False)
+            lines = [Text.assemble(*((x.text, x.style or "") for x in row)) for row in rendered]
+        for line in lines:
+            line.rstrip()
+            output.print(line, soft_wrap=True)
 
 
 def say(words: str) -> None:

@@ -25,6 +25,9 @@ def tune(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the file, and estimate pulls and time.")
     ] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Add each scenario, rival and limit.")
+    ] = False,
     as_json: Json = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
@@ -48,7 +51,9 @@ def tune(
         return
 
     from tuner.api.study import describe
-    from tuner.views.summary import miss_in_words, next_steps, summary
+    from tuner.views.summary import summary
+    from tuner.views.verdict import verdict_of
+    from tuner.views.wording import Wording
 
     study = tuner.tune(
         space,
@@ -62,18 +67,14 @@ def tune(
         dask=dask,
         progress=True,
     )
+    wording = Wording(verdict_of(describe(study)))
     if not as_json:
-        given = {"--space": space, "--out": out, "--seed": seed, "--jobs": jobs, "--dask": dask}
-        given["--sampler"] = sampler
-        again = [
-            word for key, value in given.items() if value is not None for word in (key, str(value))
-        ]
-        show(summary(describe(study)))
-        show(next_steps(describe(study), ["tune", *again]), wrap=False)
+        given = {"space": space, "out": out, "seed": seed, "jobs": jobs, "dask": dask}
+        show(summary(wording, given | {"sampler": sampler}, verbose))
     elif study.certified:
         print_json(study.best)
     else:
-        print_json_error("not_certified", miss_in_words(describe(study)))
+        print_json_error("not_certified", wording.refusal)
     if not study.certified:
         raise typer.Exit(NOT_CERTIFIED)
 

@@ -4,7 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tuner.views.terminal import amount
+
 Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The user's own words. Every cost is shown in `unit`s."""
+
+    unit: str = "sample"
+    samples_in_a_unit: float = 1
+    round: str | None = None  # if a run's length is counted in rounds
+    arm: str = "arm"
+    right: str = "right"
+
+    @property
+    def units(self) -> str:
+        return f"{self.unit}s"
+
+    def cost(self, samples: float) -> str:
+        return amount(samples / self.samples_in_a_unit)
 
 
 @dataclass(frozen=True)
@@ -14,11 +34,6 @@ class Measured:
     point: Row  # as in a front; its parameters `in_effect` are those worth showing
     measurements: list[Row]
     stopping_times: list[dict[int, int]]  # by scenario, the samples at some percentiles
-
-    @property
-    def own(self) -> list[Row]:
-        """The measurements on the file's scenarios, without the hard cases."""
-        return [m for m in self.measurements if "role" not in m]
 
 
 @dataclass(frozen=True)
@@ -32,17 +47,25 @@ class Compared:
 
 
 @dataclass(frozen=True)
+class Definition:
+    """A rule in full, for the cases that its study has."""
+
+    parameters: list[tuple[str, object, str]]  # the name, the value and the meaning
+    notation: str
+    steps: list[str]
+
+
+@dataclass(frozen=True)
 class Account:
     path: str
     name: str
     space_file: str
+    words: Vocabulary
+    entries: list[str]
     target: float
     confidence: float
     tolerance: float
     objective: str
-    top: int
-    has_control: bool
-    round_name: str | None  # if samples arrive in rounds
     seed: int
     streams: int
     code: dict[str, str]  # the hash of each rule of the user's own
@@ -54,8 +77,7 @@ class Account:
     best: Row | None  # best.json
     vacuity: str | None  # a warning, if a blind pick would do nearly as well
     subject: Measured | None  # the winner, or else the closest miss
-    notation: str
-    steps: list[str]  # the subject's definition
+    definition: Definition | None  # the subject's
     baselines: list[Measured]
     front: list[Row]
     fronts: list[Row]  # a front for each entry, once they have been asked for
@@ -69,12 +91,3 @@ class Account:
     @property
     def is_finished(self) -> bool:
         return bool(self.ending and self.ending["trials"] == len(self.trials))
-
-    @property
-    def covered(self) -> list[Row]:
-        """What the certificate covers, by scenario."""
-        return self.best["certificate"]["covers"]["scenarios"] if self.best else []
-
-    @property
-    def path_in_commands(self) -> str:
-        return f"./{self.path}" if self.path.startswith("-") else self.path

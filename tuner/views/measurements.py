@@ -19,37 +19,8 @@ def did_not_finish(m: Measurement) -> bool:
     return bool(m["capped"] == m["runs"])
 
 
-def accuracy_in_words(m: Measurement, decimals: int = 2) -> str:
-    return "did not finish" if did_not_finish(m) else percent(m["accuracy"], decimals)
-
-
-def scenario_table(measurements: Sequence[Measurement], round_name: str | None) -> Table:
-    """One configuration, a row for each scenario."""
-    any_capped, has_regret = (
-        any(m["capped"] for m in measurements),
-        "mean_regret" in measurements[0],
-    )
-    headers = [
-        "Scenario",
-        "Runs",
-        "Accuracy",
-        "At least",
-        "Samples" if round_name else "Mean samples",
-    ]
-    more = [*[f"{round_name}s".capitalize()] * bool(round_name), *["Capped"] * any_capped]
-    result = table(*headers, "Mean regret" if has_regret else "95th pct", *more)
-    for m in measurements:
-        result.add_row(
-            text(m["scenario"]),
-            f"{m['runs']:,}",
-            accuracy_in_words(m),
-            "" if did_not_finish(m) else percent(m["accuracy_low"]),
-            amount(m["mean_samples"]),
-            f"{m['mean_regret']:.4f}" if has_regret else amount(m["p95_samples"]),
-            *([amount(m["mean_rounds"])] if round_name else []),
-            *[f"{m['capped']:,}"] * any_capped,
-        )
-    return result
+def accuracy_in_words(m: Measurement) -> str:
+    return "did not finish" if did_not_finish(m) else percent(m["accuracy"])
 
 
 def evaluation(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
@@ -95,7 +66,8 @@ def comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) ->
     has_regret, any_capped = "mean_regret" in rows[0][1], any(m["capped"] for _, m in rows)
     last = ["Mean regret"] if has_regret else ["Capped"] if any_capped else ["95th pct"]
     words, has_rounds = tuple(range(len(headers))), "mean_rounds" in rows[0][1]
-    last += ["Rounds"] * has_rounds
+    if has_rounds:
+        last.append("Rounds")
     result = table(*headers, "Accuracy", "Interval", "Mean samples", *last, words=words)
     for names, m in rows:
         if has_regret:

@@ -6,9 +6,7 @@ from pathlib import Path
 from tuner.shell import command
 from tuner.views.account import Account, Row
 
-LEVELS = (0.9, 0.95, 0.99)
-NO_POINT = "no point is sure to pass, so this searches for one"
-
+_LEVELS = (0.9, 0.95, 0.99)
 _LEAST_TO_CERTIFY = 0.5
 
 
@@ -24,19 +22,16 @@ def by_label(points: Iterable[Row]) -> dict[str, list[Row]]:
     return groups
 
 
-def cheapest_at_levels(
-    study: Account, points: list[Row]
-) -> Iterator[tuple[float, Row | None, str]]:
-    """For each accuracy, the cheapest point that is all but sure to certify it, and its command.
-
-    Where there is none, the command searches for one.
-    """
-    for accuracy in LEVELS:
+def cheapest_at_levels(study: Account, points: list[Row]) -> Iterator[tuple[float, str, str]]:
+    """For each accuracy, the cheapest point that is all but sure to certify it, and its command."""
+    for accuracy in _LEVELS:
         sure = (point for point in points if _surely(study, point) >= accuracy - 1e-12)
         if point := min(sure, key=lambda point: point["cost"], default=None):
-            yield accuracy, point, export_command(study, point)
+            cost = f"{study.words.cost(point['cost'])} {study.words.units}"
+            yield accuracy, f"{point['label']}, {cost}", export_command(study, point)
         else:
-            yield accuracy, None, _export(study, accuracy=accuracy)
+            words = "no point is sure to pass, so this searches for one"
+            yield accuracy, words, export_for(study, accuracy=accuracy)
 
 
 def telling(point: Row, points: Iterable[Row]) -> Row:
@@ -56,10 +51,10 @@ def export_command(study: Account, point: Row) -> str:
     is_worth_a_test = study.is_finished and point["accuracy"] >= _LEAST_TO_CERTIFY
     if point["trial"] is not None and not is_worth_a_test:
         return command("export", Path(study.path), trial=point["trial"])
-    return _export(study, point=point["point"])
+    return export_for(study, point=point["point"])
 
 
-def _export(study: Account, **options: object) -> str:
+def export_for(study: Account, **options: object) -> str:
     return command("export", Path(study.path), **options, allow_code=bool(study.code) or None)
 
 

@@ -45,7 +45,9 @@ def progress_bars() -> Iterator[Progress]:
             bars.update(task, advance=amount, note=text(note).plain)
             if bars.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
-                errors.print(text(f"  {_outlook(bars.tasks[-1])}; {note}".rstrip("; ")))
+                errors.print(
+                    text(f"  {_outlook(bars.tasks[-1])}; {note}".rstrip("; ")), soft_wrap=True
+                )
 
         return advance
 
@@ -61,4 +63,4 @@ def _outlook(task: rich.progress.Task) -> str:
 
 def remark(words: str) -> None:
     """For whoever watches the progress."""
-    console(stderr=True).print(text(words))
+    console(stderr=True).print(text(words), soft_wrap=True)

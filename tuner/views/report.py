@@ -3,41 +3,41 @@
 import dataclasses
 import functools
 import re
-import shlex
 from typing import Any
 
 import vl_convert
 from markupsafe import Markup
 
+from tuner.shell import command
 from tuner.templates import render
-from tuner.views import briefing, comparison, measurements, points, stress, terminal, verdict
+from tuner.views import points, tables, terminal
 from tuner.views.account import Account
 from tuner.views.charts.study import CHARTS
+from tuner.views.verdict import verdict_of
+from tuner.views.wording import Wording
 
 
 def render_report(study: Account) -> str:
     charts = _charts(dataclasses.replace(study, importance=functools.cache(study.importance)))
+    verdict = verdict_of(study)
     return render(
         "views/report.html.jinja",
         study=study,
+        verdict=verdict,
+        wording=Wording(verdict),
         front=study.fronts or study.front,
-        unit=comparison.unit_of(study),
-        command_file=shlex.quote(study.space_file),
+        again=command(space=study.space_file, seed=study.seed, trials=len(study.trials)),
         charts=charts,
         library=_library() if charts else "",
-        briefing=briefing,
-        comparison=comparison,
-        measurements=measurements,
         points=points,
-        verdict=verdict,
-        stress=stress,
+        tables=tables,
         show=terminal,
     )
 
 
 def _charts(study: Account) -> dict[str, dict[str, Any]]:
     """Each in both widths. The front is that of every entry, where they have been traced."""
-    drawers = dict(CHARTS)
+    drawers = {name: draw for name, draw in CHARTS.items() if name != "stress"}  # that has tables
     every_front = drawers.pop("fronts")
     drawers |= {"front": every_front} if study.fronts else {}
     return {

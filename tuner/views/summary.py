@@ -1,112 +1,67 @@
-"""The screen with which a study ends."""
+"""Lays a study's verdict out for a terminal."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import RenderableType
-from rich.text import Text
+from rich.table import Table
 
-from tuner.views import comparison, verdict
-from tuner.views.account import Account, Measured, Row
-from tuner.views.front import front_strip
-from tuner.views.measurements import scenario_table
-from tuner.views.stress import stress_in_words
-from tuner.views.terminal import settings, table, text
+from tuner.views import tables
+from tuner.views.account import Row
+from tuner.views.terminal import copyable, settings, text
+from tuner.views.wording import Wording
 
-_MOST_SCENARIOS = 8  # so that it stays about one screen
-_ROLES = {"false positives": "nothing differs", "power": "a lead of the tolerance"}
+_COLOURS = {"certified": "green", "on average": "yellow"}
+_LABEL_WIDTH = len("Saving: ")
 
 
-def summary(study: Account) -> Iterator[RenderableType]:
-    assert study.subject, "only a finished study has a summary"
-    colour = "yellow" if verdict.is_vacuous(study) else "green" if study.best else "red"
-    yield text(verdict.headline(study), f"bold {colour}")
-    if study.vacuity:
-        yield text(f"! {study.vacuity}", "yellow")
-    if promise := verdict.promise(study):
-        yield text(promise, "yellow" if verdict.breaks_its_target(study) else "")
-    if errors := verdict.errors_of_a_test(study):
-        yield text(errors)
-    if plan := verdict.plan(study):
-        yield text(plan, "bold")
-    yield from (text(sentence, "bold") for sentence in comparison.against_rivals(study))
-    if untuned := comparison.against_defaults(study):
-        yield text(untuned)
-    yield ""
-    yield text(settings(study.subject.point["in_effect"]), "cyan")
-    if not plan or len(study.subject.own) > 1:
-        yield text(verdict.detail(study))
-    yield from _scenarios(study.subject, study.round_name)
-    if study.best:
-        yield text(verdict.CAVEAT, "dim")
-    if study.stress:
-        yield text(f"Stress: {stress_in_words(study.stress, study.target)}")
-    yield ""
-    if study.baselines or study.rivals:
-        yield _comparisons(study)
-    if study.runs:
-        yield text(f"The study simulated {study.runs:,} runs in all.", "dim")
-    if study.front:
+def summary(wording: Wording, given: Row, is_verbose: bool) -> Iterator[RenderableType]:
+    """The screen with which a study ends. `given` has the options that it ran with."""
+    verdict, notes = wording.verdict, list(wording.notes())
+    yield text(wording.headline, f"bold {_COLOURS.get(verdict.outcome, 'red')}")
+    rows = Table.grid(padding=(0, 1))
+    rows.add_column(style="bold", no_wrap=True, min_width=_LABEL_WIDTH - 1)
+    rows.add_column(overflow="fold")
+    for statement in wording.answer():
+        rows.add_row(text(f"{statement.label}:"), text(str(statement)))
+    for note in notes[:1] if verdict.is_shown and not is_verbose else notes:
+        rows.add_row("Note:", text(note, "yellow"))
+    if not verdict.is_shown:
+        rows.add_row("Next:", "Change the file, and run it with a new --out.")
+    yield rows
+    if command := wording.next_command(given):
+        yield copyable(("Next:" if verdict.is_shown else "Or:").ljust(_LABEL_WIDTH) + command)
+    wrote = f"Wrote {Path(verdict.study.path, 'best.json')}." if verdict.is_shown else ""
+    more = "" if is_verbose else "For more: --verbose"
+    yield copyable(" ".join(filter(None, [wrote, wording.effort, more])), "dim")
+    if is_verbose:
+        yield from _details(wording)
+
+
+def _details(wording: Wording) -> Iterator[RenderableType]:
+    verdict = wording.verdict
+    assert verdict.rule, "only a finished study has a summary"
+    yield from ("", text(settings(verdict.rule["in_effect"]), "cyan"))
+    yield from ("", tables.scenarios(verdict))
+    yield from (text(str(sentence)) for sentence in (*wording.test_errors(), *wording.evidence()))
+    if (others := tables.comparisons(verdict)).rows:
+        yield from ("", others)
+        if wording.objective:
+            yield text(f"Costs are compared {wording.objective}.", "dim")
+    if verdict.stress:
         yield ""
-        yield front_strip(study)
-    notes = [*comparison.warnings(study), *verdict.notes(study)]
-    yield from (text(f"! {note}", "yellow") for note in notes)
+    for axis in verdict.stress:
+        yield text(f"{axis.name.capitalize()}: {wording.along(axis)}")
 
 
-def next_steps(study: Account, again: list[str]) -> Iterator[Text]:
-    """Commands to copy. `again` is the command that ran, without --trials."""
-    assert study.ending
-    trust = ["--allow-code"] * bool(study.code)
-    commands = [["tune", "front", study.path_in_commands]]
-    if study.best:
-        commands = [["tune", name, study.path_in_commands, *trust] for name in ("report", "stress")]
-        commands.append(["tune", "export", study.path_in_commands, "--format", "yaml"])
-    if study.ending["reason"] != "exhausted":
-        commands.append([*again, "--trials", str(min(2 * len(study.trials), 10_000))])
-    yield text("")
-    if study.best:
-        yield text(f"Wrote {Path(study.path, 'best.json')}. Next:", "bold")
-    else:
-        yield text("Next, change the file and run it with a new --out, or try:", "bold")
-    yield from (text(f"  {shlex.join(command)}") for command in commands)
-
-
-def miss_in_words(study: Account) -> str:
-    """Why nothing was certified, for the message of a JSON error."""
-    assert study.ending
-    return " ".join([verdict.headline(study), verdict.detail(study), *study.ending["advice"]])
-
-
-def _scenarios(subject: Measured, round_name: str | None) -> Iterator[RenderableType]:
-    own = subject.own
-    if is_cut := len(own) > _MOST_SCENARIOS:
-        own = sorted(own, key=lambda row: row["accuracy"])[:_MOST_SCENARIOS]
-    yield scenario_table([*own, *_hard_cases(subject.measurements)], round_name)
-    if is_cut:
-        yield text(f"These are the least accurate of {len(subject.own)} scenarios.", "dim")
-
-
-def _hard_cases(rows: list[Row]) -> Iterator[Row]:
-    """The least accurate of each role, under a short name. The report has them all."""
-    for role in dict.fromkeys(row["role"] for row in rows if "role" in row):
-        cases = [row for row in rows if row.get("role") == role]
-        hardest = f"worst of {len(cases)} hard cases" if len(cases) > 1 else "a hard case"
-        yield min(cases, key=lambda row: row["accuracy"]) | {"scenario": _ROLES.get(role, hardest)}
-
-
-def _comparisons(study: Account) -> RenderableType:
-    unit = comparison.unit_of(study).name.capitalize()
-    rows = table("", "", "Runs", "Accuracy", text(unit).plain, "", words=(0, 1, 5))
-    groups = {"Tuned": comparison.tuned_lines(study), "Defaults": comparison.untuned_lines(study)}
-    for title, lines in groups.items():
-        for place, line in enumerate(lines):
-            rows.add_row(
-                text("" if place else title, "bold"),
-                text(line.label),
-                f"{line.runs:,}",
-                line.accuracy,
-                line.cost,
-                text(line.remark, "red" if line.is_poor else "green"),
-            )
-    return rows
+def stress_screen(wording: Wording) -> Iterator[RenderableType]:
+    if not (axes := wording.verdict.stress):
+        yield "These problems have no made-up neighbours to test."
+        return
+    for axis in axes:
+        yield text(f"{axis.name.capitalize()}: {wording.along(axis)}", "bold")
+        yield from (tables.stress(wording, axis), "")
+    yield text(wording.stress_method, "dim")
+    if lines := tables.lines_to_add(axes):
+        yield from ("", text("To cover these, add them under `problems` and tune again:", "bold"))
+        yield from (copyable(f"  {line}") for line in lines)

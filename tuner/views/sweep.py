@@ -31,8 +31,11 @@ def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType
     for own in by_scenario([{**m, "scenario": series_of(m)} for m in measurements]):
         yield ""
         yield heading(own[0]) if len({m["runs"] for m in own}) == 1 else text(own[0]["scenario"])
-        rows = [([*[m["label"]] * labelled, *(spelt(m[name]) for name in names)], m) for m in own]
-        yield comparison([*[""] * labelled, *headers], rows)
+        rows = [
+            ([*([m["label"]] if labelled else []), *(spelt(m[name]) for name in names)], m)
+            for m in own
+        ]
+        yield comparison(["", *headers] if labelled else headers, rows)
         if bounds := _bounds(own, [name for name in names if is_of_file(name, own[0])]):
             yield text(f"Lower bound: {bounds}.")
     yield ""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from rich import box
 from rich.console import Console
@@ -20,6 +21,13 @@ def text(content: str, style: str = "") -> Text:
     return Text("".join(visible), style=style)
 
 
+def copyable(content: str, style: str = "") -> Text:
+    """A line that is never wrapped."""
+    line = text(content, style)
+    line.no_wrap = True
+    return line
+
+
 def table(*headers: str, words: tuple[int, ...] = (0,)) -> Table:
     """A compact table. The columns numbered in `words` may wrap; the others hold numbers."""
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
@@ -29,6 +37,30 @@ def table(*headers: str, words: tuple[int, ...] = (0,)) -> Table:
         else:
             result.add_column(header, justify="right", no_wrap=True)
     return result
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table for a terminal or a page: rows of cells by their headers."""
+
+    rows: list[dict[str, str]]
+    words: tuple[str, ...]  # the columns that hold no figures
+
+    @property
+    def headers(self) -> list[str]:
+        return list(dict.fromkeys(header for row in self.rows for header in row))
+
+    def __rich__(self) -> Table:
+        words = tuple(k for k, header in enumerate(self.headers) if header in self.words)
+        result = table(*(text(header).plain for header in self.headers), words=words)
+        for row in self.rows:
+            result.add_row(*(text(row.get(header, "")) for header in self.headers))
+        return result
+
+
+def accuracy(share: float) -> str:
+    """A study's accuracies and bounds have the same digits wherever they stand."""
+    return percent(share).replace("0%", "%") if 0.995 < share < 1 else percent(share, 1)
 
 
 def percent(share: float, decimals: int = 2) -> str:

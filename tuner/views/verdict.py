@@ -1,161 +1,263 @@
-"""How a study ended, in sentences that the terminal and the report share."""
+"""What a study showed, as facts. `wording.py` puts them into sentences."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, Self
 
-from tuner.views.account import Account, Row
+from tuner.views.account import Account, Compared, Measured, Row, Vocabulary
 from tuner.views.measurements import did_not_finish
-from tuner.views.terminal import amount, counted, level, percent
 
-CAVEAT = "This is simulation evidence for these scenarios, and says nothing of others."
+Outcome = Literal["certified", "on average", "vacuous", "not certified", "unfinished"]
 
-_MOSTLY = 0.8
-_OBJECTIVES = {
-    "geometric_mean": "geometric mean over scenarios",
-    "mean": "mean over scenarios",
-    "worst": "in the costliest scenario",
-}
+_DEVIATIONS = 1.96  # of a 95% interval
+_MUCH_SAFER = 2.2  # as a ratio of error rates
 
 
-def headline(study: Account) -> str:
-    target = level(study.target)
-    if study.best and study.subject:
-        return (
-            f"CERTIFIED{', BUT VACUOUS' * is_vacuous(study)}: {study.subject.point['label']} is "
-            f"right at least {target} of the time, with {level(study.confidence)} confidence."
+@dataclass(frozen=True)
+class Case:
+    """One rule on one problem."""
+
+    name: str
+    role: str | None  # of a hard case
+    runs: int
+    capped: int
+    accuracy: float
+    low: float
+    cost: float  # the mean, in the user's unit
+    length: float  # the mean, in rounds if the user counts those
+    p95_length: float
+    regret: float | None
+    traffic: int | None = None  # the samples of a round
+    table_size: int | None = None  # the calls that all candidates on all items would take
+
+    @classmethod
+    def of(cls, m: Row, words: Vocabulary, covered: Row | None = None) -> Self:
+        counted, covered = "rounds" if words.round else "samples", covered or {}
+        return cls(
+            *(m["scenario"], m.get("role"), m["runs"], m["capped"]),
+            accuracy=m["accuracy"],
+            low=m["accuracy_low"],
+            cost=m["mean_rounds" if words.unit == words.round else "mean_samples"],
+            length=m[f"mean_{counted}"],
+            p95_length=m[f"p95_{counted}"],
+            regret=m.get("mean_regret"),
+            traffic=covered.get("traffic"),
+            table_size=covered["items"] * covered["arms"][1] if "items" in covered else None,
         )
-    if study.ending:
-        trials = counted(study.ending["trials"], "trial")
-        return f"NOT CERTIFIED: nothing in {trials} was shown to be right {target} of the time."
-    return f"UNFINISHED: nothing is certified yet, after {counted(len(study.trials), 'trial')}."
+
+    @property
+    def did_not_finish(self) -> bool:
+        return self.capped == self.runs
+
+    @property
+    def fails_by_the_cap(self) -> bool:
+        return self.capped > self.runs * (1 - self.accuracy) / 2
 
 
-def is_vacuous(study: Account) -> bool:
-    return bool(study.best and study.vacuity and not study.best["certificate"].get("guard"))
+@dataclass(frozen=True)
+class Goal:
+    """What counts as a right answer."""
+
+    arms: tuple[int, int]  # the fewest and the most
+    top: int
+    has_control: bool
+    has_rates: bool  # rewards lie from 0 to 1
+    is_contextual: bool
 
 
-def meaning_of_right(study: Account) -> str:
-    reference = f"the best {study.top}" if study.top > 1 else "the best"
-    near = f"within {study.tolerance:g} of " if study.tolerance else "nothing less than "
-    incumbent = ", and the control unless an arm truly beats it" * study.has_control
-    return f'"Right" is {near}{reference}{incumbent}.'
+@dataclass(frozen=True)
+class Comparison:
+    """The winner against a tuned rival, or an untuned default."""
+
+    point: Row
+    standing: str  # "dearer", "level" or "cheaper"; or why there is no saving to measure
+    saving: float | None = None  # as a share of the other's cost
+    interval: tuple[float, float] | None = None  # a rival has one
+    is_much_safer: bool = False
+    beats_it_on: tuple[tuple[Case, Case], ...] = ()  # the winner's case, and its own
+
+    @property
+    def is_even_split(self) -> bool:
+        return bool(self.point["algorithm"] == "even_split")
 
 
-def promise(study: Account) -> str | None:
-    """Which promise was made: on average, or whatever the means."""
-    if not (study.best and study.tolerance):
-        return None
-    certificate, right = study.best["certificate"], meaning_of_right(study)
-    average = "The promise holds on average, not whatever the means"
-    if not (worst := certificate.get("worst_case")):
-        return f"{right} {average}."
-    found = f"it is right {worst_accuracy(study, worst)} of the time"
-    if certificate["guard"]:
-        guarded = "The promise holds whatever the means, for these arms and this noise"
-        return f"{right} {guarded}: on the worst found, {found}."
-    advice = " `guard: true` would rule that out, for more samples." * breaks_its_target(study)
-    return f"{right} {average}: on the worst found ({worst['scenario']}), {found}.{advice}"
+@dataclass(frozen=True)
+class Step:
+    """A problem of the stress test."""
+
+    axis: str
+    change: str
+    distance: int  # in steps along its axis
+    verdict: Literal["holds", "may hold", "may break", "breaks"]
+    problem: Row
+    winner: Case
+    untuned: Case | None
 
 
-def of_an_export(config: Row, usual_target: float) -> str:
-    """What a certificate that an export has just earned does and does not promise."""
-    certificate, target = config["certificate"], 1 - config["delta"]
-    reach = " whatever the means" if certificate.get("guard") else " on average"
-    words = [f"Certified: right at least {percent(target, 1)} of the time{reach}."]
-    if target < usual_target - 1e-9:
-        words.append(f"That is less than the study's {level(usual_target)}.")
-    if (worst := certificate.get("worst_case")) and worst["accuracy"] < target:
-        words.append(f"On the worst means found, it is right {percent(worst['accuracy'], 0)}.")
-    if (blind := certificate.get("blind_accuracy") or 0) > _MOSTLY and config["tolerance"]:
-        words.append(f"Even a blind pick is right {blind:.0%} of the time.")
-    return " ".join(words)
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    start: str  # the scenario that it varies
+    steps: list[Step]
+
+    @property
+    def reach(self) -> Step | None:
+        """The last step up to which all are shown to hold."""
+        held = next((k for k, step in enumerate(self.steps) if step.verdict != "holds"), None)
+        return next(reversed(self.steps[:held]), None)
+
+    @property
+    def falls(self) -> list[Step]:
+        """The first step that breaks the winner, after the first that may."""
+        below = [step for step in self.steps if step.verdict in ("may break", "breaks")]
+        sure = [step for step in below if step.verdict == "breaks"]
+        return below[:1] if below[:1] == sure[:1] else below[:1] + sure[:1]
 
 
-def worst_accuracy(study: Account, worst: Row) -> str:
-    return percent(worst["accuracy"], 0 if breaks_its_target(study) else 1)
+@dataclass(frozen=True)
+class Verdict:
+    study: Account  # for its path, its words, its terms and its counts
+    outcome: Outcome
+    rule: Row | None  # the winner's point, or else the closest miss's
+    goal: Goal | None
+    cases: list[Case]  # the file's scenarios, and then the hard cases
+    worst_case: Case | None
+    is_guarded: bool
+    test_errors: tuple[float, float] | None  # bounds on the false-positive rate and on the power
+    rivals: list[Comparison]  # the best first
+    defaults: list[Comparison]
+    stress: list[Axis]
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether there is a rule to recommend."""
+        return self.outcome in ("certified", "on average")
+
+    @property
+    def scenarios(self) -> list[Case]:
+        return [case for case in self.cases if not case.role]
+
+    @property
+    def slowest(self) -> Case:
+        """To plan on. Any real test may be one in which nothing differs."""
+        cases = (case for case in self.cases if case.role in (None, "false positives"))
+        return max(cases, key=lambda case: case.p95_length)
+
+    @property
+    def leading_rivals(self) -> list[Comparison]:
+        """The best, and the even split: what people do today."""
+        even = next((rival for rival in self.rivals if rival.is_even_split), None)
+        return [rival for rival in self.rivals if rival is self.rivals[0] or rival is even]
+
+    @property
+    def cheapest_default(self) -> Comparison | None:
+        passing = (default for default in self.defaults if default.saving is not None)
+        return min(passing, key=lambda default: default.point["cost"], default=None)
+
+    @property
+    def nearest_falls(self) -> list[Step]:
+        """The nearest step that breaks the winner, after any nearer one that may."""
+        falls = [step for axis in self.stress for step in axis.falls]
+        falls.sort(key=lambda step: (step.distance, step.verdict != "breaks", step.winner.accuracy))
+        return Axis("", "", falls).falls
 
 
-def errors_of_a_test(study: Account) -> str | None:
-    certificate = study.best["certificate"] if study.best else {}
-    if "power" not in certificate:
-        return None
-    most = f"{math.ceil(certificate['false_positive_rate'] * 1000) / 1000:.1%}"
-    return (
-        f"The false-positive rate when nothing differs is at most {most}, and the power at the "
-        f"tolerance is at least {percent(certificate['power'], 1)}."
+def verdict_of(study: Account) -> Verdict:
+    certificate, words = study.best["certificate"] if study.best else {}, study.words
+    covers, subject = certificate.get("covers", {}), study.subject
+    covered = dict(enumerate(covers.get("scenarios", [])))
+    measurements = subject.measurements if subject else []
+    cases = [Case.of(m, words, covered.get(s)) for s, m in enumerate(measurements)]
+    worst = Case.of(found, words) if (found := certificate.get("worst_case")) else None
+    is_guarded = certificate.get("guard", False)
+
+    outcome: Outcome = "certified"
+    if not study.best:
+        outcome = "not certified" if study.is_finished and subject else "unfinished"
+    elif study.vacuity and not is_guarded:
+        outcome = "vacuous"
+    elif worst and worst.accuracy < study.target and not is_guarded:
+        outcome = "on average"
+
+    rivals = [_rival(study, rival, cases) for rival in study.rivals]
+    rivals.sort(key=lambda r: (1, -r.point["accuracy"]) if r.saving is None else (0, r.saving))
+    errors = tuple(certificate[k] for k in ("false_positive_rate", "power") if k in certificate)
+    return Verdict(
+        study,
+        outcome,
+        subject.point if subject else None,
+        _goal(covers) if covers.get("arms") else None,
+        cases,
+        worst,
+        is_guarded,
+        (errors[0], errors[1]) if errors else None,
+        rivals,
+        [_default(study, baseline, cases) for baseline in study.baselines],
+        list(_axes(study)),
     )
 
 
-def costliest(study: Account) -> tuple[Row, int]:
-    """The winner on the costliest of the file's scenarios, and any table's number of cells."""
+def _goal(covers: Row) -> Goal:
+    return Goal(
+        arms=(covers["arms"][0], covers["arms"][1]),
+        top=covers.get("top", 1),
+        has_control=covers.get("control", False),
+        has_rates=all(scenario["rewards"] == [0, 1] for scenario in covers["scenarios"]),
+        is_contextual=bool(covers.get("contexts")),
+    )
+
+
+def _rival(study: Account, compared: Compared, cases: list[Case]) -> Comparison:
     assert study.subject
-    s, m = max(enumerate(study.subject.own), key=lambda pair: pair[1]["mean_samples"])
-    cover = study.covered[s] if study.covered else {}
-    return m, cover["items"] * cover["arms"][1] if "items" in cover else 0
+    rival, winner = compared.measured, study.subject.point
+    point = rival.point | {"cost": compared.cost}
+    if any(map(did_not_finish, rival.measurements)):
+        return Comparison(point, "did not finish")
+    if not compared.is_accurate:  # it may be as cheap as it likes
+        return Comparison(point, "less accurate")
+    ratio, doubt = winner["cost"] / compared.cost, math.exp(_DEVIATIONS * compared.relative_error)
+    low, high = 1 - ratio * doubt, 1 - ratio / doubt
+    standing = "dearer" if low > 0 else "cheaper" if high < 0 else "level"
+    is_safer = 1 - winner["accuracy"] > _MUCH_SAFER * (1 - point["accuracy"])
+    losses = _losses(study, cases, rival)
+    return Comparison(point, standing, 1 - ratio, (low, high), is_safer, losses)
 
 
-def plan(study: Account) -> str | None:
-    """How long a run in rounds takes."""
-    if not (study.best and (name := study.round_name)):
-        return None
-    m, cells = costliest(study)
-    it = (
-        f"In the costliest problem ({m['scenario']}), it"
-        if study.subject and study.subject.own[1:]
-        else "It"
-    )
-    if cells:
-        return (
-            f"{it} takes {amount(m['mean_samples'])} of the table's {cells:,} calls on average "
-            f"({m['mean_samples'] / cells:.0%}), and at most {amount(m['p95_samples'])} "
-            f"({m['p95_samples'] / cells:.0%}) in 95% of runs."
-        )
-    return (
-        f"{it} usually takes {counted(round(m['median_rounds']), name)} ({m['mean_rounds']:.1f} "
-        f"on average). The 95th percentile is {m['p95_rounds']:,.0f}, and the longest of "
-        f"{counted(m['runs'], 'run')} took {m['most_rounds']:,.0f}. {when_nothing_differs(study)}"
-    ).strip()
+def _default(study: Account, default: Measured, cases: list[Case]) -> Comparison:
+    point, target = default.point, study.target
+    worst = Case.of(min(default.measurements, key=lambda m: m["accuracy"]), study.words)
+    if point["accuracy"] >= target:
+        standing = "passes" if point["accuracy_low"] >= target else "probably passes"
+        winner = study.subject if study.best else None
+        saving = 1 - winner.point["cost"] / point["cost"] if winner else None
+        return Comparison(point, standing, saving, beats_it_on=_losses(study, cases, default))
+    if worst.did_not_finish:
+        return Comparison(point, "did not finish")
+    if worst.fails_by_the_cap:
+        return Comparison(point, f"did not finish {worst.capped / worst.runs:.0%} of runs")
+    highest = min(m["accuracy_high"] for m in default.measurements)
+    return Comparison(point, "fails" if highest < target else "probably fails")
 
 
-def when_nothing_differs(study: Account) -> str:
-    measurements = study.subject.measurements if study.subject else []
-    equal = [m["mean_rounds"] for m in measurements if m.get("role") == "false positives"]
-    return f"When nothing differs, it takes {max(equal):.1f} on average." if equal else ""
-
-
-def breaks_its_target(study: Account) -> bool:
-    """Whether the winner does so on its least favourable means."""
-    worst = study.best and study.best["certificate"].get("worst_case")
-    return bool(worst and worst["accuracy"] < study.target)
-
-
-def detail(study: Account) -> str:
-    """The winner's cost, or else the closest miss, or else how to go on."""
-    if study.subject is None:
-        return "Run the same `tune` command again to go on."
-    point, measurements = study.subject.point, study.subject.measurements
-    if study.best:
-        how = f" ({_OBJECTIVES[study.objective]})" * (len(study.subject.own) > 1)
-        return f"Cost: {amount(point['cost'])} samples{how}."
-    worst = min(measurements, key=lambda m: m["accuracy"])
-    if did_not_finish(worst):
-        return f"Closest miss: {point['label']}, which did not finish on {worst['scenario']}."
-    return (
-        f"Closest miss: {point['label']}, right in {percent(worst['accuracy'], 1)} of "
-        f"{counted(worst['runs'], 'run')} on {worst['scenario']}."
+def _losses(study: Account, cases: list[Case], other: Measured) -> tuple[tuple[Case, Case], ...]:
+    """The scenarios on which a saving over all of them hides a loss."""
+    own = study.subject.measurements if study.subject else []
+    return tuple(
+        (case, Case.of(o, study.words))
+        for case, m, o in zip(cases, own, other.measurements, strict=False)
+        if not case.role and m["mean_samples"] > o["mean_samples"] + 2 * o["mean_samples_se"]
     )
 
 
-def notes(study: Account) -> Iterator[str]:
-    if not (ending := study.ending):
-        return
-    if ending["reason"] == "timeout":
-        yield f"The timeout ended the search after {counted(ending['trials'], 'trial')}."
-    if study.best and ending["attempt"] != (number := study.best["certificate"]["attempt"]):
-        yield f"The new trials gave nothing cheaper, so attempt {number} stands."
-    if study.error_bound > 1.5 * (1 - study.confidence):
-        yield (
-            f"This study has made {len(study.plans)} attempts at certification. The chance that "
-            f"any of them certified falsely is at most {level(study.error_bound)}."
-        )
-    yield from ending["advice"]
+def _axes(study: Account) -> Iterator[Axis]:
+    rows = {(row["role"], row["axis"], row["change"]): row for row in study.stress}
+    for axis in dict.fromkeys(row["axis"] for row in study.stress if row["role"] == "winner"):
+        own, steps = [row for key, row in rows.items() if key[:2] == ("winner", axis)], []
+        for distance, row in enumerate(own[1:], 1):  # after the scenario unchanged
+            other = rows.get(("untuned", axis, row["change"]))
+            cases = Case.of(row, study.words), Case.of(other, study.words) if other else None
+            steps.append(
+                Step(axis, row["change"], distance, row["verdict"], row["problem"], *cases)
+            )
+        yield Axis(axis, own[0]["departs_from"], steps)

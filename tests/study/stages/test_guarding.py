@@ -28,9 +28,9 @@ def test_an_unguarded_study_says_how_it_does_on_its_worst_means(tune):
     )
     assert worst["accuracy"] == pytest.approx(again.accuracy[0], abs=0.03)  # four standard errors
     assert worst["accuracy"] < 0.8
-    first_lines = " ".join(" ".join(run.out.splitlines()[:6]).split())
-    assert "holds on average" in first_lines
-    assert f"right {int(100 * worst['accuracy'])}% of the time" in first_lines
+    headline = run.words.partition("Right:")[0]
+    assert headline.startswith("CERTIFIED ON AVERAGE")
+    assert f"but only {int(100 * worst['accuracy'])}." in headline
 
 
 def test_a_guarded_study_certifies_bechhofers_sample_size(tune):
@@ -39,7 +39,7 @@ def test_a_guarded_study_certifies_bechhofers_sample_size(tune):
     needed = (2.9162 * 0.5 / 0.2) ** 2  # his constant for 4 arms at 95%
     assert needed <= best["parameters"]["pulls"] <= 1.35 * needed
     assert best["certificate"]["worst_case"]["accuracy_low"] >= 0.95
-    assert "holds whatever the means" in run.words
+    assert "even in close races" in run.words
     safer = tune("export", "studies/space", "--accuracy", 0.97).json
     assert safer["certificate"]["worst_case"]["accuracy_low"] >= 0.97
 
@@ -133,17 +133,18 @@ def test_a_vacuous_certificate_is_called_so_before_and_after_the_search(tune):
     close = "{family: random, arms: 4, low: 0.4, high: 0.5}"
     run = tune("--space", write_space(close, "uniform: {pulls: 1}", **QUICK))
     assert run.err.index("A blind pick") < run.err.index("Searching")
-    assert run.out.startswith("CERTIFIED, BUT VACUOUS")
+    assert run.out.startswith("VACUOUS")
+    assert "uniform" not in run.out.partition("Note:")[0]
     assert "try `tolerance: 0.01`" in run.words
     assert tuner.load_study("studies/space").best["certificate"]["blind_accuracy"] == 1
     said = " ".join(tune("export", "studies/space", "--accuracy", 0.9).err.split())
-    assert "On the worst means found" in said
+    assert "in the closest race found" in said
     assert "a blind pick is right 100%" in said
     record = json.loads(Path("studies/space/study.json").read_text())
     for attempt in record["attempts"]:
         del attempt["reach"]  # as format 1 stored it
     Path("studies/space/study.json").write_text(json.dumps(record | {"format": 1}))
-    assert "BUT VACUOUS" in tuner.report("studies/space").read_text("utf-8")
+    assert "VACUOUS" in tuner.report("studies/space").read_text("utf-8")
 
 
 def test_without_a_tolerance_there_is_no_worst_case(tuned):

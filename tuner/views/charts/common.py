@@ -1,7 +1,7 @@
 """What the charts share."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 
@@ -33,6 +33,14 @@ def colour(field: str, title: str | None = None, order: Iterable[str] | None = N
     return alt.Color(f"{field}:N", title=title, scale=scale, sort=None)
 
 
+def entry_colour(entries: list[str], shown: Iterable[str]) -> alt.Color:
+    """For the field `entry`. Each of a study's `entries` has one colour in all its charts."""
+    names = list(dict.fromkeys(shown))
+    order = list(dict.fromkeys([*entries, *names]))
+    colours = [COLOURS[order.index(name) % len(COLOURS)] for name in names]
+    return alt.Color("entry:N", title=None, scale=alt.Scale(domain=names, range=colours), sort=None)
+
+
 def accuracy_axis(errors: Iterable[float], title: str | None = "Accuracy") -> dict[str, Any]:
     """The options of a channel whose field is an error rate."""
     ticks = ticks_around(errors)
@@ -44,10 +52,10 @@ def accuracy_axis(errors: Iterable[float], title: str | None = "Accuracy") -> di
 
 
 def samples_axis(values: Iterable[float], title: str) -> dict[str, Any]:
-    known = [max(value, 1) for value in values]
+    known = [max(value, 1e-9) for value in values]
     low, high = min(known) / 1.15, max(known) * 1.15
     steps = (1,) if high > 3000 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 5, 7)
-    ticks = [step * 10**k for k in range(13) for step in steps if low <= step * 10**k <= high]
+    ticks = [step * 10**k for k in range(-6, 13) for step in steps if low <= step * 10**k <= high]
     return {
         "title": title,
         "scale": alt.Scale(type="log", domain=[low, high], nice=False, clamp=True),
@@ -58,6 +66,14 @@ def samples_axis(values: Iterable[float], title: str) -> dict[str, Any]:
 def constraint(target: float, along: str = "y") -> alt.Chart:
     line: alt.Chart = table([{"error": 1 - target}]).mark_rule(color=ALERT, strokeDash=[6, 4])
     return line.encode(**{along: "error:Q"})
+
+
+def alone(chart: Any, height: int, narrow: bool) -> Chart:
+    """A study's charts come in two widths: for a page, and `narrow` for a phone."""
+    result: Any = styled(chart.properties(width=290 if narrow else 600, height=height))
+    if narrow:
+        result.config.legend.orient, result.config.legend.direction = "bottom", "vertical"
+    return cast(Chart, result)
 
 
 def styled(chart: Any) -> Chart:

@@ -4,14 +4,12 @@ from typing import Any
 
 import altair as alt
 
-from tuner.views.account import Account, Row
+from tuner.views.account import Account, Row, Vocabulary
 from tuner.views.charts import common
-from tuner.views.charts.common import Chart, table
-from tuner.views.charts.layout import alone
-from tuner.views.comparison import Unit, unit_of
+from tuner.views.charts.common import Chart, alone, table
 from tuner.views.error_axis import error_of
 from tuner.views.points import export_command, is_winner
-from tuner.views.terminal import level, percent, settings
+from tuner.views.terminal import accuracy, level, settings
 
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
 _TOOLTIP = ["Algorithm:N", "Cost:N", "Accuracy:N", "At least:N", "Runs:N", "Parameters:N"]
@@ -30,56 +28,60 @@ def fronts_chart(study: Account, narrow: bool = False) -> Chart | None:
 def _chart(study: Account, front: list[Row], narrow: bool, each_entry: bool) -> Chart | None:
     if not front:
         return None
-    unit, entries = unit_of(study), {p["algorithm"]: p["label"] for p in reversed(front)}
+    words, entries = study.words, {p["algorithm"]: p["label"] for p in reversed(front)}
     points = [
-        _mark(p, "certified" if is_winner(study, p) else "tuned", unit)
+        _mark(p, "certified" if is_winner(study, p) else "tuned", words)
         | {"entry": p["label"], "Export": export_command(study, p)}
         for p in front
     ]
     untuned = [
-        _mark(p, "untuned", unit) | {"entry": entries.get(p["algorithm"], p["algorithm"])}
+        _mark(p, "untuned", words) | {"entry": entries.get(p["algorithm"], p["algorithm"])}
         for p in (baseline.point for baseline in study.baselines)
         if p["accuracy"]  # or it did not finish
     ]
     marks: list[Row] = [*points, *untuned]
 
-    title = f"{unit.name.capitalize()} (cost)"
+    title = words.units.capitalize()
     x = alt.X("cost:Q", **common.samples_axis([m["cost"] for m in marks], title))
     errors = [1 - study.target, *(mark["error"] for mark in marks)]
     y = alt.Y("error:Q", **common.accuracy_axis(errors, "Accuracy in the worst scenario"))
     names = list(dict.fromkeys(mark["entry"] for mark in marks))
-    colour = common.colour("entry", order=names)
+    colour = common.entry_colour(study.entries, names)
     shape = alt.Shape("entry:N", title=None, sort=None).scale(domain=names, range=_SHAPES)
     line = table(points).mark_line(color=common.MUTED, strokeWidth=1.2, opacity=0.7).encode(x, y)
     winner = table(mark for mark in points if mark["kind"] == "certified").encode(x, y)
+    picked = alt.selection_point("picked", fields=["Export"], empty=False, toggle=False)
+    ring = table(points).mark_point(shape="square", size=420, color=common.ALERT, strokeWidth=2.5)
     layers = [
         common.constraint(study.target),
         _caption(f"required: {level(study.target)}", 1 - study.target),
         line.encode(colour) if each_entry else line,
-        table(points).mark_rule(opacity=0.3).encode(x, y, colour, y2="most_error:Q"),
+        table(points).mark_rule(strokeWidth=1.5).encode(x, y, colour, y2="most_error:Q"),
         winner.mark_point(size=330, color=common.INK, opacity=1, strokeWidth=1.5),
         winner.mark_text(align="right", dx=-10, dy=-14, fontWeight="bold").encode(text="kind:N"),
+        ring.transform_filter(picked).encode(x, y),
         table(untuned)
         .mark_point(fill="transparent", opacity=1, size=130, strokeWidth=1.5)
         .encode(x, y, colour, shape, tooltip=_TOOLTIP),
         table(points)
         .mark_point(filled=True, opacity=1, size=70)
-        .encode(x, y, colour, shape, tooltip=[*_TOOLTIP, "Export:N"]),
+        .encode(x, y, colour, shape, tooltip=[*_TOOLTIP, "Export:N"])
+        .add_params(picked),
     ]
-    note = alt.Title("Hollow marks are untuned defaults." * bool(untuned), fontWeight="normal")
+    note = alt.Title("Open marks are untuned defaults." if untuned else "", fontWeight="normal")
     return alone(alt.layer(*layers).properties(title=note), 360, narrow)
 
 
-def _mark(point: Row, kind: str, unit: Unit) -> dict[str, Any]:
+def _mark(point: Row, kind: str, words: Vocabulary) -> dict[str, Any]:
     return {
         "kind": kind,
-        "cost": point["cost"] / unit.samples,
+        "cost": point["cost"] / words.samples_in_a_unit,
         "error": error_of(point["accuracy"], point["runs"]),
         "most_error": 1 - point["accuracy_low"],
         "Algorithm": f"{point['label']} ({kind})",
-        "Cost": f"{unit.amount(point['cost'])} {unit.name}",
-        "Accuracy": percent(point["accuracy"]),
-        "At least": percent(point["accuracy_low"]),
+        "Cost": f"{words.cost(point['cost'])} {words.units}",
+        "Accuracy": accuracy(point["accuracy"]),
+        "At least": accuracy(point["accuracy_low"]),
         "Runs": f"{point['runs']:,}",
         "Parameters": settings(point["in_effect"]),
     }

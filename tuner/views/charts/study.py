@@ -5,19 +5,19 @@ from typing import Any
 
 import altair as alt
 
+from tuner.views import tables
 from tuner.views.account import Account
 from tuner.views.charts import common
-from tuner.views.charts.common import Chart, table
+from tuner.views.charts.common import Chart, alone, table
 from tuner.views.charts.front import front_chart, fronts_chart
-from tuner.views.charts.layout import alone, pair
-from tuner.views.comparison import unit_of
 from tuner.views.error_axis import error_of
-from tuner.views.measurements import accuracy_in_words
-from tuner.views.terminal import amount, percent, settings
+from tuner.views.terminal import accuracy, settings
+from tuner.views.verdict import verdict_of
+from tuner.views.wording import Wording
 
 _MOST_LINES = len(common.COLOURS)
-_SHADES = {"holds": "#a7d8c5", "may hold": "#e0f0e9", "may break": "#fde3cf", "breaks": "#f5a97f"}
-_ON_A_SHADE = "#111111"  # not the ink, which a dark page turns light
+# From light to dark, so that they survive a grey print.
+_SHADES = {"holds": "#f0f9f5", "may hold": "#cfe6dc", "may break": "#f5b78f", "breaks": "#e8743b"}
 
 
 def history(study: Account, narrow: bool = False) -> Chart | None:
@@ -26,50 +26,49 @@ def history(study: Account, narrow: bool = False) -> Chart | None:
     for trial in study.trials:
         if trial["cause"]:
             continue
-        cost, stopped = trial["projected_cost"], trial["stopped"]
+        cost, stopped = trial["projected_cost"] / study.words.samples_in_a_unit, trial["stopped"]
         meets = not stopped and trial["accuracy"] >= study.target
         cheapest = min(cheapest or cost, cost) if meets else cheapest
         outcome = "stopped early" if stopped else "met the target" if meets else "missed it"
         rows.append(
-            {"trial": trial["trial"], "cost": cost, "cheapest": cheapest, "label": trial["label"]}
+            {"trial": trial["trial"], "cost": cost, "cheapest": cheapest, "entry": trial["label"]}
             | {"outcome": outcome, "parameters": settings(trial["searched"])}
         )
     if not rows:
         return None
-    axis = common.samples_axis([row["cost"] for row in rows], "Samples (cost)")
+    axis = common.samples_axis([row["cost"] for row in rows], study.words.units.capitalize())
     outcomes = ["met the target", "missed it", "stopped early"]
     base = table(rows).encode(alt.X("trial:Q", title="Trial").axis(tickMinStep=1, grid=False))
     points = base.mark_point(filled=True, size=40).encode(
         alt.Y("cost:Q", **axis),
-        common.colour("label"),
+        common.entry_colour(study.entries, (row["entry"] for row in rows)),
         alt.Shape("outcome:N", title=None).scale(
             domain=outcomes, range=["circle", "triangle-down", "cross"]
         ),
-        opacity=alt.condition("datum.outcome == 'stopped early'", alt.value(0.3), alt.value(1)),
-        tooltip=["trial:Q", "label:N", "outcome:N", "parameters:N"],
+        opacity=alt.condition("datum.outcome == 'stopped early'", alt.value(0.45), alt.value(1)),
+        tooltip=["trial:Q", "entry:N", "outcome:N", "parameters:N"],
     )
     line = base.transform_filter("isValid(datum.cheapest)").mark_line(
         interpolate="step-after", color=common.INK
     )
-    layers = [points, *[line.encode(alt.Y("cheapest:Q", **axis))] * bool(cheapest)]
-    return alone(alt.layer(*layers), 260, narrow)
+    chart = points + line.encode(alt.Y("cheapest:Q", **axis)) if cheapest else points
+    return alone(chart, 260, narrow)
 
 
 def stopping_times(study: Account, narrow: bool = False) -> Chart | None:
     if not (study.subject and (times := study.subject.stopping_times)):
         return None
-    own, unit = study.subject.own, unit_of(study)
-    shown = sorted(range(len(own)), key=lambda s: -own[s]["mean_samples"])[: _MOST_LINES - 1]
-    names = {s: own[s]["scenario"] for s in sorted(shown)}
-    roles = [m.get("role") for m in study.subject.measurements]
-    if "false positives" in roles:
-        names[roles.index("false positives")] = "nothing differs"
-    rows: list[dict[str, Any]] = [
-        {"scenario": name, "share": level / 100, "cost": samples / unit.samples}
-        for s, name in names.items()
-        for level, samples in times[s].items()
-    ]
-    axis = common.samples_axis([row["cost"] for row in rows], unit.name.capitalize())
+    verdict, rows = verdict_of(study), list[dict[str, Any]]()
+    shown = sorted(verdict.scenarios, key=lambda case: -case.cost)[: _MOST_LINES - 1]
+    for case, m, percentiles in zip(verdict.cases, study.subject.measurements, times, strict=True):
+        if case in shown or case is verdict.slowest:
+            name = "nothing differs" if case.role else case.name
+            size = m["mean_samples"] / case.cost  # of a unit: a hard case has traffic of its own
+            rows += [
+                {"scenario": name, "share": level / 100, "cost": samples / size}
+                for level, samples in percentiles.items()
+            ]
+    axis = common.samples_axis([row["cost"] for row in rows], study.words.units.capitalize())
     chart = (
         table(rows)
         .mark_line(point=True)
@@ -81,7 +80,7 @@ def stopping_times(study: Account, narrow: bool = False) -> Chart | None:
             tooltip=[
                 "scenario:N",
                 alt.Tooltip("share:Q", format=".0%"),
-                alt.Tooltip("cost:Q", format=",.0f", title=unit.name),
+                alt.Tooltip("cost:Q", format=",.0f", title=study.words.units),
             ],
         )
     )
@@ -89,42 +88,19 @@ def stopping_times(study: Account, narrow: bool = False) -> Chart | None:
 
 
 def stress(study: Account, narrow: bool = False) -> Chart | None:
+    wording = Wording(verdict_of(study))
     rows = [
-        {"axis": row["axis"], "change": row["change"], "verdict": row["verdict"]}
-        | {"who": "winner" if row["role"] == "winner" else row["algorithm"]}
-        | {"accuracy": accuracy_in_words(row, 1), "runs": row["runs"]}
-        | {"scenario": row["scenario"], "samples": amount(row["mean_samples"])}
-        for row in study.stress
+        {"axis": axis.name, "change": row["With"], "verdict": row[""]}
+        | {"words": f"{row['']}: {row['Accuracy']} ({row['Runs']} runs)"}
+        for axis in wording.verdict.stress
+        for row in tables.stress(wording, axis).rows
     ]
     if not rows:
         return None
-    fill = alt.Color("verdict:N", title=None).scale(domain=list(_SHADES), range=[*_SHADES.values()])
-    columns = list(dict.fromkeys(row["who"] for row in rows))
-    plain: dict[str, Any] = {"domain": False, "ticks": False}
-    panels = []
-    for axis in dict.fromkeys(row["axis"] for row in rows):
-        cells = table(row for row in rows if row["axis"] == axis).encode(
-            alt.X("who:N", sort=columns, title=None).axis(
-                labelAngle=0, orient="top", labels=len(columns) > 1, labelLimit=76, **plain
-            ),
-            alt.Y("change:N", sort=None, title=None).axis(minExtent=85, **plain),
-            tooltip=["scenario:N", "verdict:N", "accuracy:N", "runs:Q", "samples:N"],
-        )
-        # In bold where it breaks, which a grey print would not show by the shade.
-        figures = [
-            cells.transform_filter(f"datum.verdict {test} 'breaks'")
-            .mark_text(color=_ON_A_SHADE, fontWeight="bold" if test == "==" else "normal")
-            .encode(text="accuracy:N")
-            for test in ("==", "!=")
-        ]
-        panel = alt.layer(
-            cells.mark_rect(stroke="white").encode(fill.legend(orient="top")), *figures
-        )
-        panels.append(
-            panel.properties(title=axis.capitalize(), width=alt.Step(78), height=alt.Step(22))
-        )
-    across = (2 if narrow else 4) - (len(columns) > 1)
-    return common.styled(alt.concat(*panels, columns=across, spacing=14))
+    cells = table(rows).encode(alt.Y("change:N", sort=None, title=None).axis(labelLimit=300))
+    fill = alt.Color("verdict:N", legend=None).scale(domain=[*_SHADES], range=[*_SHADES.values()])
+    chart = cells.mark_rect(stroke="white").encode(fill) + cells.mark_text().encode(text="words:N")
+    return common.styled(chart.properties(width=240, height=alt.Step(22)))
 
 
 def importance(study: Account, narrow: bool = False) -> Chart | None:
@@ -133,7 +109,7 @@ def importance(study: Account, narrow: bool = False) -> Chart | None:
         return None
     panels = [
         table(rows)
-        .mark_bar(color=colour)
+        .mark_bar(color=common.MUTED)
         .encode(
             alt.X(f"{field}:Q", title=f"Share of the effect on {field}").axis(
                 format="%", tickCount=4
@@ -143,44 +119,57 @@ def importance(study: Account, narrow: bool = False) -> Chart | None:
             ),
             tooltip=["parameter:N", alt.Tooltip(f"{field}:Q", format=".0%")],
         )
-        for field, colour in zip(("cost", "accuracy"), common.COLOURS, strict=False)
+        for field in ("cost", "accuracy")
     ]
-    return common.styled(pair(panels[0], panels[1], narrow).resolve_scale(x="shared"))
+    return common.styled(_pair(panels[0], panels[1], narrow).resolve_scale(x="shared"))
 
 
 def ablation(study: Account, narrow: bool = False) -> Chart | None:
+    if not (study.ablation and study.subject):
+        return None
+    # Its two ends are rules that the study has measured already.
+    steps, winner, words = list(study.ablation), study.subject.point, study.words
+    default = next(
+        (b.point for b in study.baselines if b.point["label"] == winner["algorithm"]), {}
+    )
+    for end, known in ((0, {} if steps[0]["parameter"] else default), (-1, winner)):
+        steps[end] = steps[end] | {k: known[k] for k in ("cost", "accuracy", "runs") if known}
     rows: list[dict[str, Any]] = [
         {
-            "step": "+ " + settings({row["parameter"]: row["value"]})
-            if row["parameter"]
-            else "defaults"
+            "step": f"+ {settings({x['parameter']: x['value']})}" if x["parameter"] else "defaults",
+            "cost": x["cost"] / words.samples_in_a_unit,
+            "error": error_of(x["accuracy"], x["runs"]),
+            "runs": x["runs"],
+            "amount": words.cost(x["cost"]),
+            "accuracy": accuracy(x["accuracy"]),
         }
-        | {
-            "cost": row["cost"],
-            "error": error_of(row["accuracy"], row["runs"]),
-            "runs": row["runs"],
-        }
-        | {"samples": amount(row["cost"]), "accuracy": percent(row["accuracy"], 1)}
-        for row in study.ablation
+        for x in steps
     ]
-    if not rows:
-        return None
 
-    def panel(x: alt.X, text: str, colour: str) -> Any:
+    def panel(x: alt.X, text: str) -> Any:
         y = alt.Y("step:N", sort=None, title=None).axis(
-            labels=narrow or text == "samples", labelLimit=300, grid=True
+            labels=narrow or text == "amount", labelLimit=300, grid=True
         )
-        base = table(rows).encode(x, y, tooltip=["step:N", "samples:N", "accuracy:N", "runs:Q"])
+        base = table(rows).encode(x, y, tooltip=["step:N", "amount:N", "accuracy:N", "runs:Q"])
         labels = base.mark_text(dy=-10, fontSize=10).encode(text=f"{text}:N")
-        return (base.mark_circle(size=70, color=colour, opacity=1) + labels).properties(
+        return (base.mark_circle(size=70, color=common.INK, opacity=1) + labels).properties(
             height=alt.Step(32)
         )
 
     target = study.target
-    cost = alt.X("cost:Q", **common.samples_axis([row["cost"] for row in rows], "Samples (cost)"))
+    cost = alt.X(
+        "cost:Q",
+        **common.samples_axis([row["cost"] for row in rows], study.words.units.capitalize()),
+    )
     error = alt.X("error:Q", **common.accuracy_axis([1 - target, *(row["error"] for row in rows)]))
-    accuracy = panel(error, "accuracy", common.COLOURS[1]) + common.constraint(target, "x")
-    return common.styled(pair(panel(cost, "samples", common.COLOURS[0]), accuracy, narrow))
+    right = common.constraint(target, "x") + panel(error, "accuracy")
+    return common.styled(_pair(panel(cost, "amount"), right, narrow))
+
+
+def _pair(left: Any, right: Any, narrow: bool) -> Any:
+    """Side by side, or one above the other."""
+    left, right = (panel.properties(width=200 if narrow else 270) for panel in (left, right))
+    return left & right if narrow else left | right
 
 
 CHARTS: dict[str, Callable[[Account, bool], Chart | None]] = {

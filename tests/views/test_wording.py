@@ -1,0 +1,159 @@
+"""What is said of stored studies, and of accounts whose figures are set here."""
+
+import dataclasses
+import re
+import shutil
+
+import pytest
+
+import tuner
+from tests.support import ROOT
+from tuner.api.study import describe
+from tuner.views import tables
+from tuner.views.account import Compared, Measured
+from tuner.views.verdict import verdict_of
+from tuner.views.wording import Wording
+
+STORED = ROOT / "tests/stored/7a682f6"
+
+
+def stored(name):
+    return describe(tuner.load_study(STORED / name / "study"))
+
+
+def said(account, label):
+    return [str(x) for x in Wording(verdict_of(account)).answer() if x.label == label]
+
+
+@pytest.fixture(scope="module")
+def account():
+    """Its winner takes 100 samples, and is right 96% of the time."""
+    real = stored("pulls")
+    return dataclasses.replace(real, subject=made_up(real, "winner", 100, 0.96), baselines=[])
+
+
+def made_up(account, label, cost, accuracy, capped=0, runs=1000):
+    figures = {"accuracy": accuracy, "accuracy_low": accuracy - 0.005, "runs": runs}
+    rows = [
+        m | figures | {"mean_samples": cost, "capped": capped, "accuracy_high": accuracy + 0.005}
+        for m in account.subject.measurements
+    ]
+    names = {"label": label, "algorithm": label, "cost": cost}
+    return Measured(account.subject.point | figures | names, rows, [])
+
+
+def with_rivals(account, *rivals):
+    """Each is a label, a cost and an accuracy."""
+    compared = [
+        Compared(made_up(account, *rival), rival[1], 0.02, rival[2] > 0.95) for rival in rivals
+    ]
+    return dataclasses.replace(account, rivals=compared)
+
+
+@pytest.mark.parametrize(
+    ("rivals", "words"),
+    [
+        (
+            [("dear", 400, 0.96), ("good", 200, 0.958), ("careless", 50, 0.7)],
+            "50% fewer samples than tuned good (95% interval 48 to 52%): "
+            "100 against 200, right 96.0% against 95.8% of the time.",
+        ),
+        ([("twin", 102, 0.96), ("kin", 99, 0.96)], "Level with tuned kin and tuned twin"),
+        ([("better", 80, 0.96)], "None: tuned better looks cheaper, but is not certified"),
+        ([("careless", 50, 0.7)], "Unknown: tuned careless was right only 70.0%"),
+        ([("safe", 200, 0.999)], "99.9% of the time. Part of that is accuracy given up."),
+        ([("slow", 9000, 1.0, 0, 14)], "only 14 runs"),
+    ],
+)
+def test_the_saving_is_against_the_best_rival_that_is_as_accurate(account, rivals, words):
+    (sentence,) = said(study := with_rivals(account, *rivals), "Saving")
+    assert words in sentence
+    assert len(tables.comparisons(verdict_of(study)).rows) == 1 + len(rivals)
+
+
+def test_a_cheaper_rival_comes_with_its_command(account):
+    verdict = verdict_of(with_rivals(account, ("better one", 80, 0.96)))
+    assert Wording(verdict).next_command({}).endswith("--algorithm 'better one'")
+
+
+def test_the_even_split_is_told_although_another_rival_is_better(account):
+    first, second = said(
+        with_rivals(account, ("even_split", 400, 0.96), ("kn", 200, 0.96)), "Saving"
+    )
+    assert first.startswith("50% fewer samples than tuned kn")
+    assert second.startswith("75% fewer samples than the best even split")
+
+
+def test_defaults_come_with_their_accuracy_or_did_not_finish(account):
+    defaults = [("safe", 400, 0.999), ("stuck", 9000, 0, 1000), ("slow", 8000, 0.6, 390)]
+    study = dataclasses.replace(account, baselines=[made_up(account, *d) for d in defaults])
+    assert said(study, "Saving") == [
+        "75% fewer samples than untuned safe, the cheapest default that passes: "
+        "100 against 400, right 96.0% against 99.9% of the time."
+    ]
+    assert [[*row.values()][2:] for row in tables.comparisons(verdict_of(study)).rows[2:]] == [
+        ["", ">9,000", "did not finish"],
+        ["60.0%", "8,000", "did not finish 39% of runs"],
+    ]
+
+
+def test_the_nearest_doubt_comes_before_a_distant_break():
+    assert said(stored("daily_pilot"), "Limit") == [
+        "With 20 arms it may fall short: right in 93.7% of 800 runs. "
+        "With 400 arms it does not finish within `max_samples`."
+    ]
+
+
+def test_every_step_of_a_stress_test_has_plain_words():
+    wordings = [Wording(verdict_of(stored(name))) for name in ("days", "items")]
+    steps = {
+        w.change(s.axis, s.change) for w in wordings for x in w.verdict.stress for s in x.steps
+    }
+    assert not any(re.search("[×÷]|rival gap| in 7 at", words) for words in steps)
+    assert {"400 candidates", "25% more noise", "all means at 20% on 2 days in 7"} <= steps
+
+
+def test_the_plan_covers_a_test_in_which_nothing_differs():
+    study = stored("days")
+    study.subject.measurements[1]["p95_rounds"] = 30
+    study.best["certificate"]["covers"]["scenarios"][1]["traffic"] = 1000
+    assert said(study, "Cost") == ["5.0 days on average, at 3,000 samples a day."]
+    assert said(study, "Plan") == [
+        "30 days will do in 95% of runs, even if nothing differs and a day has only 1,000 samples."
+    ]
+
+
+def test_a_rule_that_was_measured_twice_has_one_set_of_figures():
+    """The winner of this study is a default."""
+    rows = {row["Rule"]: row for row in tables.comparisons(verdict_of(stored("days"))).rows}
+    for column in ("Accuracy", "Days"):
+        assert rows["racing"][column] == rows["untuned racing"][column]
+
+
+@pytest.mark.parametrize(("name", "unit"), [("days", "days"), ("items", "calls")])
+def test_screens_are_short_and_in_the_users_unit(name, unit, tune):
+    shutil.copytree(STORED / name, ".", dirs_exist_ok=True)
+    again = ["--space", "space.yaml", "--out", "study"]
+    short, *others = tune(*again), tune(*again, "--verbose"), tune("front", "study")
+    assert len(short.out.splitlines()) <= 13
+    for run in (short, *others):
+        assert unit in run.out
+        assert not re.search(r"(?i)(?<!3,000 )samples| $", run.out, re.M)
+
+
+@pytest.mark.parametrize("words", [["algorithms"], ["--help"], ["next", "--help"]])
+def test_no_line_ends_in_spaces(words, tune):
+    assert not re.search(" $", tune(*words).out, re.M)
+
+
+def test_the_rivals_are_a_frame(study):
+    (rival,) = study.rivals.itertuples()
+    assert (rival.label, rival.is_level) == ("lil_ucb", True)
+    assert rival.saving == pytest.approx(1 - study.best["cost"] / rival.cost)
+    assert rival.saving_low < rival.saving < rival.saving_high
+
+
+def test_only_asking_for_them_traces_the_other_fronts(study, tune):
+    assert tune("front", study.path).status == 0
+    with pytest.raises(tuner.InputError, match="tune front --all"):
+        tuner.load_study(study.path).chart("fronts")

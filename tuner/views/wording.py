@@ -1,0 +1,345 @@
+"""A study's `Verdict` in sentences. The terminal, the report and JSON errors only lay them out."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tuner.shell import command
+from tuner.views.account import Row
+from tuner.views.points import export_for, is_winner
+from tuner.views.terminal import accuracy, amount, counted, level, percent, settings
+from tuner.views.verdict import Axis, Case, Comparison, Step, Verdict
+
+_MOSTLY, _FEW_RUNS, _MOST_LISTED = 0.8, 100, 3
+_OBJECTIVES = {
+    "geometric_mean": "the geometric mean of {} scenarios",
+    "mean": "the mean of {} scenarios",
+    "worst": "the costliest of {} scenarios",
+}
+# By axis of the stress test, with x for the number that a step names.
+_CHANGES = {
+    "fewer arms": "{x:,.0f} {arm}s",
+    "more arms": "{x:,.0f} {arm}s",
+    "smaller gaps": "gaps {x:g} times smaller",
+    "one close rival": "a runner-up {x:g} behind",
+    "more noise": "{more:.0%} more noise",
+    "drift": "all means at {x:.0%} on 2 {round}s in 7",
+    "less traffic": "{x:.0%} of the traffic",
+    "more traffic": "{x:g} times the traffic",
+    "lower rates": "rates {less:.0%} lower",
+    "higher rates": "rates {x:g} times as high",
+    "less correlation": "{less:.0%} less correlation",
+}
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One sentence, which a page may begin with its `figure` in large type."""
+
+    label: str
+    figure: str
+    rest: str
+
+    def __str__(self) -> str:
+        return f"{self.figure} {self.rest}".strip()
+
+
+class Wording:
+    def __init__(self, verdict: Verdict) -> None:
+        self.verdict, self._study, self._words = verdict, verdict.study, verdict.study.words
+        self._rule, self._target = verdict.rule or {}, level(verdict.study.target)
+
+    @property
+    def headline(self) -> str:
+        """All that is shown, so that nothing below it has to take it back."""
+        verdict, trials = self.verdict, counted(len(self._study.trials), "trial")
+        if verdict.outcome == "unfinished":
+            return f"UNFINISHED: nothing is certified yet, after {trials}."
+        if verdict.outcome == "vacuous":
+            return "VACUOUS: the test is too easy to show that any rule is good."
+        promise = f"{self._words.right} at least {self._target} of the time"
+        if verdict.outcome == "not certified":
+            return f"NOT CERTIFIED: nothing in {trials} was shown to be {promise}."
+        promise, count = f"{self._rule['label']} is {promise}", len(verdict.scenarios)
+        if verdict.outcome == "on average" and verdict.worst_case:
+            worst = f"only {accuracy(verdict.worst_case.accuracy)} in the closest race found"
+            return f"CERTIFIED ON AVERAGE: {promise} on the simulated problems, but {worst}."
+        if verdict.is_guarded:
+            return f"CERTIFIED: {promise}, even in close races."
+        where = f"in all {count} scenarios" if count > 1 else "in its scenario"
+        return f"CERTIFIED: {promise} {where}."
+
+    def answer(self) -> Iterator[Statement]:
+        """What follows the headline: can I trust it, what does it cost, and what does it save?"""
+        if self.verdict.outcome == "unfinished":
+            yield Statement("Next", "", "Run the same `tune` command again to go on.")
+        elif self.verdict.outcome == "vacuous":
+            yield Statement("Why", "", self._study.vacuity or "")
+        elif self.verdict.outcome == "not certified":
+            worst = min(self.verdict.cases, key=lambda case: case.accuracy)
+            how = "did not finish" if worst.did_not_finish else f"was {self._right_in(worst)}"
+            yield Statement("Closest", "", f"{self._rule['label']}, which {how} on {worst.name}.")
+        else:
+            yield from self._goal()
+            yield from self._cost()
+            yield from self._savings()
+            yield Statement("Rule", "", settings(self._rule["searched"] or self._rule["in_effect"]))
+            yield from self._limit()
+
+    def _goal(self) -> Iterator[Statement]:
+        if not (goal := self.verdict.goal):
+            return
+        arms = " to ".join(f"{n:,}" for n in dict.fromkeys(goal.arms))
+        best = f"the best {goal.top}" if goal.top > 1 else "the best"
+        words = f"{best} of {arms} {self._words.arm}s"
+        picks = f"{goal.top} picks" if goal.top > 1 else "A pick"
+        if not self._study.tolerance:
+            words = f"A pick of {words}"
+        else:
+            words = f"{picks} within {self._margin} of {words}"
+        if goal.is_contextual:
+            words += ", for a new context"
+        if goal.has_control:
+            words += "; the control, unless another truly beats it"
+        yield Statement(self._words.right.capitalize(), "", f"{words}.")
+
+    @property
+    def _margin(self) -> str:
+        tolerance = self._study.tolerance
+        if not (self.verdict.goal and self.verdict.goal.has_rates):
+            return f"{tolerance:g} in mean reward"
+        return f"{100 * tolerance:.10g} percentage {'point' if tolerance == 0.01 else 'points'}"
+
+    def _cost(self) -> Iterator[Statement]:
+        """Plain means, which a budget can use."""
+        cases = sorted(self.verdict.scenarios, key=lambda case: case.length)
+        noun, slowest = self._words.round or self._words.unit, self.verdict.slowest
+        means = list(dict.fromkeys(amount(case.length) for case in (cases[0], cases[-1])))
+        words = "on average, by scenario" if means[1:] else "on average"
+        traffic = sorted({case.traffic for case in cases if case.traffic})
+        if traffic:
+            sizes = " to ".join(f"{n:,}" for n in dict.fromkeys([traffic[0], traffic[-1]]))
+            words += f", at {sizes} samples a {noun}"
+            if (self._study.best or {})["rounds"].get("per_arm"):
+                words += " for each arm"
+        elif (size := cases[0].table_size) and not cases[1:]:
+            words += f", of the {size:,} in the whole table"
+        yield Statement("Cost", f"{' to '.join(means)} {noun}s", f"{words}.")
+
+        words = "will do in 95% of runs"
+        if cases[1:]:
+            words += " of the slowest scenario"
+        if self.verdict.test_errors:
+            words += ", even if nothing differs"
+        if slowest.traffic and slowest.traffic not in traffic:
+            words += f" and a {noun} has only {slowest.traffic:,} samples"
+        yield Statement("Plan", counted(math.ceil(slowest.p95_length), noun), f"{words}.")
+
+    def _savings(self) -> Iterator[Statement]:
+        verdict = self.verdict
+        leading = [rival for rival in verdict.leading_rivals if rival.standing != "level"]
+        if level_with := [self._name(r) for r in verdict.rivals if r.standing == "level"]:
+            words = f"with {_listed(level_with)}: too close to say which is cheaper."
+            yield Statement("Saving", "Level", words)
+        yield from map(self._against, leading)
+        if not verdict.rivals and (untuned := self.against_defaults()):
+            yield untuned
+
+    def _against(self, rival: Comparison) -> Statement:
+        name, figures = self._name(rival), self._beside(rival)
+        if rival.standing == "did not finish":
+            return Statement("Saving", "Unknown:", f"{name} did not finish.")
+        if rival.saving is None:
+            right = f"{self._words.right} only {accuracy(rival.point['accuracy'])} of the time"
+            return Statement("Saving", "Unknown:", f"{name} was {right}.")
+        if rival.standing == "cheaper":
+            words = f"{name} looks cheaper, but is not certified: {figures}."
+            return Statement("Saving", "None:", words)
+        words = f"than {name} (95% interval {interval(rival)}): {figures}."
+        if (runs := rival.point["runs"]) < _FEW_RUNS:
+            words += f" That rival had only {runs} runs, so its accuracy is rough."
+        elif rival.is_much_safer:
+            words += " Part of that is accuracy given up."
+        return Statement("Saving", f"{percent(rival.saving, 0)} fewer {self._words.units}", words)
+
+    def against_defaults(self) -> Statement | None:
+        if not (default := self.verdict.cheapest_default) or default.saving is None:
+            return None
+        name, saving = default.point["label"], default.saving
+        if is_winner(self._study, default.point):
+            return Statement("Saving", "None:", f"the rule is {name} with its defaults.")
+        size = f"{percent(saving, 0)} fewer" if saving > 0 else f"{-saving:.0%} more"
+        words = f"than untuned {name}, the cheapest default that passes: {self._beside(default)}."
+        return Statement("Saving", f"{size} {self._words.units}", words)
+
+    def _name(self, rival: Comparison) -> str:
+        return "the best even split" if rival.is_even_split else f"tuned {rival.point['label']}"
+
+    def _beside(self, other: Comparison) -> str:
+        """No saving comes without both accuracies."""
+        points = self._rule, other.point
+        costs = " against ".join(self._words.cost(point["cost"]) for point in points)
+        shares = " against ".join(accuracy(point["accuracy"]) for point in points)
+        return f"{self.objective or costs}, {self._words.right} {shares} of the time"
+
+    @property
+    def objective(self) -> str:
+        """How several scenarios give one cost."""
+        count = len(self.verdict.scenarios)
+        return f"in {_OBJECTIVES[self._study.objective].format(count)}" if count > 1 else ""
+
+    def _limit(self) -> Iterator[Statement]:
+        sentences = [self.fall(step) for step in self.verdict.nearest_falls]
+        if not sentences and (count := sum(len(axis.steps) for axis in self.verdict.stress)):
+            sentences = [f"It was not seen to fall short on {counted(count, 'nearby problem')}."]
+        if self.verdict.outcome == "on average":
+            sentences[1:] = ["To cover close races, add `guard: true` and tune again."]
+        yield Statement("Limit", "", " ".join(sentences) or "No other problem was simulated.")
+
+    def change(self, axis: str, change: str) -> str:
+        """A step of the stress test, to follow "with"."""
+        if not (number := re.search(r"\d[\d,.e+-]*(?= arms$|$)", change)) or axis not in _CHANGES:
+            return change
+        x, words = float(number[0].replace(",", "")), self._words
+        return _CHANGES[axis].format(x=x, more=x - 1, less=1 - x, arm=words.arm, round=words.round)
+
+    def fall(self, step: Step) -> str:
+        case, given = step.winner, f"With {self.change(step.axis, step.change)}"
+        if case.did_not_finish:
+            return f"{given} it does not finish within `max_samples`."
+        cause = ", as runs reach `max_samples`" if case.fails_by_the_cap else ""
+        if step.verdict == "may break" or case.runs < _FEW_RUNS:
+            verb = "may fall" if step.verdict == "may break" else "falls"
+            return f"{given} it {verb} short: {self._right_in(case)}{cause}."
+        return (
+            f"{given} it is {self._words.right} only {accuracy(case.accuracy)} of the time{cause}."
+        )
+
+    def along(self, axis: Axis) -> str:
+        """How far the rule is shown to hold, and where it stops."""
+        sentences = [self.fall(step) for step in axis.falls]
+        if reach := axis.reach:
+            sentences.insert(0, f"It holds with {self.change(reach.axis, reach.change)}.")
+        if not axis.falls and reach is not axis.steps[-1]:
+            sentences.append(f"{'Beyond that, the' if reach else 'The'} runs cannot tell.")
+        return " ".join(sentences)
+
+    @property
+    def stress_method(self) -> str:
+        starts = "; ".join(dict.fromkeys(axis.start for axis in self.verdict.stress))
+        words = f'Each step changes one thing in: {starts}. "May" means that the runs cannot tell.'
+        if (last := self._study.stress[-1])["role"] == "winner":
+            return f"{words} This is the quick check; `tune stress` goes further."
+        return (
+            f"{words} The untuned rule is {last['algorithm']}, which is told each step's noise. A "
+            "rule that meets more noise than it assumes stops too early, and so may cost less."
+        )
+
+    @property
+    def front_method(self) -> str:
+        words = "Accuracy is that of the worst scenario"
+        if self.objective:
+            words += f", and costs are compared {self.objective}"
+        if not self._study.is_finished:
+            return f"{words}. These are an unfinished search's figures, which flatter."
+        return (
+            f"{words}. Each point was measured on seeds that the search never saw. Parameters that "
+            "all points of an entry share are left out. `--point` exports that very point, "
+            "certified at the accuracy that new runs show. `--accuracy` tunes a rule for its value."
+        )
+
+    def _right_in(self, case: Case) -> str:
+        return f"{self._words.right} in {accuracy(case.accuracy)} of {counted(case.runs, 'run')}"
+
+    def test_errors(self) -> Iterator[Statement]:
+        if self.verdict.is_shown and (errors := self.verdict.test_errors):
+            margin = self._margin
+            words = (
+                f"If nothing differs, it names a false winner at most "
+                f"{math.ceil(errors[0] * 1000) / 1000:.1%} of the time. If an arm leads by just "
+                f"over {margin}, it finds it at least {accuracy(errors[1])} of the time."
+            )
+            yield Statement("Errors", "", words)
+
+    def evidence(self) -> Iterator[str]:
+        """What the certificate stands on."""
+        if not self._study.best:
+            return
+        yield (
+            "This is evidence from simulation about these scenarios, and no others. The chance "
+            f"that the study certified a rule that misses {self._target} in one of them is at most "
+            f"{level(self._study.error_bound)}."
+        )
+        if not self.verdict.is_guarded:
+            yield "A scenario that draws its means at random is solved on average over them."
+
+    def notes(self) -> Iterator[str]:
+        """The most pressing first."""
+        study, verdict = self._study, self.verdict
+        if not (ending := study.ending):
+            return
+        if ending["reason"] == "timeout":
+            yield f"The timeout ended the search after {counted(ending['trials'], 'trial')}."
+        if study.best and ending["attempt"] != (number := study.best["certificate"]["attempt"]):
+            yield f"The new trials gave nothing cheaper, so attempt {number} stands."
+        yield from ending["advice"]
+        if study.vacuity and verdict.is_guarded:
+            yield f"Only the hard cases test this rule. {study.vacuity}"
+        if study.best and not verdict.rivals and self._rule["algorithm"] != "even_split":
+            yield "No rival was tuned. For a fair saving, give another entry ranges to tune."
+        for other in filter(None, [*verdict.rivals[:1], verdict.cheapest_default]):
+            losses = [
+                f"{own.name} ({amount(own.cost)} against {amount(theirs.cost)})"
+                for own, theirs in other.beats_it_on
+            ]
+            if losses and other.standing not in ("level", "cheaper"):
+                name = self._name(other) if other.interval else f"untuned {other.point['label']}"
+                yield f"It costs more than {name} on {_listed(losses)}."
+
+    def next_command(self, given: Row) -> str | None:
+        """`given` has the options that the study ran with. None if the file must change first."""
+        study, verdict = self._study, self.verdict
+        if verdict.is_shown and verdict.rivals and verdict.rivals[0].standing == "cheaper":
+            return export_for(study, algorithm=verdict.rivals[0].point["label"])
+        if verdict.is_shown:
+            return command("report", Path(study.path), allow_code=bool(study.code) or None)
+        if verdict.outcome == "vacuous" or (study.ending or {}).get("reason") == "exhausted":
+            return None
+        return command(**given, trials=min(2 * len(study.trials), 10_000))
+
+    @property
+    def effort(self) -> str:
+        return f"Simulated {self._study.runs:,} runs in all." if self._study.runs else ""
+
+    @property
+    def refusal(self) -> str:
+        """Why nothing was certified, for the message of a JSON error."""
+        closest = [f"{statement.label}: {statement}" for statement in self.answer()]
+        return " ".join([self.headline, *closest, *self.notes()])
+
+
+def interval(rival: Comparison) -> str:
+    assert rival.interval
+    return f"{math.floor(100 * rival.interval[0])} to {math.ceil(100 * rival.interval[1])}%"
+
+
+def of_an_export(config: Row, usual_target: float) -> str:
+    """What a certificate that an export has just earned does and does not promise."""
+    certificate, target = config["certificate"], 1 - config["delta"]
+    reach = ", even in close races" if certificate.get("guard") else " on average"
+    if (worst := certificate.get("worst_case")) and worst["accuracy"] < target:
+        reach += f", but only {accuracy(worst['accuracy'])} in the closest race found"
+    words = [f"Certified: right at least {accuracy(target)} of the time{reach}."]
+    if target < usual_target - 1e-9:
+        words.append(f"That is less than the study's {level(usual_target)}.")
+    if (blind := certificate.get("blind_accuracy") or 0) > _MOSTLY and config["tolerance"]:
+        words.append(f"Even a blind pick is right {blind:.0%} of the time.")
+    return " ".join(words)
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_LISTED + 1:
+        names = [*names[:_MOST_LISTED], f"{len(names) - _MOST_LISTED} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
