@@ -137,7 +137,7 @@ def test_a_study_with_a_control_certifies_both_errors_in_days(tune):
     space = write_space(
         f"{{{RATES}}}", search, control=True, trials=12, certify="{runs: 3000}", **DAILY
     )
-    run = tune("--space", space)
+    run = tune("--space", space, "--verbose")
     best = tuner.load_study("studies/space").best
     daily = {"total": 6000, "name": "day", "min_rounds": 7, "swings": True, "keep_control": True}
     assert (best["rounds"], best["control"]) == (daily, True)
