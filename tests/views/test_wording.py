@@ -132,11 +132,11 @@ def test_a_rule_that_was_measured_twice_has_one_set_of_figures():
 
 @pytest.mark.parametrize(("name", "unit"), [("days", "days"), ("items", "calls")])
 def test_screens_are_short_and_in_the_users_unit(name, unit, tune):
-    shutil.copytree(STORED / name, ".", dirs_exist_ok=True)
     again = ["--space", "space.yaml", "--out", "study"]
-    short, *others = tune(*again), tune(*again, "--verbose"), tune("front", "study")
-    assert len(short.out.splitlines()) <= 13
-    for run in (short, *others):
+    for words, most in ((again, 13), ([*again, "--verbose"], 60), (["front", "study"], 60)):
+        shutil.copytree(STORED / name, ".", dirs_exist_ok=True)
+        run = tune(*words)
+        assert len(run.out.splitlines()) <= most
         assert unit in run.out
         assert not re.search(r"(?i)(?<!3,000 )samples| $", run.out, re.M)
 
