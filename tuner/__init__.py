@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tuner.api.starting import init
     from tuner.api.study import Study
     from tuner.api.sweeping import sweep, sweep_chart
-    from tuner.api.tuning import estimate, tune
+    from tuner.api.tuning import estimate, tune, tune_simulator
     from tuner.live.experiment import Experiment
 
 __all__ = [
@@ -49,6 +49,7 @@ __all__ = [
     "sweep_chart",
     "trace",
     "tune",
+    "tune_simulator",
 ]
 
 _HOMES = {
@@ -63,7 +64,7 @@ _HOMES = {
     "api.starting": ("init",),
     "api.study": ("Study",),
     "api.sweeping": ("sweep", "sweep_chart"),
-    "api.tuning": ("estimate", "tune"),
+    "api.tuning": ("estimate", "tune", "tune_simulator"),
     "live.experiment": ("Experiment",),
 }
 

@@ -10,7 +10,7 @@ from tuner.hashing import text_digest
 
 @dataclass(frozen=True)
 class Code:
-    """Where a user's rule is defined."""
+    """Where a user's rule or simulator is defined."""
 
     file: str
     class_name: str
@@ -38,3 +38,4 @@ class Algorithm:
     budget: Callable[[Values], int | None] = lambda _: None  # the most samples that it takes
     draws_at_random: bool = False  # then rewards alone do not decide its pulls
     code: Code | None = None
+    is_compiled: bool = True  # if not, its runs hold the GIL, and go to other processes

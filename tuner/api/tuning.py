@@ -2,7 +2,9 @@
 
 import dataclasses
 import math
+import time
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +14,22 @@ from optuna.samplers import BaseSampler
 from tuner.api.options import Options
 from tuner.api.study import Study
 from tuner.errors import InputError, InputWarning
+from tuner.simulation.calls import Simulate
+from tuner.simulation.costing import Objective
+from tuner.simulation.processes import RUN_TIMEOUT
+from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.space.loading import SpaceSource, bundled_folder
+from tuner.space.simulators import name_of
 from tuner.study import probe
 from tuner.study.proposals.warm_start import carried_over
+from tuner.study.rehearsal import POINTS, rehearse
 from tuner.study.result import Candidate
 from tuner.study.running import one_blas_thread, run_study
 from tuner.study.store.folder import Folder
+from tuner.study.store.stored_space import with_stored_runs
+from tuner.views.progress import remark
+from tuner.views.terminal import amount, duration
 
 
 def tune(
@@ -51,7 +62,65 @@ def tune(
     loaded = _as_stored(loaded, folder) if folder.is_study else loaded
     first = [] if warm_start is None else _first_trials(loaded, Folder(Path(warm_start)))
     with options.simulating(loaded, progress, dask) as (simulator, report):
+        if loaded.simulator:
+            start = time.monotonic()
+            loaded = _rehearsed(loaded, simulator, folder, options, seconds, progress)
+            seconds -= time.monotonic() - start
         return Study(folder, *run_study(loaded, simulator, folder, report, first, seconds, own))
+
+
+def tune_simulator(
+    simulator: Simulate | str,
+    search: Mapping[str, Any],
+    *,
+    scenarios: Sequence[Mapping[str, Any]] | None = None,
+    delta: float = 0.05,
+    confidence: float = 0.99,
+    runs: int | None = None,
+    objective: Objective = "mean",
+    run_timeout: float = RUN_TIMEOUT,
+    out: str | Path | None = None,
+    trials: int = 100,
+    seed: int = 0,
+    jobs: int | None = None,
+    sampler: str | BaseSampler | None = None,
+    warm_start: str | Path | None = None,
+    timeout: float | str | None = None,
+    dask: str | None = None,
+    progress: bool = True,
+) -> Study:
+    """Find the cheapest parameters that succeed at least 1 − `delta` of the time, and certify them.
+
+    `simulator(parameters, scenario, rng)` plays one run with the random numbers of `rng`, and
+    returns (success, cost). `search` gives each parameter a value, a list of choices, or a range
+    such as {"low": 1, "high": 9}, which may add `log`, `step` or `whole`. The rate must hold in
+    each of the `scenarios`, and `objective` combines their mean costs. `runs` is the most that a
+    certification takes in each, 1000/`delta` by default; all else takes runs in proportion.
+    `timeout` lowers it as far as needed. A run fails its trial after `run_timeout` seconds.
+    The other arguments are those of `tune`.
+    """
+    space = {
+        "simulator": simulator,
+        "search": search,
+        "scenarios": scenarios,
+        "delta": delta,
+        "certify": {"confidence": confidence, "runs": runs},
+        "objective": objective,
+        "run_timeout": run_timeout,
+    }
+    name = simulator.rpartition(":")[2] if isinstance(simulator, str) else name_of(simulator)
+    return tune(
+        space,
+        out=Path("studies", name) if out is None else out,
+        trials=trials,
+        seed=seed,
+        jobs=jobs,
+        sampler=sampler,
+        warm_start=warm_start,
+        timeout=timeout,
+        dask=dask,
+        progress=progress,
+    )
 
 
 def estimate(
@@ -61,16 +130,54 @@ def estimate(
     seed: int | None = None,
     jobs: int | None = None,
 ) -> dict[str, Any]:
-    """Check `space`, and estimate a study's `pulls` and `seconds` here from a short probe."""
+    """Check `space`, and estimate a study's `pulls` and `seconds` here from a short probe.
+
+    A simulator has `runs` in place of `pulls`.
+    """
     options = Options.of(trials=trials, seed=seed, jobs=jobs)
     loaded = options.load(space, to_certify=True)
     with options.simulating(loaded, progress=False) as (simulator, _), one_blas_thread():
-        return probe.estimate(loaded, simulator)
+        if not loaded.simulator:
+            return probe.estimate(loaded, simulator)
+        rehearsal = rehearse(loaded, simulator, options.jobs)
+    return {
+        "scenarios": len(loaded.scenarios),
+        "trials": loaded.trials,
+        "probed_trials": POINTS,
+        "runs": rehearsal.runs(loaded, loaded.trials),
+        "seconds": round(rehearsal.seconds(loaded, loaded.trials), 1),
+    }
+
+
+def _rehearsed(
+    space: Space, simulator: Simulator, folder: Folder, options: Options, budget: float, tell: bool
+) -> Space:
+    """A new study is sized for its time `budget`."""
+    rehearsal = rehearse(space, simulator, options.jobs)
+    if budget < math.inf and not (folder.is_study or space.states_its_runs):
+        space = rehearsal.within(space, budget)
+    trials = max(space.trials - (len(folder.read_trials()) if folder.is_study else 0), 0)
+    if not trials:
+        return space
+    seconds, least = rehearsal.seconds(space, trials), rehearsal.least_seconds(space)
+    if least > budget:
+        words = f"The timeout is too short to certify. This will take about {duration(least)}."
+        warnings.warn(words, InputWarning, stacklevel=3)
+    elif tell:
+        runs = rehearsal.runs(space, trials) * min(budget / seconds, 1)
+        advice = " A `timeout` makes it fit less time." if budget == math.inf else ""
+        remark(
+            f"The simulator does about {amount(1 / rehearsal.seconds_per_run)} runs a second here. "
+            f"The study will take about {round(runs, -2):,.0f} runs and "
+            f"{duration(min(seconds, budget))}.{advice}"
+        )
+    return space
 
 
 def _as_stored(space: Space, folder: Folder) -> Space:
     """A release may change a default or a bundled space, and a study must still resume."""
     record = folder.read_record()
+    space = with_stored_runs(space, record.definition)
     is_bundled = space.path.parent == bundled_folder() and space.path.name == record.space.name
     if not is_bundled or record.space.content == space.content:
         return space.with_defaults(record.space.defaults).with_rounds(record.space.rounds)

@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 import tomli_w
 from ruamel.yaml import YAML
 
+from tuner.algorithms.own.simulator import SIMULATOR
 from tuner.files import as_json
 
 Config = dict[str, Any]
@@ -33,6 +34,8 @@ def as_toml(config: Config) -> str:
 
 
 def as_hydra(config: Config) -> str:
+    if config["algorithm"] == SIMULATOR:  # there is no experiment to make of it
+        return _heading(config) + as_yaml(_without_interpolation(config["parameters"]))
     rule = dict(config)
     if certificate := rule["certificate"]:
         # Enough of it to notice that an override has changed the rule.

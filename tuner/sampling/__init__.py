@@ -4,9 +4,10 @@ from tuner.sampling.base import Setting
 from tuner.sampling.contextual.setting import Contextual
 from tuner.sampling.rounds.setting import InRounds
 from tuner.sampling.sequential.setting import Sequential
+from tuner.sampling.simulator.setting import Argument, OwnSimulator
 
 SETTINGS: dict[str, Setting] = {
-    setting.name: setting for setting in (Sequential(), Contextual(), InRounds())
+    setting.name: setting for setting in (Sequential(), Contextual(), InRounds(), OwnSimulator())
 }
 
-__all__ = ["SETTINGS", "Setting"]
+__all__ = ["SETTINGS", "Argument", "Setting"]

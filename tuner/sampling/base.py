@@ -44,6 +44,7 @@ class Setting(ABC):
     how_to_pose: ClassVar[str]  # how a space file asks for it
     rival: ClassVar[str]  # the algorithm that people would use untuned
     extra_columns: ClassVar[tuple[str, ...]] = ()  # that its fronts show
+    has_arms: ClassVar[bool] = True  # and rules that pull them, which have defaults
     has_fixed_means: ClassVar[bool] = True
     has_stopping_times: ClassVar[bool] = True
     stress_worth: ClassVar[int] = 1  # a stress test takes so many times fewer runs
@@ -92,6 +93,9 @@ class Setting(ABC):
 
     def work_per_sample(self, configuration: Configuration, scenario: Scenario) -> float:
         return configuration.work_per_pull(scenario.distribution.arms)
+
+    def work_of_a_run(self, configuration: Configuration, scenario: Scenario, cost: float) -> float:
+        return cost * self.work_per_sample(configuration, scenario)
 
     def gaps(self, scenario: Scenario) -> list[Floats]:
         """For some instances, how far each arm falls short of the best."""

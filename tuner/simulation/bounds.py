@@ -20,6 +20,11 @@ def upper_bound(successes: float, runs: float, confidence: float) -> float:
     return 1 - lower_bound(runs - successes, runs, confidence)
 
 
+def at_each_look(confidence: float, looks: int) -> float:
+    """The confidence of so many bounds, if all are to hold together (Bonferroni)."""
+    return 1 - (1 - confidence) / looks if looks > 1 else confidence
+
+
 def betting_bound(mean: float, variance: float, runs: int, confidence: float) -> float:
     """The true mean of scores in [0, 1] is at least this (Waudby-Smith and Ramdas 2024).
 

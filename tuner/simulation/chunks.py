@@ -3,10 +3,13 @@
 import functools
 import pickle
 
+import cloudpickle
 import numpy as np
 
 from tuner.algorithms import ALGORITHMS, Configuration
+from tuner.algorithms.base import Code
 from tuner.algorithms.own.loading import compile_rule
+from tuner.algorithms.own.simulator import SimulatorAlgorithm
 from tuner.core.arrays import Integers
 from tuner.core.compiling import sources_hash
 from tuner.errors import InputError, SimulationError
@@ -21,7 +24,7 @@ def simulate(
     try:
         return scenario.engine.simulate(configuration, scenario, key, runs, cap)
     except Exception as error:
-        if not configuration.algorithm.code:
+        if isinstance(error, InputError) or not configuration.algorithm.code:
             raise
         cause = f"{type(error).__name__}: {error}".rstrip(": .")
         name = configuration.algorithm.name
@@ -34,8 +37,9 @@ def pack(configuration: Configuration, scenario: Scenario) -> tuple[str, bytes]:
     As bytes, because Dask would keep a large array on one worker, and lose it with that worker.
     """
     algorithm = configuration.algorithm
-    content = (algorithm.name, algorithm.code, configuration.parameters, scenario)
-    return sources_hash(), pickle.dumps(content)
+    is_whole = isinstance(algorithm, SimulatorAlgorithm)
+    recipe = algorithm if is_whole else algorithm.code or algorithm.name
+    return sources_hash(), cloudpickle.dumps((recipe, configuration.parameters, scenario))
 
 
 def simulate_packed(packed: tuple[str, bytes], key: int, runs: range) -> Outcomes:
@@ -48,7 +52,8 @@ def simulate_packed(packed: tuple[str, bytes], key: int, runs: range) -> Outcome
 
 @functools.lru_cache(maxsize=4)
 def _unpack(content: bytes) -> tuple[Configuration, Scenario]:
-    name, code, parameters, scenario = pickle.loads(content)
-    configuration = Configuration(compile_rule(code) if code else ALGORITHMS[name], parameters)
+    recipe, parameters, scenario = pickle.loads(content)
+    algorithm = compile_rule(recipe) if isinstance(recipe, Code) else ALGORITHMS.get(recipe, recipe)
+    configuration = Configuration(algorithm, parameters)
     scenario.engine.prepare(configuration)
     return configuration, scenario

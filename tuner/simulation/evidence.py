@@ -41,7 +41,7 @@ class Evidence:
         """The work of so many samples on scenario `s`."""
         scenario = self._scenarios[s]
         replays = 1 if scenario.batch == 1 else 1 + samples / (2 * scenario.batch)
-        return samples * replays * scenario.work_per_sample(self._configuration)
+        return scenario.work_of_a_run(self._configuration, samples * replays)
 
     def work_per_run(self, s: int) -> float:
         """The mean work of a run on scenario `s`; before its first run, the most it can be."""

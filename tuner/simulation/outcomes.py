@@ -15,7 +15,7 @@ class Outcomes:
     """What happened in consecutive runs, one entry each."""
 
     scores: Floats  # 1 if correct and 0 if not; in a contextual run, the share of correct answers
-    samples: Integers
+    samples: Integers  # of a user's simulator: its costs, which may be any numbers
     capped: Flags
     regrets: Floats  # how far the answers fall short of the best, on average
     rounds: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # if it has any

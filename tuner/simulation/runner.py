@@ -15,12 +15,13 @@ from tuner.algorithms import Configuration
 from tuner.hashing import seed_from
 from tuner.simulation.chunks import pack, simulate, simulate_packed
 from tuner.simulation.outcomes import Outcomes
+from tuner.simulation.processes import close_processes
 from tuner.simulation.scenario import Scenario
 
 # In pulls, of about 20 ns each.
 _LEAST_WORK_PER_THREAD = 100_000
 _LEAST_REMOTE_WORK = 20_000_000  # enough to hide a round trip of 100 ms
-_CHUNKS_PER_REMOTE_WORKER = 4
+_CHUNKS_PER_REMOTE_WORKER, _CHUNKS_PER_PROCESS = 4, 2
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
     threads = backend.effective_n_jobs(asked)
 
     with contextlib.ExitStack() as stack:
+        stack.callback(close_processes)
         remote = None
         if is_remote:
             remote = stack.enter_context(joblib.Parallel(asked, batch_size=1))
@@ -65,12 +67,17 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
 
         def run(batches: Sequence[Batch]) -> list[Outcomes]:
             work = sum(len(batch.runs) * batch.work_per_run for batch in batches)
-            is_brief = work < _LEAST_REMOTE_WORK and all(batch.in_a_race for batch in batches)
+            is_compiled = all(batch.configuration.algorithm.is_compiled for batch in batches)
+            is_brief = (
+                is_compiled and work < _LEAST_REMOTE_WORK and all(b.in_a_race for b in batches)
+            )
             # joblib keeps the work at home if there is one worker, and a cluster's number changes.
             if remote is None or is_brief or (workers := backend.effective_n_jobs(asked)) < 2:
                 # Each chunk has a cost, and threads idle during the last: a root balances the two.
                 balanced = math.sqrt(work / threads * _LEAST_WORK_PER_THREAD)
                 share = max(balanced, _LEAST_WORK_PER_THREAD)
+                if not is_compiled:  # each thread hands its chunks to a process, which takes longer
+                    share = work / (_CHUNKS_PER_PROCESS * threads) if threads > 1 else work
                 return _run_on_threads(batches, seed, share, pool)
             share = max(work / (_CHUNKS_PER_REMOTE_WORKER * workers), _LEAST_REMOTE_WORK)
             return _run_elsewhere(batches, seed, min(share, work / workers), remote)

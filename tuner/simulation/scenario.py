@@ -25,8 +25,10 @@ class Engine(Protocol):
     def prepare(self, configuration: Configuration) -> None:
         """Compile what `simulate` needs."""
 
-    def work_per_sample(self, configuration: Configuration, scenario: "Scenario") -> float:
-        """In pulls of a fast loop."""
+    def work_of_a_run(
+        self, configuration: Configuration, scenario: "Scenario", cost: float
+    ) -> float:
+        """In pulls of a fast loop, for a run that takes so many samples."""
 
     def simulate(
         self,
@@ -67,8 +69,8 @@ class Scenario:
         """Two scenarios that agree in this ask the same of a rule."""
         return self.distribution.key, self.max_samples
 
-    def work_per_sample(self, configuration: Configuration) -> float:
-        return self.engine.work_per_sample(configuration, self)
+    def work_of_a_run(self, configuration: Configuration, cost: float) -> float:
+        return self.engine.work_of_a_run(configuration, self, cost)
 
     def like(self, content: dict[str, Any]) -> "Scenario":
         """Another problem on these terms, and on this one's data if any. Raises `Mistake`."""

@@ -5,7 +5,8 @@ import math
 from functools import cache
 
 from tuner.problems.problem import MOST_RUNS
-from tuner.simulation.bounds import betting_bound, mean_needed, successes_needed
+from tuner.simulation.bounds import at_each_look, betting_bound, mean_needed, successes_needed
+from tuner.simulation.tally import Tally
 
 
 class Scoring:
@@ -13,6 +14,9 @@ class Scoring:
 
     is_graded = False
     worth = 1  # about how many runs that are right or wrong one of these is worth
+    effort = 1.0  # scales the runs of the search, the selection and the front
+    first_runs = 2  # of a race, in each scenario
+    looks: tuple[float, ...] = (1.0,)  # the shares of its runs after which a certification may pass
 
     def default_runs(self, delta: float) -> int:
         """Enough to expect 1,000 failures, and so to certify near the limit; 100 for tiny delta."""
@@ -20,16 +24,33 @@ class Scoring:
 
     def fewest_runs(self, delta: float, confidence: float) -> int:
         """The fewest runs that can certify 1 − `delta`, if none of them fails."""
-        return math.ceil(math.log1p(-confidence) / math.log1p(-delta))
+        return math.ceil(
+            math.log1p(-at_each_look(confidence, len(self.looks))) / math.log1p(-delta)
+        )
 
     def allowed_failures(self, runs: int, target: float, confidence: float) -> float:
         """The most failed runs, or lost score, that a certificate can bear."""
-        return runs - _successes_needed(runs, target, confidence)
+        return runs - _successes_needed(runs, target, at_each_look(confidence, len(self.looks)))
+
+    def is_hopeless(self, tally: Tally, runs: int, allowed: float) -> bool:
+        """Whether a certification of so many `runs` should be given up."""
+        return tally.failures > allowed
 
     def root_of_failures(self, allowed: float, delta: float, deviations: float) -> float:
         """√(expected failures) that leaves so many standard deviations below the `allowed`."""
         # The root of a count has noise ½, and the ¾ corrects for its being whole.
         return math.sqrt(max(allowed, 0) + 0.75) - deviations * 0.5
+
+
+class Sparing(Scoring):
+    """A run is right or wrong, and slow. So each stage ends once its runs have told enough."""
+
+    effort = 0.3
+    first_runs = 8
+    looks = (0, 1 / 16, 1 / 4, 0.42, 0.65, 1)  # the first is after the fewest runs that can pass
+
+    def is_hopeless(self, tally: Tally, runs: int, allowed: float) -> bool:
+        return tally.failures > allowed or tally.likely_accuracy(0.997)[1] < 1 - allowed / runs
 
 
 class Graded(Scoring):

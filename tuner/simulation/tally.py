@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from tuner.simulation.bounds import betting_bound, lower_bound, upper_bound
+from tuner.simulation.bounds import at_each_look, betting_bound, lower_bound, upper_bound
 
 PERCENTILES = (0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99, 100)
 
@@ -29,6 +29,7 @@ class Tally:
     median_rounds: float | None = None
     p95_rounds: float | None = None
     most_rounds: float | None = None
+    looks: int = 1  # at how many numbers of runs it might have ended, depending on how they went
 
     @property
     def failures(self) -> float:
@@ -41,7 +42,7 @@ class Tally:
     def accuracy_low(self, confidence: float) -> float:
         """The bound that certificates stand on."""
         if self.variance is None:
-            return lower_bound(self.correct, self.runs, confidence)
+            return lower_bound(self.correct, self.runs, at_each_look(confidence, self.looks))
         return betting_bound(self.accuracy, self.variance, self.runs, confidence)
 
     @property

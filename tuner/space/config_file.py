@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from tuner.algorithms import Algorithm, Configuration, configure
+from tuner.algorithms.own.simulator import SIMULATOR
 from tuner.algorithms.parameters import SIGMA, Context, Value
 from tuner.algorithms.rounds.base import RoundsAlgorithm
 from tuner.errors import InputError
@@ -64,7 +65,11 @@ def load_configuration(source: ConfigSource, space: Space, allow_code: bool) -> 
     document, folders = _open(source)
     with document.pointing_at_mistakes():
         content = _Config.read(upgrade("configuration", document.value))
-        algorithm, given = _resolve(content, [*folders, space.path.parent], allow_code)
+        if space.simulator and content.algorithm == space.simulator.name:
+            (entry,) = space.entries.values()
+            algorithm, given = entry.algorithm, entry.fixed | _parameters(content, entry.algorithm)
+        else:
+            algorithm, given = _resolve(content, [*folders, space.path.parent], allow_code)
         configuration = configure(algorithm, given, space.context)
         check_fit(configuration, space.scenarios, ("algorithm",))
     return configuration
@@ -73,6 +78,9 @@ def load_configuration(source: ConfigSource, space: Space, allow_code: bool) -> 
 def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Path] = ()) -> Tuned:
     document, folders = _open(source)
     with document.pointing_at_mistakes():
+        if isinstance(document.value, dict) and document.value.get("algorithm") == SIMULATOR:
+            message = "is a simulator, and no rule for arms. Pass its parameters to your own code."
+            raise Mistake(("algorithm",), message)
         content = _Whole.read(upgrade("configuration", document.value))
         algorithm, given = _resolve(content, [*code_folders, *folders], allow_code)
         takes_sigma = any(
@@ -154,7 +162,11 @@ def _resolve(
     algorithm = find_algorithm(
         content.algorithm, ("algorithm",), read_code if allow_code else refuse_code
     )
-    return algorithm, {
+    return algorithm, _parameters(content, algorithm)
+
+
+def _parameters(content: _Config, algorithm: Algorithm) -> dict[str, Value]:
+    return {
         p.name: read_value(p, content.parameters[p.name], ("parameters", p.name))
         for p in find_parameters(algorithm, content.parameters, ("parameters",))
     }

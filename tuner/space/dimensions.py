@@ -39,6 +39,8 @@ class Range:
             exact = self.low if position <= 0 else self.high
         else:
             exact = float(self._values(np.float64(position)))
+            if self.step and abs(exact) < 1e-6 * self.step < -self.low:
+                return 0 if self.whole else 0.0  # steps from below reach it only within rounding
             digits = 12 if self.size < math.inf else 4 + int(math.log10(self._narrowness))
             exact = min(max(float(f"{exact:.{digits}g}"), self.low), self.high)
         return round(exact) if self.whole else exact
@@ -55,7 +57,7 @@ class Range:
 
     @property
     def _narrowness(self) -> float:
-        return self.high / (self.high - self.low)
+        return max(self.high, -self.low, self.high - self.low) / (self.high - self.low)
 
     def _values(self, positions: Floats | np.float64) -> Floats | np.float64:
         if self.log:

@@ -58,7 +58,12 @@ def read_entry(label: str, content: object, context: Context, read_code: ReadCod
     given = dict(content or {})
     name_at = (*location, "algorithm") if "algorithm" in given else location
     algorithm = find_algorithm(given.pop("algorithm", label), name_at, read_code)
+    return entry_of(label, algorithm, given, location, context)
 
+
+def entry_of(
+    label: str, algorithm: Algorithm, given: Values, location: Location, context: Context
+) -> Entry:
     fixed: dict[str, Value] = {}
     searched: dict[str, Dimension] = {}
     for parameter in find_parameters(algorithm, given, location):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tuner.algorithms import Algorithm
+from tuner.algorithms.own.simulator import SIMULATOR, SimulatorAlgorithm
 from tuner.algorithms.parameters import Context, Values
 from tuner.errors import InputError
 from tuner.problems.direction import Direction
@@ -25,7 +26,8 @@ from tuner.space.formats import upgrade
 from tuner.space.naming import ReadCode, read_source
 from tuner.space.promises import required_cases
 from tuner.space.scenarios import read_scenarios
-from tuner.space.top_level import Certify, TopLevel
+from tuner.space.simulators import read_arguments, read_simulator
+from tuner.space.top_level import Certify, OfASimulator, TopLevel
 
 SpaceSource = str | Path | Mapping[str, Any]
 
@@ -60,6 +62,20 @@ class Space:
     @property
     def setting(self) -> Setting:
         return SETTINGS[self.scenarios[0].distribution.setting]
+
+    @property
+    def simulator(self) -> SimulatorAlgorithm | None:
+        """The user's own, if that is what is tuned."""
+        algorithm = self.algorithms.get(SIMULATOR)
+        return algorithm if isinstance(algorithm, SimulatorAlgorithm) else None
+
+    @property
+    def states_its_runs(self) -> bool:
+        return bool((self.content.get("certify") or {}).get("runs"))
+
+    def with_runs(self, runs: int) -> "Space":
+        """With so many in each scenario's certification."""
+        return replace(self, scenarios=[replace(s, runs=runs) for s in self.scenarios])
 
     @cached_property
     def costing(self) -> Costing:
@@ -125,14 +141,23 @@ def read_space(
     """Data files are sought beside `path`. `rounds` are other defaults for that key."""
     with document.pointing_at_mistakes():
         content = upgrade("space", document.value)
-        top = TopLevel.read(content)
-        if rounds and isinstance(top.rounds, dict):
-            top = top.model_copy(update={"rounds": {**rounds, **top.rounds}})
+        is_simulator = isinstance(content, dict) and SIMULATOR in content
+        top = OfASimulator.read(content) if is_simulator else TopLevel.read(content)
         certify = Certify.read({} if top.certify is None else top.certify, ("certify",))
         warnings: list[Mistake] = []
-        scenarios = read_scenarios(top, certify.runs, path.parent, warnings)
-        sigma = max(scenario.distribution.sigma for scenario in scenarios)
-        context = Context(top.delta, sigma, top.tolerance)
+        if isinstance(top, OfASimulator):
+            scenarios, context = read_arguments(top, certify.runs), Context(top.delta, 0.0, 0.0)
+            entry = read_simulator(top, path.parent, context, read_code)
+            entries = {entry.label: entry}
+            if not entry.algorithm.code:  # what Python objects hold is not for a study to store
+                content = {"format": content["format"], "certify": top.certify}
+        else:
+            if rounds and isinstance(top.rounds, dict):
+                top = top.model_copy(update={"rounds": {**rounds, **top.rounds}})
+            scenarios = read_scenarios(top, certify.runs, path.parent, warnings)
+            sigma = max(scenario.distribution.sigma for scenario in scenarios)
+            context = Context(top.delta, sigma, top.tolerance)
+            entries = _read_entries(top.search, context, list(scenarios), read_code)
         space = Space(
             path=path,
             content=content,
@@ -143,9 +168,9 @@ def read_space(
             trials=top.trials,
             seed=top.seed,
             sampler=top.sampler,
-            guard=top.guard,
+            guard=isinstance(top, TopLevel) and top.guard,
             scenarios=list(scenarios),
-            entries=_read_entries(top.search, context, list(scenarios), read_code),
+            entries=entries,
             warnings=[document.point_at(warning) for warning in warnings],
         )
         if to_certify:

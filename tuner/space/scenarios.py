@@ -16,7 +16,7 @@ from tuner.schema import Location, Mistake, shown
 from tuner.simulation.scenario import Scenario
 from tuner.space.top_level import TopLevel, terms_of
 
-_MOST_SCENARIOS = 200
+MOST_SCENARIOS = 200
 _USUAL_CAP, _ROUNDS_IN_A_CAP = 1_000_000, 500
 
 
@@ -33,7 +33,7 @@ def read_scenarios(
     for position, content in enumerate(top.problems):
         location = ("problems", position)
         try:
-            problems = list(_combinations(content, _MOST_SCENARIOS - len(scenarios)))
+            problems = list(_combinations(content, MOST_SCENARIOS - len(scenarios)))
             built = [
                 _scenario(problem, name, top, runs, terms)
                 for problem, name in zip(problems, _names(problems), strict=True)
@@ -77,7 +77,7 @@ def _combinations(content: object, room: int) -> Iterator[Problem]:
         if not values:
             raise Mistake((key,), "is an empty list. Give it a value.")
     if math.prod(map(len, lists.values())) > room:
-        raise Mistake((), f"takes the file past the limit of {_MOST_SCENARIOS} scenarios.")
+        raise Mistake((), f"takes the file past the limit of {MOST_SCENARIOS} scenarios.")
     seen: list[dict[str, Any]] = []
     for values in itertools.product(*lists.values()):
         combination = family.read(

@@ -9,31 +9,23 @@ from pydantic import Field, field_validator
 from tuner.problems.direction import Direction
 from tuner.problems.problem import RunCount, SampleCount
 from tuner.problems.terms import Rounds, Terms
-from tuner.schema import AnyCase, Mistake, Real, Schema, Whole
+from tuner.schema import AnyCase, Mistake, Positive, Real, Schema, Whole
 from tuner.simulation.costing import Objective
+from tuner.simulation.processes import RUN_TIMEOUT
 
 TrialCount = Annotated[Whole, Field(ge=1, le=10_000)]
 SamplerName = Annotated[Literal["surrogate", "tpe", "random", "qmc", "nsga2"], AnyCase]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 
 
-class TopLevel(Schema):
+class OfAnyStudy(Schema):
     format: Whole
     delta: Real = 0.05
-    tolerance: Annotated[Real, Field(ge=0)] = 0.0
-    max_samples: SampleCount | None = None
     trials: TrialCount = 200
     seed: Seed = 0
     objective: Annotated[Objective, AnyCase] = "geometric_mean"
     sampler: SamplerName = "surrogate"
-    direction: Annotated[Direction, AnyCase] = "maximize"
-    guard: bool = False
-    rounds: Any = None
-    control: bool = False
-    top: Annotated[Whole, Field(ge=1)] = 1
     certify: Any = None
-    problems: Any
-    search: Any
 
     @field_validator("delta", mode="wrap")
     @classmethod
@@ -44,6 +36,27 @@ class TopLevel(Schema):
                 "at most 0.5. For 95% accuracy, write `delta: 0.05`."
             )
         return as_number(value)
+
+
+class TopLevel(OfAnyStudy):
+    tolerance: Annotated[Real, Field(ge=0)] = 0.0
+    max_samples: SampleCount | None = None
+    direction: Annotated[Direction, AnyCase] = "maximize"
+    guard: bool = False
+    rounds: Any = None
+    control: bool = False
+    top: Annotated[Whole, Field(ge=1)] = 1
+    problems: Any
+    search: Any
+
+
+class OfASimulator(OfAnyStudy):
+    trials: TrialCount = 100
+    objective: Annotated[Objective, AnyCase] = "mean"  # its costs may be 0 or less
+    run_timeout: Positive = RUN_TIMEOUT
+    simulator: Any
+    scenarios: Any = None
+    search: Any
 
 
 class Certify(Schema):

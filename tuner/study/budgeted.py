@@ -26,7 +26,7 @@ def work_of(space: Space, result: Result, runs: Sequence[float] | None = None) -
         for s in range(len(space.scenarios))
     ]
     return sum(
-        n * mean * scenario.work_per_sample(configuration)
+        n * scenario.work_of_a_run(configuration, mean)
         for n, mean, scenario in zip(
             runs or [s.runs for s in space.scenarios], samples, space.scenarios, strict=True
         )

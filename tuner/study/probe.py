@@ -8,10 +8,9 @@ from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.result import Result, measured
 from tuner.study.stages.searching import new_trials
-from tuner.study.stages.timing import OutOfTime, Stopwatch, ending_work, leader
+from tuner.study.stages.timing import SECONDS_TO_PROPOSE, OutOfTime, Stopwatch, ending_work, leader
 
 _SECONDS = 3.0
-_SECONDS_TO_PROPOSE = 0.06  # and to store, for a trial
 
 
 def estimate(space: Space, simulator: Simulator) -> dict[str, Any]:
@@ -33,7 +32,7 @@ def estimate(space: Space, simulator: Simulator) -> dict[str, Any]:
     best, scale = leader(space, trials), total / len(trials)
     ending = ending_work(space, best)
     work_per_pull = max(
-        s.work_per_sample(best.candidate.configuration(space)) for s in space.scenarios
+        s.work_of_a_run(best.candidate.configuration(space), 1) for s in space.scenarios
     )
     seconds = (time.monotonic() - start) * scale + ending * stopwatch.seconds_per_work
     return {
@@ -41,5 +40,5 @@ def estimate(space: Space, simulator: Simulator) -> dict[str, Any]:
         "trials": total,
         "probed_trials": len(trials),
         "pulls": round(stopwatch.pulls * scale + ending / work_per_pull),
-        "seconds": round(seconds + _SECONDS_TO_PROPOSE * total, 1),
+        "seconds": round(seconds + SECONDS_TO_PROPOSE * total, 1),
     }

@@ -14,10 +14,16 @@ from tuner.hashing import digest
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
-from tuner.study.diagnostics.advice import advice_on_miss, edge_warnings, failure_warnings
+from tuner.study.diagnostics.advice import (
+    advice_on_miss,
+    edge_warnings,
+    failure_warnings,
+    later_failures,
+)
 from tuner.study.diagnostics.baselines import measure_baselines
 from tuner.study.diagnostics.rivals import tune_rivals
 from tuner.study.diagnostics.stress import QUICK, stress_test
+from tuner.study.rehearsal import refuse_if_changed, refuse_if_not_random
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.attempts import certify_cheapest, cheapest_of, closest_miss
 from tuner.study.stages.certification import make_attempt, plan_attempt
@@ -53,6 +59,8 @@ def run_study(
     stopwatch = Stopwatch(simulator, timeout)
     with folder.working_on(space, warm_start) as (record, store), one_blas_thread():
         earlier = folder.read_trials()
+        if space.simulator:
+            refuse_if_changed(space, simulator, earlier)
         trials, is_late = search(
             space, stopwatch, earlier, store, record.warm_start, sampler, progress
         )
@@ -60,6 +68,8 @@ def run_study(
             _publish(record, folder, record.ending.attempt)
             return record, trials
 
+        if space.simulator:
+            refuse_if_not_random(space, simulator, trials)
         searched = stopwatch.runs
         simulator, results = stopwatch.simulate_to_the_end, measured(trials)
         further = [] if is_late else search_further(space, simulator, trials, progress)
@@ -84,6 +94,7 @@ def run_study(
         advice = (
             edge_warnings(space, winner.candidate) if winner else advice_on_miss(guarded, start)
         )
+        advice += later_failures([p for c in contenders for p in c.probes], attempts)
         # What follows keeps to the scenarios that all trials met.
         anchor, *finalists = (
             r.on_the_first(len(space.scenarios)) for r in [start, *further, *probes]

@@ -7,6 +7,7 @@ from tuner.algorithms.parameters import SIGMA, Number
 from tuner.space import Space
 from tuner.space.dimensions import Range
 from tuner.study.result import Candidate, Result
+from tuner.study.store.record import Attempt
 
 _NEAR_EDGE = 0.02  # of a range's length
 
@@ -32,6 +33,12 @@ def failure_warnings(trials: Sequence[Result]) -> list[str]:
     return (
         [f"{len(causes)} of {len(trials)} trials failed. The last: {causes[-1]}"] if causes else []
     )
+
+
+def later_failures(probes: Sequence[Result], attempts: Sequence[Attempt]) -> list[str]:
+    """A rare error may first show in the many runs after the search."""
+    causes = [*filter(None, [p.cause for p in probes] + [a.cause for a in attempts])]
+    return [f"A candidate for the certificate was dropped: {cause}" for cause in causes[-1:]]
 
 
 def advice_on_miss(space: Space, miss: Result) -> list[str]:
@@ -75,6 +82,8 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
     ]
     if unsearched:
         advice.append(f"Search more of what buys accuracy: {', '.join(unsearched)}.")
+    if space.simulator and miss.accuracy < space.target:
+        advice.append("Widen the ranges towards what succeeds more often, or raise delta.")
     return advice
 
 

@@ -16,6 +16,8 @@ _RUNS_PER_FAILURE = 100
 
 
 def measure_baselines(space: Space, simulator: Simulator, progress: Progress) -> list[Result]:
+    if not space.setting.has_arms:
+        return []
     candidates = [published(space, name) for name in space.algorithms]
     for entry in space.entries.values():
         if entry.fixed and not entry.searched:

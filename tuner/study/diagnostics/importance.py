@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tuner.core.arrays import Floats
+from tuner.simulation.costing import log_cost
 from tuner.space.dimensions import Choices, Range
 from tuner.study.proposals.gaussian_process import GaussianProcess, Observations, fit_kernel
 from tuner.study.result import Result, measured
@@ -41,7 +42,7 @@ def importance(record: Record, trials: Sequence[Result]) -> list[dict[str, Any]]
             for values in (trial.candidate.values for trial in own)
         ]
     )
-    costs = np.log([trial.cost for trial in own]), np.full(len(own), 0.02)
+    costs = np.array([log_cost(t.cost) for t in own]), np.full(len(own), 0.02)
     errors = np.array([trial.tallies[trial.worst_scenario].log_odds for trial in own]).T
     shares = [_shares(points, values, variances) for values, variances in (costs, errors)]
     return [

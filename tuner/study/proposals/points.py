@@ -4,13 +4,14 @@ import itertools
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.special import logit
 
 from tuner.core.arrays import Floats
+from tuner.simulation.costing import log_cost
 from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.study.margins import aims
@@ -38,22 +39,24 @@ class Point:
     nearness: dict[int, float]  # by scenario, how near it comes to being the worst
     is_never_wrong: bool  # though its runs may have reached the cap
     is_fresh: bool  # whether it had seeds of its own
+    cost_error: float | None  # of a simulator's cost, whose logarithm is left to `clear_of_zero`
 
     @classmethod
     def of(cls, space: Space, cube: Cube, result: Result, is_fresh: bool = False) -> Self:
         tallies, worst = result.tallies, max(1 - result.accuracy, 1e-9)
-        variance = space.costing.relative_error(tallies) ** 2
+        variance = 0.0 if space.simulator else space.costing.relative_error(tallies) ** 2
         if any(x.weight and s not in tallies for s, x in enumerate(space.scenarios)):
             variance += _VARIANCE_OF_A_GUESS
         return cls(
             result,
             cube.position(result.candidate.values),
-            math.log(result.cost),
+            log_cost(result.cost),
             variance,
             {s: tally.log_odds for s, tally in tallies.items()},
             {s: (tally.failures / tally.runs / worst) ** 2 for s, tally in tallies.items()},
             all(tally.failures == tally.capped for tally in tallies.values()),
             is_fresh,
+            space.costing.error(tallies) if space.simulator else None,
         )
 
     def excess(self, limits: Floats) -> tuple[float, float]:
@@ -72,10 +75,26 @@ class Point:
         return False, cost
 
 
+def clear_of_zero(points: Sequence[Point]) -> Sequence[Point]:
+    """A simulator's costs may near 0 or pass it. Then a model takes them from a lower origin."""
+    if points[0].cost_error is None:
+        return points
+    least = min(point.result.cost for point in points)
+    rises = [point.result.cost - least for point in points if point.result.cost > least]
+    room = statistics.median(rises or [abs(least) or 1]) / 2
+
+    def shifted(point: Point) -> Point:
+        cost = point.result.cost - least + max(least, room)
+        variance = point.cost_variance + min((point.cost_error or 0) / cost, 1) ** 2
+        return replace(point, log_cost=math.log(cost), cost_variance=variance)
+
+    return list(map(shifted, points))
+
+
 def as_the_worst(space: Space, failed: Result, known: Sequence[Point]) -> Result:
     """Figures for a result that has none, so that a model steers away from it."""
-    cost = max([1.0, *(point.result.cost for point in known)])
-    tally = Tally(20, 0, 0, cost, cost / 2, cost, cost)
+    cost = max((point.result.cost for point in known), default=1.0)
+    tally = Tally(20, 0, 0, cost, abs(cost) / 2, cost, cost)
     tallies = dict.fromkeys(range(len(space.scenarios)), tally)
     return Result(failed.candidate, tallies, cost, "inaccurate")
 
@@ -88,7 +107,7 @@ def merit(space: Space, result: Result) -> float:
     """Log cost plus a penalty for errors: a ranking of passing and failing results alike."""
     limits = limits_of(aims(space))
     excess = max(tally.log_odds[0] - limits[s] for s, tally in result.tallies.items())
-    return math.log(result.cost) + PENALTY * max(float(excess), 0)
+    return log_cost(result.cost) + PENALTY * max(float(excess), 0)
 
 
 def slope_of(points: Sequence[Point], limits: Floats) -> float:

@@ -26,6 +26,7 @@ from tuner.study.proposals.points import (
     PENALTY,
     USUAL_SLOPE,
     Point,
+    clear_of_zero,
     limits_of,
     slope_of,
 )
@@ -71,6 +72,7 @@ class Surrogate:
     ) -> None:
         """`points` are one entry's, and `errors` the rate that each scenario may have."""
         self.cube, self._limits = cube, limits_of(errors)
+        points = clear_of_zero(points)
         self.slope = slope_of(points, self._limits)
         self._scale = USUAL_SLOPE / self.slope
         # The least cost at which the limits can probably be met.

@@ -12,6 +12,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from tuner.progress import Progress
+from tuner.simulation.costing import log_cost
 from tuner.simulation.runner import Simulator
 from tuner.simulation.tally import Tally
 from tuner.space import Space
@@ -67,7 +68,7 @@ def certify_cheapest(
             if result.worst_scenario >= len(contender.space.scenarios) and not attempt.passed:
                 to_meet = space
         if attempt.cheapest:
-            to_beat = min(to_beat, math.log(attempt.cheapest.cost), guesses[contender].log_cost)
+            to_beat = min(to_beat, log_cost(attempt.cheapest.cost), guesses[contender].log_cost)
         else:
             contender.miss(candidate)
     return space, attempts

@@ -3,10 +3,14 @@
 The candidate and its runs are fixed beforehand. It passes if its lower bound reaches the target in
 every scenario. A false certificate needs it to pass in a scenario where it is bad, so its chance is
 at most 1 − confidence, however many scenarios there are.
+
+Where runs are slow, a scenario may pass at any of a few looks, which share its chance to err.
 """
 
 import contextlib
 import dataclasses
+import itertools
+import math
 from collections.abc import Callable
 
 from tuner.core.streams import STREAMS_VERSION
@@ -15,6 +19,7 @@ from tuner.hashing import digest
 from tuner.progress import Progress
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
+from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.space.promises import blind_accuracy, vacuity
 from tuner.study.margins import allowed_failures
@@ -60,23 +65,39 @@ def make_attempt(
 def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Progress) -> Attempt:
     """`attempt` with its verdict."""
     (candidate,), advance = attempt.candidates, progress("Certifying", 1)
-    stage = f"certify {attempt.plan}"
+    stage, scoring = f"certify {attempt.plan}", space.setting.scoring
     evidence = Evidence(simulator, candidate.configuration(space), space.scenarios, stage)
     allowed = allowed_failures(dataclasses.replace(space, delta=1 - attempt.target))
+    # An attempt at a lower target is made for its bound, which needs all its runs.
+    looks = scoring.looks if attempt.target == space.target else (1.0,)
+    fewest = scoring.fewest_runs(1 - attempt.target, attempt.confidence)
+
+    def tallies() -> dict[int, Tally]:
+        return {s: dataclasses.replace(t, looks=len(looks)) for s, t in evidence.tallies.items()}
+
+    def reaches(totals: dict[int, int], portion: float) -> bool:
+        for share in evidence.steps_to([totals.get(s, 0) for s in range(len(allowed))]):
+            advance(share * portion, candidate.label)
+            if any(
+                scoring.is_hopeless(evidence.tallies[s], attempt.runs[s], allowed[s])
+                for s in totals
+            ):
+                return False
+        return True
+
+    unproven = list(range(len(allowed)))
     try:
-        for share in evidence.steps_to(attempt.runs):
-            advance(share, candidate.label)
-            if any(tally.failures > allowed[s] for s, tally in evidence.tallies.items()):
-                break  # the remaining runs could not save it
-    except SimulationError:
-        return dataclasses.replace(attempt, passed=[])
-    passes = all(
-        evidence.runs(s) == runs
-        and evidence.tallies[s].accuracy_low(attempt.confidence) >= attempt.target
-        for s, runs in enumerate(attempt.runs)
-    )
-    result = Result.of(candidate, evidence.tallies, space.costing, None if passes else "inaccurate")
-    if passes:
+        for before, look in itertools.pairwise([0, *looks]):
+            most = {s: attempt.runs[s] for s in unproven}
+            totals = {s: min(max(math.ceil(look * n), fewest), n) for s, n in most.items()}
+            if not (unproven and reaches(totals, look - before)):
+                break
+            lows = {s: tally.accuracy_low(attempt.confidence) for s, tally in tallies().items()}
+            unproven = [s for s in unproven if lows[s] < attempt.target]
+    except SimulationError as error:
+        return dataclasses.replace(attempt, passed=[], cause=str(error))
+    result = Result.of(candidate, tallies(), space.costing, "inaccurate" if unproven else None)
+    if not unproven:
         return dataclasses.replace(attempt, passed=[result])
     return dataclasses.replace(attempt, passed=[], failed=result)
 

@@ -59,6 +59,7 @@ def trace_front(
     A thorough one also tries other values at its accurate end, where runs are costly.
     """
     work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, start))
+    work *= space.setting.scoring.effort
     affordable = work / work_of(space, start, [1] * len(space.scenarios))
     safest = min(max(_SAFEST, 0.5 / affordable), space.delta / 3)
     rungs = np.arange(logit(_BOLDEST), logit(safest) - _STEP / 2, -_STEP)
@@ -144,7 +145,7 @@ def _promising(
     """Trials that no measured point beats, and the cheapest that looked safer than them all."""
     front = non_dominated([*trials, *screened], scenarios)
     yield from _spread([result for result in front if result not in screened], [], 2 * _STEP)
-    dearest = max((result.cost for result in front), default=0)
+    dearest = max((result.cost for result in front), default=-math.inf)
     safe = [trial for trial in trials if trial.accuracy == 1 and trial.cost > dearest]
     yield from sorted(safe, key=lambda trial: trial.cost)[:1]
 

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tuner.errors import SimulationError
+from tuner.simulation.costing import dearer
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
+from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.study.margins import aims
@@ -15,7 +17,6 @@ from tuner.study.result import Candidate, Result, Stop
 
 _FIRST_WORK = 300_000  # in pulls, for each scenario
 _GROWTH = 4
-_PROBE_RUNS = 2
 _PRECISE_MEAN = 0.05  # the relative error at which a scenario's samples are known well enough
 _FEWEST_FOR_A_MEAN = 30  # runs; with fewer, its standard error cannot be trusted
 _MOST_LEAP = 16  # how many times its runs so far a scenario may get at once
@@ -30,6 +31,13 @@ _NEARLY_ALL = 0.8  # of the limit; the rest is not worth another step
 # A candidate that is far behind is still raced, for its entry's sake, but gets only so much work:
 _FAR_BEHIND = 1.3  # times the leader's cost
 _SHARE_OF_LEADERS, _LEAST_WORK = 0.35, 1_000_000  # for each scenario
+
+
+def most_runs(space: Space, scenario: Scenario, effort: float) -> float:
+    """Of a race, on `scenario`."""
+    scoring = space.setting.scoring
+    runs, fewest = scenario.runs * scoring.effort, _FEWEST_FAILURES / scoring.worth / space.delta
+    return max(runs * effort, min(fewest, runs * _MOST_FOR_FEWEST))
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,8 @@ class Race:
         space = self.space
         configuration = candidate.configuration(space)
         evidence = Evidence(self.simulator, configuration, space.scenarios, self.stage)
-        budget = _FIRST_WORK
+        leader = None if space.simulator else leader  # it has no other entries to fall behind
+        budget, first_runs = _FIRST_WORK, space.setting.scoring.first_runs
         while True:
             samples = self._mean_samples(evidence.tallies, typical)
             cost = space.costing.combine(dict(enumerate(samples)))
@@ -81,14 +90,14 @@ class Race:
                 return Result(candidate, dict(sorted(evidence.tallies.items())), cost, stop)
 
             affordable = {s: int(budget / work[s]) for s in limits}
-            unseen = [s for s in limits if not evidence.runs(s) and affordable[s] >= _PROBE_RUNS]
+            unseen = [s for s in limits if not evidence.runs(s) and affordable[s] >= first_runs]
             totals = {
                 s: min(limits[s], affordable[s], _MOST_LEAP * evidence.runs(s)) for s in limits
             }
             if unseen:
                 # One at a time, so that a candidate that never stops burns only two caps.
                 s = min(unseen, key=lambda s: work[s])
-                evidence.extend({s: _PROBE_RUNS}, work[s], in_a_race=True)
+                evidence.extend({s: first_runs}, work[s], in_a_race=True)
             elif any(n > 2 * evidence.runs(s) or n == limits[s] for s, n in totals.items()):
                 evidence.extend(totals, in_a_race=True)
             else:
@@ -98,7 +107,7 @@ class Race:
         """By scenario: measured, or else guessed from how the measured ones compare."""
         known = typical.tallies if typical else {}
         usual = [
-            known[s].mean_samples if s in known else _USUAL_PULLS * scenario.distribution.arms
+            (s in known and known[s].mean_samples) or _USUAL_PULLS * scenario.distribution.arms
             for s, scenario in enumerate(self.space.scenarios)
         ]
         ratio = statistics.median([t.mean_samples / usual[s] for s, t in tallies.items()] or [1])
@@ -110,7 +119,7 @@ class Race:
     def _allowance(self, leader: Result) -> float:
         configuration, scenarios = leader.candidate.configuration(self.space), self.space.scenarios
         most = max(
-            scenarios[s].runs * tally.mean_samples * scenarios[s].work_per_sample(configuration)
+            scenarios[s].runs * scenarios[s].work_of_a_run(configuration, tally.mean_samples)
             for s, tally in leader.tallies.items()
         )
         return max(_SHARE_OF_LEADERS * self.effort * most, _LEAST_WORK)
@@ -124,10 +133,8 @@ class Race:
         limits = {}
         for s, (scenario, aim) in enumerate(zip(space.scenarios, aims(space), strict=True)):
             cheapness = math.sqrt(most_work / (work[s] * scenario.runs))
-            share = self.effort * min(cheapness, _MOST_BONUS)
-            fewest = _FEWEST_FAILURES / space.setting.scoring.worth / space.delta
-            runs = max(scenario.runs * share, min(fewest, scenario.runs * _MOST_FOR_FEWEST))
-            runs = min(runs, max(allowance / work[s], _PROBE_RUNS))
+            runs = most_runs(space, scenario, self.effort * min(cheapness, _MOST_BONUS))
+            runs = min(runs, max(allowance / work[s], space.setting.scoring.first_runs))
             limit = min(math.ceil(runs), scenario.runs * _MOST_SHARE)
             if s not in tallies or not (
                 tallies[s].runs >= limit * _NEARLY_ALL or self._is_settled(tallies[s], aim)
@@ -144,11 +151,10 @@ class Race:
         doubt = math.exp(2 * self.space.costing.relative_error(tallies))
         if len(measured) < len(self.space.scenarios):
             doubt *= _DOUBT_OF_A_PROJECTION
-        return "costly" if cost > bar * doubt else None
+        return "costly" if cost > dearer(bar, doubt) else None
 
     def _is_settled(self, tally: Tally, aim: float) -> bool:
-        precise = (
-            tally.runs >= _FEWEST_FOR_A_MEAN
-            and tally.mean_samples_se <= _PRECISE_MEAN * tally.mean_samples
+        precise = tally.runs >= _FEWEST_FOR_A_MEAN and tally.mean_samples_se <= _PRECISE_MEAN * abs(
+            tally.mean_samples
         )
         return precise and tally.likely_accuracy(self.clearly)[0] > 1 - aim

@@ -8,6 +8,7 @@ from optuna.samplers import BaseSampler
 
 from tuner.errors import InputError
 from tuner.progress import Progress
+from tuner.simulation.costing import dearer
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.margins import seems_to_pass
@@ -17,9 +18,9 @@ from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.racing import Race
 from tuner.study.stages.timing import OutOfTime, Stopwatch
 
-_EFFORT = 0.05
+STAGE, EFFORT = "search", 0.05
 _BAR = 1.1  # a trial is dropped once it clearly costs this many times the best of its entry
-_MOST_FAILURES_IN_A_ROW = 10
+MOST_FAILURES_IN_A_ROW = 10
 
 
 def search(
@@ -41,13 +42,11 @@ def search(
         for result, best in new_trials(space, stopwatch.simulate, sampler, tuple(trials), first):
             store(result)
             trials.append(result)
-            if len(trials) >= _MOST_FAILURES_IN_A_ROW and not measured(
-                trials[-_MOST_FAILURES_IN_A_ROW:]
+            if len(trials) >= MOST_FAILURES_IN_A_ROW and not measured(
+                trials[-MOST_FAILURES_IN_A_ROW:]
             ):
-                raise InputError(
-                    f"{_MOST_FAILURES_IN_A_ROW} trials in a row failed. {result.cause}"
-                )
-            state = f"best cost {best.cost:,.0f}" if best else "none passes yet"
+                raise InputError(f"{MOST_FAILURES_IN_A_ROW} trials in a row failed. {result.cause}")
+            state = f"best cost {_in_short(best.cost)}" if best else "none passes yet"
             advance(1, f"trial {len(trials)}, {state}")
             stopwatch.plan(space, trials)
     except OutOfTime:
@@ -102,13 +101,13 @@ def new_trials(
     entries = space.entries if only is None else {only: space.entries[only]}
     own = [result for result in earlier if result.candidate.label in entries]
     driver = Driver(dataclasses.replace(space, entries=entries), sampler, own, first)
-    race = Race(space, simulator, "search", _EFFORT)
+    race = Race(space, simulator, STAGE, EFFORT)
     passing = [result for result in earlier if seems_to_pass(space, result)]
 
     def measure(candidate: Candidate) -> Result:
         own = _cheapest([r for r in passing if r.candidate.label == candidate.label])
         best = _cheapest(passing)
-        return race.run(candidate, own or best, own.cost * _BAR if own else math.inf, best)
+        return race.run(candidate, own or best, dearer(own.cost, _BAR) if own else math.inf, best)
 
     for _ in range(len(own), space.trials):
         if (result := driver.next_trial(measure)) is None:
@@ -116,6 +115,10 @@ def new_trials(
         if seems_to_pass(space, result):
             passing.append(result)
         yield result, _cheapest(passing)
+
+
+def _in_short(cost: float) -> str:
+    return f"{cost:,.0f}" if abs(cost) >= 100 else f"{cost:.3g}"
 
 
 def _cheapest(results: Sequence[Result]) -> Result | None:

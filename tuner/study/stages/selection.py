@@ -15,6 +15,7 @@ from tuner.algorithms.parameters import Value
 from tuner.errors import InputError
 from tuner.hashing import seed_from
 from tuner.progress import Progress
+from tuner.simulation.costing import log_cost
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.budgeted import measure_within
@@ -26,8 +27,9 @@ from tuner.study.proposals.surrogate import Kernels, Surrogate
 from tuner.study.result import Candidate, Result, measured, of_entry
 from tuner.study.stages.racing import Race
 
-_EFFORT = 0.08
+EFFORT = 0.08
 _FIRST_PROBES, _MORE_PROBES = 9, 14
+MOST_PROBES = _FIRST_PROBES + _MORE_PROBES + 1  # of an entry whose first attempt passes
 _CONTENDING = 1.2  # entries that cost at most so many times the best get the further probes
 _SMALL_SAVINGS = (0.01, 0.03, 0.06)
 # How many standard deviations of a certification to aim inside the constraint, after each miss.
@@ -71,7 +73,7 @@ class Contender:
             )
 
     def probe(self, candidate: Candidate) -> Result:
-        race = Race(self.space, self._simulator, f"select {len(self.probes)}", _EFFORT)
+        race = Race(self.space, self._simulator, f"select {len(self.probes)}", EFFORT)
         typical = min(self.results, key=lambda result: merit(self.space, result))
         self.probes.append(result := race.run(candidate, typical, leader=self._leader))
         self.learn(result)
@@ -105,8 +107,8 @@ class Contender:
         if not accurate or len(self._missed) >= _MOST_MISSES:
             return None
         wariness = 1 + len(self._missed)
-        best = min(accurate, key=lambda r: math.log(r.cost) - wariness * chance_to_pass(terms, r))
-        return Guess(best.candidate, math.log(best.cost), 0)
+        best = min(accurate, key=lambda r: log_cost(r.cost) - wariness * chance_to_pass(terms, r))
+        return Guess(best.candidate, log_cost(best.cost), 0)
 
     def meet(self, space: Space) -> None:
         """Its best results meet the scenarios that `space` adds, so that the model knows them."""

@@ -15,6 +15,8 @@ from tuner.study.result import Result, measured
 # budget of its own.
 _CERTIFICATIONS_WORTH, _MOST_BUDGETED_WORK = 3.5, 5e8
 
+SECONDS_TO_PROPOSE = 0.06  # and to store, for a trial
+
 
 class OutOfTime(Exception):
     pass
@@ -42,8 +44,9 @@ class Stopwatch:
         seconds = time.monotonic() - before
         for batch, outcomes in zip(batches, results, strict=True):
             pulls = int(outcomes.samples.sum())
+            work_per_run = batch.scenario.work_of_a_run(batch.configuration, pulls / len(outcomes))
             self.runs, self.pulls = self.runs + len(outcomes), self.pulls + pulls
-            work += pulls * batch.scenario.work_per_sample(batch.configuration)
+            work += len(outcomes) * work_per_run
         if work > 1e6:
             self.work, self.seconds = self.work + work, self.seconds + seconds
             self.seconds_per_work = self.seconds / self.work

@@ -41,6 +41,7 @@ def definition_of(space: Space) -> dict[str, Any]:
     optional = {
         "direction": space.direction != "maximize" and space.direction,
         "guard": space.guard,
+        "simulator": space.simulator and space.simulator.fingerprint.digest,
         "rounds": space.terms.rounds and space.terms.rounds.meaning,
         "control": space.terms.control,
         "top": space.terms.top > 1 and space.terms.top,

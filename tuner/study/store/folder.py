@@ -36,6 +36,7 @@ class Folder:
         self.best_file = path / "best.json"
         self._record_file = path / "study.json"
         self.database = path / "study.db"
+        self._unstored: Space | None = None  # one whose simulator is a function in this process
 
     def holds(self, file: Path) -> bool:
         """Whether `file` is one that the study itself keeps."""
@@ -75,7 +76,7 @@ class Folder:
         write_json(self._record_file, _RECORD.dump_python(record, mode="json"))
 
     def read_space(self, record: Record, allow_code: bool) -> Space:
-        return restore(record.space, record.definition, self.path, allow_code)
+        return self._unstored or restore(record.space, record.definition, self.path, allow_code)
 
     def save_finding(self, name: str, about: Result, rows: list[dict[str, Any]]) -> None:
         """Keep what a later command measured. It has a file of its own, and so needs no lock."""
@@ -119,6 +120,7 @@ class Folder:
         with self.locked():
             record = self._record_for(space, warm_start)
             self.save(record)
+            self._unstored = space if space.simulator and not space.simulator.code else None
             if not self.database.exists():
                 create_study(self.database)
             with adding_trials(self.database, space) as add:

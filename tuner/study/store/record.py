@@ -59,6 +59,7 @@ class Attempt:
     failed: Result | None = None
     scenarios: list[ScenarioLabel] = field(default_factory=list)
     reach: Reach | None = None
+    cause: str | None = None  # if one of its runs raised an error
 
     @property
     def cheapest(self) -> Result | None:
@@ -167,16 +168,7 @@ class Record:
         attempt = attempts[-1]
         assert attempt.cheapest
         result = attempt.cheapest
-        sizes = [n for scenario in self.scenarios for n in scenario.arms]
-        noise = max(scenario.noise for scenario in self.scenarios)
-        configuration = self.uncertified(result)
-        kept = ["tolerance", "max_samples", *_NEEDED_TO_RUN, "contexts"]
-        covers: dict[str, Any] = {"arms": [min(sizes), max(sizes)], "noise": noise}
-        covers |= {key: configuration[key] for key in kept if key in configuration}
-        covers["scenarios"] = [
-            {"arms": s.arms, "noise": s.noise, "rewards": s.rewards, **s.coverage}
-            for s in attempt.scenarios
-        ]
+        configuration, has_arms = self.uncertified(result), SETTINGS[self.setting].has_arms
         return configuration | {
             "delta": round(1 - attempt.target, 15),
             "certified": True,
@@ -185,12 +177,24 @@ class Record:
                 "attempt": len(attempts),
                 "error_bound": self.error_bound(attempts),
                 "streams": attempt.streams,
-                "covers": covers,
-                **(self._reach(result, attempt.reach) if attempt.reach else {}),
+                **({"covers": self._covers(configuration, attempt)} if has_arms else {}),
+                **(self._reach(result, attempt.reach) if attempt.reach and has_arms else {}),
                 **self._errors_of_a_test(result, attempt.scenarios),
                 "scenarios": self.measurements(result, attempt.scenarios),
             },
         }
+
+    def _covers(self, configuration: dict[str, Any], attempt: Attempt) -> dict[str, Any]:
+        sizes = [n for scenario in self.scenarios for n in scenario.arms]
+        noise = max(scenario.noise for scenario in self.scenarios)
+        kept = ["tolerance", "max_samples", *_NEEDED_TO_RUN, "contexts"]
+        covers: dict[str, Any] = {"arms": [min(sizes), max(sizes)], "noise": noise}
+        covers |= {key: configuration[key] for key in kept if key in configuration}
+        covers["scenarios"] = [
+            {"arms": s.arms, "noise": s.noise, "rewards": s.rewards, **s.coverage}
+            for s in attempt.scenarios
+        ]
+        return covers
 
     def _errors_of_a_test(self, result: Result, labels: list[ScenarioLabel]) -> dict[str, float]:
         """With a control, the bounds that the certificate gives them."""
@@ -214,6 +218,10 @@ class Record:
         terms = {key: self.definition[key] for key in _NEEDED_TO_RUN if key in self.definition}
         if self.round_name:
             terms["rounds"] = terms["rounds"] | {"name": self.round_name}
+        limits = {
+            "tolerance": self.definition["tolerance"],
+            "max_samples": max(self.definition["max_samples"]),
+        }
         is_whole = len(result.tallies) >= len(self.scenarios)
         return {
             "format": FORMAT,
@@ -223,8 +231,7 @@ class Record:
             **({"contexts": self.contexts} if self.contexts else {}),
             **terms,
             "delta": self.definition["delta"],
-            "tolerance": self.definition["tolerance"],
-            "max_samples": max(self.definition["max_samples"]),
+            **(limits if SETTINGS[self.setting].has_arms else {}),
             "cost": result.cost if is_whole else None,
             "certified": False,
             "certificate": None,

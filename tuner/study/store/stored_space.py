@@ -36,12 +36,19 @@ def store(space: Space, study: Path) -> StoredSpace:
             (study / CODE_FOLDER).mkdir(exist_ok=True)
             write_text(study / CODE_FOLDER / algorithm.code.file, algorithm.code.text)
     folders = []
-    if any("path" in scenario.problem for scenario in space.scenarios):
+    has_neighbours = space.simulator and space.simulator.code  # which it may import or read
+    if has_neighbours or any("path" in scenario.problem for scenario in space.scenarios):
         folder = space.path.parent.resolve()
         with contextlib.suppress(ValueError):  # on another drive
             folders.append(os.path.relpath(folder, study.resolve()))
         folders.append(str(folder))
     return StoredSpace(space.path.name, json.loads(json.dumps(space.content, default=str)), folders)
+
+
+def with_stored_runs(space: Space, definition: dict[str, Any]) -> Space:
+    """Those of a simulator's certification may have been fitted to a time budget."""
+    is_free = space.simulator and not space.states_its_runs
+    return space.with_runs(definition["certify"]["runs"][0]) if is_free else space
 
 
 def restore(
@@ -55,6 +62,11 @@ def restore(
             raise InputError(f"{copy} has changed since it was tuned.")
         return text
 
+    if "simulator" in definition and "code" not in definition:
+        raise InputError(
+            f"The simulator of {study} is a Python function, which a study does not store. Call "
+            "tuner.tune_simulator as before, and use the study that it returns."
+        )
     document = Document(f"The space of {study}", stored.content, {})
     failures = []
     for folder in stored.folders or ["."]:
@@ -67,6 +79,7 @@ def restore(
             failures.append(error)
             continue
         space = dataclasses.replace(space, seed=definition["seed"]).with_defaults(stored.defaults)
+        space = with_stored_runs(space, definition)
         if not (changed := changes(definition, definition_of(space))):
             return space
         message = f"{study} needs its files as they were. Changed: {', '.join(changed)}."

@@ -1,0 +1,155 @@
+"""Whole studies of a user's simulator, whose true success rate is known."""
+
+import dataclasses
+import json
+import math
+import shutil
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import pytest
+
+import tuner
+from tests.processes import killed_afterwards
+from tests.study.stand_ins import StandIn
+from tests.support import ROOT
+from tuner.progress import silent
+from tuner.space import load_space
+from tuner.study.rehearsal import Rehearsal, refuse_if_not_random
+from tuner.study.result import Candidate
+from tuner.study.stages.certification import certify, plan_attempt
+from tuner.study.stages.racing import Race
+
+FILE = """
+import math
+from pathlib import Path
+
+RATE = 1.0
+
+def simulate(parameters, scenario, rng):
+    shift = float(Path(__file__).with_name("shift.txt").read_text())
+    return rng.random() > math.exp(-RATE * (parameters["x"] + 6)), parameters["x"] + shift
+"""
+SEARCH = {"x": {"low": -6, "high": 2}}
+SMALL = {"delta": 0.2, "runs": 1500, "trials": 10, "jobs": 1, "progress": False}
+
+
+def coin(parameters, scenario, rng):
+    return rng.random() > math.exp(-parameters["x"] - 6), parameters["x"]
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """Its costs are negative."""
+    folder = tmp_path_factory.mktemp("simulator")
+    (folder / "model.py").write_text(FILE)
+    (folder / "shift.txt").write_text("0")
+    keys = {"simulator": "model.py:simulate", "search": SEARCH, "certify": {"runs": 1500}}
+    (folder / "space.yaml").write_text(json.dumps(keys | {"delta": 0.2, "trials": 10}))
+    return tuner.tune(folder / "space.yaml", out=folder / "study", jobs=1)
+
+
+def test_the_winner_truly_holds_and_is_near_the_optimum(whole):
+    assert 0.1 < math.exp(-whole.best["parameters"]["x"] - 6) <= 0.2
+    assert whole.best["cost"] == pytest.approx(whole.best["parameters"]["x"])
+    assert whole.front.cost.min() < whole.best["cost"]
+    schema = json.loads((ROOT / "tuner/exporters/configuration.schema.json").read_text())
+    jsonschema.validate(whole.best, schema)
+
+
+def test_a_killed_study_on_two_processes_resumes_to_the_same_result(whole):
+    space, out = whole.path.parent / "space.yaml", Path("killed").resolve()
+    with killed_afterwards("--space", str(space), "--out", str(out), "--jobs", "2") as errors:
+        next(line for line in errors if line.startswith("Certifying"))
+    resumed = tuner.tune(space, out="killed", jobs=2)
+    assert resumed.best == whole.best
+    assert resumed.front.equals(whole.front)
+
+
+def test_a_changed_simulator_does_not_resume(whole):
+    shutil.copytree(whole.path.parent, "copy")
+    Path("copy/shift.txt").write_text("0.5")
+    with pytest.raises(tuner.InputError, match="no longer gives the results"):
+        tuner.tune("copy/space.yaml", out="copy/study", jobs=1)
+    Path("copy/model.py").write_text(FILE.replace("1.0", "1.001"))
+    with pytest.raises(tuner.InputError, match=r"Changed: code.*simulator"):
+        tuner.tune("copy/space.yaml", out="copy/study", jobs=1)
+
+
+def test_a_closure_whose_costs_are_tiny_or_zero_and_whose_runs_may_raise():
+    unit = 1e-12
+
+    def simulate(parameters, scenario, rng):
+        if parameters["x"] > 1:
+            raise ValueError("too far")
+        return coin(parameters, scenario, rng)[0], max(parameters["x"] + 5, 0) * unit
+
+    study = tuner.tune_simulator(simulate, SEARCH, **SMALL)
+    assert 0.1 < math.exp(-study.best["parameters"]["x"] - 6) <= 0.2
+    assert "ValueError: too far" in study.trials.cause.dropna().iloc[0]
+    assert tuner.load_study("studies/simulate").best == study.best
+    with pytest.raises(tuner.InputError, match="does not store"):
+        tuner.export("studies/simulate", accuracy=0.9)
+
+
+@pytest.mark.parametrize(
+    ("simulate", "message"),
+    [
+        (lambda p, s, rng: (np.random.default_rng(0).random() < 2, 1), "all failed.*ignored `rng`"),
+        (
+            lambda p, s, rng, own=np.random.default_rng(0): (rng.random() < 2, own.random()),  # noqa: B008
+            "generator of its own",
+        ),
+    ],
+)
+def test_runs_that_are_not_independent_are_not_certified(simulate, message):
+    with pytest.raises(tuner.InputError, match=message):
+        tuner.tune_simulator(simulate, SEARCH, **SMALL)
+
+
+SPACE = load_space({"simulator": coin, "search": SEARCH})
+
+
+def at(x):
+    return Candidate.of(SPACE.entries["coin"], {"x": x})
+
+
+def test_a_simulator_that_draws_from_rng_and_still_repeats_one_run_is_not_certified():
+    simulator = StandIn(lambda parameters, _: (parameters["x"] > -3, 5))
+    trials = [Race(SPACE, simulator, "search", 0.05).run(at(x)) for x in np.linspace(-6, 2, 10)]
+    with pytest.raises(tuner.InputError, match="repeat one run"):
+        refuse_if_not_random(SPACE, simulator, trials)
+
+
+def attempt_at(accuracy, space=SPACE, seed=0):
+    simulator = StandIn(lambda *_: (accuracy, 5), seed)
+    plan = plan_attempt(space, "study", at(0), "series")
+    return certify(space, simulator, plan, silent), simulator.runs()
+
+
+def test_runs_are_spent_where_they_matter():
+    hopeless = StandIn(lambda *_: (0.6, 5))
+    assert Race(SPACE, hopeless, "search", 0.05).run(at(0)).stopped == "inaccurate"
+    assert hopeless.runs() <= 36
+    flawless, runs = attempt_at(1)
+    assert flawless.passed
+    assert runs == math.ceil(math.log(0.01 / 6) / math.log(0.95))
+    assert 0.95 <= flawless.cheapest.accuracy_low(0.99) < 0.9505  # it pays for its looks
+    assert attempt_at(0.98)[1] <= 1250
+    assert attempt_at(0.9)[1] <= 1250
+
+
+def test_looks_do_not_add_to_the_chance_of_a_false_certificate():
+    """At most 20% may pass. With all the confidence at each look, about 45% would."""
+    space = dataclasses.replace(SPACE, confidence=0.8).with_runs(2000)
+    passed = [bool(attempt_at(0.9499, space, seed)[0].passed) for seed in range(100)]
+    assert 0.02 < np.mean(passed) <= 0.24
+
+
+def test_a_time_budget_sizes_the_study():
+    slow = Rehearsal(seconds_per_run=1.0)
+    assert slow.within(SPACE, 1e6).scenarios[0].runs == 20_000
+    sized = slow.within(SPACE, 7200)
+    assert 3400 < slow.runs(sized, trials=0) <= 3600
+    assert slow.least_seconds(slow.within(SPACE, 60)) > 60

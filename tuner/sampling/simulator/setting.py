@@ -1,0 +1,104 @@
+"""The object that answers for a user's simulator."""
+
+import functools
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from tuner.algorithms import Configuration
+from tuner.algorithms.own.simulator import SIMULATOR, SimulatorAlgorithm
+from tuner.algorithms.parameters import Number
+from tuner.core.arrays import Integers
+from tuner.errors import InputError, SimulationError
+from tuner.problems.source import Source
+from tuner.problems.terms import Terms
+from tuner.problems.variation import Vary
+from tuner.sampling.base import Axis, Setting, Trace
+from tuner.sampling.tuned import Tuned
+from tuner.schema import Mistake
+from tuner.simulation import calls
+from tuner.simulation.outcomes import Outcomes
+from tuner.simulation.processes import in_a_process
+from tuner.simulation.scenario import Scenario
+from tuner.simulation.scoring import Sparing
+from tuner.simulation.worker import NO_RUN, RunFailure
+
+# A run's time is unknown, and the clock must not change a result. But a certification's runs say
+# how many the user can afford. So they count as this work, and every budget is a share of them.
+_WORK_OF_A_CERTIFICATION = 1e9
+_LONGEST_SCENARIO = 500  # characters, in a message
+
+
+@dataclass(frozen=True)
+class Argument:
+    """The `scenario` that a simulator is called with. It has no arms that we know of."""
+
+    key: str
+    pickled: bytes
+
+    setting: ClassVar[str] = SIMULATOR
+    arms = fewest_arms = 1
+    sigma = reward_deviation = 0.0
+    reward_limits = plain_rewards = noisiest_means = encoding = None
+
+    def varied(self, vary: Vary, terms: Terms) -> Source:
+        raise Mistake(("vary",), "cannot change a simulator's scenario.")
+
+    def doubts(self, tolerance: float) -> Iterator[str]:
+        return iter(())
+
+
+class OwnSimulator(Setting):
+    name = SIMULATOR
+    scoring = Sparing()
+    samples = "a simulator's runs"
+    how_to_pose = "`simulator`"
+    rival = SIMULATOR
+    has_arms = has_fixed_means = has_stopping_times = False
+    notation = use_of_vectors = ""
+
+    def prepare(self, configuration: Configuration) -> None:
+        """Nothing is compiled."""
+
+    def simulate(
+        self, configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
+    ) -> Outcomes:
+        simulator, argument = configuration.algorithm, scenario.distribution
+        assert isinstance(simulator, SimulatorAlgorithm)
+        assert isinstance(argument, Argument)
+        player = functools.partial(calls.player, configuration.parameters, argument.pickled, key)
+        try:
+            return in_a_process(simulator.pickled, player, runs, cap, simulator.run_timeout)
+        except RunFailure as failure:
+            name, trace = simulator.function_name, failure.traceback()
+            if failure.run == NO_RUN:
+                words = f"A worker process failed to load {name}, with {failure.cause}."
+                raise InputError("\n".join([words, *trace])) from None
+            given = repr(pickle.loads(argument.pickled))
+            given = given if len(given) <= _LONGEST_SCENARIO else f"<{scenario.name}>"
+            rng = f"numpy.random.default_rng({calls.seed_of(key, failure.run)})"
+            again = f"To repeat it: {name}({configuration.parameters}, {given}, {rng})"
+            words = f"{name} failed, with {failure.cause}."
+            raise SimulationError("\n".join([words, *trace, again])) from None
+
+    def work_of_a_run(self, configuration: Configuration, scenario: Scenario, cost: float) -> float:
+        return _WORK_OF_A_CERTIFICATION / scenario.runs
+
+    def misfit(self, configuration: Configuration, scenario: Scenario) -> str | None:
+        for parameter in configuration.algorithm.parameters:
+            if isinstance(parameter, Number) and configuration.parameters[parameter.name] is None:
+                return f"{parameter.name} has no default. Give it a value, or use --config."
+        return None
+
+    def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
+        return {}
+
+    def blind_accuracy(self, scenario: Scenario) -> float:
+        return 0.0
+
+    def trace(self, configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
+        raise InputError("A simulator's runs have no pulls to trace. Call the function itself.")
+
+    def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
+        raise InputError("A simulator has no test vectors.")

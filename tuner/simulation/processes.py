@@ -1,0 +1,118 @@
+"""Runs users' Python in joblib's processes, where it can be timed out and cannot take a study down.
+
+Each has an executor of its own and is watched by one of the runner's threads. So a process that
+dies is known by its run, and takes no other with it.
+"""
+
+import concurrent.futures
+import contextlib
+import multiprocessing
+import os
+import re
+import signal
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from joblib.externals import loky
+
+from tuner.core.arrays import Integers
+from tuner.simulation import worker
+from tuner.simulation.outcomes import Outcomes
+from tuner.simulation.worker import NO_RUN, Frame, Player, RunFailure
+
+RUN_TIMEOUT = 300.0  # seconds
+
+_SECONDS_BETWEEN_LOOKS, _SECONDS_IDLE = 0.1, 120
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class _Process:
+    def __init__(self) -> None:
+        self._files = tempfile.TemporaryDirectory(prefix="tuner-", ignore_cleanup_errors=True)
+        self._folder = Path(self._files.name)
+        self._programs: dict[bytes, Path] = {}
+        np.array([0, NO_RUN], np.int64).tofile(self._folder / worker.POSITION)
+        (self._folder / worker.LAST_WORDS).touch()
+        # A Dask worker is a daemon, which may have no children lest they outlive it. Ours do not.
+        multiprocessing.current_process().daemon = False
+        self._executor = loky.ProcessPoolExecutor(
+            max_workers=1,
+            timeout=_SECONDS_IDLE,
+            initializer=worker.start,
+            initargs=(self._folder, os.getpid()),
+            env={name: os.environ.get(name, "1") for name in _THREAD_LIMITS},
+        )
+
+    def play(
+        self, program: bytes, player: Player, runs: range, cap: Integers, timeout: float
+    ) -> Outcomes | RunFailure:
+        """If this raises, the process is of no further use."""
+        if program not in self._programs:
+            self._programs[program] = self._folder / f"program {len(self._programs)}"
+            self._programs[program].write_bytes(program)
+        future = self._executor.submit(worker.play, self._programs[program], player, runs)
+        watched, since = NO_RUN, time.monotonic()
+        while not concurrent.futures.wait([future], _SECONDS_BETWEEN_LOOKS).done:
+            process, run = self._position()
+            if not cap[0]:
+                raise concurrent.futures.CancelledError
+            if run != watched:
+                watched, since = run, time.monotonic()
+            elif time.monotonic() - since > (max(timeout, RUN_TIMEOUT) if run < 0 else timeout):
+                if process:
+                    os.kill(process, signal.SIGTERM)
+                    concurrent.futures.wait([future], 1)
+                cause = f"no result after {timeout:g} seconds (run_timeout)"
+                raise RunFailure(run, cause, self._last_words())
+        try:
+            result: Outcomes | RunFailure = future.result()
+        except loky.BrokenProcessPool as error:
+            code = "".join(f": {x}" for x in re.findall(r"workers are \{(.*?)\}", str(error)))
+            cause = f"the end of its process{code}"
+            raise RunFailure(self._position()[1], cause, self._last_words()) from None
+        return result
+
+    def close(self, by_force: bool) -> None:
+        self._executor.shutdown(kill_workers=by_force)
+        self._files.cleanup()
+
+    def _position(self) -> list[int]:
+        return list(map(int, np.fromfile(self._folder / worker.POSITION, np.int64)))
+
+    def _last_words(self) -> list[Frame]:
+        text = (self._folder / worker.LAST_WORDS).read_text(errors="replace")
+        found = re.findall(r'File "(.*)", line (\d+) in (.*)', text)
+        return [(file, int(line), function) for file, line, function in reversed(found)]
+
+
+_idle: list[_Process] = []
+
+
+def in_a_process(
+    program: bytes, player: Player, runs: range, cap: Integers, timeout: float = RUN_TIMEOUT
+) -> Outcomes:
+    """Raises `RunFailure` for the first of the `runs` that fails. Zeroing `cap` cancels them."""
+    process = _take_idle() or _Process()
+    try:
+        result = process.play(program, player, runs, cap, timeout)
+    except BaseException:
+        process.close(by_force=True)
+        raise
+    _idle.append(process)
+    if isinstance(result, RunFailure):
+        raise result
+    return result
+
+
+def close_processes() -> None:
+    """The next study must not meet the modules that this one imported: they may be edited."""
+    while process := _take_idle():
+        process.close(by_force=False)
+
+
+def _take_idle() -> _Process | None:
+    with contextlib.suppress(IndexError):  # in one step, since threads compete
+        return _idle.pop()
+    return None

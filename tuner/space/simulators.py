@@ -1,0 +1,178 @@
+"""The keys `simulator`, `search` and `scenarios` of a space that tunes a user's function."""
+
+import inspect
+import math
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from tuner.algorithms.base import Code
+from tuner.algorithms.own.fingerprint import fingerprint
+from tuner.algorithms.own.simulator import SIMULATOR, AsGiven, SimulatorAlgorithm, pickled
+from tuner.algorithms.parameters import Context, Number, Parameter
+from tuner.errors import InputError, suggest
+from tuner.hashing import digest
+from tuner.problems.terms import Terms
+from tuner.sampling import SETTINGS, Argument
+from tuner.schema import Location, Mistake, shown
+from tuner.simulation import calls
+from tuner.simulation.scenario import Scenario
+from tuner.space.entries import Entry, entry_of
+from tuner.space.naming import ReadCode, file_name
+from tuner.space.scenarios import MOST_SCENARIOS
+from tuner.space.top_level import OfASimulator
+
+_NO_CAP = 10**12
+_MOST_PARAMETERS = 50
+_MOST_DESCRIBED = 100  # entries of a list in a scenario
+
+
+def name_of(function: object) -> str:
+    name = getattr(getattr(function, "func", function), "__name__", "")
+    return name if name.isidentifier() else "simulate"
+
+
+def read_simulator(top: OfASimulator, folder: Path, context: Context, read_code: ReadCode) -> Entry:
+    if not isinstance(top.search, Mapping) or len(top.search) > _MOST_PARAMETERS:
+        example = "{width: {low: 0.5, high: 6}}"
+        raise Mistake(("search",), f"must name up to {_MOST_PARAMETERS} parameters, as {example}.")
+    if not all(isinstance(name, str) for name in top.search):
+        raise Mistake(("search",), "must have texts as its keys.")
+    given = {name: _without_numpy(top.search[name]) for name in sorted(top.search)}
+    parameters = tuple(_declared(name, content) for name, content in given.items())
+
+    code, function, name = None, top.simulator, name_of(top.simulator)
+    if callable(function):
+        program = _sendable(function, ("simulator",))
+    else:
+        code, function, program = _from_a_file(top.simulator, folder, read_code)
+        name = code.class_name
+    _check_signature(function)
+    algorithm = SimulatorAlgorithm(
+        name=SIMULATOR,
+        source="your own",
+        parameters=parameters,
+        steps=lambda _: [],
+        code=code,
+        is_compiled=False,
+        function_name=name,
+        pickled=program,
+        fingerprint=fingerprint(function),
+        run_timeout=top.run_timeout,
+    )
+    return entry_of(name, algorithm, given, ("search",), context)
+
+
+def read_arguments(top: OfASimulator, runs: int | None) -> dict[Scenario, Location]:
+    """The scenarios, each with the entry that it came from."""
+    given = [{}] if top.scenarios is None else top.scenarios
+    if not isinstance(given, list | tuple) or not 1 <= len(given) <= MOST_SCENARIOS:
+        example = "[{name: easy, gap: 0.5}]"
+        raise Mistake(("scenarios",), f"must be a list of 1 to {MOST_SCENARIOS}, as {example}.")
+    setting, scenarios = SETTINGS[SIMULATOR], dict[Scenario, Location]()
+    runs = runs or setting.scoring.default_runs(top.delta)
+    for position, content in enumerate(given):
+        location = ("scenarios", position)
+        if not isinstance(content, Mapping):
+            raise Mistake(location, f"must be `key: value` pairs, not {shown(content)}.")
+        description = _described(content)
+        name = str(content.get("name", f"scenario {position + 1}"))
+        if any(name == other.name for other in scenarios):
+            raise Mistake((*location, "name"), f"is {name} a second time. Rename one.")
+        # Its name is in the key, since the simulator sees that too.
+        argument = Argument(digest(description), _sendable(dict(content), location))
+        problem = {"family": SIMULATOR, "scenario": description}
+        scenario = Scenario(name, problem, argument, argument, setting, Terms(), _NO_CAP, runs)
+        scenarios[scenario] = location
+    return scenarios
+
+
+def _declared(name: str, content: object) -> Parameter:
+    """Takes `whole` out of a range."""
+    if not isinstance(content, dict):
+        return AsGiven(name, None)
+    if not isinstance(whole := content.pop("whole", False), bool):
+        raise Mistake(("search", name, "whole"), f"must be true or false, not {shown(whole)}.")
+    return Number(name, None, whole=whole, at_least=-math.inf)
+
+
+def _without_numpy(value: Any) -> Any:
+    """A copy."""
+    if isinstance(value, Mapping):
+        return {key: _without_numpy(x) for key, x in value.items()}
+    if isinstance(value, list | range):
+        return [_without_numpy(x) for x in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _described(value: Any) -> Any:
+    """As JSON. What is large, or has no such form, is named by its hash."""
+    if isinstance(value, Mapping):
+        return {str(key): _described(x) for key, x in value.items()}
+    if isinstance(value, np.ndarray | np.generic) and value.size <= _MOST_DESCRIBED:
+        return _described(value.tolist())
+    if isinstance(value, list | tuple) and len(value) <= _MOST_DESCRIBED:
+        return [_described(x) for x in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, int | str | None):
+        return value
+    return f"<{type(value).__name__} {fingerprint(value).digest[:16]}>"
+
+
+class _InAFile:
+    """Unpickles as the function, by running its file."""
+
+    def __init__(self, *arguments: object) -> None:
+        self._arguments = arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return calls.function_in, self._arguments
+
+
+def _from_a_file(given: object, folder: Path, read_code: ReadCode) -> tuple[Code, Any, bytes]:
+    file, _, name = (part.strip() for part in str(given).rpartition(":"))
+    if not file.casefold().endswith(".py"):
+        message = f"must be a function, or name one as FILE.py:FUNCTION, not {shown(given)}."
+        raise Mistake(("simulator",), message)
+    try:
+        path, text = (folder / file).resolve(), read_code(file)
+    except InputError as error:
+        raise Mistake(("simulator",), f"is in {file}. {error}") from None
+    try:
+        names = calls.names_in(path, text)
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = "".join([f", line {f.lineno}" for f in frames if f.filename == str(path)][-1:])
+        message = f"cannot be loaded. {file}{line}: {type(error).__name__}: {error}"
+        raise Mistake(("simulator",), message) from None
+    if not callable(names.get(name)):
+        functions = [key for key, x in names.items() if inspect.isfunction(x)]
+        advice = suggest(name, functions) if functions else "It has no functions."
+        raise Mistake(("simulator",), f"names {name}, which is no function in {file}. {advice}")
+    program = cloudpickle.dumps(_InAFile(path, text, name))
+    return Code(file_name(file), name, text), names[name], program
+
+
+def _sendable(value: object, location: Location) -> bytes:
+    try:
+        return pickled(value)
+    except Exception as error:  # pickling raises many kinds
+        raise Mistake(
+            location,
+            f"cannot be sent to a worker process: {error}. Create that object inside the "
+            "simulator, or put the simulator in a file and name it as FILE.py:FUNCTION.",
+        ) from None
+
+
+def _check_signature(function: Any) -> None:
+    try:
+        inspect.signature(function).bind("parameters", "scenario", "rng")
+    except TypeError:
+        raise Mistake(("simulator",), "must take (parameters, scenario, rng).") from None
+    except ValueError:
+        pass  # a compiled function may not tell
