@@ -17,7 +17,7 @@ from benchmarks.common import Rows
 from benchmarks.simulators import DELTA, PROBLEMS, Parameters, two_groups
 from tuner.api.study import describe
 
-OURS = {"ours": {}, "ours, a third": {"trials": 30, "runs": 8000}}
+OURS = {"ours": {"trials": 50, "runs": 34_000}, "a third": {"trials": 30, "runs": 10_000}}
 _RUNS_OF_A_REHEARSAL = 120  # at most
 
 
@@ -38,7 +38,7 @@ def against_other_tuners() -> Rows:
     for seed in range(10):
         for label, options in OURS.items():
             for name in PROBLEMS:
-                if (job := [name, label, options.get("trials", 100), True, seed]) not in done:
+                if (job := [name, label, options["trials"], True, seed]) not in done:
                     answer, calls = our_answer(name, seed, **options)
                     other_tuners.store({"job": job, "answer": answer, "calls": calls})
     return table(other_tuners.stored())

@@ -75,7 +75,8 @@ def test_a_finished_study_resumes_to_the_same_certificate(stored):
     for attempt in [*record["attempts"], *record["export_attempts"]]:
         if reach := attempt.get("reach"):
             reach["vacuity"] = reach.pop("hollowness")
-    assert_upgraded(tuner.tune("space.yaml", out="study").best, stored)
+    for _ in range(2):  # the second meets what the first stored
+        assert_upgraded(tuner.tune("space.yaml", out="study").best, stored)
     assert_upgraded(read("study/study.json"), record)
     assert read("study/study.json")["definition"] == record["definition"]
 

@@ -65,6 +65,8 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
 
 def _vocabulary(record: Record, trials: list[Result]) -> Vocabulary:
     """Costs are counted in rounds where each has the same samples, whatever the rule."""
+    if not SETTINGS[record.setting].has_arms:
+        return Vocabulary(unit="cost", right="successful", has_arms=False)
     if not (name := record.round_name):
         return Vocabulary()
     if any("items" in scenario.coverage for scenario in record.scenarios):

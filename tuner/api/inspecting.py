@@ -10,6 +10,7 @@ from tuner.api.options import Options
 from tuner.api.study import Study, describe
 from tuner.errors import InputError, InputWarning, NotCertifiedError
 from tuner.files import write_text
+from tuner.sampling import SETTINGS
 from tuner.study.diagnostics.ablation import ablate
 from tuner.study.diagnostics.rivals import other_fronts
 from tuner.study.diagnostics.stress import FULL, stress_test
@@ -122,7 +123,8 @@ def report(
 
 
 def _trace_ablation(study: Study, options: Options, allow_code: bool, progress: bool) -> None:
-    if (winner := study._record.winner) and study.ablation.empty:
+    has_defaults = SETTINGS[study._record.setting].has_arms
+    if (winner := study._record.winner) and has_defaults and study.ablation.empty:
         space = study._folder.read_space(study._record, allow_code)
         with options.simulating(space, progress) as (simulator, shown):
             rows = ablate(space, simulator, winner, shown)

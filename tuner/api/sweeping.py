@@ -49,6 +49,8 @@ def sweep(
     """
     options, files = Options.of(runs=runs, seed=seed, jobs=jobs), check_outputs(output)
     loaded = options.load(space)
+    if loaded.simulator:
+        raise InputError("A sweep is for rules. Give `tune evaluate` a --config for each point.")
     if isinstance(parameter, str):
         parameter, values = [parameter], [values]
     axes = read_axes(parameter, values)

@@ -91,5 +91,6 @@ def _estimate(
     scenarios, total = counted(guess["scenarios"], "scenario"), counted(guess["trials"], "trial")
     time, probed = duration(guess["seconds"]), counted(guess["probed_trials"], "trial")
     say(f"{space} is valid: {scenarios}, {total}.")
-    say(f"A new study would simulate about {guess['pulls']:.0e} pulls, in about {time} here.")
+    unit = "pulls" if "pulls" in guess else "runs"
+    say(f"A new study would simulate about {guess[unit]:.0e} {unit}, in about {time} here.")
     say(f"That is judged by {probed}, and may be off severalfold.")

@@ -31,6 +31,8 @@ def certify_within_budget(
     progress: Progress,
 ) -> dict[str, Any]:
     """Its `delta` is the bound that its certification's runs give."""
+    if space.simulator:
+        raise InputError("A simulator has no samples to budget. Choose a --point of its front.")
     space = only(space, name)
     question = Question(f"{name or 'any rule'} within {budget}", folder, simulator, progress)
     known = results_of(question.record, question.trials)

@@ -18,12 +18,15 @@ class Vocabulary:
     round: str | None = None  # if a run's length is counted in rounds
     arm: str = "arm"
     right: str = "right"
+    has_arms: bool = True  # if not, it is a simulator, whose costs are any numbers
 
     @property
     def units(self) -> str:
-        return f"{self.unit}s"
+        return f"{self.unit}s" if self.has_arms else self.unit
 
     def cost(self, samples: float) -> str:
+        if not self.has_arms and abs(samples) < 1000:
+            return f"{samples:.4g}"
         return amount(samples / self.samples_in_a_unit)
 
 

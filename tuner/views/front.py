@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -45,19 +45,16 @@ def _plot(study: Account, series: list[tuple[str, list[Row]]]) -> Text:
     """Later markers cover earlier ones."""
     import plotext
 
+    scale: Callable[[float], float] = math.log10 if study.words.has_arms else float
+
     def place(point: Row) -> tuple[float, float]:
         error = error_of(point["accuracy"], point["runs"])
-        return math.log10(max(point["cost"] / study.words.samples_in_a_unit, 1e-9)), -math.log10(
-            error
-        )
+        return scale(point["cost"] / study.words.samples_in_a_unit), -math.log10(error)
 
     points = [point for _, own in series for point in own]
     xs, ys = zip(*map(place, points), strict=True)
-    left, right = min(xs) - 0.05, max(xs) + 0.05
+    left, right, costs = (_log_axis if study.words.has_arms else _linear_axis)(min(xs), max(xs))
     errors = ticks_around([1 - study.target, *(10**-y for y in ys)])
-    steps = (1,) if right - left > 3 else (1, 2, 5) if right - left > 0.9 else (1, 1.5, 2, 3, 5, 7)
-    costs = [c for k in range(-6, 13) for s in steps if left <= math.log10(c := s * 10**k) <= right]
-    costs = costs or [10 ** xs[0]]
 
     figure = plotext.figure
     figure.clear()
@@ -65,7 +62,7 @@ def _plot(study: Account, series: list[tuple[str, list[Row]]]) -> Text:
     figure.theme("colorless")
     figure.plot_size(min(console().width, 100) - 1, 21)
     figure.ruler("x").lim(left, right)
-    figure.ruler("x").ticks([math.log10(c) for c in costs], [_brief(c) for c in costs])
+    figure.ruler("x").ticks([scale(c) for c in costs], [_brief(c) for c in costs])
     figure.ruler("y").lim(-math.log10(errors[0]), -math.log10(errors[-1]))
     figure.ruler("y").ticks([-math.log10(e) for e in errors], [level(1 - e) for e in errors])
     figure.label(text(study.words.units).plain)
@@ -83,8 +80,21 @@ def _plot(study: Account, series: list[tuple[str, list[Row]]]) -> Text:
     return plot
 
 
+def _log_axis(least: float, most: float) -> tuple[float, float, list[float]]:
+    """Its ends, and the costs at its ticks."""
+    left, right = least - 0.05, most + 0.05
+    steps = (1,) if right - left > 3 else (1, 2, 5) if right - left > 0.9 else (1, 1.5, 2, 3, 5, 7)
+    costs = [c for k in range(-6, 13) for s in steps if left <= math.log10(c := s * 10**k) <= right]
+    return left, right, costs or [10**least]
+
+
+def _linear_axis(least: float, most: float) -> tuple[float, float, list[float]]:
+    span = most - least or abs(most) or 1
+    return least - span / 20, most + span / 20, sorted({least, (least + most) / 2, most})
+
+
 def _brief(samples: float) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if samples >= max(size, 1e4):
             return f"{samples / size:.3g}{suffix}"
-    return f"{samples:,.0f}" if samples >= 100 else f"{samples:.3g}"
+    return f"{samples:,.0f}" if abs(samples) >= 100 else f"{samples:.3g}"

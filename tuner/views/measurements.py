@@ -68,7 +68,8 @@ def comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) ->
     words, has_rounds = tuple(range(len(headers))), "mean_rounds" in rows[0][1]
     if has_rounds:
         last.append("Rounds")
-    result = table(*headers, "Accuracy", "Interval", "Mean samples", *last, words=words)
+    mean = "Mean cost" if rows[0][1]["problem"]["family"] == "simulator" else "Mean samples"
+    result = table(*headers, "Accuracy", "Interval", mean, *last, words=words)
     for names, m in rows:
         if has_regret:
             samples = amount(m["mean_samples"])

@@ -77,7 +77,9 @@ def level(share: float) -> str:
 
 
 def amount(samples: float) -> str:
-    return f"{samples:,.0f}" if samples >= 100 else f"{samples:.1f}"
+    if 0 < abs(samples) < 1:
+        return f"{samples:.2g}"
+    return f"{samples:,.0f}" if abs(samples) >= 100 else f"{samples:.1f}"
 
 
 def counted(number: int, noun: str) -> str:

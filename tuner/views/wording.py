@@ -116,8 +116,12 @@ class Wording:
         """Plain means, which a budget can use."""
         cases = sorted(self.verdict.scenarios, key=lambda case: case.length)
         noun, slowest = self._words.round or self._words.unit, self.verdict.slowest
-        means = list(dict.fromkeys(amount(case.length) for case in (cases[0], cases[-1])))
+        spelt = amount if self._words.has_arms else self._words.cost
+        means = list(dict.fromkeys(spelt(case.length) for case in (cases[0], cases[-1])))
         words = "on average, by scenario" if means[1:] else "on average"
+        if not self._words.has_arms:
+            yield Statement("Cost", " to ".join(means), f"{words}.")
+            return
         traffic = sorted({case.traffic for case in cases if case.traffic})
         if traffic:
             sizes = " to ".join(f"{n:,}" for n in dict.fromkeys([traffic[0], traffic[-1]]))
@@ -272,7 +276,7 @@ class Wording:
             f"that the study certified a rule that misses {self._target} in one of them is at most "
             f"{level(self._study.error_bound)}."
         )
-        if not self.verdict.is_guarded:
+        if self._words.has_arms and not self.verdict.is_guarded:
             yield "A scenario that draws its means at random is solved on average over them."
 
     def notes(self) -> Iterator[str]:
@@ -287,7 +291,8 @@ class Wording:
         yield from ending["advice"]
         if study.vacuity and verdict.is_guarded:
             yield f"Only the hard cases test this rule. {study.vacuity}"
-        if study.best and not verdict.rivals and self._rule["algorithm"] != "even_split":
+        has_no_rival = study.best and self._words.has_arms and not verdict.rivals
+        if has_no_rival and self._rule["algorithm"] != "even_split":
             yield "No rival was tuned. For a fair saving, give another entry ranges to tune."
         for other in filter(None, [*verdict.rivals[:1], verdict.cheapest_default]):
             losses = [
@@ -304,7 +309,8 @@ class Wording:
         if verdict.is_shown and verdict.rivals and verdict.rivals[0].standing == "cheaper":
             return export_for(study, algorithm=verdict.rivals[0].point["label"])
         if verdict.is_shown:
-            return command("report", Path(study.path), allow_code=bool(study.code) or None)
+            runs_code = bool(study.code) and self._words.has_arms
+            return command("report", Path(study.path), allow_code=runs_code or None)
         if verdict.outcome == "vacuous" or (study.ending or {}).get("reason") == "exhausted":
             return None
         return command(**given, trials=min(2 * len(study.trials), 10_000))

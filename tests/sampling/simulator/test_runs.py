@@ -86,9 +86,9 @@ def test_every_failure_names_the_first_run_that_has_it():
     assert f"KeyError: {again.value}" in raised
     assert "raise KeyError(luck)" in raised
     for fault, words in {
-        "hang": r"no result after 0.3 seconds.*line \d+ in fragile",
+        "hang": r"no result after 0.3 seconds.*in fragile\s+time.sleep",
         "exit": r"end of its process: EXIT\(3\)",
-        "crash": r"SIGSEGV.*line \d+ in fragile",
+        "crash": r"SIGSEGV.*in fragile\s+ctypes",
     }.items():
         message = first_failure(fault, jobs=1)
         assert re.search(words, message, re.S)

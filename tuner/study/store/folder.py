@@ -163,7 +163,9 @@ class Folder:
             raise InputError(
                 f"{self.path} is under way, so it cannot have a warm start. Use --out."
             )
-        stored = dataclasses.replace(store(space, self.path), defaults=record.space.defaults)
+        stored = dataclasses.replace(
+            store(space, self.path), defaults=record.space.defaults, rounds=record.space.rounds
+        )
         return dataclasses.replace(
             record, space=stored, scenarios=labels, contexts=contexts, round_name=round_name
         )

@@ -52,7 +52,9 @@ def accuracy_axis(errors: Iterable[float], title: str | None = "Accuracy") -> di
 
 
 def samples_axis(values: Iterable[float], title: str) -> dict[str, Any]:
-    known = [max(value, 1e-9) for value in values]
+    known = list(values)
+    if min(known) < 1e-6:  # a simulator's costs may be
+        return {"title": title, "scale": alt.Scale(zero=False), "axis": alt.Axis(format=".3~g")}
     low, high = min(known) / 1.15, max(known) * 1.15
     steps = (1,) if high > 3000 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 5, 7)
     ticks = [step * 10**k for k in range(-6, 13) for step in steps if low <= step * 10**k <= high]
