@@ -82,7 +82,7 @@ def _algorithm(
         steps=lambda _: (
             "For each arm, f̂(x) = kᵀ(K + {regularization}·I)⁻¹y and s(x)² = 1 − kᵀ(K + "
             "{regularization}·I)⁻¹k, over its own pulls, with k(x, z) = exp(−{gamma}·‖x − z‖²).",
-            "Pull the arms in turn, {burn_in} time(s) each, whatever the context.",
+            "Pull the arms in turn, whatever the context, until the pulls of each reach {burn_in}.",
             f"Then, until {{budget}} pulls in all: {choice}.",
             f"For a new context, answer the arm with {answer}.",
         ),

@@ -46,7 +46,7 @@ class RoundsAlgorithm(Algorithm):
 
 
 def shared_steps(p: Values) -> list[str]:
-    steps = ["If there is a control, its mean counts as {head_start} · τ better than it is."]
+    steps = ["With a control, its mean counts as {head_start} · τ better than it is."]
     if p["budget"]:
         steps.append(
             "Answer the leaders when the next round would spend more than {budget} in all."

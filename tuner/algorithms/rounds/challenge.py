@@ -153,7 +153,7 @@ def _steps(p: Values) -> Iterator[str]:
     yield (
         "The incumbents are the k arms with the largest totals among those that met every item. "
         "In a tie a control comes first, and then an earlier incumbent. The k-th has the total B "
-        "and the scores r. A rival's goal G is B + τN, or B if it is the control."
+        "and the scores r. A rival's goal G is B + τN. With a control, its G is B."
     )
     yield (
         "A rival's wealth starts as the product of 1 − {scouting_stake} + {scouting_stake} · "

@@ -94,10 +94,10 @@ KN = RoundsAlgorithm(
     ),
     steps=lambda p: (
         "Once each arm has n₀ ≥ {warmup} samples, fix S² = (sum of squares + {prior} · v)/(N − 1 + "
-        "{prior}) for each pair, where v is {sigma}² on shared items and twice that otherwise, and "
-        "h² = (n₀ − 1) · ((2 · {delta}/(n − 1))^(−2/(n₀ − 1)) − 1).",
-        "After each round from then on, a pair's margin is max(0, h²S²/(2wN) − w/2). w is τ, or "
-        "for a pair with the control the lesser of {head_start} · τ and the rest of τ.",
+        "{prior}) for each pair, and h² = (n₀ − 1) · ((2 · {delta}/(n − 1))^(−2/(n₀ − 1)) − 1). "
+        "On shared items, v is {sigma}². From totals, v is 2 · {sigma}².",
+        "After each round from then on, a pair's margin is max(0, h²S²/(2wN) − w/2). w is τ. "
+        "With a control, w of its pairs is the lesser of {head_start} · τ and the rest of τ.",
         "Drop each survivor that k others, dropped in this round or not, lead by more than their "
         "margins. Answer the leaders once every margin between the survivors is 0.",
         *shared_steps(p),

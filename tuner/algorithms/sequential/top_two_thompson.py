@@ -152,7 +152,7 @@ TOP_TWO_THOMPSON = SequentialAlgorithm(
         SIGMA,
     ),
     steps=lambda p: (
-        "Pull the arms in turn, {warmup} time(s) each. Then repeat the steps below, where an "
+        "Pull the arms in turn until each T is {warmup}. Then repeat the steps below, where an "
         "arm's posterior is normal with mean m and variance {sigma}²/T.",
         "Answer first if the sum over the other arms j of "
         "Φ((m_j − m_first − τ)/({sigma} · √(1/T_first + 1/T_j))) is at most {delta}.",
