@@ -50,23 +50,24 @@ def _chart(study: Account, front: list[Row], narrow: bool, each_entry: bool) -> 
     shape = alt.Shape("entry:N", title=None, sort=None).scale(domain=names, range=_SHAPES)
     line = table(points).mark_line(color=common.MUTED, strokeWidth=1.2, opacity=0.7).encode(x, y)
     winner = table(mark for mark in points if mark["kind"] == "certified").encode(x, y)
-    picked = alt.selection_point("picked", fields=["Export"], empty=False, toggle=False)
+    picked = alt.param("picked", value="")  # a page sets it to the command of a tapped point
     ring = table(points).mark_point(shape="square", size=420, color=common.ALERT, strokeWidth=2.5)
     layers = [
         common.constraint(study.target),
-        _caption(f"required: {level(study.target)}", 1 - study.target),
+        table([{"error": 1 - study.target, "words": f"required: {level(study.target)}"}])
+        .mark_text(align="right", dy=10, color=common.ALERT)  # where a front has no points
+        .encode(y, x=alt.value("width"), text="words:N"),
         line.encode(colour) if each_entry else line,
         table(points).mark_rule(strokeWidth=1.5).encode(x, y, colour, y2="most_error:Q"),
         winner.mark_point(size=330, color=common.INK, opacity=1, strokeWidth=1.5),
         winner.mark_text(align="right", dx=-10, dy=-14, fontWeight="bold").encode(text="kind:N"),
-        ring.transform_filter(picked).encode(x, y),
+        ring.transform_filter("datum.Export == picked").encode(x, y).add_params(picked),
         table(untuned)
         .mark_point(fill="transparent", opacity=1, size=130, strokeWidth=1.5)
         .encode(x, y, colour, shape, tooltip=_TOOLTIP),
         table(points)
         .mark_point(filled=True, opacity=1, size=70)
-        .encode(x, y, colour, shape, tooltip=[*_TOOLTIP, "Export:N"])
-        .add_params(picked),
+        .encode(x, y, colour, shape, tooltip=[*_TOOLTIP, "Export:N"]),
     ]
     note = alt.Title("Open marks are untuned defaults." if untuned else "", fontWeight="normal")
     return alone(alt.layer(*layers).properties(title=note), 360, narrow)
@@ -85,11 +86,3 @@ def _mark(point: Row, kind: str, words: Vocabulary) -> dict[str, Any]:
         "Runs": f"{point['runs']:,}",
         "Parameters": settings(point["in_effect"]),
     }
-
-
-def _caption(words: str, error: float) -> alt.Chart:
-    mark = table([{"error": error, "words": words}]).mark_text(
-        align="left", dy=-8, color=common.ALERT
-    )
-    caption: alt.Chart = mark.encode(x=alt.value(6), y="error:Q", text="words:N")
-    return caption

@@ -60,9 +60,12 @@ def stopping_times(study: Account, narrow: bool = False) -> Chart | None:
         return None
     verdict, rows = verdict_of(study), list[dict[str, Any]]()
     shown = sorted(verdict.scenarios, key=lambda case: -case.cost)[: _MOST_LINES - 1]
+    equal = next((case for case in verdict.cases if case.role == "false positives"), None)
     for case, m, percentiles in zip(verdict.cases, study.subject.measurements, times, strict=True):
-        if case in shown or case is verdict.slowest:
+        if case in shown or case is equal:
             name = "nothing differs" if case.role else case.name
+            if case.role and case.traffic and case.traffic != shown[0].traffic:
+                name += f", {case.traffic:,} samples a {study.words.round}"
             size = m["mean_samples"] / case.cost  # of a unit: a hard case has traffic of its own
             rows += [
                 {"scenario": name, "share": level / 100, "cost": samples / size}
@@ -148,7 +151,7 @@ def ablation(study: Account, narrow: bool = False) -> Chart | None:
 
     def panel(x: alt.X, text: str) -> Any:
         y = alt.Y("step:N", sort=None, title=None).axis(
-            labels=narrow or text == "amount", labelLimit=300, grid=True
+            labels=narrow or text == "amount", labelLimit=300, grid=True, domain=False
         )
         base = table(rows).encode(x, y, tooltip=["step:N", "amount:N", "accuracy:N", "runs:Q"])
         labels = base.mark_text(dy=-10, fontSize=10).encode(text=f"{text}:N")
