@@ -10,7 +10,7 @@ import pandas as pd
 
 from tuner.api.measuring import remark_on_hard_cases
 from tuner.api.options import Options
-from tuner.errors import InputWarning
+from tuner.errors import InputError, InputWarning
 from tuner.progress import Advance
 from tuner.simulation.evaluation import evaluate_configurations
 from tuner.simulation.runner import Simulator
