@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from tuner.core.arrays import Floats, Integers, Records
-from tuner.core.compiling import called, inlined
+from tuner.core.arrays import Floats, Integers, Records, aligned_zeros
+from tuner.core.compiling import called, inlined, rare
 from tuner.core.prefetching import prefetch
 from tuner.core.rewards import SOURCE, reward
 from tuner.core.streams import Key, word
@@ -63,10 +63,7 @@ def new_arms(size: int, sources: Records, outcomes: Floats, cap: Integers) -> Ar
     """Room for runs of up to `size` arms."""
     # Spare records keep this thread's busiest counter off any other thread's cache line.
     run = np.zeros(5, _RUN)[2:3]
-    # Each arm fills one cache line.
-    memory = np.zeros((size + 1) * _ARM.itemsize, np.uint8)
-    offset = -memory.ctypes.data % _ARM.itemsize
-    arm = memory[offset : offset + size * _ARM.itemsize].view(_ARM)
+    arm = aligned_zeros(size, _ARM)  # each fills one cache line
     return Arms(arm, run, sources, outcomes, cap, np.zeros(0, PULL))
 
 
@@ -205,7 +202,7 @@ def best_mean(arms: Arms) -> int:
     return best
 
 
-@called
+@rare
 def _replay(run: np.void, arm: np.void, i: int, log: Records) -> bool:
     """Put a guess in place of a next reward that is not known yet. False ends the replay."""
     is_new = arm["count"] >= arm["requested"]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tuner.core.arrays import Floats, Records
-from tuner.core.compiling import called, inlined
+from tuner.core.compiling import called, inlined, rare
 from tuner.core.streams import Key, normal, uniform, word
 
 GAUSSIAN, BERNOULLI, RECORDED, REWEIGHTED, TAPE, STRETCHED = range(6)
@@ -30,6 +30,11 @@ def reward(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Float
         return float(arm["true_mean"] + run["noise"] * normal(arm["key"], k))
     if run["rewards"] == BERNOULLI:
         return 1.0 if uniform(arm["key"], k) < arm["true_mean"] else 0.0
+    return _from_data(arm, k, run, sources, outcomes)
+
+
+@rare
+def _from_data(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Floats) -> float:
     if run["rewards"] == STRETCHED:
         return _stretched(arm, k, run, sources, outcomes)
     source = sources[arm["source"]]

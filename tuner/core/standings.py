@@ -94,10 +94,17 @@ def add_differences(
 
 
 @inlined
-def add_score(s: Standings, i: int, item: int, score: float) -> None:
-    """Arm `i`'s on the `item`-th of the shared items."""
-    s.scores[np.uint64(i), np.uint64(item)] = score
-    s.arm[np.uint64(i)]["total"] += score
+def add_scores(
+    s: Standings, i: int, row: Floats, items: Integers, stretch: float, offset: float
+) -> float:
+    """Arm `i` meets the next shared `items`, and scores as in `row`. Returns the sum of that."""
+    scores, arm = s.scores[np.uint64(i), int(samples_each(s)) :], s.arm[np.uint64(i)]
+    total, added = arm["total"], 0.0
+    for k in range(len(items)):
+        scores[k] = score = stretch * row[np.uint64(items[k])] + offset
+        total, added = total + score, added + score
+    arm["total"] = total
+    return added
 
 
 @called

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuner.core.arrays import Floats
-from tuner.core.compiling import called, inlined
+from tuner.core.compiling import inlined, rare
 
 STREAMS_VERSION = 1
 
@@ -77,7 +77,7 @@ def _point_in_layer(bits: Key) -> tuple[int, float]:
     return layer, (float(np.int64(bits) >> 11) + 0.5) * 2.0**-52 * _WIDTH[layer]
 
 
-@called
+@rare
 def _normal_at_edge(bits: Key) -> float:
     """Finish a draw that fell near the curve. Its further randomness is a stream keyed by it."""
     while True:

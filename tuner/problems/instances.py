@@ -99,27 +99,31 @@ def _draw_by_difficulty(settings: Floats, key: Key, arm: Records, n: int) -> Non
         arm[i]["true_mean"] = max(best - gap_of_difficulty(share), lowest)
 
 
-def _rough_roots() -> Floats:
-    """x = log₁₀(1/Δ) at even steps of ln H, read off the curve of H."""
-    x = np.geomspace(1e-12, 16, 20_000)
-    log_difficulty = 2 * _LN10 * x + np.log(np.log1p(x) / _LN10)
-    wanted = np.arange(_LEAST_LOG, _MOST_LOG + 1, 1 / _STEPS)
-    return np.asarray(np.interp(wanted, log_difficulty, x))
+_LEAST_LOG, _MOST_LOG, _PIECES, _DEGREE = -40, 80, 4, 8
 
 
-_LEAST_LOG, _MOST_LOG, _STEPS = -20, 60, 16
-_ROUGH_ROOTS = _rough_roots()
+def _pieces() -> Floats:
+    """Δ as a polynomial in ln H, for each 1/`_PIECES` of that. It is exact to about 10⁻¹⁴."""
+    nodes = np.polynomial.chebyshev.chebpts1(_DEGREE + 1) / 2
+    middles = np.arange(_LEAST_LOG * _PIECES, _MOST_LOG * _PIECES + 1) + 0.5
+    wanted = (middles + nodes[:, None]) / _PIECES
+    x = np.geomspace(1e-18, 20, 1000)  # log₁₀(1/Δ)
+    x = np.interp(wanted, 2 * _LN10 * x + np.log(np.log1p(x) / _LN10), x)
+    for _ in range(4):  # Newton's steps
+        excess = np.log1p(x) - _LN10 * np.exp(wanted - 2 * _LN10 * x)
+        x -= excess / (2 * _LN10 * np.log1p(x) + 1 / (1 + x))
+    return np.ascontiguousarray(np.linalg.solve(np.vander(nodes), np.exp(-_LN10 * x)).T)
+
+
+_GAPS = _pieces()
 
 
 @inlined
 def gap_of_difficulty(difficulty: float) -> float:
     """The gap Δ in (0, 1] with Δ⁻²·log₁₀(1 + log₁₀(1/Δ)) = `difficulty`."""
-    place = (min(max(math.log(difficulty), _LEAST_LOG), _MOST_LOG) - _LEAST_LOG) * _STEPS
-    below, above = _ROUGH_ROOTS[int(place)], _ROUGH_ROOTS[int(place) + 1]
-    x, step = below + (above - below) * (place - int(place)), math.inf
-    while abs(step) > 1e-7:  # Newton's steps; the error is about the square of the last one
-        logarithm = math.log1p(x)
-        excess = logarithm - difficulty * _LN10 * math.exp(-2 * _LN10 * x)
-        step = excess / (2 * _LN10 * logarithm + 1 / (1 + x))
-        x -= step
-    return math.exp(-_LN10 * x)
+    place = min(max(math.log(difficulty), _LEAST_LOG), _MOST_LOG) * _PIECES
+    piece = math.floor(place)
+    coefficients, gap = _GAPS[piece - _LEAST_LOG * _PIECES], 0.0
+    for k in range(_DEGREE + 1):
+        gap = gap * (place - piece - 0.5) + coefficients[k]
+    return gap

@@ -6,9 +6,12 @@ Exponent ½ is a repeated z-test, and 1 a triangular boundary.
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from tuner.algorithms.parameters import SIGMA, Number, Values
 from tuner.algorithms.rounds.base import BUDGET, HEAD_START, PRIOR, RoundsAlgorithm, shared_steps
 from tuner.core.arrays import Floats
+from tuner.core.compiling import inlined
 from tuner.core.standings import (
     Standings,
     drop,
@@ -30,13 +33,24 @@ def racing(s: Standings, parameters: Floats, scratch: Floats) -> None:
     unit, leader = tolerance(s) or 2 * sigma, survivor(s, top(s) - 1)
     for place in range(survivors(s) - 1, top(s) - 1, -1):
         i = survivor(s, place)
-        radius = (
-            gap_scale
-            * unit
-            * math.pow(squared_error(s, leader, i, prior, sigma) / unit**2, gap_exponent)
-        )
-        if lead(s, leader, i) + slack * leeway(s, leader, i) > radius:
+        error = squared_error(s, leader, i, prior, sigma) / unit**2
+        ahead = lead(s, leader, i) + slack * leeway(s, leader, i)
+        if _exceeds(ahead, gap_scale * unit, error, gap_exponent):
             drop(s, place)
+
+
+@inlined
+def _exceeds(x: float, scale: float, base: float, exponent: float) -> bool:
+    """Whether x > scale · base^exponent. Most are so far below that they need no power."""
+    if base > 1e-300 and _rough_log2(x / scale) + 0.09 < exponent * _rough_log2(base):
+        return False
+    return x > scale * math.pow(base, exponent)
+
+
+@inlined
+def _rough_log2(x: float) -> float:
+    """A float's bits are that, too low by 0.087 at most. Below 0, they are lower still."""
+    return float(np.float64(x).view(np.int64) * 2.0**-52 - 1023)
 
 
 def boundary(p: Values, se2: Floats, leeway: float, tolerance: float, arms: int) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tuner.algorithms.parameters import Number, Option, Values
 from tuner.core.arrays import Floats
-from tuner.core.compiling import called, inlined
+from tuner.core.compiling import inlined, rare
 
 _POLYNOMIAL, _ELIMINATION, _ITERATED_LOG, _EXPONENTIAL = range(4)
 _SHAPES = {
@@ -46,10 +46,15 @@ def is_set(g: Gap) -> bool:
 
 @inlined
 def gap(g: Gap, pulls: int) -> float:
+    if pulls < counts_remembered(g):
+        return _remembered(g, pulls, pulls)
+    return _distant_gap(g, pulls)
+
+
+@rare
+def _distant_gap(g: Gap, pulls: int) -> float:
     shape, exponent, scale, memo = g
     half, block = len(memo) >> 1, pulls >> _BLOCK
-    if pulls < half:
-        return _remembered(g, pulls, pulls)
     if shape != _POLYNOMIAL or block >= half:
         return scale * _shape(shape, exponent, pulls)
     # The binomial series of (1 + x)^−exponent. As x < 2⁻⁷, it is exact to rounding.
@@ -74,7 +79,7 @@ def _remembered(g: Gap, pulls: int, place: int) -> float:
     return float(memo[np.uint64(place)])
 
 
-@called
+@rare
 def _shape(shape: float, exponent: float, pulls: int) -> float:
     if shape == _POLYNOMIAL:
         return math.pow(float(pulls), -exponent)

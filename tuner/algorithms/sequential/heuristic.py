@@ -20,13 +20,12 @@ from tuner.algorithms.sequential.tail import (
 )
 from tuner.algorithms.sequential.tournament import (
     TOO_MANY_TO_CACHE,
+    beats,
     enter,
     expect_entry,
     play_off,
     seat,
-    top,
     top_but,
-    top_score,
     tree_size,
     withdraw,
 )
@@ -60,55 +59,60 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
     u = 2 * sigma
     g = (gap_function, gap_exponent, u * gap_scale, memo[0])
     tail = (tail_exponent, tail_scale, u, memo[1])
-    tau = tolerance(arms)
+    n, tau = arm_count(arms), tolerance(arms)
 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
 
     # Both trees hold every arm but first, so their tops are second and rival.
-    by_mean, by_bound = scratch[0], scratch[1]
+    by_mean, by_bound = (scratch[0], n), (scratch[1], n)
     first = best_mean(arms)
-    for i in range(arm_count(arms)):
+    for i in range(n):
         own = -math.inf if i == first else mean(arms, i)
         seat(by_mean, i, own)
         seat(by_bound, i, own + gap(g, count(arms, i)))
-    play_off(by_mean, arm_count(arms))
-    play_off(by_bound, arm_count(arms))
-    second = top(by_mean)
+    second, second_mean = play_off(by_mean)
+    rival, bound = play_off(by_bound)
     stable_rounds = 0  # the lesser of c₁ and c₂
 
     while True:
-        rival, bound = top(by_bound), top_score(by_bound)
-        if arm_count(arms) >= TOO_MANY_TO_CACHE:
-            next_rival = top_but(by_bound, rival)[0]
-            expect_pull(arms, next_rival)
-            expect_entry(by_bound, next_rival)
-            expect_entry(by_mean, next_rival)
-        if mean(arms, first) - gap(g, count(arms, first)) + tau > bound:
-            return first
-        lead = mean(arms, first) - top_score(by_mean) + tau
-        evidence = min(count(arms, first), count(arms, second))
-        if dynamic_tail:
-            evidence = max(evidence, stable_rounds)
-        if tail_stop and past_tail(tail, evidence, lead):
-            return first
+        # While the rival stays ahead of these two, the trees can wait.
+        next_rival, best_other = top_but(by_bound, rival), top_but(by_mean, rival)
+        if n >= TOO_MANY_TO_CACHE:
+            expect_pull(arms, next_rival[0])
+            expect_entry(by_bound, next_rival[0])
+            expect_entry(by_mean, next_rival[0])
+        while True:
+            if mean(arms, first) - gap(g, count(arms, first)) + tau > bound:
+                return first
+            lead = mean(arms, first) - second_mean + tau
+            evidence = min(count(arms, first), count(arms, second))
+            if dynamic_tail:
+                evidence = max(evidence, stable_rounds)
+            if tail_stop and past_tail(tail, evidence, lead):
+                return first
 
-        first_rests = demand_sampling and past_tail(tail, count(arms, first), lead)
-        if not pull(arms, rival) or not (first_rests or pull(arms, first)):
-            return best_mean(arms)
+            first_rests = demand_sampling and past_tail(tail, count(arms, first), lead)
+            if not pull(arms, rival) or not (first_rests or pull(arms, first)):
+                return best_mean(arms)
 
-        enter(by_bound, rival, mean(arms, rival) + gap(g, count(arms, rival)))
-        enter(by_mean, rival, mean(arms, rival))
-        challenger = top(by_mean)
-        stable_rounds = stable_rounds + 1 if challenger == second else 0
-        margin = mean(arms, first) - top_score(by_mean)
-        if margin < 0 or (margin == 0 and challenger < first):
+            own = mean(arms, rival)
+            bound, second_mean = own + gap(g, count(arms, rival)), max(own, best_other[1])
+            former, second = second, best_other[0] if beats(best_other, (rival, own)) else rival
+            stable_rounds = stable_rounds + 1 if second == former else 0
+            is_overtaken = beats((second, second_mean), (first, mean(arms, first)))
+            if is_overtaken or beats(next_rival, (rival, bound)):
+                break
+
+        enter(by_mean, rival, own)
+        enter(by_bound, rival, bound)
+        rival, bound = next_rival
+        if is_overtaken:
             enter(by_mean, first, mean(arms, first))
             enter(by_bound, first, mean(arms, first) + gap(g, count(arms, first)))
-            first, stable_rounds = challenger, 0
-            withdraw(by_mean, first)
-            withdraw(by_bound, first)
-        second = top(by_mean)
+            first, stable_rounds = second, 0
+            second, second_mean = withdraw(by_mean, first)
+            rival, bound = withdraw(by_bound, first)
 
 
 def _uses_tail(p: Values) -> bool:

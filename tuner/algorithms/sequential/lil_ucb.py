@@ -22,12 +22,12 @@ from tuner.algorithms.sequential.tail import (
 )
 from tuner.algorithms.sequential.tournament import (
     TOO_MANY_TO_CACHE,
+    beats,
     clear,
     enter,
     expect_entry,
     play_off,
     seat,
-    top,
     top_but,
     tree_size,
 )
@@ -44,7 +44,7 @@ from tuner.core.arms import (
     total_pulls,
 )
 from tuner.core.arrays import Floats
-from tuner.core.compiling import called, inlined
+from tuner.core.compiling import inlined, rare
 
 Bonus = tuple[float, float, float, float, Gap, Floats]  # epsilon, beta, delta, sigma, g, memo
 
@@ -74,28 +74,28 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
 
     if not pull_each(arms, 1):
         return best_mean(arms)
-    by_index, by_mean, by_bound, ls_radius = scratch[0], scratch[1], scratch[2], scratch[3]
+    by_index, by_mean, by_bound = (scratch[0], n), (scratch[1], n), (scratch[2], n)
+    ls_radius = scratch[3]
     for i in range(n):
         seat(by_index, i, mean(arms, i) + _bonus(bonus, count(arms, i)))
-    play_off(by_index, n)
+    i = play_off(by_index)[0]
     if ls_stop or tail_stop:
         clear(by_mean)
         clear(by_bound)
 
     # The bonuses met so far, by count. The others are 0, which can only end a streak early.
     bonuses = memo[0][: counts_remembered(g)] if is_set(g) else memo[1]
-    i = top(by_index)
     runner_up, next_best = top_but(by_index, i)  # while i's index is above it, the tree can wait
     pulled = range(n)
     leader, most = 0, 1  # if any arm meets the count rule, the most pulled one does
     while most < 1 + ratio * (total_pulls(arms) - most):
         if ls_stop or tail_stop:
+            first = 0
             for j in pulled:
-                enter(by_mean, j, mean(arms, j))
+                first = enter(by_mean, j, mean(arms, j))[0]
                 if ls_stop:
                     ls_radius[j] = _radius(count(arms, j), epsilon, delta / (2 * n), sigma)
                     enter(by_bound, j, mean(arms, j) + ls_radius[j])
-            first = top(by_mean)
             if (
                 ls_stop
                 and mean(arms, first) - ls_radius[first] + tau >= top_but(by_bound, first)[1]
@@ -110,7 +110,7 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
         if count(arms, i) > most or (count(arms, i) == most and i < leader):
             leader, most = i, count(arms, i)
         pulled, index = range(i, i + 1), mean(arms, i) + _bonus(bonus, count(arms, i))
-        if index < next_best or (index == next_best and runner_up < i):
+        if beats((runner_up, next_best), (i, index)):
             enter(by_index, i, index)
             i = runner_up  # known already, so its pulls need not wait for the tree
             runner_up, next_best = top_but(by_index, i)
@@ -132,7 +132,7 @@ def _bonus(bonus: Bonus, pulls: int) -> float:
     return float(memo[np.uint64(pulls)])
 
 
-@called
+@rare
 def _radius(pulls: int, epsilon: float, delta: float, sigma: float) -> float:
     iterated_log = math.log(math.log((1 + epsilon) * pulls + 2) / delta)
     variance = 2 * sigma * sigma * (1 + epsilon)

@@ -17,7 +17,7 @@ from tuner.algorithms.sequential.survivors import (
     enlist,
     sample_round,
 )
-from tuner.algorithms.sequential.tournament import clear, enter, top, tree_size, withdraw
+from tuner.algorithms.sequential.tournament import play_off, seat, tree_size, withdraw
 from tuner.core.arms import Arms
 from tuner.core.arrays import Floats
 from tuner.core.compiling import called
@@ -47,14 +47,14 @@ def halve(
         times = rounded_up(sample_scale * (4 / e**2 * math.log(3 / delta)))
         if not sample_round(arms, survivors, times, round_means):
             break
-        by_round_mean = scratch[2]
-        clear(by_round_mean)
+        by_round_mean = scratch[2], len(survivors)
         for place, arm in enumerate(survivors):
-            enter(by_round_mean, place, round_means[int(arm)])
+            seat(by_round_mean, place, round_means[int(arm)])
             is_kept[place] = False
+        best = play_off(by_round_mean)[0]
         for _ in range((len(survivors) + 1) // 2):
-            is_kept[top(by_round_mean)] = True
-            withdraw(by_round_mean, top(by_round_mean))
+            is_kept[best] = True
+            best = withdraw(by_round_mean, best)[0]
         for place in range(len(survivors)):
             if not is_kept[place]:
                 survivors[place] = DROPPED

@@ -8,7 +8,7 @@ import numpy as np
 from tuner.algorithms.parameters import Number, Switch, Values
 from tuner.core.arms import Arms, count, mean, tolerance
 from tuner.core.arrays import Floats
-from tuner.core.compiling import called, inlined
+from tuner.core.compiling import inlined, rare
 
 TAIL = (
     Number("tail_exponent", 2.0, "a lead D needs tail_scale·D^−this pulls", safer="higher"),
@@ -43,6 +43,18 @@ def short_tail_stop(tail: Tail, arms: Arms, first: int, second: int) -> bool:
 def past_tail(tail: Tail, pulls: int, lead: float) -> bool:
     """Whether `pulls` exceeds scale·(lead/u)^−exponent, which is infinite at lead 0."""
     # The lead that a count can vouch for is remembered, so few calls need a power.
+    memo = tail[3]
+    if pulls < len(memo) >> 1:
+        vouched = memo[np.uint64(pulls)]
+        if lead < vouched * (1 - 1e-9):
+            return False
+        if lead > vouched * (1 + 1e-9) and vouched:
+            return True
+    return _past_tail_anew(tail, pulls, lead)
+
+
+@rare
+def _past_tail_anew(tail: Tail, pulls: int, lead: float) -> bool:
     exponent, scale, u, memo = tail
     half, block = len(memo) >> 1, pulls >> _BLOCK
     if pulls < half:
@@ -66,7 +78,7 @@ def _vouched(tail: Tail, pulls: int, place: int) -> float:
     return float(memo[np.uint64(place)])
 
 
-@called
+@rare
 def _power(base: float, exponent: float) -> float:
     """A call of its own, or the compiler would compute it before it knows that it is needed."""
     return math.pow(base, exponent)

@@ -6,6 +6,8 @@ likelihood ratio W.
 
 import math
 
+import numpy as np
+
 from tuner.algorithms.parameters import SIGMA, WARMUP, Number, Values
 from tuner.algorithms.sequential.base import SequentialAlgorithm
 from tuner.algorithms.sequential.likelihood import (
@@ -17,7 +19,6 @@ from tuner.algorithms.sequential.likelihood import (
     stop_formula,
     threshold,
 )
-from tuner.algorithms.sequential.scanning import least_sum
 from tuner.core.arms import (
     Arms,
     arm_count,
@@ -30,6 +31,7 @@ from tuner.core.arms import (
     total_pulls,
 )
 from tuner.core.arrays import Floats
+from tuner.core.blocks import BLOCK, any_at_most, filled, largest, load, padded, whole_blocks
 from tuner.core.compiling import called, inlined
 
 
@@ -41,26 +43,24 @@ def top_two(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
     # The means lie in a row of their own, so that a pass over all arms can use vectors.
-    means, spread, log_count = scratch[0], scratch[1], scratch[2]
-    ratios, zeros = scratch[3], scratch[4]
+    means, spread, log_count, nothing = scratch[0], scratch[1], scratch[2], scratch[3]
     for i in range(n):
         means[i], spread[i] = mean(arms, i), 2 * sigma * sigma / warmup
-        log_count[i] = math.log(warmup)
+        log_count[i], nothing[i] = math.log(warmup), 0.0
+    for i in range(n, padded(n)):
+        means[i], spread[i], log_count[i], nothing[i] = 0.0, 1.0, math.inf, math.inf
 
     b = 0.0  # it only grows, so an old one rules out most rounds
     rounds = leader_rounds = 0
     first, next_mean = _leaders(means, n)  # no other mean is above next_mean
-    doubter = int(first == 0)  # while this arm's W is at most b, no other needs a look
-    is_stale = True  # whether first has changed since `ratios` was filled
+    challenger = doubter = int(first == 0)  # while the doubter's W ≤ b, no other needs a look
     while True:
         if doubter == first or _ratio(law, arms, means, spread, first, doubter) > b:
-            if is_stale:
-                _fill(law, arms, means, spread, first, ratios)
-                is_stale = False
-            doubter = least_sum(ratios, zeros, n)
-            if ratios[doubter] > b:
+            doubter = _least(law, arms, means, spread, first, nothing, doubter)
+            least = _ratio(law, arms, means, spread, first, doubter)
+            if least > b:
                 b = threshold(proven, scale, delta, total_pulls(arms), n)
-                if ratios[doubter] > b:
+                if least > b:
                     return first
 
         rounds += 1
@@ -68,30 +68,23 @@ def top_two(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
             leader_rounds += 1
             i = first
         else:
-            if is_stale:
-                _fill(law, arms, means, spread, first, ratios)
-                is_stale = False
-            i = least_sum(ratios, log_count, n)
+            i = challenger = _least(law, arms, means, spread, first, log_count, challenger)
         if not pull(arms, i):
             return first
         means[i], spread[i] = mean(arms, i), 2 * sigma * sigma / count(arms, i)
         log_count[i] = _log(count(arms, i), memo[0])
-        if i == first:
-            is_stale = True
-        else:
+        if i != first:
             next_mean = max(next_mean, means[i])
-            ratios[i] = _ratio(law, arms, means, spread, first, i)
         if means[first] <= next_mean:
-            former = first
             first, next_mean = _leaders(means, n)
-            is_stale |= first != former
 
 
 @inlined
 def _ratio(law: Divergence, arms: Arms, means: Floats, spread: Floats, first: int, j: int) -> float:
     if law[0]:
         return _bernoulli_ratio(law, means[first], count(arms, first), means[j], count(arms, j))
-    return float((means[first] - means[j] + law[2]) ** 2 / (spread[first] + spread[j]))
+    own, other = np.uint64(first), np.uint64(j)  # unsigned, they need no test for their sign
+    return float((means[own] - means[other] + law[2]) ** 2 / (spread[own] + spread[other]))
 
 
 @called
@@ -100,19 +93,42 @@ def _bernoulli_ratio(law: Divergence, best: float, pulls: int, other: float, oth
 
 
 @inlined
-def _fill(
-    law: Divergence, arms: Arms, means: Floats, spread: Floats, first: int, ratios: Floats
-) -> None:
-    """W of every arm."""
+def _least(
+    law: Divergence,
+    arms: Arms,
+    means: Floats,
+    spread: Floats,
+    first: int,
+    penalty: Floats,
+    guess: int,
+) -> int:
+    """The other arm j with the least W(j) + penalty[j]. A good `guess` finds it sooner."""
+    found = int(first == 0) if guess == first else guess
+    if arm_count(arms) == 2:
+        return found
+    least = _ratio(law, arms, means, spread, first, found) + penalty[np.uint64(found)]
     if law[0]:
         for j in range(arm_count(arms)):
             if j != first:
-                ratios[j] = _ratio(law, arms, means, spread, first, j)
-    else:
-        best, own = means[first], spread[first]
-        for j in range(arm_count(arms)):
-            ratios[j] = (best - means[j] + law[2]) ** 2 / (own + spread[j])
-    ratios[first] = math.inf
+                own = _ratio(law, arms, means, spread, first, j) + penalty[j]
+                if own < least or (own == least and j < found):
+                    found, least = j, own
+        return found
+
+    known = np.uint64(first), np.uint64(found)
+    set_aside = penalty[known[0]], penalty[known[1]]
+    penalty[known[0]] = penalty[known[1]] = math.inf
+    for start in range(0, arm_count(arms), BLOCK):
+        leads = filled(means[known[0]]) - load(means, start) + filled(law[2])
+        squares, spreads = leads * leads, filled(spread[known[0]]) + load(spread, start)
+        penalties = load(penalty, start)
+        # Few blocks pass this test, which needs no division. Its margin is for rounding.
+        if any_at_most(squares, (filled(least * (1 + 1e-9)) - penalties) * spreads):
+            place, most = largest(filled(0.0) - (squares / spreads + penalties))
+            if -most < least or (-most == least and start + place < found):
+                found, least = start + place, -most
+    penalty[known[0]], penalty[known[1]] = set_aside
+    return found
 
 
 @inlined
@@ -160,5 +176,5 @@ TOP_TWO = SequentialAlgorithm(
     needs_unit_rewards=is_bernoulli,
     work_per_pull=_work_per_pull,
     loop=top_two,
-    scratch=lambda n: (5, n),
+    scratch=lambda n: (4, whole_blocks(n)),
 )

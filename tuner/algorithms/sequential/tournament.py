@@ -1,7 +1,8 @@
 """A tournament tree: the arm with the largest score, kept up to date in O(log n) a change.
 
-A tree is one row of scratch. Node k holds a score at 2k and its arm at 2k + 1. Node 1 is the root,
-and the leaves are the arms in order, so ties go to the lowest index.
+A match is among a block of scores. A tree's row of scratch begins with the arms' scores. Each
+further level has the best score of every block below it, and then the arms that hold those. Ties go
+to the lowest index.
 """
 
 import math
@@ -9,97 +10,105 @@ import math
 import numpy as np
 
 from tuner.core.arrays import Floats
+from tuner.core.blocks import BLOCK, largest, load, padded, replaced
 from tuner.core.compiling import called, inlined
 from tuner.core.prefetching import prefetch
+
+Tree = tuple[Floats, int]  # a row of scratch, and the number of arms
+Top = tuple[int, float]  # the arm with the largest score, and that score
 
 TOO_MANY_TO_CACHE = 5000  # from so many arms on, hints to load memory ahead pay off
 
 
 def tree_size(arms: int) -> int:
-    """The length of a row that holds a tree of `arms` arms."""
-    return 4 << (arms - 1).bit_length()
+    """The length of a row that holds a tree of up to so many `arms`."""
+    blocks = math.ceil(arms / BLOCK)
+    return BLOCK if blocks == 1 else BLOCK * blocks + 2 * tree_size(blocks)
+
+
+@inlined
+def seat(tree: Tree, arm: int, score: float) -> None:
+    """`enter`, for all arms in a row. The tree is of no use until `play_off`."""
+    tree[0][np.uint64(arm)] = score
 
 
 @called
-def clear(tree: Floats) -> None:
+def play_off(tree: Tree) -> Top:
+    """Build the tree in O(n), once all arms are seated."""
+    row, players = tree
+    start, above = 0, padded(players)
+    while True:
+        for place in range(players, padded(players)):
+            row[start + place] = -math.inf
+        blocks = padded(players) // BLOCK
+        for block in range(blocks):
+            place, score = largest(load(row, start + BLOCK * block))
+            place += BLOCK * block
+            arm = int(row[start + padded(players) + place]) if start else place
+            if blocks == 1:
+                return arm, score
+            row[above + block], row[above + padded(blocks) + block] = score, arm
+        start, above, players = above, above + 2 * padded(blocks), blocks
+
+
+@called
+def clear(tree: Tree) -> None:
     """Take every arm out."""
-    for node in range(len(tree) // 2):
-        tree[2 * node] = -math.inf
-        tree[2 * node + 1] = 0
+    for arm in range(tree[1]):
+        seat(tree, arm, -math.inf)
+    play_off(tree)
 
 
 @inlined
-def seat(tree: Floats, arm: int, score: float) -> None:
-    """`enter`, for many arms in a row. The tree is of no use until `play_off`."""
-    leaf = np.uint64((len(tree) >> 1) + 2 * arm)
-    tree[leaf], tree[leaf + np.uint64(1)] = score, arm
+def enter(tree: Tree, arm: int, score: float) -> Top:
+    """Put `arm` in, or change its score."""
+    return _climb(tree, arm, score, True)
 
 
 @called
-def play_off(tree: Floats, arms: int) -> None:
-    """Build the tree in O(n), once its first so many `arms` are seated."""
-    one, leaves = np.uint64(1), len(tree) >> 2
-    for arm in range(arms, leaves):
-        seat(tree, arm, -math.inf)
-    for node in range(leaves - 1, 0, -1):
-        place, left = np.uint64(2 * node), np.uint64(4 * node)
-        winner = left + np.uint64(2 * (tree[left + one + one] > tree[left]))
-        tree[place], tree[place + one] = tree[winner], tree[winner + one]
+def withdraw(tree: Tree, arm: int) -> Top:
+    return enter(tree, arm, -math.inf)
 
 
 @inlined
-def enter(tree: Floats, arm: int, score: float) -> None:
-    """Put `arm` in, or change its score."""
-    one = np.uint64(1)  # unsigned indices spare numba's test for negative ones
-    node, winner = np.uint64((len(tree) >> 2) + arm), float(arm)
-    while node > one:  # all the way, since a mispredicted exit would cost more than it saves
-        tree[node + node], tree[node + node + one] = score, winner
-        winner, score = _match(tree, node, winner, score)
-        node >>= one
-    tree[2], tree[3] = score, winner
+def top_but(tree: Tree, arm: int) -> Top:
+    """The top of all other arms."""
+    return _climb(tree, arm, -math.inf, False)
 
 
 @inlined
-def _match(tree: Floats, node: np.uint64, arm: float, score: float) -> tuple[float, float]:
-    """The winner of `arm` against the sibling of `node`, and its score."""
-    sibling = node ^ np.uint64(1)
-    other_score, other = tree[sibling + sibling], tree[sibling + sibling + np.uint64(1)]
-    is_beaten = (other_score > score) | ((other_score == score) & (sibling < node))
-    # By a mask, because the compiler would branch on a choice between floats.
-    own_bits, other_bits = np.float64(arm).view(np.int64), np.float64(other).view(np.int64)
-    bits = own_bits ^ ((own_bits ^ other_bits) & -np.int64(is_beaten))
-    return np.int64(bits).view(np.float64), other_score if other_score > score else score
+def beats(one: Top, other: Top) -> bool:
+    return (one[1] > other[1]) | ((one[1] == other[1]) & (one[0] < other[0]))
 
 
 @inlined
-def expect_entry(tree: Floats, arm: int) -> None:
-    """A hint to load the lowest nodes above `arm`. The higher ones are in the cache anyway."""
-    leaf = (len(tree) >> 1) + 2 * arm
-    for level in range(6):
-        prefetch(tree, leaf >> level)
+def expect_entry(tree: Tree, arm: int) -> None:
+    """A hint to load the arm's own block. The levels above it are in the cache anyway."""
+    prefetch(tree[0], arm & -BLOCK)
+    prefetch(tree[0], arm | (BLOCK - 1))
 
 
 @inlined
-def withdraw(tree: Floats, arm: int) -> None:
-    enter(tree, arm, -math.inf)
+def _climb(tree: Tree, arm: int, score: float, is_kept: bool) -> Top:
+    row, size = tree[0], padded(tree[1])
+    winner, score = _match(row, arm, score, is_kept)
+    start, place = size, arm
+    while size > BLOCK:
+        size, place = padded(size // BLOCK), place // BLOCK
+        if is_kept:
+            row[np.uint64(start + size + place)] = winner
+        won, score = _match(row, start + place, score, is_kept)
+        other = int(row[np.uint64(size + won)])
+        winner = winner if not is_kept and won == start + place else other
+        start += 2 * size
+    return winner, score
 
 
 @inlined
-def top(tree: Floats) -> int:
-    return int(tree[3])
-
-
-@inlined
-def top_score(tree: Floats) -> float:
-    return float(tree[2])
-
-
-@inlined
-def top_but(tree: Floats, arm: int) -> tuple[int, float]:
-    """The top arm other than `arm`, and its score."""
-    one = np.uint64(1)
-    node, best, best_score = np.uint64((len(tree) >> 2) + arm), 0.0, -math.inf
-    while node > one:
-        best, best_score = _match(tree, node, best, best_score)
-        node >>= one
-    return int(best), best_score
+def _match(row: Floats, place: int, score: float, is_kept: bool) -> tuple[int, float]:
+    """The place of the best in the block of `place`, if that has `score`; and the best score."""
+    start = place & -BLOCK
+    won, best = largest(replaced(load(row, start), place - start, score))
+    if is_kept:
+        row[np.uint64(place)] = score
+    return start + won, best

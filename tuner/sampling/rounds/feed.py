@@ -12,7 +12,7 @@ from tuner.core.draws import binomial, chi_square
 from tuner.core.standings import (
     Standings,
     add_differences,
-    add_score,
+    add_scores,
     rounds,
     samples_each,
     survivor,
@@ -119,12 +119,9 @@ def _meet_items(s: Standings, feed: Feed, size: int) -> int:
     first = int(samples_each(s))
     items = feed.item_order[first : first + size]
     for place in range(survivors(s)):
-        i, total = survivor(s, place), 0.0
-        row, offset = feed.table[feed.arm[i]["row"]], feed.arm[i]["offset"]
-        for k in range(size):
-            score = feed.stretch * row[np.uint64(items[np.uint64(k)])] + offset
-            add_score(s, i, first + k, score)
-            total += score
+        i = survivor(s, place)
+        arm = feed.arm[np.uint64(i)]
+        total = add_scores(s, i, feed.table[arm["row"]], items, feed.stretch, arm["offset"])
         if math.isnan(total):
             return -1
         _note(s, feed, i, size, total / size, math.nan)

@@ -159,7 +159,11 @@ def _open_gaps(recipe: Recipe, feed: Feed, n: int) -> None:
         arm, scores = feed.arm[i], feed.table[i]
         own, gap = recipe.table[arm["source"]], (best - arm["true_mean"]) / feed.stretch
         left = gap * len(scores)
+        for item in range(len(scores)):
+            scores[item] = own[item]
         for item in feed.item_order[: len(scores)]:
+            if not left:
+                break
             loss = min(own[item] - recipe.least, left)
             scores[item], left = own[item] - loss, left - loss
         arm["row"] = i

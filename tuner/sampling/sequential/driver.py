@@ -18,7 +18,7 @@ from tuner.core.arms import (
     tolerance,
     total_pulls,
 )
-from tuner.core.arrays import Flags, Floats, Integers
+from tuner.core.arrays import Flags, Floats, Integers, aligned_zeros
 from tuner.core.compiling import called, entry_point
 from tuner.core.rewards import STRETCHED
 from tuner.core.streams import Key, uniform, word
@@ -70,7 +70,8 @@ def arms_for(source: Distribution, tolerance: float, cap: Integers) -> Arms:
 def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats, Floats]:
     """The parameters, scratch and memo of a `Loop`."""
     assert isinstance(configuration.algorithm, SequentialAlgorithm)
-    scratch = np.zeros(configuration.algorithm.scratch(arms))
+    shape = configuration.algorithm.scratch(arms)
+    scratch = aligned_zeros(math.prod(shape)).reshape(shape)
     packed = configuration.packed
     return packed, scratch, _memo(configuration.algorithm.loop, packed.tobytes())
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tuner.algorithms import Configuration
-from tuner.algorithms.sequential.tournament import clear, enter, top, top_but, tree_size
+from tuner.algorithms.sequential.tournament import clear, enter, top_but, tree_size
 from tuner.core.arms import PULL, Arms, rewind
 from tuner.core.arrays import Floats, Integers, Records
 from tuner.core.compiling import entry_point
@@ -81,12 +81,13 @@ def _rewind(arms: Arms) -> None:
     rewind(arms)
 
 
-def _follow(log: Records, sums: Floats, tree: Floats, result: Integers) -> None:
+def _follow(log: Records, sums: Floats, row: Floats, result: Integers) -> None:
+    tree = row, sums.shape[1]
     clear(tree)
     for k, pull in enumerate(log):
         i = pull["arm"]
         sums[0, i] += pull["reward"]
         sums[1, i] += 1
-        enter(tree, i, sums[0, i] / sums[1, i])
-        second, mean = top_but(tree, top(tree))
-        result[k, 0], result[k, 1] = top(tree), second if mean > -np.inf else -1
+        first = enter(tree, i, sums[0, i] / sums[1, i])[0]
+        second, mean = top_but(tree, first)
+        result[k, 0], result[k, 1] = first, second if mean > -np.inf else -1
