@@ -7,6 +7,7 @@ pull. It therefore cannot allocate: whatever memory it needs is passed in.
 import contextlib
 import functools
 import hashlib
+import inspect
 import tempfile
 import threading
 from collections.abc import Callable
@@ -51,7 +52,8 @@ class _Whole(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
-                function.linkage = Linkage.internal
+                # An `internal` one would keep its name, and other code could be linked to it.
+                function.linkage = Linkage.private
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
@@ -78,16 +80,25 @@ class _Helper:
         self._numba_type_ = numba.types.Function(template)
         lower_builtin(self, numba.types.VarArg(numba.types.Any))(self._call)
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._alone(*arguments)
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._alone(*arguments, **keywords)
 
     @functools.cached_property
     def _alone(self) -> Any:
         return numba.njit(**self._options)(self.py_func)
 
     def _signature(self, given: tuple[Any, ...], keywords: Any) -> Any:
+        try:
+            call = inspect.signature(self.py_func).bind(*given, **keywords)
+        except TypeError as error:
+            raise numba.TypingError(f"{self.py_func.__name__}() {error}") from None
         # Without literals, or it would be compiled anew for each constant that it is called with.
-        types = tuple(map(numba.types.unliteral, given))
+        types = tuple(
+            numba.types.unliteral(call.arguments[name])
+            if name in call.arguments
+            else numba.typeof(parameter.default)
+            for name, parameter in call.signature.parameters.items()
+        )
         if types not in self._lowered:
             flags, target = Flags(), cpu_target.target_context
             cpu_target.options.parse_as_flags(flags, {"nopython": True, **self._options})
@@ -98,7 +109,7 @@ class _Helper:
             )
             for mark in self._marks:
                 library.get_function(lowered.fndesc.llvm_func_name).add_function_attribute(mark)
-        return self._lowered[types].signature
+        return self._lowered[types].signature.replace(pysig=call.signature)
 
     def _call(self, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lowered = self._lowered[signature.args]
