@@ -84,6 +84,8 @@ def _memo(loop: Loop, parameters: bytes) -> Floats:
 
 def compiled_loop(configuration: Configuration) -> Loop:
     assert isinstance(configuration.algorithm, SequentialAlgorithm)
+    if not configuration.algorithm.is_compiled:
+        return configuration.algorithm.loop
     loop: Loop = entry_point(configuration.algorithm.loop, LOOP_SIGNATURE)
     return loop
 
