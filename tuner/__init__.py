@@ -11,6 +11,7 @@ from tuner.errors import InputError, InputWarning, NotCertifiedError
 if TYPE_CHECKING:
     from tuner import rule
     from tuner.api.curves import curve
+    from tuner.api.deciding import decide
     from tuner.api.exporting import export
     from tuner.api.inspecting import front, load_study, report, stress
     from tuner.api.measuring import evaluate, list_algorithms
@@ -32,6 +33,7 @@ __all__ = [
     "Study",
     "curve",
     "dashboard",
+    "decide",
     "estimate",
     "evaluate",
     "export",
@@ -54,6 +56,7 @@ __all__ = [
 
 _HOMES = {
     "api.curves": ("curve",),
+    "api.deciding": ("decide",),
     "api.exporting": ("export",),
     "api.inspecting": ("front", "load_study", "report", "stress"),
     "api.measuring": ("evaluate", "list_algorithms"),

@@ -45,9 +45,10 @@ def test_from_a_pilot_to_a_finished_experiment(walk):
 
 
 def test_from_a_daily_export_to_the_page_for_a_manager(walk):
-    *_, script, _ = walk("ab-test.md")
-    assert script == "done D\n"
-    assert json.loads(Path("rule.json").read_text())["certificate"]["power"] >= 0.95
+    first, later, planned, *_ = walk("ab-test.md")
+    assert first.startswith(later)
+    assert "`tune decide` needs no study" in planned
+    assert json.loads(Path("studies/own/best.json").read_text())["certificate"]["power"] >= 0.95
     assert "<html" in Path("decision.html").read_text(encoding="utf-8")
 
 

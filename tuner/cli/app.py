@@ -2,7 +2,17 @@
 
 import typer
 
-from tuner.cli import exporting, inspecting, live, measuring, picking, starting, sweeping, tuning
+from tuner.cli import (
+    deciding,
+    exporting,
+    inspecting,
+    live,
+    measuring,
+    picking,
+    starting,
+    sweeping,
+    tuning,
+)
 from tuner.cli.repeats import GroupWithoutRepeats
 
 app = typer.Typer(
@@ -14,6 +24,7 @@ app = typer.Typer(
 )
 app.callback(invoke_without_command=True)(tuning.tune)
 for command in (
+    deciding.decide,
     picking.pick,
     starting.init,
     measuring.algorithms,

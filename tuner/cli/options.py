@@ -71,7 +71,8 @@ def with_columns(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def parsing(**values: Any) -> None:
-        lists = {"rewards": _names(values["rewards"]), "counts": _ratings(values["counts"])}
+        counts = named_numbers("--counts", values["counts"], "bad=1,good=2")
+        lists = {"rewards": _names(values["rewards"]), "counts": counts}
         command(**values | lists)
 
     *own, _ = inspect.signature(command).parameters.values()
@@ -88,11 +89,11 @@ def _names(text: str | None) -> list[str] | None:
     return [cell.strip() for cell in split_list(text)] if text else None
 
 
-def _ratings(counts: str | None) -> dict[str, float] | None:
-    pairs = [cell.rpartition("=") for cell in split_list(counts or "")]
+def named_numbers(option_name: str, text: str | None, example: str) -> dict[str, float] | None:
+    pairs = [cell.rpartition("=") for cell in split_list(text or "")]
     if not all(name for name, _, _ in pairs):
-        raise typer.TyperException("Write --counts like bad=1,good=2.")
-    return {name.strip(): number("--counts", value) for name, _, value in pairs} or None
+        raise typer.TyperException(f"Write {option_name} like {example}.")
+    return {name.strip(): number(option_name, value) for name, _, value in pairs} or None
 
 
 def number(option_name: str, text: str) -> float:

@@ -5,7 +5,7 @@ or it leaves one of the `warnings`, and then no answer is given.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from tuner.problems.direction import Direction
@@ -26,6 +26,12 @@ class Estimate:
     measured_difference: float | None = None
     dropped_in: int | None = None  # the round after which it was dropped
     dropped_on: str | None = None  # the same, as the log spells it
+    # Of totals:
+    standard_error: float | None = None  # of the measured difference
+    reference_mean: float | None = None  # in the rounds that the two arms share
+    relative: float | None = None  # the difference, as a share of that
+    beaten_by: str | None = None  # the arm that put it out
+    broke: str | None = None  # or the guardrail's column
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,38 @@ class RoundFacts:
     measure: str | None  # what the means are of
     is_corrected: bool = False  # whether differences and intervals allow for the rule's stop
     is_proven: bool = False  # whether the answer's guarantee is a theorem, for any scores
+    last_round: str | None = None  # that was used, as the log spells it
+    withdrawn: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class GuardrailFacts:
+    arm: str
+    column: str
+    limit: str  # such as +5%
+    difference: float | None = None  # from the control, in the column's own unit
+    low: float | None = None
+    high: float | None = None
+    holds: bool | None = None  # None while neither is shown
+    reference_mean: float | None = None
+
+
+@dataclass(frozen=True)
+class DaysLeft:
+    median: int
+    p90: int
+
+
+@dataclass(frozen=True)
+class PlanFacts:
+    """What `decide` adds."""
+
+    name: str | None
+    days_left: DaysLeft | None
+    guardrails: list[GuardrailFacts]
+    waiting: str | None  # the arm that has won, but is not yet shown to be within the guardrails
+    covariate: str | None
+    window: int
 
 
 @dataclass(frozen=True)
@@ -86,14 +124,15 @@ class Decision:
     rounds: RoundFacts | None = None
     shared: ItemFacts | None = None
     spending: Spending | None = None
+    test: PlanFacts | None = None
 
     @property
     def best(self) -> str | None:
         return self.chosen[0] if self.chosen else None
 
-    def checked(self, warnings: list[str]) -> "Decision":
-        """No answer stands beside a warning."""
-        if not warnings or self.status != "done":
+    def checked(self, warnings: list[str], at_once: bool = False) -> "Decision":
+        """No answer stands beside a warning. `at_once` does not wait for the answer to say so."""
+        if not warnings or not (at_once or self.status == "done"):
             return replace(self, warnings=warnings)
         reason = " ".join(warnings)
         return replace(
@@ -103,12 +142,13 @@ class Decision:
     def state(self) -> dict[str, Any]:
         """As `peek` and --json give it."""
         state = {"status": self.status, "best": self.best, **vars(self)}
-        for key in ("asks_for_pulls", "rounds", "shared", "spending"):
+        for key in ("asks_for_pulls", "rounds", "shared", "spending", "test"):
             del state[key]
         keys = Estimate.__annotations__ if self.rounds else ("arm", "samples", "mean")
         state["estimates"] = [{key: getattr(row, key) for key in keys} for row in self.estimates]
         state |= vars(self.rounds) if self.rounds else {}
         state |= vars(self.spending) if self.spending else {}
+        state |= asdict(self.test) if self.test else {}
         return state | (vars(self.shared) if self.shared else {})
 
 

@@ -47,6 +47,7 @@ class Setup:
     sheet: str | None = None
     remembered: Mapping[str, Any] = field(default_factory=dict)  # how the rule's pilot was read
     knows_direction: bool = False  # whether the user has said which way is better
+    split: Mapping[str, float] | None = None  # by arm, its part of one that the user has stated
     # With shared items: by name, the values of arms and of items that were given as dicts.
     arm_values: Mapping[str, object] | None = None
     item_values: Mapping[str, object] | None = None

@@ -35,24 +35,24 @@ class Wording:
         if decision.status == "withheld":
             return "No winner is named: the rule's guarantee does not hold for these data."
         if decision.status == "inconclusive":
-            rest = f", with {_listed(decision.shortlist)} left" if decision.shortlist else ""
+            rest = f", with {listed(decision.shortlist)} left" if decision.shortlist else ""
             why = "it ended" if decision.reason and self.shared else "the samples ran out"
             return f"No decision: {why}{rest}."
         if decision.status == "continue":
             left = [row.arm for row in decision.estimates if not row.dropped_in]
-            names = _listed(sorted(left)) if len(left) <= _MOST_NAMED else f"{len(left):,} arms"
+            names = listed(sorted(left)) if len(left) <= _MOST_NAMED else f"{len(left):,} arms"
             return f"No decision yet: go on with {names}."
         if not decision.chosen:
             return "Give a --context for its arm."
         if self.basis == "complete":
             verb = "has the best mean" if len(decision.chosen) == 1 else "have the best means"
-            return f"{_listed(decision.chosen)} {verb} on these {self.rows[0].samples:,} items."
+            return f"{listed(decision.chosen)} {verb} on these {self.rows[0].samples:,} items."
         if control is None:
             is_sole_best = not (self.rounds or decision.tolerance or decision.tied)
-            return f"{'The best arm is' if is_sole_best else 'Choose'} {_listed(decision.chosen)}."
+            return f"{'The best arm is' if is_sole_best else 'Choose'} {listed(decision.chosen)}."
         control = short(control)
         if decision.best != self.control:
-            return f"Switch from {control} to {_listed(decision.chosen)}."
+            return f"Switch from {control} to {listed(decision.chosen)}."
         enough = " by enough" if any(self.side(row) > 0 for row in self.rows) else ""
         return f"Keep {control}: no arm was shown to be better{enough}."
 
@@ -80,10 +80,10 @@ class Wording:
                 return f"{shared.samples_logged:,} of the {cells:,} possible scores are logged"
             logged = f", and {spare:,} more logged" if spare else ""
             return f"{used:,} of the {cells:,} possible scores used ({used / cells:.0%}){logged}"
-        rounds = f"{_counted(self.rounds.rounds_used, self.unit)} and " if self.rounds else ""
+        rounds = f"{counted(self.rounds.rounds_used, self.unit)} and " if self.rounds else ""
         is_open = decision.asks_for_pulls and decision.status == "continue"
         pending = f", {decision.pending:,} pending" if is_open else ""
-        return f"{rounds}{_counted(used, 'sample')} used{pending}"
+        return f"{rounds}{counted(used, 'sample')} used{pending}"
 
     @property
     def lines(self) -> list[str]:
@@ -105,7 +105,7 @@ class Wording:
             arm, times = Counter(short(name_of(x["arm"])) for x in failures).most_common(1)[0]
             most = f", {times:,} of them for {arm}" if 2 * times > len(failures) > 1 else ""
             lines.append(
-                f"{_counted(len(failures), 'score')} stayed missing{most}. None was taken for a 0. "
+                f"{counted(len(failures), 'score')} stayed missing{most}. None was taken for a 0. "
                 f"The last error was {failures[-1]['error']}"
             )
         return lines
@@ -215,7 +215,7 @@ class Wording:
         if self.basis == "logged":
             return "dropped"
         if self.shared:
-            return f"dropped after {_counted(row.samples, 'item')}"
+            return f"dropped after {counted(row.samples, 'item')}"
         return f"dropped after {self.round_called(row.dropped_on or '')}"
 
     def _while_it_runs(self) -> Iterator[str]:
@@ -224,7 +224,7 @@ class Wording:
         yield from self._earliest()
         rounds = self.rounds
         if rounds and rounds.usual_rounds and rounds.usual_rounds > rounds.rounds_used:
-            usual = _counted(round(rounds.usual_rounds), self.unit)
+            usual = counted(round(rounds.usual_rounds), self.unit)
             yield f"In simulation it took {usual} on average."
 
     def _earliest(self) -> Iterator[str]:
@@ -234,7 +234,7 @@ class Wording:
     def _next_step(self) -> Iterator[str]:
         decision = self.decision
         if self.shared and self.shared.commands:
-            yield f"Get {_counted(len(self.shared.missing), 'more score')}, and then ask again:"
+            yield f"Get {counted(len(self.shared.missing), 'more score')}, and then ask again:"
             yield from (f"  {line}" for line in self.shared.commands)
         elif self.shared:
             yield "Score these, and log a row of arm, item and reward for each:"
@@ -278,7 +278,7 @@ class Wording:
                 )
             return
         if ahead := [row.arm for row in self.rows if self.side(row) > 0]:
-            yield f"The intervals put {_listed(ahead)} ahead, but by too little for the rule."
+            yield f"The intervals put {listed(ahead)} ahead, but by too little for the rule."
         aim = f"a gain of more than {self.tolerance}" if self.decision.tolerance else "a clear gain"
         yield (
             f"This does not show that the arms are equal. The rule looks for {aim}, and may well "
@@ -290,7 +290,7 @@ class Wording:
         assert self.rounds
         assert self.shared
         if decision.tied:
-            yield f"The arms {_listed(decision.tied)} are tied, so the pick is arbitrary."
+            yield f"The arms {listed(decision.tied)} are tied, so the pick is arbitrary."
         goal = "the best" if count == 1 else f"a place in the best {count}"
         claim = "has" if count > 1 else "is"
         claim = f"is within {self.tolerance} of" if decision.tolerance else claim
@@ -306,13 +306,13 @@ class Wording:
         others = [row for row in self.rows if row.arm != self.reference]
         reference = short(self.reference or "")
         if self.decision.tied:
-            yield f"The arms {_listed(self.decision.tied)} are tied."
+            yield f"The arms {listed(self.decision.tied)} are tied."
         if self.control and (ahead := [row.arm for row in others if self.side(row) > 0]):
-            yield f"On new items of the same kind, expect {_listed(ahead)} to beat {reference}."
+            yield f"On new items of the same kind, expect {listed(ahead)} to beat {reference}."
         elif self.control:
             yield f"No arm is shown to beat {reference} on new items of the same kind."
         elif close := [row.arm for row in others if not self.side(row)]:
-            yield f"On new items of the same kind, {_listed(close)} may be as good as {reference}."
+            yield f"On new items of the same kind, {listed(close)} may be as good as {reference}."
             is_minimizing = self.decision.direction == "minimize"
             lead = max(-(row.low or 0) if is_minimizing else row.high or 0 for row in others)
             if lead <= self.decision.tolerance:
@@ -323,7 +323,7 @@ class Wording:
     def _of_the_best(self) -> Iterator[str]:
         decision, count = self.decision, len(self.decision.chosen)
         if decision.tied:
-            yield f"The arms {_listed(decision.tied)} are tied, so the pick is arbitrary."
+            yield f"The arms {listed(decision.tied)} are tied, so the pick is arbitrary."
         if not (self.rounds or decision.tolerance):
             return
         goal = "the best" if count == 1 else f"a place in the best {count}"
@@ -349,19 +349,19 @@ def progress_in_words(spending: Spending, seconds: float, left: Sequence[str]) -
     words = f"{_spent(spending)} in {seconds:,.0f} s{failed}."
     if len(left) > 3:
         return f"{words} {len(left):,} are left, led by {short(left[0])}."
-    return f"{words} Left: {_listed(left)}." if left else words
+    return f"{words} Left: {listed(left)}." if left else words
 
 
 def _spent(spending: Spending) -> str:
     cost = f" at a cost of {spending.cost:,.6g}" if spending.cost else ""
-    return f"Scored with {_counted(spending.calls, 'call')}{cost}"
+    return f"Scored with {counted(spending.calls, 'call')}{cost}"
 
 
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     names = [*map(short, names)]
     if len(names) > 2 * _MOST_NAMED:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from tuner.core.rewards import BERNOULLI
 from tuner.errors import InputError
+from tuner.space import daily_rules
 from tuner.starter.options import InitOptions
 from tuner.starter.pilot import Pilot
 from tuner.starter.tolerance import fixed_design, rounded, share_of
@@ -28,6 +29,7 @@ class _Test:
     mean: float
     noise: float
     tolerance: float
+    usual_noise: float | None = None  # if `noise` is the most that it may be
 
     @property
     def length(self) -> float:
@@ -52,8 +54,17 @@ class _Test:
             max_samples=min(round(cap), 10**12),
             runs=runs_for(_CERTIFICATION_WORK / (self.length * self.arms + 1)),
             too_long=self._too_long(),
+            days=self._days_with_decide(),
             **values,
         )
+
+    def _days_with_decide(self) -> tuple[int, int] | None:
+        rule = daily_rules.shipped(self.arms, 0.05, bool(self.options.control))
+        if not (rule and self.noise and self.name == "day") or (self.options.top or 1) > 1:
+            return None
+        each = self.traffic / self.arms
+        a_days = daily_rules.information(self.tolerance, self.usual_noise or self.noise, each)
+        return daily_rules.close_race(rule, max(a_days, 1e-12))
 
     def _too_long(self) -> str | None:
         if self.length <= _TOO_LONG:
@@ -83,7 +94,8 @@ def from_nothing(options: InitOptions) -> str:
     low, high = (rounded(x, 9) for x in (max(rate - spread, 0), min(rate + spread, 1)))
     noisiest = min(max(0.5, low), high)
     noise = math.sqrt(noisiest * (1 - noisiest))
-    test = _Test(options, options.arms, options.per_round, "day", rate, noise, tolerance)
+    usual = math.sqrt(rate * (1 - rate))
+    test = _Test(options, options.arms, options.per_round, "day", rate, noise, tolerance, usual)
     return test.text(path=None, low=low, high=high, prior=None, reason="a tenth of the rate")
 
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -45,6 +45,9 @@ class Played:
     notes: list[str] = field(default_factory=list)  # on what was done with the log
     measure: str | None = None
     shared: ItemFacts | None = None
+    # By arm, why it was dropped, where that is not for the leader of the time to say.
+    beaten_by: dict[int, str] = field(default_factory=dict)
+    broke: dict[int, str] = field(default_factory=dict)
     spread: Spread | None = None  # of the differences, once it is needed
 
     @cached_property
@@ -66,6 +69,7 @@ class RoundsDecider(Decider):
                 f"{len(self.arms):,}."
             )
         self.control = self._find_control(setup.control)
+        self.weights = self._weights(setup.split)
         self._sign = -1 if tuned.direction == "minimize" else 1
         self._has_lifts = self.control is not None and self.rounds.keep_control
 
@@ -91,9 +95,10 @@ class RoundsDecider(Decider):
     def decision(self, position: Position) -> Decision:
         played, tuned = self.played(), self.tuned
         run, names = played.run, self.arms
-        left = sorted(names[arm] for arm in run.survivors) if run.status == "continue" else []
+        left = sorted(run.survivors, key=names.__getitem__) if run.status == "continue" else []
+        shares = (self.weights[left] / self.weights[left].sum()).tolist()
         rounds = RoundFacts(
-            share={name: 1 / len(left) for name in left},
+            share={names[arm]: share for arm, share in zip(left, shares, strict=True)},
             round=played.next_number,
             rounds_used=run.rounds,
             round_name=self.rounds.name,
@@ -106,6 +111,8 @@ class RoundsDecider(Decider):
             are_rates=played.are_rates,
             measure=played.measure,
             is_corrected=self._has_lifts and run.status != "continue",
+            last_round=played.labels[-1] if played.labels else None,
+            withdrawn=self.setup.withdrawn,
         )
         return replace(
             super().decision(position),
@@ -137,7 +144,7 @@ class RoundsDecider(Decider):
         measured, differences, lows, highs = self._intervals(played)[:, -1].tolist()
         dropped = np.flatnonzero(run.dropped_in).tolist()
         dropped.sort(key=lambda arm: (-run.dropped_in[arm], -self._sign * measured[arm]))
-        return [
+        rows = [
             Estimate(
                 self.arms[arm],
                 int(played.samples[arm]),
@@ -151,6 +158,7 @@ class RoundsDecider(Decider):
             )
             for arm in run.survivors + dropped
         ]
+        return rows if played.shared else [self._with_its_days(row, played) for row in rows]
 
     def course(self) -> list[dict[str, Any]]:
         played = self.played()
@@ -190,6 +198,47 @@ class RoundsDecider(Decider):
             raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms))}")
         return self.places[name]
 
+    def _with_its_days(self, row: Estimate, played: Played) -> Estimate:
+        arm, reference, spread = (
+            self.places[row.arm],
+            self.reference(played.run),
+            self._spread(played),
+        )
+        if row.dropped_in and arm not in played.broke:
+            row = replace(row, beaten_by=played.beaten_by.get(arm) or self._leader(played, arm))
+        if arm == reference:
+            return row
+        usual = float(
+            np.average(played.means[:, reference], weights=played.differences.pairs[:, arm])
+        )
+        return replace(
+            row,
+            standard_error=math.sqrt(spread.squared_errors[-1, arm]),
+            reference_mean=usual,
+            relative=(row.difference or 0) / abs(usual) if usual else None,
+            broke=played.broke.get(arm),
+        )
+
+    def _leader(self, played: Played, dropped: int) -> str:
+        """In the round after which that arm was dropped."""
+        dropped_in = played.run.dropped_in
+        leads = self._sign * self._spread(played).means[dropped_in[dropped] - 1]
+        if self.control is not None:
+            head_start = self.tuned.configuration.parameters["head_start"]
+            leads[self.control] += head_start * self.tuned.tolerance
+        went_on = (dropped_in == 0) | (dropped_in > dropped_in[dropped])
+        return self.arms[np.where(went_on, leads, -np.inf).argmax()]
+
+    def _weights(self, split: Mapping[str, float] | None) -> Floats:
+        """Of each arm in the split."""
+        if split is None:
+            return np.ones(len(self.arms))
+        if {*split} - {*self.setup.withdrawn} != {*self.arms}:
+            raise InputError(
+                f"--split needs a part for each of {', '.join(sorted(self.arms))}, and no other."
+            )
+        return np.array([split[name] for name in self.arms])
+
     def _spread(self, played: Played) -> Spread:
         if not played.spread:
             covers = self.tuned.covers
@@ -212,7 +261,9 @@ class RoundsDecider(Decider):
         )
         figures = np.array([seen, seen - margins, seen + margins])
         if self._has_lifts:
-            figures = lifts(tuned, played.run, self.reference(played.run), spread, figures)
+            figures = lifts(
+                tuned, played.run, self.reference(played.run), spread, figures, [*played.broke]
+            )
         figures[:, :, self.reference(played.run)] = 0
         figures = figures if self._sign > 0 else 0.0 - figures[[0, 2, 1]]
         most = 1.0 if played.are_rates else math.inf

@@ -22,6 +22,15 @@ class Differences(NamedTuple):
     squares: Floats
 
 
+def paired(counts: Floats, means: Floats, variances: Floats, reference: int) -> Differences:
+    """As the rule counts them: the harmonic mean of two arms' counts, in each round."""
+    other = counts[:, [reference]]
+    pairs = 2 * counts * other / np.maximum(counts + other, 1)
+    difference, errors = means - means[:, [reference]], variances / np.maximum(counts, 1)
+    within = (pairs - 1) * pairs * (errors + errors[:, [reference]])
+    return Differences(pairs, pairs * difference, pairs * difference**2 + within)
+
+
 def boundary(time: Floats, horizon: float, alpha: float) -> Floats:
     """With probability 1 − `alpha`, a standard Brownian motion never leaves ± this.
 

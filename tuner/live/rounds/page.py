@@ -12,6 +12,7 @@ from typing import Any
 
 from tuner.errors import InputError
 from tuner.files import write_text
+from tuner.live.briefing import Briefing
 from tuner.live.decision import Decision, Estimate
 from tuner.live.wording import Wording
 from tuner.templates import render
@@ -54,7 +55,7 @@ def write_page(path: Path, decision: Decision, course: Sequence[Row]) -> None:
 
 
 def render_page(decision: Decision, course: Sequence[Row]) -> str:
-    words, by_arm = Wording(decision), defaultdict(list)
+    words, by_arm = (Wording if decision.shared else Briefing)(decision), defaultdict(list)
     for point in course:
         by_arm[point["arm"]].append(point)
     compared = (row for row in words.leading_rows if row.low is not None and not words.is_proven)
@@ -69,7 +70,7 @@ def render_page(decision: Decision, course: Sequence[Row]) -> str:
         "live/rounds/page.html.jinja",
         decision=decision,
         words=words,
-        tone=tone,
+        tone=words.tone if isinstance(words, Briefing) else tone,
         others=others,
         lanes=words.rows[:_MOST_LANES],
         **values,

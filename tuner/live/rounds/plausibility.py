@@ -14,10 +14,15 @@ _WEEK = 7
 _MORE_ITEMS = 3  # a factor
 
 
-def split_doubts(counts: Floats, arms: Sequence[str], place: Callable[[int, int], str]) -> Doubts:
-    """A sample ratio mismatch, in one round or building up over all."""
+def split_doubts(
+    counts: Floats, weights: Floats, arms: Sequence[str], place: Callable[[int, int], str]
+) -> Doubts:
+    """A sample ratio mismatch, in one round or building up over all.
+
+    Only the arms that are running are compared, so a dropped one may keep its traffic.
+    """
     is_alive, traffic = counts > 0, counts.sum(axis=1, keepdims=True)
-    share = is_alive / is_alive.sum(axis=1, keepdims=True)
+    share = is_alive * weights / (is_alive @ weights)[:, None]
     # Were the variance of a few samples taken as it is, their skew would raise false alarms.
     excess, variance = counts - traffic * share, traffic * share * (1 - share) + is_alive
     alpha, numbers = _FALSE_ALARMS / len(arms), np.arange(1, len(counts) + 1)[:, None]
@@ -33,9 +38,9 @@ def split_doubts(counts: Floats, arms: Sequence[str], place: Callable[[int, int]
     yield (
         "split",
         f"{place(r, arm)}: {'up to here, ' * (not sudden[r].any())}{arms[arm]} has {got:,.0f} "
-        f"samples where the even split gives {due:,.0f}, which is beyond chance. Samples may be "
-        "getting lost or misassigned, which biases the differences. If you chose that split, add "
-        "--uneven-split (in Python, uneven_split=True).",
+        f"samples where the {'stated' if np.ptp(weights) else 'even'} split gives {due:,.0f}, "
+        "which is beyond chance. Samples may be getting lost or misassigned, which biases the "
+        "differences. If you chose that split, add --uneven-split (in Python, uneven_split=True).",
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tuner.core.arrays import Floats
 from tuner.live import checks
 from tuner.live.rounds.base import Played, RoundsDecider
-from tuner.live.rounds.intervals import Differences
+from tuner.live.rounds.intervals import paired
 from tuner.live.rounds.recheck import Conditions, recheck
 from tuner.live.setup import Setup
 from tuner.problems.direction import oriented
@@ -40,9 +40,9 @@ class SummaryDecider(RoundsDecider):
             run,
             counts,
             means,
-            _differences(counts, means, variances, self.reference(run)),
+            paired(counts, means, variances, self.reference(run)),
             2 * noise,
-            bool(np.all(abs(freedom * variances - counts * means * (1 - means)) <= 1e-6 * counts)),
+            are_rates(counts, means, variances),
             list(numbers),
             list(labels),
             run.rounds + 1,
@@ -68,10 +68,6 @@ class SummaryDecider(RoundsDecider):
                 played.doubts["conditions"] = words
 
 
-def _differences(counts: Floats, means: Floats, variances: Floats, reference: int) -> Differences:
-    """As the rule counts them: the harmonic mean of two arms' counts, in each round."""
-    other = counts[:, [reference]]
-    pairs = 2 * counts * other / np.maximum(counts + other, 1)
-    difference, errors = means - means[:, [reference]], variances / np.maximum(counts, 1)
-    within = (pairs - 1) * pairs * (errors + errors[:, [reference]])
-    return Differences(pairs, pairs * difference, pairs * difference**2 + within)
+def are_rates(counts: Floats, means: Floats, variances: Floats) -> bool:
+    squares = np.maximum(counts - 1, 0) * variances
+    return bool(np.all(abs(squares - counts * means * (1 - means)) <= 1e-6 * counts))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tuner.core.arrays import Floats
 from tuner.errors import InputError
 from tuner.live.decider import Call, Decider
 from tuner.live.rounds.arm_result import ArmResult, read_result
@@ -26,11 +27,11 @@ class TotalsDecider(SummaryDecider):
 
     how_to_go_on = "Its log has rounds, so split the next as peek() says, and call tell_round."
 
-    def __init__(self, tuned: Tuned, setup: Setup) -> None:
+    def __init__(self, tuned: Tuned, setup: Setup, log: TotalsLog | None = None) -> None:
         options = {"control", *setup.columns} - {"item"}
         setup.refuse_all_but(options, "A log of totals")
         assert tuned.rounds
-        self.log = TotalsLog(setup, tuned.rounds)
+        self.log = log or TotalsLog(setup, tuned.rounds)
         super().__init__(tuned, self.log.setup)
         self._readings, self._state = 0, (0, 0, 0)
         self._played: Played | None = None
@@ -75,7 +76,7 @@ class TotalsDecider(SummaryDecider):
             self._kept: list[int] = []
             self._run = self._replay()
         if (state := (log.readings, len(log.labels), log.told)) != self._state:
-            self._advance(len(log.labels) - self._ends_early())
+            self._advance(self._complete_rounds())
             self._state, self._played = state, None
         return self._run
 
@@ -108,6 +109,12 @@ class TotalsDecider(SummaryDecider):
         if len(self._kept) > self._run.rounds:
             self._run = self._replay()
 
+    def _complete_rounds(self) -> int:
+        return len(self.log.labels) - self._ends_early()
+
+    def _totals(self, kept: list[int]) -> Floats:
+        return self.log.totals[kept]
+
     def _ends_early(self) -> bool:
         """Whether the export seems to have been made while its last round was under way."""
         counts = self.log.totals[:, :, COUNT]
@@ -120,9 +127,9 @@ class TotalsDecider(SummaryDecider):
         log, run = self.log, self._run
         kept = self._kept[: run.rounds]
         labels = [log.labels[r] for r in kept]
-        played = self.summary(run, log.totals[kept], [r + 1 for r in kept], labels)
+        played = self.summary(run, self._totals(kept), [r + 1 for r in kept], labels)
         is_over, is_partial = run.status != "continue", self._ends_early()
-        looked_at = (kept[-1] + 1 if kept else 0) if is_over else len(log.labels) - is_partial
+        looked_at = (kept[-1] + 1 if kept else 0) if is_over else self._complete_rounds()
         played.next_number, played.measure = looked_at + 1, log.measure
         played.notes += [
             *log.notes,
@@ -132,7 +139,9 @@ class TotalsDecider(SummaryDecider):
         self.check_the_answer(played)
         if kept and not self.setup.uneven_split:
             played.doubts.update(
-                split_doubts(played.counts, self.arms, lambda r, arm: log.place(kept[r], arm))
+                split_doubts(
+                    played.counts, self.weights, self.arms, lambda r, arm: log.place(kept[r], arm)
+                )
             )
         return played
 

@@ -16,7 +16,7 @@ from tuner.problems.terms import Rounds
 from tuner.tables.applying import apply, percent_sign
 from tuner.tables.cells import unambiguous
 from tuner.tables.observations import Observations
-from tuner.tables.reading import RESULT_KEYS, columns_in
+from tuner.tables.reading import RESULT_KEYS, Reading, columns_in
 from tuner.tables.suggesting.samples import Live, suggest, with_known_columns
 from tuner.tables.table import Table
 from tuner.tables.timeline import Timeline, is_date, timeline
@@ -53,14 +53,14 @@ class TotalsLog:
         line = lines.min() if arm is None or lines[arm] == _NO_LINE else lines[arm]
         if line == _NO_LINE:
             return f"{self._rounds.name.capitalize()} {self.labels[round_]}"
-        return f"{self._source}, line {line}"
+        return f"{self.source}, line {line}"
 
     def add(self, results: Mapping[int, ArmResult], label: object) -> None:
         """One more round. The file is not read again, unless that round is not its last."""
         readings = self.readings
         with self._file.changing():
             if self.readings != readings:
-                raise InputError(f"{self._source} was changed by another program. Try again.")
+                raise InputError(f"{self.source} was changed by another program. Try again.")
             text = self._new_label(label)
             last = self._timeline([*self.labels[-_LAST_ROUNDS:], text])
             is_last = last.places[-1] == len(last.labels) - 1
@@ -90,7 +90,7 @@ class TotalsLog:
         names = self._names
         if names.get("cumulative") or "unit" in names:
             held = "running totals" if names.get("cumulative") else f"rows by {names['unit']}"
-            raise InputError(f"{self._source} holds {held}. Add its rows yourself.")
+            raise InputError(f"{self.source} holds {held}. Add its rows yourself.")
         self._given["cumulative"] = False  # however the told rounds may grow
         if names.keys().isdisjoint(RESULT_KEYS):
             are_rates = all(told.successes is not None for told in results.values())
@@ -122,7 +122,7 @@ class TotalsLog:
         refusal = f"{name.capitalize()} {labels[-1]!r} was not added"
         try:
             found = timeline(
-                Table(self._source, np.arange(len(labels)), column), "round", self._by_day
+                Table(self.source, np.arange(len(labels)), column), "round", self._by_day
             )
         except InputError:
             found = None
@@ -133,7 +133,7 @@ class TotalsLog:
         return found
 
     def _take(self, table: Table | None) -> None:
-        self._source = table.path if table else Path(str(self.setup.log))
+        self.source = table.path if table else Path(str(self.setup.log))
         self._names: dict[str, Any] = dict(self._given)
         self._percent: str | None = None
         self.labels, self.after_gaps, self.notes, self.measure = [], [], [], None
@@ -145,19 +145,25 @@ class TotalsLog:
         shape = len(self.labels), len(self.setup.arms)
         if (size := shape[0] * shape[1]) > _MOST_CELLS:
             raise InputError(
-                f"{self._source} has {shape[0]:,} rounds of {shape[1]:,} arms, past the limit of "
+                f"{self.source} has {shape[0]:,} rounds of {shape[1]:,} arms, past the limit of "
                 f"{_MOST_CELLS:,} totals. Are --round and --arm the right columns?"
             )
         totals, lines = np.zeros((size, 3)), np.full(size + 1, _NO_LINE)
         if found and found.rounds:
-            arms = self.setup.arms_of(found)
-            cells = found.rounds.places * shape[1] + arms
-            cells[arms == WITHDRAWN] = size
+            cells = self._cells(found)
             pooled = found.amounts.pooled(cells, size)
             totals = np.column_stack([pooled.size, pooled.mean, pooled.variance])[:size]
             np.minimum.at(lines, cells, found.lines)
         self.totals, self._lines = totals.reshape(*shape, 3), lines[:size].reshape(shape)
         self.readings += 1
+
+    def _cells(self, found: Observations) -> Integers:
+        """Numbers each one's round and arm. Those of a withdrawn arm lie past the last."""
+        assert found.rounds
+        arms, width = self.setup.arms_of(found), len(self.setup.arms)
+        cells = found.rounds.places * width + arms
+        cells[arms == WITHDRAWN] = len(self.labels) * width
+        return cells
 
     def _observations(self, table: Table) -> Observations:
         setup, rounds = self.setup, self._rounds
@@ -165,6 +171,11 @@ class TotalsLog:
             setup.arms, setup.remembered, rounds.total or rounds.per_arm or 0, not rounds.total
         )
         reading, notes = suggest(table, self._given, live)
+        self._refuse_unless_by_round(table, reading)
+        setup.ask_of_direction(reading)
+        return self._applied(table, reading, notes)
+
+    def _refuse_unless_by_round(self, table: Table, reading: Reading) -> None:
         if not reading.round:
             raise InputError(
                 f"{table.path} has no column of days or rounds ({', '.join(table.columns)}), and "
@@ -172,7 +183,8 @@ class TotalsLog:
             )
         if reading.group:
             raise InputError(f"A log holds one experiment. Keep the rows of one {reading.group}.")
-        setup.ask_of_direction(reading)
+
+    def _applied(self, table: Table, reading: Reading, notes: list[str]) -> Observations:
         found = apply(table, reading, self._by_day)
         assert found.rounds
         self._names, self.measure = reading.as_keys(), reading.measure()

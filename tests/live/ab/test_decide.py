@@ -1,0 +1,197 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tuner
+from benchmarks import made_up_tests as made_up
+from tests.support import HOSTILE_NAME
+from tuner.space import daily_rules
+
+FIRST = ("decide", "test.csv", "--control", "A", "--tolerance", "0.005")
+
+
+def steady(days, visitors=3000, **won):
+    """Every day, each arm has just these conversions."""
+    rows = [(day + 1, arm, visitors, x) for day in range(days) for arm, x in won.items()]
+    return pd.DataFrame(rows, columns=["day", "variant", "visitors", "conversions"])
+
+
+def decide(export, **options):
+    return tuner.decide(export, **{"control": "A", "tolerance": 0.005} | options)
+
+
+def drops(state):
+    return {row["arm"]: row["dropped_in"] for row in state["estimates"]}
+
+
+def row_of(state, arm):
+    return next(row for row in state["estimates"] if row["arm"] == arm)
+
+
+@pytest.mark.parametrize("control", ["A", None])
+@pytest.mark.parametrize("seed", range(3))
+def test_it_decides_as_the_certified_rule_does_in_an_experiment(control, seed):
+    rng = np.random.default_rng(seed)
+    export = made_up.daily_totals(rng, [0.045, 0.05, 0.047, 0.04], 4000, range(1, 90))
+    rule = daily_rules.shipped(4, 0.05, bool(control))
+    rule = rule | {"tolerance": 0.005, "certified": False, "certificate": None}
+    expected = tuner.Experiment(rule, export, control=control).peek()
+    state = decide(export, control=control)
+    assert (state["best"], drops(state)) == (expected["best"], drops(expected))
+    assert state.keys() > expected.keys()
+
+
+@pytest.mark.parametrize("has_control", [True, False])
+def test_a_certified_rule_ships_for_2_to_20_arms(has_control):
+    for arms in range(2, 21):
+        rule = daily_rules.shipped(arms, 0.05, has_control)
+        space = daily_rules.space_of(daily_rules.arms_of(rule), 0.05, has_control)
+        assert tuner.Experiment(rule, arms=["A", "B"], control="A" if has_control else None).peek()[
+            "certified"
+        ]
+        assert rule["certificate"]["guard"]
+        assert min(s["accuracy_low"] for s in rule["certificate"]["scenarios"]) >= 0.95
+        assert rule["rounds"]["total"] == space["rounds"]["total"]
+        assert rule["parameters"]["prior"] == 0  # or else the scale of the data would matter
+
+
+def test_past_the_shipped_rules_it_tunes_one_and_keeps_it():
+    export = steady(3, A=135, B=140)
+    with pytest.warns(tuner.InputWarning, match="No rule ships for 2 arms at delta 0.3"):
+        state = decide(export, control=None, delta=0.3, plan="plan.json")
+    assert (state["certified"], state["confidence"]) == (True, 0.7)
+    assert tuner.decide(export, plan="plan.json") == state
+
+
+def test_a_test_with_less_traffic_than_is_certified_is_simulated_anew():
+    state = decide(steady(60, 100, A=20, B=80), tolerance=0.008)
+    assert state["best"] == "B"
+    assert "Simulated anew" in " ".join(state["notes"])
+
+
+def test_the_first_morning_fixes_the_plan(tune):
+    steady(3, A=135, B=160).to_csv("test.csv", index=False)
+    content, first = Path("test.csv").read_bytes(), tune(*FIRST).words
+    assert "No decision yet: wait about 4 more days." in first
+    assert "Tomorrow's split: 50% A, 50% B." in first
+    assert "+0.83 (+18.5%)" in first
+    assert Path("test.csv").read_bytes() == content
+    for change in ("--tolerance 0.01", "--reward visitors", "--control B", "--window 2"):
+        refusal = tune("decide", "test.csv", *change.split())
+        assert (refusal.status, "delete test.csv.plan.json" in refusal.err) == (2, True)
+    steady(9, A=135, B=160).assign(clicks=300).to_csv("test.csv", index=False)
+    assert tune("decide", "test.csv").words.startswith("Switch from A to B. Plan on a lift of")
+    assert tune(*FIRST[:-1], "5e-3").status == 0
+    steady(9, A=135, B=160)[4:].to_csv("test.csv", index=False)
+    assert "Export every day since it began" in tune("decide", "test.csv").err
+
+
+def test_a_file_that_is_no_plan_is_left_alone(tune):
+    steady(3, A=135, B=160).to_csv("test.csv", index=False)
+    content = Path("test.csv").read_bytes()
+    assert "is not a plan" in tune(*FIRST, "--plan", "test.csv").err
+    assert Path("test.csv").read_bytes() == content
+
+
+def test_a_frame_keeps_nothing_and_a_share_is_of_the_controls_mean():
+    assert decide(steady(9, A=150, B=160), tolerance="10%")["tolerance"] == pytest.approx(0.005)
+    assert not [*Path().iterdir()]
+
+
+def test_advice_stands_when_results_come_late():
+    before = decide(steady(8, A=135, B=143, C=90), plan="plan.json")
+    assert drops(before) == {"A": None, "B": None, "C": 7}
+    later = steady(9, A=135, B=190, C=140).query("day < 9 or variant != 'C'")
+    after = decide(later, plan="plan.json")
+    assert drops(after) == {"A": 9, "B": None, "C": 7}
+    assert row_of(after, "C")["mean"] == pytest.approx(140 / 3000)
+    assert "advice already given stands" in " ".join(after["notes"])
+    assert decide(steady(12, A=135, B=90, C=140), plan="plan.json")["best"] == "B"
+
+
+@pytest.mark.parametrize("kind", ["revenue per order", "up to 5 days late"])
+def test_one_call_finds_what_a_call_on_each_morning_does(kind):
+    export, options = made_up.KINDS[kind]
+    export = export(np.random.default_rng(1), 1)
+    whole = decide(made_up.as_seen_after(export, 45), **options)
+    last = whole["rounds_used"] + options.get("window", 0)
+    for day in (2, last - 1, last):
+        state = decide(made_up.as_seen_after(export, day), plan="plan.json", **options)
+        assert (state["status"] == "done") == (day == last)
+        assert day == last or state["days_left"]["median"] >= 7 + options.get("window", 0) - day
+    assert row_of(state, "B") == pytest.approx(row_of(whole, "B"))
+
+
+def test_a_units_rows_past_the_window_do_not_count():
+    rows = [(1, f"u{k}", "AB"[k % 2], 0) for k in range(40)]
+    rows += [(3, "u1", "B", 1), (4, "u3", "B", 1)]
+    export = pd.DataFrame(rows, columns=["day", "user_id", "variant", "converted"])
+    assert row_of(decide(export, window=2), "B")["mean"] == 1 / 20
+
+
+def test_a_split_that_strays_withholds_unless_it_was_chosen():
+    export = pd.concat([steady(30, 5400, A=243), steady(30, 600, B=40)])
+    for split in (None, {"A": 80, "B": 20}):
+        with pytest.warns(tuner.InputWarning, match="beyond chance"):
+            state = decide(export, split=split, plan="plan.json")
+        assert (state["status"], state["best"]) == ("withheld", None)
+    assert not json.loads(Path("plan.json").read_text())["advice"]["drops"]
+    assert decide(export, split={"A": 90, "B": 10}, plan="plan.json")["best"] == "B"
+    assert decide(export[export.day < 3], split={"A": 9, "B": 1})["share"] == {"A": 0.9, "B": 0.1}
+
+
+def test_few_conversions_decide_nothing():
+    state = decide(steady(20, 50, A=0, B=1), tolerance=0.02)
+    assert state["status"] == "continue"
+    assert "about 15 conversions" in " ".join(state["notes"])
+
+
+def test_days_left_follow_the_traffic():
+    slow, fast = (decide(steady(2, n, A=n // 20, B=n // 20))["days_left"] for n in (200, 800))
+    assert 3 < slow["median"] / fast["median"] < 5
+    assert fast["median"] < fast["p90"] < 3 * fast["median"]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"tolerance": None}, "--tolerance 0.005"),
+        ({"tolerance": "five"}, "such as 0.005 or 5%"),
+        ({"tolerance": 5}, "too large for a difference of rates"),
+        ({"control": "Z"}, "There is no arm 'Z'"),
+        ({"guardrail": "latency:5%"}, "Write latency:\\+5%"),
+        ({"guardrail": "latency:+5%"}, "has no column 'latency'"),
+        ({"split": {"A": 1}}, "a part for each of A, B"),
+        ({"window": -1}, "--window must be"),
+    ],
+)
+def test_bad_options_are_named_and_fix_no_plan(options, said):
+    with pytest.raises(tuner.InputError, match=said):
+        decide(steady(3, A=135, B=140), plan="plan.json", **options)
+    assert not Path("plan.json").exists()
+
+
+def test_the_page_has_what_a_manager_needs():
+    export = steady(12, **{"A": 135, "B": 137, "C": 100, HOSTILE_NAME: 130})
+    export.loc[export.day > 7, "conversions"] += 60  # after C's days
+    state = decide(export, withdrawn=HOSTILE_NAME, name="Checkout", report="page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    head = page[page.index("<header") : page.index("</header>")]
+    assert state["best"] == "A"
+    for part in ('class="plain"', "Checkout", "conversions ÷ visitors", "data up to day", "Keep A"):
+        assert part in head
+    assert "B is out: it was ahead, but by too little to be a gain of 0.5 points" in head
+    assert "was withdrawn" in head
+    assert "3.33% against 4.50% on the same days" in page
+    assert not any(part in page for part in ("<img", "<script", "://", "nan"))
+
+
+def test_init_says_how_long_a_test_takes():
+    text = tuner.init(arms=2, rate=0.045, per_round=1000, tolerance=0.005, control="A")
+    rng = np.random.default_rng(0)
+    exports = (made_up.daily_totals(rng, [0.045] * 2, 1000, range(1, 150)) for _ in range(25))
+    days = np.median([decide(export)["rounds_used"] for export in exports])  # ± 12%
+    assert int(text.partition("expect about ")[2].split()[0]) == pytest.approx(days, rel=0.3)

@@ -1,0 +1,39 @@
+"""Tunes and certifies a rule for `decide`. Run as a module, it makes all those that ship."""
+
+import functools
+import itertools
+import json
+import tempfile
+from pathlib import Path
+
+from tuner.api.options import Options
+from tuner.errors import NotCertifiedError
+from tuner.files import write_text
+from tuner.space.daily_rules import SHIPPED, Config, space_of
+from tuner.space.loading import SpaceSource, load_space
+from tuner.study.running import run_study
+from tuner.study.store.folder import Folder
+
+DELTAS, ARMS = (0.05,), (2, 3, 4, 7, 12, 20)
+
+
+@functools.cache
+def make_rule(arms: int, delta: float, has_control: bool, progress: bool = False) -> Config:
+    return certified_rule(space_of(arms, delta, has_control), progress)
+
+
+def certified_rule(source: SpaceSource, progress: bool = False) -> Config:
+    space = load_space(source, to_certify=True)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Options.of().simulating(space, progress) as (simulator, report),
+    ):
+        record, _ = run_study(space, simulator, Folder(Path(folder)), report, diagnose=False)
+        if rule := record.best():
+            return rule
+    raise NotCertifiedError(f"No rule could be certified at delta {space.delta:g}.")
+
+
+if __name__ == "__main__":
+    kinds = itertools.product(ARMS, DELTAS, (True, False))
+    write_text(SHIPPED, "".join(f"{json.dumps(make_rule(*kind, True))}\n" for kind in kinds))

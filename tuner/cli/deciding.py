@@ -1,0 +1,73 @@
+"""`tune decide`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tuner.cli import options
+from tuner.cli.options import Json, option
+from tuner.cli.output import print_json, say, show
+from tuner.shell import command, split_list
+
+
+@options.with_columns
+def decide(
+    export: Annotated[str, typer.Argument(help="Daily totals, or a row for each user or order.")],
+    control: Annotated[str | None, option("NAME", "The arm in use today.")] = None,
+    tolerance: Annotated[
+        str | None, option("X", "The least difference that must not be missed: 0.005 or 5%.")
+    ] = None,
+    delta: Annotated[
+        float | None, option("X", "The chance of each error; 0.05 by default.")
+    ] = None,
+    report: Annotated[str | None, option("FILE.html", "Also write a page for a manager.")] = None,
+    plan: Annotated[str | None, option("FILE", "Beside the export by default.")] = None,
+    covariate: Annotated[str | None, option("COLUMN", "Measured before the test (CUPED).")] = None,
+    per: Annotated[str | None, option("COLUMN", "Divide by its sum, such as orders.")] = None,
+    guardrail: Annotated[
+        list[str] | None, option("COLUMN:+5%", "It may not rise by more, or with -, fall.")
+    ] = None,
+    window: Annotated[int | None, option("DAYS", "Results are complete after so many.")] = None,
+    split: Annotated[str | None, option("A=90,B=10", "A split that you chose.")] = None,
+    uneven_split: Annotated[
+        bool | None, typer.Option("--uneven-split", help="Accept any split, unchecked.")
+    ] = None,
+    withdrawn: Annotated[str | None, option("C,D", "Arms to go on without.")] = None,
+    minimize: Annotated[bool | None, typer.Option("--minimize", help="Smaller is better.")] = None,
+    name: Annotated[str | None, option("TEXT", "The test's name, for the page.")] = None,
+    as_json: Json = False,
+    **columns: Any,
+) -> None:
+    """Say what to do in an A/B/n test. It never writes the export.
+
+    The first call needs --tolerance, and fixes its options in a plan. Later ones need none.
+    """
+    from tuner.api.deciding import decision_on, place_of_plan
+    from tuner.live.ab.plan import Options
+    from tuner.live.briefing import Briefing
+    from tuner.views import live
+
+    wishes = Options.of(
+        **{"control": control, "tolerance": tolerance, "delta": delta, "minimize": minimize},
+        **{"covariate": covariate, "per": per, "guardrail": guardrail, "window": window},
+        split=options.named_numbers("--split", split, "A=90,B=10"),
+        withdrawn=split_list(withdrawn or ""),
+        **{"uneven_split": uneven_split, "name": name},
+    )
+    kept_in = place_of_plan(export, plan)
+    is_first = kept_in and not kept_in.exists()
+    decision = decision_on(export, wishes, plan, report, columns)
+    if as_json:
+        print_json(decision.state())
+        return
+    words = Briefing(decision)
+    say("\n".join(words.lines))
+    show(live.estimates(words.table, ""))
+    show(live.estimates(words.guardrail_table, ""))
+    say("\n".join(["", words.caption, *(f"Note: {note}" for note in decision.notes)]))
+    if is_first:
+        again = command("decide", Path(export), plan=plan)
+        say(f"\nThe test's options are kept in {kept_in}. From now on:\n  {again}")
+    if report is not None:
+        say(f"\nWrote {report}.")

@@ -1,0 +1,131 @@
+"""The rule's looks at a test, one a round, with guardrails and earlier advice between them.
+
+`racing` depends only on what the arms that are left have given. So each look replays their rounds
+through the certified loop, which may drop arms only after the last.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tuner.core.arrays import Flags, Floats
+from tuner.errors import InputError
+from tuner.live.ab.export import Export
+from tuner.live.ab.guardrails import Standing
+from tuner.live.ab.plan import Advice, Drop, Options, Size
+from tuner.problems.direction import oriented
+from tuner.sampling.rounds.feed import COUNT, MEAN
+from tuner.sampling.rounds.replay import Replay, replay_totals
+from tuner.sampling.tuned import Tuned
+
+FEWEST_EVENTS = 15  # for an average arm; with fewer, its mean is far from normal
+_NO_CAP = 2**62
+
+
+class Looks:
+    def __init__(self, rule: Tuned, export: Export, options: Options, control: int | None) -> None:
+        assert rule.rounds
+        self.export, self.options, self.control = export, options, control
+        self._rule, self._rounds, self._names = rule, rule.rounds, export.setup.arms
+        self.kept: list[int] = []  # the rounds that have every arm that was running
+        self.dropped_in = np.zeros(len(self._names), np.int64)  # counted among those
+        self.drops: dict[str, Drop] = {}
+        self.tolerance: float | None = None  # as a difference, from the first look on
+        self.waiting: str | None = None  # the arm that has won, but for its guardrails
+
+    @property
+    def alive(self) -> list[int]:
+        return np.flatnonzero(self.dropped_in == 0).tolist()
+
+    def play(self, stop: int, advice: Advice) -> None:
+        self.tolerance, places = advice.tolerance, self.export.setup.places
+        self.waiting = advice.waiting if advice.waiting in places else None
+        for r in range(stop):
+            if len(alive := self.alive) < 2:
+                return
+            if is_whole := self.export.totals[r, alive, COUNT].all():
+                self.kept.append(r)
+            if r < advice.rounds:
+                drops = {x: d for x, d in advice.drops.items() if d.round == r + 1 and x in places}
+            elif is_whole and len(self.kept) >= self._rounds.min_rounds and self.has_events():
+                self.tolerance = self.tolerance or self.tolerance_in(self.totals())
+                drops = self._look(alive, r + 1)
+            else:
+                continue
+            self.drops |= drops
+            self.dropped_in[[places[name] for name in drops]] = max(len(self.kept), 1)
+
+    def totals(self) -> Floats:
+        return self.export.metric.totals(self.kept, self.was_alive())
+
+    def was_alive(self) -> Flags:
+        last = np.where(self.dropped_in, self.dropped_in, np.inf)
+        return np.arange(len(self.kept))[:, None] < last
+
+    def standings(self) -> list[Standing]:
+        if self.control is None or not self.kept:
+            return []
+        guarded, kept, delta = self.export.guarded, self.kept, self._rule.delta
+        return [
+            Standing.of(x, guarded[x.column].totals(kept, self.was_alive()), self.control, delta)
+            for x in self.options.limits
+        ]
+
+    def tolerance_in(self, totals: Floats) -> float:
+        """A share is of the control's mean in these rounds, or without one, of all arms'."""
+        own = totals if self.control is None else totals[:, [self.control]]
+        mean = np.sum(own[..., COUNT] * own[..., MEAN]) / max(own[..., COUNT].sum(), 1)
+        size = Size.of(str(self.options.tolerance))
+        if not size.beside(mean):
+            raise InputError(
+                f"--tolerance {size} is a share of the control's mean, which is 0 so far. Try "
+                "again once it has results, or give a difference such as 0.005."
+            )
+        return size.beside(float(mean))
+
+    def has_events(self) -> bool:
+        """Whether enough rewards are not 0. Amounts count for fewer, the more skewed they are."""
+        if self.export.is_signed:
+            return True
+        counts, means, variances = self.export.totals[self.kept][:, self.alive].transpose(2, 0, 1)
+        size, total = counts.sum(), np.sum(counts * means)
+        squares = np.sum((counts - 1) * variances + counts * means**2)
+        events = total**2 / squares if squares else 0
+        if abs(squares - total) <= 1e-6 * size:  # rates
+            events = min(events, size - events)
+        return bool(events >= FEWEST_EVENTS * len(self.alive))
+
+    def replay(
+        self, totals: Floats, arms: Sequence[int], tolerance: float, first: int, swings: bool = True
+    ) -> Replay:
+        """`totals` are of these `arms` alone, and none is dropped before round `first`."""
+        rule, seen = self._rule, totals.copy()
+        seen[..., MEAN] = oriented(seen[..., MEAN], rule.direction)
+        rounds = self._rounds.model_copy(update={"min_rounds": first, "swings": swings})
+        terms = replace(rule.terms, tolerance=tolerance, rounds=rounds)
+        control = None if self.control not in arms else arms.index(self.control)
+        return replay_totals(rule.configuration, terms, _NO_CAP, seen, control)
+
+    def _look(self, alive: list[int], number: int) -> dict[str, Drop]:
+        assert self.tolerance
+        names, drops, unproven = self._names, {}, set()
+        for standing in self.standings():
+            for arm in (arm for arm in alive if arm != self.control):
+                if (holds := standing.holds(arm)) is None:
+                    unproven.add(arm)
+                elif not holds:
+                    drops[names[arm]] = Drop(round=number, broke=standing.limit.column)
+        field, totals = [arm for arm in alive if names[arm] not in drops], self.totals()
+        self.waiting, is_all = None, True
+        while len(field) > 1:
+            run = self.replay(totals[:, field], field, self.tolerance, len(totals))
+            if (leader := field[run.survivors[0]]) not in unproven:
+                beaten = [field[k] for k in np.flatnonzero(run.dropped_in)]
+                drop = Drop(round=number, beaten_by=names[leader])
+                return drops | {names[x]: drop for x in beaten if is_all or x != self.control}
+            # It may yet break a limit, so it puts no other arm out.
+            if is_all and run.status == "done":
+                self.waiting = names[leader]
+            field, is_all = [arm for arm in field if arm != leader], False
+        return drops
