@@ -27,7 +27,7 @@ def test_the_ending_of_a_certified_study(tune):
     assert run.out.startswith("CERTIFIED: heuristic is right at least 95% of the time")
     assert f"tail_scale={best['parameters']['tail_scale']:g} " in run.words
     assert re.search(r"than untuned top_two, .* right \S+ against 9", run.words)
-    assert re.search(r"Simulated [\d,]+ runs in all", run.out)
+    assert re.search(r"after [\d,]+ simulated runs", run.words)
     assert len(run.out.splitlines()) <= 13
     assert "Searching" in run.err
     (command,) = re.findall(r"^Next: +tune (.*)", run.out, re.M)

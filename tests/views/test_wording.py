@@ -8,7 +8,11 @@ import pytest
 
 import tuner
 from tests.support import ROOT
+from tuner.algorithms import configure
+from tuner.algorithms.parameters import Context
+from tuner.algorithms.rounds.challenge import CHALLENGE
 from tuner.api.study import describe
+from tuner.study.result import Candidate
 from tuner.views import tables
 from tuner.views.account import Compared, Measured
 from tuner.views.verdict import verdict_of
@@ -106,9 +110,7 @@ def test_the_nearest_doubt_comes_before_a_distant_break():
 
 def test_every_step_of_a_stress_test_has_plain_words():
     wordings = [Wording(verdict_of(stored(name))) for name in ("days", "items")]
-    steps = {
-        w.change(s.axis, s.change) for w in wordings for x in w.verdict.stress for s in x.steps
-    }
+    steps = {w.change(s) for w in wordings for x in w.verdict.stress for s in x.steps}
     assert not any(re.search("[×÷]|rival gap| in 7 at", words) for words in steps)
     assert {"400 candidates", "25% more noise", "all means at 20% on 2 days in 7"} <= steps
 
@@ -116,11 +118,29 @@ def test_every_step_of_a_stress_test_has_plain_words():
 def test_the_plan_covers_a_test_in_which_nothing_differs():
     study = stored("days")
     study.subject.measurements[1]["p95_rounds"] = 30
-    study.best["certificate"]["covers"]["scenarios"][1]["traffic"] = 1000
     assert said(study, "Cost") == ["5.0 days on average, at 3,000 samples a day."]
-    assert said(study, "Plan") == [
-        "30 days will do in 95% of runs, even if nothing differs and a day has only 1,000 samples."
-    ]
+    assert said(study, "Plan") == ["30 days will do in 95% of runs, even if nothing differs."]
+    study.best["certificate"]["covers"]["scenarios"][1]["traffic"] = 1000
+    assert re.match(r"11 to 30 days .* a day has 1,000 samples", said(study, "Plan")[0])
+
+
+@pytest.mark.parametrize(("delta", "is_proven"), [(0.05, True), (0.06, False)])
+def test_a_proof_is_claimed_only_where_it_reaches_the_target(delta, is_proven):
+    study = tuner.load_study(STORED / "items/study")
+    attempt = study._record.attempts[-1]
+    given = configure(CHALLENGE, {"delta": delta}, Context(0.05, 0.5, 0.03)).parameters
+    candidate = Candidate("challenge", "challenge", given, {})
+    passed = [dataclasses.replace(attempt.cheapest, candidate=candidate)]
+    study._record.attempts[-1] = dataclasses.replace(attempt, passed=passed, reach=None)
+    headline = Wording(verdict_of(describe(study))).headline
+    assert ("proven for any table of scores from 0 to 1" in headline) == is_proven
+
+
+def test_a_rules_steps_name_their_parameters_and_only_this_studys_cases():
+    days, items = stored("days").definition, stored("items").definition
+    assert "`gap_scale`" in days.steps[1]
+    assert (days.steps[2].startswith("With a control"), items.steps[2:]) == (True, [])
+    assert ("shared items" in days.notation, "totals" in items.notation) == (False, False)
 
 
 def test_a_rule_that_was_measured_twice_has_one_set_of_figures():

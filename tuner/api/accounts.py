@@ -7,6 +7,7 @@ from typing import Any
 
 from tuner.algorithms import ALGORITHMS
 from tuner.algorithms.rounds.base import HEAD_START
+from tuner.algorithms.rounds.challenge import CHALLENGE
 from tuner.sampling import SETTINGS
 from tuner.simulation.tally import PERCENTILES
 from tuner.study.diagnostics.importance import importance
@@ -49,6 +50,7 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         plans=[attempt.plan for attempt in record.attempts],
         error_bound=record.error_bound(record.attempts),
         best=record.best(),
+        proven_for=_proven_for(record),
         vacuity=attempt.reach.vacuity if attempt and attempt.reach else None,
         subject=_measured(record, subject, labels) if subject else None,
         definition=_definition(record, subject.candidate) if subject else None,
@@ -82,6 +84,14 @@ def _vocabulary(record: Record, trials: list[Result]) -> Vocabulary:
     if sizes and max(sizes) < 1.01 * min(sizes):
         return Vocabulary(unit=name, samples_in_a_unit=sizes[0], round=name)
     return Vocabulary(round=name)
+
+
+def _proven_for(record: Record) -> tuple[float, float] | None:
+    """Only one rule keeps its proof when it is tuned."""
+    if not (record.winner and record.winner.candidate.algorithm == CHALLENGE.name):
+        return None
+    given: Row = record.winner.candidate.parameters
+    return (given["low"], given["high"]) if given["delta"] <= record.definition["delta"] else None
 
 
 def _as_known(record: Record, result: Result) -> Result:
@@ -198,7 +208,7 @@ def _definition(record: Record, candidate: Candidate) -> Definition | None:
     def for_this_study(words: str) -> str:
         return " ".join(s for s in re.split(r"(?<=\.) ", words) if not s.startswith(absent))
 
-    names = {name: f"`{name}`" for name in candidate.parameters} | {"u": "2 · `sigma`"}
+    names = {name: f"`{name}`" for name in candidate.parameters} | {"u": "(2 · `sigma`)"}
     steps = [for_this_study(x.format_map(names)) for x in algorithm.steps(candidate.parameters)]
     parameters = [
         (p.name, values[p.name], p.meaning)

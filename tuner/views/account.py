@@ -78,6 +78,7 @@ class Account:
     plans: list[str]  # of its attempts at certification
     error_bound: float
     best: Row | None  # best.json
+    proven_for: tuple[float, float] | None  # the scores for which the winner has a proof
     vacuity: str | None  # a warning, if a blind pick would do nearly as well
     subject: Measured | None  # the winner, or else the closest miss
     definition: Definition | None  # the subject's

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from tuner.views import tables
 from tuner.views.account import Account, Row
-from tuner.views.error_axis import error_of, ticks_around
+from tuner.views.axes import cost_ticks, error_of, ticks_around
 from tuner.views.points import by_label, cheapest_at_levels, is_winner
 from tuner.views.terminal import console, copyable, level, text
 from tuner.views.verdict import verdict_of
@@ -83,9 +83,7 @@ def _plot(study: Account, series: list[tuple[str, list[Row]]]) -> Text:
 def _log_axis(least: float, most: float) -> tuple[float, float, list[float]]:
     """Its ends, and the costs at its ticks."""
     left, right = least - 0.05, most + 0.05
-    steps = (1,) if right - left > 3 else (1, 2, 5) if right - left > 0.9 else (1, 1.5, 2, 3, 5, 7)
-    costs = [c for k in range(-6, 13) for s in steps if left <= math.log10(c := s * 10**k) <= right]
-    return left, right, costs or [10**least]
+    return left, right, cost_ticks(10**left, 10**right) or [10**least]
 
 
 def _linear_axis(least: float, most: float) -> tuple[float, float, list[float]]:

@@ -31,9 +31,10 @@ def summary(wording: Wording, given: Row, is_verbose: bool) -> Iterator[Renderab
     yield rows
     if command := wording.next_command(given):
         yield copyable(("Next:" if verdict.is_shown else "Or:").ljust(_LABEL_WIDTH) + command)
-    wrote = f"Wrote {Path(verdict.study.path, 'best.json')}." if verdict.is_shown else ""
-    more = "" if is_verbose else "For more: --verbose"
-    yield copyable(" ".join(filter(None, [wrote, wording.effort, more])), "dim")
+    done = f"Wrote {Path(verdict.study.path, 'best.json')}" if verdict.is_shown else "Ended"
+    if wording.effort:
+        done += f" after {wording.effort}"
+    yield text(f"{done}." if is_verbose else f"{done}. See --verbose.", "dim")
     if is_verbose:
         yield from _details(wording)
 

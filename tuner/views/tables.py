@@ -1,6 +1,7 @@
 """A study's tables, as cells that the terminal and the report both lay out."""
 
 import json
+import math
 
 from tuner.views.account import Account, Row
 from tuner.views.points import is_winner, telling
@@ -22,11 +23,13 @@ def scenarios(verdict: Verdict) -> Grid:
     for name, case in named:
         row = {"Scenario": name, "Runs": f"{case.runs:,}", "Accuracy": _accuracy(case)}
         row["At least"] = "" if case.did_not_finish else accuracy(case.low)
-        row[f"Mean {words.units}"] = amount(case.cost)
+        row[f"Mean {words.units}"] = amount(case.cost) if words.has_arms else words.cost(case.cost)
         if words.round:
             row[f"Mean {words.round}s"] = amount(case.length)
         if case.regret is None:
-            row["95th pct"] = f"{-(-case.p95_length // 1):,.0f}"
+            row["95th pct"] = (
+                f"{math.ceil(case.p95_length):,}" if words.has_arms else words.cost(case.p95_length)
+            )
         else:
             row["Mean simple regret"] = f"{case.regret:.4f}"
         if any(other.capped for _, other in named):
@@ -85,7 +88,7 @@ def stress(wording: Wording, axis: Axis) -> Grid:
     units, rows = wording.verdict.study.words.units.capitalize(), []
     for step in axis.steps:
         case, other = step.winner, step.untuned
-        row = {"With": wording.change(step.axis, step.change), "Runs": f"{case.runs:,}"}
+        row = {"With": wording.change(step), "Runs": f"{case.runs:,}"}
         row |= {"Accuracy": _accuracy(case), units: amount(case.cost), "": step.verdict}
         if other:
             row |= {"Untuned": _accuracy(other), "Its runs": f"{other.runs:,}"}

@@ -175,7 +175,7 @@ def verdict_of(study: Account) -> Verdict:
     outcome: Outcome = "certified"
     if not study.best:
         outcome = "not certified" if study.is_finished and subject else "unfinished"
-    elif study.vacuity and not is_guarded:
+    elif study.vacuity and not (is_guarded or study.proven_for):
         outcome = "vacuous"
     elif worst and worst.accuracy < study.target and not is_guarded:
         outcome = "on average"

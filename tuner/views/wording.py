@@ -30,7 +30,7 @@ _CHANGES = {
     "more traffic": "{x:g} times the traffic",
     "lower rates": "rates {less:.0%} lower",
     "higher rates": "rates {x:g} times as high",
-    "less correlation": "{less:.0%} less correlation",
+    "less correlation": "{x:.0%} of the correlation",
 }
 
 
@@ -66,6 +66,9 @@ class Wording:
         if verdict.outcome == "on average" and verdict.worst_case:
             worst = f"only {accuracy(verdict.worst_case.accuracy)} in the closest race found"
             return f"CERTIFIED ON AVERAGE: {promise} on the simulated problems, but {worst}."
+        if bounds := self._study.proven_for:
+            tables = f"any table of scores from {bounds[0]:g} to {bounds[1]:g}"
+            return f"CERTIFIED: {promise}, and that is proven for {tables}."
         if verdict.is_guarded:
             return f"CERTIFIED: {promise}, even in close races."
         where = f"in all {count} scenarios" if count > 1 else "in its scenario"
@@ -132,14 +135,15 @@ class Wording:
             words += f", of the {size:,} in the whole table"
         yield Statement("Cost", f"{' to '.join(means)} {noun}s", f"{words}.")
 
-        words = "will do in 95% of runs"
+        words, most = "will do in 95% of runs", counted(math.ceil(slowest.p95_length), noun)
         if cases[1:]:
             words += " of the slowest scenario"
-        if self.verdict.test_errors:
+        if slowest.traffic and slowest.traffic not in traffic:  # the guard's least
+            most = f"{math.ceil(max(case.p95_length for case in cases)):,} to {most}"
+            words += f": the longer if nothing differs and a {noun} has {slowest.traffic:,} samples"
+        elif self.verdict.test_errors:
             words += ", even if nothing differs"
-        if slowest.traffic and slowest.traffic not in traffic:
-            words += f" and a {noun} has only {slowest.traffic:,} samples"
-        yield Statement("Plan", counted(math.ceil(slowest.p95_length), noun), f"{words}.")
+        yield Statement("Plan", most, f"{words}.")
 
     def _savings(self) -> Iterator[Statement]:
         verdict = self.verdict
@@ -202,15 +206,16 @@ class Wording:
             sentences[1:] = ["To cover close races, add `guard: true` and tune again."]
         yield Statement("Limit", "", " ".join(sentences) or "No other problem was simulated.")
 
-    def change(self, axis: str, change: str) -> str:
-        """A step of the stress test, to follow "with"."""
-        if not (number := re.search(r"\d[\d,.e+-]*(?= arms$|$)", change)) or axis not in _CHANGES:
-            return change
+    def change(self, step: Step) -> str:
+        """To follow "with"."""
+        number = re.search(r"\d[\d,.e+-]*(?= arms$|$)", step.change)
+        if not (number and (pattern := _CHANGES.get(step.axis))):
+            return step.change
         x, words = float(number[0].replace(",", "")), self._words
-        return _CHANGES[axis].format(x=x, more=x - 1, less=1 - x, arm=words.arm, round=words.round)
+        return pattern.format(x=x, more=x - 1, less=1 - x, arm=words.arm, round=words.round)
 
     def fall(self, step: Step) -> str:
-        case, given = step.winner, f"With {self.change(step.axis, step.change)}"
+        case, given = step.winner, f"With {self.change(step)}"
         if case.did_not_finish:
             return f"{given} it does not finish within `max_samples`."
         cause = ", as runs reach `max_samples`" if case.fails_by_the_cap else ""
@@ -225,9 +230,10 @@ class Wording:
         """How far the rule is shown to hold, and where it stops."""
         sentences = [self.fall(step) for step in axis.falls]
         if reach := axis.reach:
-            sentences.insert(0, f"It holds with {self.change(reach.axis, reach.change)}.")
-        if not axis.falls and reach is not axis.steps[-1]:
-            sentences.append(f"{'Beyond that, the' if reach else 'The'} runs cannot tell.")
+            sentences.insert(0, f"It holds with {self.change(reach)}.")
+        unsure = [step for step in axis.steps if step.verdict == "may hold"]
+        if unsure and not axis.falls:
+            sentences.append(f"With {self.change(unsure[0])} the runs cannot tell.")
         return " ".join(sentences)
 
     @property
@@ -276,7 +282,7 @@ class Wording:
             f"that the study certified a rule that misses {self._target} in one of them is at most "
             f"{level(self._study.error_bound)}."
         )
-        if self._words.has_arms and not self.verdict.is_guarded:
+        if self._words.has_arms and not (self.verdict.is_guarded or self._study.proven_for):
             yield "A scenario that draws its means at random is solved on average over them."
 
     def notes(self) -> Iterator[str]:
@@ -289,8 +295,8 @@ class Wording:
         if study.best and ending["attempt"] != (number := study.best["certificate"]["attempt"]):
             yield f"The new trials gave nothing cheaper, so attempt {number} stands."
         yield from ending["advice"]
-        if study.vacuity and verdict.is_guarded:
-            yield f"Only the hard cases test this rule. {study.vacuity}"
+        if study.vacuity and verdict.is_shown:
+            yield f"The file's own problems are too easy to judge a cost by. {study.vacuity}"
         has_no_rival = study.best and self._words.has_arms and not verdict.rivals
         if has_no_rival and self._rule["algorithm"] != "even_split":
             yield "No rival was tuned. For a fair saving, give another entry ranges to tune."
@@ -317,7 +323,7 @@ class Wording:
 
     @property
     def effort(self) -> str:
-        return f"Simulated {self._study.runs:,} runs in all." if self._study.runs else ""
+        return f"{self._study.runs:,} simulated runs" if self._study.runs else ""
 
     @property
     def refusal(self) -> str:

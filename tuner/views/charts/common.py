@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import altair as alt
 
-from tuner.views.error_axis import ticks_around
+from tuner.views.axes import cost_ticks, ticks_around
 
 Chart = (
     alt.Chart
@@ -56,8 +56,7 @@ def samples_axis(values: Iterable[float], title: str) -> dict[str, Any]:
     if min(known) < 1e-6:  # a simulator's costs may be
         return {"title": title, "scale": alt.Scale(zero=False), "axis": alt.Axis(format=".3~g")}
     low, high = min(known) / 1.15, max(known) * 1.15
-    steps = (1,) if high > 3000 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 5, 7)
-    ticks = [step * 10**k for k in range(-6, 13) for step in steps if low <= step * 10**k <= high]
+    ticks = cost_ticks(low, high)
     return {
         "title": title,
         "scale": alt.Scale(type="log", domain=[low, high], nice=False, clamp=True),

@@ -5,9 +5,9 @@ from typing import Any
 import altair as alt
 
 from tuner.views.account import Account, Row, Vocabulary
+from tuner.views.axes import error_of
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, alone, table
-from tuner.views.error_axis import error_of
 from tuner.views.points import export_command, is_winner
 from tuner.views.terminal import accuracy, level, settings
 

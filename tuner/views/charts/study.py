@@ -7,10 +7,10 @@ import altair as alt
 
 from tuner.views import tables
 from tuner.views.account import Account
+from tuner.views.axes import error_of
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, alone, table
 from tuner.views.charts.front import front_chart, fronts_chart
-from tuner.views.error_axis import error_of
 from tuner.views.terminal import accuracy, settings
 from tuner.views.verdict import verdict_of
 from tuner.views.wording import Wording

@@ -9,10 +9,10 @@ import altair as alt
 import pandas as pd
 
 from tuner.errors import InputError
+from tuner.views.axes import error_of
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, table
 from tuner.views.charts.lines import WIDTH, Lines
-from tuner.views.error_axis import error_of
 from tuner.views.frames import records
 from tuner.views.measurements import Measurement, margin_of
 from tuner.views.sweep import is_of_file, series_of, swept_names, tuning_notes

@@ -1,9 +1,14 @@
-"""Accuracy is drawn as a logarithmic error rate, so that 99% and 99.9% lie well apart."""
+"""Logarithmic axes. Accuracy is drawn as an error rate, so that 99% and 99.9% lie well apart."""
 
 import math
 from collections.abc import Iterable
 
 _TICKS = [1, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, *(10.0**-k for k in range(3, 9))]
+
+
+def cost_ticks(low: float, high: float) -> list[float]:
+    steps = (1,) if high > 3000 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 5, 7)
+    return [step * 10**k for k in range(-6, 13) for step in steps if low <= step * 10**k <= high]
 
 
 def error_of(accuracy: float, runs: int) -> float:
