@@ -139,7 +139,7 @@ def test_a_proof_is_claimed_only_where_it_reaches_the_target(delta, is_proven):
 def test_a_rules_steps_name_their_parameters_and_only_this_studys_cases():
     days, items = stored("days").definition, stored("items").definition
     assert "`gap_scale`" in days.steps[1]
-    assert (days.steps[2].startswith("With a control"), items.steps[2:]) == (True, [])
+    assert ["control" in " ".join(x.steps) for x in (days, items)] == [True, False]
     assert ("shared items" in days.notation, "totals" in items.notation) == (False, False)
 
 

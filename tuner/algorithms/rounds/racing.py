@@ -75,12 +75,12 @@ RACING = RoundsAlgorithm(
         BUDGET,
     ),
     steps=lambda p: (
-        "s² = (sum of squares + {prior} · v)/(N − 1 + {prior}), where v is {sigma}² on shared "
-        "items and twice that otherwise.",
+        "s² = (sum of squares + {prior} · v)/(N − 1 + {prior}). On shared items, v is {sigma}². "
+        "From totals, v is 2 · {sigma}².",
         "After each round from number {warmup} on, drop each survivor that is behind the leader "
-        "by d, with d + {slack} · w > {gap_scale} · U · (se/U)^(2 · {gap_exponent}). U is τ, or "
-        "{u} if that is 0. w is τ; or {head_start} · τ if the control leads, and the rest of τ if "
-        "it trails.",
+        "by d, with d + {slack} · w > {gap_scale} · U · (se/U)^(2 · {gap_exponent}). U and w are "
+        "τ. Without a tolerance, U is {u}. With a control, w is {head_start} · τ if it leads, and "
+        "the rest of τ if it trails.",
         *shared_steps(p),
     ),
     step=racing,

@@ -120,7 +120,7 @@ def _uses_tail(p: Values) -> bool:
 
 
 def _steps(p: Values) -> Iterator[str]:
-    yield "Pull the arms in turn, {warmup} time(s) each. Then repeat the steps below."
+    yield "Pull the arms in turn until each T is {warmup}. Then repeat the steps below."
     yield f"g(T) = {gap_formula(p)}. The rival is the arm, first aside, with the largest m + g(T)."
     yield "Answer first if m_first − g(T_first) + τ > m_rival + g(T_rival)."
     if _uses_tail(p):

@@ -168,7 +168,7 @@ TOP_TWO = SequentialAlgorithm(
         SIGMA.only_if(lambda p: not is_bernoulli(p)),
     ),
     steps=lambda p: (
-        "Pull the arms in turn, {warmup} time(s) each. Then, in round r = 1, 2, …:",
+        "Pull the arms in turn until each T is {warmup}. Then, in round r = 1, 2, …:",
         stop_formula(p),
         "Pull first if fewer than {leader_share} · r earlier rounds pulled their own first. "
         "Otherwise pull the other arm j with the least W(j) + ln T_j.",
