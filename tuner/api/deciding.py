@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -33,11 +33,11 @@ def decide(
     plan: str | Path | None = None,
     covariate: str | None = None,
     per: str | None = None,
-    guardrail: str | Iterable[str] | None = None,
+    guardrail: str | Sequence[str] | None = None,
     window: int | None = None,
     split: Mapping[str, float] | None = None,
     uneven_split: bool | None = None,
-    withdrawn: str | Iterable[str] | None = None,
+    withdrawn: str | Sequence[str] | None = None,
     minimize: bool | None = None,
     name: str | None = None,
     report: str | Path | None = None,

@@ -178,6 +178,9 @@ class Briefing(Wording):
             return f"ahead, but by too little to be a gain of {self.tolerance}"
         return f"no better than {short(self.control or '')}"
 
+    def _outshines(self, row: Estimate, other: Estimate) -> bool:
+        return self._sign * ((row.measured_difference or 0) - (other.measured_difference or 0)) > 0
+
     def _leading_rival(self) -> Estimate | None:
         """An arm that broke a limit is no leader."""
         if self.is_switch and self.control:
@@ -235,6 +238,9 @@ class Briefing(Wording):
                 yield f"{name} is out: its {x.column} is at {change}, past the limit of {x.limit}."
             if row.beaten_by == self.control and self._sign * (row.measured_difference or 0) > 0:
                 yield f"{name} is out: it was {self._reason(row)}."
+            elif self.is_switch and not row.broke and self._outshines(row, self.rows[0]):
+                winner = short(row.beaten_by or "")
+                yield f"{name} is out: while it ran, {winner} did better still."
         if gone := self.facts.withdrawn:
             yield f"{listed(gone)} {'was' if len(gone) == 1 else 'were'} withdrawn from the test."
 

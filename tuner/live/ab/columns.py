@@ -42,6 +42,8 @@ class Columns:
             raise InputError(
                 f"--covariate {covariate} needs a row for each user, and {table.path} has totals."
             )
+        if found.reading.is_totalled and per == self.sizes:
+            return Metric.of_totals(self.totals)
         if self.sizes and (per or found.reading.reward):
             sums = {RESULT: found.amounts.total} | ({DENOMINATOR: self._sums(per)} if per else {})
             self.notes.append(

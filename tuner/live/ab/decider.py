@@ -26,6 +26,7 @@ from tuner.space.config_file import load_tuned
 
 _WEEK, _LONG = 7, 90  # rounds
 _CHANGED = 4.5  # standard errors, which chance gives a covariate in under 1 test of 1,000
+_HOPELESS = 1e-9  # as a round's information
 _LONGEST_WAIT = 1000  # rounds that are forecast for a guardrail
 
 
@@ -73,7 +74,7 @@ class PlanDecider(TotalsDecider):
         is_open = position.status == "continue"
         facts = PlanFacts(
             self._options.name,
-            self._days_left() if is_open else None,
+            self._days_left() if is_open and not self.doubts() else None,
             [x.facts(arm, self.arms[arm]) for x in looks.standings() for arm in rivals],
             looks.waiting if is_open else None,
             self._options.covariate,
@@ -213,9 +214,9 @@ class PlanDecider(TotalsDecider):
             )
 
     def _days_left(self) -> DaysLeft | None:
-        """None while the data show no noise."""
+        """None while the data show no noise, or if the test has no end in sight."""
         played, looks, rng = self.played(), self._looks, np.random.default_rng(0)
-        if not (race := self._race(played)):
+        if not (race := self._race(played)) or race.information < _HOPELESS:
             return None
         alive, tolerance = looks.alive, self.tuned.tolerance
         left, winners = forecast.rounds_left(

@@ -46,7 +46,11 @@ class Export(TotalsLog):
         self.guarded = {x.column: columns.guarded(x.column) for x in options.limits}
         self.notes += columns.notes
         self.is_signed = bool(found.amounts.mean.min() < 0)
-        self.has_counts = self._sizes is None or self._sizes != options.per
+        # Orders, say, stand in for visitors that are not counted. The arms may well change them.
+        stands_in = found.reading.reward and options.per and options.per == self._sizes
+        self.has_counts = not stands_in or role_of(str(options.per)) == "trials"
+        if not self.has_counts:
+            self.notes.append("No column counts the visitors, so the split is not checked.")
         days = _days(found.rounds)
         self.start = self.labels[0] if found.rounds.days is None else int(days[0])
         self.complete = int(np.sum(days <= self._last_day - options.window))

@@ -8,6 +8,7 @@ import numpy as np
 
 from tuner.core.arrays import Floats, Integers
 from tuner.sampling.rounds.replay import Replay
+from tuner.space.daily_rules import information
 
 RUNS = 200
 # Close races take longest, and the draws hold easier ones too. So nine in ten of those need more.
@@ -30,13 +31,16 @@ class Race:
     rounds_to_wait: int  # before anything may be decided
     is_resplit: bool  # whether a dropped arm's traffic goes to the others
 
+    @property
+    def information(self) -> float:
+        return information(self.tolerance, self.variance**0.5, float(self.pace.min()))
+
 
 def rounds_left(
     race: Race, play: Callable[[Floats, int], Replay], rng: np.random.Generator
 ) -> tuple[Integers, Integers]:
     """Draws of them, and of the winner. `play` takes totals, and the first round that may drop."""
-    gain = race.tolerance**2 * race.pace.min() / (2 * race.variance)
-    length = _LONGEST * race.gap_scale / gain + race.rounds_to_wait + 1
+    length = _LONGEST * race.gap_scale / race.information + race.rounds_to_wait + 1
     stride = math.ceil(length / _MOST_LOOKS)
     shape = RUNS, math.ceil(length / stride), len(race.means)
     logs = np.empty((RUNS, 1 + shape[1], shape[2], 3))

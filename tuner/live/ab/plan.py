@@ -93,14 +93,14 @@ class Options(Schema):
     def of(cls, **given: Any) -> Self:
         """With each size spelt in one way, so that two spellings are not taken for a change."""
         for key in ("guardrail", "withdrawn"):
-            if given[key] is not None:
-                given[key] = [given[key]] if isinstance(given[key], str) else [*given[key]]
+            values = given[key] if isinstance(given[key], list | tuple | set) else [given[key]]
+            given[key] = [x for x in values if x is not None] or None
         if given["guardrail"]:
             given["guardrail"] = sorted({str(Limit.of(str(x))) for x in given["guardrail"]})
         if given["tolerance"] is not None:
             given["tolerance"] = str(_tolerance(given["tolerance"]))
         try:
-            return cls.read({key: x for key, x in given.items() if x not in (None, [])})
+            return cls.read({key: x for key, x in given.items() if x is not None})
         except Mistake as mistake:
             raise option_error(mistake) from None
 
