@@ -44,6 +44,12 @@ def test_promptfoo_reads_the_same_in_every_format(path):
     np.testing.assert_equal(found.to_numpy(), expected)
 
 
+def test_a_title_above_promptfoos_header_changes_nothing():
+    text = (FILES / "promptfoo/out.csv").read_text("utf-8")
+    (path := Path("out.csv").resolve()).write_text(f"Tuesday's run\n\n{text}", "utf-8")
+    assert table(path, reward="score").equals(table("promptfoo/out.csv", reward="score"))
+
+
 def test_repeats_are_one_item(tune):
     assert table("promptfoo-repeated.jsonl").to_numpy().tolist() == [[0, 1, 1], [1, 0, 1]]
     tune("init", "--from", FILES / "promptfoo-repeated.jsonl")

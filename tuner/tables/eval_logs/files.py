@@ -9,6 +9,7 @@ from pathlib import Path
 from tuner.errors import InputError
 from tuner.tables.eval_logs import inspect_ai, lm_eval, promptfoo
 from tuner.tables.eval_logs.runs import EvalLog, Run, joined
+from tuner.tables.header import WITHIN
 
 ONLY_LOGS = (".eval", ".json")  # no other table has these suffixes
 _SUFFIXES = (*ONLY_LOGS, ".jsonl", ".csv")
@@ -67,7 +68,7 @@ def _runs_in(file: Path) -> Iterator[Run]:
         if suffix == ".csv":
             separator = chr(start[start.index(b"Grader Reason") - 1])
             rows = csv.reader(text, delimiter=separator if separator in ";\t" else ",")
-            if promptfoo.is_header(header := next(rows)):
+            if header := next(filter(promptfoo.is_header, itertools.islice(rows, WITHIN)), None):
                 yield from promptfoo.from_rows(file, header, rows)
             return
         lines, first = (json.loads(line) for line in text if line.strip()), json.loads(start)
