@@ -141,7 +141,7 @@ def test_a_vacuous_certificate_is_called_so_before_and_after_the_search(tune):
     assert "in the closest race found" in said
     assert "a blind pick is right 100%" in said
     record = json.loads(Path("studies/space/study.json").read_text())
-    for attempt in record["attempts"]:
+    for attempt in [*record["attempts"], *record["export_attempts"]]:
         del attempt["reach"]  # as format 1 stored it
     Path("studies/space/study.json").write_text(json.dumps(record | {"format": 1}))
     assert "VACUOUS" in tuner.report("studies/space").read_text("utf-8")
