@@ -31,7 +31,9 @@ def summary(wording: Wording, given: Row, is_verbose: bool) -> Iterator[Renderab
     yield rows
     if command := wording.next_command(given):
         yield copyable(("Next:" if verdict.is_shown else "Or:").ljust(_LABEL_WIDTH) + command)
-    done = f"Wrote {Path(verdict.study.path, 'best.json')}" if verdict.is_shown else "Ended"
+    done = (
+        f"Wrote {Path(verdict.study.path, 'best.json')}" if verdict.is_shown else "The study ended"
+    )
     if wording.effort:
         done += f" after {wording.effort}"
     yield text(f"{done}." if is_verbose else f"{done}. See --verbose.", "dim")

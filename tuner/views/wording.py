@@ -71,7 +71,9 @@ class Wording:
             return f"CERTIFIED: {promise}, and that is proven for {tables}."
         if verdict.is_guarded:
             return f"CERTIFIED: {promise}, even in close races."
-        where = f"in all {count} scenarios" if count > 1 else "in its scenario"
+        where = {1: "in its scenario", 2: "in both scenarios"}.get(
+            count, f"in all {count} scenarios"
+        )
         return f"CERTIFIED: {promise} {where}."
 
     def answer(self) -> Iterator[Statement]:
@@ -99,7 +101,7 @@ class Wording:
         words = f"{best} of {arms} {self._words.arm}s"
         picks = f"{goal.top} picks" if goal.top > 1 else "A pick"
         if not self._study.tolerance:
-            words = f"A pick of {words}"
+            words = f"Picking {words}"
         else:
             words = f"{picks} within {self._margin} of {words}"
         if goal.is_contextual:
@@ -163,9 +165,9 @@ class Wording:
             right = f"{self._words.right} only {accuracy(rival.point['accuracy'])} of the time"
             return Statement("Saving", "Unknown:", f"{name} was {right}.")
         if rival.standing == "cheaper":
-            words = f"{name} looks cheaper, but is not certified: {figures}."
+            words = f"{name} looks cheaper, but is not certified{figures}."
             return Statement("Saving", "None:", words)
-        words = f"than {name} (95% interval {interval(rival)}): {figures}."
+        words = f"than {name} (95% interval {interval(rival)}){figures}."
         if (runs := rival.point["runs"]) < _FEW_RUNS:
             words += f" That rival had only {runs} runs, so its accuracy is rough."
         elif rival.is_much_safer:
@@ -179,18 +181,19 @@ class Wording:
         if is_winner(self._study, default.point):
             return Statement("Saving", "None:", f"the rule is {name} with its defaults.")
         size = f"{percent(saving, 0)} fewer" if saving > 0 else f"{-saving:.0%} more"
-        words = f"than untuned {name}, the cheapest default that passes: {self._beside(default)}."
+        words = f"than untuned {name}, the cheapest default that passes{self._beside(default)}."
         return Statement("Saving", f"{size} {self._words.units}", words)
 
     def _name(self, rival: Comparison) -> str:
         return "the best even split" if rival.is_even_split else f"tuned {rival.point['label']}"
 
     def _beside(self, other: Comparison) -> str:
-        """No saving comes without both accuracies."""
+        """The end of a sentence: no saving comes without both accuracies."""
         points = self._rule, other.point
         costs = " against ".join(self._words.cost(point["cost"]) for point in points)
         shares = " against ".join(accuracy(point["accuracy"]) for point in points)
-        return f"{self.objective or costs}, {self._words.right} {shares} of the time"
+        right = f"{self._words.right} {shares} of the time"
+        return f", {self.objective}; {right}" if self.objective else f": {costs}, {right}"
 
     @property
     def objective(self) -> str:
@@ -297,7 +300,7 @@ class Wording:
         yield from ending["advice"]
         if study.vacuity and verdict.is_shown:
             yield f"The file's own problems are too easy to judge a cost by. {study.vacuity}"
-        has_no_rival = study.best and self._words.has_arms and not verdict.rivals
+        has_no_rival = verdict.is_shown and self._words.has_arms and not verdict.rivals
         if has_no_rival and self._rule["algorithm"] != "even_split":
             yield "No rival was tuned. For a fair saving, give another entry ranges to tune."
         for other in filter(None, [*verdict.rivals[:1], verdict.cheapest_default]):
