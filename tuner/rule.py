@@ -1,7 +1,8 @@
 """Write your own algorithm on this, and name it under `search` as `my_rule.py:MyRule`.
 
 A rule is compiled by numba. It may use numbers, `math`, loops, the functions here, and functions
-of its own that are marked `@helper`. It cannot allocate, so it declares its scratch. Its pulls
+of its own that are marked `@helper`. It cannot allocate, so it declares its scratch. With
+`compiled = False` it is plain Python instead, which is slower and may use anything. Its pulls
 must depend on nothing but its parameters, its rewards, and draws from `uniform` and `normal`.
 """
 

@@ -67,6 +67,14 @@ def test_a_study_of_a_users_rule_and_data_equals_a_local_one(cluster, tune):
     assert remote.json == tuner.tune(space, out="local").best
 
 
+def test_a_simulator_that_workers_cannot_import_gives_what_it_gives_here(cluster):
+    space = {"simulator": lambda p, s, rng: (rng.random() < p["x"], 1), "search": {"x": 0.5}}
+    before = tasks_done(cluster)
+    remote = tuner.evaluate(space, runs=200, dask=cluster.address)
+    assert tasks_done(cluster) > before
+    assert_frame_equal(remote, tuner.evaluate(space, runs=200, jobs=1))
+
+
 def test_an_enclosing_parallel_config_is_honoured(cluster, monkeypatch):
     space = write_space(*LONG)
     expected, before = tuner.evaluate(space, runs=1000, jobs=1), tasks_done(cluster)

@@ -63,9 +63,7 @@ def tune(
     first = [] if warm_start is None else _first_trials(loaded, Folder(Path(warm_start)))
     with options.simulating(loaded, progress, dask) as (simulator, report):
         if loaded.simulator:
-            start = time.monotonic()
-            loaded = _rehearsed(loaded, simulator, folder, options, seconds, progress)
-            seconds -= time.monotonic() - start
+            loaded, seconds = _rehearsed(loaded, simulator, folder, options, seconds, progress)
         return Study(folder, *run_study(loaded, simulator, folder, report, first, seconds, own))
 
 
@@ -151,14 +149,15 @@ def estimate(
 
 def _rehearsed(
     space: Space, simulator: Simulator, folder: Folder, options: Options, budget: float, tell: bool
-) -> Space:
-    """A new study is sized for its time `budget`."""
-    rehearsal = rehearse(space, simulator, options.jobs)
+) -> tuple[Space, float]:
+    """A new study is sized for its time `budget`. Also returns what is left of that."""
+    start, rehearsal = time.monotonic(), rehearse(space, simulator, options.jobs)
+    left = budget - (time.monotonic() - start)
     if budget < math.inf and not (folder.is_study or space.states_its_runs):
-        space = rehearsal.within(space, budget)
+        space = rehearsal.within(space, left)
     trials = max(space.trials - (len(folder.read_trials()) if folder.is_study else 0), 0)
     if not trials:
-        return space
+        return space, left
     seconds, least = rehearsal.seconds(space, trials), rehearsal.least_seconds(space)
     if least > budget:
         words = f"The timeout is too short to certify. This will take about {duration(least)}."
@@ -171,7 +170,7 @@ def _rehearsed(
             f"The study will take about {round(runs, -2):,.0f} runs and "
             f"{duration(min(seconds, budget))}.{advice}"
         )
-    return space
+    return space, left
 
 
 def _as_stored(space: Space, folder: Folder) -> Space:

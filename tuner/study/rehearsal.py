@@ -26,6 +26,7 @@ from tuner.study.stages.timing import SECONDS_TO_PROPOSE
 
 POINTS, _FEWEST_RUNS = 3, 4
 _BRIEF, _MORE_IF_BRIEF = 0.05, 8  # in seconds: the time of so brief a batch is mostly its sending
+_PATIENCE = 120  # seconds, with runs that hang
 _SHARE_RACED = 0.6  # of the most runs that the trials may have
 _CERTIFICATION_AND_FRONT = 1.0  # as a share of the most runs of a certification
 _FEWEST_TO_DOUBT = 10  # trials
@@ -60,7 +61,10 @@ def rehearse(space: Space, simulator: Simulator, jobs: int | None) -> Rehearsal:
     (entry,), rng = space.entries.values(), np.random.default_rng(seed_from(space.seed, "rehearse"))
     runs = math.ceil(max(jobs or os.cpu_count() or 1, _FEWEST_RUNS) / len(space.scenarios))
     times, repeats, failures = list[float](), True, list[SimulationError]()
+    start = time.monotonic()
     while len(times) < POINTS and len(failures) < searching.MOST_FAILURES_IN_A_ROW:
+        if len(failures) >= POINTS and time.monotonic() - start > _PATIENCE:
+            break
         candidate = Candidate.of(entry, Cube(entry).values(rng.random(len(entry.searched))))
         try:
             first, _ = _timed(space, simulator, candidate, runs)  # which also starts the workers

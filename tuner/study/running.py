@@ -100,7 +100,8 @@ def run_study(
             r.on_the_first(len(space.scenarios)) for r in [start, *further, *probes]
         )
         results += finalists
-        rivals = tune_rivals(space, simulator, contenders, anchor, progress) if winner else []
+        is_rule = bool(winner) and space.setting.has_arms
+        rivals = tune_rivals(space, simulator, contenders, anchor, progress) if is_rule else []
         record.ending = Ending(
             trials=len(trials),
             reason="timeout" if is_late else "exhausted" if len(trials) < space.trials else "done",
@@ -109,7 +110,7 @@ def run_study(
             closest_miss=None if winner else start,
             advice=[*failure_warnings(trials), *advice],
             front=trace_front(space, simulator, results, anchor, bool(winner), progress),
-            stress=stress_test(space, simulator, anchor, QUICK, progress) if winner else [],
+            stress=stress_test(space, simulator, anchor, QUICK, progress) if is_rule else [],
             versions={"Python": platform.python_version()}
             | {name: importlib.metadata.version(name) for name in _LIBRARIES},
             rivals=rivals,

@@ -92,6 +92,46 @@ def test_mistakes_are_named(body, message):
         tuner.evaluate(write_rule(body, declarations="scratch = 1"), runs=2)
 
 
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("x = 1\nreturn int(np.zeros(2)[0])", "line 8: .*`compiled = False`"),
+        ("x = 1\nreturn int(quad(x))", "line 8: .* not know quad. .*`compiled = False`"),
+        ("x = 1\nreturn mine(x)", "line 8: .* Mark mine with @helper"),
+    ],
+)
+def test_what_cannot_be_compiled_gets_the_right_advice(body, message):
+    space = write_rule(body)
+    with Path("mine.py").open("a") as file:
+        file.write("\nimport numpy as np\nfrom scipy.integrate import quad\ndef mine(x): return x")
+    with pytest.raises(tuner.InputError, match=message):
+        tuner.evaluate(space, runs=2)
+
+
+def test_a_plain_rule_does_what_the_compiled_one_does(example):
+    text = (EXAMPLES / "my_rule.py").read_text().replace("math.sqrt(", "np.sqrt(np.ones(1)[0] * ")
+    Path("my_rule.py").write_text(f"import numpy as np\n{text}\n    compiled = False\n")
+    shutil.copy(EXAMPLES / "my_rule.yaml", ".")
+    spaces = "my_rule.yaml", example.path.parent / "my_rule.yaml"
+    plain, compiled = (tuner.evaluate(space, runs=20, jobs=1) for space in spaces)
+    assert plain.equals(compiled)
+
+    def live(config):
+        experiment, asked = tuner.Experiment(config, arms=["a", "b", "c"], allow_code=True), []
+        while pulls := experiment.ask(5):
+            experiment.tell(pulls, [0.5 * (arm == "b") for arm in pulls])
+            asked += pulls
+        return asked, experiment.best
+
+    assert live(example.best | {"code": None}) == live(example.path / "best.json")
+
+
+def test_a_plain_rule_must_replay():
+    body = "import numpy\nreturn int(numpy.random.rand() > 9)"
+    with pytest.raises(tuner.InputError, match="does not replay"):
+        tuner.evaluate(write_rule(body, declarations="compiled = False"), runs=1, jobs=1)
+
+
 def test_a_rule_that_never_stops_is_capped():
     body = "while rule.count(arms, 0) >= 0:\n    rule.pull(arms, 0)\nreturn 0"
     space = write_rule(body, max_samples=50)

@@ -12,6 +12,7 @@ import numba
 
 from tuner.algorithms.base import Code
 from tuner.algorithms.own import randomness
+from tuner.algorithms.own.plain import as_plain_loop
 from tuner.algorithms.own.sealed import SEALED, naming, seal
 from tuner.algorithms.own.toolkit import Rule
 from tuner.algorithms.parameters import Derived, Parameter
@@ -22,10 +23,8 @@ from tuner.core.compiling import checked, entry_point
 from tuner.errors import InputError, suggest
 
 _MOST_SCRATCH = 100  # rows
-_HINTS = {
-    "NRT": "A rule cannot create arrays, lists or strings. Use its scratch.",
-    "Untyped global name": "Mark functions of your own with @helper.",
-}
+_SLOWNESS_OF_PYTHON = 300
+_PLAIN = "To run it as plain Python, with any library, add `compiled = False` to the class."
 
 
 @functools.cache
@@ -35,6 +34,26 @@ def compile_rule(code: Code) -> SequentialAlgorithm:
     randomness.refuse_drawn_constants(code, names, lambda: _run_file(code))
     rule = _rule_in(code, names)
     parameters, rows = _declarations(code, rule)
+    if is_compiled := bool(rule.compiled):
+        loop = _compiled_loop(code, names, rule, parameters)
+    else:
+        loop = as_plain_loop(rule.run, parameters)
+    return SequentialAlgorithm(
+        name=f"{code.file}:{code.class_name}",
+        source="your own",
+        parameters=parameters,
+        steps=lambda _: [f"As {code.class_name} says, in the file with SHA-256 {code.sha256}."],
+        code=code,
+        is_compiled=is_compiled,
+        work_per_pull=lambda n, _: (1 if is_compiled else _SLOWNESS_OF_PYTHON) * (1 + n / 10),
+        loop=loop,
+        scratch=lambda n: (rows, n),
+    )
+
+
+def _compiled_loop(
+    code: Code, names: dict[str, Any], rule: type[Rule], parameters: tuple[Parameter, ...]
+) -> Loop:
     draws, first_line = randomness.drawing_lines(code, names), rule.run.__code__.co_firstlineno
     try:
         run = checked(rule.run)
@@ -46,19 +65,13 @@ def compile_rule(code: Code) -> SequentialAlgorithm:
         line = int(_line_in(code, report) or first_line)
         if line in draws or "RandomGenerator" in report:
             raise randomness.refusal(code, line) from None
-        raise InputError(f"{code.file}, line {line}: cannot be compiled. {_gist(error)}") from None
+        words = (
+            f"{code.file}, line {line}: cannot be compiled. {_gist(error, code, names)} {_PLAIN}"
+        )
+        raise InputError(words) from None
     if randomness.is_drawing(run):
         raise randomness.refusal(code, draws[-1] if draws else first_line)
-    return SequentialAlgorithm(
-        name=f"{code.file}:{code.class_name}",
-        source="your own",
-        parameters=parameters,
-        steps=lambda _: [f"As {code.class_name} says, in the file with SHA-256 {code.sha256}."],
-        code=code,
-        work_per_pull=lambda n, _: 1 + n / 10,
-        loop=loop,
-        scratch=lambda n: (rows, n),
-    )
+    return loop
 
 
 def _run_file(code: Code) -> dict[str, Any]:
@@ -140,9 +153,15 @@ def _line_in(code: Code, report: str) -> str | None:
     return lines[-1] if lines else None
 
 
-def _gist(error: Exception) -> str:
+def _gist(error: Exception, code: Code, names: dict[str, Any]) -> str:
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     lines = (line.strip() for line in text.splitlines())
     first = next((line for line in lines if line and not line.startswith("Failed in")), "")
-    hints = [hint for sign, hint in _HINTS.items() if sign in text]
-    return " ".join([f"{first.rstrip('.:')}.", *hints])
+    if "NRT" in text:
+        return "A compiled rule cannot create arrays, lists or strings, but it has its scratch."
+    if unknown := re.search(r"Untyped global name '(\w+)'", text):
+        function = getattr(names.get(name := unknown[1]), "__code__", None)
+        if function and function.co_filename == code.file:
+            return f"Mark {name} with @helper."
+        return f"numba does not know {name}."
+    return f"{first.rstrip('.:')}."

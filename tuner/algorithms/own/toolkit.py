@@ -1,7 +1,8 @@
 """All that a user's rule may call. `tuner.rule` is its public face."""
 
+import functools
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from tuner.algorithms.own.sealed import unseal
 from tuner.algorithms.parameters import Number, Parameter, Switch
@@ -21,6 +22,7 @@ class Rule:
 
     parameters: ClassVar[Sequence[Parameter]] = ()
     scratch: ClassVar[int] = 0  # rows of memory, each with a float for every arm
+    compiled: ClassVar[bool] = True  # if not, it runs as plain Python, and may use any library
 
     @staticmethod
     def run(arms: Arms, p: Any, scratch: Any) -> int:
@@ -41,11 +43,27 @@ def switch(name: str, default: bool) -> Parameter:
 
 
 def helper(function: _Function) -> _Function:
-    """Mark a function that `run` calls."""
-    return checked(function)
+    """Mark a function that a compiled `run` calls."""
+    return _either(function, checked(function))
 
 
-@inlined
+def _either(plain: _Function, compiled: Any) -> _Function:
+    """Python calls `plain`, and numba takes it for `compiled`."""
+    vars(plain).update(_numba_type_=compiled._numba_type_, compiled=compiled)  # kept alive
+    return plain
+
+
+def _tool(function: _Function) -> _Function:
+    name = function.__name__
+
+    @functools.wraps(function)
+    def plain(arms: Arms, *arguments: Any) -> Any:
+        return getattr(arms, name)(*arguments)
+
+    return _either(cast(_Function, plain), inlined(function))
+
+
+@_tool
 def pull(arms: Arms, i: int) -> float:
     """Pull arm `i`, and return its reward. If no more pulls can be had, the run ends here."""
     if not _arms.pull(_holding(arms, i), i):
@@ -53,49 +71,49 @@ def pull(arms: Arms, i: int) -> float:
     return _arms.last_reward(unseal(arms))
 
 
-@inlined
+@_tool
 def count(arms: Arms, i: int) -> int:
     """How often arm `i` has been pulled."""
     return _arms.count(_holding(arms, i), i)
 
 
-@inlined
+@_tool
 def mean(arms: Arms, i: int) -> float:
     """The mean reward of arm `i` so far, or −∞ before its first pull."""
     return _arms.mean(_holding(arms, i), i)
 
 
-@inlined
+@_tool
 def best_mean(arms: Arms) -> int:
     """The arm with the largest mean; the lowest among equals."""
     return _arms.best_mean(unseal(arms))
 
 
-@inlined
+@_tool
 def arm_count(arms: Arms) -> int:
     """n. The arms are 0 to n − 1, in random order."""
     return _arms.arm_count(unseal(arms))
 
 
-@inlined
+@_tool
 def total_pulls(arms: Arms) -> int:
     """How often any arm has been pulled."""
     return _arms.total_pulls(unseal(arms))
 
 
-@inlined
+@_tool
 def tolerance(arms: Arms) -> float:
     """How close to the best an answer must be."""
     return _arms.tolerance(unseal(arms))
 
 
-@inlined
+@_tool
 def uniform(arms: Arms) -> float:
     """A random number strictly between 0 and 1. A replay meets the same ones."""
     return streams.uniform(_arms.own_stream(unseal(arms)), 0)
 
 
-@inlined
+@_tool
 def normal(arms: Arms) -> float:
     """A standard normal random number. A replay meets the same ones."""
     return streams.normal(_arms.own_stream(unseal(arms)), 0)

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from tuner.algorithms import Configuration
-from tuner.core.arrays import Floats
+from tuner.core.arrays import Floats, Integers
 from tuner.sampling.base import Axis, Setting
 from tuner.sampling.neighbours import axes
-from tuner.sampling.sequential import driver, inspection, lower_bound, vectors
+from tuner.sampling.sequential import driver, inspection, lower_bound, plain, vectors
 from tuner.sampling.tuned import Tuned
+from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.scenario import Scenario
 
 
@@ -30,12 +31,18 @@ class Sequential(Setting):
         "without one. In real use, shuffle the arms first."
     )
 
-    simulate = staticmethod(driver.simulate)
     trace = staticmethod(inspection.trace)
     sample_bound = staticmethod(lower_bound.sample_bound)
 
     def prepare(self, configuration: Configuration) -> None:
-        driver.compiled(configuration)
+        if configuration.algorithm.is_compiled:
+            driver.compiled(configuration)
+
+    def simulate(
+        self, configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
+    ) -> Outcomes:
+        way = driver.simulate if configuration.algorithm.is_compiled else plain.simulate
+        return way(configuration, scenario, key, runs, cap)
 
     def misfit(self, configuration: Configuration, scenario: Scenario) -> str | None:
         needs_rates = configuration.algorithm.needs_unit_rewards(configuration.parameters)

@@ -1,0 +1,73 @@
+"""The runs of a rule that is not compiled, in worker processes."""
+
+import functools
+import pickle
+import random
+from collections.abc import Callable
+
+import numpy as np
+
+from tuner.algorithms import Configuration
+from tuner.algorithms.base import Code
+from tuner.algorithms.own.loading import compile_rule
+from tuner.algorithms.parameters import Value
+from tuner.core.arms import Arms
+from tuner.core.arrays import Integers
+from tuner.errors import InputError, SimulationError
+from tuner.sampling.sequential import driver, inspection
+from tuner.simulation.outcomes import ROUNDING, Outcomes
+from tuner.simulation.processes import in_a_process
+from tuner.simulation.scenario import Scenario
+from tuner.simulation.worker import Misconduct, Run, RunFailure
+
+_REPLAYED_RUNS = 4  # the first of each stage
+
+
+def simulate(
+    configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
+) -> Outcomes:
+    algorithm, parameters = configuration.algorithm, configuration.parameters
+    if scenario.batch > 1:
+        raise InputError(f"{algorithm.name} is not compiled, and so too slow to replay in batches.")
+    player = functools.partial(_player, parameters, scenario, key)
+    try:
+        return in_a_process(pickle.dumps(algorithm.code), player, runs, cap)
+    except RunFailure as failure:
+        words = f"{algorithm.name} failed on {scenario.name}, with {failure.cause}."
+        given = f"That was run {failure.run} of the streams {key}, with {parameters}."
+        raise SimulationError("\n".join([words, *failure.traceback(), given])) from None
+
+
+def _player(
+    parameters: dict[str, Value], scenario: Scenario, key: int, code: Code
+) -> Callable[[int], Run]:
+    configuration, source = (
+        Configuration(compile_rule(code), parameters),
+        driver.source_of(scenario),
+    )
+
+    def once(run: int) -> tuple[int, Arms]:
+        arms = inspection.begin(source, scenario.tolerance, scenario.max_samples, key, run)
+        return inspection.restart_and_play(configuration, arms), arms
+
+    def play(run: int) -> Run:
+        before = _global_generators() if run < _REPLAYED_RUNS else None
+        answer, arms = once(run)
+        if before:
+            again, replayed = once(run)
+            is_same = again == answer and np.array_equal(replayed.arm["count"], arms.arm["count"])
+            if not is_same or before != _global_generators():
+                raise Misconduct(
+                    "a run that does not replay, as a live experiment needs. Keep nothing between "
+                    "runs, and draw or seed only from rule.uniform(arms) or rule.normal(arms)"
+                )
+        means, is_capped = inspection.means_of(arms), bool(arms.run[0]["halted"])
+        regret = float(means.max() - means[answer])
+        is_right = not is_capped and regret <= scenario.tolerance + ROUNDING
+        return is_right, int(arms.run[0]["pulls"]), is_capped, regret
+
+    return play
+
+
+def _global_generators() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state()))
