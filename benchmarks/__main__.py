@@ -27,6 +27,7 @@ from benchmarks import (
     rivals,
     rounds,
     rounds_speed,
+    tuners,
 )
 
 BENCHMARKS = {
@@ -66,6 +67,8 @@ BENCHMARKS = {
     "decide-tea-tasting": deciding_rivals.against_tea_tasting,
     "reading": reading.large_exports,
     "live-day": reading.a_day_more,
+    "tuners": tuners.against_other_tuners,
+    "simulator": tuners.overhead,
     "fair-five": fairness.on_five_means,
     "fair-six": fairness.on_the_bundled_space,
 }

@@ -1,6 +1,6 @@
 """Tunes lil'UCB as the package best-arm implements it, unchanged.
 
-pip install --no-deps best-arm matplotlib  # without --no-deps, it would bring an old SciPy
+pip install matplotlib && pip install --no-deps best-arm  # which asks for an old SciPy
 """
 
 from best_arm import BaseEnvironment
