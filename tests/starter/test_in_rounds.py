@@ -76,7 +76,7 @@ def test_after_a_changed_split_arms_are_compared_within_days():
     assert population.means == pytest.approx([0.07, 0.077])
     assert population.precisions == pytest.approx([3600, 3600])
     assert population.controls.tolist() == [0]
-    assert "compared within days" in Path("space.yaml").read_text()
+    assert "compared within rounds" in Path("space.yaml").read_text()
 
 
 def test_sparse_revenue_by_the_visit():

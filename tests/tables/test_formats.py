@@ -133,8 +133,9 @@ def test_one_far_cell_does_not_make_a_huge_grid():
         (f'arm,said\na,"{"so " * 500_000}on"\nb,x\n', ["so " * 500_000 + "on", "x"]),
         ('arm\tsaid\na\t"Yes\nb\t"No", then"\nc\t"a ""b"""\n', ['"Yes', '"No", then"', 'a "b"']),
         ('arm\tsaid\na\t"two\nlines"\n', ["two\nlines"]),
+        ('arm\tsaid\na\t"Yes\nb\nc\t"a ""b"""\n', ['"Yes', "", 'a "b"']),
     ],
-    ids=["transcript", "quotes", "line break"],
+    ids=["transcript", "quotes", "line break", "quote and short row"],
 )
 def test_any_text_may_stand_beside_the_results(text, cells):
     Path("t.csv").write_text(text)

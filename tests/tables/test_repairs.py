@@ -1,6 +1,7 @@
 """Rows that must not count as they stand. A pilot and a log treat them alike."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ from tests.live.rounds.rules import ab_test, prompts
 from tuner.live import log_file
 from tuner.space import load_space
 from tuner.tables.applying import apply
-from tuner.tables.formats import read_as
+from tuner.tables.formats import read, read_as
 from tuner.tables.reading import Reading
 from tuner.tables.scores import read_scores
+from tuner.tables.suggesting.profiles import sample_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::tuner.InputWarning")
 
@@ -29,12 +31,19 @@ def both(**options):
     """Each arm's (samples, mean), if the space that `init` writes and `next` agree on them."""
     Path("space.yaml").write_text(tuner.init("t.csv", **options), encoding="utf-8")
     problem = load_space("space.yaml").scenarios[0].problem
-    reading = Reading(**{k: x for k, x in problem.items() if k in Reading.model_fields})
+    said = {key: x for key, x in problem.items() if key in Reading.model_fields}
+    reading = Reading(**said).without_denials()
     keys, amounts = apply(read_as(Path("t.csv"), reading), reading).by_arm
     pilot = {arm: (n, pytest.approx(x)) for (_, arm), n, x, _ in zip(keys, *amounts, strict=True)}
     state = tuner.Experiment(ab_test(control=False), "t.csv", **options).peek()
     assert {row["arm"]: (row["samples"], row["mean"]) for row in state["estimates"]} == pilot
     return pilot
+
+
+def remembering(rule, **options):
+    Path("space.yaml").write_text(tuner.init("t.csv", **options), encoding="utf-8")
+    rule["certificate"]["scenarios"][0]["problem"] = load_space("space.yaml").scenarios[0].problem
+    return rule
 
 
 def days(sizes, arms="AB"):
@@ -49,6 +58,36 @@ def test_a_pasted_day_counts_once():
 def test_traffic_that_rises_a_little_is_no_running_total():
     write(DAYS, *days([1000, 1040, 1100, 1140, 1180, 1220]))
     assert both() == dict.fromkeys("AB", (6680, 0.05))
+
+
+def test_a_week_from_the_middle_of_running_totals_is_asked_about_once():
+    write(DAYS, *days(range(60_000, 67_000, 1000)))
+    rule = ab_test(control=False, rounds={"total": 500, "name": "day"})
+    for call in (tuner.init, lambda path: tuner.Experiment(rule, path)):
+        with pytest.raises(tuner.InputError, match="--no-cumulative"):
+            call("t.csv")
+    state = tuner.Experiment(remembering(rule, cumulative=True), "t.csv").peek()
+    assert "taken as running totals" in state["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"buy,all": 0, "subscribe,all": 0},
+        {"device,pc": 300, "device,phone": -300, "country,fr": 100, "country,de": -100},
+    ],
+    ids=["goals", "breakdowns"],
+)
+def test_visitors_who_are_listed_twice_are_refused_on_the_first_day(parts):
+    sizes = {"A": 1017, "B": 1030}
+    rows = (
+        f"2026-03-01,{a},{n + more},{len(x)},{x}"
+        for a, n in sizes.items()
+        for x, more in parts.items()
+    )
+    write(f"{DAYS},kind,segment", *rows)
+    with pytest.raises(tuner.InputError, match="column kind: has the count of line 2"):
+        tuner.Experiment(ab_test(control=False), "t.csv")
 
 
 def test_last_days_wait_for_their_results():
@@ -106,11 +145,56 @@ def test_a_units_amounts_add_up_unless_each_has_as_many_rows():
     assert both()["A"] == (12, 9)
 
 
-def test_what_may_be_a_unit_is_asked_about():
-    visits(lambda day, user: int(user < 6), "date,who,variant,converted")
-    with pytest.raises(tuner.InputError, match=r"--unit who\n.*--unit -"):
+@pytest.mark.parametrize("name", ["who", "user_hash"])
+def test_what_may_be_a_unit_is_asked_about(name):
+    visits(lambda day, user: int(user < 6), f"date,{name},variant,converted")
+    with pytest.raises(tuner.InputError, match=rf"--unit {name}\n.*--unit -"):
         tuner.init("t.csv")
-    assert both(unit="who") == dict.fromkeys("AB", (12, 0.25))
+    assert both(unit=name) == dict.fromkeys("AB", (12, 0.25))
+
+
+def test_ids_that_look_like_times_are_still_units():
+    visits(lambda day, user: int(user < 6))
+    Path("t.csv").write_text(
+        re.sub(r",u(\d+)", lambda x: f",16000000{x[1]:0>2}", Path("t.csv").read_text())
+    )
+    assert both() == dict.fromkeys("AB", (12, 0.25))
+
+
+def test_visitors_without_an_id_are_not_one_unit():
+    visits(lambda day, user: int(user < 6))
+    Path("t.csv").write_text(re.sub(r"u1\d", "NULL", Path("t.csv").read_text()))
+    with pytest.raises(tuner.InputError, match="line 12, column user_id: names nobody"):
+        tuner.init("t.csv")
+
+
+@pytest.mark.parametrize("has_rounds", [True, False])
+def test_a_rule_remembers_that_each_row_counts(has_rounds):
+    visits(lambda day, user: int(user < 6), "date,who,arm,reward")
+    if not has_rounds:
+        write(*(line.partition(",")[2] for line in Path("t.csv").read_text().split()))
+    with pytest.raises(tuner.InputError, match="--unit -"):
+        tuner.Experiment(ab_test(control=False), "t.csv", ["A", "B"])
+    rule = remembering(ab_test(control=False, rounds={"per_arm": 5}), unit="-")
+    assert tuner.Experiment(rule, "t.csv", ["A", "B"]).peek()["samples_used"] > 0
+
+
+def test_a_rule_remembers_that_all_rows_are_of_one_test():
+    write(f"{DAYS},test", *(f"{x},{k}" for k in "xy" for x in days([3000])))
+    rule = remembering(ab_test(control=False), group="-")
+    assert tuner.Experiment(rule, "t.csv").peek()["samples_used"] == 12_000
+
+
+def test_rare_rows_that_are_no_results_are_found_in_a_long_table():
+    frame = pd.DataFrame({"variant": ["A", "B"] * 30_000, "converted": [0, 0, 1] * 20_000})
+    frame["error"] = ""
+    hidden = np.setdiff1d(np.arange(60_000), sample_of(read(frame)).lines - 2)
+    frame.loc[hidden[0], "variant"], frame.loc[hidden[1], "error"] = "$multiple", "timeout"
+    text = tuner.init(frame)
+    assert ("1 row(s) with variant '$multiple'" in text, "1 row(s) whose call" in text) == (
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize("repeats", [False, True])
@@ -122,20 +206,23 @@ def test_a_long_table_is_searched_whole_for_a_repeating_id(repeats):
     assert ('unit: "user"' in tuner.init(frame)) == repeats
 
 
-def test_a_failed_call_has_no_result():
-    rows = [f"1,{'AB'[k % 2]},{int(k < 4)},{'Timeout' if k > 7 else ''}" for k in range(10)]
-    write("day,variant,converted,error", *rows)
-    assert both() == dict.fromkeys("AB", (4, 0.5))
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [("error", ",,Timeout"), ("error", "0.0,0.0,1.0"), ("status", "passed,failed,error")],
+)
+def test_a_failed_call_has_no_result(column, cells):
+    rows = [f"1,{'AB'[k % 2]},{int(k < 4)},{cells.split(',')[k // 4]}" for k in range(10)]
+    write(f"day,variant,converted,{column}", *rows)
+    assert both(reward="converted") == dict.fromkeys("AB", (4, 0.5))
 
 
 def test_a_rule_remembers_how_its_pilot_was_read(tune):
     write(f"{DAYS},errors", *(f"{x},90" for x in days([3000, 2800])))
-    tuner.init("t.csv", successes="errors", maximize=True, output="space.yaml")
     rule = ab_test(control=False)
     Path("rule.json").write_text(json.dumps(rule))
     asked = tune("next", "rule.json", "t.csv")
     assert (asked.status, "--successes errors" in asked.err) == (2, True)
-    rule["certificate"]["scenarios"][0]["problem"] = load_space("space.yaml").scenarios[0].problem
+    rule = remembering(rule, successes="errors", maximize=True)
     assert tuner.Experiment(rule, "t.csv").peek()["measure"] == "errors ÷ visitors"
     assert (
         tuner.Experiment(rule, "t.csv", successes="orders").peek()["measure"].startswith("orders")

@@ -250,6 +250,9 @@ def test_a_changed_split_that_reverses_the_order_is_asked_about():
     ("text", "advice"),
     [
         ("variant,users,total_revenue,sd / A,900,210,9 / B,900,250,9", "no sum"),
+        ("variant,users,avg_revenue,latency_sd / A,900,2,90 / B,900,3,95", "--sd latency_sd"),
+        ("variant,n,mean,std_dev_of_mean / A,900,2,0.1 / B,900,3,0.1", "needs a count, and an sd"),
+        ("variant,users,signups,avg_spend,sd / A,900,40,2,9 / B,900,50,3,9", "--successes signups"),
         ("variant,users,revenue,sd / A,900,2100,9 / B,900,2500,9", "no sum"),
         (
             "variant,users,orders,avg_order_value,sd / A,900,40,46,20 / B,900,45,52,20",
@@ -311,15 +314,39 @@ def test_values_correct_what_a_name_suggests(text):
             "each value of converted",
         ),
         (
+            "day,variant,converted,users / "
+            + " / ".join(f"{k // 4},{'AB'[k % 2]},{k // 2 % 2},{900 + k}" for k in range(12)),
+            "each value of converted",
+        ),
+        (
             visits("price,variant,bought", lambda k, arm, won: f"9.9{k % 2},{arm},{won}"),
             "--reward bought",
         ),
     ],
-    ids=["standard error", "frequencies", "price"],
+    ids=["standard error", "frequencies", "frequencies by day", "price"],
 )
 def test_a_name_alone_does_not_settle_a_reading(text, words):
     with pytest.raises(InputError, match=words):
         read(text)
+
+
+@pytest.mark.parametrize("name", ["combined", "All", "ensemble"])
+def test_an_arm_with_all_the_changes_is_no_total(name):
+    text = "variant,visitors,orders / A,1000,100 / B,1000,300 / {},{},390"
+    assert name in means(read(text.format(name, 1010)))
+    assert means(read(text.format(name, 1950))) == RATES
+
+
+def test_two_columns_of_dates_are_asked_about_unless_one_holds_the_other():
+    def text(other):
+        rows = visits(
+            "{},variant,y", lambda k, arm, won: f"{other(k)},{k // 10 + 1} May,{arm},{won}"
+        )
+        return rows.format("signup_date,exposure_date")
+
+    with pytest.raises(InputError, match=r"--round signup_date\n.*--round exposure_date"):
+        read(text(lambda k: f"{k % 9 + 1} April"))
+    assert read(text(lambda k: f"{k // 20 + 1} April")).reading.round == "exposure_date"
 
 
 def test_a_footer_is_left_out_but_an_arm_may_be_called_mean():

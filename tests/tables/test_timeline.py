@@ -19,6 +19,8 @@ def of(cells, by_day):
         ["2/29/24", "3/1/24", "3/2/24"],
         ["mar. 31 mars 2026", "mer. 1 avril 2026", "jeu. 2 avril 2026"],
         ["Day 9", "Day 10", "Day 11"],
+        ["-1", "0", "1"],
+        ["9.0", "10.0", "11.0"],
         ["Dec 2025", "Jan 2026", "Feb 2026", "März 2026"],
         ["2025-12", "2026-01", "2026-02"],
         ["12/2025", "01/2026", "02/2026"],
@@ -36,6 +38,22 @@ def test_rounds_stay_apart_in_order_and_without_gaps(rounds):
     assert found.places.tolist() == [*range(len(rounds))][::-1] * 2
 
 
+def test_rounds_that_share_a_number_stay_apart():
+    rounds = ["Day 1 am", "Day 1 pm", "Day 2 am"]
+    assert of(rounds, by_day=True).labels == rounds
+    assert of(["Day 1", "day 01", "1", "2"], by_day=True).places.tolist() == [0, 0, 0, 1]
+
+
+def test_weeks_go_on_into_the_new_year():
+    found = timeline(read(pd.DataFrame({"week": [1, 2, 51, 52]})), "week", False)
+    assert (found.labels, found.after_gaps) == (["51", "52", "1", "2"], [])
+
+
+def test_a_spreadsheets_serial_numbers_have_their_days_and_weekdays():
+    found = of([46083.25, 46083.75, 46084.5], by_day=True)  # Monday, the 2nd of March 2026
+    assert (found.places.tolist(), (found.days % 7).tolist()) == ([0, 0, 1], [0, 1])
+
+
 @pytest.mark.parametrize("by_day", [False, True])
 @pytest.mark.parametrize(
     "stamps",
@@ -49,10 +67,11 @@ def test_midnight_is_of_its_own_day_through_summer_time(stamps, by_day):
     assert (of(stamps, by_day).days % 7).tolist() == [5, 6, 0]  # from a Saturday
 
 
-@pytest.mark.parametrize("form", ["%FT%T+09:00", "%d/%m/%Y %H:%M:%S", "seconds"])
+@pytest.mark.parametrize("form", ["%FT%T+09:00", "%d/%m/%Y %H:%M:%S", 1, 1000, 10**6])
 def test_many_times_count_as_their_days(form):
     start = datetime.datetime(2026, 2, 27, tzinfo=datetime.UTC)
     times = [start + datetime.timedelta(seconds=96 * k) for k in range(2700)]
-    found = of([int(x.timestamp()) if form == "seconds" else x.strftime(form) for x in times], True)
+    is_text = isinstance(form, str)
+    found = of([x.strftime(form) if is_text else int(x.timestamp()) * form for x in times], True)
     assert np.bincount(found.places).tolist() == [900] * 3
     assert found.days[0] % 7 == 4

@@ -22,7 +22,7 @@ from tuner.tables.eval_logs.runs import UNNAMED
 from tuner.tables.formats import TableSource, path_of
 from tuner.tables.reading import ColumnOptions, given_columns
 from tuner.tables.scores import ScoreTable, read_scores
-from tuner.tables.suggesting.question import Question, cost_in
+from tuner.tables.suggesting.question import Question, ask_of_direction
 
 _ROUNDS_BY_HAND = 8  # after the scouting, at most
 
@@ -54,9 +54,8 @@ def decide_on_logs(
     given = given_columns({**columns, "missing": missing})
     try:
         found = read_scores(logs, given)
-        if (cost := cost_in(found.reading)) and not (minimize or given.get("maximize")):
-            problem = f"Is more or less {cost} better?"
-            raise Question(problem, [{"minimize": True}, {"maximize": True}])
+        if not (minimize or given.get("maximize")):
+            ask_of_direction(found.reading)
     except Question as question:
         if path := path_of(logs):
             said = {"tolerance": tolerance, "bounds": bounds, "control": control, "report": report}

@@ -12,11 +12,12 @@ from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
 from tuner.shell import command
 from tuner.starter import ab_test, shared_items, single_pulls
 from tuner.starter.options import InitOptions
+from tuner.starter.pilot import Pilot
 from tuner.tables.applying import apply
 from tuner.tables.formats import TableSource, as_parquet, path_of, read, with_rows
 from tuner.tables.observations import Observations
 from tuner.tables.pilot_rounds import PilotRounds
-from tuner.tables.reading import ColumnOptions, columns_in, given_columns
+from tuner.tables.reading import DENIABLE_KEYS, NO_COLUMN, ColumnOptions, columns_in, given_columns
 from tuner.tables.suggesting.question import Question
 from tuner.tables.suggesting.samples import suggest
 from tuner.tables.suggesting.scores import item_column
@@ -100,11 +101,12 @@ def _from_table(table: Table, given: dict[str, Any], options: InitOptions, path:
     options.ask_of_direction(reading)
     found = apply(table, reading)
     found = replace(found, notes=found.notes + notes)
+    denials = {key: NO_COLUMN for key in DENIABLE_KEYS if given.get(key) == NO_COLUMN}
     is_large = not reading.group and len(found.arms.names) > MOST_ARMS_IN_ROUNDS
     if options.one_at_a_time or (is_large and not options.needs_rounds):
-        return single_pulls.from_pilot(found, options, path)
+        return single_pulls.from_pilot(Pilot(found, options, path, denials, bool(found.rounds)))
     has_rounds = bool(reading.round) and ("round" in given or _shows_traffic(found))
-    return ab_test.from_pilot(found, options, path, has_rounds)
+    return ab_test.from_pilot(Pilot(found, options, path, denials, has_rounds))
 
 
 def _shows_traffic(found: Observations) -> bool:

@@ -116,8 +116,8 @@ def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Float
 def blank_doubts(used: int) -> Doubts:
     yield (
         "tie",
-        f"No reward differed in the {used:,} samples used, so any answer would be arbitrary. Check "
-        "that rewards are being recorded.",
+        f"No reward differed in the {used:,} samples used, so the arms are tied and any answer "
+        "would be arbitrary. Check that rewards are being recorded.",
     )
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from tuner.core.arrays import Floats, Integers
 from tuner.live.log_file import LogFile
 from tuner.live.setup import WITHDRAWN, Setup
-from tuner.tables.reading import NO_COLUMN
-from tuner.tables.table import Table
-from tuner.tables.vocabulary import UNIT, role_of, suggests
-
-_MANY_UNITS = 10
+from tuner.tables.reading import NO_COLUMN, Reading
+from tuner.tables.suggesting.profiles import profiles_of, sample_of
+from tuner.tables.suggesting.repeats import MANY_UNITS, unit_column
+from tuner.tables.suggesting.samples import with_known_columns
+from tuner.tables.table import Table, first_rows
+from tuner.tables.vocabulary import UNIT, suggests
 
 
 class Log:
@@ -60,7 +61,7 @@ class Log:
         setup = self._setup
         arms = setup.arms_in(table) if table else np.zeros(0, np.int64)
         rewards = table.numbers(setup.column("reward"), may_be_empty=True) if table else np.zeros(0)
-        if table and setup.columns.get("unit") != NO_COLUMN:
+        if table and len(table.lines):
             _refuse_repeated_units(table, setup, self._features)
         features = [table.numbers(name) for name in self._features] if table else []
         rewards = np.where(arms == WITHDRAWN, math.nan, rewards)
@@ -81,17 +82,23 @@ class Log:
 
 def _refuse_repeated_units(table: Table, setup: Setup, features: Sequence[str]) -> None:
     """Each row counts as a pull of its own, which one user's rows are not."""
-    named = [setup.columns["unit"]] if "unit" in setup.columns else []
-    own = {name.casefold() for name in (setup.column("arm"), setup.column("reward"), *features)}
-    ids = [x for x in table.columns if role_of(x) in ("id", None) and suggests(x, UNIT)]
-    for name in named or [x for x in ids if x.casefold() not in own]:
-        column = table.find(name) or name
-        sizes = np.bincount(table.having([column]).codes(column)[~table.is_empty(column)])
-        if np.any(sizes > 1) and (named or np.count_nonzero(sizes) >= _MANY_UNITS):
-            raise table.error(
-                int(np.flatnonzero(table.codes(column) == sizes.argmax())[1]),
-                column,
-                "repeats, and one unit's rows are not separate pulls. Log one row for each. A rule "
-                "in rounds combines them itself, if the log has a column of dates. If each row was "
-                'randomised anew, add --unit - (in Python, unit="-").',
-            )
+    own = {"arm": setup.column("arm"), "reward": setup.column("reward")}
+    named = with_known_columns(table, {**setup.columns, **own}, setup.remembered).get("unit")
+    if named == NO_COLUMN:
+        return
+    used = {*own.values(), *features}
+    spare = [p for name, p in profiles_of(sample_of(table)).items() if name not in used]
+    spare = [p for p in spare if p.role != "id" or suggests(p.name, UNIT)]  # a batch's is no unit
+    if not (unit := named or unit_column(table, Reading.read(own), spare, is_live=True)):
+        return
+    table = table.having([unit])
+    table = table.only(~table.is_empty(unit))  # as in the rows that `ask` adds
+    units = table.codes(unit)
+    if named or units.max() + 1 >= MANY_UNITS:
+        table.refuse(
+            first_rows(units)[units] != np.arange(len(units)),
+            unit,
+            "repeats, and one unit's rows are not separate pulls. Log one row for each. A rule "
+            "in rounds combines them itself, if the log has a column of dates. If each row was "
+            'randomised anew, add --unit - (in Python, unit="-").',
+        )

@@ -11,7 +11,7 @@ from tuner.errors import InputError
 from tuner.problems.contexts import Contexts
 from tuner.problems.problem import Problem, Terms
 from tuner.schema import Mistake, Real, Text, Whole
-from tuner.tables.formats import read_table
+from tuner.tables.formats import read, with_rows
 from tuner.tables.table import Table
 
 MOST_CONTEXTUAL_ARMS = 1000
@@ -58,7 +58,7 @@ class RecordedContexts(Problem):
         if len(set(columns)) < len(columns):
             raise Mistake((), "uses one column for two purposes. Name a different one for each.")
         try:
-            table = read_table(terms.folder / self.path, columns)
+            table = with_rows(read(terms.folder / self.path, columns))
             raw = np.column_stack([table.numbers(name) for name in self.features])
             arms, rewards = self._arms(table)
         except InputError as error:
@@ -77,11 +77,11 @@ class RecordedContexts(Problem):
 
     def _arms(self, table: Table) -> tuple[list[str], Floats]:
         """Their names, and their rewards by row."""
-        labels = table.names(self.label) if self.label else []
-        arms = self.rewards or sorted(set(labels))
+        labels = table.labels(self.label) if self.label else None
+        arms = sorted(labels.names) if labels else list(self.rewards or [])
         if not 2 <= len(arms) <= MOST_CONTEXTUAL_ARMS:
             raise InputError(f"It gives {len(arms):,} arm(s), and needs 2 to 1,000.")
-        if self.rewards:
+        if not labels:
             return arms, np.column_stack([table.numbers(name) for name in arms])
-        place = {arm: k for k, arm in enumerate(arms)}
-        return arms, np.eye(len(arms))[[place[label] for label in labels]]
+        places = np.array([*map(arms.index, labels.names)])
+        return arms, np.eye(len(arms))[places[labels.codes]]

@@ -40,9 +40,10 @@ class Recorded(Reading, _InFile):
         return Path(self.path).name
 
     def distribution(self, terms: Terms) -> Distribution:
-        self.check()
+        reading = self.without_denials()
+        reading.check()
         try:
-            pilot = apply(read_as(terms.folder / self.path, self), self)
+            pilot = apply(read_as(terms.folder / self.path, reading), reading)
             fair = PilotRounds.of(pilot).comparable if self.round and terms.rounds else pilot
             distribution = self.distribution_of(fair, terms)
             for doubt in self._doubts(pilot):
@@ -91,7 +92,7 @@ class Recorded(Reading, _InFile):
         if self.skip is None:
             for name in totals.summed_totals(pilot.table, self, [self.arm]).get(self.arm, ()):
                 yield about(name, f"counts as an arm, but is the sum of the others. {_LEAVE_OUT}")
-        if self.cumulative is None and totals.rising(pilot, pilot.series)[0]:
+        if self.cumulative is None and totals.rising(pilot, pilot.series):
             problem = "has rows that only grow, and were added up. Say `cumulative: true` if they"
             yield about(pilot.arms.names[0], f"{problem} are running totals, and `false` if not.")
 

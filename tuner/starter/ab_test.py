@@ -1,7 +1,7 @@
 """A space for independent samples in rounds, such as the days of an A/B/n test."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tuner.core.rewards import BERNOULLI
@@ -9,9 +9,8 @@ from tuner.errors import InputError
 from tuner.space import daily_rules
 from tuner.starter.options import InitOptions
 from tuner.starter.pilot import Pilot
-from tuner.starter.tolerance import fixed_design, rounded, share_of
+from tuner.starter.tolerance import fixed_design, rounded
 from tuner.starter.writing import runs_for, written
-from tuner.tables.observations import Observations
 from tuner.tables.pilot_rounds import PilotRounds
 
 _TOO_LONG, _BEARABLE = 365, 60  # rounds of a fixed design
@@ -47,9 +46,11 @@ class _Test:
         return written(
             "ab_test",
             self.options,
-            test=self,
-            tolerance=self.tolerance,
-            share=share_of(self.mean, self.tolerance),
+            self.tolerance,
+            self.mean,
+            arms=self.arms,
+            traffic=self.traffic,
+            name=self.name,
             length=math.ceil(self.length),
             max_samples=min(round(cap), 10**12),
             runs=runs_for(_CERTIFICATION_WORK / (self.length * self.arms + 1)),
@@ -60,7 +61,7 @@ class _Test:
 
     def _days_with_decide(self) -> tuple[int, int] | None:
         rule = daily_rules.shipped(self.arms, 0.05, bool(self.options.control))
-        if not (rule and self.noise and self.name == "day") or (self.options.top or 1) > 1:
+        if not (rule and self.noise and self.name == "day") or self.options.has_shortlist:
             return None
         each = self.traffic / self.arms
         a_days = daily_rules.information(self.tolerance, self.usual_noise or self.noise, each)
@@ -96,15 +97,16 @@ def from_nothing(options: InitOptions) -> str:
     noise = math.sqrt(noisiest * (1 - noisiest))
     usual = math.sqrt(rate * (1 - rate))
     test = _Test(options, options.arms, options.per_round, "day", rate, noise, tolerance, usual)
-    return test.text(path=None, low=low, high=high, prior=None, reason="a tenth of the rate")
+    return test.text(low=low, high=high, prior=None, reason="a tenth of the rate")
 
 
-def from_pilot(found: Observations, options: InitOptions, path: str, has_rounds: bool) -> str:
+def from_pilot(pilot: Pilot) -> str:
     """Without rounds of its own, the pilot gives only the means and the noise."""
+    found, options = pilot.found, pilot.options
     options.refuse(["rate"], "is for a test without a pilot. Remove it.")
     options.refuse(["items"], "is for scores by item. Name their column with --item.")
-    rounds = PilotRounds.of(found) if has_rounds else None
-    pilot = Pilot(rounds.comparable if rounds else found, options, has_rounds)
+    if rounds := PilotRounds.of(found) if pilot.has_rounds else None:
+        pilot = replace(pilot, found=rounds.comparable)
     source, mean, noise = pilot.source, pilot.mean, pilot.noise
     arms, has_traffic = options.arms or source.arms, bool(rounds or options.per_round)
     options.check_arms(options.arms or source.fewest_arms, arms)
@@ -129,7 +131,6 @@ def from_pilot(found: Observations, options: InitOptions, path: str, has_rounds:
     is_sparse = source.rewards != BERNOULLI and 0 < 2 * mean < noise
     return test.text(
         **pilot.account(),
-        path=path,
         rounds=rounds,
         drift=rounds and rounds.weekday_factors(),
         prior=is_sparse and round(rounded(min(2 * (noise / mean) ** 2, 1000), 1)),

@@ -10,8 +10,8 @@ from tuner.problems.direction import Direction
 from tuner.problems.item_families import ItemCount
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS, Terms
 from tuner.schema import Mistake, Real, Schema, Text, Whole
-from tuner.tables.reading import Reading, option_error
-from tuner.tables.suggesting.question import Question, cost_in
+from tuner.tables.reading import Reading, blaming_options, option_error
+from tuner.tables.suggesting.question import ask_of_direction
 
 IN_ROUNDS = ("control", "top", "arms", "rate", "per_round", "items")
 
@@ -31,15 +31,13 @@ class InitOptions(Schema):
 
     @classmethod
     def of(cls, **values: Any) -> Self:
-        try:
+        with blaming_options():
             options = cls.read({key: x for key, x in values.items() if x is not None})
-        except Mistake as mistake:
-            raise option_error(mistake) from None
         if options.tolerance is not None and not 0 < options.tolerance < 1e15:
             raise InputError(f"--tolerance must be above 0, not {options.tolerance:g}.")
         if options.rate is not None and not 0 < options.rate < 1:
             raise InputError("--rate must lie between 0 and 1. For 4.5%, write 0.045.")
-        if options.control and (options.top or 1) > 1:
+        if options.control and options.has_shortlist:
             raise InputError("--top cannot go with --control, which one arm must beat.")
         if options.minimize and options.maximize:
             raise InputError("Give either --minimize or --maximize.")
@@ -56,6 +54,10 @@ class InitOptions(Schema):
         return Terms(direction=self.direction, control=bool(self.control))
 
     @property
+    def has_shortlist(self) -> bool:
+        return (self.top or 1) > 1
+
+    @property
     def needs_rounds(self) -> bool:
         return any(getattr(self, key) for key in IN_ROUNDS)
 
@@ -65,9 +67,8 @@ class InitOptions(Schema):
                 raise option_error(Mistake((key,), reason))
 
     def ask_of_direction(self, reading: Reading) -> None:
-        if (cost := cost_in(reading)) and not (self.minimize or self.maximize):
-            choices = [{"minimize": True}, {"maximize": True}]
-            raise Question(f"Should the arm with the least {cost!r} win, or the most?", choices)
+        if not (self.minimize or self.maximize):
+            ask_of_direction(reading)
 
     def check_arms(self, fewest: int, most: int) -> None:
         if most > MOST_ARMS_IN_ROUNDS:

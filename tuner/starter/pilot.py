@@ -15,7 +15,7 @@ from tuner.problems.recorded import Recorded
 from tuner.schema import Mistake
 from tuner.starter.options import InitOptions
 from tuner.starter.tolerance import Experiment, choose, is_vacuous
-from tuner.starter.writing import means_table, row_meaning
+from tuner.starter.writing import means_table, row_meaning, unused_columns
 from tuner.tables.observations import Observations
 from tuner.tables.reading import option_error
 
@@ -26,12 +26,14 @@ _RARE = 0.2  # below this rate, first pulls are often all zeros
 class Pilot:
     found: Observations  # as they are to be pooled
     options: InitOptions
+    path: str  # as the space names it
+    denials: dict[str, str]  # such as `unit: "-"`, so that the rule does not ask again
     has_rounds: bool = False
 
     @cached_property
     def keys(self) -> dict[str, Any]:
         """Of its problem."""
-        reading, keys = self.found.reading, self.found.reading.as_keys()
+        reading, keys = self.found.reading, self.found.reading.as_keys() | self.denials
         if not (self.has_rounds or reading.cumulative or reading.distinct):
             keys.pop("round", None)
         return keys | self.options.model_dump(include={"control"}, exclude_none=True)
@@ -77,13 +79,14 @@ class Pilot:
 
     def account(self) -> dict[str, Any]:
         """What the templates say of any pilot."""
-        (keys, amounts), reading = self.found.by_arm, self.found.reading
+        keys, amounts = self.found.by_arm
         names = [f"{group}: {arm}" if group else arm for group, arm in keys]
         return {
+            "family": "data",
+            "path": self.path,
             "table": means_table(names, amounts, self.options.direction),
-            "unused": [name for name in self.found.table.columns if name not in reading.used()],
-            "notes": self.found.notes,
-            "row_meaning": row_meaning(reading),
+            "notes": unused_columns(self.found) + self.found.notes,
+            "row_meaning": row_meaning(self.found.reading),
             "keys": self.keys,
             "is_summary": not self.found.outcomes,
         }

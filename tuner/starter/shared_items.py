@@ -9,12 +9,11 @@ import numpy as np
 from tuner.algorithms.rounds.challenge import first_items_for
 from tuner.errors import InputError
 from tuner.problems.recorded import control_among
-from tuner.schema import Mistake
 from tuner.starter.options import InitOptions
-from tuner.starter.tolerance import fixed_design, rounded, share_of
-from tuner.starter.writing import means_table, runs_for, written
+from tuner.starter.tolerance import fixed_design, rounded
+from tuner.starter.writing import means_table, runs_for, unused_columns, written
 from tuner.tables.observations import Amounts
-from tuner.tables.reading import option_error
+from tuner.tables.reading import blaming_options
 from tuner.tables.scores import MOST_SCORES, apply_scores, complete_scores
 from tuner.tables.suggesting.scores import suggest_scores
 from tuner.tables.table import Table
@@ -33,20 +32,9 @@ def from_nothing(options: InitOptions) -> str:
     if tolerance >= 0.5:
         raise InputError("--tolerance is a difference of accuracies. For one point, write 0.01.")
     noise = math.sqrt(rate * (1 - rate))
-    made_up: dict[str, Any] = {
-        "accuracy": rate,
-        "spread": rounded(max(noise / 15, 2 * tolerance), 1),
-    }
+    spread, shape = rounded(max(noise / 15, 2 * tolerance), 1), (options.arms, options.items)
     return _text(
-        options,
-        options.arms,
-        options.items,
-        rate,
-        noise,
-        tolerance,
-        path=None,
-        bounds=(0, 1),
-        **made_up,
+        options, shape, rate, noise, tolerance, bounds=(0, 1), accuracy=rate, spread=spread
     )
 
 
@@ -54,11 +42,10 @@ def from_table(table: Table, given: Mapping[str, Any], options: InitOptions, pat
     options.refuse(["rate"], "is for a start without a table. Remove it.")
     reading, left_out = suggest_scores(table, given)
     options.ask_of_direction(reading)
-    names, _, scores, notes, *_ = complete_scores(apply_scores(table, reading, left_out))
-    try:
+    found = apply_scores(table, reading, left_out)
+    names, _, scores, notes, *_ = complete_scores(found)
+    with blaming_options():
         control_among(names, options.control, options.terms)
-    except Mistake as mistake:
-        raise option_error(mistake) from None
     if (options.arms or 0) > len(names):
         raise InputError(f"--arms is more than the {len(names):,} candidates of {path}.")
     items, noise = scores.shape[1], math.sqrt(scores.var(axis=1).mean()) or float(scores.std())
@@ -69,34 +56,31 @@ def from_table(table: Table, given: Mapping[str, Any], options: InitOptions, pat
     if not (left_out or table.repeated or "rewards" in given):
         keys.pop("rewards", None)  # all of them
     keys |= options.model_dump(include={"control", "arms", "items"}, exclude_none=True)
+    bounds = (min(math.floor(scores.min()), 0), math.ceil(scores.max()))
     return _text(
         options,
-        options.arms or len(names),
-        options.items or items,
+        (len(names), items),
         float(scores.mean()),
         noise,
         options.tolerance or usual,
-        bounds=(0, 1)
-        if is_fraction
-        else (min(math.floor(scores.min()), 0), math.ceil(scores.max())),
+        bounds=(0, 1) if is_fraction else bounds,
+        family="scores",
         path=path,
         table=means_table(names, amounts, options.direction),
-        shape=scores.shape,
         keys=keys,
-        notes=notes,
-        unused=[name for name in table.columns if name not in reading.used()],
+        notes=unused_columns(found) + notes,
     )
 
 
 def _text(
     options: InitOptions,
-    arms: int,
-    items: int,
+    shape: tuple[int, int],
     mean: float,
     noise: float,
     tolerance: float,
     **values: Any,
 ) -> str:
+    arms, items = options.arms or shape[0], options.items or shape[1]
     options.check_arms(arms, arms)
     if arms * items > MOST_SCORES:
         raise InputError(f"A run may have {MOST_SCORES:,} scores. Lower --arms or --items.")
@@ -108,11 +92,13 @@ def _text(
     return written(
         "shared_items",
         options,
+        tolerance,
+        mean,
+        is_proven=options.guard,
+        shape=shape,
         arms=arms,
         items=items,
         per_arm=min(options.per_round or usual_round, items),
-        tolerance=tolerance,
-        share=share_of(mean, tolerance),
         reason="1% of the scale",
         max_samples=max(_ROOM * arms * items, 10**6),
         runs=min(runs, _RUNS_OF_A_PROVEN_RULE) if options.guard else runs,

@@ -2,9 +2,8 @@
 
 from tuner.starter.options import InitOptions
 from tuner.starter.pilot import Pilot
-from tuner.starter.tolerance import rounded, share_of
+from tuner.starter.tolerance import rounded
 from tuner.starter.writing import written
-from tuner.tables.observations import Observations
 from tuner.tables.pilot_rounds import PilotRounds
 from tuner.tables.suggesting.question import Question
 
@@ -13,11 +12,14 @@ _CERTIFICATION_WORK = 6e8  # in pulls
 
 
 def from_nothing(options: InitOptions) -> str:
-    return written("starter", options)
+    reason = "for rates that are 0.05 apart"
+    return written(
+        "single_pulls", options, 0.02, 0, reason=reason, max_samples=10**6, runs=None, rate=None
+    )
 
 
-def from_pilot(found: Observations, options: InitOptions, path: str) -> str:
-    pilot, reading = Pilot(found, options, has_rounds=bool(found.rounds)), found.reading
+def from_pilot(pilot: Pilot) -> str:
+    found, reading = pilot.found, pilot.found.reading
     if found.rounds and not reading.group and PilotRounds.of(found).is_reversed_by_pooling():
         raise Question(
             f"The split of traffic changes with {reading.round}, and adding up the rows changes "
@@ -28,20 +30,18 @@ def from_pilot(found: Observations, options: InitOptions, path: str) -> str:
     tolerance, reason = pilot.tolerance_below_the_gaps()
     per_arm = max((noise / tolerance) ** 2, 10)  # the pulls that bring an arm's error down to that
     runs = _CERTIFICATION_WORK / (2 * per_arm * source.arms)
+    has_parts = reading.is_totalled and source.arms < len(found.rows)
     return written(
-        "pilot",
-        options,
+        "single_pulls",
+        pilot.options,
+        tolerance,
+        pilot.mean,
         **pilot.account(),
-        path=path,
-        is_added_up=reading.is_totalled
-        and not reading.cumulative
-        and source.arms < len(found.rows),
+        is_added_up=has_parts and not reading.cumulative,
         arms=source.arms,
         sigma=rounded(noise, 2),
         rate=rate and rounded(rate, 2),
         warmup=rate and round(rounded(3 / rate, 2)),
-        tolerance=tolerance,
-        share=share_of(pilot.mean, tolerance),
         reason=reason,
         max_samples=min(round(rounded(100 * per_arm * source.arms, 1)), 10**12),
         runs=round(rounded(min(max(runs, 1000), 20_000), 1)),

@@ -57,10 +57,6 @@ def fixed_design(arms: int, noise: float, tolerance: float, options: InitOptions
     return 2 * min(errors * noise / tolerance, 1e9) ** 2
 
 
-def share_of(mean: float, tolerance: float) -> str:
-    return f" ({rounded(100 * tolerance / abs(mean), 2):g}% of the mean)" if mean else ""
-
-
 def rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 

@@ -1,13 +1,14 @@
 """The text of a first space file, with the pilot as it was understood."""
 
 import json
+from typing import Any
 
 import numpy as np
 
 from tuner.problems.direction import Direction, oriented
 from tuner.starter.options import InitOptions
 from tuner.starter.tolerance import rounded
-from tuner.tables.observations import Amounts
+from tuner.tables.observations import Amounts, Observations
 from tuner.tables.reading import Reading
 from tuner.templates import render
 
@@ -15,9 +16,28 @@ _ENDS = 4  # arms shown at each end of a long table
 _WIDEST_NAME = 40
 
 
-def written(template: str, options: InitOptions, **values: object) -> str:
-    path = f"starter/{template}.yaml.jinja"
-    return render(path, options=options, quoted=quoted, printable=printable, **values)
+def written(
+    template: str, options: InitOptions, tolerance: float, mean: float, **values: Any
+) -> str:
+    share = f" ({rounded(100 * tolerance / abs(mean), 2):g}% of the mean)" if mean else ""
+    return render(
+        f"starter/{template}.yaml.jinja",
+        **{"path": None, "is_proven": False} | values,
+        options=options,
+        tolerance=tolerance,
+        share=share,
+        quoted=quoted,
+        printable=printable,
+    )
+
+
+def unused_columns(found: Observations) -> list[str]:
+    """A note, if there are any."""
+    used = {*found.reading.used()}
+    names = ", ".join(name for name in found.table.columns if name not in used)
+    return (
+        [f"Columns that went unused: {names[:300]}{'…' if names[300:] else '.'}"] if names else []
+    )
 
 
 def runs_for(affordable: float) -> int:

@@ -11,9 +11,9 @@ from tuner.tables.formats import WORKBOOKS
 from tuner.tables.observations import Amounts, Observations, Outcomes, previous_rows
 from tuner.tables.reading import Reading
 from tuner.tables.spreadsheet import as_text
-from tuner.tables.table import Labels, Mask, Table, combined, first_rows
+from tuner.tables.table import EMPTY, Labels, Mask, Table, combined, first_rows
 from tuner.tables.timeline import timeline
-from tuner.tables.vocabulary import NO_ERROR, NO_VALUE, PERCENT
+from tuner.tables.vocabulary import NO_ERROR, NO_ID, NO_VALUE, PERCENT
 
 
 def apply(table: Table, reading: Reading, by_day: bool | None = None) -> Observations:
@@ -37,12 +37,10 @@ def apply(table: Table, reading: Reading, by_day: bool | None = None) -> Observa
         rows, arms = np.arange(len(table.lines), dtype=np.int32), _arms(table, reading)
         amounts, outcomes = read_amounts(table, reading)
     if spread := reading.sd or reading.variance:
-        for row in np.flatnonzero(np.isnan(amounts.squares))[:1]:
-            raise table.error(int(row), spread, "is empty. Fill it in or delete the row.")
+        table.refuse(np.isnan(amounts.squares), spread, EMPTY)
     groups = Labels([""], np.zeros(len(rows), np.int8))
     if reading.group:
-        names, codes = table.labels(reading.group)
-        groups = Labels(names, codes[rows])
+        groups = table.labels(reading.group).of_rows(rows)
     rounds = timeline(table, reading.round, by_day) if reading.round else None
     if rounds and reading.rewards:
         rounds = rounds._replace(places=rounds.places[rows])
@@ -64,8 +62,18 @@ def without(table: Table, skip: Mapping[str, Sequence[str]], notes: list[str]) -
 
 def failed(table: Table, column: str) -> Mask:
     table = table.having([column])
-    fine = [x for x in table.spellings(column) if x.casefold() in NO_ERROR | NO_VALUE]
-    return ~table.is_in(column, fine)
+    cells = {cell: cell.casefold() for cell in table.spellings(column)}
+    fine = NO_ERROR | NO_VALUE
+    if "passed" in cells.values():
+        fine |= {"failed"}  # the answer, and not the call
+    return ~table.is_in(column, [cell for cell, word in cells.items() if word in fine])
+
+
+def is_in_one_arm(units: Integers, arms: Integers) -> Mask:
+    """By unit."""
+    found = np.ones(units.max() + 1, bool)
+    found[units[arms != arms[first_rows(units)][units]]] = False
+    return found
 
 
 def read_amounts(table: Table, reading: Reading) -> tuple[Amounts, Outcomes]:
@@ -83,9 +91,8 @@ def read_amounts(table: Table, reading: Reading) -> tuple[Amounts, Outcomes]:
             return _summary(table, size, reading), []
         if reading.successes:
             successes = table.numbers(reading.successes, whole=True)
-            for row in np.flatnonzero(successes > size)[:1]:
-                problem = f"is larger than {reading.trials}. Are the two columns swapped?"
-                raise table.error(int(row), reading.successes, problem)
+            problem = f"is larger than {reading.trials}. Are the two columns swapped?"
+            table.refuse(successes > size, reading.successes, problem)
         else:
             successes = np.round(_rates(table, str(reading.success_rate)) * size)
         outcomes = [(ones, successes), (ones * 0, size - successes)]
@@ -168,8 +175,7 @@ def _rates(table: Table, column: str) -> Floats:
 def _summary(table: Table, size: Floats, reading: Reading) -> Amounts:
     name = str(reading.sd or reading.variance)
     spread = table.numbers(name, may_be_empty=True)  # as it is for one observation, or in a total
-    for row in np.flatnonzero(spread < 0)[:1]:
-        raise table.error(int(row), name, "is negative, which no spread can be.")
+    table.refuse(spread < 0, name, "is negative, which no spread can be.")
     squares = np.where(size > 1, (size - 1) * (spread**2 if reading.sd else spread), 0)
     return Amounts(size, table.numbers(str(reading.mean)) * (size > 0), squares)
 
@@ -177,14 +183,12 @@ def _summary(table: Table, size: Floats, reading: Reading) -> Amounts:
 def _by_unit(found: Observations, column: str) -> Observations:
     """Each unit is one observation, in the round of its first row."""
     table, rounds, rewards = found.table, found.rounds, found.amounts.mean
-    for row in np.flatnonzero(table.is_empty(column))[:1]:
-        raise table.error(int(row), column, "is empty. Fill it in or delete the row.")
+    problem = "names nobody. Fill it in or delete the row. To count each row, add --unit -."
+    table.refuse(table.is_in(column, NO_ID), column, problem)
     units = table.codes(column)
     if found.reading.group:
         units = combined([found.groups.codes, units])
-    firsts = first_rows(units)
-    is_kept = np.ones(len(firsts), bool)
-    is_kept[units[found.arms.codes != found.arms.codes[firsts][units]]] = False
+    firsts, is_kept = first_rows(units), is_in_one_arm(units, found.arms.codes)
     if not is_kept.any():
         raise table.error(0, column, "has every value in several arms, so it was not randomised.")
     if found.reading.combine == "max":
@@ -207,8 +211,8 @@ def _by_unit(found: Observations, column: str) -> Observations:
     return replace(
         found,
         rows=rows,
-        arms=found.arms._replace(codes=found.arms.codes[rows]),
-        groups=found.groups._replace(codes=found.groups.codes[rows]),
+        arms=found.arms.of_rows(rows),
+        groups=found.groups.of_rows(rows),
         rounds=rounds,
         amounts=Amounts.of(outcomes),
         outcomes=outcomes,

@@ -24,7 +24,8 @@ _USUAL = re.compile(r"-?\d+(?:(\.)(?:\d{1,2}|\d{4,}))?")
 _PLAIN = re.compile(r"(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019\s])(?:\d{2,3}\1)*\d{3}(?:(?!\1)([.,])\d+)?")
 _MARKUP = re.compile(
-    r"</?(?:[abipu]|br|em|strong|span|div|code)\b[^<>]*>|[*`~\u00ad\u200b-\u200f\u2060\ufeff]"
+    r"</?(?:[abipu]|br|em|strong|span|div|code)\b[^<>]*>|\x1b\[[\d;]*m"
+    r"|[*`~\x00\u00ad\u200b-\u200f\u2060\ufeff]"
 )
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 

@@ -24,7 +24,7 @@ _WRAPPED = re.compile(r'"[^"]*[,;\t][^"]*"\s*')
 
 
 class IrregularError(Exception):
-    """Some line is not one whole row."""
+    """This parser cannot read the file, and the next may."""
 
 
 def find_header(path: Path, wanted: Sequence[str]) -> Header:
@@ -93,27 +93,34 @@ def _unquoted(cells: pa.Array, has_tabs: bool) -> pa.Array:
     return pc.coalesce(pc.replace_substring(inside, '""', '"'), cells)
 
 
-def any_rows(path: Path, header: Header) -> Iterator[Batch]:
-    rows = _fitted_rows(path, header)
+def any_rows(path: Path, header: Header, has_stray_quotes: bool = False) -> Iterator[Batch]:
+    rows = _fitted_rows(path, header, has_stray_quotes)
     while some := list(itertools.islice(rows, _CELLS_A_BATCH // len(header.cells) + 1)):
         lines, cells = zip(*some, strict=True)
-        yield np.array(lines), [pa.array(x, pa.string()) for x in zip(*cells, strict=True)]
+        columns = [pa.array(x, pa.string()) for x in zip(*cells, strict=True)]
+        yield np.array(lines), [_unquoted(x, True) if has_stray_quotes else x for x in columns]
 
 
-def _fitted_rows(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
-    width, line = len(header.cells), header.last_line + 1
+def _fitted_rows(
+    path: Path, header: Header, has_stray_quotes: bool
+) -> Iterator[tuple[int, list[str]]]:
+    width, line, separator = len(header.cells), header.last_line + 1, header.separator
+    advice = f"Put quotes around any value that holds {separator!r}, and close every quote."
     with path.open(encoding="utf-8-sig") as file:
         body = itertools.islice(file, header.last_line, None)
-        reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
+        quote = None if has_stray_quotes else '"'
+        reader = csv.reader(
+            body, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+        )
         try:
             for row in reader:
                 if len(row) > width and "".join(row[width:]).strip():
-                    raise csv.Error(f"more cells than the header's {width}")
+                    problem = f"more cells than the header's {width}"
+                    raise InputError(f"{path}, line {line}: {problem}. {advice}")
                 if row:
                     yield line, row if len(row) == width else [*row, *[""] * width][:width]
                 line = header.last_line + reader.line_num + 1
         except csv.Error as error:
-            raise InputError(
-                f"{path}, line {line}: {error}. Put quotes around any value that holds "
-                f"{header.separator!r}, and close every quote."
-            ) from None
+            if separator == "\t" and quote:
+                raise IrregularError from None
+            raise InputError(f"{path}, line {line}: {error}. {advice}") from None

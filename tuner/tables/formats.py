@@ -77,10 +77,6 @@ def column_names(path: Path, wanted: Sequence[str] = (), sheet: str | None = Non
     return []
 
 
-def read_table(path: Path, wanted: Sequence[str]) -> Table:
-    return with_rows(read(path, wanted))
-
-
 def read_as(path: Path, reading: Reading) -> Table:
     wanted = [*reading.used(), *(reading.skip or ()), *(reading.distinct or ())]
     return with_rows(read(path, [x for x in wanted if x != reading.error], reading.sheet))
@@ -124,10 +120,10 @@ def is_blank(path: Path) -> bool:
 def _delimited(path: Path, wanted: Sequence[str]) -> Table:
     header = delimited.find_header(path, wanted)
     _check_size(path, delimited.count_lines(path) * len(header.cells), _MOST_CELLS, "cells")
-    try:
-        return _assembled(path, header, delimited.regular_rows(path, header))
-    except delimited.IrregularError:
-        return _assembled(path, header, delimited.any_rows(path, header))
+    for parse in (delimited.regular_rows, delimited.any_rows):
+        with contextlib.suppress(delimited.IrregularError):
+            return _assembled(path, header, parse(path, header))
+    return _assembled(path, header, delimited.any_rows(path, header, has_stray_quotes=True))
 
 
 def _workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:

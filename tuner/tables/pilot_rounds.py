@@ -38,22 +38,13 @@ class PilotRounds:
         return np.concatenate(sizes)
 
     @cached_property
-    def has_changed_split(self) -> bool:
-        return any(_strays(grid) for grid, _ in self._grids)
-
-    @property
-    def incomplete(self) -> int:
-        """How many rounds lack an arm."""
-        return sum(int(np.sum(~grid.all(axis=0))) for grid, _ in self._grids)
-
-    @cached_property
     def comparable(self) -> Observations:
         """The pilot, weighted so that all arms have the same mix of rounds.
 
         For two arms, the weights are those of Mantel and Haenszel. An arm's count becomes the one
         that would give its mean the same error.
         """
-        if not self.has_changed_split:
+        if not any(_strays(grid) for grid, _ in self._grids):
             return self.pilot
         weights = np.zeros(len(self.places))
         for grid, (rows, arm, round_) in self._grids:
@@ -69,7 +60,14 @@ class PilotRounds:
         size, mean, squares = self.pilot.amounts
         outcomes = [(rewards, times * weights) for rewards, times in self.pilot.outcomes]
         amounts = Amounts(size * weights, mean, squares * weights)
-        return replace(self.pilot, amounts=amounts, outcomes=outcomes)
+        notes = [
+            *self.pilot.notes,
+            "The split of traffic changed, so arms were compared within rounds. The means are for "
+            "the same mix of rounds, and the counts are what those are worth.",
+        ]
+        if incomplete := sum(np.sum(~grid.all(axis=0)) for grid, _ in self._grids):
+            notes.append(f"That leaves out {incomplete} round(s) in which an arm had no traffic.")
+        return replace(self.pilot, amounts=amounts, outcomes=outcomes, notes=notes)
 
     def is_reversed_by_pooling(self) -> bool:
         """Simpson's paradox: another arm is first or last in total than round by round."""
@@ -84,11 +82,8 @@ class PilotRounds:
         rounds, usual = self.pilot.rounds, self.comparable.by_arm[1]
         if not rounds or rounds.days is None or usual.mean.min() <= 0:
             return None
-        amounts, arm, weekday = (
-            self.pilot.amounts,
-            self.pilot.series,
-            (rounds.days % 7)[self.places],
-        )
+        amounts, arm = self.pilot.amounts, self.pilot.series
+        weekday = (rounds.days % 7)[self.places]
         seen = np.bincount(weekday, amounts.total, 7)
         expected, variance = (
             np.bincount(weekday, amounts.size * x[arm], 7) for x in (usual.mean, usual.variance)

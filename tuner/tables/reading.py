@@ -1,7 +1,8 @@
 """What a table's columns mean: the keys of a `data` or `scores` problem, and their options."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, TypedDict
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import Field
 
@@ -24,6 +25,7 @@ RESULT_KEYS = (
 LABEL_KEYS = ("arm", "group", "round", "item", "unit", "epoch", "error")
 SCORE_KEYS = ("arm", "item", "reward", "rewards", "epoch", "error", "missing", "skip", "sheet")
 NO_COLUMN = "-"  # as an option's value: the table has no such column, so do not look for one
+DENIABLE_KEYS = ("unit", "group", "error")  # whose NO_COLUMN a space keeps, for the rule's log
 
 
 class ColumnOptions(TypedDict, total=False):
@@ -99,6 +101,10 @@ class Reading(Schema):
     def as_keys(self) -> dict[str, Any]:
         return self.model_dump(include={*Reading.model_fields}, exclude_none=True)
 
+    def without_denials(self) -> Self:
+        denied = [key for key in DENIABLE_KEYS if getattr(self, key) == NO_COLUMN]
+        return self.model_copy(update=dict.fromkeys(denied))
+
     def results(self) -> list[str]:
         return columns_in(self.as_keys(), RESULT_KEYS)
 
@@ -165,8 +171,14 @@ def given_columns(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a caller's `ColumnOptions` that say something, checked."""
     given = {key: x for key, x in options.items() if x is not None}
     direction = {"maximize": True} if given.pop("maximize", None) else {}
-    try:
+    with blaming_options():
         return Reading.read(given).as_keys() | direction
+
+
+@contextlib.contextmanager
+def blaming_options() -> Iterator[None]:
+    try:
+        yield
     except Mistake as mistake:
         raise option_error(mistake) from None
 

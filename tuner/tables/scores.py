@@ -55,14 +55,12 @@ def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observatio
             notes.append(f"{is_failed.sum():,} score(s) count as missing, as their call failed.")
         grid = np.where(is_failed, np.nan, grid)
     rows, places = np.divmod(np.arange(grid.size), len(used))
-
-    def labels(column: str) -> Labels:
-        names, codes = table.labels(column)
-        return Labels(names, codes[rows])
-
-    arms = labels(reading.arm) if reading.arm else Labels(_owners(table, used), places)
+    if reading.arm:
+        arms = table.labels(reading.arm).of_rows(rows)
+    else:
+        arms = Labels(_owners(table, used), places)
     if reading.item:
-        items = labels(reading.item)
+        items = table.labels(reading.item).of_rows(rows)
     else:
         lines = [f"line {line}" for line in table.lines]
         items = Labels(used, places) if reading.arm else Labels(lines, rows)
@@ -72,7 +70,7 @@ def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observatio
         cells = combined([arms.codes, items.codes])
         firsts, (tries, mean, _) = first_rows(cells), amounts.pooled(cells)
         rows, amounts = rows[firsts], Amounts(np.minimum(tries, 1), mean, 0 * mean)
-        arms, items = (x._replace(codes=x.codes[firsts]) for x in (arms, items))
+        arms, items = arms.of_rows(firsts), items.of_rows(firsts)
         if tries.max(initial=0) > 1:
             notes.append(f"Each score is the mean over the values of {reading.epoch}.")
     groups = Labels([""], np.zeros_like(rows))

@@ -20,7 +20,7 @@ from tuner.tables.vocabulary import GRADES, NO_VALUE
 
 Mask = NDArray[np.bool_]
 
-_EMPTY = "is empty. Fill it in or delete the row"
+EMPTY = "is empty. Fill it in or delete the row."
 _LONGEST_ID = 100  # bytes
 _MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=_LONGEST_ID, dtype=np.uint64) | 1
 
@@ -31,6 +31,9 @@ class Labels(NamedTuple):
 
     def first_row(self, name: str) -> int:
         return int(np.argmax(self.codes == self.names.index(name)))
+
+    def of_rows(self, rows: Integers) -> "Labels":
+        return Labels(self.names, self.codes[rows])
 
 
 class Layout(NamedTuple):
@@ -56,6 +59,10 @@ class Table:
 
     def error(self, row: int, column: str, message: str) -> InputError:
         return InputError(f"{self.place(row)}, column {column}: {message}")
+
+    def refuse(self, rows: Mask, column: str, message: str) -> None:
+        if rows.any():
+            raise self.error(int(rows.argmax()), column, message)
 
     def find(self, name: str) -> str | None:
         """The column of that name, in any case or spacing."""
@@ -124,24 +131,18 @@ class Table:
     def labels(self, column: str, may_be_empty: bool = False) -> Labels:
         spellings, codes = self.spellings(column), self.codes(column)
         if "" in spellings and not may_be_empty:
-            raise self.error(Labels(spellings, codes).first_row(""), column, f"{_EMPTY}.")
+            self.refuse(self.is_empty(column), column, EMPTY)
         places: dict[str, int] = {}
         merged = [places.setdefault(from_text(cell), len(places)) for cell in spellings]
         return Labels(
             [*places], codes if len(places) == len(merged) else np.array(merged, codes.dtype)[codes]
         )
 
-    def names(self, column: str) -> list[str]:
-        """Each row's label."""
-        names, codes = self.labels(column)
-        return [names[code] for code in codes.tolist()]
-
     def numbers(self, column: str, whole: bool = False, may_be_empty: bool = False) -> Floats:
         """The column's values. With `whole`, they must be counts. An empty cell gives NaN."""
         is_empty = self.is_empty(column)
-        if is_empty.any() and not may_be_empty:
-            problem = f"{_EMPTY}: a missing value is not a zero."
-            raise self.error(int(is_empty.argmax()), column, problem)
+        if not may_be_empty:
+            self.refuse(is_empty, column, f"{EMPTY} A missing value is not a zero.")
         separator = self.layout.separator if self.layout else ","
         cells = self.columns[column]
         is_unclear = (whole or separator == ";") and pc.any(pc.match_substring(cells, ".")).as_py()
@@ -151,9 +152,8 @@ class Table:
         try:
             return np.array(read_numbers(spellings, whole, separator), float)[codes]
         except BadCell as bad:
-            raise self.error(
-                Labels(spellings, codes).first_row(bad.cell), column, bad.why
-            ) from None
+            row = int(self.is_in(column, [bad.cell]).argmax())
+            raise self.error(row, column, bad.why) from None
 
     def scores(self, column: str) -> Floats:
         """Numbers or letter grades, and NaN for a cell that says it has none."""

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from tuner.core.arrays import Floats, Integers
+from tuner.tables.cells import plain
 from tuner.tables.table import Labels, Table, combined, first_rows
-from tuner.tables.vocabulary import DAYS, MONTHS, suggests
+from tuner.tables.vocabulary import DAYS, MONTHS, WEEKS, suggests
 
 _ANY_MONTH = rf"(?:{'|'.join(' '.join(MONTHS.values()).split())})\w*"
 # Without a year, only these are more likely a month than a name such as "Set 2".
@@ -29,9 +30,11 @@ _DATE = re.compile(
 )
 _TIME = r"(?:,? at |,? |T)(\d\d?:\d\d.*)"
 _ZONE_NAME = re.compile(r" ?[\[(]?[A-Z]\w+/[\w/]+[\])]?$| \(\D*\)$")
-SINCE_1970 = re.compile(r"(1[5-9]\d{8})(?:\d{3}|\.\d+)?")  # in seconds or milliseconds
+SINCE_1970 = re.compile(r"(1[5-9]\d{8})(?:\d{3}|\d{6}|\.\d+)?")  # in seconds, or their fractions
+_NUMBER = re.compile(r"((?:^-)?\d{1,16}(?:\.\d+)?)")
 _FEW, _MOST_ROUNDS = 1000, 200_000
 _SUMMER_TIME = 1.01 / 24  # in days
+_SERIAL_MONDAY = 2  # as a spreadsheet numbers days
 
 
 class Timeline(NamedTuple):
@@ -62,11 +65,11 @@ def timeline(table: Table, column: str, by_day: bool) -> Timeline:
     spellings, codes = _stamps(table, column, by_day)
     if len(spellings) > _MOST_ROUNDS:
         raise table.error(0, column, f"has over {_MOST_ROUNDS:,} rounds. Name the one of days.")
-    digits = [re.findall(r"\d{1,15}", cell) for cell in spellings]
     are_dates = 2 * sum(map(is_date, spellings)) > len(spellings)
-    is_numbered = all(len(found) == 1 for found in digits)
+    numbers = None if are_dates else _numbers(spellings, column, by_day)
+    is_numbered = numbers is not None
     if not are_dates:
-        times = np.array([int(x[0]) for x in digits] if is_numbered else range(len(digits)), float)
+        times = np.arange(len(spellings), dtype=float) if numbers is None else numbers
     elif dates := _dates(spellings):
         times = _in_days(dates, by_day)
     else:
@@ -79,7 +82,7 @@ def timeline(table: Table, column: str, by_day: bool) -> Timeline:
         labels = days
     is_by_clock = not by_day if are_dates else bool(SINCE_1970.fullmatch(spellings[0]))
     usual = min(steps, default=1) if is_by_clock else 1
-    are_dates |= is_numbered and suggests(column, "date")  # as a spreadsheet numbers them
+    are_dates |= is_numbered and suggests(column, "date")
     are_days = min(steps, default=1) == 1 if are_dates else is_numbered and suggests(column, DAYS)
     return Timeline(
         places.astype(codes.dtype)[codes],
@@ -90,11 +93,27 @@ def timeline(table: Table, column: str, by_day: bool) -> Timeline:
     )
 
 
+def _numbers(cells: list[str], column: str, by_day: bool) -> Floats | None:
+    """Of rounds such as 3 or "Day 3". None if that would merge "Day 3 am" and "Day 3 pm"."""
+    parts = [_NUMBER.split(plain(cell)) for cell in cells]
+    if any(len(own) != 3 for own in parts):
+        return None
+    worded = {(float(x), before.strip(), after) for before, x, after in parts if before or after}
+    if len({number for number, *_ in worded}) < len(worded):
+        return None
+    numbers: Floats = np.array([float(number) for _, number, _ in parts])
+    if suggests(column, "date"):
+        return np.asarray(np.floor(numbers) if by_day else numbers) - _SERIAL_MONDAY
+    if suggests(column, WEEKS) and numbers.max() in (52, 53) and 26 not in numbers:
+        return np.where(numbers < 26, numbers + numbers.max(), numbers)  # across the new year
+    return numbers
+
+
 def _stamps(table: Table, column: str, by_day: bool) -> Labels:
     """Its cells, cut to their days if they are too many to read one by one."""
     cells, first = table.columns[column], table.cell(0, column)
     if by_day and SINCE_1970.fullmatch(first):
-        seconds = table.numbers(column) / (1000 if first[10:].isdecimal() else 1)
+        seconds = table.with_column(column, pc.utf8_slice_codeunits(cells, 0, 10)).numbers(column)
         days = pa.array((seconds // 86400).astype(np.int32), pa.date32())
         return table.with_column(column, pa.chunked_array([days.cast(pa.string())])).labels(column)
     if by_day and len(cells) > _FEW and len(cells[:: len(cells) // _FEW].unique()) > _FEW / 2:

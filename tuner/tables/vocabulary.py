@@ -12,8 +12,8 @@ from tuner.tables.cells import plain
 # Case, accents and a plural s make no difference.
 ROLES = {
     "aside": "lift uplift improvement significance confidence ci pvalue =p_value se sem stderr "
-    "standard_error std_error std_err =precision median =min =max p50 p90 p95 p99 lower upper "
-    "allocation split =weight =share =age =year =zip =seed standardfehler",
+    "standard_error std_error std_err of_mean =precision median =min =max p50 p90 p95 p99 lower "
+    "upper allocation split =weight =share =age =year =zip =seed standardfehler",
     "sd": "sd std stdev stddev deviation sigma standardabweichung stdabw ecart desviacion desvio",
     "variance": "variance var varianz varianza variancia",
     "rate": "rate ctr cvr =cr =acc accuracy proportion konversionsrate conversionrate klickrate "
@@ -24,7 +24,7 @@ ROLES = {
     "вариант バリアント パターン 变体",
     "label": "caption prompt option creative headline version bucket condition model group "
     "candidate cohort =name gruppe groupe grupo gruppo groep grupa versao версия группа 版本",
-    "group": "=test =test_id =test_name =ab_test experiment contest campaign study "
+    "group": "=test =test_id =test_name =test_no =ab_test experiment contest campaign study "
     "experience experimento kampagne campagne prueba тест",
     "round": "date =day =week =month =round =period =batch datum =tag =woche =jour =semaine fecha "
     "=dia =semana =data =giorno =dag =dzien дата =день 日付 日期",
@@ -60,10 +60,12 @@ EXPENSE = "cost price spend usd latency duration second token"
 A_SUM = "total sum summe"
 MONEY = "revenue amount spend profit sales umsatz betrag revenu montant ingreso receita omzet"
 DAYS = "day tag jour dia giorno dag dzien день"
+WEEKS = "week woche semaine semana"
 RUNNING = "cumulative cum cumul running kumuliert kumulativ cumule acumulado"
+TOTAL_OR_ARM = "=sum =all =combined =ensemble"
 TOTAL = (
-    "total subtotal =sum =overall =all =all_variants =combined gesamt gesamtergebnis summe "
-    "insgesamt totale totaux =ensemble totaal totalt razem итого всего 合計 合计 总计"
+    f"{TOTAL_OR_ARM} total subtotal =overall =all_variants gesamt gesamtergebnis summe insgesamt "
+    "totale totaux totaal totalt razem итого всего 合計 合计 总计"
 )
 UNIT = (
     "user userid uid visitor customer client member account participant subject patient player "
@@ -75,7 +77,15 @@ EPOCH = "epoch repeat repetition rep run seed trial sample attempt"
 SEGMENT = "device country region platform browser os segment channel source language city hour"
 ERROR = "error exception =status"
 NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—"}
-NO_ERROR = {"0", "false", "no", "ok", "200", "success", "completed", "done", "pass", "fail"}
+NO_ID = {
+    spell(word)
+    for word in (*NO_VALUE, "undefined", "unknown", "anonymous", "(not set)", "\\n")
+    for spell in (str.lower, str.upper, str.title)
+} | {"NaN"}
+NO_ERROR = {
+    *("0", "0.0", "false", "no", "ok", "200", "success", "succeeded", "completed", "done"),
+    *("pass", "passed", "fail", "correct", "incorrect"),
+}
 GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}  # correct, partial, incorrect, no answer
 NO_ARM = re.compile(  # what platforms call the users who saw several variants, or none
     r"[$_(]*(multiple|multiple (variants|variations|exposures)|not set|unassigned|\(other)[_)]*",
@@ -126,6 +136,12 @@ def suggests(name: str, listed: str) -> bool:
     singular = [word.removesuffix("s") for word in words]
     pairs = ["_".join(pair) for pair in pairwise(singular)] + ["_".join(x) for x in pairwise(words)]
     return "_".join(words) in wholes or not parts.isdisjoint([*words, *singular, *pairs])
+
+
+def measures_in(name: str) -> set[str]:
+    """Its words that say what was measured, such as the latency of latency_sd."""
+    words = (word for word in _words(name) if role_of(word) in ("reward", "successes"))
+    return {word.removesuffix("s") for word in words}
 
 
 def is_summary(name: str) -> bool:

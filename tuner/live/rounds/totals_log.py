@@ -88,7 +88,7 @@ class TotalsLog:
     def _write(self, results: Mapping[int, ArmResult], label: str) -> dict[int, int]:
         """In the log's own columns. Returns each arm's first row."""
         names = self._names
-        if names.get("cumulative") or "unit" in names:
+        if names.get("cumulative") or columns_in(names, ["unit"]):
             held = "running totals" if names.get("cumulative") else f"rows by {names['unit']}"
             raise InputError(f"{self.source} holds {held}. Add its rows yourself.")
         self._given["cumulative"] = False  # however the told rounds may grow

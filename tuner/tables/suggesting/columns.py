@@ -25,6 +25,7 @@ from tuner.tables.vocabulary import (
     STARS,
     UNIT,
     is_just,
+    measures_in,
     suggests,
 )
 
@@ -69,12 +70,13 @@ def guesses(profiles: list[Profile], given: Mapping[str, Any]) -> list[Guess]:
     return [*found, Guess(by_column, are_alike and not any(p.is_serial for p in wide))]
 
 
-def round_column(spare: list[Profile], arm: Profile | None) -> Profile | None:
+def round_columns(spare: list[Profile], arm: Profile | None) -> list[Profile]:
+    """The finest first."""
     named = [p for p in spare if p.role == "round" and p.distinct]
     named = [p for p in named if ":" not in p.cells[0][:3]] or named  # no time of day alone
     named = [p for p in named if p.name.casefold() in ("date", "day", "round")] or named
     numbered = [p for p in spare if not p.role and p.distinct < p.rows and p.counts_up(arm)]
-    return max(named or numbered, key=lambda p: p.distinct, default=None)
+    return sorted(named or numbered, key=lambda p: -p.distinct)
 
 
 def arm_columns(free: list[Profile]) -> list[Profile]:
@@ -137,7 +139,7 @@ class _Layout:
     @staticmethod
     def around(arm: Profile, profiles: list[Profile], free: list[Profile]) -> "_Layout":
         others = [p for p in free if p is not arm]
-        day = round_column(others, arm)
+        day = next(iter(round_columns(others, arm)), None)
         numeric = [
             p
             for p in others
@@ -162,7 +164,7 @@ class _Layout:
         if found := self._ratings():
             return found
         if found := [*self._completions({"sd"}, set()), *self._completions({"variance"}, set())]:
-            return found
+            return found + (self._totals() if self._called("successes") else [])
         observations, totals = self._observations(), self._totals()
         has_flags = any(p.is_binary for p in self.numeric)
         if self.has_ids and observations and not self.is_totalled:
@@ -200,14 +202,16 @@ class _Layout:
                     yield from self._summaries(dict(zip(missing, chosen, strict=True)))
 
     def _summaries(self, found: dict[str, Profile]) -> Iterator[Guess]:
-        """A sum is no mean, and an average order is over orders and not over visitors."""
+        """A sum is no mean, an average order is not over visitors, nor latency_sd of revenue."""
         keys, mean, sd = {k: p.name for k, p in found.items()}, found.get("mean"), found.get("sd")
         if not mean:
             yield Guess(keys)
             return
         is_large = sd and np.nanmin(mean.values) > _FAR_ABOVE_ITS_SD * np.nanmax(sd.values)
         is_a_sum = (is_large and suggests(mean.name, MONEY)) or suggests(mean.name, A_SUM)
-        yield Guess(keys, mean.role == "mean" or not is_a_sum)
+        ours, theirs = (measures_in(p.name) for p in (mean, sd or found.get("variance") or mean))
+        is_of_another = ours and theirs and ours.isdisjoint(theirs)
+        yield Guess(keys, not is_of_another and (mean.role == "mean" or not is_a_sum))
         for other in self._called("successes") if "count" in found else []:
             name = plain(other.name)
             if name.endswith("s") and suggests(mean.name, name[:-1]):

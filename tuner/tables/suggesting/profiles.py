@@ -12,7 +12,7 @@ from tuner.errors import InputError
 from tuner.tables.cells import Number, read_number
 from tuner.tables.table import Table, combined
 from tuner.tables.timeline import SINCE_1970, is_date
-from tuner.tables.vocabulary import GRADES, NO_VALUE, PERCENT, role_of
+from tuner.tables.vocabulary import AN_ID, GRADES, NO_VALUE, PERCENT, role_of, suggests
 
 NO_RESULTS = ("aside", "id", "round", "group")  # roles
 _FIRST = 1000  # rows or spellings that decide a column's kind
@@ -43,8 +43,8 @@ class Profile:
 
     @cached_property
     def role(self) -> str | None:
-        role, first = role_of(self.name), self.cells[:_FIRST]
-        if role in ("arm", "label") or (role == "id" and not self.is_time):
+        role, first, is_id = role_of(self.name), self.cells[:_FIRST], suggests(self.name, AN_ID)
+        if role in ("arm", "label") or (role == "id" and (is_id or not self.is_time)):
             return role
         if self.is_time and (role == "round" or not first[0].isdecimal() or is_date(first[0])):
             return "round"
@@ -97,6 +97,11 @@ class Profile:
             return False
         known = self.values[~np.isnan(self.values)]
         return bool(np.all((known >= 0) & (known == np.floor(known))))
+
+    @property
+    def is_label(self) -> bool:
+        """Whether it sorts the rows into kinds, each with several."""
+        return 1 < self.distinct <= self.rows / 2
 
     @property
     def is_binary(self) -> bool:

@@ -25,6 +25,13 @@ class Question(InputError):
         return "\n  ".join([f"{self.problem} {lead}", *lines])
 
 
+def ask_of_direction(reading: Reading) -> None:
+    """For a user who has not said which way is better."""
+    if cost := cost_in(reading):
+        choices = [{"minimize": True}, {"maximize": True}]
+        raise Question(f"Should the arm with the least {cost!r} win, or the most?", choices)
+
+
 def cost_in(reading: Reading) -> str | None:
     """The measured column, if its name says that less of it is better."""
     names = [reading.metric] if reading.metric else reading.rewards or []

@@ -1,11 +1,10 @@
 """Rows that are not independent: one user's, or the same samples a second time."""
 
-from typing import Any
-
 import numpy as np
 
-from tuner.core.arrays import Integers
-from tuner.tables.applying import read_amounts
+from tuner.core.arrays import Floats, Integers
+from tuner.tables.applying import is_in_one_arm, read_amounts
+from tuner.tables.observations import Amounts
 from tuner.tables.reading import NO_COLUMN, Reading
 from tuner.tables.suggesting.profiles import Profile
 from tuner.tables.suggesting.question import Question
@@ -15,38 +14,37 @@ from tuner.tables.timeline import timeline
 from tuner.tables.vocabulary import AN_ID, MONEY, UNIT, suggests
 
 _NEARLY_ALL = 0.9
-_FEW_SIZES = 2  # planned counts take so few values, and may well be the same in every segment
-_MANY_UNITS = 10
+MANY_UNITS = 10
 _MANY_ROWS, _MOST_PASTES = 20, 3  # so many different rows do not all come twice by chance
 
 
-def unit_column(table: Table, reading: Reading, spare: list[Profile]) -> str | None:
+def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: bool) -> str | None:
     """An id whose rows stay within one arm. `spare` may be those of a sample."""
     arm, found, doubt = str(reading.arm), {}, None
     for p in spare:
         is_named = p.role in ("id", None) and suggests(p.name, UNIT)
         is_id = is_named or (p.role == "id" and suggests(p.name, AN_ID))
-        is_label = p.role in ("id", None) and (p.is_count or not p.is_numeric)
-        if p.distinct <= len(p.table.spellings(arm)) or not (is_named or is_label):
+        # By its word "user", a name such as user_hash has the role of trials.
+        could_be_id = p.role in ("id", "trials", None) and (p.is_count or not p.is_numeric)
+        if not (is_named or (could_be_id and not reading.is_totalled)):
             continue
         source = table if is_id else p.table
-        if reading.is_totalled and not is_named:
+        if p.distinct <= len(p.table.spellings(arm)):
             continue
         if reading.reward and p.table.is_unique(p.name) and source.is_unique(p.name):
             continue
-        units, arms = source.codes(p.name), source.codes(arm)
-        sizes, is_pure = np.bincount(units), np.ones(units.max() + 1, bool)
-        is_pure[units[arms != arms[first_rows(units)][units]]] = False
-        choices: list[dict[str, Any]] = [{"unit": p.name}, {"unit": NO_COLUMN}]
+        units = source.codes(p.name)
+        sizes, is_pure = np.bincount(units), is_in_one_arm(units, source.codes(arm))
+        choices = [{"unit": p.name}, {"unit": NO_COLUMN}]
         if is_id and is_pure.mean() >= 0.5:
             found[p.name] = not is_named, len(sizes)
-        elif is_id and reading.reward and len(sizes) >= 2 * _MANY_UNITS:
+        elif is_id and reading.reward and len(sizes) >= 2 * MANY_UNITS:
             raise Question(
                 f"Most values of {p.name} in {table.path} are in several arms. They may be items "
                 "that all arms meet, units to leave out, or of no account.",
-                [{"item": p.name}, *choices],
+                choices if is_live else [{"item": p.name}, *choices],
             )
-        elif np.sum(sizes > 1) >= _MANY_UNITS and is_pure[sizes > 1].mean() > _NEARLY_ALL:
+        elif np.sum(sizes > 1) >= MANY_UNITS and is_pure[sizes > 1].mean() > _NEARLY_ALL:
             problem = f"The rows of each {p.name} in {table.path} stay within one arm."
             doubt = Question(f"{problem} If it was randomised, they count as one.", choices)
     if doubt and not found:
@@ -115,8 +113,7 @@ def segments_and_repeats(
             if is_code or not p.is_numeric or p.role == "group" or p.name.casefold() == "hour":
                 _refuse_overlap(p)
                 segments.append(p.name)
-        if segments and _are_copies(table, reading, cells, segments):
-            segments = []
+        segments = _without_copies(table, read_amounts(table, reading)[0], cells, segments)
     has_repeats = combined([cells, *map(table.codes, segments)]).max() + 1 < len(cells)
     return segments, [str(reading.round), *names, *segments] if has_repeats else None
 
@@ -125,26 +122,40 @@ def _refuse_overlap(segment: Profile) -> None:
     """Beside more than one other, a total was left out."""
     for cell in segment.cells if segment.distinct == 2 else []:
         if is_total(cell, segment.name, ()):
-            row = int(segment.table.is_in(segment.name, [cell]).argmax())
             problem = f"{cell} seems to include the other rows. Keep either its rows, or those."
-            raise segment.table.error(row, segment.name, problem)
+            segment.table.refuse(segment.table.is_in(segment.name, [cell]), segment.name, problem)
 
 
-def _are_copies(table: Table, reading: Reading, cells: Integers, segments: list[str]) -> bool:
-    """Whether the segments are two exports of the same results. Two goals are refused."""
-    firsts = first_rows(cells)[cells]
-    rows = np.flatnonzero(firsts != np.arange(len(cells)))
-    firsts, (size, mean, _) = firsts[rows], read_amounts(table, reading)[0]
-    is_as_large = size[rows] == size[firsts]
-    if is_as_large.mean() < _NEARLY_ALL or len(np.unique(size[size > 0])) <= _FEW_SIZES:
-        return False
-    if np.mean(mean[rows] == mean[firsts]) >= _NEARLY_ALL:
-        return True
-    row, first = rows[is_as_large.argmax()], firsts[is_as_large.argmax()]
-    name = max(segments, key=lambda name: table.cell(row, name) != table.cell(first, name))
-    raise table.error(
-        row,
-        name,
-        f"has the count of line {table.lines[first]}, as rows that differ in {name} do throughout. "
-        f"If they are the same samples, keep the rows of one {name}. If not, add them up.",
-    )
+def _without_copies(
+    table: Table, amounts: Amounts, cells: Integers, segments: list[str]
+) -> list[str]:
+    """None are segments if they only tell two exports of the same results apart.
+
+    Equal counts are otherwise the same visitors, listed for two goals or in two breakdowns.
+    """
+    for columns in [segments, *([name] for name in segments)]:
+        parts = combined([cells, *map(table.codes, columns)])
+        rows, (size, mean, _) = first_rows(parts), amounts.pooled(parts)
+        firsts = first_rows(cells[rows])[cells[rows]]  # the first part of each one's round and arm
+        is_later = firsts != np.arange(len(rows))
+        is_twin = is_later & (size == size[firsts])
+        if not is_twin.any() or is_twin[is_later].mean() < _NEARLY_ALL or _look_planned(size):
+            continue
+        if columns == segments and np.mean((mean == mean[firsts])[is_later]) >= _NEARLY_ALL:
+            return []
+        row, first = rows[is_twin.argmax()], rows[firsts[is_twin.argmax()]]
+        name = max(columns, key=lambda name: table.cell(row, name) != table.cell(first, name))
+        raise table.error(
+            row,
+            name,
+            f"has the count of line {table.lines[first]}, as rows that differ in {name} do "
+            f"throughout. If they are the same samples, keep the rows of one {name}. If not, add "
+            "them up.",
+        )
+    return segments
+
+
+def _look_planned(sizes: Floats) -> bool:
+    """Such counts may well be the same in every segment."""
+    found = np.unique(sizes[sizes > 0])
+    return len(found) <= 2 and bool(np.all(np.diff(found) == 1) or np.all(found % 10 == 0))

@@ -1,5 +1,6 @@
 """`suggest`, for independent samples: a pilot, or the log of an experiment in rounds."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,13 +8,20 @@ from typing import Any
 import numpy as np
 
 from tuner.errors import InputError
-from tuner.schema import Mistake, shown
+from tuner.schema import shown
 from tuner.tables.applying import apply, failed, without, without_late_rounds
 from tuner.tables.cells import essence
 from tuner.tables.pilot_rounds import PilotRounds
-from tuner.tables.reading import NO_COLUMN, RESULT_KEYS, Reading, columns_in, option_error
+from tuner.tables.reading import (
+    DENIABLE_KEYS,
+    NO_COLUMN,
+    RESULT_KEYS,
+    Reading,
+    blaming_options,
+    columns_in,
+)
 from tuner.tables.suggesting import repeats, totals
-from tuner.tables.suggesting.columns import guesses, round_column
+from tuner.tables.suggesting.columns import guesses, round_columns
 from tuner.tables.suggesting.profiles import Profile, profiles_of, sample_of
 from tuner.tables.suggesting.question import Question
 from tuner.tables.table import Table
@@ -45,20 +53,20 @@ def suggest(
     profiles = profiles_of(sample_of(whole))
     labels = [p for p in profiles.values() if not p.is_numeric or p.role in ("round", "id", "arm")]
     numeric = [p for p in profiles.values() if p not in labels]
-    skip = totals.named_totals(labels, numeric)
+    skip = totals.named_totals(labels, numeric, live.arms if live else ())
     table = without(whole, skip, [])
     profiles = profiles_of(sample_of(table)) if skip else profiles
     keys = given | _only_guess(table, [*profiles.values()], given)
     spare = [p for p in profiles.values() if p.name not in columns_in(keys)]
-    if "round" not in keys and (day := round_column(spare, profiles.get(keys.get("arm", "")))):
-        keys["round"] = day.name
+    if "round" not in keys:
+        keys["round"] = _only_round(table, round_columns(spare, profiles.get(keys.get("arm", ""))))
     if "reward" in keys and "error" not in keys:
-        keys["error"] = error_column(spare)
+        keys["error"] = error_column(table, spare)
     if keys.get("unit", NO_COLUMN) != NO_COLUMN and "reward" in keys and "combine" not in keys:
         keys["combine"] = repeats.how_to_combine(table, keys["unit"], profiles[keys["reward"]])
     reading = checked(keys)
 
-    more = totals.pseudo_arms(profiles[reading.arm]) if reading.arm else {}
+    more = totals.pseudo_arms(table, reading.arm) if reading.arm else {}
     table = without_late_rounds(without(table, more, []), reading, not reading.is_totalled, [])
     names = [p.name for p in labels if p.name not in reading.results()]
     if reading.is_totalled or not (live or reading.error):
@@ -69,7 +77,8 @@ def suggest(
     spare = [p for p in profiles.values() if p.name not in reading.used()]
     if "group" not in keys:
         _ask_of_experiments(table, reading, spare, profiles, is_live=bool(live))
-    if reading.arm and "unit" not in keys and (unit := repeats.unit_column(table, reading, spare)):
+    may_have_unit = reading.arm and "unit" not in keys
+    if may_have_unit and (unit := repeats.unit_column(table, reading, spare, bool(live))):
         combine = repeats.how_to_combine(table, unit, profiles[str(reading.reward)])
         reading = reading.model_copy(update={"unit": unit, "combine": keys.get("combine", combine)})
     reading, notes = _with_repeats(table, reading, spare, live)
@@ -87,48 +96,69 @@ def with_known_columns(
     given: Mapping[str, Any],
     remembered: Mapping[str, Any],
     shapes: Sequence[Sequence[str]] = _OWN_SHAPES,
-    labels: Sequence[str] = ("arm", "round", "unit"),
+    labels: Sequence[str] = ("arm", "round"),
 ) -> dict[str, Any]:
     """`given`, then the columns that the pilot had, and those called just what they are for."""
     keys = dict(given)
-    own = [{key: key for key in shape} for shape in shapes]
-    for part in (RESULT_KEYS, *([key] for key in labels)):
-        if not keys.keys().isdisjoint(part) or (part == ["arm"] and "rewards" in keys):
-            continue
-        known = {key: remembered[key] for key in part if key in remembered}
-        for some in [
-            known,
-            *(own if part == RESULT_KEYS else [{k: k for k in part if k != "unit"}]),
-        ]:
+
+    def take_first(*choices: Mapping[str, Any]) -> None:
+        for some in choices:
             found = [table.find(name) for name in columns_in(some)]
             if found and all(found) and {*found}.isdisjoint(columns_in(keys)):
-                keys |= _respelt(some, table)
-                break
-    if "combine" in remembered and all(
-        keys.get(k) == remembered.get(k) for k in ("unit", "reward")
-    ):
+                keys.update(_respelt(some, table))
+                return
+
+    if keys.keys().isdisjoint(RESULT_KEYS):
+        results = {key: x for key, x in remembered.items() if key in RESULT_KEYS}
+        take_first(results, *({key: key for key in shape} for shape in shapes))
+    for key in labels:
+        if key not in keys and not (key == "arm" and "rewards" in keys):
+            take_first({key: remembered.get(key)}, {key: key})
+    for key in (key for key in DENIABLE_KEYS if key not in keys):
+        if remembered.get(key) == NO_COLUMN and _has_all(table, remembered):
+            keys[key] = NO_COLUMN
+        elif key != "group" and "reward" in keys:
+            take_first({key: remembered.get(key)})
+    is_as_before = all(keys.get(key) == remembered.get(key) for key in ("unit", "reward"))
+    if is_as_before and "combine" in remembered:
         keys.setdefault("combine", remembered["combine"])
     return keys
 
 
 def checked(keys: Mapping[str, Any], are_scores: bool = False) -> Reading:
     said = {key: x for key, x in keys.items() if x != NO_COLUMN and key != "maximize"}
-    try:
+    with blaming_options():
         reading = Reading.read(said)
         reading.check_scores() if are_scores else reading.check()
-    except Mistake as mistake:
-        raise option_error(mistake) from None
     return reading
 
 
-def error_column(spare: list[Profile]) -> str | None:
+def error_column(table: Table, spare: list[Profile]) -> str | None:
     """One that is empty or says `ok` for most calls, and says what went wrong with the others."""
-    for p in spare:
-        if suggests(p.name, ERROR) and not (p.is_numeric and p.name.casefold() != "error"):
-            is_named = p.name.casefold() != "status" or "error" in map(str.casefold, p.cells)
-            if is_named and p.distinct and not failed(p.table, p.name).all():
-                return p.name
+    for p in (p for p in spare if suggests(p.name, ERROR)):
+        cells, name = table.spellings(p.name), p.name.casefold()
+        if name == "status":
+            is_named = "error" in map(str.casefold, cells)
+        else:  # other numbers count errors, or measure them
+            is_named = not p.is_numeric or (name == "error" and p.is_count)
+        if is_named and any(cells) and not failed(table, p.name).all():
+            return p.name
     return None
+
+
+def _has_all(table: Table, keys: Mapping[str, Any]) -> bool:
+    return all(map(table.find, columns_in(keys)))
+
+
+def _only_round(table: Table, found: list[Profile]) -> str | None:
+    """Days go before their weeks. A date of sign-up and one of exposure need a choice."""
+    if len(found) < 2:
+        return found[0].name if found else None
+    finest, *others = found
+    if finest.is_label and finest.pairs_with(*others) == finest.pairs_with():
+        return finest.name
+    problem = f"Which column of {table.path} says when each row met its arm?"
+    raise Question(problem, [{"round": p.name} for p in found])
 
 
 def _respelt(keys: Mapping[str, Any], table: Table) -> dict[str, Any]:
@@ -155,8 +185,7 @@ def _only_guess(table: Table, profiles: list[Profile], given: Mapping[str, Any])
     if not has_results and (values := _counted_values(profiles)):
         raise InputError(
             f"{table.path} seems to count how often each arm gave each value of {values.name}. "
-            "Give each arm one row, with a column of counts for each value, and name those with "
-            "--counts like no=0,yes=1."
+            "Give each value a column of counts, and name those with --counts like no=0,yes=1."
         )
     found = guesses(profiles, given)
     if len(found) == 1 and found[0].is_sure:
@@ -179,12 +208,13 @@ def _only_guess(table: Table, profiles: list[Profile], given: Mapping[str, Any])
 def _counted_values(profiles: list[Profile]) -> Profile | None:
     """In a table of how often each arm gave each value: the column of the values."""
     kinds = [p for p in profiles if p.role != "trials"]
-    if len(profiles) != 3 or len(kinds) != 2 or min(p.distinct for p in kinds) < 2:
+    if len(kinds) != len(profiles) - 1 or sum(p.distinct > 1 for p in kinds) < 2:
         return None
-    one, other = kinds
-    is_grid = one.pairs_with(other) == one.rows >= 0.8 * one.distinct * other.distinct
-    values = (p for p in kinds if p.is_numeric and p.role in (None, "successes", "reward"))
-    return next(values, None) if is_grid else None
+    rows, cells = kinds[0].rows, math.prod(p.distinct or 1 for p in kinds)
+    if not (rows >= 0.8 * cells and kinds[0].pairs_with(*kinds[1:]) == rows):
+        return None
+    values = [p for p in kinds if p.is_numeric and p.role in (None, "successes", "reward")]
+    return values[-1] if values and all(p.distinct > 1 for p in values) else None
 
 
 def _ask_of_experiments(
@@ -196,8 +226,8 @@ def _ask_of_experiments(
 ) -> None:
     """Two experiments are never pooled, nor segments whose split differs enough to mislead."""
     for p in spare:
-        is_label = not p.is_numeric or p.role in ("group", "label", "id")
-        if not (is_label and 1 < p.distinct <= p.rows / 2) or p.role == "round":
+        holds_names = not p.is_numeric or p.role in ("group", "label", "id")
+        if not (holds_names and p.is_label) or p.role == "round":
             continue
         arm = profiles[reading.arm] if reading.arm else None
         if arm and p.pairs_with(arm) < 2 * p.distinct:
@@ -231,7 +261,7 @@ def _with_repeats(
         has_ids = not reading.unit and any(p.role == "id" and p.distinct == p.rows for p in spare)
         distinct = repeats.pasted_rounds(table, reading) if reading.round and not has_ids else None
         return reading.model_copy(update={"distinct": distinct}), []
-    segments = [p.name for p in spare if not p.is_numeric and 1 < p.distinct <= p.rows / 2]
+    segments = [p.name for p in spare if not p.is_numeric and p.is_label]
     if reading.round:
         segments, distinct = repeats.segments_and_repeats(table, reading, spare)
         reading = reading.model_copy(update={"distinct": distinct})
@@ -240,8 +270,10 @@ def _with_repeats(
         if live and live.traffic and found.rounds:
             arms = np.bincount(found.rounds.places) if live.per_arm else 1
             planned = live.traffic * arms * np.ones(len(found.rounds.labels))
-        is_running = totals.are_running(found, segments, planned)
-        is_rising = is_running or totals.rising(found, found.series)[0]
+        is_like_pilot = live and _has_all(table, live.remembered) and not reading.has_standard_names
+        usual = live.remembered.get("cumulative") if live and is_like_pilot else None
+        is_running = totals.are_running(found, segments, planned, usual)
+        is_rising = is_running or totals.rising(found, found.series)
         reading = reading.model_copy(update={"cumulative": is_running if is_rising else None})
     if reading.cumulative and segments:
         problem = "Running totals need one row for each arm and round. Add up the segments first."

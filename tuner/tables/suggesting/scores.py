@@ -184,7 +184,7 @@ def _long_keys(table: Table, profiles: dict[str, Profile], keys: dict[str, Any])
             tries = (p for p in rest if suggests(p.name, EPOCH))
             own["epoch"] = next((p.name for p in tries if p.pairs_with(arm, item) == p.rows), None)
         if "error" not in keys:
-            own["error"] = error_column(rest)
+            own["error"] = error_column(table, rest)
         rest = [p for p in rest if p.name not in own.values()]
         rewards = (
             [{}] if "reward" in keys else [{"reward": p.name} for p in _scores(rest, arm, item)]

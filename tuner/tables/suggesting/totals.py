@@ -1,6 +1,7 @@
 """Rows that sum up other rows, or earlier days."""
 
 from collections.abc import Collection, Container
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from tuner.tables.vocabulary import (
     NO_ARM,
     RUNNING,
     TOTAL,
+    TOTAL_OR_ARM,
+    is_just,
     is_summary,
     role_of,
     suggests,
@@ -31,9 +34,15 @@ _ENDS, _SUMMARY_ROWS = 200, 4
 _STEPS_PER_CORRECTION = 8  # a running total may be corrected downwards now and then
 _ORDINARY = 1.6  # the factor by which one day's traffic may pass another's
 _SURELY_RUNNING = 5  # rounds in which everything has grown
+_A_WEEK = 7  # traffic may creep up for a few days, but does not on each day of a week
 
 
-def named_totals(labels: list[Profile], numeric: list[Profile]) -> Marks:
+class Rise(NamedTuple):
+    rounds: int
+    growth: float  # in each, as a share of the first
+
+
+def named_totals(labels: list[Profile], numeric: list[Profile], arms: Collection[str]) -> Marks:
     """Rows that call themselves totals, whose figures need not add up: visitors may return."""
     marks = {}
     for column in labels:
@@ -42,14 +51,26 @@ def named_totals(labels: list[Profile], numeric: list[Profile]) -> Marks:
         ends = dict.fromkeys(cells[:_ENDS] + cells[-_ENDS:])
         found = [x for x in ends if is_total(x, column.name, ends)]
         found += [x for x in _footers(column, numeric) if x not in found]
+        if column.role in ("arm", "label"):
+            found = [x for x in found if not (x in arms or _is_an_arm(x, column, numeric))]
         if found and (len(cells) > len(found) + 1 or is_date(cells[0])):
             marks[column.name] = found
     return marks
 
 
-def pseudo_arms(arms: Profile) -> Marks:
-    found = [cell for cell in arms.cells if NO_ARM.fullmatch(cell)]
-    return {arms.name: found} if found and arms.distinct > len(found) + 1 else {}
+def pseudo_arms(table: Table, column: str) -> Marks:
+    cells = table.spellings(column)
+    found = [cell for cell in cells if NO_ARM.fullmatch(cell)]
+    return {column: found} if found and len(cells) > len(found) + 1 else {}
+
+
+def _is_an_arm(cell: str, column: Profile, numeric: list[Profile]) -> bool:
+    """One that has all the changes. Its count is like another arm's, and not like their sum."""
+    counts = next((np.nan_to_num(p.values) for p in numeric if p.role == "trials"), None)
+    sizes = np.bincount(column.codes, counts).tolist()
+    own = sizes.pop(column.table.spellings(column.name).index(cell))
+    largest = max(sizes, default=0)
+    return is_just(cell, TOTAL_OR_ARM) and 1 < own < min(1.1 * largest, (largest + sum(sizes)) / 2)
 
 
 def _footers(column: Profile, numeric: list[Profile]) -> list[str]:
@@ -134,16 +155,17 @@ def _rounding(table: Table, column: str) -> float:
     return 0.5 * 0.1 ** (decimals + 2 * ("%" in column or any(x.unit == "%" for x in numbers)))
 
 
-def are_running(found: Observations, segments: list[str], planned: Floats | None) -> bool:
-    """`planned` holds the samples that each round should have, if a rule says."""
+def are_running(
+    found: Observations, segments: list[str], planned: Floats | None, usual: bool | None
+) -> bool:
+    """`planned` holds the samples that each round should have. `usual` is the pilot's answer."""
     reading = found.reading
     if any(suggests(name, RUNNING) for name in reading.results()):
         return True
     series = combined([found.series, *(found.table.codes(name) for name in segments)])
-    rounds, growth = rising(found, series)
-    if not rounds:
+    if not (rise := rising(found, series)):
         return False
-    is_long = rounds >= _SURELY_RUNNING
+    (rounds, growth), is_long = rise, rise.rounds >= _SURELY_RUNNING
     if planned is not None and found.rounds:
         traffic = np.bincount(found.rounds.places, found.amounts.size)
         steps = np.diff(traffic, prepend=0) / planned
@@ -160,7 +182,9 @@ def are_running(found: Observations, segments: list[str], planned: Floats | None
             return False
     if is_long and growth > 0.5:
         return True
-    if growth < 0.1 or growth * (rounds - 1) < 0.4:  # traffic that rises a little
+    if usual is not None:
+        return usual
+    if rounds < _A_WEEK and (growth < 0.1 or growth * (rounds - 1) < 0.4):
         return False
     raise Question(
         f"Each arm's rows in {found.table.path} only ever grow. They may be running totals, or "
@@ -169,9 +193,8 @@ def are_running(found: Observations, segments: list[str], planned: Floats | None
     )
 
 
-def rising(found: Observations, series: Integers) -> tuple[int, float]:
-    """For how many rounds the series have grown as running totals do, or else 0, and by what
-    share of their first size in each."""
+def rising(found: Observations, series: Integers) -> Rise | None:
+    """If the series grow as running totals do."""
     (size, mean, _), longest = found.amounts, int(np.bincount(series).max())
     places = np.arange(len(size))
     for times in [found.rounds.places] if found.rounds else [places, -places]:
@@ -185,5 +208,5 @@ def rising(found: Observations, series: Integers) -> tuple[int, float]:
         moves = np.count_nonzero((steps != 0) | (mean[later] != mean[earlier]))
         corrections = moves // _STEPS_PER_CORRECTION if steps.sum() > start else 0
         if falls <= corrections and 2 * np.count_nonzero(steps) > moves:
-            return longest, float(steps[steps != 0].mean() / max(size[previous < 0].mean(), 1))
-    return 0, 0.0
+            return Rise(longest, steps[steps != 0].mean() / max(size[previous < 0].mean(), 1))
+    return None
