@@ -91,6 +91,25 @@ def test_totals_of_skewed_revenue_have_its_mean_noise_and_drift(direction):
     assert by_day == pytest.approx([0.5 * revenue.mean(), 1.5 * revenue.mean()], rel=0.02)
 
 
+@pytest.mark.parametrize(("buyers", "size"), [(0.05, 300), (0.05, 2000), (1, 8), (1, 60)])
+def test_totals_of_amounts_are_those_of_single_draws(buyers, size):
+    """Kolmogorov–Smirnov at the 0.1% level, which a normal stand-in fails in each case."""
+    rng, rounds = np.random.default_rng(0), 4000
+    amounts = np.round(rng.lognormal(3, 1, 8000) * (rng.random(8000) < buyers), 2)
+    pilot = pd.DataFrame({"arm": np.repeat(["a", "b"], 8000), "x": np.tile(amounts, 2)})
+    pilot.to_csv("pilot.csv", index=False)
+    problem = "{family: data, path: pilot.csv, arm: arm, reward: x, uncertainty: false}"
+    settings = {"rounds": f"{{per_arm: {size}}}", "max_samples": 10**8, "tolerance": 0.1}
+    ours = tuner.trace(write_space(problem, f"even_split: {{rounds: {rounds}}}", **settings))
+    singly = rng.choice(amounts, (rounds, size))
+    means, variances = singly.mean(axis=1), singly.var(axis=1, ddof=1)
+    assert stats.ks_2samp(ours.reward, means).pvalue > 0.001
+    assert stats.kstest(ours.reward, stats.norm(means.mean(), means.std()).cdf).pvalue < 0.001
+    assert ours.variance.mean() == pytest.approx(variances.mean(), rel=0.15)
+    together = stats.spearmanr(ours.reward, ours.variance).statistic
+    assert together == pytest.approx(stats.spearmanr(means, variances).statistic, abs=0.04)
+
+
 @pytest.mark.parametrize(
     "search",
     [

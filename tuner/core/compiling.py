@@ -6,6 +6,7 @@ pull. It therefore cannot allocate: whatever memory it needs is passed in.
 
 import contextlib
 import functools
+import gc
 import hashlib
 import inspect
 import tempfile
@@ -62,7 +63,13 @@ class _AsAWhole(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _Whole(self.state.targetctx.codegen(), function.__name__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        was_collecting = gc.isenabled()
+        gc.disable()  # numba makes millions of objects, and few of them are garbage before the end
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class _Helper:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tuner.core.compiling import called
+from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, normal, uniform
 
 _FEW = 10  # expected successes; with fewer, counting up to the draw is quickest
@@ -51,11 +51,17 @@ def _by_rejection(n: int, p: float, key: Key) -> int:
                 return k
 
 
-@called
+@inlined
 def _log_ratio(a: int, b: int) -> float:
-    """ln(a!/b!). Stirling's series keeps the digits that two large log-gammas would cancel."""
+    """ln(a!/b!)."""
     if max(a, b) < len(_LOG_FACTORIALS):
         return float(_LOG_FACTORIALS[np.uint64(a)] - _LOG_FACTORIALS[np.uint64(b)])
+    return _log_ratio_of_large(a, b)
+
+
+@called
+def _log_ratio_of_large(a: int, b: int) -> float:
+    """Stirling's series keeps the digits that two large log-gammas would cancel."""
     if min(a, b) < 30:
         return math.lgamma(a + 1.0) - math.lgamma(b + 1.0)
     series = (1 / a - 1 / b) / 12 - (1 / float(a) ** 3 - 1 / float(b) ** 3) / 360

@@ -48,7 +48,7 @@ def _from_data(arm: np.void, k: int, run: np.void, sources: Records, outcomes: F
 
 @inlined
 def _recorded(source: np.void, outcomes: Floats, level: float) -> float:
-    column = _first_above(outcomes[SHARE_UP_TO], source["start"], source["stop"], level)
+    column = first_above(outcomes[SHARE_UP_TO], source["start"], source["stop"], level)
     return float(outcomes[VALUE, column])
 
 
@@ -78,7 +78,7 @@ def _reweighted(source: np.void, outcomes: Floats, true_mean: float, key: Key) -
     start, stop, own_share = source["pool_start"], source["pool_stop"], source["own_share"]
     pool_mean = outcomes[MEAN_UP_TO, stop - 1]
     blend_mean = own_share * outcomes[MEAN_UP_TO, source["stop"] - 1] + (1 - own_share) * pool_mean
-    split = max(_first_above(outcomes[VALUE], start, stop, true_mean) - 1, start)
+    split = max(first_above(outcomes[VALUE], start, stop, true_mean) - 1, start)
     share_below, mean_below = outcomes[SHARE_UP_TO, split], outcomes[MEAN_UP_TO, split]
     if true_mean > blend_mean:
         low, width, far_mean = share_below, 1 - share_below, pool_mean - mean_below
@@ -89,11 +89,11 @@ def _reweighted(source: np.void, outcomes: Floats, true_mean: float, key: Key) -
         level = low + width * level
     elif uniform(key, 2) < own_share:
         start, stop = source["start"], source["stop"]
-    return float(outcomes[VALUE, _first_above(outcomes[SHARE_UP_TO], start, stop, level)])
+    return float(outcomes[VALUE, first_above(outcomes[SHARE_UP_TO], start, stop, level)])
 
 
 @inlined
-def _first_above(rising: Floats, start: int, stop: int, level: float) -> int:
+def first_above(rising: Floats, start: int, stop: int, level: float) -> int:
     """Or else the last. The steps do not depend on `level`, so that no branch is mispredicted."""
     length = stop - start
     while length > 1:

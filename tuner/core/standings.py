@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers, Records
-from tuner.core.compiling import called, inlined
+from tuner.core.compiling import called, inlined, vectorised
 
 NOBODY = -1
 CONTINUING, ANSWERED, CAPPED = range(3)
@@ -98,10 +98,10 @@ def add_scores(
     s: Standings, i: int, row: Floats, items: Integers, stretch: float, offset: float
 ) -> float:
     """Arm `i` meets the next shared `items`, and scores as in `row`. Returns the sum of that."""
-    scores, arm = s.scores[np.uint64(i), int(samples_each(s)) :], s.arm[np.uint64(i)]
-    total, added = arm["total"], 0.0
+    scores, arm = s.scores[np.uint64(i)], s.arm[np.uint64(i)]
+    total, added, met = arm["total"], 0.0, int(samples_each(s))
     for k in range(len(items)):
-        scores[k] = score = stretch * row[np.uint64(items[k])] + offset
+        scores[np.uint64(met + k)] = score = stretch * row[np.uint64(items[k])] + offset
         total, added = total + score, added + score
     arm["total"] = total
     return added
@@ -111,16 +111,20 @@ def add_scores(
 def rank(s: Standings) -> None:
     """Sort the survivors by their lead over the last leader; among equals, by their index."""
     reference = s.order[0]
-    for place in range(survivors(s)):
-        i = s.order[place]
-        own = s.arm[i]["lead"] = _difference(s, i, reference) + _head_start(s, i)
+    for place in range(survivors(s)):  # a loop of its own, so that no division waits for a branch
+        i = survivor(s, place)
+        s.arm[np.uint64(i)]["lead"] = _difference(s, i, reference) + _head_start(s, i)
+    for place in range(1, survivors(s)):
+        i = survivor(s, place)
+        own = s.arm[np.uint64(i)]["lead"]
         while place:
-            other = s.order[place - 1]
-            if s.arm[other]["lead"] > own or (s.arm[other]["lead"] == own and other < i):
+            other = survivor(s, place - 1)
+            others = s.arm[np.uint64(other)]["lead"]
+            if (others > own) | ((others == own) & (other < i)):
                 break
-            s.order[place] = other
+            s.order[np.uint64(place)] = other
             place -= 1
-        s.order[place] = i
+        s.order[np.uint64(place)] = i
 
 
 @inlined
@@ -289,12 +293,19 @@ def _pair(s: Standings, i: int, j: int) -> np.void:
 @inlined
 def _catch_up(s: Standings, i: int, j: int) -> None:
     """Add the differences on the shared items since this pair was last looked at."""
-    own, other, total, squares = s.scores[np.uint64(i)], s.scores[np.uint64(j)], 0.0, 0.0
-    counted = _pair(s, i, j)["count"]
-    for k in range(np.uint64(counted), np.uint64(samples_each(s))):
-        total += own[k] - other[k]
-        squares += (own[k] - other[k]) ** 2
+    own, other, counted = s.scores[np.uint64(i)], s.scores[np.uint64(j)], _pair(s, i, j)["count"]
+    total, squares = _differences(own, other, int(counted), int(samples_each(s)))
     add_differences(s, i, j, samples_each(s) - counted, total, squares)
+
+
+@vectorised
+def _differences(own: Floats, other: Floats, start: int, stop: int) -> tuple[float, float]:
+    """Their sum, and that of their squares."""
+    total = squares = 0.0
+    for k in range(np.uint64(start), np.uint64(stop)):
+        difference = own[k] - other[k]
+        total, squares = total + difference, squares + difference * difference
+    return total, squares
 
 
 @inlined

@@ -96,7 +96,8 @@ class Totals:
         """(recorded arms, 4, BINS): their rewards in bins that each experiment's arms share.
 
         Each arm has the bins' values, its own shares of them and its experiment's. The variance
-        that the bins leave over is drawn as normal noise.
+        that the bins leave over is drawn as normal noise. If there is any, the bins that lie
+        farthest from the mean come first.
         """
         single = self.single
         result = np.zeros((len(single.sources), 4, BINS))
@@ -116,6 +117,8 @@ class Totals:
                 trust = source["own_share"] or 1
                 arm[:LEFTOVER, : len(pool)] = means, trust * seen + (1 - trust) * pool, pool
                 arm[LEFTOVER] = leftover
+                if leftover:
+                    arm[:] = arm[:, np.argsort(-abs(means - pool @ means), kind="stable")]
         return result
 
 

@@ -21,8 +21,8 @@ from tuner.problems.shared_items import SharedItems
 from tuner.problems.terms import Terms
 from tuner.sampling.base import Trace
 from tuner.sampling.rounds.driver import is_correct
-from tuner.sampling.rounds.feed import FEED_TYPE, Feed
-from tuner.sampling.rounds.instances import RECIPE_TYPE, Recipe, draw_arms, prepared
+from tuner.sampling.rounds.feed import Feed
+from tuner.sampling.rounds.instances import DRAW_SIGNATURE, Draw, Recipe, compiled_draw, prepared
 from tuner.sampling.rounds.replay import STATUSES, Replay
 from tuner.sampling.tuned import Tuned
 from tuner.simulation.outcomes import Outcomes
@@ -31,8 +31,8 @@ from tuner.simulation.scenario import Scenario
 _VECTOR, _TABLE, _COUNTS = numba.float64[::1], numba.float64[:, ::1], numba.int64[::1]
 _PLAY = numba.void(BOARD_TYPE, _VECTOR, _TABLE)
 _DRIVE = numba.void(
-    *(*_PLAY.args, _VECTOR, RECIPE_TYPE, FEED_TYPE, numba.uint64, numba.int64),
-    *(_VECTOR, _COUNTS, numba.boolean[::1], _COUNTS),
+    *(*_PLAY.args, _VECTOR, numba.types.FunctionType(DRAW_SIGNATURE), *DRAW_SIGNATURE.args),
+    *(numba.int64, _VECTOR, _COUNTS, numba.boolean[::1], _COUNTS),
 )
 _CLOCKS = -2  # the child of a run's key; its instance takes those from 0 on
 # (arms beyond `top`, items, the gap between neighbours' means, whether scores are all or nothing)
@@ -258,7 +258,7 @@ def _simulate(
     entry_point(_drive, _DRIVE)(
         *(board, configuration.packed, np.zeros_like(board.scores)),
         np.array([*limits(configuration, scenario.direction), scenario.tolerance]),
-        *(recipe, feed, np.uint64(key), runs.start),
+        *(compiled_draw(feed), recipe, feed, np.uint64(key), runs.start),
         *(outcomes.scores, outcomes.samples, outcomes.capped, outcomes.rounds),
     )
     return outcomes, board, feed
@@ -269,6 +269,7 @@ def _drive(
     parameters: Floats,
     table: Floats,
     scale: Floats,
+    draw: Draw,
     recipe: Recipe,
     feed: Feed,
     key: Key,
@@ -284,7 +285,7 @@ def _drive(
         if b.cap[0] == 0:
             return
         own = word(key, first_run + r)
-        run["arms"], run["control"] = draw_arms(recipe, feed, own)
+        run["arms"], run["control"] = draw(recipe, feed, own)
         run["rounds"] = 0
         run["tolerance"] = tolerance / _deal(b, table, feed, worst, best, word(own, _CLOCKS))
         _play(b, parameters, table)

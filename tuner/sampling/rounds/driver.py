@@ -29,7 +29,7 @@ from tuner.problems.shared_items import SharedItems
 from tuner.problems.terms import Rounds, Terms
 from tuner.problems.totals import Totals
 from tuner.sampling.rounds.feed import FEED_TYPE, Feed, play_round
-from tuner.sampling.rounds.instances import RECIPE_TYPE, Recipe, draw_arms, prepared
+from tuner.sampling.rounds.instances import DRAW_SIGNATURE, Draw, Recipe, compiled_draw, prepared
 from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 
@@ -45,12 +45,12 @@ def simulate(
     source = source_of(scenario)
     outcomes = dataclasses.replace(Outcomes.blank(len(runs)), rounds=np.zeros(len(runs), np.int64))
     step, drive = compiled(configuration)
+    recipe, feed = prepared(source)
     drive(
         step,
         standings_for(configuration, source.terms, source.arms, source.items, source.traffic, cap),
         *workspace(configuration, source.arms),
-        *prepared(source),
-        np.uint64(key),
+        *(compiled_draw(feed), recipe, feed, np.uint64(key)),
         runs.start,
         outcomes.scores,
         outcomes.samples,
@@ -115,11 +115,9 @@ def compiled_race() -> Any:
 @functools.cache
 def _signatures() -> tuple[Any, Any]:
     rule = (numba.types.FunctionType(STEP_SIGNATURE), *STEP_SIGNATURE.args)
-    counts, start = numba.int64[::1], (numba.uint64, numba.int64)
-    outcomes = (numba.float64[::1], counts, numba.boolean[::1], counts)
-    return numba.void(*rule, RECIPE_TYPE, FEED_TYPE, *start, *outcomes), numba.int64(
-        *rule, FEED_TYPE
-    )
+    draw = (numba.types.FunctionType(DRAW_SIGNATURE), *DRAW_SIGNATURE.args)
+    outcomes = (numba.float64[::1], numba.int64[::1], numba.boolean[::1], numba.int64[::1])
+    return numba.void(*rule, *draw, numba.int64, *outcomes), numba.int64(*rule, FEED_TYPE)
 
 
 @called
@@ -175,6 +173,7 @@ def _drive(
     s: Standings,
     parameters: Floats,
     scratch: Floats,
+    draw: Draw,
     recipe: Recipe,
     feed: Feed,
     key: Key,
@@ -188,7 +187,7 @@ def _drive(
     for r in range(len(samples)):
         if s.cap[0] == 0:
             return
-        run["arms"], run["control"] = draw_arms(recipe, feed, word(key, first_run + r))
+        run["arms"], run["control"] = draw(recipe, feed, word(key, first_run + r))
         race(step, s, parameters, scratch, feed)
         capped[r], rounds[r] = run["status"] == CAPPED, run["rounds"]
         scores[r] = not capped[r] and is_correct(

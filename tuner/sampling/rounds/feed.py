@@ -18,8 +18,9 @@ from tuner.core.standings import (
     survivor,
     survivors,
 )
-from tuner.core.streams import Key, normal, word
-from tuner.problems.totals import BIN_VALUE, BINS, LEFTOVER, OWN_SHARE, POOL_SHARE
+from tuner.core.streams import normal, word
+from tuner.problems.totals import BINS
+from tuner.sampling.rounds.recorded import MIXTURE_SHAPE, from_bins, mix
 
 NORMAL, RATES, BINNED, LOGGED, ITEMS = range(5)
 COUNT, MEAN, VARIANCE = range(3)
@@ -31,9 +32,11 @@ _ARM = np.dtype(
         ("row", np.int64),  # of `table`
         ("key", np.uint64),
         ("offset", np.float64),  # is added to its scores on items
+        ("mixed_for", np.float64),  # the mean of its row of `mixtures`
     ],
     align=True,
 )
+_TOTALS = np.dtype([(name, np.float64) for name in ("count", "mean", "squared_error")])
 
 
 class Feed(NamedTuple):
@@ -44,11 +47,12 @@ class Feed(NamedTuple):
     drift: Floats
     start: Integers  # of length 1: a run's first place in `drift`
     bins: Floats  # see `Totals.bins`
+    mixtures: Floats  # by arm, its bins as they were last moved to a mean
     log: Floats  # (rounds, arms, 3): the totals of a real experiment, or room to note any others
     table: Floats  # (rows, items); NaN where a real experiment has no score yet
     item_order: Integers
     arm: Records
-    latest: Floats  # by place among the survivors: the last round's totals
+    latest: Records  # by place among the survivors: the last round's totals
 
 
 def new_feed(law: int, arms: int, **given: Any) -> Feed:
@@ -60,11 +64,12 @@ def new_feed(law: int, arms: int, **given: Any) -> Feed:
         drift=np.ones(1),
         start=np.zeros(1, np.int64),
         bins=np.zeros((0, 4, BINS)),
+        mixtures=np.zeros((arms if law == BINNED else 0, *MIXTURE_SHAPE)),
         log=np.zeros((0, arms, 3)),
         table=np.zeros((0, 0)),
         item_order=np.zeros(0, np.int64),
         arm=np.zeros(arms, _ARM),
-        latest=np.zeros((arms, 3)),
+        latest=np.zeros(arms, _TOTALS),
     )
     return blank._replace(**given)
 
@@ -80,30 +85,34 @@ def play_round(s: Standings, feed: Feed, each: int, spare: int) -> int:
         return _meet_items(s, feed, each)
     if feed.law == LOGGED and rounds(s) >= len(feed.log):
         return -1
-    latest, spent = feed.latest, 0
-    factor = feed.drift[(feed.start[0] + rounds(s)) % len(feed.drift)]
+    factor, spent = feed.drift[0], 0
+    if len(feed.drift) > 1:
+        factor = feed.drift[(feed.start[0] + rounds(s)) % len(feed.drift)]
     for place in range(survivors(s)):
-        i, own = survivor(s, place), latest[place]
+        i, own = survivor(s, place), feed.latest[place]
         if feed.law == LOGGED:
-            for field in range(3):
-                own[field] = feed.log[rounds(s), i, field]
+            entry = feed.log[rounds(s), i]
+            n, mean, variance = entry[COUNT], entry[MEAN], entry[VARIANCE]
         else:
             n = each + int(place < spare)
-            mean, variance = _totals(feed, feed.arm[i], factor, n, rounds(s))
-            own[COUNT], own[MEAN], own[VARIANCE] = n, mean, variance
+            mean, variance = _totals(feed, i, factor, int(n), rounds(s))
             _note(s, feed, i, n, mean, variance)
-        spent += int(own[COUNT])
+        own["count"], own["mean"], own["squared_error"] = n, mean, variance / n
+        spent += int(n)
+    for place in range(1, survivors(s)):
         for ahead in range(place):
-            _compare(s, i, own, survivor(s, ahead), latest[ahead])
+            _compare(
+                s, survivor(s, place), feed.latest[place], survivor(s, ahead), feed.latest[ahead]
+            )
     return spent
 
 
 @inlined
-def _compare(s: Standings, i: int, own: Floats, j: int, other: Floats) -> None:
-    n, m = own[COUNT], other[COUNT]
+def _compare(s: Standings, i: int, own: np.void, j: int, other: np.void) -> None:
+    n, m = own["count"], other["count"]
     if n and m:
-        pairs, difference = 2 * n * m / (n + m), own[MEAN] - other[MEAN]
-        within = (pairs - 1) * pairs * (own[VARIANCE] / n + other[VARIANCE] / m)
+        pairs, difference = 2 * n * m / (n + m), own["mean"] - other["mean"]
+        within = (pairs - 1) * pairs * (own["squared_error"] + other["squared_error"])
         add_differences(s, i, j, pairs, pairs * difference, pairs * difference**2 + within)
 
 
@@ -121,7 +130,9 @@ def _meet_items(s: Standings, feed: Feed, size: int) -> int:
     for place in range(survivors(s)):
         i = survivor(s, place)
         arm = feed.arm[np.uint64(i)]
-        total = add_scores(s, i, feed.table[arm["row"]], items, feed.stretch, arm["offset"])
+        total = add_scores(
+            s, i, feed.table[np.uint64(arm["row"])], items, feed.stretch, arm["offset"]
+        )
         if math.isnan(total):
             return -1
         _note(s, feed, i, size, total / size, math.nan)
@@ -129,8 +140,9 @@ def _meet_items(s: Standings, feed: Feed, size: int) -> int:
 
 
 @inlined
-def _totals(feed: Feed, arm: np.void, factor: float, n: int, round_: int) -> tuple[float, float]:
+def _totals(feed: Feed, i: int, factor: float, n: int, round_: int) -> tuple[float, float]:
     """The mean and the unbiased variance of `n` rewards."""
+    arm = feed.arm[np.uint64(i)]
     key, centre = word(arm["key"], round_), feed.zero + factor * (arm["true_mean"] - feed.zero)
     if feed.law == NORMAL:
         mean = centre + feed.noise * normal(key, 0) / math.sqrt(n)
@@ -139,42 +151,11 @@ def _totals(feed: Feed, arm: np.void, factor: float, n: int, round_: int) -> tup
         mean = binomial(n, centre, key) / n
         squares = n * mean * (1 - mean)
     else:
-        mean, squares = _from_bins(feed.bins[arm["source"]], centre, n, key)
+        bins, mixture = feed.bins[arm["source"]], feed.mixtures[i]
+        if round_ == 0 or arm["mixed_for"] != centre:
+            arm["mixed_for"] = centre
+            mix(bins, centre, mixture)
+        mean, squares = from_bins(bins, mixture, centre, n, key)
     if feed.stretch != 1:
         mean, squares = centre + feed.stretch * (mean - centre), feed.stretch**2 * squares
     return mean, squares / max(n - 1, 1)
-
-
-@called
-def _from_bins(bins: Floats, centre: float, n: int, key: Key) -> tuple[float, float]:
-    """A multinomial draw. As with single rewards, just enough of it comes from the far side of
-    `centre` to move the mean there: a dip in revenue is fewer purchases."""
-    own_mean = 0.0
-    for b in range(BINS):
-        own_mean += bins[OWN_SHARE, b] * bins[BIN_VALUE, b]
-    far_share = far_sum = 0.0
-    for b in range(BINS):
-        if (bins[BIN_VALUE, b] - centre) * (centre - own_mean) > 0:
-            far_share += bins[POOL_SHARE, b]
-            far_sum += bins[POOL_SHARE, b] * bins[BIN_VALUE, b]
-    tilt = (centre - own_mean) / (far_sum / far_share - own_mean) if far_share else 0.0
-    origin = centre if far_share else own_mean  # past the last bin, only a shift can reach it
-
-    left, share_left, total, squares = n, 1.0, 0.0, 0.0
-    for b in range(BINS):
-        is_far = (bins[BIN_VALUE, b] - centre) * (centre - own_mean) > 0
-        share = (1 - tilt) * bins[OWN_SHARE, b]
-        share += tilt * bins[POOL_SHARE, b] / far_share if is_far and far_share else 0.0
-        count = (
-            left
-            if share >= share_left - 1e-12
-            else binomial(left, share / share_left, word(key, b))
-        )
-        total += count * (bins[BIN_VALUE, b] - origin)
-        squares += count * (bins[BIN_VALUE, b] - origin) ** 2
-        left, share_left = left - count, share_left - share
-        if not left:
-            break
-    leftover = bins[LEFTOVER, 0]
-    mean = centre + total / n + math.sqrt(leftover / n) * normal(key, BINS)
-    return mean, max(squares - total**2 / n, 0.0) + (n - 1) * leftover

@@ -4,14 +4,13 @@ import numpy as np
 
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats
-from tuner.core.compiling import entry_point
 from tuner.core.standings import CAPPED, NOBODY
-from tuner.core.streams import Key, child
+from tuner.core.streams import child
 from tuner.errors import InputError
 from tuner.sampling.base import MOST_ROWS, Trace
 from tuner.sampling.rounds import driver
-from tuner.sampling.rounds.feed import COUNT, MEAN, VARIANCE, Feed
-from tuner.sampling.rounds.instances import Recipe, draw_arms, prepared
+from tuner.sampling.rounds.feed import COUNT, MEAN, VARIANCE
+from tuner.sampling.rounds.instances import compiled_draw, prepared
 from tuner.simulation.scenario import Scenario
 
 
@@ -20,7 +19,7 @@ def true_means(scenario: Scenario, key: int, runs: range) -> list[Floats]:
     recipe, feed = prepared(driver.source_of(scenario))
     found = []
     for run in runs:
-        n, control = entry_point(_draw)(recipe, feed, child(key, run))
+        n, control = compiled_draw(feed)(recipe, feed, child(key, run))
         found.append(np.roll(feed.arm["true_mean"][:n], -max(control, 0)))
     return found
 
@@ -29,7 +28,7 @@ def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) 
     """A row for each survivor in each round, whose `reward` is the mean of its `samples`."""
     source = driver.source_of(scenario)
     recipe, feed = prepared(source)
-    n, control = entry_point(_draw)(recipe, feed, child(key, run))
+    n, control = compiled_draw(feed)(recipe, feed, child(key, run))
     cap = np.array([scenario.max_samples], np.int64)
     standings = driver.standings_for(
         configuration, source.terms, n, source.items, source.traffic, cap
@@ -53,7 +52,3 @@ def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) 
     chosen = rank[standings.order[: source.terms.top]].tolist()
     outcome = {"answer": chosen[0], "chosen": chosen, "capped": bool(state["status"] == CAPPED)}
     return Trace(columns, outcome | {"control": None if control == NOBODY else int(rank[control])})
-
-
-def _draw(recipe: Recipe, feed: Feed, key: Key) -> tuple[int, int]:
-    return draw_arms(recipe, feed, key)

@@ -1,13 +1,14 @@
 """How a run in rounds draws its instance: its arms, its control, and any table of items."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
 from tuner.core.arrays import Floats, Records
-from tuner.core.compiling import called, inlined
+from tuner.core.compiling import called, entry_point, inlined
 from tuner.core.rewards import BERNOULLI, GAUSSIAN
 from tuner.core.standings import NOBODY
 from tuner.core.streams import Key, normal, uniform, word
@@ -16,7 +17,7 @@ from tuner.problems.instances import LISTED, Population, draw_instance
 from tuner.problems.shared_items import SharedItems
 from tuner.problems.totals import Totals
 from tuner.problems.variation import vary_instance
-from tuner.sampling.rounds.feed import BINNED, ITEMS, NORMAL, RATES, Feed, new_feed
+from tuner.sampling.rounds.feed import BINNED, FEED_TYPE, ITEMS, NORMAL, RATES, Feed, new_feed
 
 
 class Recipe(NamedTuple):
@@ -82,15 +83,29 @@ def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
     return recipe, feed
 
 
+Draw = Callable[[Recipe, Feed, Key], tuple[int, int]]
+"""Fills in the feed for one run. Returns the number of arms, and the control."""
+DRAW_SIGNATURE = numba.types.UniTuple(numba.int64, 2)(RECIPE_TYPE, FEED_TYPE, numba.uint64)
+
+
+def compiled_draw(feed: Feed) -> Draw:
+    """Only the kind that a study needs is compiled, and once for all loops."""
+    draw: Draw = entry_point(_draw_items if feed.law == ITEMS else _draw_totals, DRAW_SIGNATURE)
+    return draw
+
+
+def _draw_items(recipe: Recipe, feed: Feed, key: Key) -> tuple[int, int]:
+    return _shuffled(recipe, feed, _draw_candidates(recipe, feed, word(key, 0)), key)
+
+
+def _draw_totals(recipe: Recipe, feed: Feed, key: Key) -> tuple[int, int]:
+    feed.start[0] = int(uniform(word(key, 1), 0) * len(feed.drift))
+    return _shuffled(recipe, feed, draw_instance(recipe.population, word(key, 0), feed.arm), key)
+
+
 @called
-def draw_arms(recipe: Recipe, feed: Feed, key: Key) -> tuple[int, int]:
-    """Fill in `feed` for one run. Returns the number of arms, and the control."""
+def _shuffled(recipe: Recipe, feed: Feed, n: int, key: Key) -> tuple[int, int]:
     arm, population = feed.arm, recipe.population
-    if feed.law == ITEMS:
-        n = _draw_candidates(recipe, feed, word(key, 0))
-    else:
-        n = draw_instance(population, word(key, 0), arm)
-        feed.start[0] = int(uniform(word(key, 1), 0) * len(feed.drift))
     control = int(uniform(word(key, 1), 1) * n) if recipe.has_control else NOBODY
     for i in range(n - 1, -1, -1):
         for source in population.controls:
@@ -184,7 +199,7 @@ def _own_mean(recipe: Recipe, source: int) -> float:
 def _shuffle_items(feed: Feed, items: int, key: Key) -> None:
     order = feed.item_order
     for k in range(items):
-        j = int(uniform(key, k) * (k + 1))
+        j = np.uint64(int(uniform(key, k) * (k + 1)))
         order[k] = order[j]
         order[j] = k
 

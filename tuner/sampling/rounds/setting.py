@@ -23,7 +23,7 @@ from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally
 
 # In pulls of a fast loop:
-_WORK_OF_TOTALS, _WORK_OF_BINS, _WORK_OF_A_PAIR = 4, 30, 0.3  # in a round
+_WORK_OF_TOTALS, _WORK_OF_BINS, _WORK_OF_A_PAIR = 4, 10, 0.3  # in a round
 _WORK_OF_A_SCORE, _WORK_OF_TWO_SCORES = 0.4, 0.03
 _WORK_OF_A_CLOCK, _WORK_OF_A_FORECAST = 0.1, 1.0  # for each item
 
