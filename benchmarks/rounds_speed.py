@@ -13,7 +13,7 @@ from tuner.space import load_space
 _RUNS, _PRIOR, _SIGMA = 2000, 5, 0.5
 _BY_DAY = {
     "tolerance": 0.002,
-    "rounds": {"total": 6000},
+    "rounds": {"total": 6000, "swings": False},
     "problems": [
         {"family": "random", "arms": 4, "low": 0.04, "high": 0.05, "rewards": "bernoulli"}
     ],
