@@ -1,4 +1,4 @@
-"""Times `tune` commands, each in a process of its own, from an empty compile cache.
+"""Times `tune` commands, each in a process of its own, from empty caches.
 
 With AGAINST set to a git revision, each command also runs in that revision's tree, for LIMIT
 seconds at most. One that is cut short there gives a bound on the ratio.
@@ -17,6 +17,7 @@ from typing import NamedTuple
 from benchmarks.common import Rows
 
 _ROOT = Path(__file__).parents[1]
+_CACHES = ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")
 
 # A child's peak memory starts at its parent's, so a small process stands between.
 _METER = """
@@ -64,7 +65,7 @@ def timed(commands: Mapping[str, str], write_inputs: Callable[[Path], object]) -
 
 def _run(arguments: str, tree: Path, folder: Path, limit: float | None) -> _Usage:
     command = [sys.executable, "-m", "tuner", *arguments.split()]
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder), "PYTHONPATH": str(tree)}
+    environment = os.environ | dict.fromkeys(_CACHES, str(folder)) | {"PYTHONPATH": str(tree)}
     metered = [sys.executable, "-c", _METER, json.dumps(limit), *command]
     figures = subprocess.check_output(metered, cwd=folder, env=environment)
     return _Usage(*map(float, figures.split()))

@@ -1,14 +1,19 @@
 """The report: one HTML file that needs no network."""
 
+import contextlib
 import dataclasses
 import functools
+import importlib.metadata
 import re
 from typing import Any
 
+import platformdirs
 import vl_convert
 from markupsafe import Markup
 
 from tuner.shell import command
+from tuner.errors import InputError
+from tuner.files import write_text
 from tuner.templates import render
 from tuner.views import points, tables, terminal
 from tuner.views.account import Account
@@ -49,5 +54,18 @@ def _charts(study: Account) -> dict[str, dict[str, Any]]:
 
 def _library() -> Markup:
     """Vega, with nothing in it that could end its script element."""
+    return Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", _bundle(), flags=re.I))
+
+
+def _bundle() -> str:
+    """Bundling takes seconds, so the result is kept in the user's cache, where that is possible."""
+    kept = None
+    with contextlib.suppress(OSError, RuntimeError):  # the latter where there is no home at all
+        folder = platformdirs.user_cache_path("best-arm-tuner", False, ensure_exists=True)
+        kept = folder / f"vega-{importlib.metadata.version('vl-convert-python')}.js"
+        return kept.read_bytes().decode()
     bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
-    return Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", bundle, flags=re.I))
+    if kept:
+        with contextlib.suppress(InputError):
+            write_text(kept, bundle)
+    return bundle
