@@ -11,8 +11,8 @@ from tuner.sampling.rounds.replay import Replay
 from tuner.space.daily_rules import information
 
 RUNS = 200
-# Close races take longest, and the draws hold easier ones too. So nine in ten of those need more.
-HIGH_QUANTILE = 0.95
+# Of draws that are mostly easier, this covers about nine in ten of the closest races.
+HIGH_QUANTILE = 0.975
 
 _MOST_LOOKS = 100  # in a longer test, each simulated round stands for several
 _LONGEST = 8  # times gap_scale: the information at which the boundaries have met
