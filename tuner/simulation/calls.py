@@ -68,8 +68,7 @@ def names_in(path: Path, text: str) -> dict[str, Any]:
     """Run `text` as the file at `path`, which may import its neighbours."""
     module = types.ModuleType(f"_tuner_simulator_{text_digest(text)[:16]}")
     module.__file__, sys.modules[module.__name__] = str(path), module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    sys.path[:] = dict.fromkeys([str(path.parent), *sys.path])  # first, as for a script
     exec(compile(text, path, "exec", dont_inherit=True), vars(module))
     return vars(module)
 

@@ -13,6 +13,7 @@ import signal
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from joblib.externals import loky
@@ -26,6 +27,10 @@ RUN_TIMEOUT = 300.0  # seconds
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_IDLE = 0.1, 120
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class _Death(RunFailure):
+    """The process ended during the run, though perhaps not because of it."""
 
 
 class _Process:
@@ -71,7 +76,7 @@ class _Process:
         except loky.BrokenProcessPool as error:
             code = "".join(f": {x}" for x in re.findall(r"workers are \{(.*?)\}", str(error)))
             cause = f"the end of its process{code}"
-            raise RunFailure(self._position()[1], cause, self._last_words()) from None
+            raise _Death(self._position()[1], cause, self._last_words()) from None
         return result
 
     def close(self, by_force: bool) -> None:
@@ -94,9 +99,14 @@ def in_a_process(
     program: bytes, player: Player, runs: range, cap: Integers, timeout: float = RUN_TIMEOUT
 ) -> Outcomes:
     """Raises `RunFailure` for the first of the `runs` that fails. Zeroing `cap` cancels them."""
-    process = _take_idle() or _Process()
+    with contextlib.suppress(_Death):  # a kill from outside must not change a result
+        return _in(_take_idle() or _Process(), program, player, runs, cap, timeout)
+    return _in(_Process(), program, player, runs, cap, timeout)
+
+
+def _in(process: _Process, *job: Any) -> Outcomes:
     try:
-        result = process.play(program, player, runs, cap, timeout)
+        result = process.play(*job)
     except BaseException:
         process.close(by_force=True)
         raise

@@ -1,7 +1,7 @@
 """Summaries of runs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tuner.simulation.bounds import at_each_look, betting_bound, lower_bound, upper_bound
 
@@ -29,7 +29,8 @@ class Tally:
     median_rounds: float | None = None
     p95_rounds: float | None = None
     most_rounds: float | None = None
-    looks: int = 1  # at how many numbers of runs it might have ended, depending on how they went
+    # At how many numbers of runs it might have ended, depending on how they went:
+    looks: int = field(default=1, kw_only=True)
 
     @property
     def failures(self) -> float:

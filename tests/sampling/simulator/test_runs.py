@@ -5,6 +5,7 @@ import math
 import os
 import re
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,6 +94,16 @@ def test_every_failure_names_the_first_run_that_has_it():
         message = first_failure(fault, jobs=1)
         assert re.search(words, message, re.S)
         assert message.endswith(repeat.replace("raise", fault))
+
+
+def test_a_process_that_dies_only_once_changes_nothing():
+    def unlucky(parameters, scenario, rng):
+        if not Path("died").exists():
+            Path("died").touch()
+            os._exit(9)
+        return rng.random() < 2, 1
+
+    assert tuner.evaluate({"simulator": unlucky, "search": {}}, runs=5, jobs=1).correct[0] == 5
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ class PlainArms:
         if not is_pulled:
             raise _RunIsOver
         self._counts[i], self._means[i], self._pulls = self._counts[i] + 1, mean, self._pulls + 1
-        return reward
+        return float(reward)
 
     def count(self, i: int) -> int:
         return self._counts[self._arm(i)]
@@ -53,10 +53,10 @@ class PlainArms:
         return self._tolerance
 
     def uniform(self) -> float:
-        return entry_point(_draw)(self.__arms, False)
+        return float(entry_point(_draw)(self.__arms, False))
 
     def normal(self) -> float:
-        return entry_point(_draw)(self.__arms, True)
+        return float(entry_point(_draw)(self.__arms, True))
 
     def _arm(self, i: int) -> int:
         if not 0 <= i < len(self._counts) or i != int(i):
