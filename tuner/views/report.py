@@ -11,9 +11,9 @@ import platformdirs
 import vl_convert
 from markupsafe import Markup
 
-from tuner.shell import command
 from tuner.errors import InputError
 from tuner.files import write_text
+from tuner.shell import command
 from tuner.templates import render
 from tuner.views import points, tables, terminal
 from tuner.views.account import Account
