@@ -153,6 +153,11 @@ def test_what_may_be_a_unit_is_asked_about(name):
     assert both(unit=name) == dict.fromkeys("AB", (12, 0.25))
 
 
+def test_a_units_running_total_is_not_added_up():
+    visits(lambda day, user: day + user % 4, "date,customer,variant,cumulative_revenue")
+    assert both()["A"] == (12, 4)
+
+
 def test_ids_that_look_like_times_are_still_units():
     visits(lambda day, user: int(user < 6))
     Path("t.csv").write_text(
@@ -262,9 +267,10 @@ BLOCKS = pd.DataFrame(
             LONG.assign(epoch=k, score=f(LONG.score)) for k, f in ((1, np.ceil), (2, np.floor))
         ),
         pd.concat([LONG.assign(error=""), LONG[:3].assign(score=0, error="429")]),
+        pd.concat([LONG.assign(has_error=False), LONG[:3].assign(score=0, has_error=True)]),
         BLOCKS,
     ],
-    ids=["grades", "epochs", "errors", "blocks"],
+    ids=["grades", "epochs", "errors", "flags", "blocks"],
 )
 def test_scores_as_evaluations_write_them(frame):
     frame.to_csv("t.csv", index=False)

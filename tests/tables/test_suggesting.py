@@ -235,6 +235,21 @@ def test_several_experiments_are_never_pooled_unasked(column):
     assert means(read(text, group="-")) == {"A": 0.1, "B": 0.1}
 
 
+@pytest.mark.parametrize("column", ["metric", "Currency", "event_name"])
+def test_rows_on_different_scales_are_never_averaged_unasked(column):
+    rows = (f"{'AB'[k % 2]},{'xy'[k // 4]},{k + 1000 * (k // 4)}" for k in range(8))
+    text = " / ".join([f"variant,{column},value", *rows])
+    with pytest.raises(InputError, match=f"values of {column} may not be on one scale"):
+        read(text)
+    assert means(read(text, group="-")) == {"A": 503, "B": 504}
+
+
+def test_a_running_total_beside_daily_counts_is_refused():
+    text = "day,arm,cumulative_visitors,orders / 1,A,90,9 / 1,B,90,8 / 2,A,180,7 / 2,B,180,6"
+    with pytest.raises(InputError, match="cumulative_visitors is called a running total"):
+        read(text)
+
+
 def test_a_changed_split_that_reverses_the_order_is_asked_about():
     text = "{},variant,users,orders / x1,A,9000,900 / x1,B,1000,110 / x2,A,{} / x2,B,{}"
     with pytest.raises(InputError, match=r"(?s)Simpson.*--group device"):

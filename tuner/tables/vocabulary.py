@@ -75,6 +75,9 @@ AN_ID = "id uid uuid userid"
 ITEM = "item question problem task doc example =id =sample_id =test_case =prompt =description"
 EPOCH = "epoch repeat repetition rep run seed trial sample attempt"
 SEGMENT = "device country region platform browser os segment channel source language city hour"
+MEASURE = "metric kpi =measure =variable =statistic kennzahl"
+KIND_OF_AMOUNT = "currency =event =event_name =event_type währung devise moneda"
+FAILED_CALL = "=error =is_error =has_error =api_error"
 ERROR = "error exception =status"
 NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—"}
 NO_ID = {

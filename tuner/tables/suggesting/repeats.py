@@ -11,7 +11,7 @@ from tuner.tables.suggesting.question import Question
 from tuner.tables.suggesting.totals import is_total
 from tuner.tables.table import Table, combined, first_rows
 from tuner.tables.timeline import timeline
-from tuner.tables.vocabulary import AN_ID, MONEY, UNIT, suggests
+from tuner.tables.vocabulary import AN_ID, MONEY, RUNNING, UNIT, suggests
 
 _NEARLY_ALL = 0.9
 MANY_UNITS = 10
@@ -61,7 +61,7 @@ def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: b
 
 def how_to_combine(table: Table, unit: str, reward: Profile) -> str:
     """Whether it ever converted, what it spent, or else its usual value."""
-    if reward.is_binary:
+    if reward.is_binary or suggests(reward.name, RUNNING):
         return "max"
     sizes = np.bincount(table.codes(unit))
     is_additive = reward.role in ("successes", "failures") or suggests(reward.name, MONEY)

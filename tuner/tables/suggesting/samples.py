@@ -25,7 +25,7 @@ from tuner.tables.suggesting.columns import guesses, round_columns
 from tuner.tables.suggesting.profiles import Profile, profiles_of, sample_of
 from tuner.tables.suggesting.question import Question
 from tuner.tables.table import Table
-from tuner.tables.vocabulary import ERROR, SEGMENT, role_of, suggests
+from tuner.tables.vocabulary import ERROR, KIND_OF_AMOUNT, MEASURE, SEGMENT, role_of, suggests
 
 _OWN_SHAPES = (("successes", "trials"), ("count", "mean", "sd"), ("reward",))
 _USAGE = (
@@ -133,14 +133,14 @@ def checked(keys: Mapping[str, Any], are_scores: bool = False) -> Reading:
     return reading
 
 
-def error_column(table: Table, spare: list[Profile]) -> str | None:
-    """One that is empty or says `ok` for most calls, and says what went wrong with the others."""
+def error_column(table: Table, spare: list[Profile], flags: str = "=error") -> str | None:
+    """One that says which calls failed: in words, or in numbers if its name is among `flags`."""
     for p in (p for p in spare if suggests(p.name, ERROR)):
-        cells, name = table.spellings(p.name), p.name.casefold()
-        if name == "status":
+        cells = table.spellings(p.name)
+        if p.name.casefold() == "status":
             is_named = "error" in map(str.casefold, cells)
-        else:  # other numbers count errors, or measure them
-            is_named = not p.is_numeric or (name == "error" and p.is_count)
+        else:
+            is_named = not p.is_numeric or (p.is_count and suggests(p.name, flags))
         if is_named and any(cells) and not failed(table, p.name).all():
             return p.name
     return None
@@ -224,7 +224,8 @@ def _ask_of_experiments(
     profiles: Mapping[str, Profile],
     is_live: bool,
 ) -> None:
-    """Two experiments are never pooled, nor segments whose split differs enough to mislead."""
+    """Two experiments or measures are never pooled, nor segments whose split would mislead."""
+    has_amounts = reading.mean or (reading.reward and not profiles[reading.reward].is_binary)
     for p in spare:
         holds_names = not p.is_numeric or p.role in ("group", "label", "id")
         if not (holds_names and p.is_label) or p.role == "round":
@@ -232,6 +233,12 @@ def _ask_of_experiments(
         arm = profiles[reading.arm] if reading.arm else None
         if arm and p.pairs_with(arm) < 2 * p.distinct:
             continue  # as experiments, they would have no arms to compare
+        if suggests(p.name, MEASURE) or (has_amounts and suggests(p.name, KIND_OF_AMOUNT)):
+            raise Question(
+                f"{table.path}: Rows with different values of {p.name} may not be on one scale. "
+                "Keep the rows of one, unless they can be averaged.",
+                [{"group": NO_COLUMN}],
+            )
         arms_recur = arm and p.pairs_with(arm) >= 1.5 * arm.distinct
         is_unknown = bool(reading.is_totalled and arms_recur and not suggests(p.name, SEGMENT))
         if is_unknown and reading.round:  # segments run side by side

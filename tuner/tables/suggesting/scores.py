@@ -22,6 +22,7 @@ from tuner.tables.vocabulary import (
     EPOCH,
     ERROR,
     EXPENSE,
+    FAILED_CALL,
     ITEM,
     is_summary,
     role_of,
@@ -184,7 +185,7 @@ def _long_keys(table: Table, profiles: dict[str, Profile], keys: dict[str, Any])
             tries = (p for p in rest if suggests(p.name, EPOCH))
             own["epoch"] = next((p.name for p in tries if p.pairs_with(arm, item) == p.rows), None)
         if "error" not in keys:
-            own["error"] = error_column(table, rest)
+            own["error"] = error_column(table, rest, FAILED_CALL)
         rest = [p for p in rest if p.name not in own.values()]
         rewards = (
             [{}] if "reward" in keys else [{"reward": p.name} for p in _scores(rest, arm, item)]

@@ -160,10 +160,18 @@ def are_running(
 ) -> bool:
     """`planned` holds the samples that each round should have. `usual` is the pilot's answer."""
     reading = found.reading
-    if any(suggests(name, RUNNING) for name in reading.results()):
-        return True
+    named = [name for name in reading.results() if suggests(name, RUNNING)]
     series = combined([found.series, *(found.table.codes(name) for name in segments)])
-    if not (rise := rising(found, series)):
+    rise = rising(found, series)
+    if named and (rise or named == reading.results() or np.bincount(series).max() == 1):
+        return True
+    if named:
+        raise Question(
+            f"In {found.table.path}, {named[0]} is called a running total, but not all results "
+            "grow. Give them all as running totals, or none.",
+            [{"cumulative": False}],
+        )
+    if not rise:
         return False
     (rounds, growth), is_long = rise, rise.rounds >= _SURELY_RUNNING
     if planned is not None and found.rounds:
