@@ -104,20 +104,22 @@ class Setup:
 
     def arms_in(self, table: Table) -> Integers:
         """The number of each row's arm."""
-        return self._numbered(
-            table.labels(self.column("arm")), table, range(len(table.lines))
-        ).astype(np.int64)
+        column, rows = self.column("arm"), range(len(table.lines))
+        return self._numbered(table.labels(column), table, column, rows).astype(np.int64)
 
     def arms_of(self, found: Observations) -> Integers:
-        return self._numbered(found.arms, found.table, found.rows)
+        return self._numbered(found.arms, found.table, found.reading.arm, found.rows)
 
-    def _numbered(self, arms: Labels, table: Table, rows: Integers | range) -> Integers:
+    def _numbered(
+        self, arms: Labels, table: Table, column: str | None, rows: Integers | range
+    ) -> Integers:
         places = with_spellings(dict.fromkeys(self.withdrawn, WITHDRAWN) | self.places)
         self.names_met.update(arms.names)
         for name in (name for name in arms.names if name not in places):
-            raise InputError(
-                f"{table.place(rows[arms.first_row(name)])}: {name!r} is not one of the arms. "
-                f"{suggest(name, self.arms[:50])} If it was withdrawn, go on without its rows by "
-                f"adding {self.withdrawing(name)}."
+            raise table.error(
+                rows[arms.first_row(name)],
+                column or name,
+                f"{name!r} is not one of the arms. {suggest(name, self.arms[:50])} If it was "
+                f"withdrawn, go on without its rows by adding {self.withdrawing(name)}.",
             )
         return np.array([places[name] for name in arms.names], arms.codes.dtype)[arms.codes]
