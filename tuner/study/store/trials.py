@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -14,8 +15,10 @@ from optuna.distributions import (
     CategoricalDistribution,
     FloatDistribution,
     IntDistribution,
+    distribution_to_json,
 )
 from optuna.storages import RDBStorage
+from optuna.storages._rdb.models import TrialParamModel
 from optuna.trial import FrozenTrial, TrialState
 from pydantic import TypeAdapter
 from sqlalchemy import URL
@@ -57,7 +60,7 @@ def create_study(database: Path) -> None:
 
 @contextlib.contextmanager
 def open_study(database: Path) -> Iterator[optuna.Study]:
-    with _storage(RDBStorage, database) as storage:
+    with _storage(_Appending, database) as storage:
         yield optuna.load_study(storage=storage, study_name=_STUDY_NAME)
 
 
@@ -73,6 +76,22 @@ def adding_trials(database: Path, space: Space) -> Iterator[Callable[[Result], N
             start = datetime.now()
 
         yield add
+
+
+class _Appending(RDBStorage):
+    """Trials are only ever added whole, within one search space. So their rows need none of the
+    look-ups that Optuna makes for each, which take most of the time."""
+
+    def _set_trial_param_without_commit(
+        self, session: Any, trial_id: int, name: str, value: float, distribution: Any, *_: Any
+    ) -> None:
+        row = {"param_value": value, "distribution_json": distribution_to_json(distribution)}
+        session.add(TrialParamModel(trial_id=trial_id, param_name=name, **row))
+
+    def _set_trial_attr_without_commit(
+        self, session: Any, model_cls: Any, trial_id: int, key: str, value: Any
+    ) -> None:
+        session.add(model_cls(trial_id=trial_id, key=key, value_json=json.dumps(value)))
 
 
 class _FeasibleBest(RDBStorage):
