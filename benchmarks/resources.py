@@ -55,8 +55,8 @@ def studies_by_the_day() -> Rows:
     commands = {
         "init, rates": "init --arms 4 --rate 0.045 --per-round 6000 --guard --output rates.yaml",
         "init, revenue": "init --from revenue.csv --round date --guard --output revenue.yaml",
-        "rates, compiling": "--space rates.yaml --out cold",
-        "rates": "--space rates.yaml",
+        "rates, first": "--space rates.yaml --out cold",
+        "rates, again": "--space rates.yaml",
         "revenue": "--space revenue.yaml",
     }
     return timed(commands, _write_revenue)
