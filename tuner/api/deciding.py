@@ -119,7 +119,8 @@ def _decider(
     setup = Setup(None, [], options.withdrawn, 0, given, knows_direction=knows_direction)
     export = Export(table, setup.with_arms(plan.arms) if plan else setup, options)
     export.setup.check_withdrawn()
-    arms, over = sorted({*export.setup.arms, *options.withdrawn}), how_to_start_over(plan and path)
+    arms = sorted({*export.setup.arms, *options.withdrawn})
+    over = how_to_start_over(path if plan else None)
     if plan and (export.start != plan.start or len(export.labels) < plan.advice.rounds):
         raise InputError(
             f"{table.path} runs from {export.labels[0]} to {export.labels[-1]}, which is not all "

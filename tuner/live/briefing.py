@@ -26,7 +26,7 @@ class Briefing(Wording):
         """Which test, which metric, and up to when."""
         facts, better = self.facts, " (smaller is better)" if self._sign < 0 else ""
         parts = [
-            self.test and self.test.name,
+            self.test.name if self.test else None,
             facts.measure and f"{facts.measure}{better}",
             facts.last_round and f"data up to {self.round_called(facts.last_round)}",
             self.effort,

@@ -198,12 +198,14 @@ class PlanDecider(TotalsDecider):
         if not options.covariate:
             return
         rounds = range(len(metric.counts))
-        totals = metric.of_column(COVARIATE).totals(rounds, metric.counts > 0).transpose(2, 0, 1)
+        totals = metric.of_column(COVARIATE).totals(rounds, metric.counts > 0)
+        counts, means, variances = totals.transpose(2, 0, 1)
         reference = (
             int(metric.counts.sum(axis=0).argmax()) if self.control is None else self.control
         )
         with np.errstate(divide="ignore", invalid="ignore"):
-            spread = Spread(paired(*totals, reference), 2 * totals[2].mean(), np.inf, False)
+            differences = paired(counts, means, variances, reference)
+            spread = Spread(differences, 2 * variances.mean(), np.inf, False)
             scores = np.nan_to_num(abs(spread.means[-1]) / np.sqrt(spread.squared_errors[-1]))
         if scores.max() > _CHANGED:
             raise InputError(

@@ -28,7 +28,8 @@ class Export(TotalsLog):
     """Its `totals` are of the metric's column as it stands."""
 
     def __init__(self, table: Table, setup: Setup, options: Options) -> None:
-        self._options, self._sizes = options, None
+        self._options = options
+        self._sizes: str | None = None
         self._others = [options.covariate, options.per, *(x.column for x in options.limits)]
         table = table.having(filter(None, self._others))
         super().__init__(replace(setup, log=table), _BY_THE_DAY)

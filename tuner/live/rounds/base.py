@@ -224,7 +224,7 @@ class RoundsDecider(Decider):
         dropped_in = played.run.dropped_in
         leads = self._sign * self._spread(played).means[dropped_in[dropped] - 1]
         if self.control is not None:
-            head_start = self.tuned.configuration.parameters["head_start"]
+            head_start = float(self.tuned.configuration.parameters["head_start"] or 0)
             leads[self.control] += head_start * self.tuned.tolerance
         went_on = (dropped_in == 0) | (dropped_in > dropped_in[dropped])
         return self.arms[np.where(went_on, leads, -np.inf).argmax()]

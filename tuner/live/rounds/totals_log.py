@@ -161,7 +161,7 @@ class TotalsLog:
         """Numbers each one's round and arm. Those of a withdrawn arm lie past the last."""
         assert found.rounds
         arms, width = self.setup.arms_of(found), len(self.setup.arms)
-        cells = found.rounds.places * width + arms
+        cells: Integers = found.rounds.places * width + arms
         cells[arms == WITHDRAWN] = len(self.labels) * width
         return cells
 

@@ -88,7 +88,7 @@ def standings_for(
 
 def first_decision(configuration: Configuration, rounds: Rounds) -> int:
     """A rule that is told to play fewer `rounds` than `min_rounds` does so."""
-    return int(min(rounds.min_rounds, configuration.parameters.get("rounds", math.inf)))
+    return min(rounds.min_rounds, int(configuration.parameters.get("rounds") or rounds.min_rounds))
 
 
 def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats]:
