@@ -109,7 +109,25 @@ def test_advice_stands_when_results_come_late():
     assert drops(after) == {"A": 9, "B": None, "C": 7}
     assert row_of(after, "C")["mean"] == pytest.approx(140 / 3000)
     assert "advice already given stands" in " ".join(after["notes"])
-    assert decide(steady(12, A=135, B=90, C=140), plan="plan.json")["best"] == "B"
+    assert decide(steady(12, A=135, B=138, C=140), plan="plan.json")["best"] == "B"
+
+
+def test_an_export_that_contradicts_the_advice_withholds_it():
+    assert decide(steady(9, A=135, B=160), plan="plan.json")["best"] == "B"
+    for _ in range(2):
+        with pytest.warns(tuner.InputWarning, match="A is now ahead of B.*delete plan.json"):
+            state = decide(steady(12, A=135, B=120), plan="plan.json")
+        assert (state["status"], state["best"]) == ("withheld", None)
+    assert decide(steady(10, A=135, B=160), plan="plan.json")["best"] == "B"
+
+
+def test_an_arm_that_lost_only_to_a_withdrawn_one_is_judged_anew():
+    week = steady(7, A=135, B=400, C=143, D=60)
+    assert decide(week, plan="plan.json")["best"] == "B"
+    state = decide(week, plan="plan.json", withdrawn="B")
+    assert (state["status"], drops(state)) == ("continue", {"A": None, "C": None, "D": 7})
+    assert "C is back in the test" in " ".join(state["notes"])
+    assert drops(decide(week, plan="plan.json")) == drops(state)
 
 
 @pytest.mark.parametrize("kind", ["revenue per order", "up to 5 days late"])

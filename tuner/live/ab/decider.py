@@ -59,9 +59,10 @@ class PlanDecider(TotalsDecider):
         """All that has been given, with today's."""
         looks, before = self._looks, self._advice
         rounds = max([*self.played().numbers, before.rounds])
+        standing = {x: drop for x, drop in before.drops.items() if x not in looks.reopened}
         return Advice(
             rounds=rounds,
-            drops=before.drops | looks.drops,
+            drops=standing | looks.drops,
             tolerance=looks.tolerance,
             waiting=looks.waiting,
             sums=self._sums(rounds),
@@ -148,6 +149,8 @@ class PlanDecider(TotalsDecider):
         played.beaten_by = {places[name]: x.beaten_by for name, x in drops if x.beaten_by}
         played.broke = {places[name]: x.broke for name, x in drops if x.broke}
         played.notes += self._more_notes(played)
+        if self._has_changed():
+            self._weigh_the_change(played)
         if "split" in played.doubts:
             played.doubts["split"] += " Or state it, and keep this check, as in --split A=90,B=10."
         if played.are_rates and self.tuned.tolerance >= 0.5:
@@ -158,24 +161,37 @@ class PlanDecider(TotalsDecider):
         return played
 
     def _more_notes(self, played: Played) -> Iterator[str]:
-        log, name, advice = self.log, self.rounds.name, self._advice
+        log, name, looks = self.log, self.rounds.name, self._looks
         is_open = played.run.status == "continue"
         if is_open and self._options.window and (young := len(log.labels) - log.complete):
             yield f"The last {young} {name}(s) wait until their results are complete."
-        if is_open and len(self._kept) >= _WEEK and not self._looks.has_events():
+        if is_open and len(self._kept) >= _WEEK and not looks.has_events():
             yield (
                 f"Nothing is decided until an average arm has about {FEWEST_EVENTS} conversions, "
                 "or more if amounts vary much."
             )
-        sums = self._sums(advice.rounds).items()
-        if not all(math.isclose(x, advice.sums.get(arm, x), rel_tol=1e-6) for arm, x in sums):
-            yield (
-                f"Results of earlier {name}s have changed since the last call. The figures are the "
-                "new ones, and the advice already given stands. Where results come late, begin "
-                "the next test with --window."
-            )
+        for arm, drop in looks.reopened.items():
+            if arm not in looks.drops:
+                yield f"{arm} is back in the test, as it had lost only to {drop.beaten_by}."
         if len(self.arms) > 2 and (self._options.split or self._options.uneven_split):
             yield "Rules are certified for even splits, so a stricter one, for more arms, is used."
+
+    def _has_changed(self) -> bool:
+        before, sums = self._advice.sums, self._sums(self._advice.rounds).items()
+        return not all(math.isclose(x, before.get(arm, x), rel_tol=1e-6) for arm, x in sums)
+
+    def _weigh_the_change(self, played: Played) -> None:
+        fact = f"Results of earlier {self.rounds.name}s have changed since the last call"
+        if contradiction := next(self._looks.contradictions(), None):
+            played.doubts["changed"] = (
+                f"{fact}, and {contradiction}. Is this the export of the same test?"
+                f"{self._start_over}"
+            )
+        else:
+            played.notes.append(
+                f"{fact}. The figures are the new ones, and the advice already given stands. "
+                "Where results come late, begin the next test with --window."
+            )
 
     def _sums(self, rounds: int) -> dict[str, float]:
         totals = self.log.totals[:rounds]

@@ -4,7 +4,7 @@
 through the certified loop, which may drop arms only after the last.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from tuner.errors import InputError
 from tuner.live.ab.export import Export
 from tuner.live.ab.guardrails import Standing
 from tuner.live.ab.plan import Advice, Drop, Options, Size
+from tuner.live.rounds.intervals import paired
 from tuner.problems.direction import oriented
 from tuner.sampling.rounds.feed import COUNT, MEAN
 from tuner.sampling.rounds.replay import Replay, replay_totals
@@ -31,6 +32,7 @@ class Looks:
         self.kept: list[int] = []  # the rounds that have every arm that was running
         self.dropped_in = np.zeros(len(self._names), np.int64)  # counted among those
         self.drops: dict[str, Drop] = {}
+        self.reopened: dict[str, Drop] = {}  # those that are void, as their winner was withdrawn
         self.tolerance: float | None = None  # as a difference, from the first look on
         self.waiting: str | None = None  # the arm that has won, but for its guardrails
 
@@ -41,18 +43,22 @@ class Looks:
     def play(self, stop: int, advice: Advice) -> None:
         self.tolerance, places = advice.tolerance, self.export.setup.places
         self.waiting = advice.waiting if advice.waiting in places else None
+        given = {name: drop for name, drop in advice.drops.items() if name in places}
+        # A withdrawn arm may have been broken, and the answer must hold without it.
+        self.reopened = {x: d for x, d in given.items() if d.beaten_by not in (None, *places)}
         for r in range(stop):
             if len(alive := self.alive) < 2:
                 return
             if is_whole := self.export.totals[r, alive, COUNT].all():
                 self.kept.append(r)
-            if r < advice.rounds:
-                drops = {x: d for x, d in advice.drops.items() if d.round == r + 1 and x in places}
-            elif is_whole and len(self.kept) >= self._rounds.min_rounds and self.has_events():
+            drops = {x: d for x, d in given.items() if d.round == r + 1 and x not in self.reopened}
+            is_new = r >= advice.rounds
+            undecided = [x for x, drop in self.reopened.items() if drop.round <= r + 1]
+            may_look = is_whole and len(self.kept) >= self._rounds.min_rounds
+            if (is_new or undecided) and may_look and self.has_events():
                 self.tolerance = self.tolerance or self.tolerance_in(self.totals())
-                drops = self._look(alive, r + 1)
-            else:
-                continue
+                found = self._look(alive, r + 1)
+                drops |= {x: drop for x, drop in found.items() if is_new or x in undecided}
             self.drops |= drops
             self.dropped_in[[places[name] for name in drops]] = max(len(self.kept), 1)
 
@@ -71,6 +77,22 @@ class Looks:
             Standing.of(x, guarded[x.column].totals(kept, self.was_alive()), self.control, delta)
             for x in self.options.limits
         ]
+
+    def contradictions(self) -> Iterator[str]:
+        """Advice that the figures, as they are now, would call an error."""
+        counts, means, variances = self.totals().transpose(2, 0, 1)
+        places = self.export.setup.places
+        for name, drop in self.drops.items():
+            if drop.beaten_by:
+                arm = places[name]
+                pairs, total, _ = paired(counts, means, variances, places[drop.beaten_by])
+                leeway = 0 if arm == self.control else self.tolerance or 0
+                lead = oriented(total[:, arm].sum(), self._rule.direction)
+                if lead > leeway * pairs[:, arm].sum():
+                    yield f"{name} is now ahead of {drop.beaten_by}, which put it out"
+        for standing in self.standings() if len(self.alive) == 1 else []:
+            if (winner := self.alive[0]) != self.control and standing.holds(winner) is False:
+                yield f"{self._names[winner]} now breaks the limit on {standing.limit.column}"
 
     def tolerance_in(self, totals: Floats) -> float:
         """A share is of the control's mean in these rounds, or without one, of all arms'."""
