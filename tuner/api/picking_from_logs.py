@@ -15,7 +15,6 @@ from tuner.live.decision import Decision, Estimate
 from tuner.live.experiment import Experiment
 from tuner.live.ranking import ranking
 from tuner.live.rounds.page import write_page
-from tuner.live.rounds.score_log import VERSION
 from tuner.shell import command
 from tuner.space.config_file import load_tuned
 from tuner.tables.eval_logs.runs import UNNAMED
@@ -23,6 +22,7 @@ from tuner.tables.formats import TableSource, path_of
 from tuner.tables.reading import ColumnOptions, given_columns
 from tuner.tables.scores import ScoreTable, read_scores
 from tuner.tables.suggesting.question import Question, ask_of_direction
+from tuner.tables.versions import has_versions
 
 _ROUNDS_BY_HAND = 8  # after the scouting, at most
 
@@ -88,7 +88,13 @@ def decide_on_logs(
         decision = ranking(tuned, found.names, found.scores, place, found.reading.measure())
     else:
         decision = _challenged(found, config, control, seed)
-    decision = replace(decision, notes=[*found.notes, *decision.notes])
+    notes = [*found.notes, *decision.notes]
+    if has_versions(found.table) and (is_complete or decision.status != "done"):
+        notes.append(
+            f"This log names only the {len(found.items):,} items that `tuner.pick` has scored. If "
+            "that was cut short, there may be more: call it again to go on."
+        )
+    decision = replace(decision, notes=notes)
     if report is not None:
         write_page(Path(report), decision, [])
     return decision
@@ -115,7 +121,7 @@ def _challenged(
             "winner on all of them, as the winner must meet them anyway. Or rank the candidates on "
             "the items that they share, with --missing drop_items."
         )
-    if VERSION in found.table.columns:  # the log of `pick`, whose steps are to be retraced
+    if has_versions(found.table):  # the log of `pick`, whose steps are to be retraced
         config = sized(config, first_items_for(arms, items), per_arm := items_a_round(items))
     else:  # each round is a trip to another tool, so there are few
         per_arm = max(math.ceil(items / _ROUNDS_BY_HAND), 5)

@@ -5,7 +5,9 @@ import functools
 import inspect
 import math
 import os
+import re
 import threading
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -17,6 +19,8 @@ from tuner.live.decider import Call
 from tuner.live.naming import name_of, short
 
 BACKOFF = tenacity.wait_random_exponential(multiplier=1, max=60)  # up to 1, 2, 4, … seconds
+# What asyncio and aiohttp say of an object that is used outside its own loop.
+_OTHER_LOOP = re.compile(r"RuntimeError: .*(a different (event )?loop|be used inside a task)")
 
 
 class Result(NamedTuple):
@@ -32,6 +36,7 @@ def call_score(
     try:
         returned = _invoked(score, call)
     except Exception as first:
+        _refuse_another_loop(first, call)
         # Only now, as setting up a retry takes longer than all else that a call needs.
         errors = [first]
 
@@ -50,12 +55,23 @@ def call_score(
         try:
             returned = retrying(again)
         except Exception as last:
+            _refuse_another_loop(last, call)
             return Result(None, error=last)
     return _read(returned, call)
 
 
 def in_words(call: Call) -> str:
     return f"score({', '.join(repr(short(name_of(x))) for x in call)})"
+
+
+def _refuse_another_loop(error: Exception, call: Call) -> None:
+    """No retry would help. Clients wrap that error in their own, so its causes are read too."""
+    if _OTHER_LOOP.search("".join(traceback.format_exception(error, limit=0))):
+        raise InputError(
+            f"{in_words(call)} uses a client, session or lock that is bound to another event loop, "
+            "such as a notebook's. Async calls run on a loop of their own, as yours is busy until "
+            "they end. Make a new one and leave its first use to `score`, or open it in `score`."
+        ) from error
 
 
 def _pause(stop: threading.Event, error: Exception, seconds: float) -> None:

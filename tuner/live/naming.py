@@ -45,9 +45,9 @@ def is_shortened(name: str) -> bool:
     return bool(_SHORTENED.fullmatch(name))
 
 
-def fingerprint(value: object, role: str) -> int:
-    """48 bits that change when `value` is edited."""
-    return int(digest(role, _content(value))[:12], 16)
+def fingerprint(value: object) -> int:
+    """40 bits that change when `value` is edited."""
+    return int(digest(_content(value))[:10], 16)
 
 
 def _is_unordered(value: object, text: str) -> bool:

@@ -97,6 +97,26 @@ def test_async_scores_run_inside_a_running_loop_and_see_the_context(jobs):
     assert (state["best"], state["cost"], len(loops)) == ("p2", state["calls"] / 2, 1)
 
 
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_a_client_that_is_bound_to_the_running_loop_fails_at_once(jobs):
+    async def notebook():
+        reply = asyncio.get_running_loop().create_future()
+
+        async def client(arm, item):
+            tries.append((arm, item))
+            try:
+                await reply
+            except RuntimeError as error:
+                raise ConnectionError("Connection error.") from error
+
+        pick(client, jobs=jobs)
+
+    tries = []
+    with pytest.raises(tuner.InputError, match="bound to another event loop"):
+        asyncio.run(notebook())
+    assert len(tries) <= jobs
+
+
 def test_a_call_that_raises_is_tried_again():
     def limited(arm, item):
         if item % 5 == 0 and counted.paid[arm, str(item)] < 3:
@@ -208,11 +228,31 @@ def test_edits_are_scored_anew_and_all_else_is_kept():
     assert {*counted.paid.values()} == {1}
 
 
+@pytest.mark.parametrize("edited", ["candidate", "item"])
+def test_a_log_alone_is_read_in_its_latest_versions(edited):
+    prompts = {f"name {k}": f"p{k}" for k in range(5)}
+    items = {f"question {k}": k for k in ITEMS}
+    pick(score, prompts, items, log="log.csv")
+    if edited == "candidate":
+        prompts["name 2"] = "p0, edited"
+    else:
+        items = {name: 59 - k for name, k in items.items()}
+    state, read = pick(score, prompts, items, log="log.csv"), tuner.pick_from_logs("log.csv")
+    assert (read["best"], read["estimates"]) == (state["best"], state["estimates"])
+    assert "edited" in " ".join(read["notes"])
+
+
+@pytest.mark.parametrize("calls", [15, 30])
+def test_a_log_that_was_cut_short_is_not_taken_for_the_whole_job(calls):
+    pick(log="log.csv", max_calls=calls)
+    assert "call it again" in " ".join(tuner.pick_from_logs("log.csv")["notes"])
+
+
 def test_a_function_is_known_by_its_prompt():
     def agent(prompt):
         return lambda question: prompt + question
 
-    marks = [naming.fingerprint(agent(text), "arm") for text in ("a", "a", "b")]
+    marks = [naming.fingerprint(agent(text)) for text in ("a", "a", "b")]
     assert marks[0] == marks[1] != marks[2]
 
 

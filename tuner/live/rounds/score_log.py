@@ -20,8 +20,7 @@ from tuner.tables.reading import Reading, columns_in
 from tuner.tables.scores import MOST_SCORES, apply_scores
 from tuner.tables.suggesting.scores import suggest_scores
 from tuner.tables.table import Table
-
-VERSION = "version"  # the column that marks what the candidate and the item were, when scored
+from tuner.tables.versions import VERSION, version_of
 
 
 def with_names_from_log(setup: Setup) -> Setup:
@@ -59,8 +58,8 @@ class ScoreLog:
             {str(item).strip(): k for k, item in enumerate(self.items) if isinstance(item, dict)}
             | {name: k for k, name in enumerate(self.names)}
         )
-        self._arm_marks = _marks("arm", setup.arms, setup.arm_values)
-        self._item_marks = _marks("item", self.names, setup.item_values)
+        self._arm_marks = _marks(setup.arms, setup.arm_values)
+        self._item_marks = _marks(self.names, setup.item_values)
         self._has_values = bool(setup.arm_values or setup.item_values)
         self._setup, self.changes = setup, 0
         long = [] if "rewards" in setup.columns else ["arm", "item", "reward"]
@@ -114,7 +113,7 @@ class ScoreLog:
         return self.file.append([*row, *(self._version(arm, item) for _ in versions)])
 
     def _version(self, arm: int, item: int) -> str:
-        return f"v{self._arm_marks[arm] ^ self._item_marks[item]:012x}"
+        return version_of(self._arm_marks[arm], self._item_marks[item])
 
     def _enter(self, row: int, arm: int, item: int, score: float) -> None:
         self.changes += 1
@@ -202,13 +201,13 @@ class ScoreLog:
             arms[is_skipped] = WITHDRAWN
 
 
-def _marks(role: str, names: Sequence[str], values: Mapping[str, object] | None) -> list[int]:
+def _marks(names: Sequence[str], values: Mapping[str, object] | None) -> list[int]:
     """0 where the name says it all."""
     marks = []
     for name in names:
         value = values[name] if values else name
         is_its_name = isinstance(value, str | int) and str(value) == name
-        marks.append(0 if is_its_name else fingerprint(value, role))
+        marks.append(0 if is_its_name else fingerprint(value))
     return marks
 
 

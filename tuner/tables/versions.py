@@ -1,0 +1,39 @@
+"""The column in which a log of scores marks what each candidate and item were, when scored."""
+
+import re
+
+import numpy as np
+
+from tuner.tables.table import Table
+
+VERSION = "version"
+LOG_COLUMNS = {"arm": "arm", "item": "item", "reward": "reward"}
+
+_CELL = re.compile(r"v([0-9a-f]+)-([0-9a-f]+)")
+
+
+def version_of(arm_mark: int, item_mark: int) -> str:
+    return f"v{arm_mark:x}-{item_mark:x}"
+
+
+def has_versions(table: Table) -> bool:
+    if not {VERSION, *LOG_COLUMNS} <= table.columns.keys():
+        return False
+    cells = [cell for cell in table.spellings(VERSION) if cell]
+    return bool(cells) and all(map(_CELL.fullmatch, cells))
+
+
+def latest_versions(table: Table, notes: list[str]) -> Table:
+    """Each candidate and item as it was in its last row. A row without a version counts."""
+    found, codes = [*map(_CELL.fullmatch, table.spellings(VERSION))], table.codes(VERSION)
+    rows, is_stale = np.flatnonzero(~table.is_empty(VERSION)), np.zeros(len(codes), bool)
+    for part, column in enumerate(("arm", "item"), 1):
+        marks = np.array([match[part] if match else "" for match in found])[codes]
+        owners = table.codes(column)[rows]
+        np.maximum.at(last := np.zeros(owners.max() + 1, np.int64), owners, rows)
+        is_stale[rows] |= marks[rows] != marks[last[owners]]
+    if is_stale.any():
+        notes.append(
+            f"Left out {is_stale.sum():,} row(s) from before their candidate or item was edited."
+        )
+    return table.only(~is_stale)
