@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -205,6 +206,16 @@ def test_an_attempt_is_stored_before_its_first_run_and_finished_on_resume():
     record, _ = study_with(StandIn, 10)
     assert [attempt.plan for attempt in record.attempts] == [planned.plan]
     assert record.best()["certificate"]["attempt"] == 1
+
+
+def test_an_interrupted_attempt_that_the_resume_does_not_plan_again_still_counts():
+    with pytest.raises(KeyboardInterrupt):
+        study_with(Interrupted, 10)
+    folder = Folder(Path("study"))
+    record = folder.read_record()
+    record.attempts[0] = dataclasses.replace(record.attempts[0], plan="as after a timeout")
+    folder.save(record)
+    assert study_with(StandIn, 10)[0].best()["certificate"]["error_bound"] >= 0.014
 
 
 def test_a_failed_attempt_leaves_best_json_and_still_counts():

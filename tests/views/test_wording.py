@@ -119,9 +119,26 @@ def test_the_plan_covers_a_test_in_which_nothing_differs():
     study = stored("days")
     study.subject.measurements[1]["p95_rounds"] = 30
     assert said(study, "Cost") == ["5.0 days on average, at 3,000 samples a day."]
-    assert said(study, "Plan") == ["30 days will do in 95% of runs, even if nothing differs."]
+    plan = "days will do in 95% of runs at 3,000 a day"
+    assert said(study, "Plan") == [f"30 {plan}, even if nothing differs."]
     study.best["certificate"]["covers"]["scenarios"][1]["traffic"] = 1000
-    assert re.match(r"11 to 30 days .* a day has 1,000 samples", said(study, "Plan")[0])
+    assert said(study, "Plan") == [f"11 {plan}."]
+    equal = study.subject.measurements[1] | {"p95_rounds": 17}, {"traffic": 3000}
+    study = dataclasses.replace(study, no_difference=[equal])
+    assert said(study, "Plan") == [f"17 {plan}, even if nothing differs."]
+
+
+@pytest.mark.parametrize(
+    ("runs", "proven_for", "words"),
+    [(800, None, "may fall short"), (15, None, "not seen to fall short"), (800, (0, 1), "proof")],
+)
+def test_noise_in_the_stress_test_is_no_limit(runs, proven_for, words):
+    study = stored("items")
+    start, step = study.stress[:2]
+    doubtful = {"change": "x", "verdict": "may break", "runs": runs, "accuracy": 0.933, "capped": 0}
+    stress = [start, step | {"verdict": "holds"}, step | doubtful]
+    (limit,) = said(dataclasses.replace(study, stress=stress, proven_for=proven_for), "Limit")
+    assert words in limit
 
 
 @pytest.mark.parametrize(("delta", "is_proven"), [(0.05, True), (0.06, False)])

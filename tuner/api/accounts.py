@@ -54,6 +54,7 @@ def account_of(folder: Folder, record: Record, trials: list[Result]) -> Account:
         vacuity=attempt.reach.vacuity if attempt and attempt.reach else None,
         subject=_measured(record, subject, labels) if subject else None,
         definition=_definition(record, subject.candidate) if subject else None,
+        no_difference=_no_difference(record) if is_finished else [],
         baselines=[_measured(record, _as_known(record, result)) for result in record.baselines],
         front=_front(record, front, stage),
         fronts=_front(record, fronts, stage, by_entry=True),
@@ -92,6 +93,13 @@ def _proven_for(record: Record) -> tuple[float, float] | None:
         return None
     given: Row = record.winner.candidate.parameters
     return (given["low"], given["high"]) if given["delta"] <= record.definition["delta"] else None
+
+
+def _no_difference(record: Record) -> list[tuple[Row, Row]]:
+    if not (record.winner and record.ending):
+        return []
+    cases = record.ending.no_difference
+    return [(record.measurement(record.winner, label, t), label.coverage) for label, t in cases]
 
 
 def _as_known(record: Record, result: Result) -> Result:

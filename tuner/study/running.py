@@ -21,6 +21,7 @@ from tuner.study.diagnostics.advice import (
     later_failures,
 )
 from tuner.study.diagnostics.baselines import measure_baselines
+from tuner.study.diagnostics.planning import without_a_difference
 from tuner.study.diagnostics.rivals import tune_rivals
 from tuner.study.diagnostics.stress import QUICK, stress_test
 from tuner.study.rehearsal import refuse_if_changed, refuse_if_not_random
@@ -114,6 +115,7 @@ def run_study(
             versions={"Python": platform.python_version()}
             | {name: importlib.metadata.version(name) for name in _LIBRARIES},
             rivals=rivals,
+            no_difference=without_a_difference(space, simulator, anchor) if is_rule else [],
             scenarios=[] if winner else [ScenarioLabel.of(s) for s in guarded.scenarios],
         )
         if record.runs_after_search is not None:

@@ -82,6 +82,7 @@ class Account:
     vacuity: str | None  # a warning, if a blind pick would do nearly as well
     subject: Measured | None  # the winner, or else the closest miss
     definition: Definition | None  # the subject's
+    no_difference: list[tuple[Row, Row]]  # the winner's measurements, with what each covers
     baselines: list[Measured]
     front: list[Row]
     fronts: list[Row]  # a front for each entry, once they have been asked for

@@ -12,6 +12,7 @@ Outcome = Literal["certified", "on average", "vacuous", "not certified", "unfini
 
 _DEVIATIONS = 1.96  # of a 95% interval
 _MUCH_SAFER = 2.2  # as a ratio of error rates
+_TELLING_FAILURES = 5  # fewer are no ground for a doubt
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,16 @@ class Step:
     problem: Row
     winner: Case
     untuned: Case | None
+    is_proven: bool  # if so, the rule can fall short only by not finishing
+
+    @property
+    def falls_short(self) -> bool:
+        """Surely, or with runs enough to doubt it."""
+        case = self.winner
+        if self.verdict != "may break":
+            return self.verdict == "breaks"
+        is_telling = case.runs * (1 - case.accuracy) >= _TELLING_FAILURES
+        return is_telling and (case.fails_by_the_cap or not self.is_proven)
 
 
 @dataclass(frozen=True)
@@ -110,7 +121,7 @@ class Axis:
     @property
     def falls(self) -> list[Step]:
         """The first step that breaks the winner, after the first that may."""
-        below = [step for step in self.steps if step.verdict in ("may break", "breaks")]
+        below = [step for step in self.steps if step.falls_short]
         sure = [step for step in below if step.verdict == "breaks"]
         return below[:1] if below[:1] == sure[:1] else below[:1] + sure[:1]
 
@@ -139,10 +150,17 @@ class Verdict:
         return [case for case in self.cases if not case.role]
 
     @property
+    def no_difference(self) -> list[Case]:
+        """Equal arms at the planned traffic, which the guard's own cases need not have."""
+        study, planned = self.study, {case.traffic for case in self.scenarios}
+        measured = [Case.of(m, study.words, covered) for m, covered in study.no_difference]
+        certified = [c for c in self.cases if c.role == "false positives" and c.traffic in planned]
+        return measured or certified
+
+    @property
     def slowest(self) -> Case:
         """To plan on. Any real test may be one in which nothing differs."""
-        cases = (case for case in self.cases if case.role in (None, "false positives"))
-        return max(cases, key=lambda case: case.p95_length)
+        return max([*self.scenarios, *self.no_difference], key=lambda case: case.p95_length)
 
     @property
     def leading_rivals(self) -> list[Comparison]:
@@ -257,7 +275,6 @@ def _axes(study: Account) -> Iterator[Axis]:
         for distance, row in enumerate(own[1:], 1):  # after the scenario unchanged
             other = rows.get(("untuned", axis, row["change"]))
             cases = Case.of(row, study.words), Case.of(other, study.words) if other else None
-            steps.append(
-                Step(axis, row["change"], distance, row["verdict"], row["problem"], *cases)
-            )
+            facts = row["change"], distance, row["verdict"], row["problem"]
+            steps.append(Step(axis, *facts, *cases, is_proven=bool(study.proven_for)))
         yield Axis(axis, own[0]["departs_from"], steps)

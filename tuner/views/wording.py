@@ -130,9 +130,7 @@ class Wording:
         traffic = sorted({case.traffic for case in cases if case.traffic})
         if traffic:
             sizes = " to ".join(f"{n:,}" for n in dict.fromkeys([traffic[0], traffic[-1]]))
-            words += f", at {sizes} samples a {noun}"
-            if (self._study.best or {})["rounds"].get("per_arm"):
-                words += " for each arm"
+            words += f", {self._at_traffic(f'{sizes} samples')}"
         elif (size := cases[0].table_size) and not cases[1:]:
             words += f", of the {size:,} in the whole table"
         yield Statement("Cost", f"{' to '.join(means)} {noun}s", f"{words}.")
@@ -140,12 +138,15 @@ class Wording:
         words, most = "will do in 95% of runs", counted(math.ceil(slowest.p95_length), noun)
         if cases[1:]:
             words += " of the slowest scenario"
-        if slowest.traffic and slowest.traffic not in traffic:  # the guard's least
-            most = f"{math.ceil(max(case.p95_length for case in cases)):,} to {most}"
-            words += f": the longer if nothing differs and a {noun} has {slowest.traffic:,} samples"
-        elif self.verdict.test_errors:
+        if slowest.traffic:
+            words += " " + self._at_traffic(f"{slowest.traffic:,}")
+        if self.verdict.no_difference:
             words += ", even if nothing differs"
         yield Statement("Plan", most, f"{words}.")
+
+    def _at_traffic(self, sizes: str) -> str:
+        each = " for each arm" if (self._study.best or {})["rounds"].get("per_arm") else ""
+        return f"at {sizes} a {self._words.round or self._words.unit}{each}"
 
     def _savings(self) -> Iterator[Statement]:
         verdict = self.verdict
@@ -203,11 +204,14 @@ class Wording:
 
     def _limit(self) -> Iterator[Statement]:
         sentences = [self.fall(step) for step in self.verdict.nearest_falls]
-        if not sentences and (count := sum(len(axis.steps) for axis in self.verdict.stress)):
+        count = sum("hold" in step.verdict for axis in self.verdict.stress for step in axis.steps)
+        if not sentences and self._study.proven_for:
+            sentences = ["The proof needs only those bounds. Other tables may cost more."]
+        elif not sentences and count:
             sentences = [f"It was not seen to fall short on {counted(count, 'nearby problem')}."]
         if self.verdict.outcome == "on average":
             sentences[1:] = ["To cover close races, add `guard: true` and tune again."]
-        yield Statement("Limit", "", " ".join(sentences) or "No other problem was simulated.")
+        yield Statement("Limit", "", " ".join(sentences) or "No other problem was shown to hold.")
 
     def change(self, step: Step) -> str:
         """To follow "with"."""
@@ -234,7 +238,7 @@ class Wording:
         sentences = [self.fall(step) for step in axis.falls]
         if reach := axis.reach:
             sentences.insert(0, f"It holds with {self.change(reach)}.")
-        unsure = [step for step in axis.steps if step.verdict == "may hold"]
+        unsure = [step for step in axis.steps if step.verdict in ("may hold", "may break")]
         if unsure and not axis.falls:
             sentences.append(f"With {self.change(unsure[0])} the runs cannot tell.")
         return " ".join(sentences)

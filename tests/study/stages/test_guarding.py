@@ -7,8 +7,11 @@ import pytest
 import tuner
 from tests.study.stand_ins import StandIn
 from tests.support import space_text, write_space
+from tuner.errors import SimulationError
 from tuner.progress import silent
 from tuner.space import load_space
+from tuner.study.diagnostics.planning import without_a_difference
+from tuner.study.result import Candidate, Result
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
 
@@ -119,6 +122,8 @@ def test_means_that_break_the_finalists_join_the_certificate():
     def truth(p, scenario):
         """Tied arms are the weak spot, which no fixed hard case shows."""
         is_tied = len(set(scenario.problem.get("means", [0, 1]))) == 1
+        if is_tied and p["gap_scale"] > 15:
+            raise SimulationError("A point that fails there must not end the study.")
         return 1 - (0.3 if is_tied else 0.1) / p["gap_scale"], 100 * p["gap_scale"]
 
     search = "heuristic: {gap_scale: {low: 1, high: 30, log: true}}"
@@ -127,6 +132,15 @@ def test_means_that_break_the_finalists_join_the_certificate():
     assert 6 < record.best()["parameters"]["gap_scale"] < 12
     assert len(record.best()["certificate"]["scenarios"]) > len(space.scenarios)
     assert tuner.report("study").exists()
+
+
+def test_no_difference_is_measured_at_the_planned_traffic_and_rate():
+    rates = "{family: means, means: [0.1, 0.16], rewards: bernoulli}"
+    terms = {"rounds": "{total: 600}", "control": True, "tolerance": 0.02}
+    space = load_space(write_space(rates, "racing: {}", guard=True, **terms), True)
+    winner = Result(Candidate.of(space.entries["racing"], {}), {}, 0)
+    ((label, _),) = without_a_difference(space, StandIn(lambda *_: (1, 6000)), winner)
+    assert (label.coverage["traffic"], label.problem["means"]) == (600, [0.16, 0.16])
 
 
 def test_a_vacuous_certificate_is_called_so_before_and_after_the_search(tune):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from tuner.errors import SimulationError
 from tuner.progress import Progress
+from tuner.simulation.costing import log_cost
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.space.entries import read_entry
@@ -81,7 +82,7 @@ def measure_best(contender: Contender, simulator: Simulator, work: float) -> Riv
     found: list[Result] = []
     rival = None
     while len(found) < _MOST_GUESSES and (guess := contender.guess(terms)):
-        if rival and guess.log_cost > math.log(rival.cost) - _WORTHWHILE:
+        if rival and guess.log_cost > log_cost(rival.cost) - _WORTHWHILE:
             break
         stage = f"rival {len(found)}"
         try:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.algorithms.parameters import Value
-from tuner.errors import InputError
+from tuner.errors import InputError, SimulationError
 from tuner.hashing import seed_from
 from tuner.progress import Progress
 from tuner.simulation.costing import log_cost
@@ -121,9 +121,12 @@ class Contender:
         safest = sorted(ranked[_TRIALS_TO_UPDATE:], key=lambda result: -result.likely_low)
         self.results, runs = [], _RUNS_PER_FAILURE / space.delta
         for old in [*ranked[:_TRIALS_TO_UPDATE], *safest[: _TRIALS_TO_UPDATE // 3]]:
-            more = measure_within(
-                new, self._simulator, old.candidate, "search", _WORK_FOR_EACH, runs
-            )
+            try:
+                more = measure_within(
+                    new, self._simulator, old.candidate, "search", _WORK_FOR_EACH, runs
+                )
+            except SimulationError:
+                more = as_the_worst(new, old, self._points)
             tallies = old.tallies | {known + s: tally for s, tally in more.tallies.items()}
             self.results.append(dataclasses.replace(old, tallies=tallies))
         self.space, self._kernels = space, None

@@ -1,5 +1,6 @@
 """All that a study knows besides its trials: the content of study.json."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
@@ -99,6 +100,8 @@ class Ending:
     versions: dict[str, str]
     scenarios: list[ScenarioLabel] = field(default_factory=list)  # those of `closest_miss`
     rivals: list[Rival] = field(default_factory=list)
+    # The winner on equal arms, where no certified scenario has them at the planned traffic:
+    no_difference: list[tuple[ScenarioLabel, Tally]] = field(default_factory=list)
 
 
 @dataclass
@@ -142,18 +145,23 @@ class Record:
         return next((n for n, attempt in numbered if self.winner in (attempt.passed or ())), None)
 
     def error_bound(self, attempts: Sequence[Attempt]) -> float:
-        """The most that the chance can be that any of `attempts` certified falsely."""
-        series = {attempt.series for attempt in attempts}
-        return min(round(len(series) * (1 - self.confidence), 15), 1)
+        """The most that the chance can be that any of `attempts` certified falsely.
+
+        A series spends more than its part if it was interrupted and then planned otherwise.
+        """
+        spent: defaultdict[str, float] = defaultdict(float)
+        for attempt in attempts:
+            spent[attempt.series] += 1 - attempt.confidence
+        return min(round(sum(max(x, 1 - self.confidence) for x in spent.values()), 14), 1)
 
     def measurements(
         self, result: Result, labels: Sequence[ScenarioLabel] = ()
     ) -> list[dict[str, Any]]:
         """`labels` name any scenarios after the study's own."""
         known = [*self.scenarios, *labels[len(self.scenarios) :]]
-        return [self._measurement(result, known[s], tally) for s, tally in result.tallies.items()]
+        return [self.measurement(result, known[s], tally) for s, tally in result.tallies.items()]
 
-    def _measurement(self, result: Result, label: ScenarioLabel, tally: Tally) -> dict[str, Any]:
+    def measurement(self, result: Result, label: ScenarioLabel, tally: Tally) -> dict[str, Any]:
         name, parameters = result.candidate.algorithm, result.candidate.parameters
         row = measurement(name, parameters, label.name, label.problem, tally, self.confidence)
         return row | ({"role": label.role} if label.role else {})
@@ -209,7 +217,7 @@ class Record:
         return {
             "guard": self.definition.get("guard", False),
             "blind_accuracy": reach.blind_accuracy,
-            "worst_case": reach.worst_case and self._measurement(result, *reach.worst_case),
+            "worst_case": reach.worst_case and self.measurement(result, *reach.worst_case),
         }
 
     def uncertified(self, result: Result) -> dict[str, Any]:
