@@ -76,7 +76,11 @@ BENCHMARKS = {
     "fair-six": fairness.on_the_bundled_space,
 }
 
-parser = argparse.ArgumentParser(usage=__doc__, epilog=f"Names: {', '.join(BENCHMARKS)}")
+parser = argparse.ArgumentParser(
+    usage=__doc__,
+    epilog="\n".join(f"{name}: {benchmark.__doc__}" for name, benchmark in BENCHMARKS.items()),
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+)
 parser.add_argument("names", nargs="*", metavar="NAME")
 names = parser.parse_args().names or list(BENCHMARKS)
 if unknown := set(names) - set(BENCHMARKS):

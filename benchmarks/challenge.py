@@ -1,4 +1,16 @@
-"""The rule `challenge`: its calls on public tables, and its accuracy on hard ones."""
+"""The rule `challenge`: its calls on public tables, and its accuracy on hard ones.
+
+The tables are files `scores-NAME.csv`, with a column `item` and one for each candidate, except that
+`gsm8k-prompts` has the columns `candidate`, `item` and `score`. They come from GitHub:
+
+- Prompts: finitearth/capo at 2b09caa, Apache-2.0. Its runs without racing, and for `subj` and
+  `sst5` the survivors of its racing.
+- Agents: AgentOptimizer/agentopt at 8f6beb2, Apache-2.0. The items that all candidates have.
+- Models: socialfoundations/benchmark-prediction at 2e98c82, MIT. HELM Lite, and 100 random models
+  of the Open LLM Leaderboard.
+- Translations: google/wmt-mqm-human-evaluation at 7fadea2, Apache-2.0. Professional translators'
+  ratings, as 1 + MQM/25. It has only 15 systems, which all compete.
+"""
 
 import itertools
 import math
@@ -30,7 +42,7 @@ _TOLERANCE = 0.01
 
 
 def on_public_tables(runs: int = 500) -> Rows:
-    """30 candidates, as `pick` runs them. SCORE_TABLES is the folder of docs/challenge.md's."""
+    """30 candidates, as `pick` runs them. SCORE_TABLES is the folder of the public tables."""
     if "SCORE_TABLES" not in os.environ:
         yield {"skipped": "SCORE_TABLES is not set"}
         return

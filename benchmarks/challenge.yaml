@@ -1,7 +1,7 @@
 # The study that chose the defaults of `challenge`. Its guarantee is a theorem, so only its cost is
 # tuned: on half of twelve public tables, with the others kept for checking.
 #
-# The tables are not part of this project. docs/challenge.md says where they come from. Put them
+# The tables are not part of this project. challenge.py says where they come from. Put them
 # beside a copy of this file, and run
 #
 #   tune --space challenge.yaml

@@ -1,4 +1,4 @@
-"""The five contextual algorithms side by side. It redraws the picture in docs/contextual.md."""
+"""The five contextual algorithms side by side. It redraws the picture in docs/benchmarks.md."""
 
 import tempfile
 from collections.abc import Iterator

@@ -2,7 +2,8 @@
 #
 #   tune --space ab_test.yaml
 #
-# For your own test: tune init --arms 4 --rate 0.045 --per-round 6000 --tolerance 0.005 --control A
+# A running test needs no study: tune decide export.csv --control A --tolerance 0.005
+# To plan yours: tune init --arms 4 --rate 0.045 --per-round 6000 --tolerance 0.005 --control A
 
 format: 2
 delta: 0.05       # the false-positive rate, and 1 - the power

@@ -8,7 +8,7 @@ tolerance: 0.1  # an arm this close to a context's best counts as correct
 trials: 60
 
 problems:
-  - {family: sine, arms: 20, sigma: 0.1}  # arm a has the mean sin(a·x), for x from 0 to 2π
+  - {family: sine, arms: 20, sigma: 0.1}  # arm a, from 1, has the mean sin(a·x), for x from 0 to 2π
 
 search:
   contextual_gap:

@@ -2,7 +2,8 @@
 #
 #   tune --space prompts.yaml
 #
-# For your own table of scores: tune init --from table.csv --item COLUMN
+# These rules hold on average, on tables like this one. tuner.pick holds on any, and needs no study.
+# For your own table of scores: tune init --from table.csv
 
 format: 2
 delta: 0.05      # be right at least 1 - delta of the time

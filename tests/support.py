@@ -1,6 +1,5 @@
 """Ways to make spaces, and to look inside single runs."""
 
-import re
 import tempfile
 from pathlib import Path
 
@@ -81,9 +80,3 @@ def whole_config(search, tolerance=0, max_samples=100_000, problem=TWO_ARMS):
             "covers": {"arms": [2, 1000], "noise": 100, "tolerance": tolerance, "max_samples": 2}
         },
     }
-
-
-def code_blocks(page, language):
-    """The fenced blocks of one language in a page of the docs."""
-    text = (ROOT / page).read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)

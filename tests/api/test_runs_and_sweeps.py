@@ -74,3 +74,15 @@ def test_algorithms_are_listed_with_what_is_proven(tune):
     assert list(listed) == list(ALGORITHMS)
     assert (listed["lucb"]["proven"], listed["lil_ucb"]["proven"]) == (True, False)
     assert "gap_exponent 0.5" in tune("algorithms").words
+
+
+def test_each_algorithm_is_given_whole_by_name(tune):
+    for name in ALGORITHMS:
+        (row,) = tune("algorithms", name, "--json").json
+        assert row["steps"]
+        assert not any("{" in step for step in row["steps"] + row["variants"])
+    words = tune("algorithms", "heuristic").words
+    assert "every tie for a largest or a least goes to the lowest number" in words
+    assert "If D = 0, need is ∞." in words
+    assert "With `dynamic_tail: false`: Step 6 goes." in words
+    assert "Did you mean lil_ucb?" in tune("algorithms", "lilucb").err

@@ -1,13 +1,11 @@
 import json
 import re
-import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 
 import tuner
-from tests.support import ROOT, TWO_ARMS, code_blocks, write_space
+from tests.support import TWO_ARMS, write_space
 from tuner.views.sweep import tuning_notes
 
 SEARCH = "top_two: {}, fixed: {algorithm: top_two, delta: 0.2}, uniform: {sample_scale: 0.01}"
@@ -137,13 +135,3 @@ def test_samples_against_delta_stay_linear_however_far_apart():
     rows = frame.assign(tuning="tuned", tuned_for_delta=frame.delta).to_dict("records")
     assert tuning_notes(rows) == ["Tuned anew for each δ: top_two, uniform."]
     assert tuning_notes(frame.to_dict("records"))[0] == "Not tuned, at their defaults: top_two."
-
-
-def test_the_walk_through_runs(tune):
-    shutil.copytree(ROOT / "docs/examples", "docs/examples")
-    commands = "".join(code_blocks("docs/comparing.md", "sh")).replace("\\\n", "").splitlines()
-    assert len(commands) >= 3
-    for command in commands:
-        run = tune(*shlex.split(command)[1:], "--runs", 10)
-        assert run.status == 0, run.err
-        assert all(Path(file).exists() for file in re.findall(r"--output (\S+)", command))

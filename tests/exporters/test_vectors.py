@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import tuner
-from docs import formulas
 from tests.algorithms.rounds import plain as in_rounds
 from tests.algorithms.sequential import plain as sequential
 from tests.live.rounds.rules import certified
@@ -236,10 +235,6 @@ def test_only_a_port_with_the_right_ties_passes_with_contexts():
     assert port_with_contexts(exported, case, np.argmax) == (case["pulls"], case["answers"])
     pulls, answers = port_with_contexts(exported, case, lambda x: len(x) - 1 - np.argmax(x[::-1]))
     assert (pulls != case["pulls"], answers != case["answers"]) == (True, True)
-
-
-def test_the_docs_give_the_formulas_that_are_exported():
-    assert formulas.PAGE.read_text("utf-8") == formulas.page(), "Run `python -m docs.formulas`."
 
 
 def test_a_rule_that_draws_at_random_has_no_vectors():

@@ -13,7 +13,7 @@ import pytest
 import tuner
 from tests.processes import killed_afterwards
 from tests.study.stand_ins import StandIn
-from tests.support import ROOT, code_blocks
+from tests.support import ROOT
 from tuner.progress import silent
 from tuner.space import load_space
 from tuner.study.rehearsal import Rehearsal, refuse_if_not_random
@@ -145,12 +145,6 @@ def test_looks_do_not_add_to_the_chance_of_a_false_certificate():
     space = dataclasses.replace(SPACE, confidence=0.8).with_runs(2000)
     passed = [bool(attempt_at(0.9499, space, seed)[0].passed) for seed in range(100)]
     assert 0.02 < np.mean(passed) <= 0.24
-
-
-def test_the_page_shows_the_example_that_loads():
-    example = ROOT / "docs/examples/stock.yaml"
-    assert code_blocks("docs/simulator.md", "yaml") == [example.read_text()]
-    assert [s.name for s in load_space(example, to_certify=True).scenarios] == ["usual", "busy"]
 
 
 def test_a_time_budget_sizes_the_study():

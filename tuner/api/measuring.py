@@ -6,7 +6,9 @@ import pandas as pd
 
 from tuner.algorithms import ALGORITHMS
 from tuner.algorithms.parameters import Derived, Option
+from tuner.api.formulas import formulas
 from tuner.api.options import Options
+from tuner.errors import InputError, suggest
 from tuner.simulation.evaluation import evaluate_configurations
 from tuner.space import Space
 from tuner.space.contenders import ConfigSources, contenders
@@ -47,10 +49,15 @@ def evaluate(
     return pd.DataFrame([row | shared | bound for row, bound in zip(rows, bounds, strict=True)])
 
 
-def list_algorithms() -> pd.DataFrame:
-    """A row for each built-in algorithm: its source, its parameters, and what is proven of it."""
+def list_algorithms(name: str | None = None) -> pd.DataFrame:
+    """A row for each built-in algorithm: its source, its parameters, and what is proven of it.
+
+    With a `name`, only that one's, which adds its `notation`, `steps` and `variants`.
+    """
+    if name is not None and name not in ALGORITHMS:
+        raise InputError(f"There is no algorithm {name!r}. {suggest(name, ALGORITHMS)}")
     rows = []
-    for algorithm in ALGORITHMS.values():
+    for algorithm in ALGORITHMS.values() if name is None else [ALGORITHMS[name]]:
         parameters: list[Mapping[str, object]] = [
             {
                 "name": p.name,
@@ -60,10 +67,15 @@ def list_algorithms() -> pd.DataFrame:
             }
             for p in algorithm.parameters
         ]
-        rows.append(
-            (algorithm.name, algorithm.source, bool(algorithm.proven), algorithm.proven, parameters)
-        )
-    return pd.DataFrame(rows, columns=["algorithm", "source", "proven", "guarantee", "parameters"])
+        row = {
+            "algorithm": algorithm.name,
+            "source": algorithm.source,
+            "proven": bool(algorithm.proven),
+            "guarantee": algorithm.proven,
+            "parameters": parameters,
+        }
+        rows.append(row if name is None else row | formulas(algorithm))
+    return pd.DataFrame(rows)
 
 
 def remark_on_hard_cases(space: Space, progress: bool) -> None:

@@ -1,5 +1,7 @@
 """The commands. Heavy modules load inside each, to keep --help quick."""
 
+from collections.abc import Callable
+
 import typer
 
 from tuner.cli import (
@@ -22,20 +24,27 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.callback(invoke_without_command=True)(tuning.tune)
-for command in (
-    deciding.decide,
-    picking.pick,
-    starting.init,
-    measuring.algorithms,
-    measuring.evaluate,
-    sweeping.sweep,
-    inspecting.front,
-    inspecting.curve,
-    inspecting.stress,
-    inspecting.report,
-    inspecting.dashboard,
-    exporting.export,
-):
-    app.command()(command)
-app.command("next")(live.next_pulls)
+_EXAMPLES: dict[Callable[..., None], str] = {
+    deciding.decide: "decide export.csv --control A --tolerance 0.005",
+    picking.pick: "pick logs/ --tolerance 0.01",
+    starting.init: "init --from pilot.csv --tolerance 0.01 --output buttons.yaml",
+    measuring.algorithms: "algorithms lil_ucb",
+    measuring.evaluate: "evaluate --space all.yaml --config studies/heuristic/best.json",
+    sweeping.sweep: "sweep --space lil_ucb.yaml --parameter delta --values 0.1,0.01",
+    inspecting.front: "front studies/heuristic --output front.png",
+    inspecting.curve: "curve studies/heuristic --deltas 0.1,0.01 --output curve.pdf",
+    inspecting.stress: "stress studies/heuristic",
+    inspecting.report: "report studies/heuristic",
+    inspecting.dashboard: "dashboard studies/heuristic",
+    exporting.export: "export studies/heuristic --accuracy 0.99 --output rule.json",
+    live.next_pulls: "next rule.json log.csv --arms A,B,C --batch 100",
+}
+
+
+def _epilog(example: str) -> str:
+    return f"\b\nExample:\n  tune {example}"  # after \b, a paragraph is not wrapped
+
+
+app.callback(invoke_without_command=True, epilog=_epilog("--space heuristic.yaml"))(tuning.tune)
+for command, example in _EXAMPLES.items():
+    app.command(example.split()[0], epilog=_epilog(example))(command)

@@ -22,7 +22,9 @@ def decide(
         float | None, option("X", "The chance of each error; 0.05 by default.")
     ] = None,
     report: Annotated[str | None, option("FILE.html", "Also write a page for a manager.")] = None,
-    plan: Annotated[str | None, option("FILE", "Beside the export by default.")] = None,
+    plan: Annotated[
+        str | None, option("FILE", "Keeps the options; beside the export by default.")
+    ] = None,
     covariate: Annotated[str | None, option("COLUMN", "Measured before the test (CUPED).")] = None,
     per: Annotated[str | None, option("COLUMN", "Divide by its sum, such as orders.")] = None,
     guardrail: Annotated[
@@ -39,9 +41,10 @@ def decide(
     as_json: Json = False,
     **columns: Any,
 ) -> None:
-    """Say what to do in an A/B/n test. It never writes the export.
+    """Say what to do in an A/B/n test.
 
     The first call needs --tolerance, and fixes its options in a plan. Later ones need none.
+    The export is only read.
     """
     from tuner.api.deciding import decision_on, place_of_plan
     from tuner.live.ab.plan import Options

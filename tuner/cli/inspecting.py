@@ -41,7 +41,7 @@ def curve(
     allow_code: AllowCode = False,
     as_json: Json = False,
 ) -> None:
-    """Tune a study's rules for each delta, and draw their samples beside the lower bound."""
+    """Draw tuned rules' samples against delta, and the lower bound."""
     from tuner.views.sweep import sweep_tables
 
     frame = tuner.curve(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @options.with_columns
 def next_pulls(
     config: Annotated[str, typer.Argument(help="A best.json, or an export.")],
-    log: Annotated[str, typer.Argument(help="A CSV file with the results so far.")],
+    log: Annotated[str, typer.Argument(help="The results so far. It need not exist yet.")],
     arms: Annotated[str | None, option("A,B,C", "The arms' names, in any order.")] = None,
     arms_file: Annotated[str | None, option("FILE", "The same, a name a line.")] = None,
     batch: Annotated[int, option("N", "The most pulls to ask for.")] = 1,

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+import typer
+
 import tuner
 from tuner.cli.options import (
     AllowCode,
@@ -17,11 +19,14 @@ from tuner.cli.options import (
 from tuner.cli.output import show_rows
 
 
-def algorithms(as_json: Json = False) -> None:
-    """List the algorithms, with their parameters and defaults."""
+def algorithms(
+    name: Annotated[str | None, typer.Argument(help="Give this one whole, step by step.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the algorithms, or give one in full."""
     from tuner.views.catalogue import catalogue
 
-    show_rows(tuner.list_algorithms(), catalogue, as_json)
+    show_rows(tuner.list_algorithms(name), catalogue, as_json)
 
 
 def evaluate(

@@ -26,7 +26,7 @@ def pick(
     as_json: Json = False,
     **columns: Any,
 ) -> None:
-    """Rank prompts or models by their scores on shared items, or say which to run next."""
+    """Rank prompts or models, or say which to score next."""
     from tuner.api.picking_from_logs import decide_on_logs
 
     low, _, high = (bounds or "").partition(",")

@@ -38,8 +38,8 @@ def init(
 ) -> None:
     """Write a commented space file to start from.
 
-    An A/B/n test by the day: --from daily.csv --round date, or --arms 4 --rate 0.045 --per-round
-    6000. Prompts on shared test items: --from table.csv --item COLUMN, or --arms 30 --items 500.
+    It reads a pilot with --from. Without one, describe an A/B/n test by --arms, --rate and
+    --per-round, or prompts on shared test items by --arms and --items.
     """
     text = tuner.init(
         data,

@@ -33,7 +33,7 @@ def tune(
 ) -> None:
     """Find the cheapest best-arm rule that is accurate enough, and certify it on fresh seeds.
 
-    Start with `tune --space heuristic.yaml`. Running the same command again resumes.
+    Running the same command again resumes. An A/B/n test needs no study: see `decide`.
     """
     if version:
         import importlib.metadata

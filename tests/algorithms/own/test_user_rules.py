@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tuner
-from tests.support import ROOT, code_blocks, whole_config, write_space
+from tests.support import ROOT, whole_config, write_space
 
 EXAMPLES = ROOT / "docs/examples"
 
@@ -26,11 +26,6 @@ def example(tmp_path_factory):
     for name in ("my_rule.py", "my_rule.yaml"):
         shutil.copy(EXAMPLES / name, folder)
     return tuner.tune(folder / "my_rule.yaml", out=folder / "study")
-
-
-def test_the_page_shows_the_example_that_is_run():
-    assert code_blocks("docs/own-rules.md", "python") == [(EXAMPLES / "my_rule.py").read_text()]
-    assert code_blocks("docs/own-rules.md", "yaml") == [(EXAMPLES / "my_rule.yaml").read_text()]
 
 
 def test_the_example_is_certified_with_its_hash(example):

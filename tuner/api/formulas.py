@@ -1,48 +1,27 @@
-"""Writes formulas.md from the steps that exports and reports show: `python -m docs.formulas`."""
+"""A rule in full, from the steps that exports and reports show, with its parameters by name."""
 
 import difflib
 from collections.abc import Iterator
-from pathlib import Path
 
-from tuner.algorithms import ALGORITHMS, Algorithm, configure
+from tuner.algorithms import Algorithm, configure
 from tuner.algorithms.parameters import Context, Option, Switch, Value, Values
 from tuner.sampling import SETTINGS
 
-PAGE = Path(__file__).with_suffix(".md")
 
-_OPENING = """\
-# Formulas
-
-Every rule in full, with its switches on. `tune algorithms` gives the defaults, and
-`tune export --format vectors` these same steps with your numbers. u is 2 · `sigma`.
-`python -m docs.formulas` writes this page."""
-
-
-def page() -> str:
-    parts, said = [_OPENING], {}
-    for setting in SETTINGS.values():
-        parts += [f"## {setting.name.capitalize()}", setting.notation]
-        for algorithm in ALGORITHMS.values():
-            if algorithm.setting == setting.name:
-                parts += _section(algorithm, said)
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def _section(algorithm: Algorithm, said: dict[str, str]) -> list[str]:
-    """`said` holds where each long step stood first."""
+def formulas(algorithm: Algorithm) -> dict[str, object]:
+    """Its `notation`, its `steps` with every switch on, and the `variants` of other choices."""
     switches = {p.name: True for p in algorithm.parameters if isinstance(p, Switch)}
     values = configure(algorithm, switches, Context(0.05, 0.5, 0.1)).parameters
     steps = _steps(algorithm, values)
     variants = [
-        f"- With {words}: {changes}"
+        f"With {words}: {changes}"
         for words, change in _alternatives(algorithm, values)
         if (changes := " ".join(_changes(steps, _steps(algorithm, values | change))))
     ]
-    numbered = "\n".join(f"{k}. {said.get(step, step)}" for k, step in enumerate(steps, 1))
-    for k, step in enumerate(steps, 1):
-        if len(step) > 100:
-            said.setdefault(step, f"As step {k} of `{algorithm.name}`.")
-    return [f"### `{algorithm.name}`", numbered, "\n".join(variants)]
+    notation = SETTINGS[algorithm.setting].notation
+    if any("{u}" in step for step in algorithm.steps(values)):
+        notation += " u is 2 · `sigma`."
+    return {"notation": notation, "steps": steps, "variants": variants}
 
 
 def _steps(algorithm: Algorithm, values: Values) -> list[str]:
@@ -78,7 +57,3 @@ def _changes(old: list[str], new: list[str]) -> Iterator[str]:
 def _shared(a: list[str], b: list[str]) -> int:
     """How many words both begin with."""
     return next((k for k, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")
