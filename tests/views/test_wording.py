@@ -149,6 +149,7 @@ def test_a_proof_is_claimed_only_where_it_reaches_the_target(delta, is_proven):
     candidate = Candidate("challenge", "challenge", given, {})
     passed = [dataclasses.replace(attempt.cheapest, candidate=candidate)]
     study._record.attempts[-1] = dataclasses.replace(attempt, passed=passed, reach=None)
+    assert "control" not in " ".join(describe(study).definition.steps)
     headline = Wording(verdict_of(describe(study))).headline
     assert ("proven for any table of scores from 0 to 1" in headline) == is_proven
 

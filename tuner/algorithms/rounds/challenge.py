@@ -2,7 +2,7 @@
 
 The answer is wrong only if the true best is dropped while it leads by more than the tolerance. Its
 wealth is then a supermartingale, and reaches 1/δ with a chance of at most δ (Ville's inequality).
-docs/challenge.md has the proof, also for `top`, a control and scores that fail.
+docs/method.md has the proof, also for `top`, a control and scores that fail.
 """
 
 import math
@@ -152,8 +152,8 @@ def _steps(p: Values) -> Iterator[str]:
     )
     yield (
         "The incumbents are the k arms with the largest totals among those that met every item. "
-        "In a tie a control comes first, and then an earlier incumbent. The k-th has the total B "
-        "and the scores r. A rival's goal G is B + τN. With a control, its G is B."
+        "In a tie an earlier incumbent comes first. The k-th has the total B and the scores r. A "
+        "rival's goal G is B + τN. With a control, it comes first in any tie, and its G is B."
     )
     yield (
         "A rival's wealth starts as the product of 1 − {scouting_stake} + {scouting_stake} · "
@@ -188,9 +188,9 @@ def _steps(p: Values) -> Iterator[str]:
         "round's start."
     )
     yield (
-        "Drop a rival once it cannot pass G (a control: reach it), or its wealth is k/{delta}; but "
-        "not while it has items left and an estimate above B. With a control, enough wealth is "
-        "n/{delta} for it, and n/((n − 1) · {delta}) for the others."
+        "Drop a rival once it cannot pass G, or its wealth is k/{delta}; but not while it has "
+        "items left and an estimate above B. With a control, it stays while it can reach G, and "
+        "enough wealth is n/{delta} for it, and n/((n − 1) · {delta}) for the others."
     )
 
 

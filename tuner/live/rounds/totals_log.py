@@ -148,7 +148,8 @@ class TotalsLog:
                 f"{self.source} has {shape[0]:,} rounds of {shape[1]:,} arms, past the limit of "
                 f"{_MOST_CELLS:,} totals. Are --round and --arm the right columns?"
             )
-        totals, lines = np.zeros((size, 3)), np.full(size + 1, _NO_LINE)
+        totals = np.zeros((size, 3))
+        lines: Integers = np.full(size + 1, _NO_LINE)
         if found and found.rounds:
             cells = self._cells(found)
             pooled = found.amounts.pooled(cells, size)
@@ -161,7 +162,7 @@ class TotalsLog:
         """Numbers each one's round and arm. Those of a withdrawn arm lie past the last."""
         assert found.rounds
         arms, width = self.setup.arms_of(found), len(self.setup.arms)
-        cells: Integers = found.rounds.places * width + arms
+        cells = found.rounds.places * width + arms
         cells[arms == WITHDRAWN] = len(self.labels) * width
         return cells
 
