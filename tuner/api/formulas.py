@@ -34,7 +34,8 @@ def _alternatives(algorithm: Algorithm, values: Values) -> Iterator[tuple[str, d
         if isinstance(p, Switch):
             yield f"`{p.name}: false`", {p.name: False}
         elif isinstance(p, Option):
-            yield from ((f"`{p.name}: {x}`", {p.name: x}) for x in p.options)
+            for option in p.options:
+                yield f"`{p.name}: {option}`", {p.name: option}
         elif values[p.name] is None:
             yield f"`{p.name}` set", {p.name: 2}
 
