@@ -20,11 +20,12 @@ CALLS = 60_000
 ANSWERS = Path(tempfile.gettempdir(), "other-tuners.jsonl")
 # The tuner, its trials, whether it has a margin, and its seeds. GP and SMAC propose slowly.
 SETTINGS = [
-    *[("TPE", trials, margin, 10) for trials in (30, 60, 150) for margin in (False, True)],
-    ("GP", 30, True, 10),
-    ("GP", 30, False, 3),
-    ("SMAC3", 40, True, 3),
-    ("SMAC3", 40, False, 3),
+    *[("TPE", trials, margin, 10) for trials in (30, 60) for margin in (False, True)],
+    ("TPE", 150, False, 5),
+    ("TPE", 150, True, 5),
+    ("GP", 30, False, 1),
+    ("GP", 30, True, 3),
+    ("SMAC3", 40, True, 1),
 ]
 
 Measure = Callable[[Parameters], tuple[float, float]]  # a cost, and a constraint that is met at ≤ 0

@@ -17,7 +17,7 @@ from benchmarks.common import Rows
 from benchmarks.simulators import DELTA, PROBLEMS, Parameters, two_groups
 from tuner.api.study import describe
 
-OURS = {"ours": {"trials": 50, "runs": 34_000}, "a third": {"trials": 30, "runs": 10_000}}
+OURS = {"ours": {"trials": 50, "runs": 34_000}, "ours, small": {"trials": 30, "runs": 10_000}}
 _RUNS_OF_A_REHEARSAL = 120  # at most
 
 
