@@ -30,7 +30,7 @@ _MOST_SHARE = 2  # of a certification's runs
 _NEARLY_ALL = 0.8  # of the limit; the rest is not worth another step
 # A candidate that is far behind is still raced, for its entry's sake, but gets only so much work:
 _FAR_BEHIND = 1.3  # times the leader's cost
-_SHARE_OF_LEADERS, _LEAST_WORK = 0.35, 1_000_000  # for each scenario
+_LEAST_WORK = 1_000_000  # for each scenario
 
 
 def most_runs(space: Space, scenario: Scenario, effort: float) -> float:
@@ -49,6 +49,7 @@ class Race:
     stage: str
     effort: float  # the most runs for the costliest scenario, as a share of its certification's
     clearly: float = 0.995  # the confidence with which a scenario is called early
+    share_if_behind: float = 0.35  # of the leader's work
 
     def run(
         self,
@@ -122,7 +123,7 @@ class Race:
             scenarios[s].runs * scenarios[s].work_of_a_run(configuration, tally.mean_samples)
             for s, tally in leader.tallies.items()
         )
-        return max(_SHARE_OF_LEADERS * self.effort * most, _LEAST_WORK)
+        return max(self.share_if_behind * self.effort * most, _LEAST_WORK)
 
     def _open_scenarios(
         self, tallies: dict[int, Tally], work: Sequence[float], allowance: float

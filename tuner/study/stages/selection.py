@@ -28,7 +28,7 @@ from tuner.study.result import Candidate, Result, measured, of_entry
 from tuner.study.stages.racing import Race
 
 EFFORT = 0.08
-_FIRST_PROBES, _MORE_PROBES = 9, 14
+_FIRST_PROBES, _MORE_PROBES = 10, 13
 MOST_PROBES = _FIRST_PROBES + _MORE_PROBES + 1  # of an entry whose first attempt passes
 _CONTENDING = 1.2  # entries that cost at most so many times the best get the further probes
 _SMALL_SAVINGS = (0.01, 0.03, 0.06)
@@ -73,7 +73,8 @@ class Contender:
             )
 
     def probe(self, candidate: Candidate) -> Result:
-        race = Race(self.space, self._simulator, f"select {len(self.probes)}", EFFORT)
+        stage = f"select {len(self.probes)}"
+        race = Race(self.space, self._simulator, stage, EFFORT, share_if_behind=1.2)
         typical = min(self.results, key=lambda result: merit(self.space, result))
         self.probes.append(result := race.run(candidate, typical, leader=self._leader))
         self.learn(result)
