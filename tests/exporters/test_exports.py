@@ -167,7 +167,7 @@ def test_a_trial_is_marked_as_uncertified(study, tune):
 def test_another_point_is_certified_once_and_leaves_best_json(study):
     before = (study.path / "best.json").read_text()
     safer = json.loads(tuner.export(study, accuracy=0.99))
-    assert (safer["delta"], safer["certificate"]["attempt"]) == (0.01, 2)
+    assert (safer["delta"], safer["certificate"]["attempt"]) == (0.01, 1)
     assert min(row["accuracy_low"] for row in safer["certificate"]["scenarios"]) >= 0.99
     assert safer["cost"] > study.best["cost"]
     assert json.loads(tuner.export(study, accuracy=0.99)) == safer

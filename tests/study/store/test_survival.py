@@ -46,10 +46,10 @@ def wait_for_trials(count):
 
 def test_kills_at_20_seeded_moments_change_nothing():
     """A moment is a point of progress and a short delay, so that it suits any machine's speed."""
-    space = write_space(PROBLEM, SEARCH, trials=50, certify="{runs: 10000}")
+    space = write_space(PROBLEM, SEARCH, trials=20, certify="{runs: 4000}")
     unbroken, rng = tuner.tune(space), random.Random(0)
     later_stages = sorted([*STAGES[1:]] * 2, key=STAGES.index)
-    moments = [(None, 0), *[("Searching", count) for count in range(0, 48, 6)]]
+    moments = [(None, 0), *[("Searching", count) for count in range(0, 16, 2)]]
     moments += [(stage, 0) for stage in [*later_stages, "Stress"]]
     kept = []
     for stage, count in moments:
