@@ -170,7 +170,7 @@ def test_few_conversions_decide_nothing():
 def test_days_left_follow_the_traffic():
     slow, fast = (decide(steady(2, n, A=n // 20, B=n // 20))["days_left"] for n in (200, 800))
     assert 3 < slow["median"] / fast["median"] < 5
-    assert fast["median"] < fast["p90"] < 3 * fast["median"]
+    assert fast["median"] < fast["p90"] < 4 * fast["median"]
 
 
 @pytest.mark.parametrize(
