@@ -71,7 +71,7 @@ def test_the_readme(follow):
     study, _, decision, prompt, _ = follow("README.md")
     assert study.startswith("CERTIFIED")
     assert f"```text\n{decision.splitlines()[0]}\n" in (ROOT / "README.md").read_text("utf-8")
-    assert prompt == "stepwise\n"
+    assert prompt == "prompt 7\n"
     assert stored("studies/simulate/best.json")["parameters"]["n"] >= 22  # where it reaches 95%
 
 
