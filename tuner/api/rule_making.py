@@ -1,7 +1,6 @@
 """Tunes and certifies a rule for `decide`. Run as a module, it makes all those that ship."""
 
 import functools
-import itertools
 import json
 import tempfile
 from pathlib import Path
@@ -14,7 +13,15 @@ from tuner.space.loading import SpaceSource, load_space
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
 
-DELTAS, ARMS = (0.05,), (2, 3, 4, 7, 12, 20)
+# By delta and whether there is a control, the numbers of arms.
+KINDS = {
+    (0.01, True): [2],
+    (0.01, False): [2],
+    (0.05, True): [2, 3, 4, 5, 7, 9, 12, 20],
+    (0.05, False): [2, 3, 4, 7, 12, 20],
+    (0.1, True): [2, 4],
+    (0.1, False): [2, 4],
+}
 
 
 @functools.cache
@@ -35,5 +42,5 @@ def certified_rule(source: SpaceSource, progress: bool = False) -> Config:
 
 
 if __name__ == "__main__":
-    kinds = itertools.product(ARMS, DELTAS, (True, False))
+    kinds = [(arms, *kind) for kind, sizes in KINDS.items() for arms in sizes]
     write_text(SHIPPED, "".join(f"{json.dumps(make_rule(*kind, True))}\n" for kind in kinds))
