@@ -82,7 +82,7 @@ def covariate(tests: int = 150) -> Rows:
         }
 
 
-def days_left(tests: int = 120) -> Rows:
+def days_left(tests: int = 60) -> Rows:
     """Asked after days 2 and 12 of tests at 4.5%, which follow the advice on the split."""
     rng = np.random.default_rng(0)
     for arms, traffic in [(2, 2000), (4, 6000)]:
