@@ -71,8 +71,8 @@ def test_a_rival_is_certified_if_the_favourite_fails_and_they_share_the_confiden
             return outcomes
 
     record, _ = study_of(lucb_takes(1.05), kind=FailingHeuristic)
-    assert [a.candidates[0].label for a in record.attempts] == ["heuristic", "lucb"]
-    assert sum(1 - attempt.confidence for attempt in record.attempts) <= 0.01
+    assert record.attempts[0].failed.candidate.label == "heuristic"
+    assert sum(1 - attempt.confidence for attempt in record.attempts) <= 0.01 + 1e-12
     assert (record.best()["algorithm"], record.best()["certificate"]["error_bound"]) == (
         "lucb",
         0.01,

@@ -73,7 +73,7 @@ class Result:
 
     @property
     def worst_scenario(self) -> int:
-        return min(self.tallies, key=lambda s: self.tallies[s].accuracy)
+        return min(self.tallies, key=lambda s: (self.tallies[s].accuracy, self.tallies[s].runs))
 
     @property
     def accuracy(self) -> float:

@@ -13,6 +13,7 @@ Outcome = Literal["certified", "on average", "vacuous", "not certified", "unfini
 _DEVIATIONS = 1.96  # of a 95% interval
 _MUCH_SAFER = 2.2  # as a ratio of error rates
 _TELLING_FAILURES = 5  # fewer are no ground for a doubt
+_NOTICEABLY_MORE = 1.03  # as a ratio of costs
 
 
 @dataclass(frozen=True)
@@ -264,7 +265,8 @@ def _losses(study: Account, cases: list[Case], other: Measured) -> tuple[tuple[C
     return tuple(
         (case, Case.of(o, study.words))
         for case, m, o in zip(cases, own, other.measurements, strict=False)
-        if not case.role and m["mean_samples"] > o["mean_samples"] + 2 * o["mean_samples_se"]
+        if not case.role
+        and m["mean_samples"] > _NOTICEABLY_MORE * o["mean_samples"] + 2 * o["mean_samples_se"]
     )
 
 

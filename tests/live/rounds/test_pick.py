@@ -100,12 +100,12 @@ def test_async_scores_run_inside_a_running_loop_and_see_the_context(jobs):
 @pytest.mark.parametrize("jobs", [1, 4])
 def test_a_client_that_is_bound_to_the_running_loop_fails_at_once(jobs):
     async def notebook():
-        reply = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
 
         async def client(arm, item):
             tries.append((arm, item))
             try:
-                await reply
+                await loop.create_future()
             except RuntimeError as error:
                 raise ConnectionError("Connection error.") from error
 

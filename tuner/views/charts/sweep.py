@@ -66,7 +66,9 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
     ]
     guides = {"lower bound": _BOUND} if has_bound else {}
     guides["target accuracy"] = _TARGET
+    is_below_bound = any(row["samples"] < (row["bound"] or 0) for row in rows)
     notes = {
+        "The bound is for rules that hold on every problem.": is_below_bound,
         "No failure at all is drawn as half of one.": any(m["accuracy"] == 1 for m in measurements),
         "Some runs hit the cap, and count as failures.": any(m["capped"] for m in measurements),
     }
