@@ -36,7 +36,7 @@ class Luckiest:
             self.left.append(Result(each, evidence.tallies, 100))
         self.left.sort(key=lambda result: result.accuracy)
 
-    def guess(self, _):
+    def guess(self, *_):
         return Guess(self.left[-1].candidate, 0, 0) if self.left else None
 
     def probe(self, _):

@@ -40,14 +40,17 @@ def certify_cheapest(
     breaks, to_meet, to_beat = dict.fromkeys(contenders, 0), space, math.inf
     while len(attempts) < len(SHARES):
         share = SHARES[len(attempts)]
-        guesses = {c: guess for c in contenders if (guess := c.guess(with_share(c.space, share)))}
+        guesses = {c: own for c in contenders if (own := c.guess(with_share(c.space, share)))}
         contender = min(guesses, key=lambda c: guesses[c].log_cost, default=None)
         if contender is None or guesses[contender].log_cost > to_beat - _WORTHWHILE:
             break
         if len(contender.space.scenarios) < len(to_meet.scenarios):
             contender.meet(to_meet)
             continue
-        candidate = guesses[contender].candidate
+        guess = guesses[contender]
+        if attempts and not cheapest_of(attempts):
+            guess = contender.guess(with_share(contender.space, share), len(attempts)) or guess
+        candidate = guess.candidate
         probe = contender.probe(candidate)
         if chance_to_pass(with_share(contender.space, share), probe) < HOPELESS:
             contender.miss(candidate)

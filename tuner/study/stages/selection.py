@@ -90,10 +90,13 @@ class Contender:
         """It could not be certified, so the next guess is another, and a safer one."""
         self._missed.append(candidate)
 
-    def guess(self, terms: Space) -> Guess | None:
-        """Its cheapest point that should pass an attempt on these `terms`, if it has one left."""
+    def guess(self, terms: Space, failures: int = 0) -> Guess | None:
+        """Its cheapest point that should pass an attempt on these `terms`, if it has one left.
+
+        The `failures` of any entry make it more careful, since they leave fewer attempts.
+        """
         if len(self._missed) < _MISSES_OF_THE_MODEL:
-            model = self._model(terms)
+            model = self._model(terms, failures)
             candidate = self._candidate(best_guess(model, self._rng()))
             if not any(map(candidate.same_as, self._missed)):
                 found = model.predict(self._cube.position(candidate.values)[None])
@@ -134,8 +137,9 @@ class Contender:
         self._points = [Point.of(space, self._cube, result) for result in self.results]
         self.refine(_FIRST_PROBES)
 
-    def _model(self, terms: Space) -> Surrogate:
-        errors = aims(terms, _MARGINS[min(len(self._missed), len(_MARGINS) - 1)])
+    def _model(self, terms: Space, failures: int = 0) -> Surrogate:
+        misses = max(len(self._missed), failures)
+        errors = aims(terms, _MARGINS[min(misses, len(_MARGINS) - 1)])
         model = Surrogate(self._cube, self._points, errors, self._kernels)
         self._kernels = model.kernels
         return model
