@@ -139,3 +139,14 @@ def test_a_pilot_gets_a_guarded_rule_in_the_rounds_that_it_shows(tune):
 def test_options_that_do_not_fit_are_refused(options, message):
     with pytest.raises(tuner.InputError, match=message):
         tuner.init(**options)
+
+
+@pytest.mark.parametrize("items", [4, 12])
+def test_a_log_of_pick_counts_only_the_last_version_of_a_candidate(items):
+    scores = [("a", 1, lambda k: 0), ("b", 1, lambda k: k % 2), ("a", 2, lambda k: int(k > 0))]
+    rows = [f"{arm},q{k},{of(k)},v{mark}-{k:x}" for arm, mark, of in scores for k in range(items)]
+    space = space_for(["arm,item,reward,version", *rows])
+    assert space.scenarios[0].distribution.means.tolist() == [1 - 1 / items, 0.5]
+    assert f"Left out {items} row(s) from before" in Path("space.yaml").read_text("utf-8")
+    with pytest.raises(tuner.InputError, match="Remove --one-at-a-time"):
+        tuner.init("pilot.csv", one_at_a_time=True)

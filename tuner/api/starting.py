@@ -22,6 +22,7 @@ from tuner.tables.suggesting.question import Question
 from tuner.tables.suggesting.samples import suggest
 from tuner.tables.suggesting.scores import item_column
 from tuner.tables.table import Table
+from tuner.tables.versions import has_versions, latest_versions
 
 
 def init(
@@ -95,8 +96,12 @@ def _from(data: TableSource, given: dict[str, Any], options: InitOptions, folder
 def _from_table(table: Table, given: dict[str, Any], options: InitOptions, path: str) -> str:
     if options.one_at_a_time and "item" in given:
         raise InputError("Shared items are met in rounds. Remove --item, or --one-at-a-time.")
+    if options.one_at_a_time and has_versions(table):
+        raise InputError("A log of `pick` has shared items. Remove --one-at-a-time.")
+    edits: list[str] = []
+    table, given = latest_versions(table, given, edits)
     if not options.one_at_a_time and (item := given.get("item") or item_column(table, given)):
-        return shared_items.from_table(table, given | {"item": item}, options, path)
+        return shared_items.from_table(table, given | {"item": item}, options, path, edits)
     reading, notes = suggest(table, given)
     options.ask_of_direction(reading)
     found = apply(table, reading)

@@ -19,6 +19,7 @@ from tuner.tables.formats import read_as
 from tuner.tables.reading import Reading
 from tuner.tables.scores import MOST_SCORES, apply_scores, complete_scores
 from tuner.tables.suggesting.scores import with_wide_columns
+from tuner.tables.versions import latest_versions
 
 ItemCount = Annotated[Whole, Field(ge=2, le=1_000_000)]
 Share = Annotated[Real, Field(ge=0, le=1)]
@@ -78,7 +79,7 @@ class Scores(Reading, _InFile):
     def distribution(self, terms: Terms) -> SharedItems:
         self.check_scores()
         try:
-            cells = read_as(terms.folder / self.path, self)
+            cells, _ = latest_versions(read_as(terms.folder / self.path, self), self.as_keys(), [])
             found = complete_scores(apply_scores(cells, *with_wide_columns(cells, self)))
         except InputError as error:
             raise Mistake(("path",), f"cannot be used. {error}") from None

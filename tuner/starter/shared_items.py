@@ -38,11 +38,17 @@ def from_nothing(options: InitOptions) -> str:
     )
 
 
-def from_table(table: Table, given: Mapping[str, Any], options: InitOptions, path: str) -> str:
+def from_table(
+    table: Table,
+    given: Mapping[str, Any],
+    options: InitOptions,
+    path: str,
+    earlier_notes: list[str],
+) -> str:
     options.refuse(["rate"], "is for a start without a table. Remove it.")
     reading, left_out = suggest_scores(table, given)
     options.ask_of_direction(reading)
-    found = apply_scores(table, reading, left_out)
+    found = apply_scores(table, reading, [*earlier_notes, *left_out])
     names, _, scores, notes, *_ = complete_scores(found)
     with blaming_options():
         control_among(names, options.control, options.terms)

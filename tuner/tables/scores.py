@@ -14,7 +14,7 @@ from tuner.tables.observations import Amounts, Observations
 from tuner.tables.reading import Reading, columns_in
 from tuner.tables.suggesting.scores import suggest_scores, summary_of_the_rest
 from tuner.tables.table import Labels, Table, combined, first_rows
-from tuner.tables.versions import LOG_COLUMNS, VERSION, has_versions, latest_versions
+from tuner.tables.versions import latest_versions
 
 MOST_SCORES = 20_000_000
 _MOST_NAMED = 5
@@ -33,8 +33,7 @@ def read_scores(source: TableSource, given: Mapping[str, Any]) -> ScoreTable:
     """With its gaps. `given` holds what the user has said of its columns."""
     table = with_rows(read(source, columns_in(given), given.get("sheet")))
     edits: list[str] = []
-    if has_versions(table) and VERSION not in columns_in(given):
-        table, given = latest_versions(table, edits), {**LOG_COLUMNS, **given}
+    table, given = latest_versions(table, given, edits)
     reading, notes = suggest_scores(table, given)
     found = apply_scores(table, reading, [*edits, *notes])
     assert found.items

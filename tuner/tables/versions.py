@@ -1,9 +1,12 @@
 """The column in which a log of scores marks what each candidate and item were, when scored."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
+from tuner.tables.reading import columns_in
 from tuner.tables.table import Table
 
 VERSION = "version"
@@ -23,8 +26,15 @@ def has_versions(table: Table) -> bool:
     return bool(cells) and all(map(_CELL.fullmatch, cells))
 
 
-def latest_versions(table: Table, notes: list[str]) -> Table:
-    """Each candidate and item as it was in its last row. A row without a version counts."""
+def latest_versions(
+    table: Table, given: Mapping[str, Any], notes: list[str]
+) -> tuple[Table, dict[str, Any]]:
+    """Of such a log, each candidate and item as it was in its last row, and the keys to read it by.
+
+    A row without a version counts. Any other table stays as it is.
+    """
+    if not has_versions(table) or VERSION in columns_in(given):
+        return table, dict(given)
     found, codes = [*map(_CELL.fullmatch, table.spellings(VERSION))], table.codes(VERSION)
     rows, is_stale = np.flatnonzero(~table.is_empty(VERSION)), np.zeros(len(codes), bool)
     for part, column in enumerate(("arm", "item"), 1):
@@ -36,4 +46,4 @@ def latest_versions(table: Table, notes: list[str]) -> Table:
         notes.append(
             f"Left out {is_stale.sum():,} row(s) from before their candidate or item was edited."
         )
-    return table.only(~is_stale)
+    return table.only(~is_stale), {**LOG_COLUMNS, **given}
