@@ -28,8 +28,9 @@ def suggest(word: object, known: Iterable[str]) -> str:
     closest = difflib.get_close_matches(str(word).casefold(), names, n=1)
     if closest:
         return f"Did you mean {closest[0]}?"
-    more = f", and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)
-    return f"Choose from: {', '.join(names[:_MOST_NAMES])}{more}."
+    if len(names) > _MOST_NAMES:
+        names[_MOST_NAMES:] = [f"and {len(names) - _MOST_NAMES:,} more"]
+    return f"Choose from: {', '.join(names)}."
 
 
 def missing_extra(extra: str) -> InputError:

@@ -43,6 +43,6 @@ def _watch(reader: socket.socket, finished: threading.Event) -> None:
     with reader:
         while received := reader.recv(1):
             if received[0] in _SIGNALS and not finished.wait(_SECONDS_OF_GRACE):
-                cursor = _SHOW_CURSOR * sys.stderr.isatty()
+                cursor = _SHOW_CURSOR if sys.stderr.isatty() else ""
                 os.write(2, f"{cursor}\nInterrupted: {HOW_TO_RESUME}\n".encode())
                 os._exit(INTERRUPTED)  # safe, as every write to a study is atomic

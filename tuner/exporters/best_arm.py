@@ -38,6 +38,7 @@ def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
             f"below {limit:.3g}."
         )
 
+    warnings = [_MINIMIZING] if config.get("direction") == "minimize" else []
     return {
         "class": "best_arm.algorithms.lil_ucb.LilUCB",
         "arguments": {
@@ -50,7 +51,7 @@ def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
         "sigma": noise,
         "certified": False,
         "notes": [
-            *[_MINIMIZING] * (config.get("direction") == "minimize"),
+            *warnings,
             *_NOTES,
             f"These are for {n} arms (see --arms), and an environment whose sigma is {noise:g}; "
             "best-arm takes 0.5 for one that has none. `confidence` is whatever gives the tuned "

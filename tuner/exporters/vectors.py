@@ -31,9 +31,10 @@ def as_vectors(config: dict[str, Any], tuned: Tuned, noise: float) -> str:
         "max_samples",
         "certified",
     )
+    first_steps = [_MINIMIZING] if tuned.direction == "minimize" else []
     head = {key: config[key] for key in kept if key in config} | {
         "notation": setting.notation,
-        "formulas": [_MINIMIZING] * (tuned.direction == "minimize") + tuned.configuration.steps(),
+        "formulas": first_steps + tuned.configuration.steps(),
         "use": setting.use_of_vectors,
     }
     cases = setting.vectors(tuned, noise or 0.5)

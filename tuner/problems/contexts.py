@@ -45,7 +45,8 @@ class Contexts:
     @cached_property
     def key(self) -> str:
         arrays = [array_digest(self.features), array_digest(self.rewards)]
-        arrays += [self.direction] * (self.direction != "maximize")
+        if self.direction != "maximize":
+            arrays.append(self.direction)
         return digest("contexts", self.arms, self.tests, self.sigma, arrays)
 
     @property

@@ -188,7 +188,8 @@ class HardCases:
         """The control's comes first."""
         terms, n = self.base.terms, self._others
         others = [shape.near_gap] * shape.near + [shape.wrong_gap] * shape.wrong + [shape.rest] * n
-        return [shape.control_gap] * terms.control + [0.0] * terms.top + sorted(others[:n])
+        control = [shape.control_gap] if terms.control else []
+        return control + [0.0] * terms.top + sorted(others[:n])
 
 
 def hard_cases(setting: Setting, scenarios: Sequence[Scenario]) -> list[HardCases]:
@@ -215,5 +216,6 @@ def _in_words(gaps: Sequence[float], best: float, tolerance: float, has_control:
         return f"{len(gaps):,} equal arms at {best:.4g}"
     groups = Counter(gaps[has_control:])
     parts = [f"{n:,} {behind(gap) if gap else f'at {best:.4g}'}" for gap, n in groups.items()]
-    control = [f"the control {behind(gaps[0]) if gaps[0] else 'as good'}"] * has_control
-    return ", ".join([*parts, *control])
+    if has_control:
+        parts.append(f"the control {behind(gaps[0]) if gaps[0] else 'as good'}")
+    return ", ".join(parts)
