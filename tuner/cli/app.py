@@ -4,17 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from tuner.cli import (
-    deciding,
-    exporting,
-    inspecting,
-    live,
-    measuring,
-    picking,
-    starting,
-    sweeping,
-    tuning,
-)
+from tuner.cli import deciding, exporting, inspecting, live, measuring, picking, starting, tuning
 from tuner.cli.repeats import GroupWithoutRepeats
 
 app = typer.Typer(
@@ -30,7 +20,7 @@ _EXAMPLES: dict[Callable[..., None], str] = {
     starting.init: "init --from pilot.csv --tolerance 0.01 --output buttons.yaml",
     measuring.algorithms: "algorithms lil_ucb",
     measuring.evaluate: "evaluate --space all.yaml --config studies/heuristic/best.json",
-    sweeping.sweep: "sweep --space lil_ucb.yaml --parameter delta --values 0.1,0.01",
+    measuring.sweep: "sweep --space lil_ucb.yaml --parameter delta --values 0.1,0.01",
     inspecting.front: "front studies/heuristic --output front.png",
     inspecting.curve: "curve studies/heuristic --deltas 0.1,0.01 --output curve.pdf",
     inspecting.stress: "stress studies/heuristic",
