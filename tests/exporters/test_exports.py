@@ -185,6 +185,8 @@ def test_a_point_that_cannot_be_certified_is_not_exported(study, tune):
     assert (run.status, Path("a").exists()) == (3, False)
 
 
-def test_an_export_cannot_overwrite_the_study(study):
+def test_an_output_cannot_overwrite_the_study(study):
     with pytest.raises(tuner.InputError, match="study's own files"):
         tuner.export(study, trial=0, output=study.path / "best.json")
+    with pytest.raises(tuner.InputError, match="study's own files"):
+        tuner.report(study, output=study.path / "study.json")

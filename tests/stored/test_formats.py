@@ -121,18 +121,6 @@ def test_an_upgrade_names_every_parameter(stored):
     assert set(formats.upgrade("configuration", stored)["parameters"]) == names
 
 
-@only("7a682f6/pulls")
-def test_a_new_parameter_keeps_its_old_behaviour(stored, monkeypatch):
-    monkeypatch.setitem(formats._AS_IN_FORMAT_1, "heuristic", {"warmup": 2})
-    del stored["parameters"]["warmup"]
-    assert formats.upgrade("configuration", stored)["parameters"]["warmup"] == 2
-    assert "warmup" not in stored["parameters"]
-    tuner.tune("space.yaml", out="study")
-    monkeypatch.delitem(formats._AS_IN_FORMAT_1, "heuristic")  # the study now remembers it
-    new = tuner.tune("space.yaml", out="study", trials=9).trials[6:]
-    assert {p["warmup"] for p in new.parameters[new.algorithm == "heuristic"]} == {2}
-
-
 @only("0abd3b6/pulls")
 @pytest.mark.parametrize(
     ("file", "command"),

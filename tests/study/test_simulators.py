@@ -77,7 +77,7 @@ def test_a_changed_simulator_does_not_resume(whole):
         tuner.tune("copy/space.yaml", out="copy/study", jobs=1)
 
 
-def test_a_closure_whose_costs_are_tiny_or_zero_and_whose_runs_may_raise():
+def test_a_closure_whose_costs_are_tiny_or_zero_and_whose_runs_may_raise(capsys):
     unit = 1e-12
 
     def simulate(parameters, scenario, rng):
@@ -85,7 +85,11 @@ def test_a_closure_whose_costs_are_tiny_or_zero_and_whose_runs_may_raise():
             raise ValueError("too far")
         return coin(parameters, scenario, rng)[0], max(parameters["x"] + 5, 0) * unit
 
-    study = tuner.tune_simulator(simulate, SEARCH, **SMALL)
+    study = tuner.tune_simulator(simulate, SEARCH, **SMALL | {"progress": True})
+    printed = capsys.readouterr()
+    assert "CERTIFIED: simulate is successful at least 80% of the time" in printed.err
+    assert (printed.out, "--verbose" in printed.err) == ("", False)
+    assert "Repeat the call in Python" in tuner.report(study).read_text("utf-8")
     assert 0.1 < math.exp(-study.best["parameters"]["x"] - 6) <= 0.2
     assert "ValueError: too far" in study.trials.cause.dropna().iloc[0]
     assert tuner.load_study("studies/simulate").best == study.best

@@ -1,4 +1,4 @@
-"""What is said of stored studies, and of accounts whose figures are set here."""
+"""What is said of stored studies, some with figures that are set here."""
 
 import dataclasses
 import re
@@ -12,46 +12,46 @@ from tuner.algorithms import configure
 from tuner.algorithms.parameters import Context
 from tuner.algorithms.rounds.challenge import CHALLENGE
 from tuner.api.study import describe
-from tuner.study.result import Candidate
+from tuner.simulation.tally import Tally
+from tuner.study.result import Candidate, Result
+from tuner.study.store.record import Rival
 from tuner.views import tables
-from tuner.views.account import Compared, Measured
-from tuner.views.verdict import verdict_of
+from tuner.views.definitions import definition_in
 from tuner.views.wording import Wording
 
 STORED = ROOT / "tests/stored/7a682f6"
 
 
 def stored(name):
-    return describe(tuner.load_study(STORED / name / "study"))
+    return tuner.load_study(STORED / name / "study")
 
 
-def said(account, label):
-    return [str(x) for x in Wording(verdict_of(account)).answer() if x.label == label]
+def said(verdict, label):
+    return [str(x) for x in Wording(verdict).answer() if x.label == label]
 
 
-@pytest.fixture(scope="module")
-def account():
-    """Its winner takes 100 samples, and is right 96% of the time."""
-    real = stored("pulls")
-    return dataclasses.replace(real, subject=made_up(real, "winner", 100, 0.96), baselines=[])
+def made_up(label, cost, accuracy, capped=0, runs=1000):
+    tally = Tally(runs, accuracy * runs, capped, cost, 0, cost, cost)
+    return Result(Candidate(label, label, {}, {}), {0: tally}, cost)
 
 
-def made_up(account, label, cost, accuracy, capped=0, runs=1000):
-    figures = {"accuracy": accuracy, "accuracy_low": accuracy - 0.005, "runs": runs}
-    rows = [
-        m | figures | {"mean_samples": cost, "capped": capped, "accuracy_high": accuracy + 0.005}
-        for m in account.subject.measurements
-    ]
-    names = {"label": label, "algorithm": label, "cost": cost}
-    return Measured(account.subject.point | figures | names, rows, [])
+def with_winner(study, winner):
+    attempts = study._record.attempts
+    attempts[-1] = dataclasses.replace(attempts[-1], passed=[winner], reach=None)
+    return study
 
 
-def with_rivals(account, *rivals):
-    """Each is a label, a cost and an accuracy."""
-    compared = [
-        Compared(made_up(account, *rival), rival[1], 0.02, rival[2] > 0.95) for rival in rivals
-    ]
-    return dataclasses.replace(account, rivals=compared)
+def against(rivals=(), defaults=(), cost=100):
+    """A winner that is right 96% of the time. Each other is a label, a cost and an accuracy."""
+    study = with_winner(stored("pulls"), made_up("winner", cost, 0.96))
+    tuned = [Rival(made_up(*rival), rival[1], 0.02, rival[2] > 0.95) for rival in rivals]
+    study._record.ending = dataclasses.replace(study._record.ending, rivals=tuned)
+    study._record.baselines = [made_up(*default) for default in defaults]
+    return describe(study)
+
+
+def definition(study):
+    return definition_in(study._record, {})
 
 
 @pytest.mark.parametrize(
@@ -69,47 +69,56 @@ def with_rivals(account, *rivals):
         ([("slow", 9000, 1.0, 0, 14)], "only 14 runs"),
     ],
 )
-def test_the_saving_is_against_the_best_rival_that_is_as_accurate(account, rivals, words):
-    (sentence,) = said(study := with_rivals(account, *rivals), "Saving")
+def test_the_saving_is_against_the_best_rival_that_is_as_accurate(rivals, words):
+    (sentence,) = said(verdict := against(rivals), "Saving")
     assert words in sentence
-    assert len(tables.comparisons(verdict_of(study)).rows) == 1 + len(rivals)
+    assert len(tables.comparisons(verdict).rows) == 1 + len(rivals)
 
 
-def test_a_cheaper_rival_comes_with_its_command(account):
-    verdict = verdict_of(with_rivals(account, ("better one", 80, 0.96)))
-    assert Wording(verdict).next_command({}).endswith("--algorithm 'better one'")
+def test_a_cheaper_rival_comes_with_its_command():
+    verdict = against([("better one", 80, 0.96)])
+    assert Wording(verdict).next_command.endswith("--algorithm 'better one'")
 
 
-def test_the_even_split_is_told_although_another_rival_is_better(account):
-    first, second = said(
-        with_rivals(account, ("even_split", 400, 0.96), ("kn", 200, 0.96)), "Saving"
-    )
+def test_the_even_split_is_told_although_another_rival_is_better():
+    first, second = said(against([("even_split", 400, 0.96), ("kn", 200, 0.96)]), "Saving")
     assert first.startswith("50% fewer samples than tuned kn")
     assert second.startswith("75% fewer samples than the best even split")
 
 
-def test_defaults_come_with_their_accuracy_or_did_not_finish(account):
+def test_defaults_come_with_their_accuracy_or_did_not_finish():
     defaults = [("safe", 400, 0.999), ("stuck", 9000, 0, 1000), ("slow", 8000, 0.6, 390)]
-    study = dataclasses.replace(account, baselines=[made_up(account, *d) for d in defaults])
-    assert said(study, "Saving") == [
+    verdict = against(defaults=defaults)
+    assert said(verdict, "Saving") == [
         "75% fewer samples than untuned safe, the cheapest default that passes: "
         "100 against 400, right 96.0% against 99.9% of the time."
     ]
-    assert [[*row.values()][2:] for row in tables.comparisons(verdict_of(study)).rows[2:]] == [
+    assert [[*row.values()][2:] for row in tables.comparisons(verdict).rows[2:]] == [
         ["", ">9,000", "did not finish"],
         ["60.0%", "8,000", "did not finish 39% of runs"],
     ]
 
 
+@pytest.mark.parametrize(("cost", "is_told"), [(1.04, False), (1.2, True)])
+def test_a_loss_is_told_only_if_its_figures_show_it(cost, is_told):
+    notes = Wording(against(defaults=[("racing", 1, 0.99)], cost=cost)).notes()
+    assert ("costs more than untuned racing" in " ".join(notes)) == is_told
+
+
+def test_next_to_no_saving_is_none():
+    (sentence,) = said(against(defaults=[("racing", 100.4, 0.99)]), "Saving")
+    assert sentence.startswith("None on untuned racing")
+
+
 def test_the_nearest_doubt_comes_before_a_distant_break():
-    assert said(stored("daily_pilot"), "Limit") == [
+    assert said(describe(stored("daily_pilot")), "Limit") == [
         "With 20 arms it may fall short: right in 93.7% of 800 runs. "
         "With 400 arms it does not finish within `max_samples`."
     ]
 
 
 def test_every_step_of_a_stress_test_has_plain_words():
-    wordings = [Wording(verdict_of(stored(name))) for name in ("days", "items")]
+    wordings = [Wording(describe(stored(name))) for name in ("days", "items")]
     steps = {w.change(s) for w in wordings for x in w.verdict.stress for s in x.steps}
     assert not any(re.search("[×÷]|rival gap| in 7 at", words) for words in steps)
     assert {"400 candidates", "25% more noise", "all means at 20% on 2 days in 7"} <= steps
@@ -117,15 +126,17 @@ def test_every_step_of_a_stress_test_has_plain_words():
 
 def test_the_plan_covers_a_test_in_which_nothing_differs():
     study = stored("days")
-    study.subject.measurements[1]["p95_rounds"] = 30
-    assert said(study, "Cost") == ["5.0 days on average, at 3,000 samples a day."]
+    record = study._record
+    label, tallies = record.scenarios[1], record.winner.tallies
+    tallies[1] = dataclasses.replace(tallies[1], p95_rounds=30)
+    assert said(describe(study), "Cost") == ["5.0 days on average, at 3,000 samples a day."]
     plan = "days will do in 95% of runs at 3,000 a day"
-    assert said(study, "Plan") == [f"30 {plan}, even if nothing differs."]
-    study.best["certificate"]["covers"]["scenarios"][1]["traffic"] = 1000
-    assert said(study, "Plan") == [f"11 {plan}."]
-    equal = study.subject.measurements[1] | {"p95_rounds": 17}, {"traffic": 3000}
-    study = dataclasses.replace(study, no_difference=[equal])
-    assert said(study, "Plan") == [f"17 {plan}, even if nothing differs."]
+    assert said(describe(study), "Plan") == [f"30 {plan}, even if nothing differs."]
+    label.coverage["traffic"] = 1000
+    assert said(describe(study), "Plan") == [f"11 {plan}."]
+    planned = dataclasses.replace(label, coverage={"traffic": 3000})
+    record.ending.no_difference.append((planned, dataclasses.replace(tallies[1], p95_rounds=17)))
+    assert said(describe(study), "Plan") == [f"17 {plan}, even if nothing differs."]
 
 
 @pytest.mark.parametrize(
@@ -133,29 +144,28 @@ def test_the_plan_covers_a_test_in_which_nothing_differs():
     [(800, None, "may fall short"), (15, None, "not seen to fall short"), (800, (0, 1), "proof")],
 )
 def test_noise_in_the_stress_test_is_no_limit(runs, proven_for, words):
-    study = stored("items")
-    start, step = study.stress[:2]
+    verdict = describe(stored("items"))
+    start, step = verdict.stress_rows[:2]
     doubtful = {"change": "x", "verdict": "may break", "runs": runs, "accuracy": 0.933, "capped": 0}
-    stress = [start, step | {"verdict": "holds"}, step | doubtful]
-    (limit,) = said(dataclasses.replace(study, stress=stress, proven_for=proven_for), "Limit")
+    verdict.stress_rows = [start, step | {"verdict": "holds"}, step | doubtful]
+    verdict.proven_for = proven_for
+    (limit,) = said(verdict, "Limit")
     assert words in limit
 
 
 @pytest.mark.parametrize(("delta", "is_proven"), [(0.05, True), (0.06, False)])
 def test_a_proof_is_claimed_only_where_it_reaches_the_target(delta, is_proven):
-    study = tuner.load_study(STORED / "items/study")
-    attempt = study._record.attempts[-1]
+    study = stored("items")
     given = configure(CHALLENGE, {"delta": delta}, Context(0.05, 0.5, 0.03)).parameters
     candidate = Candidate("challenge", "challenge", given, {})
-    passed = [dataclasses.replace(attempt.cheapest, candidate=candidate)]
-    study._record.attempts[-1] = dataclasses.replace(attempt, passed=passed, reach=None)
-    assert "control" not in " ".join(describe(study).definition.steps)
-    headline = Wording(verdict_of(describe(study))).headline
+    with_winner(study, dataclasses.replace(study._record.winner, candidate=candidate))
+    assert "control" not in " ".join(definition(study).steps)
+    headline = Wording(describe(study)).headline
     assert ("proven for any table of scores from 0 to 1" in headline) == is_proven
 
 
 def test_a_rules_steps_name_their_parameters_and_only_this_studys_cases():
-    days, items = stored("days").definition, stored("items").definition
+    days, items = definition(stored("days")), definition(stored("items"))
     assert "`gap_scale`" in days.steps[1]
     assert ["control" in " ".join(x.steps) for x in (days, items)] == [True, False]
     assert ("shared items" in days.notation, "totals" in items.notation) == (False, False)
@@ -163,7 +173,7 @@ def test_a_rules_steps_name_their_parameters_and_only_this_studys_cases():
 
 def test_a_rule_that_was_measured_twice_has_one_set_of_figures():
     """The winner of this study is a default."""
-    rows = {row["Rule"]: row for row in tables.comparisons(verdict_of(stored("days"))).rows}
+    rows = {row["Rule"]: row for row in tables.comparisons(describe(stored("days"))).rows}
     for column in ("Accuracy", "Days"):
         assert rows["racing"][column] == rows["untuned racing"][column]
 

@@ -7,24 +7,23 @@ from typing import Any
 
 import pandas as pd
 
-from tuner.api.inspecting import StudySource, opened
 from tuner.api.options import Options
+from tuner.api.study import StudySource, opened
 from tuner.api.sweeping import sweep_chart
-from tuner.errors import InputError, InputWarning, NotCertifiedError
+from tuner.errors import InputWarning, NotCertifiedError
 from tuner.simulation.measurement import measurement
 from tuner.space import Space
 from tuner.study.result import Result
 from tuner.study.retuning import along_delta, results_of
-from tuner.study.running import one_blas_thread
 from tuner.views.saving import check_outputs, save
 
-DELTAS = (0.2, 0.1, 0.05, 0.02, 0.01)
+_DELTAS = (0.2, 0.1, 0.05, 0.02, 0.01)
 
 
 def curve(
     study: StudySource,
     *,
-    deltas: Sequence[float] = DELTAS,
+    deltas: Sequence[float] | None = None,
     output: str | Path | Sequence[str | Path] = (),
     jobs: int | None = None,
     allow_code: bool = False,
@@ -35,18 +34,11 @@ def curve(
     The rows are those of a `sweep` over delta, with the lower bound. They are not certified, and
     the study is left as it is. `output` names files to save them in, as CSV or as a chart.
     """
-    options = Options.of(deltas=list(deltas), jobs=jobs)
+    options = Options.of(deltas=list(_DELTAS if deltas is None else deltas), jobs=jobs)
     files, loaded = check_outputs(output), opened(study)
-    space = loaded._folder.read_space(loaded._record, allow_code)
-    if not any(entry.searched for entry in space.entries.values()):
-        raise InputError(
-            "No entry of this study has a range to tune. For untuned rules, use "
-            "`tune sweep --parameter delta`."
-        )
     known, rows = results_of(loaded._record, loaded._trials), []
-    with options.simulating(space, progress) as (simulator, shown), one_blas_thread():
-        falling = sorted(set(options.deltas or ()), reverse=True)
-        for terms, rival in along_delta(space, simulator, known, falling, shown):
+    with loaded._simulating(options, allow_code, progress) as (space, simulator, shown):
+        for terms, rival in along_delta(space, simulator, known, options.deltas or (), shown):
             if rival.is_accurate:
                 rows += _rows(terms, rival.result)
             else:

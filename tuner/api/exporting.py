@@ -3,16 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from tuner.api.inspecting import StudySource, opened
 from tuner.api.options import Options
-from tuner.api.study import Study
+from tuner.api.study import Study, StudySource, opened
 from tuner.errors import InputError, NotCertifiedError, suggest
 from tuner.exporters import best_arm, documents, vectors
 from tuner.files import as_json, write_text
 from tuner.space.config_file import load_tuned
 from tuner.space.naming import CODE_FOLDER
 from tuner.study.other_points import certify_point, certify_retuned
-from tuner.study.running import one_blas_thread
 from tuner.study.within_budget import certify_within_budget
 from tuner.tables.spreadsheet import as_csv
 from tuner.views.progress import remark
@@ -55,21 +53,24 @@ def export(
         raise InputError(
             "Choose one of --point, --trial, --accuracy, --budget or --algorithm, and --format csv."
         )
-    if output is not None and loaded._folder.holds(Path(output)):
-        raise InputError(f"{output} is one of the study's own files. Choose another.")
+    if output is not None:
+        loaded._folder.check_output(Path(output))
 
     if kind == "csv":
         text = as_csv(loaded.trials)
     else:
         config = _chosen(loaded, options, algorithm, point, allow_code, progress)
+        if progress and (reason := documents.why_uncertified(config)):
+            remark(reason)
         scenarios = loaded._record.scenarios
         if kind == "vectors":
             tuned = load_tuned(config, allow_code, [loaded.path / CODE_FOLDER])
             text = vectors.as_vectors(config, tuned, max(s.noise for s in scenarios))
         elif kind == "best-arm":
-            n = options.arms or max(s.arms[1] for s in scenarios)
             noise = max(s.problem.get("sigma", 0.5) for s in scenarios)
-            text = as_json(best_arm.arguments(config, n, noise))
+            text = as_json(
+                best_arm.arguments(config, options.arms or loaded._record.arms[1], noise)
+            )
         else:
             text = documents.WRITERS[kind](config)
     if output is not None:
@@ -110,11 +111,9 @@ def _chosen(
                 "--accuracy, or take a --trial as it is."
             )
     folder = study._folder
-    space = folder.read_space(record, allow_code)
     with (
-        options.simulating(space, progress) as (simulator, shown),
+        study._simulating(options, allow_code, progress) as (space, simulator, shown),
         folder.locked(),
-        one_blas_thread(),
     ):
         if options.budget:
             config = certify_within_budget(
@@ -124,6 +123,6 @@ def _chosen(
             config = certify_point(space, simulator, folder, point, shown)
         else:
             config = certify_retuned(space, simulator, folder, accuracy, algorithm, shown)
-    if progress:
+    if progress and config["certified"]:
         remark(of_an_export(config, record.target))
     return config

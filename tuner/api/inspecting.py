@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from tuner.api.options import Options
-from tuner.api.study import Study, describe
+from tuner.api.study import Study, StudySource, describe, opened
 from tuner.errors import InputError, InputWarning, NotCertifiedError
 from tuner.files import write_text
 from tuner.sampling import SETTINGS
@@ -15,22 +15,8 @@ from tuner.study.diagnostics.ablation import ablate
 from tuner.study.diagnostics.rivals import other_fronts
 from tuner.study.diagnostics.stress import FULL, stress_test
 from tuner.study.result import measured
-from tuner.study.running import one_blas_thread
-from tuner.study.store.folder import Folder
 from tuner.study.store.record import Fronts
 from tuner.views.saving import check_outputs, save
-
-StudySource = str | Path | Study
-
-
-def load_study(path: str | Path) -> Study:
-    """Open a study's folder, finished or not, without changing it."""
-    folder = Folder(Path(path))
-    return Study(folder, folder.read_record(), folder.read_trials())
-
-
-def opened(study: StudySource) -> Study:
-    return study if isinstance(study, Study) else load_study(study)
 
 
 def front(
@@ -50,21 +36,20 @@ def front(
     options, files, loaded = Options.of(jobs=jobs), check_outputs(output), opened(study)
     if all:
         _trace_all_fronts(loaded, options, allow_code, progress)
-    frame = loaded._points(describe(loaded).fronts, "stage") if all else loaded.front
+    frame = loaded._front(describe(loaded).fronts) if all else loaded.front
     save(frame, lambda: loaded.chart("fronts" if all else "front"), files)
     return frame
 
 
 def _trace_all_fronts(study: Study, options: Options, allow_code: bool, progress: bool) -> None:
-    folder, record, account = study._folder, study._record, describe(study)
-    if not (account.is_finished and record.ending and record.subject):
+    verdict, ending = describe(study), study._record.ending_of(study._trials)
+    if not (ending and verdict.rule):
         raise InputError(f"{study.path} is unfinished. Run its `tune` command again first.")
-    if not account.fronts:
-        space = folder.read_space(record, allow_code)
-        anchor, trials = record.subject.on_the_first(len(space.scenarios)), measured(study._trials)
-        with options.simulating(space, progress) as (simulator, shown), one_blas_thread():
-            found = other_fronts(space, simulator, trials, record.ending, anchor, shown)
-        folder.save_fronts(record, Fronts(record.ending.trials, found))
+    if not verdict.fronts:
+        with study._simulating(options, allow_code, progress) as (space, simulator, shown):
+            trials = measured(study._trials)
+            found = other_fronts(space, simulator, trials, ending, verdict.rule, shown)
+        study._folder.save_fronts(study._record, Fronts(ending.trials, found))
 
 
 def stress(
@@ -87,8 +72,7 @@ def stress(
         )
     rows = loaded._folder.read_finding("stress", winner)
     if rows is None:
-        space = loaded._folder.read_space(loaded._record, allow_code)
-        with options.simulating(space, progress, dask) as (simulator, shown):
+        with loaded._simulating(options, allow_code, progress, dask) as (space, simulator, shown):
             rows = stress_test(space, simulator, winner, FULL, shown)
         loaded._folder.save_finding("stress", winner, rows)
     return pd.DataFrame(rows)
@@ -111,6 +95,7 @@ def report(
 
     options, loaded = Options.of(jobs=jobs), opened(study)
     path = loaded.path / "report.html" if output is None else Path(output)
+    loaded._folder.check_output(path)
     try:
         _trace_ablation(loaded, options, allow_code, progress)
         if describe(loaded).is_finished:
@@ -125,7 +110,6 @@ def report(
 def _trace_ablation(study: Study, options: Options, allow_code: bool, progress: bool) -> None:
     has_defaults = SETTINGS[study._record.setting].has_arms
     if (winner := study._record.winner) and has_defaults and study.ablation.empty:
-        space = study._folder.read_space(study._record, allow_code)
-        with options.simulating(space, progress) as (simulator, shown):
+        with study._simulating(options, allow_code, progress) as (space, simulator, shown):
             rows = ablate(space, simulator, winner, shown)
         study._folder.save_finding("ablation", winner, rows)

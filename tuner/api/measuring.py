@@ -6,13 +6,13 @@ import pandas as pd
 
 from tuner.algorithms import ALGORITHMS
 from tuner.algorithms.parameters import Derived, Option
-from tuner.api.formulas import formulas
 from tuner.api.options import Options
 from tuner.errors import InputError, suggest
 from tuner.simulation.evaluation import evaluate_configurations
 from tuner.space import Space
 from tuner.space.contenders import ConfigSources, contenders
 from tuner.space.loading import SpaceSource
+from tuner.views.definitions import formulas
 from tuner.views.progress import remark
 
 

@@ -5,8 +5,8 @@ import sys
 from socketserver import ThreadingMixIn
 from wsgiref.simple_server import WSGIServer, make_server
 
-from tuner.api.inspecting import StudySource, opened
 from tuner.api.options import Options
+from tuner.api.study import StudySource, opened
 from tuner.errors import InputError, missing_extra
 from tuner.study.store.trials import read_only_storage
 

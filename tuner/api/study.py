@@ -1,32 +1,29 @@
 """A study as the Python API shows it."""
 
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tuner.api.accounts import account_of
+from tuner.api.options import Options
 from tuner.errors import InputError, suggest
+from tuner.progress import Progress
 from tuner.sampling import SETTINGS
+from tuner.simulation.runner import Simulator
+from tuner.space import Space
 from tuner.study.result import Result
+from tuner.study.running import one_blas_thread
 from tuner.study.store.folder import Folder
 from tuner.study.store.record import Record
-from tuner.views.account import Account, Row
-from tuner.views.verdict import verdict_of
+from tuner.views.verdict import Verdict
 
 if TYPE_CHECKING:
     from tuner.views.charts.common import Chart
 
-_POINT = [
-    "point",
-    "trial",
-    "label",
-    "algorithm",
-    "parameters",
-    "cost",
-    "accuracy",
-    "accuracy_low",
-    "runs",
-]
+_NAMES = ["point", "trial", "label", "algorithm", "parameters"]
+_FIGURES = ["cost", "accuracy", "accuracy_low"]
 _SAVING = ["saving", "saving_low", "saving_high"]
 
 
@@ -44,11 +41,12 @@ class Study:
 
     @property
     def certified(self) -> bool:
-        return self._record.winner is not None
+        """False if nothing passed, or if a blind pick would all but have passed too."""
+        return describe(self).is_certified
 
     @property
     def best(self) -> dict[str, Any] | None:
-        """The content of best.json, or None if nothing is certified."""
+        """The content of best.json, or None if nothing passed."""
         return self._record.best()
 
     @property
@@ -59,22 +57,24 @@ class Study:
         before every scenario had a run, its cost and accuracy are missing. A trial that raised an
         error is "failed", with its `cause`.
         """
-        trials = self._account().trials
-        words = {k: pd.Series([t[k] for t in trials], dtype=object) for k in ("stopped", "cause")}
-        return self._points(trials).assign(**words)
+        endings = {
+            key: pd.Series([getattr(trial, key) for trial in self._trials], dtype=object)
+            for key in ("stopped", "cause")
+        }
+        return self._points(self._trials).assign(**endings)
 
     @property
     def front(self) -> pd.DataFrame:
         """The Pareto front of cost against accuracy, cheapest first."""
-        return self._points(self._account().front, "stage")
+        return self._front(describe(self).front)
 
     @property
     def baselines(self) -> pd.DataFrame:
         """Each searched algorithm untuned: a measurement for each scenario."""
         return pd.DataFrame(
-            {"label": baseline.point["label"], **row}
-            for baseline in self._account().baselines
-            for row in baseline.measurements
+            {"label": baseline.candidate.label, **row}
+            for baseline in describe(self).baselines
+            for row in self._record.measurements(baseline)
         )
 
     @property
@@ -85,28 +85,30 @@ class Study:
         `saving_low` to `saving_high`. They are missing for a rival that never became accurate
         enough. `is_level` says whether its accuracy is near the `winner_accuracy`.
         """
-        verdict, rows = verdict_of(self._account()), []
-        for rival in verdict.rivals:
-            row = rival.point | {"winner_accuracy": (verdict.rule or {})["accuracy"]}
-            if rival.interval:
-                row |= zip(_SAVING, (rival.saving, *rival.interval), strict=True)
-            rows.append(row | {"is_level": bool(rival.interval) and not rival.is_much_safer})
-        return self._points(rows, "is_level", "winner_accuracy", *_SAVING)
+        verdict = describe(self)
+        rivals = verdict.rivals
+        is_level = [bool(rival.interval) and not rival.is_much_safer for rival in rivals]
+        frame = self._points([rival.point for rival in rivals]).assign(
+            is_level=pd.Series(is_level, dtype=bool),
+            winner_accuracy=verdict.rule.accuracy if verdict.rule else None,
+        )
+        savings = [(rival.saving, *(rival.interval or (None, None))) for rival in rivals]
+        return frame.join(pd.DataFrame(savings, columns=_SAVING, dtype=float))
 
     @property
     def stress(self) -> pd.DataFrame:
         """What `tuner.stress` last measured, or else the quick check at the study's end."""
-        return pd.DataFrame(self._account().stress)
+        return pd.DataFrame(describe(self).stress_rows)
 
     @property
     def ablation(self) -> pd.DataFrame:
         """From the defaults to the winner, a `change` at a time, once `tuner.report` has run."""
-        return pd.DataFrame(self._account().ablation)
+        return pd.DataFrame(describe(self).ablation)
 
     @property
     def importance(self) -> pd.DataFrame:
         """For the leading entry, each searched parameter's share in `cost` and in `accuracy`."""
-        return pd.DataFrame(self._account().importance(), columns=["parameter", "cost", "accuracy"])
+        return pd.DataFrame(describe(self).importance, columns=["parameter", "cost", "accuracy"])
 
     def chart(self, name: str = "front") -> "Chart":
         """An Altair chart: front, history, stopping_times, stress, importance or ablation.
@@ -117,20 +119,53 @@ class Study:
 
         if name not in CHARTS:
             raise InputError(f"There is no chart {name}. {suggest(name, CHARTS)}")
-        if (chart := CHARTS[name](self._account(), False)) is None:
+        if (chart := CHARTS[name](describe(self), False)) is None:
             advice = " `tune front --all` traces them." if name == "fronts" else ""
             raise InputError(f"{self.path} has nothing to draw for {name} yet.{advice}")
         return chart
 
-    def _account(self) -> Account:
-        return account_of(self._folder, self._record, self._trials)
+    def _front(self, points: Sequence[Result]) -> pd.DataFrame:
+        stage = "remeasured" if self._record.ending_of(self._trials) else "search"
+        return self._points(points).assign(stage=stage)
 
-    def _points(self, rows: list[Row], *more: str) -> pd.DataFrame:
-        columns = [*_POINT, *SETTINGS[self._record.setting].extra_columns, *more]
-        figures = dict.fromkeys(["cost", "accuracy", "accuracy_low"], float)
-        return pd.DataFrame(rows, columns=columns).astype({"trial": "Int64", **figures})
+    def _points(self, points: Sequence[Result]) -> pd.DataFrame:
+        columns = [*_NAMES, *_FIGURES, "runs", *SETTINGS[self._record.setting].extra_columns]
+        frame = pd.DataFrame([self._row(point) for point in points], columns=columns)
+        return frame.astype({"trial": "Int64", **dict.fromkeys(_FIGURES, float)})
+
+    def _row(self, point: Result) -> dict[str, Any]:
+        rule, record = point.candidate, self._record
+        names = rule.name, rule.trial, rule.label, rule.algorithm, dict(rule.parameters)
+        row: dict[str, Any] = dict(zip(_NAMES, names, strict=True))
+        if record.is_whole(point):
+            figures = point.cost, point.accuracy, point.accuracy_low(record.confidence)
+            row.update(zip(_FIGURES, figures, strict=True))
+            row |= SETTINGS[record.setting].extra_figures(record.own_tallies(point), point.worst)
+        return row | {"runs": point.runs if point.tallies else 0}
+
+    @contextlib.contextmanager
+    def _simulating(
+        self, options: Options, allow_code: bool, progress: bool, dask: str | None = None
+    ) -> Iterator[tuple[Space, Simulator, Progress]]:
+        """For a later command, on the space that it stored."""
+        space = self._folder.read_space(self._record, allow_code)
+        with options.simulating(space, progress, dask) as (simulator, shown), one_blas_thread():
+            yield space, simulator, shown
 
 
-def describe(study: Study) -> Account:
-    """The study as views take it."""
-    return study._account()
+StudySource = str | Path | Study
+
+
+def load_study(path: str | Path) -> Study:
+    """Open a study's folder, finished or not, without changing it."""
+    folder = Folder(Path(path))
+    return Study(folder, folder.read_record(), folder.read_trials())
+
+
+def opened(study: StudySource) -> Study:
+    return study if isinstance(study, Study) else load_study(study)
+
+
+def describe(study: Study) -> Verdict:
+    """With all that later commands have found so far."""
+    return Verdict(study._folder, study._record, study._trials)

@@ -12,7 +12,7 @@ import pandas as pd
 from optuna.samplers import BaseSampler
 
 from tuner.api.options import Options
-from tuner.api.study import Study
+from tuner.api.study import Study, describe
 from tuner.errors import InputError, InputWarning
 from tuner.simulation.calls import Simulate
 from tuner.simulation.costing import Objective
@@ -29,7 +29,8 @@ from tuner.study.running import one_blas_thread, run_study
 from tuner.study.store.folder import Folder
 from tuner.study.store.stored_space import with_stored_runs
 from tuner.views.progress import remark
-from tuner.views.terminal import amount, duration
+from tuner.views.summary import summary
+from tuner.views.terminal import amount, duration, lay_out
 
 
 def tune(
@@ -51,7 +52,7 @@ def tune(
     to studies/<the file's stem>. `trials`, a total, and `seed` override the file's. `jobs` (all
     cores by default) and `dask` (a scheduler's address) never change the result. `warm_start` is an
     old study, whose best configurations are tried first. `timeout`, in seconds or like "10m", ends
-    the search early enough to certify. If nothing could be certified, the study's `best` is None.
+    the search early enough to certify. If nothing passed, the study's `best` is None.
     `sampler` is a name that overrides the file's, or any Optuna sampler.
     """
     own = sampler if isinstance(sampler, BaseSampler) else None
@@ -95,7 +96,7 @@ def tune_simulator(
     each of the `scenarios`, and `objective` combines their mean costs. `runs` is the most that a
     certification takes in each, 1000/`delta` by default; all else takes runs in proportion.
     `timeout` lowers it as far as needed. A run fails its trial after `run_timeout` seconds.
-    The other arguments are those of `tune`.
+    `progress` also prints the verdict. The other arguments are those of `tune`.
     """
     space = {
         "simulator": simulator,
@@ -107,7 +108,7 @@ def tune_simulator(
         "run_timeout": run_timeout,
     }
     name = simulator.rpartition(":")[2] if isinstance(simulator, str) else name_of(simulator)
-    return tune(
+    study = tune(
         space,
         out=Path("studies", name) if out is None else out,
         trials=trials,
@@ -119,6 +120,9 @@ def tune_simulator(
         dask=dask,
         progress=progress,
     )
+    if progress:
+        lay_out(summary(describe(study)), stderr=True)
+    return study
 
 
 def estimate(
@@ -179,7 +183,7 @@ def _as_stored(space: Space, folder: Folder) -> Space:
     space = with_stored_runs(space, record.definition)
     is_bundled = space.path.parent == bundled_folder() and space.path.name == record.space.name
     if not is_bundled or record.space.content == space.content:
-        return space.with_defaults(record.space.defaults).with_rounds(record.space.rounds)
+        return space.with_rounds(record.space.rounds)
     warnings.warn(
         f"{folder.path} goes on with the {space.path.name} that it stored, which differs from "
         "this version's. For the new one, use --out.",

@@ -40,9 +40,7 @@ def export(
         allow_code=allow_code,
         progress=True,
     )
-    if trial is not None:
-        print(f"Trial {trial} is NOT CERTIFIED.", file=sys.stderr)
-    elif "best" in format.casefold():
+    if "best" in format.casefold():
         print(json.loads(text)["notes"][0], file=sys.stderr)
     if as_json and not text.startswith("{"):
         print_json({"format": format, "text": text})

@@ -33,9 +33,7 @@ def front(
 
 def curve(
     folder: Folder,
-    deltas: Annotated[
-        str, option("A,B,C", "The error rates to tune for.")
-    ] = "0.2,0.1,0.05,0.02,0.01",
+    deltas: Annotated[str, option("A,B,C", "The error rates to tune for; five by default.")] = "",
     output: Outputs = None,
     jobs: Jobs = None,
     allow_code: AllowCode = False,
@@ -46,7 +44,7 @@ def curve(
 
     frame = tuner.curve(
         folder,
-        deltas=[number("--deltas", word) for word in split_list(deltas)],
+        deltas=[number("--deltas", word) for word in split_list(deltas)] or None,
         output=output or (),
         jobs=jobs,
         allow_code=allow_code,
@@ -65,12 +63,10 @@ def stress(
     """Find where a study's winner stops holding."""
     from tuner.api.study import describe
     from tuner.views.summary import stress_screen
-    from tuner.views.verdict import verdict_of
-    from tuner.views.wording import Wording
 
     study = tuner.load_study(folder)
     frame = tuner.stress(study, jobs=jobs, allow_code=allow_code, dask=dask, progress=True)
-    show_rows(frame, lambda _: stress_screen(Wording(verdict_of(describe(study)))), as_json)
+    show_rows(frame, lambda _: stress_screen(describe(study)), as_json)
 
 
 def report(

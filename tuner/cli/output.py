@@ -78,28 +78,17 @@ def print_json_error(kind: str, message: str) -> None:
     print_json({"error": {"kind": kind, "message": message}})
 
 
-def show(parts: Iterable["RenderableType"], wrap: bool = True) -> None:
-    """No line ends in spaces. Without `wrap`, long ones stay whole, so that they can be copied."""
-    from rich.text import Text
+def show(parts: Iterable["RenderableType"]) -> None:
+    from tuner.views.terminal import lay_out
 
-    from tuner.views.terminal import console
-
-    output = console()
-    for part in parts:
-        if isinstance(part, Text) and (part.no_wrap or not wrap):
-            lines = list(part.split(allow_blank=True))
-        else:
-            rendered = output.render_lines(part, pad=False)
-            lines = [Text.assemble(*((x.text, x.style or "") for x in row)) for row in rendered]
-        for line in lines:
-            line.rstrip()
-            output.print(line, soft_wrap=True)
+    lay_out(parts)
 
 
 def say(words: str) -> None:
-    from tuner.views.terminal import text
+    """Long lines stay whole, so that they can be copied."""
+    from tuner.views.terminal import copyable
 
-    show([text(words)], wrap=False)
+    show([copyable(words)])
 
 
 def show_rows(frame: "pd.DataFrame", view: View, as_json: bool) -> None:

@@ -52,7 +52,6 @@ def tune(
 
     from tuner.api.study import describe
     from tuner.views.summary import summary
-    from tuner.views.verdict import verdict_of
     from tuner.views.wording import Wording
 
     study = tuner.tune(
@@ -67,14 +66,14 @@ def tune(
         dask=dask,
         progress=True,
     )
-    wording = Wording(verdict_of(describe(study)))
+    verdict = describe(study)
     if not as_json:
         given = {"space": space, "out": out, "seed": seed, "jobs": jobs, "dask": dask}
-        show(summary(wording, given | {"sampler": sampler}, verbose))
+        show(summary(verdict, given | {"sampler": sampler}, verbose))
     elif study.certified:
         print_json(study.best)
     else:
-        print_json_error("not_certified", wording.refusal)
+        print_json_error("not_certified", Wording(verdict).refusal)
     if not study.certified:
         raise typer.Exit(NOT_CERTIFIED)
 

@@ -20,13 +20,7 @@ _HYDRA_CALL = """\
 
 
 def as_yaml(config: Config) -> str:
-    # Spelt as YAML 1.1 needs it (1.0e-07, a quoted 'no'), which 1.2 reads the same way.
-    yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.version, yaml.default_flow_style = (1, 1), False
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump(config, stream)
-    return _heading(config) + stream.getvalue().partition("---\n")[2]
+    return _heading(config) + _yaml(config)
 
 
 def as_toml(config: Config) -> str:
@@ -35,7 +29,7 @@ def as_toml(config: Config) -> str:
 
 def as_hydra(config: Config) -> str:
     if config["algorithm"] == SIMULATOR:  # there is no experiment to make of it
-        return _heading(config) + as_yaml(_without_interpolation(config["parameters"]))
+        return _heading(config) + _yaml(_without_interpolation(config["parameters"]))
     rule = dict(config)
     if certificate := rule["certificate"]:
         # Enough of it to notice that an override has changed the rule.
@@ -51,7 +45,7 @@ def as_hydra(config: Config) -> str:
         call |= {"arms": None, "control": None, "items": None}  # the log may name the arms
     safe = _without_interpolation(call)
     target = {"_target_": "tuner.Experiment", "_recursive_": safe != call, "_convert_": "all"}
-    return _heading(config) + _HYDRA_CALL + as_yaml(target | safe)
+    return _heading(config) + _HYDRA_CALL + _yaml(target | safe)
 
 
 def literal(quoted: str) -> str:
@@ -67,9 +61,26 @@ WRITERS: dict[str, Callable[[Config], str]] = {
 }
 
 
+def why_uncertified(config: Config) -> str | None:
+    if config["certified"]:
+        return None
+    if certificate := config["certificate"]:
+        return f"NOT CERTIFIED: the test was vacuous. {certificate['vacuous']}"
+    return "NOT CERTIFIED: a single trial, whose accuracy was never tested."
+
+
 def _heading(config: Config) -> str:
-    is_uncertified = config.get("certified") is False
-    return "# NOT CERTIFIED: a single trial, whose accuracy was never tested.\n" * is_uncertified
+    return f"# {reason}\n" if (reason := why_uncertified(config)) else ""
+
+
+def _yaml(content: Config) -> str:
+    # Spelt as YAML 1.1 needs it (1.0e-07, a quoted 'no'), which 1.2 reads the same way.
+    yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.version, yaml.default_flow_style = (1, 1), False
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.dump(content, stream)
+    return stream.getvalue().partition("---\n")[2]
 
 
 def _without_nulls(value: Any) -> Any:

@@ -30,9 +30,10 @@ def contenders(space: Space, config: ConfigSources, allow_code: bool) -> list[Co
         return given
     entries = [untuned(entry) for entry in space.entries.values()]
     for entry in entries:
-        for scenario in space.scenarios:
-            if reason := misfit(entry.configuration, scenario):
-                raise InputError(f"{entry.label} cannot run on {scenario.name} untuned: {reason}")
+        if unfit := misfit(entry.configuration, space.scenarios):
+            raise InputError(
+                f"{entry.label} cannot run on {unfit.scenario} untuned: {unfit.reason}"
+            )
     return entries
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +13,7 @@ from tuner.simulation.scenario import Scenario
 from tuner.space.document import Document
 from tuner.space.loading import Space, read_space
 from tuner.space.naming import read_source
+from tuner.space.scenarios import unused_name
 
 _TOP_LEVEL = ("delta", "tolerance")
 _PROBLEM = "problem."
@@ -57,13 +57,11 @@ def editions(space: Space, axes: Mapping[str, Sequence[Any]]) -> list[Edition]:
 
 def series_names(all_editions: Sequence[Edition]) -> list[str]:
     """For each scenario, the part of its name that stays the same along the sweep."""
-    names, seen = [], Counter[str]()
+    names: list[str] = []
     for versions in zip(*(edition.space.scenarios for edition in all_editions), strict=True):
         first, *others = (scenario.name.split(", ") for scenario in versions)
         shared = [part for part in first if all(part in other for other in others)]
-        name = ", ".join(shared) or versions[0].problem["family"]
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        names.append(unused_name(", ".join(shared) or versions[0].problem["family"], names))
     return names
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tuner.algorithms import Algorithm, Configuration, configure
 from tuner.algorithms.parameters import Context, Number, Parameter, Value, Values
@@ -20,11 +20,10 @@ class Entry:
     fixed: dict[str, Value]
     searched: dict[str, Dimension]  # in the algorithm's order, not the file's
     context: Context
-    defaults: Values = field(default_factory=dict)  # in place of the algorithm's own
 
     def configuration(self, values: Mapping[str, Value]) -> Configuration:
         """The algorithm with the fixed parameters, `values`, and defaults for the rest."""
-        return configure(self.algorithm, {**self.defaults, **self.fixed, **values}, self.context)
+        return configure(self.algorithm, {**self.fixed, **values}, self.context)
 
     def extremes(self) -> Iterator[Configuration]:
         """Enough configurations to hold each choice, and the top of each range."""

@@ -1,6 +1,7 @@
 """Whether an algorithm can run on a problem."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from tuner.algorithms import Configuration
 from tuner.sampling import SETTINGS
@@ -8,15 +9,25 @@ from tuner.schema import Location, Mistake
 from tuner.simulation.scenario import Scenario
 
 
+class Misfit(NamedTuple):
+    scenario: str
+    reason: str
+
+
+def misfit(configuration: Configuration, scenarios: Iterable[Scenario]) -> Misfit | None:
+    """The first of the `scenarios` that it cannot run on."""
+    found = (Misfit(s.name, reason) for s in scenarios if (reason := _reason(configuration, s)))
+    return next(found, None)
+
+
 def check_fit(
     configuration: Configuration, scenarios: Iterable[Scenario], location: Location
 ) -> None:
-    for scenario in scenarios:
-        if reason := misfit(configuration, scenario):
-            raise Mistake(location, f"cannot run on {scenario.name}: {reason}")
+    if unfit := misfit(configuration, scenarios):
+        raise Mistake(location, f"cannot run on {unfit.scenario}: {unfit.reason}")
 
 
-def misfit(configuration: Configuration, scenario: Scenario) -> str | None:
+def _reason(configuration: Configuration, scenario: Scenario) -> str | None:
     needed = SETTINGS[configuration.algorithm.setting]
     given = SETTINGS[scenario.distribution.setting]
     if needed is not given:

@@ -4,10 +4,10 @@ Whatever reads a stored file calls `upgrade` first. No other code knows of older
 """
 
 import contextlib
+import copy
 from collections.abc import Callable
 from typing import Any, Literal
 
-from tuner.algorithms.parameters import Value
 from tuner.errors import InputError
 from tuner.sampling import SETTINGS
 from tuner.schema import Mistake, Schema, Whole
@@ -20,8 +20,6 @@ Kind = Literal["space", "configuration", "study", "trial", "finding"]
 Content = dict[str, Any]
 ScenariosOf = Callable[[Content], list[Scenario]]
 
-# By algorithm, each parameter that format 1 lacked, with the value that behaves as it did then.
-_AS_IN_FORMAT_1: dict[str, dict[str, Value]] = {}
 _ROUNDS_IN_FORMAT_1 = {
     "min_rounds": 1,
     "swings": False,
@@ -48,27 +46,14 @@ def upgrade(kind: Kind, content: Any, scenarios_of: ScenariosOf | None = None) -
     if not 1 <= number <= FORMAT:
         advice = "Upgrade best-arm-tuner." if number > FORMAT else f"Write {FORMAT}."
         raise Mistake(("format",), f"is {number}, but this version reads 1 to {FORMAT}. {advice}")
-    if number == 1 and kind != "space":  # a space file has only gained keys
-        content = _with_new_parameters(content)
-        if kind == "configuration":
-            with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
-                _upgrade_configuration(content)  # if it is malformed, its schema will say where
-        elif kind == "study":
-            _upgrade_study(content, scenarios_of)
+    # The other kinds have only gained keys.
+    if number == 1 and kind == "configuration":
+        content = copy.deepcopy(content)  # it may be the caller's own
+        with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
+            _upgrade_configuration(content)  # if it is malformed, its schema will say where
+    elif number == 1 and kind == "study":
+        _upgrade_study(content, scenarios_of)
     return content | {"format": FORMAT}
-
-
-def _with_new_parameters(value: Any) -> Any:
-    """A deep copy, in which every rule has all of today's parameters."""
-    if isinstance(value, list):
-        return [_with_new_parameters(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    copy = {key: _with_new_parameters(item) for key, item in value.items()}
-    if isinstance(given := copy.get("parameters"), dict):
-        for name, old in _AS_IN_FORMAT_1.get(str(copy.get("algorithm")), {}).items():
-            given.setdefault(name, old)
-    return copy
 
 
 def _upgrade_configuration(configuration: Content) -> None:
@@ -109,7 +94,6 @@ def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
     study.setdefault("setting", "contextual" if has_contexts else "sequential")
     space["content"] = upgrade("space", space["content"] | {"format": 1})
     # Not in the space's content, which must go on matching the user's file and the fingerprint.
-    space["defaults"] = _AS_IN_FORMAT_1
     space["rounds"] = _ROUNDS_IN_FORMAT_1
     for label in labels:
         label.setdefault("rewards", _reward_limits(label["problem"]))

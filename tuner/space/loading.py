@@ -1,7 +1,6 @@
 """Finds a space file and turns it into a `Space`."""
 
 import contextlib
-import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,7 @@ from typing import Any
 
 from tuner.algorithms import Algorithm
 from tuner.algorithms.own.simulator import SIMULATOR, SimulatorAlgorithm
-from tuner.algorithms.parameters import Context, Values
+from tuner.algorithms.parameters import Context
 from tuner.errors import InputError
 from tuner.problems.direction import Direction
 from tuner.problems.problem import MOST_RUNS
@@ -25,11 +24,13 @@ from tuner.space.fit import check_fit
 from tuner.space.formats import upgrade
 from tuner.space.naming import ReadCode, read_source
 from tuner.space.promises import required_cases
-from tuner.space.scenarios import read_scenarios
+from tuner.space.scenarios import read_scenarios, unused_name
 from tuner.space.simulators import read_arguments, read_simulator
 from tuner.space.top_level import Certify, OfASimulator, TopLevel
 
 SpaceSource = str | Path | Mapping[str, Any]
+
+FROM_PYTHON = "space"  # in place of a file's name, for content that was passed as a mapping
 
 _MOST_ENTRIES = 100
 
@@ -85,20 +86,10 @@ class Space:
         """With those of `more` that it does not have yet."""
         scenarios = list(self.scenarios)
         for new in more:
-            same = (s for s in scenarios if s.role and s.task == new.task)
-            if not any(same):
-                names = {scenario.name for scenario in scenarios}
-                spellings = (f"{new.name} ({k})" if k > 1 else new.name for k in itertools.count(1))
-                scenarios.append(replace(new, name=next(x for x in spellings if x not in names)))
+            if not any(s.role and s.task == new.task for s in scenarios):
+                name = unused_name(new.name, {scenario.name for scenario in scenarios})
+                scenarios.append(replace(new, name=name))
         return replace(self, scenarios=scenarios)
-
-    def with_defaults(self, defaults: Mapping[str, Values]) -> "Space":
-        """With other defaults, by algorithm, for parameters that its entries leave out."""
-        entries = {
-            label: replace(entry, defaults=defaults.get(entry.algorithm.name, {}))
-            for label, entry in self.entries.items()
-        }
-        return replace(self, entries=entries)
 
     def with_rounds(self, defaults: Mapping[str, Any]) -> "Space":
         """To be certified, with other defaults for what its `rounds` leave out."""
@@ -124,7 +115,7 @@ class Space:
 def load_space(source: SpaceSource, to_certify: bool = False) -> Space:
     """Read a file, or else the bundled space of that name, or a file's content."""
     if isinstance(source, Mapping):
-        path, document = Path("space"), Document("space", dict(source), {})
+        path, document = Path(FROM_PYTHON), Document(FROM_PYTHON, dict(source), {})
     else:
         path = _find(Path(source))
         document = read_document(path)

@@ -3,8 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,6 @@ def read_scenarios(
         raise Mistake(("problems",), f"must be a list of problems, such as {example}.")
     terms = terms_of(top, folder)
     scenarios: dict[Scenario, Location] = {}
-    names: Counter[str] = Counter()
     for position, content in enumerate(top.problems):
         location = ("problems", position)
         try:
@@ -48,15 +46,16 @@ def read_scenarios(
                 raise Mistake(
                     location, f"mixes {mixed} problems. Give each kind a file of its own."
                 )
-            name = scenario.name
-            while names[name]:
-                names[scenario.name] += 1
-                name = f"{scenario.name} ({names[scenario.name]})"
-            names[name] += 1
+            name = unused_name(scenario.name, {other.name for other in scenarios})
             scenarios[dataclasses.replace(scenario, name=name)] = location
     if not any(scenario.weight for scenario in scenarios):
         raise Mistake(("problems",), "all have weight 0, so there is no cost. Give one a weight.")
     return scenarios
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    numbered = (f"{name} ({k})" for k in itertools.count(2))
+    return next(x for x in itertools.chain([name], numbered) if x not in taken)
 
 
 def _combinations(content: object, room: int) -> Iterator[Problem]:

@@ -16,11 +16,11 @@ from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.retuning import at_delta, only, results_of, retune
-from tuner.study.stages.attempts import certify_cheapest, cheapest_of, closest_miss
+from tuner.study.stages.attempts import certify_cheapest, closest_miss
 from tuner.study.stages.certification import make_attempt, plan_attempt
 from tuner.study.stages.worst_case import worst_case
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Attempt, Record
+from tuner.study.store.record import Attempt, Record, cheapest_of
 
 LEAST_ACCURACY = 0.5
 

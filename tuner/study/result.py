@@ -76,13 +76,17 @@ class Result:
         return min(self.tallies, key=lambda s: (self.tallies[s].accuracy, self.tallies[s].runs))
 
     @property
+    def worst(self) -> Tally:
+        return self.tallies[self.worst_scenario]
+
+    @property
     def accuracy(self) -> float:
-        return self.tallies[self.worst_scenario].accuracy
+        return self.worst.accuracy
 
     @property
     def runs(self) -> int:
         """The runs behind `accuracy`."""
-        return self.tallies[self.worst_scenario].runs
+        return self.worst.runs
 
     @property
     def log_odds(self) -> tuple[float, float]:

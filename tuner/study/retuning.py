@@ -21,7 +21,7 @@ _WORK_OF_A_POINT = 200_000_000
 
 def results_of(record: Record, trials: Sequence[Result]) -> list[Result]:
     """What the study itself measured. Nothing that a later command stored is among them."""
-    ending = record.ending if record.ending and record.ending.trials == len(trials) else None
+    ending = record.ending_of(trials)
     return [*measured(trials), *([*ending.finalists, *ending.front] if ending else [])]
 
 
@@ -66,7 +66,13 @@ def along_delta(
 ) -> Iterator[tuple[Space, Rival]]:
     """For each δ, and each entry with ranges, its tuned rule as measured on new seeds."""
     tuned = {label: entry for label, entry in space.entries.items() if entry.searched}
-    for terms in [at_delta(dataclasses.replace(space, entries=tuned), d) for d in deltas]:
+    if not tuned:
+        raise InputError(
+            "No entry of this study has a range to tune. For untuned rules, use "
+            "`tune sweep --parameter delta`."
+        )
+    falling = sorted(set(deltas), reverse=True)
+    for terms in [at_delta(dataclasses.replace(space, entries=tuned), d) for d in falling]:
         for contender in retune(terms, simulator, known, terms.delta != space.delta, progress):
             if rival := measure_best(contender, simulator, _WORK_OF_A_POINT):
                 yield terms, rival

@@ -26,14 +26,14 @@ from tuner.study.diagnostics.rivals import tune_rivals
 from tuner.study.diagnostics.stress import QUICK, stress_test
 from tuner.study.rehearsal import refuse_if_changed, refuse_if_not_random
 from tuner.study.result import Candidate, Result, measured
-from tuner.study.stages.attempts import certify_cheapest, cheapest_of, closest_miss
+from tuner.study.stages.attempts import certify_cheapest, closest_miss
 from tuner.study.stages.certification import make_attempt, plan_attempt
 from tuner.study.stages.front import trace_front
 from tuner.study.stages.searching import search, search_further
 from tuner.study.stages.selection import select
 from tuner.study.stages.timing import Stopwatch
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Attempt, Ending, Record, ScenarioLabel
+from tuner.study.store.record import Attempt, Ending, Record, ScenarioLabel, cheapest_of
 
 _LIBRARIES = ("best-arm-tuner", "numba", "numpy", "optuna", "scipy")
 
@@ -65,8 +65,8 @@ def run_study(
         trials, is_late = search(
             space, stopwatch, earlier, store, record.warm_start, sampler, progress
         )
-        if record.ending and record.ending.trials == len(trials):
-            _publish(record, folder, record.ending.attempt)
+        if ending := record.ending_of(trials):
+            _publish(record, folder, ending.attempt)
             return record, trials
 
         if space.simulator:
@@ -84,7 +84,7 @@ def run_study(
 
         guarded, attempts = certify_cheapest(space, simulator, contenders, certify, progress)
         last = cheapest_of(attempts) or next(iter(attempts), None)
-        number = record.attempts.index(last) + 1 if last else None
+        number = record.number_of(last)
         _publish(record, folder, number)
         if not diagnose:
             return record, trials
@@ -126,6 +126,6 @@ def run_study(
 
 def _publish(record: Record, folder: Folder, attempt: int | None) -> None:
     """Write best.json if `attempt` won, or if the file is gone."""
-    best = record.best()
-    if best and (attempt == record.winning_attempt or not folder.best_file.exists()):
+    best, winning = record.best(), record.number_of(record.winning_attempt)
+    if best and (attempt == winning or not folder.best_file.exists()):
         write_json(folder.best_file, best)

@@ -63,17 +63,15 @@ def _candidates(
 ) -> list[Candidate]:
     """Under the budget, those that would spend about as much by themselves first."""
     nearest = sorted(known, key=lambda r: abs(math.log(r.cost / budget)) - 3 * r.likely_low)
-    defaults = [Candidate.of(entry, {}) for entry in space.entries.values()] * with_defaults
+    defaults = [Candidate.of(entry, {}) for entry in space.entries.values() if with_defaults]
     field: list[Candidate] = []
     reason = "no rule of this study takes a budget. Those for `rounds` and for contexts do."
     for old in [*defaults, *(result.candidate for result in nearest)]:
         if "budget" in old.parameters and not space.algorithms[old.algorithm].code:
             limit = {"budget": budget}
             new = Candidate(old.label, old.algorithm, old.parameters | limit, old.values | limit)
-            if unfit := next(
-                filter(None, (misfit(new.configuration(space), s) for s in space.scenarios)), None
-            ):
-                reason = unfit
+            if unfit := misfit(new.configuration(space), space.scenarios):
+                reason = unfit.reason
             elif not any(new.same_as(other) for other in field):
                 field.append(new)
     if not field:

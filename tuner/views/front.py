@@ -8,53 +8,53 @@ from collections.abc import Callable, Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from tuner.study.result import Result
 from tuner.views import tables
-from tuner.views.account import Account, Row
 from tuner.views.axes import cost_ticks, error_of, ticks_around
-from tuner.views.points import by_label, cheapest_at_levels, is_winner
+from tuner.views.points import by_label, cheapest_at_levels
 from tuner.views.terminal import console, copyable, level, text
-from tuner.views.verdict import verdict_of
+from tuner.views.verdict import Verdict
 from tuner.views.wording import Wording
 
 # Most are letters and signs, which survive an encoding without shapes.
 _MARKERS = {"●": "cyan", "x": "yellow", "o": "magenta", "+": "blue", "#": "red", "@": "", "&": ""}
 
 
-def front_screen(study: Account, of_all: bool = False) -> Iterator[RenderableType]:
-    points = study.fronts if of_all else study.front
+def front_screen(verdict: Verdict, of_all: bool = False) -> Iterator[RenderableType]:
+    points = verdict.fronts if of_all else verdict.front
     if not points:
         yield "No trial has been measured on every scenario yet."
         return
     curves = by_label(points) if of_all else {"tuned": points}
     series = list(zip(itertools.cycle(_MARKERS), curves, curves.values(), strict=False))
-    untuned = "□", "untuned", [b.point for b in study.baselines if b.point["accuracy"]]
-    winner = "★", "certified", [point for point in points if is_winner(study, point)]
-    yield _plot(study, [(marker, own) for marker, _, own in (untuned, *reversed(series), winner)])
+    untuned = "□", "untuned", [point for point in verdict.baselines if point.accuracy]
+    winner = "★", "certified", [point for point in points if verdict.is_winner(point)]
+    yield _plot(verdict, [(marker, own) for marker, _, own in (untuned, *reversed(series), winner)])
     key = [f"{marker} {name}" for marker, name, own in (*series, winner, untuned) if own]
-    yield text(f"{'   '.join(key)}   ─ {level(study.target)} required\n", "dim")
-    yield from (tables.front(study, points), "")
-    yield text(Wording(verdict_of(study)).front_method, "dim")
-    if study.is_finished:
+    yield text(f"{'   '.join(key)}   ─ {level(verdict.target)} required\n", "dim")
+    yield from (tables.front(verdict, points), "")
+    yield text(Wording(verdict).front_method, "dim")
+    if cheapest := list(cheapest_at_levels(verdict, points)):
         yield text("\nThe cheapest point to certify at each accuracy, and its command:", "bold")
-        for accuracy, words, command in cheapest_at_levels(study, points):
+        for accuracy, words, command in cheapest:
             yield text(f"  {level(accuracy)}: {words}")
             yield copyable(f"    {command}", "cyan")
 
 
-def _plot(study: Account, series: list[tuple[str, list[Row]]]) -> Text:
+def _plot(verdict: Verdict, series: list[tuple[str, list[Result]]]) -> Text:
     """Later markers cover earlier ones."""
     import plotext
 
-    scale: Callable[[float], float] = math.log10 if study.words.has_arms else float
+    scale: Callable[[float], float] = math.log10 if verdict.words.has_arms else float
 
-    def place(point: Row) -> tuple[float, float]:
-        error = error_of(point["accuracy"], point["runs"])
-        return scale(point["cost"] / study.words.samples_in_a_unit), -math.log10(error)
+    def place(point: Result) -> tuple[float, float]:
+        error = error_of(point.accuracy, point.runs)
+        return scale(point.cost / verdict.words.samples_in_a_unit), -math.log10(error)
 
     points = [point for _, own in series for point in own]
     xs, ys = zip(*map(place, points), strict=True)
-    left, right, costs = (_log_axis if study.words.has_arms else _linear_axis)(min(xs), max(xs))
-    errors = ticks_around([1 - study.target, *(10**-y for y in ys)])
+    left, right, costs = (_log_axis if verdict.words.has_arms else _linear_axis)(min(xs), max(xs))
+    errors = ticks_around([1 - verdict.target, *(10**-y for y in ys)])
 
     figure = plotext.figure
     figure.clear()
@@ -65,8 +65,8 @@ def _plot(study: Account, series: list[tuple[str, list[Row]]]) -> Text:
     figure.ruler("x").ticks([scale(c) for c in costs], [_brief(c) for c in costs])
     figure.ruler("y").lim(-math.log10(errors[0]), -math.log10(errors[-1]))
     figure.ruler("y").ticks([-math.log10(e) for e in errors], [level(1 - e) for e in errors])
-    figure.label(text(study.words.units).plain)
-    required = -math.log10(1 - study.target)
+    figure.label(text(verdict.words.units).plain)
+    required = -math.log10(1 - verdict.target)
     line = [(left + (right - left) * k / 300, required) for k in range(301)]
     for marker, places in [("─", line), *((m, list(map(place, own))) for m, own in series)]:
         if places:

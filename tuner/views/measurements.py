@@ -14,20 +14,11 @@ Measurement = Mapping[str, Any]
 _MOST_WEIGHTS = 12
 
 
-def did_not_finish(m: Measurement) -> bool:
-    """Whether every run hit the cap, so that there is no accuracy to speak of."""
-    return bool(m["capped"] == m["runs"])
-
-
-def accuracy_in_words(m: Measurement) -> str:
-    return "did not finish" if did_not_finish(m) else percent(m["accuracy"])
-
-
 def evaluation(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
     """For each scenario, the configurations side by side."""
     for label, parameters in {m["label"]: m["parameters"] for m in measurements}.items():
-        yield text(label, "bold") + text(f"  {settings(parameters)}", "not bold cyan")
-    for own in by_scenario(measurements):
+        yield rule_line(label, parameters)
+    for own in grouped(measurements, "scenario").values():
         yield ""
         yield heading(own[0])
         yield comparison([""], [([m["label"]], m) for m in own])
@@ -38,9 +29,7 @@ def evaluation(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
         if 0 < len(weights := own[0]["optimal_weights"] or []) <= _MOST_WEIGHTS:
             yield text(f"Optimal weights: {' '.join(f'{weight:.3f}' for weight in weights)}")
     yield ""
-    notes = [interval_note(measurements[0])]
-    if any(m["lower_bound"] for m in measurements):
-        notes.append("The lower bound binds only rules that are this accurate on every problem.")
+    notes = footnotes(measurements)
     if (batch := measurements[0]["batch"]) > 1:
         notes.append(f"Samples include the spare pulls of batches of {batch:,}.")
     yield text(" ".join(notes), "dim")
@@ -51,11 +40,15 @@ def margin_of(measurement: Measurement, error: str = "mean_samples_se") -> float
     return NormalDist().inv_cdf(measurement["confidence"]) * float(measurement.get(error) or 0)
 
 
-def by_scenario(measurements: Sequence[Measurement]) -> list[list[Measurement]]:
+def grouped(measurements: Sequence[Measurement], key: str) -> dict[str, list[Measurement]]:
     groups: dict[str, list[Measurement]] = {}
     for m in measurements:
-        groups.setdefault(m["scenario"], []).append(m)
-    return list(groups.values())
+        groups.setdefault(m[key], []).append(m)
+    return groups
+
+
+def rule_line(label: str, parameters: Mapping[str, object]) -> RenderableType:
+    return text(label, "bold") + text(f"  {settings(parameters)}", "not bold cyan")
 
 
 def heading(m: Measurement) -> RenderableType:
@@ -78,10 +71,13 @@ def comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) ->
             samples = f"{amount(m['mean_samples'])} ± {amount(margin_of(m))}"
             extra = f"{m['capped']:,}" if any_capped else amount(m["p95_samples"])
         interval = f"{percent(m['accuracy_low'], 1)[:-1]}–{min(m['accuracy_high'] + 0.0005, 1):.1%}"
+        accuracy = percent(m["accuracy"])
+        if m["capped"] == m["runs"]:
+            accuracy, interval = "did not finish", ""
         result.add_row(
             *map(text, names),
-            text(accuracy_in_words(m), "green" if m["accuracy"] >= m["target"] else "red"),
-            "" if did_not_finish(m) else interval,
+            text(accuracy, "green" if m["accuracy"] >= m["target"] else "red"),
+            interval,
             samples,
             extra,
             *([amount(m["mean_rounds"])] if has_rounds else []),
@@ -89,6 +85,9 @@ def comparison(headers: list[str], rows: list[tuple[list[str], Measurement]]) ->
     return result
 
 
-def interval_note(m: Measurement) -> str:
-    confidence = level(m["confidence"])
-    return f"Each end of an interval holds with {confidence} confidence, for its row alone."
+def footnotes(measurements: Sequence[Measurement]) -> list[str]:
+    confidence = level(measurements[0]["confidence"])
+    notes = [f"Each end of an interval holds with {confidence} confidence, for its row alone."]
+    if any(m.get("lower_bound") for m in measurements):
+        notes.append("The lower bound binds only rules that are this accurate on every problem.")
+    return notes

@@ -1,65 +1,62 @@
 """The points of a study's fronts: which are worth naming, and how each is exported."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
+from tuner.algorithms.parameters import Values
 from tuner.shell import command
-from tuner.views.account import Account, Row
+from tuner.study.other_points import LEAST_ACCURACY
+from tuner.study.result import Result, of_entry
+from tuner.views.verdict import Verdict
 
 _LEVELS = (0.9, 0.95, 0.99)
-_LEAST_TO_CERTIFY = 0.5
 
 
-def is_winner(study: Account, point: Row) -> bool:
-    best = study.best
-    return best is not None and all(point[key] == best[key] for key in ("algorithm", "parameters"))
+def by_label(points: list[Result]) -> dict[str, list[Result]]:
+    labels = dict.fromkeys(point.candidate.label for point in points)
+    return {label: of_entry(label, points) for label in labels}
 
 
-def by_label(points: Iterable[Row]) -> dict[str, list[Row]]:
-    groups: dict[str, list[Row]] = {}
-    for point in points:
-        groups.setdefault(point["label"], []).append(point)
-    return groups
-
-
-def cheapest_at_levels(study: Account, points: list[Row]) -> Iterator[tuple[float, str, str]]:
+def cheapest_at_levels(verdict: Verdict, points: list[Result]) -> Iterator[tuple[float, str, str]]:
     """For each accuracy, the cheapest point that is all but sure to certify it, and its command."""
+    if not verdict.is_finished or verdict.outcome == "vacuous":
+        return
     for accuracy in _LEVELS:
-        sure = (point for point in points if _surely(study, point) >= accuracy - 1e-12)
-        if point := min(sure, key=lambda point: point["cost"], default=None):
-            cost = f"{study.words.cost(point['cost'])} {study.words.units}"
-            yield accuracy, f"{point['label']}, {cost}", export_command(study, point)
+        sure = (point for point in points if _surely(verdict, point) >= accuracy - 1e-12)
+        if point := min(sure, key=lambda point: point.cost, default=None):
+            cost = f"{verdict.words.cost(point.cost)} {verdict.words.units}"
+            yield accuracy, f"{point.candidate.label}, {cost}", export_command(verdict, point)
         else:
             words = "no point is sure to pass, so this searches for one"
-            yield accuracy, words, export_for(study, accuracy=accuracy)
+            yield accuracy, words, export_for(verdict, accuracy=accuracy)
 
 
-def telling(point: Row, points: Iterable[Row]) -> Row:
+def telling(verdict: Verdict, point: Result, points: Iterable[Result]) -> Values:
     """Its parameters, but for those that all points of its entry share."""
-    same = [other for other in points if other["label"] == point["label"]]
+    same = [other.candidate.parameters for other in of_entry(point.candidate.label, points)]
     return {
         name: value
-        for name, value in point["in_effect"].items()
-        if len(same) == 1 or any(other["parameters"].get(name) != value for other in same)
+        for name, value in verdict.in_effect(point).items()
+        if len(same) == 1 or any(other.get(name) != value for other in same)
     }
 
 
-def export_command(study: Account, point: Row) -> str:
+def export_command(verdict: Verdict, point: Result) -> str:
     """It gives this very point: certified, unless the study is unfinished or the point reckless."""
-    if is_winner(study, point):
-        return command("export", Path(study.path))
-    is_worth_a_test = study.is_finished and point["accuracy"] >= _LEAST_TO_CERTIFY
-    if point["trial"] is not None and not is_worth_a_test:
-        return command("export", Path(study.path), trial=point["trial"])
-    return export_for(study, point=point["point"])
+    if verdict.is_winner(point):
+        return command("export", verdict.path)
+    is_worth_a_test = verdict.is_finished and point.accuracy >= LEAST_ACCURACY
+    if point.candidate.trial is not None and not is_worth_a_test:
+        return command("export", verdict.path, trial=point.candidate.trial)
+    return export_for(verdict, point=point.candidate.name)
 
 
-def export_for(study: Account, **options: object) -> str:
-    return command("export", Path(study.path), **options, allow_code=bool(study.code) or None)
+def export_for(verdict: Verdict, **options: object) -> str:
+    return command("export", verdict.path, **options, allow_code=bool(verdict.record.code) or None)
 
 
-def _surely(study: Account, point: Row) -> float:
+def _surely(verdict: Verdict, point: Result) -> float:
     """New runs give a bound of their own, which lies below the truth as this one does."""
-    if is_winner(study, point):
-        return study.target
-    return float(point["likely_low"] - (point["accuracy"] - point["likely_low"]) / 2)
+    if verdict.is_winner(point):
+        return verdict.target
+    low, _ = point.worst.likely_accuracy(verdict.record.confidence)
+    return low - (point.accuracy - low) / 2

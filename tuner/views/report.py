@@ -1,8 +1,6 @@
 """The report: one HTML file that needs no network."""
 
 import contextlib
-import dataclasses
-import functools
 import importlib.metadata
 import re
 from typing import Any
@@ -16,22 +14,25 @@ from tuner.files import write_text
 from tuner.shell import command
 from tuner.templates import render
 from tuner.views import points, tables, terminal
-from tuner.views.account import Account
 from tuner.views.charts.study import CHARTS
-from tuner.views.verdict import verdict_of
+from tuner.views.definitions import definition_in
+from tuner.views.verdict import Verdict
 from tuner.views.wording import Wording
 
 
-def render_report(study: Account) -> str:
-    charts = _charts(dataclasses.replace(study, importance=functools.cache(study.importance)))
-    verdict = verdict_of(study)
+def render_report(verdict: Verdict) -> str:
+    record, charts, front = verdict.record, _charts(verdict), verdict.fronts or verdict.front
+    parameters = verdict.in_effect(verdict.rule) if verdict.rule else {}
     return render(
         "views/report.html.jinja",
-        study=study,
         verdict=verdict,
+        record=record,
         wording=Wording(verdict),
-        front=study.fronts or study.front,
-        again=command(space=study.space_file, seed=study.seed, trials=len(study.trials)),
+        name=verdict.path.resolve().name,
+        front=front,
+        cheapest=list(points.cheapest_at_levels(verdict, front)),
+        definition=definition_in(record, parameters),
+        again=_how_to_repeat(verdict),
         charts=charts,
         library=_library() if charts else "",
         points=points,
@@ -40,15 +41,22 @@ def render_report(study: Account) -> str:
     )
 
 
-def _charts(study: Account) -> dict[str, dict[str, Any]]:
+def _how_to_repeat(verdict: Verdict) -> str:
+    space, seed = verdict.record.space, verdict.record.definition["seed"]
+    if space.was_a_file:
+        return command(space=space.name, seed=seed, trials=len(verdict.trials))
+    return f"Repeat the call in Python, with seed={seed} and trials={len(verdict.trials)}."
+
+
+def _charts(verdict: Verdict) -> dict[str, dict[str, Any]]:
     """Each in both widths. The front is that of every entry, where they have been traced."""
     drawers = {name: draw for name, draw in CHARTS.items() if name != "stress"}  # that has tables
     every_front = drawers.pop("fronts")
-    drawers |= {"front": every_front} if study.fronts else {}
+    drawers |= {"front": every_front} if verdict.fronts else {}
     return {
         name: {"wide": wide.to_dict(validate=False), "narrow": narrow.to_dict(validate=False)}
         for name, draw in drawers.items()
-        if (wide := draw(study, False)) and (narrow := draw(study, True))
+        if (wide := draw(verdict, False)) and (narrow := draw(verdict, True))
     }
 
 

@@ -1,50 +1,61 @@
 """Lays a study's verdict out for a terminal."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 from rich.console import RenderableType
 from rich.table import Table
 
+from tuner.shell import command
 from tuner.views import tables
-from tuner.views.account import Row
 from tuner.views.terminal import copyable, settings, text
+from tuner.views.verdict import Verdict
 from tuner.views.wording import Wording
 
 _COLOURS = {"certified": "green", "on average": "yellow"}
-_LABEL_WIDTH = len("Saving: ")
 
 
-def summary(wording: Wording, given: Row, is_verbose: bool) -> Iterator[RenderableType]:
-    """The screen with which a study ends. `given` has the options that it ran with."""
-    verdict, notes = wording.verdict, list(wording.notes())
+def summary(
+    verdict: Verdict, options: Mapping[str, object] | None = None, is_verbose: bool = False
+) -> Iterator[RenderableType]:
+    """The screen with which a study ends. `options` are the command's, or None from Python."""
+    wording = Wording(verdict)
     yield text(wording.headline, f"bold {_COLOURS.get(verdict.outcome, 'red')}")
-    rows = Table.grid(padding=(0, 1))
-    rows.add_column(style="bold", no_wrap=True, min_width=_LABEL_WIDTH - 1)
+    rows, statements = Table.grid(padding=(0, 1)), list(wording.answer())
+    width = max(len(f"{label}:") for label in ["Saving", *(x.label for x in statements)])
+    rows.add_column(style="bold", no_wrap=True, min_width=width)
     rows.add_column(overflow="fold")
-    for statement in wording.answer():
+    for statement in statements:
         rows.add_row(text(f"{statement.label}:"), text(str(statement)))
-    for note in notes[:1] if verdict.is_shown and not is_verbose else notes:
+    notes, is_brief = list(wording.notes()), bool(options) and not is_verbose
+    for note in notes[:1] if verdict.is_certified and is_brief else notes:
         rows.add_row("Note:", text(note, "yellow"))
-    if not verdict.is_shown:
-        rows.add_row("Next:", "Change the file, and run it with a new --out.")
     yield rows
-    if command := wording.next_command(given):
-        yield copyable(("Next:" if verdict.is_shown else "Or:").ljust(_LABEL_WIDTH) + command)
-    done = (
-        f"Wrote {Path(verdict.study.path, 'best.json')}" if verdict.is_shown else "The study ended"
-    )
-    if wording.effort:
-        done += f" after {wording.effort}"
-    yield text(f"{done}." if is_verbose else f"{done}. See --verbose.", "dim")
+    for label, step in _next_steps(wording, options):
+        yield copyable(f"{label}:".ljust(width + 1) + step)
+    yield text(f"{wording.closing} See --verbose." if is_brief else wording.closing, "dim")
     if is_verbose:
         yield from _details(wording)
+
+
+def _next_steps(
+    wording: Wording, options: Mapping[str, object] | None
+) -> Iterator[tuple[str, str]]:
+    if wording.verdict.is_certified:
+        yield "Next", wording.next_command
+    elif options:
+        yield "Next", "Change the file, and run it with a new --out."
+        if trials := wording.trials_to_try:
+            yield "Or", command(**options, trials=trials)
+    else:
+        yield "Next", "Change the arguments, and call it with a new `out`."
+        if trials := wording.trials_to_try:
+            yield "Or", f"Call it again with trials={trials}."
 
 
 def _details(wording: Wording) -> Iterator[RenderableType]:
     verdict = wording.verdict
     assert verdict.rule, "only a finished study has a summary"
-    yield from ("", text(settings(verdict.rule["in_effect"]), "cyan"))
+    yield from ("", text(settings(verdict.in_effect(verdict.rule)), "cyan"))
     yield from ("", tables.scenarios(verdict))
     yield from (text(str(sentence)) for sentence in (*wording.test_errors(), *wording.evidence()))
     if (others := tables.comparisons(verdict)).rows:
@@ -57,8 +68,9 @@ def _details(wording: Wording) -> Iterator[RenderableType]:
         yield text(f"{axis.name.capitalize()}: {wording.along(axis)}")
 
 
-def stress_screen(wording: Wording) -> Iterator[RenderableType]:
-    if not (axes := wording.verdict.stress):
+def stress_screen(verdict: Verdict) -> Iterator[RenderableType]:
+    wording = Wording(verdict)
+    if not (axes := verdict.stress):
         yield "These problems have no made-up neighbours to test."
         return
     for axis in axes:

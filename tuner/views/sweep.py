@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
-from tuner.views.measurements import Measurement, by_scenario, comparison, heading, interval_note
-from tuner.views.terminal import amount, settings, spelt, text
+from tuner.views.measurements import Measurement, comparison, footnotes, grouped, heading, rule_line
+from tuner.views.terminal import amount, spelt, text
 
 _UNTUNED = {
     "defaults": "Not tuned, at their defaults",
@@ -15,20 +15,20 @@ _UNTUNED = {
 
 def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
     names = swept_names(measurements[0])
-    by_label: dict[str, list[Measurement]] = {}
-    for m in measurements:
-        by_label.setdefault(m["label"], []).append(m)
+    by_label = grouped(measurements, "label")
     for label, own in by_label.items():
         fixed = {
             key: x
             for key, x in own[0]["parameters"].items()
             if f"{label}.{key}" not in names and all(m["parameters"][key] == x for m in own)
         }
-        yield text(label, "bold") + text(f"  {settings(fixed)}", "not bold cyan")
+        yield rule_line(label, fixed)
 
     headers = [name.rpartition(".")[2] for name in names]
     labelled = len(by_label) > 1
-    for own in by_scenario([{**m, "scenario": series_of(m)} for m in measurements]):
+    for own in grouped(
+        [{**m, "scenario": series_of(m)} for m in measurements], "scenario"
+    ).values():
         yield ""
         yield heading(own[0]) if len({m["runs"] for m in own}) == 1 else text(own[0]["scenario"])
         rows = [
@@ -40,9 +40,7 @@ def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType
             yield text(f"Lower bound: {bounds}.")
     yield ""
     yield text(" ".join(tuning_notes(measurements)))
-    notes = [interval_note(measurements[0])]
-    if any(m.get("lower_bound") for m in measurements):
-        notes.append("The lower bound binds only rules that are this accurate on every problem.")
+    notes = footnotes(measurements)
     if "delta" in names and (deaf := [k for k, own in by_label.items() if _ignores_delta(own)]):
         notes.append(f"No parameter of {' or '.join(deaf)} follows delta.")
     yield text(" ".join(notes), "dim")
@@ -51,8 +49,7 @@ def sweep_tables(measurements: Sequence[Measurement]) -> Iterator[RenderableType
 def tuning_notes(measurements: Sequence[Measurement]) -> list[str]:
     """Which rules were tuned, and for what δ. Every figure says so."""
     groups: dict[str, list[str]] = {}
-    for label in dict.fromkeys(m["label"] for m in measurements if m.get("tuning")):
-        own = [m for m in measurements if m["label"] == label]
+    for label, own in grouped([m for m in measurements if m.get("tuning")], "label").items():
         deltas = dict.fromkeys(f"{m['tuned_for_delta']:g}" for m in own if m["tuning"] == "tuned")
         if len(deltas) > 1 and all(m["tuned_for_delta"] == m.get("delta") for m in own):
             words = "Tuned anew for each δ"

@@ -1,20 +1,25 @@
 """A study's tables, as cells that the terminal and the report both lay out."""
 
-import json
+import io
 import math
+import sys
 
-from tuner.views.account import Account, Row
-from tuner.views.points import is_winner, telling
-from tuner.views.terminal import Grid, accuracy, amount, percent, settings, spelt
-from tuner.views.verdict import Axis, Case, Comparison, Verdict
+from ruamel.yaml import YAML
+
+from tuner.study.result import Result
+from tuner.views.cases import Case
+from tuner.views.comparisons import Comparison
+from tuner.views.limits import Axis
+from tuner.views.points import telling
+from tuner.views.terminal import Grid, accuracy, amount, percent, settings
+from tuner.views.verdict import Verdict
 from tuner.views.wording import Wording, interval
 
 _ROLES = {"false positives": "Nothing differs", "power": "Power", "guard": "Hard case"}
-_NOT_TEXT = {"true", "false", "null"}
 
 
 def scenarios(verdict: Verdict) -> Grid:
-    words, named = verdict.study.words, []
+    words, named = verdict.words, []
     for case in verdict.cases:
         named.append((f"{_ROLES[case.role]}: {case.name}" if case.role else case.name, case))
     if (worst := verdict.worst_case) and not verdict.is_guarded:
@@ -23,7 +28,7 @@ def scenarios(verdict: Verdict) -> Grid:
     for name, case in named:
         row = {"Scenario": name, "Runs": f"{case.runs:,}", "Accuracy": _accuracy(case)}
         row["At least"] = "" if case.did_not_finish else accuracy(case.low)
-        row[f"Mean {words.units}"] = amount(case.cost) if words.has_arms else words.cost(case.cost)
+        row[f"Mean {words.units}"] = words.figure(case.cost)
         if words.round:
             row[f"Mean {words.round}s"] = amount(case.length)
         if case.regret is None:
@@ -40,52 +45,49 @@ def scenarios(verdict: Verdict) -> Grid:
 
 def comparisons(verdict: Verdict) -> Grid:
     """The winner, its tuned rivals, and the untuned defaults."""
-    words = verdict.study.words
 
-    def row(kind: str, other: Comparison) -> dict[str, str]:
-        point, remark, cost = other.point, other.standing, words.cost(other.point["cost"])
-        if other.standing == "dearer" and other.saving is not None:
-            remark = f"saving {percent(other.saving, 0)} ({interval(other)})"
-        is_cut = other.standing == "did not finish"
+    def row(kind: str, comparison: Comparison) -> dict[str, str]:
+        other, remark = comparison.point, comparison.standing
+        if remark == "dearer" and comparison.saving is not None:
+            remark = f"saving {percent(comparison.saving, 0)} ({interval(comparison)})"
+        cost, is_cut = verdict.words.cost(other.cost), remark == "did not finish"
         return {
-            "Rule": f"{kind} {point['label'].removesuffix(', tuned')}".strip(),
-            "Runs": f"{point['runs']:,}",
-            "Accuracy": "" if is_cut else accuracy(point["accuracy"]),
-            words.units.capitalize(): f">{cost}" if is_cut else cost,
+            "Rule": f"{kind} {comparison.label.removesuffix(', tuned')}".strip(),
+            "Runs": f"{other.runs:,}",
+            "Accuracy": "" if is_cut else accuracy(other.accuracy),
+            verdict.words.units.capitalize(): f">{cost}" if is_cut else cost,
             "": remark,
         }
 
-    rows = (
-        [row("", Comparison(verdict.rule, "certified"))]
-        if verdict.is_shown and verdict.rule
-        else []
-    )
-    rows += [row("tuned", rival) for rival in verdict.rivals]
+    rows = [row("tuned", rival) for rival in verdict.rivals]
     rows += [row("untuned", default) for default in verdict.defaults]
+    if verdict.is_certified and verdict.rule:
+        rows.insert(0, row("", Comparison(verdict.rule, "certified")))
     return Grid(rows, words=("Rule", ""))
 
 
-def front(study: Account, points: list[Row]) -> Grid:
+def front(verdict: Verdict, points: list[Result]) -> Grid:
     rows = []
     for point in points:
-        row = {study.words.units.capitalize(): study.words.cost(point["cost"])}
-        row |= {
-            "Accuracy": accuracy(point["accuracy"]),
-            "At least": accuracy(point["accuracy_low"]),
+        row = {
+            verdict.words.units.capitalize(): verdict.words.cost(point.cost),
+            "Accuracy": accuracy(point.accuracy),
+            "At least": accuracy(point.accuracy_low(verdict.record.confidence)),
+            "Runs": f"{point.runs:,}",
         }
-        row["Runs"] = f"{point['runs']:,}"
-        if "mean_regret" in point:
-            row["Regret"] = f"{point['mean_regret']:.4f}"
-        name = point["point"] if study.is_finished else f"trial {point['trial']}"
-        if is_winner(study, point):
+        if point.worst.mean_regret is not None:
+            row["Regret"] = f"{point.worst.mean_regret:.4f}"
+        rule = point.candidate
+        name = rule.name if verdict.is_finished else f"trial {rule.trial}"
+        if verdict.is_winner(point):
             name += " (certified)"
-        row["Configuration"] = f"{point['label']} {name}  {settings(telling(point, points))}"
+        row["Configuration"] = f"{rule.label} {name}  {settings(telling(verdict, point, points))}"
         rows.append(row)
     return Grid(rows, words=("Configuration",))
 
 
 def stress(wording: Wording, axis: Axis) -> Grid:
-    units, rows = wording.verdict.study.words.units.capitalize(), []
+    units, rows = wording.verdict.words.units.capitalize(), []
     for step in axis.steps:
         case, other = step.winner, step.untuned
         row = {"With": wording.change(step), "Runs": f"{case.runs:,}"}
@@ -107,10 +109,9 @@ def _accuracy(case: Case) -> str:
 
 
 def _as_yaml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_as_yaml(k)}: {_as_yaml(x)}" for k, x in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_as_yaml, value)) + "]"
-    if isinstance(value, str) and (not value.isidentifier() or value.casefold() in _NOT_TEXT):
-        return json.dumps(value, ensure_ascii=not value.isprintable())
-    return spelt(value)
+    """On one line."""
+    yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = True, sys.maxsize
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(value, stream)
+    return stream.getvalue().strip()

@@ -1,11 +1,11 @@
 """Consoles, tables and number formats that every view shares."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -13,6 +13,20 @@ from rich.text import Text
 def console(stderr: bool = False) -> Console:
     """A console on which users' text is never taken for markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def lay_out(parts: Iterable[RenderableType], stderr: bool = False) -> None:
+    """Prints them, with no line that ends in spaces."""
+    output = console(stderr)
+    for part in parts:
+        if isinstance(part, Text) and part.no_wrap:
+            lines = list(part.split(allow_blank=True))
+        else:
+            rendered = output.render_lines(part, pad=False)
+            lines = [Text.assemble(*((x.text, x.style or "") for x in row)) for row in rendered]
+        for line in lines:
+            line.rstrip()
+            output.print(line, soft_wrap=True)
 
 
 def text(content: str, style: str = "") -> Text:

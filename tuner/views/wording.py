@@ -2,15 +2,19 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
+from tuner.sampling import SETTINGS
 from tuner.shell import command
-from tuner.views.account import Row
-from tuner.views.points import export_for, is_winner
+from tuner.study.result import Result
+from tuner.views.cases import Case
+from tuner.views.comparisons import Comparison
+from tuner.views.limits import Axis, Step, nearest_falls
+from tuner.views.points import export_for
 from tuner.views.terminal import accuracy, amount, counted, level, percent, settings
-from tuner.views.verdict import Axis, Case, Comparison, Step, Verdict
+from tuner.views.verdict import Verdict
 
 _MOSTLY, _FEW_RUNS, _MOST_LISTED = 0.8, 100, 3
 _OBJECTIVES = {
@@ -48,13 +52,18 @@ class Statement:
 
 class Wording:
     def __init__(self, verdict: Verdict) -> None:
-        self.verdict, self._study, self._words = verdict, verdict.study, verdict.study.words
-        self._rule, self._target = verdict.rule or {}, level(verdict.study.target)
+        self.verdict, self._record, self._words = verdict, verdict.record, verdict.words
+        self._terms, self._target = verdict.record.definition, level(verdict.target)
+
+    @property
+    def _rule(self) -> Result:
+        assert self.verdict.rule, "nothing is said of an unfinished study's rule"
+        return self.verdict.rule
 
     @property
     def headline(self) -> str:
         """All that is shown, so that nothing below it has to take it back."""
-        verdict, trials = self.verdict, counted(len(self._study.trials), "trial")
+        verdict, trials = self.verdict, counted(len(self.verdict.trials), "trial")
         if verdict.outcome == "unfinished":
             return f"UNFINISHED: nothing is certified yet, after {trials}."
         if verdict.outcome == "vacuous":
@@ -62,11 +71,11 @@ class Wording:
         promise = f"{self._words.right} at least {self._target} of the time"
         if verdict.outcome == "not certified":
             return f"NOT CERTIFIED: nothing in {trials} was shown to be {promise}."
-        promise, count = f"{self._rule['label']} is {promise}", len(verdict.scenarios)
+        promise, count = f"{self._rule.candidate.label} is {promise}", len(verdict.scenarios)
         if verdict.outcome == "on average" and verdict.worst_case:
             worst = f"only {accuracy(verdict.worst_case.accuracy)} in the closest race found"
             return f"CERTIFIED ON AVERAGE: {promise} on the simulated problems, but {worst}."
-        if bounds := self._study.proven_for:
+        if bounds := verdict.proven_for:
             tables = f"any table of scores from {bounds[0]:g} to {bounds[1]:g}"
             return f"CERTIFIED: {promise}, and that is proven for {tables}."
         if verdict.is_guarded:
@@ -81,48 +90,49 @@ class Wording:
         if self.verdict.outcome == "unfinished":
             yield Statement("Next", "", "Run the same `tune` command again to go on.")
         elif self.verdict.outcome == "vacuous":
-            yield Statement("Why", "", self._study.vacuity or "")
+            yield Statement("Why", "", self.verdict.vacuity or "")
         elif self.verdict.outcome == "not certified":
             worst = min(self.verdict.cases, key=lambda case: case.accuracy)
             how = "did not finish" if worst.did_not_finish else f"was {self._right_in(worst)}"
-            yield Statement("Closest", "", f"{self._rule['label']}, which {how} on {worst.name}.")
+            yield Statement(
+                "Closest", "", f"{self._rule.candidate.label}, which {how} on {worst.name}."
+            )
         else:
-            yield from self._goal()
+            if self._words.has_arms:
+                yield self._goal()
             yield from self._cost()
             yield from self._savings()
-            yield Statement("Rule", "", settings(self._rule["searched"] or self._rule["in_effect"]))
+            parameters = self._rule.candidate.values or self.verdict.in_effect(self._rule)
+            yield Statement("Rule", "", settings(parameters))
             yield from self._limit()
 
-    def _goal(self) -> Iterator[Statement]:
-        if not (goal := self.verdict.goal):
-            return
-        arms = " to ".join(f"{n:,}" for n in dict.fromkeys(goal.arms))
-        best = f"the best {goal.top}" if goal.top > 1 else "the best"
+    def _goal(self) -> Statement:
+        arms = " to ".join(f"{n:,}" for n in dict.fromkeys(self._record.arms))
+        top = self._terms.get("top", 1)
+        best, picks = (f"the best {top}", f"{top} picks") if top > 1 else ("the best", "A pick")
         words = f"{best} of {arms} {self._words.arm}s"
-        picks = f"{goal.top} picks" if goal.top > 1 else "A pick"
-        if not self._study.tolerance:
-            words = f"Picking {words}"
-        else:
+        if self._terms["tolerance"]:
             words = f"{picks} within {self._margin} of {words}"
-        if goal.is_contextual:
+        else:
+            words = f"Picking {words}"
+        if not SETTINGS[self._record.setting].has_fixed_means:
             words += ", for a new context"
-        if goal.has_control:
+        if self._terms.get("control"):
             words += "; the control, unless another truly beats it"
-        yield Statement(self._words.right.capitalize(), "", f"{words}.")
+        return Statement(self._words.right.capitalize(), "", f"{words}.")
 
     @property
     def _margin(self) -> str:
-        tolerance = self._study.tolerance
-        if not (self.verdict.goal and self.verdict.goal.has_rates):
+        tolerance = self._terms["tolerance"]
+        if any(scenario.rewards != [0, 1] for scenario in self._record.scenarios):
             return f"{tolerance:g} in mean reward"
         return f"{100 * tolerance:.10g} percentage {'point' if tolerance == 0.01 else 'points'}"
 
     def _cost(self) -> Iterator[Statement]:
         """Plain means, which a budget can use."""
         cases = sorted(self.verdict.scenarios, key=lambda case: case.length)
-        noun, slowest = self._words.round or self._words.unit, self.verdict.slowest
-        spelt = amount if self._words.has_arms else self._words.cost
-        means = list(dict.fromkeys(spelt(case.length) for case in (cases[0], cases[-1])))
+        noun = self._words.round or self._words.unit
+        means = [*dict.fromkeys(self._words.figure(case.length) for case in (cases[0], cases[-1]))]
         words = "on average, by scenario" if means[1:] else "on average"
         if not self._words.has_arms:
             yield Statement("Cost", " to ".join(means), f"{words}.")
@@ -135,6 +145,8 @@ class Wording:
             words += f", of the {size:,} in the whole table"
         yield Statement("Cost", f"{' to '.join(means)} {noun}s", f"{words}.")
 
+        # Any real test may be one in which nothing differs.
+        slowest = max([*cases, *self.verdict.no_difference], key=lambda case: case.p95_length)
         words, most = "will do in 95% of runs", counted(math.ceil(slowest.p95_length), noun)
         if cases[1:]:
             words += " of the slowest scenario"
@@ -145,54 +157,55 @@ class Wording:
         yield Statement("Plan", most, f"{words}.")
 
     def _at_traffic(self, sizes: str) -> str:
-        each = " for each arm" if (self._study.best or {})["rounds"].get("per_arm") else ""
+        each = " for each arm" if self._terms["rounds"].get("per_arm") else ""
         return f"at {sizes} a {self._words.round or self._words.unit}{each}"
 
     def _savings(self) -> Iterator[Statement]:
-        verdict = self.verdict
-        leading = [rival for rival in verdict.leading_rivals if rival.standing != "level"]
-        if level_with := [self._name(r) for r in verdict.rivals if r.standing == "level"]:
+        rivals = self.verdict.rivals
+        if level_with := [self._name(rival) for rival in rivals if rival.standing == "level"]:
             words = f"with {_listed(level_with)}: too close to say which is cheaper."
             yield Statement("Saving", "Level", words)
-        yield from map(self._against, leading)
-        if not verdict.rivals and (untuned := self.against_defaults()):
-            yield untuned
+        even_split = next((rival for rival in rivals if rival.is_even_split), None)
+        for rival in rivals:  # the best, and what people do today
+            if rival.standing != "level" and (rival is rivals[0] or rival is even_split):
+                yield self._against(rival)
+        if not rivals and (default := self.verdict.cheapest_default):
+            yield self._against_default(default)
 
     def _against(self, rival: Comparison) -> Statement:
         name, figures = self._name(rival), self._beside(rival)
         if rival.standing == "did not finish":
             return Statement("Saving", "Unknown:", f"{name} did not finish.")
         if rival.saving is None:
-            right = f"{self._words.right} only {accuracy(rival.point['accuracy'])} of the time"
+            right = f"{self._words.right} only {accuracy(rival.point.accuracy)} of the time"
             return Statement("Saving", "Unknown:", f"{name} was {right}.")
         if rival.standing == "cheaper":
             words = f"{name} looks cheaper, but is not certified{figures}."
             return Statement("Saving", "None:", words)
         words = f"than {name} (95% interval {interval(rival)}){figures}."
-        if (runs := rival.point["runs"]) < _FEW_RUNS:
+        if (runs := rival.point.runs) < _FEW_RUNS:
             words += f" That rival had only {runs} runs, so its accuracy is rough."
         elif rival.is_much_safer:
             words += " Part of that is accuracy given up."
         return Statement("Saving", f"{percent(rival.saving, 0)} fewer {self._words.units}", words)
 
-    def against_defaults(self) -> Statement | None:
-        if not (default := self.verdict.cheapest_default) or default.saving is None:
-            return None
-        name, saving = default.point["label"], default.saving
-        if is_winner(self._study, default.point):
-            return Statement("Saving", "None:", f"the rule is {name} with its defaults.")
+    def _against_default(self, default: Comparison) -> Statement:
+        if self.verdict.is_winner(default.point):
+            return Statement("Saving", "None:", f"the rule is {default.label} with its defaults.")
+        words = f"untuned {default.label}, the cheapest default that passes{self._beside(default)}."
+        if abs(saving := default.saving or 0) < 0.01:
+            return Statement("Saving", "None", f"on {words}")
         size = f"{percent(saving, 0)} fewer" if saving > 0 else f"{-saving:.0%} more"
-        words = f"than untuned {name}, the cheapest default that passes{self._beside(default)}."
-        return Statement("Saving", f"{size} {self._words.units}", words)
+        return Statement("Saving", f"{size} {self._words.units}", f"than {words}")
 
     def _name(self, rival: Comparison) -> str:
-        return "the best even split" if rival.is_even_split else f"tuned {rival.point['label']}"
+        return "the best even split" if rival.is_even_split else f"tuned {rival.label}"
 
-    def _beside(self, other: Comparison) -> str:
+    def _beside(self, comparison: Comparison) -> str:
         """The end of a sentence: no saving comes without both accuracies."""
-        points = self._rule, other.point
-        costs = " against ".join(self._words.cost(point["cost"]) for point in points)
-        shares = " against ".join(accuracy(point["accuracy"]) for point in points)
+        points = self._rule, comparison.point
+        costs = " against ".join(self._words.cost(point.cost) for point in points)
+        shares = " against ".join(accuracy(point.accuracy) for point in points)
         right = f"{self._words.right} {shares} of the time"
         return f", {self.objective}; {right}" if self.objective else f": {costs}, {right}"
 
@@ -200,12 +213,12 @@ class Wording:
     def objective(self) -> str:
         """How several scenarios give one cost."""
         count = len(self.verdict.scenarios)
-        return f"in {_OBJECTIVES[self._study.objective].format(count)}" if count > 1 else ""
+        return f"in {_OBJECTIVES[self._terms['objective']].format(count)}" if count > 1 else ""
 
     def _limit(self) -> Iterator[Statement]:
-        sentences = [self.fall(step) for step in self.verdict.nearest_falls]
+        sentences = [self.fall(step) for step in nearest_falls(self.verdict.stress)]
         count = sum("hold" in step.verdict for axis in self.verdict.stress for step in axis.steps)
-        if not sentences and self._study.proven_for:
+        if not sentences and self.verdict.proven_for:
             sentences = ["The proof needs only those bounds. Other tables may cost more."]
         elif not sentences and count:
             sentences = [f"It was not seen to fall short on {counted(count, 'nearby problem')}."]
@@ -247,7 +260,7 @@ class Wording:
     def stress_method(self) -> str:
         starts = "; ".join(dict.fromkeys(axis.start for axis in self.verdict.stress))
         words = f'Each step changes one thing in: {starts}. "May" means that the runs cannot tell.'
-        if (last := self._study.stress[-1])["role"] == "winner":
+        if (last := self.verdict.stress_rows[-1])["role"] == "winner":
             return f"{words} This is the quick check; `tune stress` goes further."
         return (
             f"{words} The untuned rule is {last['algorithm']}, which is told each step's noise. A "
@@ -259,7 +272,7 @@ class Wording:
         words = "Accuracy is that of the worst scenario"
         if self.objective:
             words += f", and costs are compared {self.objective}"
-        if not self._study.is_finished:
+        if not self.verdict.is_finished:
             return f"{words}. These are an unfinished search's figures, which flatter."
         return (
             f"{words}. Each point was measured on seeds that the search never saw. Parameters that "
@@ -271,66 +284,77 @@ class Wording:
         return f"{self._words.right} in {accuracy(case.accuracy)} of {counted(case.runs, 'run')}"
 
     def test_errors(self) -> Iterator[Statement]:
-        if self.verdict.is_shown and (errors := self.verdict.test_errors):
-            margin = self._margin
+        best = self._record.best()
+        if best and self.verdict.is_certified and "power" in (bounds := best["certificate"]):
             words = (
-                f"If nothing differs, it names a false winner at most "
-                f"{math.ceil(errors[0] * 1000) / 1000:.1%} of the time. If an arm leads by just "
-                f"over {margin}, it finds it at least {accuracy(errors[1])} of the time."
+                "If nothing differs, it names a false winner at most "
+                f"{math.ceil(bounds['false_positive_rate'] * 1000) / 1000:.1%} of the time. If an "
+                f"arm leads by just over {self._margin}, it finds it at least "
+                f"{accuracy(bounds['power'])} of the time."
             )
             yield Statement("Errors", "", words)
 
     def evidence(self) -> Iterator[str]:
         """What the certificate stands on."""
-        if not self._study.best:
+        verdict, record = self.verdict, self._record
+        if not verdict.is_certified:
             return
         yield (
             "This is evidence from simulation about these scenarios, and no others. The chance "
             f"that the study certified a rule that misses {self._target} in one of them is at most "
-            f"{level(self._study.error_bound)}."
+            f"{level(record.error_bound(record.attempts))}."
         )
-        if self._words.has_arms and not (self.verdict.is_guarded or self._study.proven_for):
+        if self._words.has_arms and not (verdict.is_guarded or verdict.proven_for):
             yield "A scenario that draws its means at random is solved on average over them."
 
     def notes(self) -> Iterator[str]:
         """The most pressing first."""
-        study, verdict = self._study, self.verdict
-        if not (ending := study.ending):
+        verdict = self.verdict
+        if not (ending := self._record.ending):
             return
-        if ending["reason"] == "timeout":
-            yield f"The timeout ended the search after {counted(ending['trials'], 'trial')}."
-        if study.best and ending["attempt"] != (number := study.best["certificate"]["attempt"]):
+        if ending.reason == "timeout":
+            yield f"The timeout ended the search after {counted(ending.trials, 'trial')}."
+        if (number := self._record.number_of(verdict.attempt)) and ending.attempt != number:
             yield f"The new trials gave nothing cheaper, so attempt {number} stands."
-        yield from ending["advice"]
-        if study.vacuity and verdict.is_shown:
-            yield f"The file's own problems are too easy to judge a cost by. {study.vacuity}"
-        has_no_rival = verdict.is_shown and self._words.has_arms and not verdict.rivals
-        if has_no_rival and self._rule["algorithm"] != "even_split":
+        yield from ending.advice
+        if not verdict.is_certified:
+            return
+        if verdict.vacuity:
+            yield f"The file's own problems are too easy to judge a cost by. {verdict.vacuity}"
+        is_even_split = self._rule.candidate.algorithm == "even_split"
+        if self._words.has_arms and not (verdict.rivals or is_even_split):
             yield "No rival was tuned. For a fair saving, give another entry ranges to tune."
         for other in filter(None, [*verdict.rivals[:1], verdict.cheapest_default]):
             losses = [
                 f"{own.name} ({amount(own.cost)} against {amount(theirs.cost)})"
-                for own, theirs in other.beats_it_on
+                for own, theirs in verdict.losses_to(other.point)
             ]
-            if losses and other.standing not in ("level", "cheaper"):
-                name = self._name(other) if other.interval else f"untuned {other.point['label']}"
+            if losses and other.standing in ("dearer", "passes", "probably passes"):
+                name = self._name(other) if other.interval else f"untuned {other.label}"
                 yield f"It costs more than {name} on {_listed(losses)}."
 
-    def next_command(self, given: Row) -> str | None:
-        """`given` has the options that the study ran with. None if the file must change first."""
-        study, verdict = self._study, self.verdict
-        if verdict.is_shown and verdict.rivals and verdict.rivals[0].standing == "cheaper":
-            return export_for(study, algorithm=verdict.rivals[0].point["label"])
-        if verdict.is_shown:
-            runs_code = bool(study.code) and self._words.has_arms
-            return command("report", Path(study.path), allow_code=runs_code or None)
-        if verdict.outcome == "vacuous" or (study.ending or {}).get("reason") == "exhausted":
-            return None
-        return command(**given, trials=min(2 * len(study.trials), 10_000))
+    @property
+    def next_command(self) -> str:
+        """For a certified study."""
+        verdict = self.verdict
+        if verdict.rivals and verdict.rivals[0].standing == "cheaper":
+            return export_for(verdict, algorithm=verdict.rivals[0].label)
+        runs_code = bool(self._record.code) and self._words.has_arms
+        return command("report", verdict.path, allow_code=runs_code or None)
 
     @property
-    def effort(self) -> str:
-        return f"{self._study.runs:,} simulated runs" if self._study.runs else ""
+    def trials_to_try(self) -> int | None:
+        """For an uncertified study, if more trials may help."""
+        is_exhausted = self._record.ending and self._record.ending.reason == "exhausted"
+        if is_exhausted or self.verdict.outcome == "vacuous":
+            return None
+        return min(2 * len(self.verdict.trials), 10_000)
+
+    @property
+    def closing(self) -> str:
+        verdict = self.verdict
+        done = f"Wrote {verdict.path / 'best.json'}" if verdict.is_certified else "The study ended"
+        return f"{done} after {verdict.runs:,} simulated runs." if verdict.runs else f"{done}."
 
     @property
     def refusal(self) -> str:
@@ -344,7 +368,7 @@ def interval(rival: Comparison) -> str:
     return f"{math.floor(100 * rival.interval[0])} to {math.ceil(100 * rival.interval[1])}%"
 
 
-def of_an_export(config: Row, usual_target: float) -> str:
+def of_an_export(config: Mapping[str, Any], usual_target: float) -> str:
     """What a certificate that an export has just earned does and does not promise."""
     certificate, target = config["certificate"], 1 - config["delta"]
     reach = ", even in close races" if certificate.get("guard") else " on average"

@@ -1,12 +1,13 @@
 import json
 from pathlib import Path
 
+import jsonschema
 import numpy as np
 import pytest
 
 import tuner
 from tests.study.stand_ins import StandIn
-from tests.support import space_text, write_space
+from tests.support import ROOT, space_text, write_space
 from tuner.errors import SimulationError
 from tuner.progress import silent
 from tuner.space import load_space
@@ -14,6 +15,7 @@ from tuner.study.diagnostics.planning import without_a_difference
 from tuner.study.result import Candidate, Result
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
+from tuner.views.wording import of_an_export
 
 RANDOM = "{family: random, arms: 4}"
 UNIFORM = "uniform: {pulls: {low: 5, high: 400, log: true}}"
@@ -150,15 +152,39 @@ def test_a_vacuous_certificate_is_called_so_before_and_after_the_search(tune):
     assert run.out.startswith("VACUOUS")
     assert "uniform" not in run.out.partition("Note:")[0]
     assert "try `tolerance: 0.01`" in run.words
-    assert tuner.load_study("studies/space").best["certificate"]["blind_accuracy"] == 1
-    said = " ".join(tune("export", "studies/space", "--accuracy", 0.9).err.split())
-    assert "in the closest race found" in said
-    assert "a blind pick is right 100%" in said
+    study = tuner.load_study("studies/space")
+    best = json.loads(Path("studies/space/best.json").read_text())
+    assert (run.status, study.certified, best["certified"]) == (3, False, False)
+    assert best["certificate"]["blind_accuracy"] == 1
+    schema = json.loads((ROOT / "tuner/exporters/configuration.schema.json").read_text())
+    jsonschema.validate(best, schema)
+    assert "VACUOUS" in tune("--space", "space.yaml", "--json").json["error"]["message"]
+    assert "certified" not in tune("front", study.path).out.partition("Accuracy is")[0]
+    for words in (
+        ["--format", "toml"],
+        ["--format", "hydra"],
+        ["--accuracy", 0.9, "--format", "yaml"],
+    ):
+        exported = tune("export", study.path, *words)
+        assert exported.out.startswith("# NOT CERTIFIED: the test was vacuous. A blind pick")
+        assert "NOT CERTIFIED" in exported.err
+    live = tune("next", "studies/space/best.json", "log.csv", "--arms", "a,b,c,d")
+    assert "not certified" in live.words + live.err
     record = json.loads(Path("studies/space/study.json").read_text())
     for attempt in [*record["attempts"], *record["export_attempts"]]:
         del attempt["reach"]  # as format 1 stored it
     Path("studies/space/study.json").write_text(json.dumps(record | {"format": 1}))
     assert "VACUOUS" in tuner.report("studies/space").read_text("utf-8")
+
+
+def test_a_guard_makes_a_certificate_of_easy_problems_worth_having():
+    close = "{family: random, arms: 4, low: 0.4, high: 0.5}"
+    space = load_space(write_space(close, "heuristic: {}", guard=True, **QUICK), to_certify=True)
+    record, _ = run_study(
+        space, StandIn(lambda *_: (1, 9)), Folder(Path("s")), silent, diagnose=False
+    )
+    assert record.best()["certified"]
+    assert "a blind pick is right 100%" in of_an_export(record.best(), record.target)
 
 
 def test_without_a_tolerance_there_is_no_worst_case(tuned):

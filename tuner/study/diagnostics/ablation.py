@@ -1,19 +1,15 @@
 """From an algorithm's defaults to the winner, one parameter at a time."""
 
-import contextlib
 import dataclasses
 from typing import Any
 
-from tuner.errors import SimulationError
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
-from tuner.space.fit import misfit
-from tuner.study.budgeted import measure_within
-from tuner.study.diagnostics.baselines import published
+from tuner.study.diagnostics.baselines import measure_untuned, published
 from tuner.study.result import Result
 
-_WORK, _RUNS_PER_FAILURE = 60_000_000, 100
+_WORK = 60_000_000
 
 
 def ablate(
@@ -29,11 +25,8 @@ def ablate(
         if name:
             parameters = {**candidate.parameters, name: goal[name]}
             candidate = dataclasses.replace(candidate, parameters=parameters)
-        if not any(misfit(candidate.configuration(space), s) for s in space.scenarios):
-            with contextlib.suppress(SimulationError):
-                runs = _RUNS_PER_FAILURE / space.delta
-                result = measure_within(space, simulator, candidate, "ablation", _WORK, runs)
-                figures = {"cost": result.cost, "accuracy": result.accuracy, "runs": result.runs}
-                rows.append({"parameter": name, "value": goal[name] if name else None, **figures})
+        if result := measure_untuned(space, simulator, candidate, "ablation", _WORK):
+            figures = {"cost": result.cost, "accuracy": result.accuracy, "runs": result.runs}
+            rows.append({"parameter": name, "value": goal[name] if name else None, **figures})
         advance(1, name or "")
     return rows

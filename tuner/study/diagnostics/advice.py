@@ -43,7 +43,7 @@ def later_failures(probes: Sequence[Result], attempts: Sequence[Attempt]) -> lis
 
 def advice_on_miss(space: Space, miss: Result) -> list[str]:
     """What could lift the closest miss to the target."""
-    scenario, tally = space.scenarios[miss.worst_scenario], miss.tallies[miss.worst_scenario]
+    scenario, tally = space.scenarios[miss.worst_scenario], miss.worst
     advice = []
     if tally.capped > tally.failures / 2:
         advice.append(

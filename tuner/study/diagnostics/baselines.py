@@ -25,16 +25,24 @@ def measure_baselines(space: Space, simulator: Simulator, progress: Progress) ->
             candidates.append(as_written.renamed(f"{entry.label}, as in the file"))
     advance = progress("Measuring defaults", len(candidates))
     baselines: list[Result] = []
-    runs = _RUNS_PER_FAILURE / space.delta
     for candidate in candidates:
         is_new = not any(candidate.same_as(other.candidate) for other in baselines)
-        if is_new and not any(misfit(candidate.configuration(space), s) for s in space.scenarios):
-            with contextlib.suppress(SimulationError):
-                baselines.append(
-                    measure_within(space, simulator, candidate, "baseline", _WORK, runs)
-                )
+        if is_new and (result := measure_untuned(space, simulator, candidate, "baseline", _WORK)):
+            baselines.append(result)
         advance(1, candidate.label)
     return baselines
+
+
+def measure_untuned(
+    space: Space, simulator: Simulator, candidate: Candidate, stage: str, work: float
+) -> Result | None:
+    """None if it cannot run here, which nobody has checked of a point outside the search."""
+    if misfit(candidate.configuration(space), space.scenarios):
+        return None
+    with contextlib.suppress(SimulationError):
+        runs = _RUNS_PER_FAILURE / space.delta
+        return measure_within(space, simulator, candidate, stage, work, runs)
+    return None
 
 
 def published(space: Space, name: str) -> Candidate:

@@ -43,7 +43,7 @@ def importance(record: Record, trials: Sequence[Result]) -> list[dict[str, Any]]
         ]
     )
     costs = np.array([log_cost(t.cost) for t in own]), np.full(len(own), 0.02)
-    errors = np.array([trial.tallies[trial.worst_scenario].log_odds for trial in own]).T
+    errors = np.array([trial.worst.log_odds for trial in own]).T
     shares = [_shares(points, values, variances) for values, variances in (costs, errors)]
     return [
         {"parameter": f"{label}.{name}", "cost": cost, "accuracy": accuracy}

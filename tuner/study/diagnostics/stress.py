@@ -56,7 +56,7 @@ def stress_test(
         configuration = tuned if role == "winner" else _untuned(space, scenario)
         if role == "winner" and scenario in certified:
             return configuration, certified[scenario]
-        if misfit(configuration, scenario):
+        if misfit(configuration, [scenario]):
             return None
         evidence = Evidence(simulator, configuration, [scenario], "stress")
         try:

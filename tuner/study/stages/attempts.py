@@ -20,7 +20,7 @@ from tuner.study.margins import HOPELESS, SHARES, aims, chance_to_pass, with_sha
 from tuner.study.result import Candidate, Result
 from tuner.study.stages.selection import Contender
 from tuner.study.stages.worst_case import worst_case
-from tuner.study.store.record import Attempt
+from tuner.study.store.record import Attempt, cheapest_of
 
 Certify = Callable[[Space, Candidate], Attempt]
 
@@ -75,12 +75,6 @@ def certify_cheapest(
         else:
             contender.miss(candidate)
     return space, attempts
-
-
-def cheapest_of(attempts: Sequence[Attempt]) -> Attempt | None:
-    """Of those that passed."""
-    costs = [(a.cheapest.cost, place) for place, a in enumerate(attempts) if a.cheapest]
-    return attempts[min(costs)[1]] if costs else None
 
 
 def closest_miss(attempts: Sequence[Attempt], probes: Sequence[Result]) -> Result:

@@ -38,10 +38,11 @@ class Folder:
         self.database = path / "study.db"
         self._unstored: Space | None = None  # one whose simulator is a function in this process
 
-    def holds(self, file: Path) -> bool:
-        """Whether `file` is one that the study itself keeps."""
+    def check_output(self, file: Path) -> None:
+        """A command's output must not replace what the study itself keeps."""
         own = (self.best_file, self._record_file, self.database)
-        return file.resolve() in [path.resolve() for path in own]
+        if file.resolve() in [path.resolve() for path in own]:
+            raise InputError(f"{file} is one of the study's own files. Choose another.")
 
     @property
     def is_study(self) -> bool:
@@ -88,7 +89,7 @@ class Folder:
         with contextlib.suppress(Mistake, ValueError, LookupError, TypeError, AttributeError):
             text = read_text(self.path / f"{name}.json", _MOST_BYTES)
             content = upgrade("finding", json.loads(text))
-            if about and content["about"].items() <= about.candidate.parameters.items():
+            if about and content["about"] == about.candidate.parameters:
                 return list(content["rows"])
         return None
 
@@ -128,11 +129,12 @@ class Folder:
 
     def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> Record:
         definition = definition_of(space)
-        labels = [ScenarioLabel.of(scenario) for scenario in space.scenarios]
-        contexts, round_name = (
-            space.encoding,
-            space.terms.rounds.name if space.terms.rounds else None,
-        )
+        # What may differ between two spaces of one definition.
+        named: dict[str, Any] = {
+            "scenarios": [ScenarioLabel.of(scenario) for scenario in space.scenarios],
+            "contexts": space.encoding,
+            "round_name": space.terms.rounds.name if space.terms.rounds else None,
+        }
         if not self._record_file.exists():
             for file in (self.best_file, self.database):
                 if file.exists():
@@ -141,15 +143,7 @@ class Folder:
                         "Choose another folder with --out."
                     )
             stored, setting = store(space, self.path), space.setting.name
-            return Record(
-                definition,
-                stored,
-                labels,
-                setting,
-                contexts,
-                list(warm_start),
-                round_name=round_name,
-            )
+            return Record(definition, stored, setting=setting, warm_start=[*warm_start], **named)
         record = self.read_record()
         if changed := changes(record.definition, definition):
             raise InputError(
@@ -163,12 +157,8 @@ class Folder:
             raise InputError(
                 f"{self.path} is under way, so it cannot have a warm start. Use --out."
             )
-        stored = dataclasses.replace(
-            store(space, self.path), defaults=record.space.defaults, rounds=record.space.rounds
-        )
-        return dataclasses.replace(
-            record, space=stored, scenarios=labels, contexts=contexts, round_name=round_name
-        )
+        stored = dataclasses.replace(store(space, self.path), rounds=record.space.rounds)
+        return dataclasses.replace(record, space=stored, **named)
 
     @contextlib.contextmanager
     def _explaining_failures(self) -> Iterator[None]:

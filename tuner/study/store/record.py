@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+from tuner.algorithms.rounds.challenge import CHALLENGE
 from tuner.problems.direction import oriented
 from tuner.sampling import SETTINGS
 from tuner.simulation.measurement import measurement
@@ -65,6 +66,12 @@ class Attempt:
     @property
     def cheapest(self) -> Result | None:
         return min(self.passed or (), key=lambda result: result.cost, default=None)
+
+
+def cheapest_of(attempts: Sequence[Attempt]) -> Attempt | None:
+    """Of those that passed."""
+    costs = [(a.cheapest.cost, place) for place, a in enumerate(attempts) if a.cheapest]
+    return attempts[min(costs)[1]] if costs else None
 
 
 @dataclass(frozen=True)
@@ -129,20 +136,53 @@ class Record:
         return float(self.definition["certify"]["confidence"])
 
     @property
+    def code(self) -> dict[str, str]:
+        """The hash of each file of the user's own."""
+        return dict(self.definition.get("code", {}))
+
+    @property
+    def arms(self) -> list[int]:
+        """The fewest and the most of any scenario."""
+        sizes = [n for scenario in self.scenarios for n in scenario.arms]
+        return [min(sizes), max(sizes)]
+
+    @property
+    def has_items(self) -> bool:
+        return any("items" in scenario.coverage for scenario in self.scenarios)
+
+    @property
+    def winning_attempt(self) -> Attempt | None:
+        """The one that certified the cheapest configuration."""
+        return cheapest_of(self.attempts)
+
+    @property
     def winner(self) -> Result | None:
-        """The cheapest configuration that any attempt certified."""
-        passed = [result for attempt in self.attempts for result in attempt.passed or ()]
-        return min(passed, key=lambda result: result.cost, default=None)
+        return attempt.cheapest if (attempt := self.winning_attempt) else None
 
     @property
     def subject(self) -> Result | None:
         """The winner, or else the closest miss."""
         return self.winner or (self.ending.closest_miss if self.ending else None)
 
-    @property
-    def winning_attempt(self) -> int | None:
-        numbered = enumerate(self.attempts, 1)
-        return next((n for n, attempt in numbered if self.winner in (attempt.passed or ())), None)
+    def number_of(self, attempt: Attempt | None) -> int | None:
+        return self.attempts.index(attempt) + 1 if attempt else None
+
+    def ending_of(self, trials: Sequence[Result]) -> Ending | None:
+        """None if the study has gone on since it last ended."""
+        return self.ending if self.ending and self.ending.trials == len(trials) else None
+
+    def proven_for(self, attempt: Attempt) -> tuple[float, float] | None:
+        """The scores for which what passed has a proof. Only one rule keeps its when tuned."""
+        if not (attempt.cheapest and attempt.cheapest.candidate.algorithm == CHALLENGE.name):
+            return None
+        given: dict[str, Any] = attempt.cheapest.candidate.parameters
+        delta = min(self.definition["delta"], round(1 - attempt.target, 15))
+        return (given["low"], given["high"]) if given["delta"] <= delta else None
+
+    def is_vacuous(self, attempt: Attempt) -> bool:
+        """Whether it passed only problems that a blind pick all but passes."""
+        has_met_more = self.definition.get("guard") or self.proven_for(attempt)
+        return bool(attempt.reach and attempt.reach.vacuity and not has_met_more)
 
     def error_bound(self, attempts: Sequence[Attempt]) -> float:
         """The most that the chance can be that any of `attempts` certified falsely.
@@ -154,12 +194,26 @@ class Record:
             spent[attempt.series] += 1 - attempt.confidence
         return min(round(sum(max(x, 1 - self.confidence) for x in spent.values()), 14), 1)
 
+    def is_whole(self, result: Result) -> bool:
+        """Whether every scenario had a run. If not, its cost and accuracy are only guesses."""
+        return len(result.tallies) >= len(self.scenarios)
+
+    def labelled(
+        self, result: Result, labels: Sequence[ScenarioLabel] = ()
+    ) -> list[tuple[ScenarioLabel, Tally]]:
+        """`labels` name any scenarios after the study's own."""
+        known = [*self.scenarios, *labels[len(self.scenarios) :]]
+        return [(known[s], tally) for s, tally in result.tallies.items()]
+
+    def own_tallies(self, result: Result) -> list[Tally]:
+        """Without those of hard cases."""
+        shared = self.labelled(result.on_the_first(len(self.scenarios)))
+        return [tally for label, tally in shared if not label.role]
+
     def measurements(
         self, result: Result, labels: Sequence[ScenarioLabel] = ()
     ) -> list[dict[str, Any]]:
-        """`labels` name any scenarios after the study's own."""
-        known = [*self.scenarios, *labels[len(self.scenarios) :]]
-        return [self.measurement(result, known[s], tally) for s, tally in result.tallies.items()]
+        return [self.measurement(result, *case) for case in self.labelled(result, labels)]
 
     def measurement(self, result: Result, label: ScenarioLabel, tally: Tally) -> dict[str, Any]:
         name, parameters = result.candidate.algorithm, result.candidate.parameters
@@ -168,7 +222,7 @@ class Record:
 
     def best(self) -> dict[str, Any] | None:
         """The content of best.json."""
-        number = self.winning_attempt
+        number = self.number_of(self.winning_attempt)
         return self.certified(self.attempts[:number]) if number else None
 
     def certified(self, attempts: Sequence[Attempt]) -> dict[str, Any]:
@@ -177,10 +231,12 @@ class Record:
         assert attempt.cheapest
         result = attempt.cheapest
         configuration, has_arms = self.uncertified(result), SETTINGS[self.setting].has_arms
+        vacuity = attempt.reach.vacuity if attempt.reach and self.is_vacuous(attempt) else None
         return configuration | {
             "delta": round(1 - attempt.target, 15),
-            "certified": True,
+            "certified": not vacuity,
             "certificate": {
+                **({"vacuous": vacuity} if vacuity else {}),
                 "confidence": self.confidence,
                 "attempt": len(attempts),
                 "error_bound": self.error_bound(attempts),
@@ -193,10 +249,9 @@ class Record:
         }
 
     def _covers(self, configuration: dict[str, Any], attempt: Attempt) -> dict[str, Any]:
-        sizes = [n for scenario in self.scenarios for n in scenario.arms]
         noise = max(scenario.noise for scenario in self.scenarios)
         kept = ["tolerance", "max_samples", *_NEEDED_TO_RUN, "contexts"]
-        covers: dict[str, Any] = {"arms": [min(sizes), max(sizes)], "noise": noise}
+        covers: dict[str, Any] = {"arms": self.arms, "noise": noise}
         covers |= {key: configuration[key] for key in kept if key in configuration}
         covers["scenarios"] = [
             {"arms": s.arms, "noise": s.noise, "rewards": s.rewards, **s.coverage}
@@ -222,7 +277,7 @@ class Record:
 
     def uncertified(self, result: Result) -> dict[str, Any]:
         candidate = result.candidate
-        code = self.definition.get("code", {}).get(candidate.algorithm)
+        code = self.code.get(candidate.algorithm)
         terms = {key: self.definition[key] for key in _NEEDED_TO_RUN if key in self.definition}
         if self.round_name:
             terms["rounds"] = terms["rounds"] | {"name": self.round_name}
@@ -230,7 +285,6 @@ class Record:
             "tolerance": self.definition["tolerance"],
             "max_samples": max(self.definition["max_samples"]),
         }
-        is_whole = len(result.tallies) >= len(self.scenarios)
         return {
             "format": FORMAT,
             "algorithm": candidate.algorithm,
@@ -240,7 +294,7 @@ class Record:
             **terms,
             "delta": self.definition["delta"],
             **(limits if SETTINGS[self.setting].has_arms else {}),
-            "cost": result.cost if is_whole else None,
+            "cost": result.cost if self.is_whole(result) else None,
             "certified": False,
             "certificate": None,
         }

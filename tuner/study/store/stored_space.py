@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tuner.algorithms.parameters import Value
 from tuner.errors import InputError
 from tuner.files import write_text
 from tuner.hashing import text_digest
 from tuner.space import Space
 from tuner.space.document import Document
-from tuner.space.loading import read_space
+from tuner.space.loading import FROM_PYTHON, read_space
 from tuner.space.naming import CODE_FOLDER, file_name, read_source, refuse_code
 from tuner.study.store.definition import changes, definition_of
 
@@ -25,9 +24,12 @@ class StoredSpace:
     content: Any
     # Where its data files were: from the study, for when both move, and from the root.
     folders: list[str]
-    # By algorithm, the defaults that the study began with, where today's differ.
-    defaults: dict[str, dict[str, Value]] = dataclasses.field(default_factory=dict)
-    rounds: dict[str, Any] = dataclasses.field(default_factory=dict)  # the same, of `rounds`
+    # The defaults under `rounds` that the study began with, where today's differ.
+    rounds: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def was_a_file(self) -> bool:
+        return self.name != FROM_PYTHON
 
 
 def store(space: Space, study: Path) -> StoredSpace:
@@ -78,8 +80,7 @@ def restore(
         except InputError as error:
             failures.append(error)
             continue
-        space = dataclasses.replace(space, seed=definition["seed"]).with_defaults(stored.defaults)
-        space = with_stored_runs(space, definition)
+        space = with_stored_runs(dataclasses.replace(space, seed=definition["seed"]), definition)
         if not (changed := changes(definition, definition_of(space))):
             return space
         message = f"{study} needs its files as they were. Changed: {', '.join(changed)}."

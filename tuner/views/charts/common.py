@@ -33,7 +33,7 @@ def colour(field: str, title: str | None = None, order: Iterable[str] | None = N
     return alt.Color(f"{field}:N", title=title, scale=scale, sort=None)
 
 
-def entry_colour(entries: list[str], shown: Iterable[str]) -> alt.Color:
+def entry_colour(entries: Iterable[str], shown: Iterable[str]) -> alt.Color:
     """For the field `entry`. Each of a study's `entries` has one colour in all its charts."""
     names = list(dict.fromkeys(shown))
     order = list(dict.fromkeys([*entries, *names]))

@@ -4,57 +4,59 @@ from typing import Any
 
 import altair as alt
 
-from tuner.views.account import Account, Row, Vocabulary
+from tuner.study.result import Result
 from tuner.views.axes import error_of
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, alone, table
-from tuner.views.points import export_command, is_winner
+from tuner.views.points import export_command
 from tuner.views.terminal import accuracy, level, settings
+from tuner.views.verdict import Verdict
 
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"]
 _TOOLTIP = ["Algorithm:N", "Cost:N", "Accuracy:N", "At least:N", "Runs:N", "Parameters:N"]
 
 
-def front_chart(study: Account, narrow: bool = False) -> Chart | None:
+def front_chart(verdict: Verdict, narrow: bool = False) -> Chart | None:
     """One curve, through the best points of any entry."""
-    return _chart(study, study.front, narrow, each_entry=False)
+    return _chart(verdict, verdict.front, narrow, each_entry=False)
 
 
-def fronts_chart(study: Account, narrow: bool = False) -> Chart | None:
+def fronts_chart(verdict: Verdict, narrow: bool = False) -> Chart | None:
     """A curve for each entry."""
-    return _chart(study, study.fronts, narrow, each_entry=True)
+    return _chart(verdict, verdict.fronts, narrow, each_entry=True)
 
 
-def _chart(study: Account, front: list[Row], narrow: bool, each_entry: bool) -> Chart | None:
+def _chart(verdict: Verdict, front: list[Result], narrow: bool, each_entry: bool) -> Chart | None:
     if not front:
         return None
-    words, entries = study.words, {p["algorithm"]: p["label"] for p in reversed(front)}
+    entries = {p.candidate.algorithm: p.candidate.label for p in reversed(front)}
     points = [
-        _mark(p, "certified" if is_winner(study, p) else "tuned", words)
-        | {"entry": p["label"], "Export": export_command(study, p)}
+        _mark(verdict, p, "certified" if verdict.is_winner(p) else "tuned")
+        | {"entry": p.candidate.label, "Export": export_command(verdict, p)}
         for p in front
     ]
     untuned = [
-        _mark(p, "untuned", words) | {"entry": entries.get(p["algorithm"], p["algorithm"])}
-        for p in (baseline.point for baseline in study.baselines)
-        if p["accuracy"]  # or it did not finish
+        _mark(verdict, p, "untuned")
+        | {"entry": entries.get(p.candidate.algorithm, p.candidate.algorithm)}
+        for p in verdict.baselines
+        if p.accuracy  # or it did not finish
     ]
-    marks: list[Row] = [*points, *untuned]
+    marks: list[dict[str, Any]] = [*points, *untuned]
 
-    title = words.units.capitalize()
+    title = verdict.words.units.capitalize()
     x = alt.X("cost:Q", **common.samples_axis([m["cost"] for m in marks], title))
-    errors = [1 - study.target, *(mark["error"] for mark in marks)]
+    errors = [1 - verdict.target, *(mark["error"] for mark in marks)]
     y = alt.Y("error:Q", **common.accuracy_axis(errors, "Accuracy in the worst scenario"))
     names = list(dict.fromkeys(mark["entry"] for mark in marks))
-    colour = common.entry_colour(study.entries, names)
+    colour = common.entry_colour(verdict.record.definition["search"], names)
     shape = alt.Shape("entry:N", title=None, sort=None).scale(domain=names, range=_SHAPES)
     line = table(points).mark_line(color=common.MUTED, strokeWidth=1.2, opacity=0.7).encode(x, y)
     winner = table(mark for mark in points if mark["kind"] == "certified").encode(x, y)
     picked = alt.param("picked", value="")  # a page sets it to the command of a tapped point
     ring = table(points).mark_point(shape="square", size=420, color=common.ALERT, strokeWidth=2.5)
     layers = [
-        common.constraint(study.target),
-        table([{"error": 1 - study.target, "words": f"required: {level(study.target)}"}])
+        common.constraint(verdict.target),
+        table([{"error": 1 - verdict.target, "words": f"required: {level(verdict.target)}"}])
         .mark_text(align="right", dy=10, color=common.ALERT)  # where a front has no points
         .encode(y, x=alt.value("width"), text="words:N"),
         line.encode(colour) if each_entry else line,
@@ -73,16 +75,17 @@ def _chart(study: Account, front: list[Row], narrow: bool, each_entry: bool) -> 
     return alone(alt.layer(*layers).properties(title=note), 360, narrow)
 
 
-def _mark(point: Row, kind: str, words: Vocabulary) -> dict[str, Any]:
+def _mark(verdict: Verdict, point: Result, kind: str) -> dict[str, Any]:
+    words, low = verdict.words, point.accuracy_low(verdict.record.confidence)
     return {
         "kind": kind,
-        "cost": point["cost"] / words.samples_in_a_unit,
-        "error": error_of(point["accuracy"], point["runs"]),
-        "most_error": 1 - point["accuracy_low"],
-        "Algorithm": f"{point['label']} ({kind})",
-        "Cost": f"{words.cost(point['cost'])} {words.units}",
-        "Accuracy": accuracy(point["accuracy"]),
-        "At least": accuracy(point["accuracy_low"]),
-        "Runs": f"{point['runs']:,}",
-        "Parameters": settings(point["in_effect"]),
+        "cost": point.cost / words.samples_in_a_unit,
+        "error": error_of(point.accuracy, point.runs),
+        "most_error": 1 - low,
+        "Algorithm": f"{point.candidate.label} ({kind})",
+        "Cost": f"{words.cost(point.cost)} {words.units}",
+        "Accuracy": accuracy(point.accuracy),
+        "At least": accuracy(low),
+        "Runs": f"{point.runs:,}",
+        "Parameters": settings(verdict.in_effect(point)),
     }

@@ -5,14 +5,16 @@ from typing import Any
 
 import altair as alt
 
+from tuner.sampling import SETTINGS
+from tuner.simulation.tally import PERCENTILES
+from tuner.study.result import measured, of_entry
 from tuner.views import tables
-from tuner.views.account import Account
 from tuner.views.axes import error_of
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, alone, table
 from tuner.views.charts.front import front_chart, fronts_chart
 from tuner.views.terminal import accuracy, settings
-from tuner.views.verdict import verdict_of
+from tuner.views.verdict import Verdict
 from tuner.views.wording import Wording
 
 _MOST_LINES = len(common.COLOURS)
@@ -20,28 +22,26 @@ _MOST_LINES = len(common.COLOURS)
 _SHADES = {"holds": "#f0f9f5", "may hold": "#cfe6dc", "may break": "#f5b78f", "breaks": "#e8743b"}
 
 
-def history(study: Account, narrow: bool = False) -> Chart | None:
+def history(verdict: Verdict, narrow: bool = False) -> Chart | None:
     rows: list[dict[str, Any]] = []
     cheapest = None
-    for trial in study.trials:
-        if trial["cause"]:
-            continue
-        cost, stopped = trial["projected_cost"] / study.words.samples_in_a_unit, trial["stopped"]
-        meets = not stopped and trial["accuracy"] >= study.target
+    for trial in measured(verdict.trials):
+        cost, rule = trial.cost / verdict.words.samples_in_a_unit, trial.candidate
+        meets = not trial.stopped and trial.accuracy >= verdict.target
         cheapest = min(cheapest or cost, cost) if meets else cheapest
-        outcome = "stopped early" if stopped else "met the target" if meets else "missed it"
+        outcome = "stopped early" if trial.stopped else "met the target" if meets else "missed it"
         rows.append(
-            {"trial": trial["trial"], "cost": cost, "cheapest": cheapest, "entry": trial["label"]}
-            | {"outcome": outcome, "parameters": settings(trial["searched"])}
+            {"trial": rule.trial, "cost": cost, "cheapest": cheapest, "entry": rule.label}
+            | {"outcome": outcome, "parameters": settings(rule.values)}
         )
     if not rows:
         return None
-    axis = common.samples_axis([row["cost"] for row in rows], study.words.units.capitalize())
+    axis = common.samples_axis([row["cost"] for row in rows], verdict.words.units.capitalize())
     outcomes = ["met the target", "missed it", "stopped early"]
     base = table(rows).encode(alt.X("trial:Q", title="Trial").axis(tickMinStep=1, grid=False))
     points = base.mark_point(filled=True, size=40).encode(
         alt.Y("cost:Q", **axis),
-        common.entry_colour(study.entries, (row["entry"] for row in rows)),
+        common.entry_colour(verdict.record.definition["search"], (row["entry"] for row in rows)),
         alt.Shape("outcome:N", title=None).scale(
             domain=outcomes, range=["circle", "triangle-down", "cross"]
         ),
@@ -55,23 +55,23 @@ def history(study: Account, narrow: bool = False) -> Chart | None:
     return alone(chart, 260, narrow)
 
 
-def stopping_times(study: Account, narrow: bool = False) -> Chart | None:
-    if not (study.subject and (times := study.subject.stopping_times)):
+def stopping_times(verdict: Verdict, narrow: bool = False) -> Chart | None:
+    subject, rows = verdict.record.subject, list[dict[str, Any]]()
+    if not (subject and SETTINGS[verdict.record.setting].has_stopping_times):
         return None
-    verdict, rows = verdict_of(study), list[dict[str, Any]]()
     shown = sorted(verdict.scenarios, key=lambda case: -case.cost)[: _MOST_LINES - 1]
     equal = next((case for case in verdict.cases if case.role == "false positives"), None)
-    for case, m, percentiles in zip(verdict.cases, study.subject.measurements, times, strict=True):
+    for case, tally in zip(verdict.cases, subject.tallies.values(), strict=True):
         if case in shown or case is equal:
             name = "nothing differs" if case.role else case.name
             if case.role and case.traffic and case.traffic != shown[0].traffic:
-                name += f", {case.traffic:,} samples a {study.words.round}"
-            size = m["mean_samples"] / case.cost  # of a unit: a hard case has traffic of its own
+                name += f", {case.traffic:,} samples a {verdict.words.round}"
+            size = case.samples / case.cost  # of a unit: a hard case has traffic of its own
             rows += [
                 {"scenario": name, "share": level / 100, "cost": samples / size}
-                for level, samples in percentiles.items()
+                for level, samples in zip(PERCENTILES, tally.percentiles, strict=True)
             ]
-    axis = common.samples_axis([row["cost"] for row in rows], study.words.units.capitalize())
+    axis = common.samples_axis([row["cost"] for row in rows], verdict.words.units.capitalize())
     chart = (
         table(rows)
         .mark_line(point=True)
@@ -83,19 +83,19 @@ def stopping_times(study: Account, narrow: bool = False) -> Chart | None:
             tooltip=[
                 "scenario:N",
                 alt.Tooltip("share:Q", format=".0%"),
-                alt.Tooltip("cost:Q", format=",.0f", title=study.words.units),
+                alt.Tooltip("cost:Q", format=",.0f", title=verdict.words.units),
             ],
         )
     )
     return alone(chart, 260, narrow)
 
 
-def stress(study: Account, narrow: bool = False) -> Chart | None:
-    wording = Wording(verdict_of(study))
+def stress(verdict: Verdict, narrow: bool = False) -> Chart | None:
+    wording = Wording(verdict)
     rows = [
         {"axis": axis.name, "change": row["With"], "verdict": row[""]}
         | {"words": f"{row['']}: {row['Accuracy']} ({row['Runs']} runs)"}
-        for axis in wording.verdict.stress
+        for axis in verdict.stress
         for row in tables.stress(wording, axis).rows
     ]
     if not rows:
@@ -106,8 +106,8 @@ def stress(study: Account, narrow: bool = False) -> Chart | None:
     return common.styled(chart.properties(width=240, height=alt.Step(22)))
 
 
-def importance(study: Account, narrow: bool = False) -> Chart | None:
-    rows = sorted(study.importance(), key=lambda row: -row["cost"])
+def importance(verdict: Verdict, narrow: bool = False) -> Chart | None:
+    rows = sorted(verdict.importance, key=lambda row: -row["cost"])
     if not rows:
         return None
     panels = [
@@ -127,16 +127,15 @@ def importance(study: Account, narrow: bool = False) -> Chart | None:
     return common.styled(_pair(panels[0], panels[1], narrow).resolve_scale(x="shared"))
 
 
-def ablation(study: Account, narrow: bool = False) -> Chart | None:
-    if not (study.ablation and study.subject):
+def ablation(verdict: Verdict, narrow: bool = False) -> Chart | None:
+    if not (verdict.ablation and (winner := verdict.rule)):
         return None
+    steps, words = list(verdict.ablation), verdict.words
+    defaults = [] if steps[0]["parameter"] else verdict.baselines
     # Its two ends are rules that the study has measured already.
-    steps, winner, words = list(study.ablation), study.subject.point, study.words
-    default = next(
-        (b.point for b in study.baselines if b.point["label"] == winner["algorithm"]), {}
-    )
-    for end, known in ((0, {} if steps[0]["parameter"] else default), (-1, winner)):
-        steps[end] = steps[end] | {k: known[k] for k in ("cost", "accuracy", "runs") if known}
+    for end, known in ((0, of_entry(winner.candidate.algorithm, defaults)), (-1, [winner])):
+        for x in known:
+            steps[end] = steps[end] | {"cost": x.cost, "accuracy": x.accuracy, "runs": x.runs}
     rows: list[dict[str, Any]] = [
         {
             "step": f"+ {settings({x['parameter']: x['value']})}" if x["parameter"] else "defaults",
@@ -159,10 +158,10 @@ def ablation(study: Account, narrow: bool = False) -> Chart | None:
             height=alt.Step(32)
         )
 
-    target = study.target
+    target = verdict.target
     cost = alt.X(
         "cost:Q",
-        **common.samples_axis([row["cost"] for row in rows], study.words.units.capitalize()),
+        **common.samples_axis([row["cost"] for row in rows], verdict.words.units.capitalize()),
     )
     error = alt.X("error:Q", **common.accuracy_axis([1 - target, *(row["error"] for row in rows)]))
     right = common.constraint(target, "x") + panel(error, "accuracy")
@@ -175,7 +174,7 @@ def _pair(left: Any, right: Any, narrow: bool) -> Any:
     return left & right if narrow else left | right
 
 
-CHARTS: dict[str, Callable[[Account, bool], Chart | None]] = {
+CHARTS: dict[str, Callable[[Verdict, bool], Chart | None]] = {
     "front": front_chart,
     "fronts": fronts_chart,
     "history": history,

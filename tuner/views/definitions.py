@@ -1,11 +1,59 @@
-"""A rule in full, from the steps that exports and reports show, with its parameters by name."""
+"""A rule in full, with its parameters by name: in the catalogue, and as a study tuned it."""
 
 import difflib
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from tuner.algorithms import Algorithm, configure
+from tuner.algorithms import ALGORITHMS, Algorithm, configure
 from tuner.algorithms.parameters import Context, Option, Switch, Value, Values
 from tuner.sampling import SETTINGS
+
+if TYPE_CHECKING:  # `tune algorithms` needs no study
+    from tuner.study.store.record import Record
+
+
+@dataclass(frozen=True)
+class Definition:
+    parameters: list[tuple[str, object, str]]  # the name, the value and the meaning
+    notation: str
+    steps: list[str]
+
+
+def definition_in(record: "Record", in_effect: Values) -> Definition | None:
+    """Of a study's rule, for the cases that the study has. A user's own rule has none."""
+    if not (record.subject and (algorithm := ALGORITHMS.get(record.subject.candidate.algorithm))):
+        return None
+    given, rounds = record.definition, record.definition.get("rounds", {})
+    # A sentence that holds in one case only begins by naming it.
+    cases = {
+        "With a control,": given.get("control"),
+        "Without a tolerance,": not given["tolerance"],
+        "On shared items,": record.has_items,
+        "From totals,": not record.has_items,
+        "With `per_arm`,": rounds.get("per_arm"),
+        "With `swings`,": rounds.get("swings") and not record.has_items,
+        "With `keep_control`,": rounds.get("keep_control"),
+    }
+    absent = tuple(opening for opening, applies in cases.items() if not applies)
+
+    def for_this_study(words: str) -> str:
+        return " ".join(s for s in re.split(r"(?<=\.) ", words) if not s.startswith(absent))
+
+    steps = _steps(algorithm, record.subject.candidate.parameters, u="(2 · `sigma`)")
+    parameters = [
+        (p.name, in_effect[p.name], p.meaning)
+        for p in algorithm.parameters
+        if in_effect.get(p.name) is not None
+    ]
+    terms = {"τ": given["tolerance"]}
+    if rounds:
+        terms |= {"k": given.get("top", 1)}
+        terms |= {f"`{key}`": rounds.get(key, 1) for key in ("multiple_of", "min_rounds")}
+    here = ", ".join(f"{name} = {value:g}" for name, value in terms.items())
+    notation = f"{for_this_study(SETTINGS[record.setting].notation)} Here {here}."
+    return Definition(parameters, notation, list(filter(None, map(for_this_study, steps))))
 
 
 def formulas(algorithm: Algorithm) -> dict[str, object]:
@@ -24,8 +72,8 @@ def formulas(algorithm: Algorithm) -> dict[str, object]:
     return {"notation": notation, "steps": steps, "variants": variants}
 
 
-def _steps(algorithm: Algorithm, values: Values) -> list[str]:
-    names = {name: f"`{name}`" for name in values} | {"u": "u"}
+def _steps(algorithm: Algorithm, values: Values, u: str = "u") -> list[str]:
+    names = {name: f"`{name}`" for name in values} | {"u": u}
     return [step.format_map(names) for step in algorithm.steps(values)]
 
 
