@@ -121,6 +121,13 @@ def test_an_upgrade_names_every_parameter(stored):
     assert set(formats.upgrade("configuration", stored)["parameters"]) == names
 
 
+@only("7a682f6/items")
+@pytest.mark.parametrize(("blind", "is_certified"), [(0.5, True), (0.9, False)])
+def test_a_vacuous_export_is_not_certified(stored, blind, is_certified):
+    stored["certificate"] |= {"blind_accuracy": blind, "guard": False}
+    assert load_tuned(stored, allow_code=False).certified == is_certified
+
+
 @only("0abd3b6/pulls")
 @pytest.mark.parametrize(
     ("file", "command"),

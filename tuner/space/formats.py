@@ -12,7 +12,7 @@ from tuner.errors import InputError
 from tuner.sampling import SETTINGS
 from tuner.schema import Mistake, Schema, Whole
 from tuner.simulation.scenario import Scenario
-from tuner.space.promises import blind_accuracy, vacuity
+from tuner.space.promises import blind_accuracy, is_near, vacuity
 
 FORMAT = 2
 
@@ -57,8 +57,12 @@ def upgrade(kind: Kind, content: Any, scenarios_of: ScenariosOf | None = None) -
 
 
 def _upgrade_configuration(configuration: Content) -> None:
-    covers = configuration["certificate"]["covers"]
-    problems = [m.get("problem", {}) for m in configuration["certificate"].get("scenarios", [])]
+    certificate = configuration["certificate"]
+    covers, blind = certificate["covers"], certificate.get("blind_accuracy", 0)
+    problems = [m.get("problem", {}) for m in certificate.get("scenarios", [])]
+    may_be_vacuous = covers["tolerance"] and not certificate.get("guard")
+    if may_be_vacuous and is_near(blind, 1 - configuration["delta"]):
+        configuration["certified"] = False
     if not covers.get("contexts"):
         contexts = covers["contexts"] = configuration.get("contexts")
         features = [problem["features"] for problem in problems if problem.get("features")]

@@ -34,10 +34,14 @@ def blind_accuracy(setting: Setting, scenarios: Sequence[Scenario]) -> float:
     return min(setting.blind_accuracy(s) for s in scenarios if s.role is None)
 
 
+def is_near(blind: float, target: float) -> bool:
+    return blind >= target - _NEAR_THE_TARGET
+
+
 def vacuity(setting: Setting, scenarios: Sequence[Scenario], target: float) -> str | None:
     """A warning, if a pick at random would all but meet the `target`."""
     tolerance = scenarios[0].tolerance
-    if not tolerance or (blind := blind_accuracy(setting, scenarios)) < target - _NEAR_THE_TARGET:
+    if not (tolerance and is_near(blind := blind_accuracy(setting, scenarios), target)):
         return None
     gaps = np.concatenate([own for s in scenarios if s.role is None for own in setting.gaps(s)])
     advice = "The arms do not differ."
