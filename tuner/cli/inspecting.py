@@ -1,83 +1,55 @@
 """`tune front`, `tune curve`, `tune stress`, `tune report` and `tune dashboard`."""
 
-from typing import Annotated
-
-import typer
+from typing import Annotated, Any
 
 import tuner
-from tuner.cli.options import AllowCode, Dask, Folder, Jobs, Json, Outputs, number, option
+from tuner.cli.options import Folder, Json, number, option, passing_on, switch, takes
 from tuner.cli.output import print_json, say, show_rows
 from tuner.shell import split_list
 
+_ALL = switch("--all", "A front for each entry; simulated the first time.")
 
-def front(
-    folder: Folder,
-    of_all: Annotated[
-        bool, typer.Option("--all", help="A front for each entry; simulated the first time.")
-    ] = False,
-    output: Outputs = None,
-    jobs: Jobs = None,
-    allow_code: AllowCode = False,
-    as_json: Json = False,
-) -> None:
+
+@passing_on("output", "jobs", "allow_code", all=_ALL)
+def front(folder: Folder, as_json: Json = False, **given: Any) -> None:
     """Show a study's Pareto front of cost against accuracy."""
     from tuner.api.study import describe
     from tuner.views.front import front_screen
 
     study = tuner.load_study(folder)
-    frame = tuner.front(
-        study, all=of_all, output=output or (), jobs=jobs, allow_code=allow_code, progress=True
-    )
-    show_rows(frame, lambda _: front_screen(describe(study), of_all), as_json)
+    frame = tuner.front(study, **given, progress=True)
+    show_rows(frame, lambda _: front_screen(describe(study), given.get("all", False)), as_json)
 
 
+@passing_on("output", "jobs", "allow_code")
 def curve(
     folder: Folder,
     deltas: Annotated[str, option("A,B,C", "The error rates to tune for; five by default.")] = "",
-    output: Outputs = None,
-    jobs: Jobs = None,
-    allow_code: AllowCode = False,
     as_json: Json = False,
+    **given: Any,
 ) -> None:
     """Draw tuned rules' samples against delta, and the lower bound."""
     from tuner.views.sweep import sweep_tables
 
-    frame = tuner.curve(
-        folder,
-        deltas=[number("--deltas", word) for word in split_list(deltas)] or None,
-        output=output or (),
-        jobs=jobs,
-        allow_code=allow_code,
-        progress=True,
-    )
-    show_rows(frame, sweep_tables, as_json)
+    listed = [number("--deltas", word) for word in split_list(deltas)] or None
+    show_rows(tuner.curve(folder, deltas=listed, **given, progress=True), sweep_tables, as_json)
 
 
-def stress(
-    folder: Folder,
-    jobs: Jobs = None,
-    dask: Dask = None,
-    allow_code: AllowCode = False,
-    as_json: Json = False,
-) -> None:
+@passing_on("jobs", "dask", "allow_code")
+def stress(folder: Folder, as_json: Json = False, **given: Any) -> None:
     """Find where a study's winner stops holding."""
     from tuner.api.study import describe
     from tuner.views.summary import stress_screen
 
     study = tuner.load_study(folder)
-    frame = tuner.stress(study, jobs=jobs, allow_code=allow_code, dask=dask, progress=True)
+    frame = tuner.stress(study, **given, progress=True)
     show_rows(frame, lambda _: stress_screen(describe(study)), as_json)
 
 
-def report(
-    folder: Folder,
-    output: Annotated[str | None, option("FILE", "DIR/report.html by default.")] = None,
-    jobs: Jobs = None,
-    allow_code: AllowCode = False,
-    as_json: Json = False,
-) -> None:
+@passing_on("jobs", "allow_code", output=takes(str, "FILE", "DIR/report.html by default."))
+def report(folder: Folder, as_json: Json = False, **given: Any) -> None:
     """Write a study's report, as one offline HTML file."""
-    path = tuner.report(folder, output=output, jobs=jobs, allow_code=allow_code, progress=True)
+    path = tuner.report(folder, **given, progress=True)
     if as_json:
         print_json({"path": str(path)})
     else:

@@ -1,23 +1,12 @@
 """`tune algorithms`, `tune evaluate` and `tune sweep`."""
 
 import contextlib
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import tuner
-from tuner.cli.options import (
-    AllowCode,
-    Configs,
-    Dask,
-    Jobs,
-    Json,
-    Outputs,
-    Runs,
-    Seed,
-    Space,
-    option,
-)
+from tuner.cli.options import Json, Space, option, passing_on, takes
 from tuner.cli.output import show_rows
 
 
@@ -31,34 +20,23 @@ def algorithms(
     show_rows(tuner.list_algorithms(name), catalogue, as_json)
 
 
-def evaluate(
-    space: Space,
-    config: Configs = None,
-    runs: Runs = None,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    batch: Annotated[int, option("N", "Request N pulls at a time, and count spare ones.")] = 1,
-    dask: Dask = None,
-    allow_code: AllowCode = False,
-    as_json: Json = False,
-) -> None:
+@passing_on(
+    "config",
+    "runs",
+    "seed",
+    "jobs",
+    "dask",
+    "allow_code",
+    batch=takes(int, "N", "Request N pulls at a time, and count spare ones."),
+)
+def evaluate(space: Space, as_json: Json = False, **given: Any) -> None:
     """Simulate a configuration, or compare the file's algorithms."""
     from tuner.views.measurements import evaluation
 
-    frame = tuner.evaluate(
-        space,
-        config=config,
-        runs=runs,
-        seed=seed,
-        jobs=jobs,
-        batch=batch,
-        allow_code=allow_code,
-        dask=dask,
-        progress=True,
-    )
-    show_rows(frame, evaluation, as_json)
+    show_rows(tuner.evaluate(space, **given, progress=True), evaluation, as_json)
 
 
+@passing_on("config", "runs", "seed", "output", "jobs", "dask", "allow_code")
 def sweep(
     space: Space,
     parameter: Annotated[
@@ -66,33 +44,14 @@ def sweep(
         option("NAME", "ALGORITHM.NAME, delta, tolerance or problem.KEY. Two make a grid."),
     ],
     values: Annotated[list[str], option("A,B,C", "One list for each parameter.")],
-    config: Configs = None,
-    runs: Runs = None,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    output: Outputs = None,
-    dask: Dask = None,
-    allow_code: AllowCode = False,
     as_json: Json = False,
+    **given: Any,
 ) -> None:
     """Measure accuracy and samples along one parameter, or two."""
     from tuner.views.sweep import sweep_tables
 
     lists = [[_value(word.strip()) for word in text.split(",") if word.strip()] for text in values]
-    frame = tuner.sweep(
-        space,
-        parameter,
-        lists,
-        config=config,
-        runs=runs,
-        seed=seed,
-        jobs=jobs,
-        output=output or (),
-        allow_code=allow_code,
-        dask=dask,
-        progress=True,
-    )
-    show_rows(frame, sweep_tables, as_json)
+    show_rows(tuner.sweep(space, parameter, lists, **given, progress=True), sweep_tables, as_json)
 
 
 def _value(word: str) -> float | str | None:

@@ -10,83 +10,69 @@ import typer
 from tuner.errors import InputError
 from tuner.shell import split_list
 
+Command = Callable[..., None]
+
 
 def option(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help)
+
+
+def takes(kind: Any, metavar: str, help: str, parse: Callable[[Any], Any] | None = None) -> Any:
+    """An option with a value, for `passing_on`."""
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=help, callback=parse)]
+
+
+def switch(name: str, help: str) -> Any:
+    return Annotated[bool | None, typer.Option(name, help=help)]
 
 
 SPACE = option("FILE", "A space file, or a bundled one such as heuristic.yaml.")
 
 Space = Annotated[str, SPACE]
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A study's folder.")]
-Configs = Annotated[list[str] | None, option("FILE", "Such as best.json. May be repeated.")]
-Runs = Annotated[int | None, option("N", "Runs for each scenario; 2,000 by default.")]
-Seed = Annotated[int | None, option("S", "Overrides the file's seed.")]
-Jobs = Annotated[int | None, option("N", "Cores to use; all by default.")]
-Dask = Annotated[str | None, option("ADDRESS", "Simulate on a cluster: tcp://HOST:PORT.")]
-Outputs = Annotated[
-    list[str] | None, option("FILE", "Save as .csv, .png, .svg or .pdf. May be repeated.")
-]
 AllowCode = Annotated[
     bool, typer.Option("--allow-code", help="Run the source file that a stored rule names.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
-
-def _column(help: str, metavar: str = "COLUMN") -> Any:
-    return Annotated[str | None, option(metavar, help)]
-
-
-def _switch(name: str, help: str) -> Any:
-    return Annotated[bool | None, typer.Option(name, help=help)]
-
-
-_COLUMN_OPTIONS = {
-    "arm": _column("The arms' names."),
-    "round": _column("The days, or other rounds."),
-    "item": _column("The shared items of scores, or - if they have no names."),
-    "unit": _column("What was randomised, such as the user, or - if each row was."),
-    "combine": _column("How a unit's rows become one observation.", "max|sum|mean"),
-    "group": _column("Tells past experiments apart, or - if all rows are of one."),
-    "reward": _column("With a row per observation."),
-    "successes": _column("With totals."),
-    "success_rate": _column("Instead of --successes: 0.045 or 4.5%."),
-    "trials": _column("Goes with --successes or --success-rate."),
-    "count": _column("With summaries: their observations."),
-    "mean": _column("Goes with --count."),
-    "sd": _column("Goes with --mean."),
-    "variance": _column("Instead of --sd."),
-    "rewards": _column("With a column per arm.", "COLUMN,…"),
-    "counts": _column("With a column per rating.", "COLUMN=REWARD,…"),
-    "epoch": _column("Numbers the tries on an item, which are averaged."),
-    "error": _column("Says which calls failed, or - to count them all."),
-    "sheet": _column("In a workbook with several.", "NAME"),
-    "cumulative": _switch("--cumulative/--no-cumulative", "Rows are running totals."),
-    "maximize": _switch("--maximize", "Larger is better, whatever the column is called."),
+_SHARED = {
+    "config": takes(list[str], "FILE", "Such as best.json. May be repeated."),
+    "runs": takes(int, "N", "Runs for each scenario; 2,000 by default."),
+    "seed": takes(int, "S", "Overrides the file's seed."),
+    "output": takes(list[str], "FILE", "Save as .csv, .png, .svg or .pdf. May be repeated."),
+    "jobs": takes(int, "N", "Cores to use; all by default."),
+    "dask": takes(str, "ADDRESS", "Simulate on a cluster: tcp://HOST:PORT."),
+    "allow_code": AllowCode,
 }
 
 
-def with_columns(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options that describe a table, which it takes as `**columns`."""
+def passing_on(*shared: str, **own: Any) -> Callable[[Command], Command]:
+    """Gives a command options that are keywords of its function in `tuner`.
 
-    @functools.wraps(command)
-    def parsing(**values: Any) -> None:
-        counts = named_numbers("--counts", values["counts"], "bad=1,good=2")
-        lists = {"rewards": _names(values["rewards"]), "counts": counts}
-        command(**values | lists)
-
-    *own, _ = inspect.signature(command).parameters.values()
-    shared = [
+    It takes those that the user gave as `**given`, so the function's defaults hold for the rest.
+    """
+    added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in _COLUMN_OPTIONS.items()
+        for name, kind in (own | {name: _SHARED[name] for name in shared}).items()
     ]
-    parsing.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-    parsing.__annotations__ = {each.name: each.annotation for each in [*own, *shared]}
-    return parsing
 
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            unsaid = {each.name for each in added if values[each.name] is None}
+            command(**{name: value for name, value in values.items() if name not in unsaid})
 
-def _names(text: str | None) -> list[str] | None:
-    return [cell.strip() for cell in split_list(text)] if text else None
+        declared = [
+            each.replace(kind=each.KEYWORD_ONLY)
+            for each in inspect.signature(command).parameters.values()
+            if each.kind != each.VAR_KEYWORD
+        ]
+        parameters = sorted([*declared, *added], key=lambda each: each.name == "as_json")  # last
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
 
 
 def named_numbers(option_name: str, text: str | None, example: str) -> dict[str, float] | None:
@@ -101,3 +87,40 @@ def number(option_name: str, text: str) -> float:
         return float(text)
     except ValueError:
         raise InputError(f"{option_name} needs numbers, and {text!r} is not one.") from None
+
+
+def _column(help: str) -> Any:
+    return takes(str, "COLUMN", help)
+
+
+def _names(text: str | None) -> list[str] | None:
+    return [cell.strip() for cell in split_list(text)] if text else None
+
+
+def _ratings(text: str | None) -> dict[str, float] | None:
+    return named_numbers("--counts", text, "bad=1,good=2")
+
+
+with_columns = passing_on(  # the options that describe a table
+    arm=_column("The arms' names."),
+    round=_column("The days, or other rounds."),
+    item=_column("The shared items of scores, or - if they have no names."),
+    unit=_column("What was randomised, such as the user, or - if each row was."),
+    combine=takes(str, "max|sum|mean", "How a unit's rows become one observation."),
+    group=_column("Tells past experiments apart, or - if all rows are of one."),
+    reward=_column("With a row per observation."),
+    successes=_column("With totals."),
+    success_rate=_column("Instead of --successes: 0.045 or 4.5%."),
+    trials=_column("Goes with --successes or --success-rate."),
+    count=_column("With summaries: their observations."),
+    mean=_column("Goes with --count."),
+    sd=_column("Goes with --mean."),
+    variance=_column("Instead of --sd."),
+    rewards=takes(str, "COLUMN,…", "With a column per arm.", _names),
+    counts=takes(str, "COLUMN=REWARD,…", "With a column per rating.", _ratings),
+    epoch=_column("Numbers the tries on an item, which are averaged."),
+    error=_column("Says which calls failed, or - to count them all."),
+    sheet=takes(str, "NAME", "In a workbook with several."),
+    cumulative=switch("--cumulative/--no-cumulative", "Rows are running totals."),
+    maximize=switch("--maximize", "Larger is better, whatever the column is called."),
+)

@@ -1,27 +1,27 @@
 """`tune --space`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import tuner
-from tuner.cli.options import SPACE, Dask, Jobs, Json, Seed, option
+from tuner.cli.options import SPACE, Json, passing_on, takes
 from tuner.cli.output import NOT_CERTIFIED, print_json, print_json_error, say, show
 
 
+@passing_on(
+    "seed",
+    "jobs",
+    "dask",
+    out=takes(str, "DIR", "The study's folder; studies/NAME by default."),
+    trials=takes(int, "N", "The study's total; overrides the file's."),
+    sampler=takes(str, "NAME", "surrogate, tpe, random, qmc or nsga2."),
+    warm_start=takes(str, "DIR", "Begin with an old study's best."),
+    timeout=takes(str, "TIME", "Such as 10m. It still certifies."),
+)
 def tune(
     context: typer.Context,
     space: Annotated[str | None, SPACE] = None,
-    out: Annotated[
-        str | None, option("DIR", "The study's folder; studies/NAME by default.")
-    ] = None,
-    trials: Annotated[int | None, option("N", "The study's total; overrides the file's.")] = None,
-    seed: Seed = None,
-    jobs: Jobs = None,
-    sampler: Annotated[str | None, option("NAME", "surrogate, tpe, random, qmc or nsga2.")] = None,
-    warm_start: Annotated[str | None, option("DIR", "Begin with an old study's best.")] = None,
-    timeout: Annotated[str | None, option("TIME", "Such as 10m. It still certifies.")] = None,
-    dask: Dask = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the file, and estimate pulls and time.")
     ] = False,
@@ -30,6 +30,7 @@ def tune(
     ] = False,
     as_json: Json = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    **given: Any,
 ) -> None:
     """Find the cheapest best-arm rule that is accurate enough, and certify it on fresh seeds.
 
@@ -47,29 +48,18 @@ def tune(
     if space is None:
         raise typer.TyperException("Missing option '--space'. Try `tune --space heuristic.yaml`.")
     if dry_run:
-        _estimate(space, trials, seed, jobs, as_json)
+        _estimate(space, given, as_json)
         return
 
     from tuner.api.study import describe
     from tuner.views.summary import summary
     from tuner.views.wording import Wording
 
-    study = tuner.tune(
-        space,
-        out=out,
-        trials=trials,
-        seed=seed,
-        jobs=jobs,
-        sampler=sampler,
-        warm_start=warm_start,
-        timeout=timeout,
-        dask=dask,
-        progress=True,
-    )
+    study = tuner.tune(space, **given, progress=True)
     verdict = describe(study)
     if not as_json:
-        given = {"space": space, "out": out, "seed": seed, "jobs": jobs, "dask": dask}
-        show(summary(verdict, given | {"sampler": sampler}, verbose))
+        again = {key: given.get(key) for key in ("out", "seed", "jobs", "dask", "sampler")}
+        show(summary(verdict, {"space": space, **again}, verbose))
     elif study.certified:
         print_json(study.best)
     else:
@@ -78,12 +68,10 @@ def tune(
         raise typer.Exit(NOT_CERTIFIED)
 
 
-def _estimate(
-    space: str, trials: int | None, seed: int | None, jobs: int | None, as_json: bool
-) -> None:
+def _estimate(space: str, given: dict[str, Any], as_json: bool) -> None:
     from tuner.views.terminal import counted, duration
 
-    guess = tuner.estimate(space, trials=trials, seed=seed, jobs=jobs)
+    guess = tuner.estimate(space, **{key: given.get(key) for key in ("trials", "seed", "jobs")})
     if as_json:
         print_json(guess)
         return
