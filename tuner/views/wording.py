@@ -274,6 +274,8 @@ class Wording:
             words += f", and costs are compared {self.objective}"
         if not self.verdict.is_finished:
             return f"{words}. These are an unfinished search's figures, which flatter."
+        if self.verdict.outcome == "vacuous":
+            return f"{words}. The test is vacuous, so no point is certified."
         return (
             f"{words}. Each point was measured on seeds that the search never saw. Parameters that "
             "all points of an entry share are left out. `--point` exports that very point, "

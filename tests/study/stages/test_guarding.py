@@ -159,7 +159,7 @@ def test_a_vacuous_certificate_is_called_so_before_and_after_the_search(tune):
     schema = json.loads((ROOT / "tuner/exporters/configuration.schema.json").read_text())
     jsonschema.validate(best, schema)
     assert "VACUOUS" in tune("--space", "space.yaml", "--json").json["error"]["message"]
-    assert "certified" not in tune("front", study.path).out.partition("Accuracy is")[0]
+    assert "certif" not in tune("front", study.path).words.replace("no point is certified", "")
     for words in (
         ["--format", "toml"],
         ["--format", "hydra"],
