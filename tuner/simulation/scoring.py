@@ -14,7 +14,8 @@ class Scoring:
 
     is_graded = False
     worth = 1  # about how many runs that are right or wrong one of these is worth
-    effort = 1.0  # scales the runs of the search, the selection and the front
+    effort = front_effort = 1.0  # scale the runs of a race, and of a point of the front
+    fewest_failures = 10  # that a race leaves room to expect
     first_runs = 2  # of a race, in each scenario
     looks: tuple[float, ...] = (1.0,)  # the shares of its runs after which a certification may pass
 
@@ -45,9 +46,14 @@ class Scoring:
 class Sparing(Scoring):
     """A run is right or wrong, and slow. So each stage ends once its runs have told enough."""
 
-    effort = 0.3
+    effort, front_effort = 1 / 16, 0.15
+    fewest_failures = 2
     first_runs = 8
     looks = (0, 1 / 16, 1 / 4, 0.42, 0.65, 1)  # the first is after the fewest runs that can pass
+
+    def default_runs(self, delta: float) -> int:
+        """Twice as many, since a certification seldom takes them all."""
+        return _within_limit(2 * super().default_runs(delta))
 
     def is_hopeless(self, tally: Tally, runs: int, allowed: float) -> bool:
         return tally.failures > allowed or tally.likely_accuracy(0.997)[1] < 1 - allowed / runs
@@ -58,6 +64,7 @@ class Graded(Scoring):
 
     is_graded = True
     worth = 10
+    fewest_failures = 1
 
     def default_runs(self, delta: float) -> int:
         return _within_limit(50 / delta)

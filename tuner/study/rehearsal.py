@@ -27,8 +27,8 @@ from tuner.study.stages.timing import SECONDS_TO_PROPOSE
 POINTS, _FEWEST_RUNS = 3, 4
 _BRIEF, _MORE_IF_BRIEF = 0.05, 8  # in seconds: the time of so brief a batch is mostly its sending
 _PATIENCE = 120  # seconds, with runs that hang
-_SHARE_RACED = 0.6  # of the most runs that the trials may have
-_CERTIFICATION_AND_FRONT = 1.0  # as a share of the most runs of a certification
+_SHARE_RACED = 0.8  # of the most runs that the trials may have
+_CERTIFICATION_AND_FRONT = 0.6  # as a share of the most runs of a certification
 _FEWEST_TO_DOUBT = 10  # trials
 
 
@@ -41,7 +41,7 @@ class Rehearsal:
         return round(_search_runs(space, trials) + _ending_runs(space))
 
     def seconds(self, space: Space, trials: int) -> float:
-        proposals = trials + selection.MOST_PROBES
+        proposals = trials + _probes(space)
         return self.runs(space, trials) * self.seconds_per_run + SECONDS_TO_PROPOSE * proposals
 
     def within(self, space: Space, seconds: float) -> Space:
@@ -153,6 +153,11 @@ def _timed(
     return evidence.tallies, time.perf_counter() - start
 
 
+def _probes(space: Space) -> int:
+    (label,) = space.entries
+    return sum(selection.probes_for(space, label)) + 1
+
+
 def _search_runs(space: Space, trials: int) -> float:
     most = sum(most_runs(space, scenario, searching.EFFORT) for scenario in space.scenarios)
     return trials * _SHARE_RACED * most
@@ -160,7 +165,7 @@ def _search_runs(space: Space, trials: int) -> float:
 
 def _ending_runs(space: Space) -> float:
     return sum(
-        selection.MOST_PROBES * most_runs(space, scenario, selection.EFFORT)
+        _probes(space) * most_runs(space, scenario, selection.EFFORT)
         + _CERTIFICATION_AND_FRONT * scenario.runs
         for scenario in space.scenarios
     )

@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import log_ndtr
 
-from tuner.algorithms.parameters import Value
 from tuner.core.arrays import Floats
+from tuner.study.proposals.cube import Values
 from tuner.study.proposals.surrogate import Prediction, Surrogate
-
-Values = dict[str, Value]
 
 # Trials are sought a little below the best cost: there, cost and errors are quickly measured.
 _BELOW, _BAND = 0.08, 0.15
@@ -25,9 +23,19 @@ def best_guess(model: Surrogate, rng: np.random.Generator) -> Values:
 
     def loss(positions: Floats) -> Floats:
         found = model.predict(positions)
-        return np.asarray(found.merit + found.cost_deviation + found.deviations.mean(axis=0))
+        return np.asarray(found.merit() + found.cost_deviation + found.deviations.mean(axis=0))
 
     return model.cube.minimise(loss, model.positions, rng, finely=True)
+
+
+def optimistic(model: Surrogate, rng: np.random.Generator) -> Values:
+    """The cheapest point that may well pass: both models are taken at their hopeful end."""
+
+    def loss(positions: Floats) -> Floats:
+        found = model.predict(positions)
+        return np.asarray(found.merit(-1) - found.cost_deviation / 2)
+
+    return model.cube.minimise(loss, model.positions, rng)
 
 
 def most_promising(
@@ -48,7 +56,7 @@ def most_promising(
 
 def cheapest_passing(model: Surrogate, rng: np.random.Generator) -> Values:
     """The point most likely to pass for less than any so far, however dear those are."""
-    known = model.predict(model.positions).merit
+    known = model.predict(model.positions).merit()
 
     def loss(positions: Floats) -> Floats:
         found = model.predict(positions)

@@ -9,6 +9,8 @@ from tuner.core.arrays import Flags, Floats
 from tuner.space.dimensions import Choices
 from tuner.space.entries import Entry
 
+Values = dict[str, Value]
+
 _STEP_SIZES, _FINE_STEP_SIZES = (0.2, 0.08, 0.03), (0.01, 0.003)
 _POINTS_PER_STEP, _ELITE = 200, 10
 
@@ -27,7 +29,7 @@ class Cube:
             ]
         )
 
-    def values(self, position: Floats) -> dict[str, Value]:
+    def values(self, position: Floats) -> Values:
         dimensions = zip(self._entry.searched.items(), position.tolist(), strict=True)
         return self._entry.relevant({name: d.value(x) for (name, d), x in dimensions})
 
@@ -62,7 +64,7 @@ class Cube:
         starts: Floats,
         rng: np.random.Generator,
         finely: bool = False,
-    ) -> dict[str, Value]:
+    ) -> Values:
         """Random search in shrinking steps, which copes with choices and whole numbers."""
         positions, losses = starts, loss(starts)
         for step in _STEP_SIZES + _FINE_STEP_SIZES if finely else _STEP_SIZES:

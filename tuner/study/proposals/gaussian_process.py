@@ -17,6 +17,7 @@ from scipy.spatial.distance import cdist
 from tuner.core.arrays import Floats, Integers
 
 _ROOT5 = math.sqrt(5)
+_NUGGET = 0.003
 
 
 class Observations(NamedTuple):
@@ -26,6 +27,11 @@ class Observations(NamedTuple):
     values: Floats
     variances: Floats
     shared: Floats | None = None  # the variances of further noise, which near points have in common
+    centre: float | None = None  # the prior mean, if not that of the values
+
+    @property
+    def mean(self) -> float:
+        return float(self.values.mean()) if self.centre is None else self.centre
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,11 @@ class Kernel:
     lengths: Floats
     variance: float
     nugget: float
+
+    @staticmethod
+    def usual(features: int, nugget: float = _NUGGET) -> "Kernel":
+        """For features in [0, 1], and outputs such as logarithms."""
+        return Kernel(np.ones(features), 2.0, nugget)
 
     @staticmethod
     def from_logs(logs: Floats) -> "Kernel":
@@ -54,10 +65,16 @@ class Kernel:
         factor: tuple[Floats, bool] = cho_factor(noisy, lower=True, check_finite=False)
         return factor
 
+    def weights(self, covariance: Floats, output: Observations) -> Floats:
+        """The α of (2.27)."""
+        residuals = output.values - output.mean
+        return np.asarray(cho_solve(self.factor(covariance, output), residuals, check_finite=False))
 
-def fit_kernel(points: Floats, outputs: Sequence[Observations]) -> Kernel:
-    """The most probable kernel, under a weak prior for features in [0, 1] and log-scale outputs."""
-    prior = np.log([*[1.0] * points.shape[1], 2.0, 0.003])
+
+def fit_kernel(points: Floats, outputs: Sequence[Observations], nugget: float = _NUGGET) -> Kernel:
+    """The most probable kernel, under a weak prior around the usual one."""
+    usual = Kernel.usual(points.shape[1], nugget)
+    prior = np.log([*usual.lengths, usual.variance, usual.nugget])
     squares = (points[:, None, :] - points[None, :, :]) ** 2
 
     def loss(logs: Floats) -> tuple[float, Floats]:
@@ -68,7 +85,7 @@ def fit_kernel(points: Floats, outputs: Sequence[Observations]) -> Kernel:
         for output in outputs:
             factor = kernel.factor(covariance, output)
             inverse = cho_solve(factor, np.eye(len(output.rows)), check_finite=False)
-            residuals = output.values - output.values.mean()
+            residuals = output.values - output.mean
             alpha = inverse @ residuals
             value += 0.5 * residuals @ alpha + np.log(np.diag(factor[0])).sum()  # (5.8)
             weights[np.ix_(output.rows, output.rows)] += 0.5 * (inverse - np.outer(alpha, alpha))
@@ -86,14 +103,14 @@ def fit_kernel(points: Floats, outputs: Sequence[Observations]) -> Kernel:
 
 
 class GaussianProcess:
-    def __init__(self, kernel: Kernel, points: Floats, outputs: Sequence[Observations]) -> None:
+    def __init__(self, points: Floats, kernel: Kernel, outputs: Sequence[Observations]) -> None:
         self._kernel, self._points, self._outputs = kernel, points, outputs
         covariance = kernel.covariance(kernel.distances(points, points))
         self._factors = [kernel.factor(covariance, output) for output in outputs]
-        self._centres = np.array([[output.values.mean()] for output in outputs])
+        self._centres = np.array([[output.mean] for output in outputs])
         self._weights = np.zeros((len(outputs), len(points)))
         for weights, factor, o in zip(self._weights, self._factors, outputs, strict=True):
-            weights[o.rows] = cho_solve(factor, o.values - o.values.mean(), check_finite=False)
+            weights[o.rows] = cho_solve(factor, o.values - o.mean, check_finite=False)
 
     def means(self, points: Floats) -> Floats:
         """(2.25), of shape (outputs, points)."""

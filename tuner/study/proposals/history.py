@@ -1,13 +1,16 @@
-"""One entry's trials so far, and whether more are likely to pay."""
+"""One entry's results so far, and whether more are likely to pay."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from tuner.algorithms.parameters import Value
 from tuner.space import Space
 from tuner.study.margins import aims
 from tuner.study.proposals.cube import Cube
 from tuner.study.proposals.points import Point, as_the_worst, limits_of
+from tuner.study.proposals.probit import Probit
+from tuner.study.proposals.projected_cost import ProjectedCost
+from tuner.study.proposals.surrogate import Kernels, Surrogate
 from tuner.study.result import Candidate, Result
 
 _WORTHWHILE = 0.03  # as a saving in log cost
@@ -30,13 +33,20 @@ class History:
             if result.candidate.label == label:
                 self.add(result)
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Result, is_fresh: bool = False) -> None:
         if result.cause:
             result = as_the_worst(self.space, result, self.points)
-        self.points.append(point := Point.of(self.space, self.cube, result))
+        self.points.append(point := Point.of(self.space, self.cube, result, is_fresh))
         is_far, cost = point.likely_cost(self._limits)
         if not is_far and cost < self.level - _WORTHWHILE:
             self.level, self._last_gain = cost, len(self.points)
+
+    def model(
+        self, errors: Sequence[float], kernels: Kernels | None = None, first: int | None = None
+    ) -> Surrogate:
+        """Of all its points, or the `first` few. `errors` are the scenarios' limits."""
+        kind = Probit if self.space.simulator else ProjectedCost
+        return kind(self.cube, self.points[:first], errors, kernels)
 
     def hope_anew(self) -> None:
         """Its results were sought for another accuracy, so it is searched again for a while."""

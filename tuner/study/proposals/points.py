@@ -4,7 +4,7 @@ import itertools
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -39,7 +39,7 @@ class Point:
     nearness: dict[int, float]  # by scenario, how near it comes to being the worst
     is_never_wrong: bool  # though its runs may have reached the cap
     is_fresh: bool  # whether it had seeds of its own
-    cost_error: float | None  # of a simulator's cost, whose logarithm is left to `clear_of_zero`
+    cost_error: float  # for a simulator, whose cost may have no logarithm
 
     @classmethod
     def of(cls, space: Space, cube: Cube, result: Result, is_fresh: bool = False) -> Self:
@@ -56,7 +56,7 @@ class Point:
             {s: (tally.failures / tally.runs / worst) ** 2 for s, tally in tallies.items()},
             all(tally.failures == tally.capped for tally in tallies.values()),
             is_fresh,
-            space.costing.error(tallies) if space.simulator else None,
+            space.costing.error(tallies) if space.simulator else 0.0,
         )
 
     def excess(self, limits: Floats) -> tuple[float, float]:
@@ -73,22 +73,6 @@ class Point:
         if excess < 0:
             cost = min(cost, self.log_cost + 2 * math.sqrt(self.cost_variance))
         return False, cost
-
-
-def clear_of_zero(points: Sequence[Point]) -> Sequence[Point]:
-    """A simulator's costs may near 0 or pass it. Then a model takes them from a lower origin."""
-    if points[0].cost_error is None:
-        return points
-    least = min(point.result.cost for point in points)
-    rises = [point.result.cost - least for point in points if point.result.cost > least]
-    room = statistics.median(rises or [abs(least) or 1]) / 2
-
-    def shifted(point: Point) -> Point:
-        cost = point.result.cost - least + max(least, room)
-        variance = point.cost_variance + min((point.cost_error or 0) / cost, 1) ** 2
-        return replace(point, log_cost=math.log(cost), cost_variance=variance)
-
-    return list(map(shifted, points))
 
 
 def as_the_worst(space: Space, failed: Result, known: Sequence[Point]) -> Result:

@@ -15,9 +15,9 @@ from tuner.hashing import seed_from
 from tuner.space import Space
 from tuner.study.margins import aims
 from tuner.study.proposals import acquisition
-from tuner.study.proposals.acquisition import Values
+from tuner.study.proposals.cube import Values
 from tuner.study.proposals.history import History
-from tuner.study.proposals.surrogate import Kernels, Surrogate
+from tuner.study.proposals.surrogate import Kernels
 from tuner.study.result import Candidate
 from tuner.study.store.trials import from_text, params_of, search_space
 
@@ -118,7 +118,7 @@ class _Search(History):
         return np.asarray((rng.permuted(strata, axis=0) + rng.random(strata.shape)) / self.opening)
 
     def _by_model(self, rng: np.random.Generator) -> Iterator[Values]:
-        model = Surrogate(self.cube, self.points, aims(self.space), self._fitted_kernels())
+        model = self.model(aims(self.space), self._fitted_kernels())
         match _TURNS[len(self.points) % len(_TURNS)]:
             case "neighbour":
                 yield from acquisition.neighbours(model, rng)
@@ -134,6 +134,5 @@ class _Search(History):
         while math.ceil(count * _REFIT_GROWTH) <= len(self.points):
             count = math.ceil(count * _REFIT_GROWTH)
         if count not in self._kernels:
-            model = Surrogate(self.cube, self.points[:count], aims(self.space))
-            self._kernels[count] = model.kernels
+            self._kernels[count] = self.model(aims(self.space), first=count).kernels
         return self._kernels[count]

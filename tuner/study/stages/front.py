@@ -59,7 +59,7 @@ def trace_front(
     A thorough one also tries other values at its accurate end, where runs are costly.
     """
     work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, start))
-    work *= space.setting.scoring.effort
+    work *= space.setting.scoring.front_effort
     affordable = work / work_of(space, start, [1] * len(space.scenarios))
     safest = min(max(_SAFEST, 0.5 / affordable), space.delta / 3)
     rungs = np.arange(logit(_BOLDEST), logit(safest) - _STEP / 2, -_STEP)

@@ -24,8 +24,7 @@ _USUAL_PULLS = 100.0  # of an arm, while nothing is known
 _DOUBT_OF_A_PROJECTION = 2  # the factor by which a cost may be off while scenarios are missing
 # The limit on a scenario's runs:
 _MOST_BONUS = 4  # a cheap scenario gets up to so many times the effort of the costliest
-_FEWEST_FAILURES = 10  # it leaves room to expect so many,
-_MOST_FOR_FEWEST = 0.25  # unless that takes more than this share of a certification's runs
+_MOST_FOR_FEWEST = 0.25  # of a certification's runs, for the sake of `fewest_failures`
 _MOST_SHARE = 2  # of a certification's runs
 _NEARLY_ALL = 0.8  # of the limit; the rest is not worth another step
 # A candidate that is far behind is still raced, for its entry's sake, but gets only so much work:
@@ -36,8 +35,8 @@ _LEAST_WORK = 1_000_000  # for each scenario
 def most_runs(space: Space, scenario: Scenario, effort: float) -> float:
     """Of a race, on `scenario`."""
     scoring = space.setting.scoring
-    runs, fewest = scenario.runs * scoring.effort, _FEWEST_FAILURES / scoring.worth / space.delta
-    return max(runs * effort, min(fewest, runs * _MOST_FOR_FEWEST))
+    runs, fewest = scenario.runs * scoring.effort, scoring.fewest_failures / space.delta
+    return max(runs * effort, min(fewest, runs * _MOST_FOR_FEWEST), scoring.first_runs)
 
 
 @dataclass(frozen=True)

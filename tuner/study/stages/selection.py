@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuner.algorithms.parameters import Value
 from tuner.errors import InputError, SimulationError
 from tuner.hashing import seed_from
 from tuner.progress import Progress
@@ -20,18 +19,18 @@ from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.budgeted import measure_within
 from tuner.study.margins import aims, chance_to_pass, first_attempt
-from tuner.study.proposals.acquisition import best_guess, most_promising
-from tuner.study.proposals.cube import Cube
-from tuner.study.proposals.points import USUAL_SLOPE, Point, as_the_worst, merit
+from tuner.study.proposals.acquisition import best_guess
+from tuner.study.proposals.history import History
+from tuner.study.proposals.points import as_the_worst, merit
 from tuner.study.proposals.surrogate import Kernels, Surrogate
 from tuner.study.result import Candidate, Result, measured, of_entry
-from tuner.study.stages.racing import Race
+from tuner.study.stages.racing import Race, most_runs
 
 EFFORT = 0.08
 _FIRST_PROBES, _MORE_PROBES = 10, 13
-MOST_PROBES = _FIRST_PROBES + _MORE_PROBES + 1  # of an entry whose first attempt passes
+# A simulator's probes are small and many. They take a share of a certification's runs.
+_SHARE_FOR_PROBES, _MOST_PROBES = 0.35, 70
 _CONTENDING = 1.2  # entries that cost at most so many times the best get the further probes
-_SMALL_SAVINGS = (0.01, 0.03, 0.06)
 # How many standard deviations of a certification to aim inside the constraint, after each miss.
 _MARGINS = (1.8, 2.5, 5.0, 10.0, 20.0)
 _MISSES_OF_THE_MODEL, _MOST_MISSES = len(_MARGINS), len(_MARGINS) + 4
@@ -54,23 +53,16 @@ class Contender:
         self.label, self.space = results[0].candidate.label, space
         self.probes: list[Result] = []
         self._simulator, self.results, self._leader = simulator, list(results), leader
-        self._cube = Cube(space.entries[self.label])
-        self._points = [Point.of(space, self._cube, result) for result in results]
+        self._history = History(space, self.label, results)
         self._kernels: Kernels | None = None
         self._missed: list[Candidate] = []
 
     def refine(self, probes: int) -> None:
-        """Probe its best guess, and points near it that may be better, in turns."""
         for _ in range(probes):
-            model, rng = self._model(first_attempt(self.space)), self._rng()
-            is_exploring = len(self.probes) % 2 and self._cube.is_choice.size
-            self.probe(
-                self._candidate(
-                    most_promising(model, rng, _SMALL_SAVINGS)
-                    if is_exploring
-                    else best_guess(model, rng)
-                )
-            )
+            model = self._model(first_attempt(self.space))
+            self.probe(self._history.candidate(model.next_probe(len(self.probes), self._rng())))
+            if len(self.probes) % model.probes_per_fit == 0:
+                self._kernels = None
 
     def probe(self, candidate: Candidate) -> Result:
         stage = f"select {len(self.probes)}"
@@ -82,9 +74,7 @@ class Contender:
 
     def learn(self, result: Result) -> None:
         """From a measurement on fresh seeds."""
-        result = as_the_worst(self.space, result, self._points) if result.cause else result
-        result = result.on_the_first(len(self.space.scenarios))
-        self._points.append(Point.of(self.space, self._cube, result, is_fresh=True))
+        self._history.add(result.on_the_first(len(self.space.scenarios)), is_fresh=True)
 
     def miss(self, candidate: Candidate) -> None:
         """It could not be certified, so the next guess is another, and a safer one."""
@@ -97,14 +87,14 @@ class Contender:
         """
         if len(self._missed) < _MISSES_OF_THE_MODEL:
             model = self._model(terms, failures)
-            candidate = self._candidate(best_guess(model, self._rng()))
+            candidate = self._history.candidate(best_guess(model, self._rng()))
             if not any(map(candidate.same_as, self._missed)):
-                found = model.predict(self._cube.position(candidate.values)[None])
-                worst, scale = found.projections.argmax(), model.slope / USUAL_SLOPE
-                return Guess(candidate, scale * found.merit[0], scale * found.deviations[worst, 0])
+                found = model.predict(self._history.cube.position(candidate.values)[None])
+                doubt = found.deviations[found.projections.argmax(), 0]
+                return Guess(candidate, found.merit()[0] / model.scale, doubt / model.scale)
         accurate = [
             result
-            for result in (point.result for point in self._points)
+            for result in (point.result for point in self._history.points)
             if result.accuracy >= terms.target
             and not any(map(result.candidate.same_as, self._missed))
         ]
@@ -118,7 +108,7 @@ class Contender:
         """Its best results meet the scenarios that `space` adds, so that the model knows them."""
         known = len(self.space.scenarios)
         new = dataclasses.replace(space, scenarios=space.scenarios[known:])
-        everything = [point.result for point in self._points]
+        everything = [point.result for point in self._history.points]
         ranked = sorted(everything, key=lambda result: merit(self.space, result))
         ranked = list({str(r.candidate.values): r for r in ranked}.values())
         # The safe ones show where to go, although they are far from the cheapest.
@@ -130,27 +120,34 @@ class Contender:
                     new, self._simulator, old.candidate, "search", _WORK_FOR_EACH, runs
                 )
             except SimulationError:
-                more = as_the_worst(new, old, self._points)
+                more = as_the_worst(new, old, self._history.points)
             tallies = old.tallies | {known + s: tally for s, tally in more.tallies.items()}
             self.results.append(dataclasses.replace(old, tallies=tallies))
         self.space, self._kernels = space, None
-        self._points = [Point.of(space, self._cube, result) for result in self.results]
+        self._history = History(space, self.label, self.results)
         self.refine(_FIRST_PROBES)
 
     def _model(self, terms: Space, failures: int = 0) -> Surrogate:
         misses = max(len(self._missed), failures)
         errors = aims(terms, _MARGINS[min(misses, len(_MARGINS) - 1)])
-        model = Surrogate(self._cube, self._points, errors, self._kernels)
+        model = self._history.model(errors, self._kernels)
         self._kernels = model.kernels
         return model
 
     def _rng(self) -> np.random.Generator:
-        key = seed_from(self.space.seed, "refine", self.label, len(self._points))
+        key = seed_from(self.space.seed, "refine", self.label, len(self._history.points))
         return np.random.default_rng(key)
 
-    def _candidate(self, values: dict[str, Value]) -> Candidate:
-        tried = (result.candidate for result in self.results if result.candidate.values == values)
-        return next(tried, Candidate.of(self.space.entries[self.label], values))
+
+def probes_for(space: Space, label: str) -> tuple[int, int]:
+    """How many the entry gets at first, and how many more if it may win."""
+    if not space.entries[label].searched:
+        return 1, 2
+    if not space.simulator:
+        return _FIRST_PROBES, _MORE_PROBES
+    scenario = space.scenarios[0]
+    affordable = round(_SHARE_FOR_PROBES * scenario.runs / most_runs(space, scenario, EFFORT))
+    return min(max(affordable, _FIRST_PROBES), _MOST_PROBES), 0
 
 
 def select(
@@ -164,13 +161,13 @@ def select(
     ]
     advance = progress("Selecting", len(contenders) + 2)
     for contender in contenders:
-        contender.refine(_FIRST_PROBES if space.entries[contender.label].searched else 1)
+        contender.refine(probes_for(space, contender.label)[0])
         advance(1, contender.label)
     if not any(measured(contender.probes) for contender in contenders):
         raise InputError(f"Every finalist failed. {contenders[-1].probes[-1].cause}")
     costs = {c: guess.log_cost for c in contenders if (guess := c.guess(first_attempt(space)))}
     close = [c for c in costs if costs[c] <= min(costs.values()) + math.log(_CONTENDING)]
     for contender in close:
-        contender.refine(_MORE_PROBES if space.entries[contender.label].searched else 2)
+        contender.refine(probes_for(space, contender.label)[1])
         advance(2 / len(close), contender.label)
     return contenders
