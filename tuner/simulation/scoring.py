@@ -56,7 +56,7 @@ class Sparing(Scoring):
         return _within_limit(2 * super().default_runs(delta))
 
     def is_hopeless(self, tally: Tally, runs: int, allowed: float) -> bool:
-        return tally.failures > allowed or tally.likely_accuracy(0.997)[1] < 1 - allowed / runs
+        return tally.failures > allowed or tally.likely_accuracy(0.985)[1] < 1 - allowed / runs
 
 
 class Graded(Scoring):

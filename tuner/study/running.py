@@ -92,10 +92,11 @@ def run_study(
         record.baselines = record.baselines or measure_baselines(space, simulator, progress)
         winner, probes = record.winner, [p for c in contenders for p in measured(c.probes)]
         start = winner or closest_miss(attempts, probes)
-        advice = (
-            edge_warnings(space, winner.candidate) if winner else advice_on_miss(guarded, start)
-        )
-        advice += later_failures([p for c in contenders for p in c.probes], attempts)
+        advice = later_failures([p for c in contenders for p in c.probes], attempts)
+        if winner:
+            advice = edge_warnings(space, winner.candidate) + advice
+        elif not advice or start.accuracy < space.target:  # or else the error is all that is amiss
+            advice = advice_on_miss(guarded, start) + advice
         # What follows keeps to the scenarios that all trials met.
         anchor, *finalists = (
             r.on_the_first(len(space.scenarios)) for r in [start, *further, *probes]

@@ -120,6 +120,23 @@ def test_measuring_a_guarded_file_says_that_the_hard_cases_are_left_out(tune):
     assert "not the hard cases" in " ".join(run.err.split())
 
 
+@pytest.mark.parametrize("rival", ["", ", top_two: {}"])
+def test_a_rule_that_raises_in_the_guards_search_is_dropped(rival, monkeypatch):
+    def truth(p, scenario):
+        is_tied = len(set(scenario.problem.get("means", [0, 1]))) == 1
+        if is_tied and "gap_scale" in p:
+            raise SimulationError("It cannot bear a tie.")
+        return 1, 100 if "gap_scale" in p else 200
+
+    monkeypatch.setattr("tuner.study.running.stress_test", lambda *_: [])
+    search = "heuristic: {}" + rival
+    space = load_space(write_space(RANDOM, search, guard=True, **QUICK), to_certify=True)
+    record, _ = run_study(space, StandIn(truth), Folder(Path("study")), silent)
+    assert (record.best() or {}).get("algorithm") == ("top_two" if rival else None)
+    (advice,) = record.ending.advice
+    assert advice.endswith("was dropped: It cannot bear a tie.")
+
+
 def test_means_that_break_the_finalists_join_the_certificate():
     def truth(p, scenario):
         """Tied arms are the weak spot, which no fixed hard case shows."""

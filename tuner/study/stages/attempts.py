@@ -11,6 +11,7 @@ candidate. What is found joins the scenarios, and if it breaks the candidate, an
 import math
 from collections.abc import Callable, Sequence
 
+from tuner.errors import SimulationError
 from tuner.progress import Progress
 from tuner.simulation.costing import log_cost
 from tuner.simulation.runner import Simulator
@@ -40,7 +41,8 @@ def certify_cheapest(
     breaks, to_meet, to_beat = dict.fromkeys(contenders, 0), space, math.inf
     while len(attempts) < len(SHARES):
         share = SHARES[len(attempts)]
-        guesses = {c: own for c in contenders if (own := c.guess(with_share(c.space, share)))}
+        terms = {c: with_share(c.space, share) for c in contenders}
+        guesses = {c: own for c in contenders if (own := c.guess(terms[c]))}
         contender = min(guesses, key=lambda c: guesses[c].log_cost, default=None)
         if contender is None or guesses[contender].log_cost > to_beat - _WORTHWHILE:
             break
@@ -49,15 +51,19 @@ def certify_cheapest(
             continue
         guess = guesses[contender]
         if attempts and not cheapest_of(attempts):
-            guess = contender.guess(with_share(contender.space, share), len(attempts)) or guess
+            guess = contender.guess(terms[contender], len(attempts)) or guess
         candidate = guess.candidate
         probe = contender.probe(candidate)
-        if chance_to_pass(with_share(contender.space, share), probe) < HOPELESS:
+        if chance_to_pass(terms[contender], probe) < HOPELESS:
             contender.miss(candidate)
             continue
         if space.guard:
             progress("Searching for the worst means", 1)
-            case, tally = worst_case(contender.space, simulator, probe)
+            try:
+                case, tally = worst_case(contender.space, simulator, probe)
+            except SimulationError as error:  # it cannot be right whatever the means
+                contender.fail(candidate, str(error))
+                continue
             space = space.with_scenarios([case])
             is_new = len(space.scenarios) > len(contender.space.scenarios)
             if is_new and _breaks(space, probe, tally) and breaks[contender] < _MOST_BREAKS:

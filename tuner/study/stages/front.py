@@ -90,7 +90,7 @@ def trace_front(
         bolder = [odds for odds in rungs[::-1] if odds > _odds(start) + _STEP / 2]
         _walk(refiner, start, bolder, screen)
         # Far from the start, other values may do better.
-        for odds in bolder[1::2] + safer[1:] * is_thorough:
+        for odds in bolder[1::2] + (safer[1:] if is_thorough else []):
             screen(refiner.at_error(screened, float(expit(odds))), odds)
     for trial in _promising(trials, screened, len(space.scenarios)):
         screen(trial.candidate, _odds(trial))

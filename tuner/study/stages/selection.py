@@ -80,6 +80,12 @@ class Contender:
         """It could not be certified, so the next guess is another, and a safer one."""
         self._missed.append(candidate)
 
+    def fail(self, candidate: Candidate, cause: str) -> None:
+        """It raised an error, which counts as a probe that failed."""
+        self.probes.append(result := Result(candidate, {}, 0.0, "failed", cause))
+        self.learn(result)
+        self.miss(candidate)
+
     def guess(self, terms: Space, failures: int = 0) -> Guess | None:
         """Its cheapest point that should pass an attempt on these `terms`, if it has one left.
 
