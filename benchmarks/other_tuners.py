@@ -3,6 +3,7 @@
 The answers are kept in `ANSWERS`, for the benchmark `tuners`. Running it again resumes.
 """
 
+import itertools
 import json
 import math
 import tempfile
@@ -18,15 +19,8 @@ from benchmarks.simulators import DELTA, PROBLEMS, Parameters, Problem
 
 CALLS = 60_000
 ANSWERS = Path(tempfile.gettempdir(), "other-tuners.jsonl")
-# The tuner, its trials, whether it has a margin, and its seeds. GP and SMAC propose slowly.
-SETTINGS = [
-    *[("TPE", trials, margin, 10) for trials in (30, 60) for margin in (False, True)],
-    ("TPE", 150, False, 5),
-    ("TPE", 150, True, 5),
-    ("GP", 30, False, 1),
-    ("GP", 30, True, 3),
-    ("SMAC3", 40, True, 1),
-]
+SEEDS = range(10)
+TRIALS = {"TPE": (30, 60, 150, 300), "GP": (30, 60, 120), "SMAC3": (40, 80)}
 
 Measure = Callable[[Parameters], tuple[float, float]]  # a cost, and a constraint that is met at ≤ 0
 
@@ -52,14 +46,16 @@ def answer(tuner: str, problem: Problem, trials: int, margin: bool, seed: int) -
 def _optuna(tuner: str, problem: Problem, measure: Measure, trials: int, seed: int) -> None:
     import optuna
 
+    def suggest(trial: optuna.Trial, name: str, r: dict[str, Any]) -> float:
+        bounds, log = (r["low"], r["high"]), r.get("log", False)
+        if not r.get("whole"):
+            return trial.suggest_float(name, *bounds, log=log)
+        if tuner == "GP":  # its own search of whole numbers is ten times slower
+            return round(trial.suggest_float(name, *bounds, log=log))
+        return trial.suggest_int(name, *bounds, log=log)
+
     def objective(trial: optuna.Trial) -> float:
-        parameters = {
-            name: (trial.suggest_int if r.get("whole") else trial.suggest_float)(
-                name, r["low"], r["high"], log=r.get("log", False)
-            )
-            for name, r in problem.search.items()
-        }
-        cost, shortfall = measure(parameters)
+        cost, shortfall = measure({k: suggest(trial, k, r) for k, r in problem.search.items()})
         trial.set_constraint("accuracy", shortfall)  # Optuna 5's form of `constraints_func`
         return cost
 
@@ -100,11 +96,10 @@ def store(row: dict[str, Any]) -> None:
 def main() -> None:
     warnings.simplefilter("ignore")
     done = [row["job"] for row in stored()]
-    for seed in range(10):
-        for tuner, trials, margin, seeds in SETTINGS:
-            for name, problem in PROBLEMS.items():
-                if seed < seeds and (job := [name, tuner, trials, margin, seed]) not in done:
-                    store({"job": job, "answer": answer(tuner, problem, trials, margin, seed)})
+    for tuner, counts in TRIALS.items():
+        for trials, margin, seed, name in itertools.product(counts, (True, False), SEEDS, PROBLEMS):
+            if (job := [name, tuner, trials, margin, seed]) not in done:
+                store({"job": job, "answer": answer(tuner, PROBLEMS[name], trials, margin, seed)})
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from tuner.study.proposals.surrogate import (
 )
 
 _MOST_POINTS = 200  # fitting takes cubic time
+_POINTS_FOR_KERNELS = 90  # the best; a parameter that matters near them may not further off
 _LOG_ODDS = 2.0  # for each unit of probit, near usual limits
 _PESSIMISM = 0.5  # in probit: how far past its limit a point is thought to be, before any run
 _STEPS, _LONGEST_STEP, _FURTHEST = 6, 3.0, 4.5
@@ -32,7 +33,7 @@ _JITTER = 0.06  # the length of a probe's random step, in the unit cube
 
 
 class Probit(Surrogate):
-    caution = 0.4  # its probes have fewer runs in all than a certification
+    caution = 0.5  # its probes have fewer runs in all than a certification
     probes_per_fit = 20
 
     def __init__(
@@ -53,7 +54,9 @@ class Probit(Surrogate):
         def probits(kernel: Kernel) -> list[Observations]:
             return [own.as_normal(kernel, features, is_fresh) for own in counts]
 
-        if not kernels:
+        if not kernels and len(points) > _POINTS_FOR_KERNELS:
+            kernels = Probit(cube, points[:_POINTS_FOR_KERNELS], errors).kernels
+        elif not kernels:
             first = fit_kernel(features, probits(Kernel.usual(features.shape[1])))
             kernels = Kernels(
                 fit_kernel(features, costs, _COSTS_NUGGET), fit_kernel(features, probits(first))

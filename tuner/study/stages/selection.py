@@ -18,7 +18,7 @@ from tuner.simulation.costing import log_cost
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.budgeted import measure_within
-from tuner.study.margins import aims, chance_to_pass, first_attempt
+from tuner.study.margins import SHARES, aims, chance_to_pass, first_attempt
 from tuner.study.proposals.acquisition import best_guess
 from tuner.study.proposals.history import History
 from tuner.study.proposals.points import as_the_worst, merit
@@ -89,9 +89,10 @@ class Contender:
     def guess(self, terms: Space, failures: int = 0) -> Guess | None:
         """Its cheapest point that should pass an attempt on these `terms`, if it has one left.
 
-        The `failures` of any entry make it more careful, since they leave fewer attempts.
+        The `failures` of any entry make it more careful, since they leave fewer attempts. The last
+        goes to a point that was measured, as the model has been wrong each time.
         """
-        if len(self._missed) < _MISSES_OF_THE_MODEL:
+        if len(self._missed) < _MISSES_OF_THE_MODEL and failures < len(SHARES) - 1:
             model = self._model(terms, failures)
             candidate = self._history.candidate(best_guess(model, self._rng()))
             if not any(map(candidate.same_as, self._missed)):
