@@ -17,7 +17,7 @@ from benchmarks.common import Rows
 from benchmarks.simulators import DELTA, PROBLEMS, Parameters, two_groups
 from tuner.api.study import describe
 
-OURS = {"ours": {"trials": 50, "runs": 34_000}, "ours, small": {"trials": 30, "runs": 10_000}}
+OURS = {"ours": {"trials": 50, "runs": 50_000}, "ours, a third": {"trials": 40, "runs": 20_000}}
 _RUNS_OF_A_REHEARSAL = 120  # at most
 
 
@@ -35,7 +35,7 @@ def our_answer(name: str, seed: int, **options: Any) -> tuple[Parameters | None,
 def against_other_tuners() -> Rows:
     """True cost over the optimum. Run `python -m benchmarks.other_tuners` first."""
     done = [row["job"] for row in other_tuners.stored()]
-    for seed in range(10):
+    for seed in other_tuners.SEEDS:
         for label, options in OURS.items():
             for name in PROBLEMS:
                 if (job := [name, label, options["trials"], True, seed]) not in done:
@@ -45,7 +45,10 @@ def against_other_tuners() -> Rows:
 
 
 def table(rows: Sequence[dict[str, Any]]) -> Rows:
-    """Where no optimum is known, the cheapest answer that holds takes its place."""
+    """Each tuner at its best number of trials for each problem.
+
+    Where no optimum is known, the cheapest answer that holds takes its place.
+    """
     for name, problem in PROBLEMS.items():
         own, costs = defaultdict(list), defaultdict(list)
         for row in (row for row in rows if row["job"][0] == name):
@@ -53,14 +56,16 @@ def table(rows: Sequence[dict[str, Any]]) -> Rows:
             error, cost = problem.truth(row["answer"]) if row["answer"] else (1, math.nan)
             costs[key] += [cost] if error <= DELTA else []
         best = problem.optimum() if problem.optimum else min(c for x in costs.values() for c in x)
-        for key, calls in sorted(own.items()):
+        medians = {key: statistics.median(x or [math.inf]) / best for key, x in costs.items()}
+        chosen = {key[::2]: key for key in sorted(medians, key=medians.get, reverse=True)}
+        for key in sorted(chosen.values()):
             yield {
                 "problem": name,
                 **dict(zip(("tuner", "trials", "margin"), key, strict=True)),
-                "mean calls": round(statistics.fmean(calls)),
-                "most calls": max(calls),
-                "hold": f"{len(costs[key])}/{len(calls)}",
-                "their median cost": statistics.median(costs[key] or [math.nan]) / best,
+                "mean calls": round(statistics.fmean(own[key])),
+                "most calls": max(own[key]),
+                "hold": f"{len(costs[key])}/{len(own[key])}",
+                "their median cost": medians[key],
             }
 
 

@@ -3,7 +3,9 @@
 import dataclasses
 import json
 import math
+import random
 import shutil
+import time
 from pathlib import Path
 
 import jsonschema
@@ -18,8 +20,10 @@ from tuner.progress import silent
 from tuner.space import load_space
 from tuner.study.rehearsal import Rehearsal, refuse_if_not_random
 from tuner.study.result import Candidate
+from tuner.study.running import run_study
 from tuner.study.stages.certification import certify, plan_attempt
 from tuner.study.stages.racing import Race
+from tuner.study.store.folder import Folder
 
 FILE = """
 import math
@@ -58,10 +62,13 @@ def test_the_winner_truly_holds_and_is_near_the_optimum(whole):
     jsonschema.validate(whole.best, schema)
 
 
-def test_a_killed_study_on_two_processes_resumes_to_the_same_result(whole):
-    space, out = whole.path.parent / "space.yaml", Path("killed").resolve()
-    with killed_afterwards("--space", str(space), "--out", str(out), "--jobs", "2") as errors:
-        next(line for line in errors if line.startswith("Certifying"))
+def test_a_study_on_two_processes_that_is_killed_in_each_stage_resumes_to_the_same_result(whole):
+    space, out, rng = whole.path.parent / "space.yaml", Path("killed").resolve(), random.Random(0)
+    stages = ("Searching", "Selecting", "Certifying", "Tracing")
+    for k in range(len(stages)):
+        with killed_afterwards("--space", str(space), "--out", str(out), "--jobs", "2") as errors:
+            next(line for line in errors if line.startswith(stages[k:]))
+            time.sleep(rng.uniform(0, 0.03))
     resumed = tuner.tune(space, out="killed", jobs=2)
     assert resumed.best == whole.best
     assert resumed.front.equals(whole.front)
@@ -126,6 +133,27 @@ def test_a_simulator_that_draws_from_rng_and_still_repeats_one_run_is_not_certif
         refuse_if_not_random(SPACE, simulator, trials)
 
 
+def test_studies_end_near_an_optimum_where_the_cost_says_little_of_the_errors():
+    """Each part fails by itself. The median answer may cost 10% over the optimum."""
+    prices, scales = np.array([800, 100, 300, 50]), np.array([0.2, 0.5, 0.4, 1.5])
+
+    def truth(parameters, _):
+        sizes = np.array([parameters[part] for part in "abcd"])
+        return 1 - min(np.exp(-sizes / scales).sum(), 1), prices @ sizes
+
+    best = -scales * np.log(0.05 * prices * scales / (prices @ scales))
+    search = {part: {"low": 0.2, "high": 20, "log": True} for part in "abcd"}
+    space = load_space({"simulator": coin, "search": search, "trials": 40}).with_runs(20_000)
+    winners = []
+    for seed in range(3):
+        seeded, folder = dataclasses.replace(space, seed=seed), Folder(Path(str(seed)))
+        record, _ = run_study(seeded, StandIn(truth, seed), folder, silent, diagnose=False)
+        winners.append(truth(record.winner.candidate.parameters, None))
+    accuracies, costs = np.transpose(winners)
+    assert accuracies.min() >= 0.95
+    assert np.median(costs) < 1.1 * (prices @ best)
+
+
 def attempt_at(accuracy, space=SPACE, seed=0):
     simulator = StandIn(lambda *_: (accuracy, 5), seed)
     plan = plan_attempt(space, "study", at(0), "series")
@@ -140,7 +168,7 @@ def test_runs_are_spent_where_they_matter():
     assert flawless.passed
     assert runs == math.ceil(math.log(0.01 / 6) / math.log(0.95))
     assert 0.95 <= flawless.cheapest.accuracy_low(0.99) < 0.9505  # it pays for its looks
-    assert attempt_at(0.98)[1] <= 1250
+    assert attempt_at(0.98)[1] <= 2500
     assert attempt_at(0.9)[1] <= 1250
 
 
@@ -153,7 +181,7 @@ def test_looks_do_not_add_to_the_chance_of_a_false_certificate():
 
 def test_a_time_budget_sizes_the_study():
     slow = Rehearsal(seconds_per_run=1.0)
-    assert slow.within(SPACE, 1e6).scenarios[0].runs == 20_000
+    assert slow.within(SPACE, 1e6).scenarios[0].runs == 40_000
     sized = slow.within(SPACE, 7200)
     assert 3400 < slow.runs(sized, trials=0) <= 3600
     assert slow.least_seconds(slow.within(SPACE, 60)) > 60

@@ -94,7 +94,7 @@ def tune_simulator(
     returns (success, cost). `search` gives each parameter a value, a list of choices, or a range
     such as {"low": 1, "high": 9}, which may add `log`, `step` or `whole`. The rate must hold in
     each of the `scenarios`, and `objective` combines their mean costs. `runs` is the most that a
-    certification takes in each, 1000/`delta` by default; all else takes runs in proportion.
+    certification takes in each, 2000/`delta` by default. A whole study takes about as many.
     `timeout` lowers it as far as needed. A run fails its trial after `run_timeout` seconds.
     `progress` also prints the verdict. The other arguments are those of `tune`.
     """

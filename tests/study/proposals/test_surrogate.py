@@ -22,7 +22,7 @@ def test_the_process_finds_the_feature_that_matters_and_trusts_precise_points():
     assert kernel.lengths[1] > 5 * kernel.lengths[0]
 
     fresh = 0.05 + 0.9 * rng.random((50, 2))
-    means, _ = GaussianProcess(kernel, points, outputs).predict(fresh)
+    means, _ = GaussianProcess(points, kernel, outputs).predict(fresh)
     assert means[0] == pytest.approx(np.sin(6 * fresh[:, 0]), abs=0.1)
 
 

@@ -26,7 +26,7 @@ from tuner.simulation.worker import NO_RUN, RunFailure
 
 # A run's time is unknown, and the clock must not change a result. But a certification's runs say
 # how many the user can afford. So they count as this work, and every budget is a share of them.
-_WORK_OF_A_CERTIFICATION = 1e9
+_WORK_OF_A_CERTIFICATION = 2e9
 _LONGEST_SCENARIO = 500  # characters, in a message
 
 

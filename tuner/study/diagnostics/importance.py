@@ -53,7 +53,7 @@ def importance(record: Record, trials: Sequence[Result]) -> list[dict[str, Any]]
 
 def _shares(points: Floats, values: Floats, variances: Floats) -> list[float]:
     output = [Observations(np.arange(len(points)), values, variances)]
-    model = GaussianProcess(fit_kernel(points, output), points, output)
+    model = GaussianProcess(points, fit_kernel(points, output), output)
     own, other = points[np.random.default_rng(0).integers(len(points), size=(2, _SWAPS))]
     before = model.predict(own)[0]
     effects = [

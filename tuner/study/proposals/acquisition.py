@@ -23,7 +23,9 @@ def best_guess(model: Surrogate, rng: np.random.Generator) -> Values:
 
     def loss(positions: Floats) -> Floats:
         found = model.predict(positions)
-        return np.asarray(found.merit(model.caution) + found.cost_deviation + found.deviations.mean(axis=0))
+        return np.asarray(
+            found.merit(model.caution) + found.cost_deviation + found.deviations.mean(axis=0)
+        )
 
     return model.cube.minimise(loss, model.positions, rng, finely=True)
 
