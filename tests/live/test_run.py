@@ -84,6 +84,17 @@ def test_resuming_pays_for_nothing_twice(jobs, trouble, request):
     assert (state["best"], state["pending"], len(paid)) == ("b", 0, 15)
 
 
+def test_a_report_that_cannot_be_made_is_refused_before_anything_is_paid():
+    with pytest.raises(tuner.InputError, match="does not run in rounds"):
+        tuner.Experiment(FIVE_EACH, arms=MEANS).run(pytest.fail, report="page.html")
+
+
+def test_an_arm_is_told_as_it_was_listed():
+    experiment = tuner.Experiment(FIVE_EACH, arms=["a ", "b\n"])
+    experiment.tell([*experiment.peek(2)["pull"]], [1, 0])
+    assert experiment.peek()["samples_used"] == 2
+
+
 def test_the_smallest_mean_wins_in_the_users_sign():
     state = tuner.Experiment(minimizing(FIVE_EACH), "log.csv", MEANS).run(lambda a: 100 * MEANS[a])
     assert state["best"] == "a"

@@ -1,21 +1,30 @@
 """An A/B/n test in one call, each morning."""
 
 import sys
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from tuner.errors import InputError, InputWarning
+from tuner.errors import InputError
 from tuner.files import write_json
 from tuner.live.ab.decider import PlanDecider
 from tuner.live.ab.export import Export
-from tuner.live.ab.plan import Advice, Options, Plan, continued, how_to_start_over, read_plan
+from tuner.live.ab.plan import (
+    Advice,
+    Options,
+    Plan,
+    as_flags,
+    continued,
+    how_to_start_over,
+    read_plan,
+)
+from tuner.live.ab.revisions import is_of_another_test
+from tuner.live.checks import warn
 from tuner.live.decision import Decision
 from tuner.live.rounds.page import check_page_name, write_page
 from tuner.live.setup import Setup
-from tuner.shell import command, flags
+from tuner.shell import command
 from tuner.space import daily_rules
 from tuner.tables.formats import TableSource, path_of, read, with_rows
 from tuner.tables.reading import NO_COLUMN, ColumnOptions, columns_in, given_columns
@@ -40,6 +49,7 @@ def decide(
     withdrawn: str | Sequence[str] | None = None,
     minimize: bool | None = None,
     name: str | None = None,
+    revised: bool | None = None,
     report: str | Path | None = None,
     **columns: Unpack[ColumnOptions],
 ) -> dict[str, Any]:
@@ -52,16 +62,12 @@ def decide(
     `covariate` is a column measured before the test. With `per`, the metric is divided by the sum
     of that column. A `guardrail` is like "latency:+5%". Results are complete after `window` days.
     `split` is one that you chose, like {"A": 90, "B": 10}; `uneven_split` accepts any. `report`
-    names a page to write, with the test's `name`. The other keywords name columns as in `init`.
+    names a page to write, with the test's `name`. `revised` says that it is the same test, though
+    its earlier days look like another's. The other keywords name columns as in `init`.
 
     It returns what `Experiment.peek` does, with `days_left` and `guardrails`.
     """
-    options = Options.of(
-        **{"control": control, "tolerance": tolerance, "delta": delta, "minimize": minimize},
-        **{"covariate": covariate, "per": per, "guardrail": guardrail, "window": window},
-        **{"split": split, "uneven_split": uneven_split, "withdrawn": withdrawn, "name": name},
-    )
-    return decision_on(export, options, plan, report, columns).state()
+    return decision_on(export, Options.among(locals()), plan, report, columns).state()
 
 
 def decision_on(
@@ -79,15 +85,13 @@ def decision_on(
         decider, kept = _decider(export, options, given, path)
     except Question as question:
         if source:
-            said = options.model_dump(exclude_unset=True, exclude={"guardrail"})
-            limits = (flags(guardrail=limit) for limit in options.guardrail)
-            typed = command("decide", source, **said, **given, plan=plan, report=report)
-            question.command = " ".join([typed, *limits])
+            typed = command("decide", source, **given, plan=plan, report=report)
+            question.command = f"{typed} {as_flags(options.model_dump(exclude_unset=True))}".strip()
         raise
-    decision, doubts = decider.decision(decider.position(1, None)), decider.doubts()
-    decision = decision.checked([*doubts.values()], at_once=True)
-    for doubt in doubts.values():
-        warnings.warn(doubt, InputWarning, stacklevel=3)
+    doubts = [*decider.doubts().values()]
+    decision = decider.decision(decider.position()).checked(doubts)
+    for doubt in doubts:
+        warn(doubt)
     if path:
         _keep(path, kept if doubts else kept.model_copy(update={"advice": decider.advice()}))
     if report is not None:
@@ -104,7 +108,7 @@ def place_of_plan(source: str | Path | None, plan: str | Path | None) -> Path | 
 def _decider(
     source: TableSource, options: Options, given: dict[str, Any], path: Path | None
 ) -> tuple[PlanDecider, Plan]:
-    plan = read_plan(path) if path else None
+    plan, is_revised = read_plan(path) if path else None, options.revised
     if plan:
         options, given = continued(plan, path, options, given)
     if not options.tolerance:
@@ -116,27 +120,27 @@ def _decider(
         raise InputError("Give either --minimize or --maximize.")
     table = with_rows(read(source, columns_in(given), given.get("sheet")))
     knows_direction = bool(maximize or options.minimize or plan)
-    setup = Setup(None, [], options.withdrawn, 0, given, knows_direction=knows_direction)
-    export = Export(table, setup.with_arms(plan.arms) if plan else setup, options)
+    setup = Setup(
+        None,
+        given,
+        options.withdrawn,
+        uneven_split=options.uneven_split,
+        knows_direction=knows_direction,
+        split=options.split,
+        names_met={*plan.arms} if plan else set(),
+    )
+    if plan and plan.advice.rounds:  # until a day has been judged, a misspelt arm may be corrected
+        setup = setup.with_arms(plan.arms)
+    export = Export(table, setup, options)
     export.setup.check_withdrawn()
     arms = sorted({*export.setup.arms, *options.withdrawn})
     over = how_to_start_over(path if plan else None)
-    if plan and (export.start != plan.start or len(export.labels) < plan.advice.rounds):
-        raise InputError(
-            f"{table.path} runs from {export.labels[0]} to {export.labels[-1]}, which is not all "
-            f"that this test has seen. Export every day since it began.{over}"
-        )
-    if not plan:
+    if plan:
+        _refuse_another_export(export, plan, is_revised, over)
+    else:
         options = _completed(options, arms, path_of(source))
-    control = None if options.control == NO_COLUMN else options.control
-    export.setup = replace(
-        export.setup,
-        control=control,
-        split=options.split,
-        uneven_split=options.uneven_split or not export.has_counts,
-    )
-    if control:
-        _check_control(control, arms)
+    if options.control != NO_COLUMN:
+        export.setup = replace(export.setup, control=options.control)
     plan = Plan(
         plan_format=1,
         options=options,
@@ -146,7 +150,20 @@ def _decider(
         advice=plan.advice if plan else Advice(),
         rule=_rule(len(arms), options, plan),
     )
-    return PlanDecider(plan.rule, export, options, plan.advice, over), plan
+    return PlanDecider(plan, export, over), plan
+
+
+def _refuse_another_export(export: Export, plan: Plan, is_revised: bool, over: str) -> None:
+    if export.start != plan.start or len(export.labels) < plan.advice.rounds:
+        raise InputError(
+            f"{export.source} runs from {export.labels[0]} to {export.labels[-1]}, which is not "
+            f"all that this test has seen. Export every day since it began.{over}"
+        )
+    if not is_revised and is_of_another_test(export, plan.advice):
+        raise InputError(
+            f"{export.source} seems to be of a new test: its first days are not those that the "
+            f"plan has seen.{over} If it is the same test, and they were corrected, add --revised."
+        )
 
 
 def _completed(options: Options, arms: list[str], source: Path | None) -> Options:
@@ -154,15 +171,10 @@ def _completed(options: Options, arms: list[str], source: Path | None) -> Option
     control = options.control or (called_so[0] if len(called_so) == 1 else NO_COLUMN)
     if options.guardrail and control == NO_COLUMN:
         raise InputError("A guardrail is measured against the control. Name it with --control.")
-    return options.model_copy(
-        update={"control": control, "name": options.name or (source and source.stem)}
-    )
-
-
-def _check_control(control: str, arms: list[str]) -> None:
-    """Before a rule is tuned for nothing."""
-    if control not in arms:
+    if control not in (NO_COLUMN, *arms):  # before a rule is tuned for nothing
         raise InputError(f"There is no arm {control!r}. The arms are {', '.join(arms[:50])}.")
+    name = options.name or (source and source.stem)
+    return options.model_copy(update={"control": control, "name": name})
 
 
 def _rule(arms: int, options: Options, plan: Plan | None) -> daily_rules.Config:
@@ -181,11 +193,9 @@ def _rule(arms: int, options: Options, plan: Plan | None) -> daily_rules.Config:
         return rule
     from tuner.api.rule_making import make_rule
 
-    warnings.warn(
+    warn(
         f"No rule ships for {arms} arms at delta {options.delta:g}, so one is being tuned and "
-        "certified now, which may take minutes. A plan keeps it for later calls.",
-        InputWarning,
-        stacklevel=5,
+        "certified now, which may take minutes. A plan keeps it for later calls."
     )
     return make_rule(arms, options.delta, has_control, progress=sys.stderr.isatty())
 

@@ -12,7 +12,6 @@ from tuner.live.arguments import number, whole
 from tuner.live.decision import with_names
 from tuner.live.experiment import Experiment
 from tuner.live.naming import name_of, short
-from tuner.live.rounds.page import check_page_name
 
 
 def pick(
@@ -50,8 +49,6 @@ def pick(
     arms, questions = _named("candidates", candidates), _named("items", items)
     if not callable(score):
         raise InputError(f"score must be a function of a candidate and an item, not {score!r}.")
-    if report is not None:
-        check_page_name(Path(report))
     config = challenge_config(tolerance, delta, bounds, top, control is not None, minimize)
     experiment = Experiment(
         sized(config, first_items_for(len(arms), len(questions)), items_a_round(len(questions))),

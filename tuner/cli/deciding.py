@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from tuner.cli import options
+from tuner.cli.live import print_decision
 from tuner.cli.options import Json, option
-from tuner.cli.output import print_json, say, show
+from tuner.cli.output import say
 from tuner.shell import command, split_list
 
 
@@ -38,6 +39,9 @@ def decide(
     withdrawn: Annotated[str | None, option("C,D", "Arms to go on without.")] = None,
     minimize: Annotated[bool | None, typer.Option("--minimize", help="Smaller is better.")] = None,
     name: Annotated[str | None, option("TEXT", "The test's name, for the page.")] = None,
+    revised: Annotated[
+        bool | None, typer.Option("--revised", help="Earlier days were corrected.")
+    ] = None,
     as_json: Json = False,
     **columns: Any,
 ) -> None:
@@ -48,29 +52,12 @@ def decide(
     """
     from tuner.api.deciding import decision_on, place_of_plan
     from tuner.live.ab.plan import Options
-    from tuner.live.briefing import Briefing
-    from tuner.views import live
 
-    wishes = Options.of(
-        **{"control": control, "tolerance": tolerance, "delta": delta, "minimize": minimize},
-        **{"covariate": covariate, "per": per, "guardrail": guardrail, "window": window},
-        split=options.named_numbers("--split", split, "A=90,B=10"),
-        withdrawn=split_list(withdrawn or ""),
-        **{"uneven_split": uneven_split, "name": name},
-    )
+    parts = options.named_numbers("--split", split, "A=90,B=10")
+    said = Options.among(locals() | {"split": parts, "withdrawn": split_list(withdrawn or "")})
     kept_in = place_of_plan(export, plan)
     is_first = kept_in and not kept_in.exists()
-    decision = decision_on(export, wishes, plan, report, columns)
-    if as_json:
-        print_json(decision.state())
-        return
-    words = Briefing(decision)
-    say("\n".join(words.lines))
-    show(live.estimates(words.table, ""))
-    show(live.estimates(words.guardrail_table, ""))
-    say("\n".join(["", words.caption, *(f"Note: {note}" for note in decision.notes)]))
-    if is_first:
+    print_decision(decision_on(export, said, plan, report, columns), as_json, report)
+    if is_first and not as_json:
         again = command("decide", Path(export), plan=plan)
         say(f"\nThe test's options are kept in {kept_in}. From now on:\n  {again}")
-    if report is not None:
-        say(f"\nWrote {report}.")

@@ -59,16 +59,15 @@ def next_pulls(
     print_decision(decision, as_json, report)
 
 
-def print_decision(decision: "Decision", as_json: bool = False, report: str | None = None) -> None:
-    from tuner.live.wording import Wording
+def print_decision(decision: "Decision", as_json: bool, report: str | None) -> None:
+    from tuner.live.wording import Briefing, Wording
     from tuner.views import live
 
     if as_json:
         print_json(decision.state())
         return
-    words = Wording(decision)
-    say("\n".join(words.lines))
-    show(live.estimates(words.table, words.caption))
+    words = (Briefing if decision.test else Wording)(decision)
+    show(live.decision(words.lines, words.tables, words.caption, words.footnotes))
     if report is not None:
         say(f"\nWrote {report}.")
 

@@ -4,30 +4,43 @@ A doubt is (its kind, a warning). It withholds the answer, so it or its remedy s
 """
 
 import math
-from collections.abc import Iterator
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
+from tuner.errors import InputWarning
 from tuner.live.setup import Setup
 from tuner.problems.direction import Direction, oriented
 from tuner.sampling.tuned import Covered, Tuned
 from tuner.shell import command
 
 Doubts = Iterator[tuple[str, str]]
+Extremes = list[tuple[int, float]]  # a log's least and largest reward, each after its row
 
 _FEWEST_REWARDS = 20
 _CLEARLY = 3.0  # standard errors; the check is repeated after every batch
 _LONGEST_SCALE = 10  # of ratings
 # Factors by which an experiment may stray from its certificate.
-_MORE_ARMS, _FEWER_ARMS, _NOISIER = 1.25, 2, 1.2
+_MORE_ARMS, _FEWER_ARMS, _NOISIER, _MORE_ITEMS = 1.25, 2, 1.2, 3
 
 # By kind of doubt, what to do with a rule that was tuned for the experiment's own data.
 _REMEDIES = {
     **dict.fromkeys(["arms", "noise", "range", "items", "conditions"], "give it the same log"),
     **dict.fromkeys(["order", "drift"], "start a new log with it"),
 }
+
+
+def warn(doubt: str) -> None:
+    """At the user's own line, however many calls up that lies."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("tuner."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(doubt, InputWarning, stacklevel=level)
 
 
 def with_remedies(doubts: dict[str, str], tuned: Tuned, setup: Setup) -> dict[str, str]:
@@ -49,51 +62,54 @@ def with_remedies(doubts: dict[str, str], tuned: Tuned, setup: Setup) -> dict[st
     }
 
 
-def certificate_doubts(tuned: Tuned, arms: int | None) -> Doubts:
+def of_certificate(tuned: Tuned, arms: int | None) -> tuple[list[str], dict[str, str]]:
+    """The notes and the doubts that no log changes."""
+    notes, doubts = [], {}
     if tuned.is_unbacked:
-        yield (
-            "certificate",
+        doubts["certificate"] = (
             "This configuration says that it is certified, but it has been edited since, or its "
             "certificate is missing. Get the study's own with `tune export`. To run it as a rule "
-            "of your own, with no claim of accuracy, set `certified` to false.",
+            "of your own, with no claim of accuracy, set `certified` to false."
         )
-    if not tuned.covers or arms is None:
+    elif not tuned.certified:
+        notes.append("This rule is not certified, so no accuracy is claimed for its answer.")
+    if tuned.covers and arms:
+        fewest, most = min(tuned.covers.arms), max(tuned.covers.arms)
+        covered = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+        fact = f"There are {arms:,} arms, but the certificate is for {covered}."
+        # A rule in rounds compares pairs, so it errs less with fewer. Others may rest on how many.
+        if not (2 if tuned.rounds else fewest / _FEWER_ARMS) <= arms <= _MORE_ARMS * most:
+            doubts["arms"] = fact
+        elif not fewest <= arms <= most:
+            notes.append(fact)
+    return notes, doubts
+
+
+def item_doubts(covers: Covered | None, items: int) -> Doubts:
+    covered = max(scenario.items or 0 for scenario in covers.scenarios) if covers else 0
+    if 0 < _MORE_ITEMS * covered < items:  # with fewer, it has fewer chances to err
+        yield "items", f"There are {items:,} items, but the certificate is for {covered:,.0f}."
+
+
+def extremes_of(rewards: Extremes) -> Extremes:
+    return [end(rewards, key=itemgetter(1)) for end in (min, max)]
+
+
+def range_doubts(covers: Covered | None, seen: Extremes, place: Callable[[int], str]) -> Doubts:
+    if not (covers and all(scenario.rewards for scenario in covers.scenarios)):
         return
-    # A rule in rounds compares pairs, so it errs less with fewer. Others may rest on the number.
-    fewest = 2 if tuned.rounds else min(tuned.covers.arms) / _FEWER_ARMS
-    if not fewest <= arms <= _MORE_ARMS * max(tuned.covers.arms):
-        yield "arms", _other_arms(tuned.covers, arms)
-
-
-def certificate_notes(tuned: Tuned, arms: int | None) -> Iterator[str]:
-    if not (tuned.certified or tuned.is_unbacked):
-        yield "This rule is not certified, so no accuracy is claimed for its answer."
-    if not tuned.covers or arms is None or min(tuned.covers.arms) <= arms <= max(tuned.covers.arms):
-        return
-    if "arms" not in dict(certificate_doubts(tuned, arms)):
-        yield _other_arms(tuned.covers, arms)
-
-
-def _other_arms(covers: Covered, arms: int) -> str:
-    fewest, most = min(covers.arms), max(covers.arms)
-    covered = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
-    return f"There are {arms:,} arms, but the certificate is for {covered}."
-
-
-def range_doubts(covers: Covered, reward: float, place: str) -> Doubts:
-    ranges = [scenario.rewards for scenario in covers.scenarios if scenario.rewards]
-    if len(ranges) < len(covers.scenarios):
-        return
-    least, largest = min(ends[0] for ends in ranges), max(ends[1] for ends in ranges)
+    ends = [end for scenario in covers.scenarios for end in scenario.rewards or ()]
+    least, largest = min(ends), max(ends)
     # Any range but a short scale is a pilot's extremes, which a longer experiment will pass.
     is_scale = least.is_integer() and largest.is_integer() and largest - least <= _LONGEST_SCALE
     margin = 0 if is_scale else largest - least
-    if not least - margin <= reward <= largest + margin or reward < 0 <= least:
-        yield (
-            "range",
-            f"{place}: the reward {reward:g} lies outside the certified range, {least:g} to "
-            f"{largest:g}. It could decide the experiment. Correct it, if it is wrong.",
-        )
+    for row, reward in seen:
+        if not least - margin <= reward <= largest + margin or reward < 0 <= least:
+            yield (
+                "range",
+                f"{place(row)}: the reward {reward:g} lies outside the certified range, {least:g} "
+                f"to {largest:g}. It could decide the experiment. Correct it, if it is wrong.",
+            )
 
 
 def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Floats) -> Doubts:

@@ -1,8 +1,7 @@
 """What an experiment asks of its setting's decider."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,16 +9,11 @@ from tuner.errors import InputError
 from tuner.live import checks
 from tuner.live.arguments import Context
 from tuner.live.decision import Decision, Estimate, Status
+from tuner.live.pull_log import Pull
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
 
-Call = tuple[Any, ...]  # the arguments of the user's `score`
-
-
-class Pull(str):
-    """An arm's name. It remembers its `row` of the log, so that results can come in any order."""
-
-    row: int
+Call = Any  # what one call of the user's `score` is for: a pull, or a cell of a table of scores
 
 
 @dataclass(frozen=True)
@@ -38,14 +32,17 @@ class Position:
 class Decider(ABC):
     """Keeps one experiment's log, and replays it through the loop that was simulated."""
 
+    how_to_go_on: str  # refuses the ways of giving results that a subclass does not take
+    is_simulated_anew = False  # whether that is done instead of counting its arms
+
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
-        self.tuned, self.setup, self.seed = tuned, setup, setup.seed
-        self.arms, self.places = setup.arms, setup.places
-        self.arms_to_cover: int | None = len(self.arms)  # None if a subclass checks them
+        self.tuned, self.setup, self.arms = tuned, setup, setup.arms
+        arms = None if self.is_simulated_anew else len(self.arms)
+        self._notes, self._doubts = checks.of_certificate(tuned, arms)
 
     @abstractmethod
-    def position(self, requests: int, context: Context | None) -> Position:
-        """Cheap enough for every step."""
+    def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
+        """Cheap enough for every step. `features` are those of the next pull's context."""
 
     @abstractmethod
     def estimates(self) -> list[Estimate]:
@@ -53,11 +50,7 @@ class Decider(ABC):
 
     def doubts(self) -> dict[str, str]:
         """By kind, each way in which the guarantee is void, and how to mend it."""
-        return dict(checks.certificate_doubts(self.tuned, self.arms_to_cover))
-
-    def notes(self) -> list[str]:
-        """What was repaired, or is worth knowing."""
-        return list(checks.certificate_notes(self.tuned, self.arms_to_cover))
+        return self._doubts
 
     def decision(self, position: Position) -> Decision:
         """The rule's own, before any doubt withholds it."""
@@ -69,55 +62,53 @@ class Decider(ABC):
             tuned.direction,
             tuned.certified,
             self.estimates(),
-            dict(sorted(Counter(names[arm] for arm in position.pulls).items())),
-            len(self.pending()),
-            [names[arm] for arm in position.chosen],
-            sorted(names[arm] for arm in position.tied),
-            [names[arm] for arm in position.shortlist],
-            notes=self.notes(),
+            chosen=[names[arm] for arm in position.chosen],
+            tied=sorted(names[arm] for arm in position.tied),
+            shortlist=[names[arm] for arm in position.shortlist],
+            notes=[*self._notes],
         )
-
-    @abstractmethod
-    def ask(self, requests: int, context: Context | None) -> list[Pull]: ...
-
-    @abstractmethod
-    def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None: ...
-
-    @abstractmethod
-    def pending(self) -> list[Pull]: ...
-
-    def for_pulls(self, is_asked: bool) -> "Decider":
-        """Itself, unless its log turns out to hold single pulls, or `is_asked` for the first."""
-        return self
-
-    def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
-        name = self.tuned.configuration.algorithm.name
-        raise InputError(f"{name} does not run in rounds. Use ask and tell, or run.")
 
     def course(self) -> list[dict[str, Any]]:
         """Round by round, how the differences and their intervals came about."""
-        name = self.tuned.configuration.algorithm.name
         raise InputError(
-            f"A report shows differences by round, and {name} does not run in rounds. For the "
+            "A report shows differences by round, and this rule does not run in rounds. For the "
             "state of this experiment, use `tune next` without --report, or peek()."
         )
 
-    def next_calls(self, jobs: int) -> list[Call]:
-        """What `run` scores next, with enough for `jobs` at once. None are left at the end."""
-        name = self.tuned.configuration.algorithm.name
-        raise InputError(f"{name} needs more than an arm for each score. Use ask and tell.")
+    def read_context(self, context: Context) -> list[float]:
+        raise InputError(f"{self.tuned.configuration.algorithm.name} takes no context.")
 
-    def more_calls(self, jobs: int, busy: Collection[Call]) -> list[Call]:
-        """Those that can start while the `busy` ones are still under way."""
+    def ask(self, requests: int, features: Sequence[float] = ()) -> list[Pull]:
+        raise InputError(self.how_to_go_on)
+
+    def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None:
+        raise InputError(self.how_to_go_on)
+
+    def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
+        raise InputError(self.how_to_go_on)
+
+    def pending(self) -> list[Pull]:
         return []
 
-    def go_on_without(self, call: Call) -> bool | None:
-        """None if the rule cannot. Otherwise, whether that call has failed for the first time."""
-        return None
+    # The rest serves `Run`.
 
     def begin_run(self) -> None:
         """Raise now whatever would keep a result from being logged."""
-        return
+        raise InputError(self.how_to_go_on)
+
+    def next_calls(self, jobs: int, busy: Sequence[Call]) -> list[Call]:
+        """Enough for `jobs` at once, beside the `busy` ones. None are left at the end."""
+        raise NotImplementedError
+
+    def arguments(self, call: Call) -> tuple[Any, ...]:
+        return (call,)
+
+    def record(self, call: Call, reward: float) -> None:
+        self.tell([call], [reward])
+
+    def go_on_without(self, call: Call, error: Exception) -> bool:
+        """Whether that call has failed for the first time. Most rules cannot go on."""
+        raise error
 
     def has_results(self) -> bool:
         return True
@@ -125,11 +116,3 @@ class Decider(ABC):
     def left(self) -> list[str]:
         """The arms that have not been dropped, from the best. Cheap enough for every call."""
         return []
-
-    def record(self, call: Call, reward: float) -> None:
-        """Log the result of one of `next_calls`."""
-        self.tell([call[0]], [reward])
-
-    def refuse_context(self, context: Context | None) -> None:
-        if context is not None:
-            raise InputError(f"{self.tuned.configuration.algorithm.name} takes no context.")

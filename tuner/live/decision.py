@@ -34,18 +34,18 @@ class Estimate:
     broke: str | None = None  # or the guardrail's column
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RoundFacts:
-    share: dict[str, float]  # of the next round
+    share: dict[str, float] = field(default_factory=dict)  # of the next round
     round: int  # the next one's place in the log, from 1
     rounds_used: int
-    round_name: str
-    min_rounds: int  # before which nothing is decided
-    usual_rounds: float | None
+    round_name: str = "round"
+    min_rounds: int = 1  # before which nothing is decided
+    usual_rounds: float | None = None
     control: str | None
     reference: str | None  # the control, or else the leader
     confidence: float
-    false_positive_rate: float | None
+    false_positive_rate: float | None = None
     are_rates: bool
     measure: str | None  # what the means are of
     is_corrected: bool = False  # whether differences and intervals allow for the rule's stop
@@ -120,7 +120,7 @@ class Decision:
     reason: str | None = None  # why it ended without an answer, and what to do
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    asks_for_pulls: bool = True  # or else for a round's totals, or for scores on items
+    asks_for_pulls: bool = False  # or else for a round's totals, or for scores on items
     rounds: RoundFacts | None = None
     shared: ItemFacts | None = None
     spending: Spending | None = None
@@ -130,9 +130,9 @@ class Decision:
     def best(self) -> str | None:
         return self.chosen[0] if self.chosen else None
 
-    def checked(self, warnings: list[str], at_once: bool = False) -> "Decision":
-        """No answer stands beside a warning. `at_once` does not wait for the answer to say so."""
-        if not warnings or not (at_once or self.status == "done"):
+    def checked(self, warnings: list[str]) -> "Decision":
+        """No answer stands beside a warning. `decide` does not wait for the answer to say so."""
+        if not warnings or not (self.test or self.status == "done"):
             return replace(self, warnings=warnings)
         reason = " ".join(warnings)
         return replace(
@@ -152,6 +152,11 @@ class Decision:
         return state | (vars(self.shared) if self.shared else {})
 
 
+def sign_of(direction: Direction) -> int:
+    """Of a difference that is for the better."""
+    return -1 if direction == "minimize" else 1
+
+
 def with_names(
     state: dict[str, Any], arm: Callable[[str], Any], item: Callable[[Any], Any]
 ) -> dict[str, Any]:
@@ -159,14 +164,13 @@ def with_names(
 
     def key(name: str) -> Any:
         try:
-            return next(iter({arm(name)}))
+            hash(arm(name))
         except TypeError:
             return name
+        return arm(name)
 
     def cell(row: dict[str, Any]) -> dict[str, Any]:
-        return (
-            row | {"arm": arm(row["arm"])} | ({"item": item(row["item"])} if "item" in row else {})
-        )
+        return row | {k: own(row[k]) for k, own in [("arm", arm), ("item", item)] if k in row}
 
     changes: dict[str, Callable[[Any], Any]] = {
         **dict.fromkeys(["best", "control", "reference"], lambda x: None if x is None else arm(x)),

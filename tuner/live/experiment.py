@@ -1,37 +1,29 @@
 """A real experiment, whose whole state is its log and a seed."""
 
 import numbers
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
 from rich.console import Console
 
-from tuner.errors import InputError, InputWarning
+from tuner.errors import InputError
 from tuner.live.arguments import Context, listed, number, whole
-from tuner.live.checks import with_remedies
-from tuner.live.contextual import ContextualDecider
-from tuner.live.decider import Decider, Position, Pull
+from tuner.live.checks import warn, with_remedies
+from tuner.live.decider import Position
+from tuner.live.deciders import decider_for, for_pulls
 from tuner.live.decision import Decision, with_names
-from tuner.live.naming import name_of
+from tuner.live.naming import bare_name
 from tuner.live.progress import showing_progress
-from tuner.live.rounds import decider_of_rounds
+from tuner.live.pull_log import Pull
 from tuner.live.rounds.page import check_page_name, write_page
-from tuner.live.running import Limits, Run, alone_on
-from tuner.live.sequential import SequentialDecider
+from tuner.live.running import Run, alone_on
 from tuner.live.setup import Setup
 from tuner.live.wording import Wording
-from tuner.sampling.tuned import Tuned
 from tuner.space.config_file import ConfigSource, load_tuned
 from tuner.tables.formats import TableSource, path_of, read
 from tuner.tables.reading import ColumnOptions, given_columns
 
-_DECIDERS: dict[str, Callable[[Tuned, Setup], Decider]] = {
-    "sequential": SequentialDecider,
-    "contextual": ContextualDecider,
-    "rounds": decider_of_rounds,
-}
 _MOST_AT_ONCE = 10_000_000
 
 
@@ -67,32 +59,25 @@ class Experiment:
         sheet, maximize = given.pop("sheet", None), given.pop("maximize", False)
         if maximize and tuned.direction == "minimize":
             raise InputError("This rule was tuned to minimize, so it has no use for --maximize.")
-        seed = whole("seed", seed, 0, 2**63 - 1)
-        left_out = [withdrawn] if isinstance(withdrawn, str) else withdrawn
-        gone = [] if left_out is None else [_name(arm) for arm in left_out]
+        gone = listed("withdrawn", [withdrawn] if isinstance(withdrawn, str) else withdrawn)
         named = listed("arms", arms)
         setup = Setup(
-            None if log is None else path_of(log) or read(log),
-            [],
-            gone,
-            seed,
-            given,
-            None if control is None else _name(control),
-            listed("items", items),
-            {_name(arm): arm for arm in named or []},
-            uneven_split,
-            sheet,
-            tuned.reading,
-            maximize or tuned.direction == "minimize",
+            log=None if log is None else path_of(log) or read(log),
+            columns=given,
+            withdrawn=[*map(bare_name, gone or [])],
+            seed=whole("seed", seed, 0, 2**63 - 1),
+            control=None if control is None else bare_name(control),
+            items=listed("items", items),
+            originals={bare_name(arm): arm for arm in named or []},
+            uneven_split=uneven_split,
+            sheet=sheet,
+            remembered=tuned.reading,
+            knows_direction=maximize or tuned.direction == "minimize",
             arm_values=_values(arms),
             item_values=_values(items),
         )
-        names = [*map(_name, named or [])]
-        decider = _DECIDERS[tuned.configuration.algorithm.setting]
-        self._decider = decider(tuned, setup if named is None else setup.with_arms(names))
+        self._decider = decider_for(tuned, setup if named is None else setup.with_arms(named))
         setup.check_withdrawn()
-        self._arms = self._decider.arms
-        self._log, self._originals = setup.log, setup.originals or {}
         self._warned: set[str] = set()
 
     def ask(self, n: int = 1, *, context: Context | None = None) -> list[Pull]:
@@ -101,9 +86,10 @@ class Experiment:
         There are fewer if the rule may stop before it needs more, and none once it has. A
         contextual rule needs the `context` of the pull, as raw features in order or by name.
         """
-        self._decider = self._decider.for_pulls(is_asked=True)
-        self._warn(self._decider.doubts())
-        return self._decider.ask(whole("batch", n, 1, _MOST_AT_ONCE), context)
+        decider = self._decider = for_pulls(self._decider, is_asked=True)
+        self._warn(decider.doubts())
+        features = [] if context is None else decider.read_context(context)
+        return decider.ask(whole("batch", n, 1, _MOST_AT_ONCE), features)
 
     def tell(self, arm: str | Sequence[str], reward: float | Iterable[float]) -> None:
         """Log the `reward` of a pull from `ask`, or the rewards of a list of them.
@@ -117,7 +103,7 @@ class Experiment:
         ]
         if len(pulls) != len(rewards):
             raise InputError(f"There are {len(pulls)} pull(s), but {len(rewards)} reward(s).")
-        self._decider = self._decider.for_pulls(is_asked=True)
+        self._decider = for_pulls(self._decider, is_asked=True)
         self._decider.tell(pulls, rewards)
 
     def tell_round(self, results: Mapping[str, Any], *, round: object = None) -> None:
@@ -151,18 +137,17 @@ class Experiment:
         It returns what `peek` does, with this run's `calls`, `cost` and `failures`. `report` names
         a page to write.
         """
-        limits = Limits.of(jobs, retries, max_calls, max_cost)
-        if not callable(score):
-            raise InputError(f"score must be a function that returns a reward, not {score!r}.")
-        if report is not None:
+        decider = for_pulls(self._decider, is_asked=True)
+        run = Run(decider, score, jobs, retries, max_calls, max_cost)
+        if report is not None:  # a page that cannot be made is refused before anything is paid for
             check_page_name(Path(report))
-        decider = self._decider = self._decider.for_pulls(is_asked=True)
-        console = Console(stderr=True, quiet=not progress, highlight=False, markup=False)
+            decider.course()
         decider.begin_run()
-        with alone_on(self._log), showing_progress(console, decider.left) as show:
-            run = Run(decider, score, limits, lambda: self._warn(decider.doubts()), show)
-            run.to_the_end()
-        decision = run.ending(self._decision(1, None))
+        self._decider = decider
+        console = Console(stderr=True, quiet=not progress, highlight=False, markup=False)
+        with alone_on(decider.setup.log), showing_progress(console, decider.left) as show:
+            run.to_the_end(lambda: self._warn(decider.doubts()), show)
+        decision = run.ending(self.decision())
         console.print("\n".join(Wording(decision).summary), soft_wrap=True)
         if report is not None:
             write_page(Path(report), decision, decider.course())
@@ -170,39 +155,42 @@ class Experiment:
 
     def peek(self, n: int = 1, *, context: Context | None = None) -> dict[str, Any]:
         """What `tune next --json` prints: the status, and what `ask` would pull."""
-        return self._state(self._decision(n, context))
+        return self._state(self.decision(n, context=context))
 
     def decision(self, n: int = 1, *, context: Context | None = None) -> Decision:
         """The same as a typed record. Neither logs anything."""
-        return self._decision(n, context)
+        decider = for_pulls(self._decider, is_asked=whole("batch", n, 1, _MOST_AT_ONCE) > 1)
+        position = decider.position(n, [] if context is None else decider.read_context(context))
+        return decider.decision(position).checked(self._warn(decider.doubts() | position.doubts))
 
     def report(self, output: str | Path) -> Path:
         """Write one offline HTML page on an experiment in rounds, and return its path."""
-        path, course = Path(output), self._decider.course()
-        write_page(path, self._decision(1, None), course)
-        return path
+        course = for_pulls(self._decider, is_asked=False).course()
+        write_page(Path(output), self.decision(), course)
+        return Path(output)
 
     def recommend(self, context: Context) -> str:
         """The best arm for a new `context`, once a contextual rule has spent its budget."""
-        position, doubts = self._position(self._decider)
+        position, doubts = self._position()
         if position.status != "done":
             raise InputError("The experiment has not spent its budget yet. Go on with ask().")
         if doubts:
             raise InputError(f"No arm is recommended. {' '.join(doubts)}")
-        return self._arms[self._decider.position(1, context).chosen[0]]
+        features = self._decider.read_context(context)
+        return self._decider.arms[self._decider.position(1, features).chosen[0]]
 
     @property
     def status(self) -> str:
         """One of "continue", "done", "inconclusive" at max_samples, or "withheld": see `peek`."""
-        position, doubts = self._position(self._decider)
+        position, doubts = self._position()
         return "withheld" if doubts and position.status == "done" else position.status
 
     @property
     def best(self) -> str | None:
         """The answer, once it is done."""
-        position, doubts = self._position(self._decider)
+        position, doubts = self._position()
         is_named = position.chosen and not doubts
-        return self._as_given(self._arms[position.chosen[0]]) if is_named else None
+        return self._as_given(self._decider.arms[position.chosen[0]]) if is_named else None
 
     @property
     def pending(self) -> list[Pull]:
@@ -214,35 +202,23 @@ class Experiment:
 
     def _as_given(self, name: Any) -> Any:
         """Numbers stay names, as they are where the log lists the arms."""
-        given = self._originals.get(name, name) if isinstance(name, str) else name
+        given = self._decider.setup.originals.get(name, name) if isinstance(name, str) else name
         return name if isinstance(given, numbers.Number) else given
 
-    def _decision(self, n: int, context: Context | None) -> Decision:
-        decider = self._decider.for_pulls(is_asked=whole("batch", n, 1, _MOST_AT_ONCE) > 1)
-        position, doubts = self._position(decider, n, context, depth=5)
-        return decider.decision(position).checked(doubts)
+    def _position(self) -> tuple[Position, list[str]]:
+        decider = for_pulls(self._decider, is_asked=False)
+        position = decider.position()
+        return position, self._warn(decider.doubts() | position.doubts)
 
-    def _position(
-        self, decider: Decider, n: int = 1, context: Context | None = None, depth: int = 4
-    ) -> tuple[Position, list[str]]:
-        decider = decider.for_pulls(is_asked=False)
-        position = decider.position(n, context)
-        doubts = decider.doubts() | position.doubts
-        return position, self._warn(doubts, depth)
-
-    def _warn(self, doubts: dict[str, str], depth: int = 3) -> list[str]:
-        """Of each kind once, when it arises. The user's line lies `depth` calls up."""
+    def _warn(self, doubts: dict[str, str]) -> list[str]:
+        """Of each kind once, when it arises."""
         doubts = with_remedies(doubts, self._decider.tuned, self._decider.setup)
         for kind, doubt in doubts.items():
             if kind not in self._warned:
-                warnings.warn(doubt, InputWarning, stacklevel=depth)
+                warn(doubt)
                 self._warned.add(kind)
         return list(doubts.values())
 
 
-def _name(value: object) -> str:
-    return name_of(value).strip()
-
-
 def _values(given: object) -> dict[str, object] | None:
-    return {_name(key): x for key, x in given.items()} if isinstance(given, Mapping) else None
+    return {bare_name(key): x for key, x in given.items()} if isinstance(given, Mapping) else None

@@ -48,12 +48,19 @@ class LogFile:
         self.why_read_only = "it is not CSV" if self.path and not is_delimited(self.path) else None
         self._version: Version | None = _UNKNOWN
         self._synced_at = -math.inf
-        self._adopt(log.having(columns) if isinstance(log, Table) else None)
+        self.readings = 0  # how often `take` was called
+        self.changes = 0  # the same, with every row that was added or filled
+        if not self.path:
+            self._adopt(log.having(columns) if isinstance(log, Table) else None)
+        self.refresh()
 
     def refresh(self) -> None:
         """Read the file, if it has changed."""
-        if self.path:
-            with reading(self.path):
+        if not self.path:
+            return
+        with _explaining("read", self.path):
+            is_torn = tail.journal_of(self.path.resolve()).exists()  # mid-write, or after a crash
+            with _locked_and_whole(self.path) if is_torn else contextlib.nullcontext():
                 self._read(self.path)
 
     def reread(self) -> None:
@@ -75,12 +82,10 @@ class LogFile:
                 if self._added or self._filled:
                     self._version = _UNKNOWN
 
-    def refuse_read_only(self) -> None:
-        if self.path and self.why_read_only:
-            raise InputError(f"Cannot write {self.path}: {self.why_read_only}. Add rows yourself.")
-        if self.path:
-            with _explaining("write", self.path):
-                refuse_read_only(self.path)
+    def check_writable(self) -> None:
+        """Before anything is paid for."""
+        with self.changing():
+            self._refuse_read_only()
 
     def append(self, values: Sequence[str | float | None]) -> int:
         """Add a row, with a value for each of the columns, and return its number."""
@@ -90,16 +95,24 @@ class LogFile:
                 cells[self._position(column)] = spelt(value)
             self._added.append(cells)
         self._rows += 1
+        self.changes += 1
         return self._rows - 1
 
     def fill(self, row: int, column: str, value: float) -> None:
         """Put a number in an empty cell."""
+        self.changes += 1
         if self.path:
             self._filled.append((row, self._position(column), spelt(value)))
 
     def place(self, row: int) -> str:
         """Where the user finds a row."""
         return f"{self.path}, line {self.lines[row]}" if self.path else f"Row {row + 1} of the log"
+
+    def _refuse_read_only(self) -> None:
+        if self.path and self.why_read_only:
+            raise InputError(f"Cannot write {self.path}: {self.why_read_only}. Add rows yourself.")
+        if self.path:
+            refuse_read_only(self.path)
 
     def _position(self, column: str) -> int:
         if not self._layout:
@@ -126,12 +139,14 @@ class LogFile:
         self._content: list[bytes] | None = None  # by line, once there is something to write
         self._added: list[list[str]] = []
         self._filled: list[tuple[int, int, str]] = []
+        self.readings += 1
+        self.changes += 1
         self._take(table)
 
     def _save(self, path: Path) -> None:
         if not self._added and not self._filled:
             return
-        self.refuse_read_only()
+        self._refuse_read_only()
         if _version(path) != self._version:  # an editor takes no lock
             raise tail.changed_meanwhile(path)
         if self._content is None:
@@ -178,15 +193,6 @@ class LogFile:
         return (stream.getvalue().removesuffix("\r\n").encode() + end).splitlines(keepends=True)
 
 
-@contextlib.contextmanager
-def reading(path: Path) -> Iterator[Version | None]:
-    """Gives what changes whenever the log does, or None if there is none yet."""
-    with _explaining("read", path):
-        is_torn = tail.journal_of(path.resolve()).exists()  # a write is under way, or crashed
-        with _locked_and_whole(path) if is_torn else contextlib.nullcontext():
-            yield _version(path)
-
-
 def spelt(value: str | float | None) -> str:
     if isinstance(value, str):
         return str(as_text(value))
@@ -225,6 +231,7 @@ def _explaining(verb: str, path: Path) -> Iterator[None]:
 
 
 def _version(path: Path) -> Version | None:
+    """What changes whenever the log does, or None if there is none yet."""
     try:
         if stat.S_ISREG((status := path.stat()).st_mode):
             with io.FileIO(path) as file:  # NFS may give a stale size until a file is opened

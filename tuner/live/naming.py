@@ -31,6 +31,11 @@ def name_of(value: object) -> str:
     return text
 
 
+def bare_name(value: object) -> str:
+    """As a table's cell is read: without spaces around it."""
+    return name_of(value).strip()
+
+
 def short(name: str) -> str:
     """For a log or a screen: one short line, which still tells it from every other name."""
     if 0 < len(name) <= _LONGEST and name == from_text(name.strip()) and name.isprintable():

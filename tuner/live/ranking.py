@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from tuner.core.arrays import Floats
-from tuner.live.decision import Decision, Estimate, ItemFacts, RoundFacts
+from tuner.live.decision import Decision, Estimate, ItemFacts, RoundFacts, sign_of
 from tuner.sampling.tuned import Tuned
 
 
@@ -14,7 +14,7 @@ def ranking(
     tuned: Tuned, names: list[str], scores: Floats, control: int | None, measure: str | None
 ) -> Decision:
     """The means are exact for these items. The intervals are for new items of the same kind."""
-    (arms, items), sign = scores.shape, -1 if tuned.direction == "minimize" else 1
+    (arms, items), sign = scores.shape, sign_of(tuned.direction)
     means = [math.fsum(row) / items for row in scores]
     order = sorted(range(arms), key=lambda i: (-sign * means[i], i != control, names[i]))
     reference = order[0] if control is None else control
@@ -38,18 +38,12 @@ def ranking(
         rows,
         chosen=[names[i] for i in chosen],
         tied=[names[i] for i in tied] if {*tied} - {*chosen} else [],
-        asks_for_pulls=False,
         rounds=RoundFacts(
-            share={},
             round=2,
             rounds_used=1,
-            round_name="round",
-            min_rounds=1,
-            usual_rounds=None,
             control=None if control is None else names[control],
             reference=names[reference],
             confidence=1 - tuned.delta,
-            false_positive_rate=None,
             are_rates=bool(np.isin(scores, (0, 1)).all()),
             measure=measure,
         ),

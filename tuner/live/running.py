@@ -11,7 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,26 +24,7 @@ from tuner.live.decision import Decision, Spending
 
 # Calls that fail one after another, for the first time, before it stops.
 _FAILURES_AT_THE_START, _FAILURES_LATER = 4, 20
-_MOST_JOBS, _MOST_RETRIES = 1000, 1000
-
-
-@dataclass(frozen=True)
-class Limits:
-    jobs: int
-    retries: int
-    max_calls: float
-    max_cost: float
-
-    @staticmethod
-    def of(jobs: object, retries: object, max_calls: object, max_cost: object) -> "Limits":
-        if max_cost is not None and not number("max_cost", max_cost) > 0:
-            raise InputError(f"max_cost must be above 0, not {max_cost!r}.")
-        return Limits(
-            whole("jobs", jobs, 1, _MOST_JOBS),
-            whole("retries", retries, 0, _MOST_RETRIES),
-            math.inf if max_calls is None else whole("max_calls", max_calls, 0, 10**15),
-            math.inf if max_cost is None else number("max_cost", max_cost),
-        )
+_MOST_JOBS, _MOST_RETRIES, _MOST_CALLS = 1000, 1000, 10**15
 
 
 @contextlib.contextmanager
@@ -59,28 +40,39 @@ def alone_on(log: object) -> Iterator[None]:
 
 
 class Run:
-    """`on_batch` is called whenever the rule is asked with no call under way."""
-
     def __init__(
         self,
         decider: Decider,
         score: Callable[..., Any],
-        limits: Limits,
-        on_batch: Callable[[], object],
-        on_result: Callable[[Spending], None],
+        jobs: int,
+        retries: int,
+        max_calls: int | None,
+        max_cost: float | None,
     ) -> None:
-        self._decider, self._score, self._limits = decider, score, limits
-        self._on_batch, self._on_result = on_batch, on_result
+        if not callable(score):
+            raise InputError(f"score must be a function that returns a reward, not {score!r}.")
+        self._decider, self._score = decider, score
+        self._jobs = whole("jobs", jobs, 1, _MOST_JOBS)
+        self._retries = whole("retries", retries, 0, _MOST_RETRIES)
+        most_calls = _MOST_CALLS if max_calls is None else max_calls
+        self._max_calls = whole("max_calls", most_calls, 0, _MOST_CALLS)
+        self._max_cost = math.inf if max_cost is None else number("max_cost", max_cost)
+        if self._max_cost <= 0:
+            raise InputError(f"max_cost must be above 0, not {max_cost!r}.")
         self._queue: deque[Call] = deque()
-        self._busy: dict[int, Call] = {}
+        self._busy: list[Call] = []
         self._turn, self._stop = threading.Condition(), threading.Event()
         self._dearest: float | None = None
         self._failures_in_a_row = 0
         self.spending = Spending()
         self.reason: str | None = None  # why it stopped before the rule did
 
-    def to_the_end(self) -> None:
-        jobs, starting = self._limits.jobs, threading.Event()
+    def to_the_end(
+        self, on_batch: Callable[[], object], on_result: Callable[[Spending], None]
+    ) -> None:
+        """`on_batch` is called whenever the rule is asked with no call under way."""
+        self._on_batch, self._on_result = on_batch, on_result
+        jobs, starting = self._jobs, threading.Event()
 
         def work() -> None:
             starting.wait()  # a pool forgets to await a thread if Ctrl-C meets its creation
@@ -96,14 +88,11 @@ class Run:
             try:
                 if jobs == 1:  # in the caller's thread, to which its connections may be bound
                     pool.submit(starting.set).result()
-                    call = self._next()
-                    while call:
-                        kept = pool.submit(self._keep, call, self._call(call))
-                        call = kept.result() or self._next()
+                    while call := self._next():
+                        pool.submit(self._keep, call, self._call(call)).result()
                 else:
-                    futures = [
-                        pool.submit(contextvars.copy_context().run, work) for _ in range(jobs)
-                    ]
+                    contexts = (contextvars.copy_context() for _ in range(jobs))
+                    futures = [pool.submit(context.run, work) for context in contexts]
                     starting.set()
                     for future in futures:
                         future.result()
@@ -122,12 +111,12 @@ class Run:
     def _call(self, call: Call) -> Result:
         def may_retry(tries: int) -> bool:
             with self._turn:
-                if tries > self._limits.retries or self.spending.calls >= self._limits.max_calls:
+                if tries > self._retries or self.spending.calls >= self._max_calls:
                     return False
                 self.spending.calls += 1
                 return True
 
-        return call_score(self._score, call, may_retry, self._stop)
+        return call_score(self._score, self._decider.arguments(call), may_retry, self._stop)
 
     def _halt(self) -> None:
         self._stop.set()
@@ -146,15 +135,14 @@ class Run:
     def _next(self) -> Call | None:
         with self._turn:
             while not self._stop.is_set():
-                if not self._queue and self._busy:
-                    self._queue += self._decider.more_calls(self._limits.jobs, self._busy.values())
-                elif not self._queue:
-                    self._queue += self._decider.next_calls(self._limits.jobs)
-                    self._on_batch()
+                if not self._queue:
+                    self._queue += self._decider.next_calls(self._jobs, self._busy)
+                    if not self._busy:
+                        self._on_batch()
                 limit = self._limit_reached() if self._queue else None
                 if self._queue and not limit:
                     call = self._queue.popleft()
-                    self._busy[id(call)] = call
+                    self._busy.append(call)
                     self.spending.calls += 1
                     if self._queue:
                         self._turn.notify()
@@ -167,20 +155,19 @@ class Run:
             return None
 
     def _limit_reached(self) -> str | None:
-        limits, spending = self._limits, self.spending
-        if spending.calls >= limits.max_calls:
-            return f"It stopped at max_calls, {limits.max_calls:,}. Raise that to go on."
+        if self.spending.calls >= self._max_calls:
+            return f"It stopped at max_calls, {self._max_calls:,}. Raise that to go on."
         # Each call is expected to cost what the dearest did. The first goes alone, to learn that.
-        if limits.max_cost < math.inf and self._dearest is None and self._busy:
+        if self._max_cost < math.inf and self._dearest is None and self._busy:
             return "waiting"
-        expected = spending.cost + (self._dearest or 0) * (len(self._busy) + 1)
-        if expected > limits.max_cost and not math.isclose(expected, limits.max_cost):
-            return f"It stopped at max_cost, {limits.max_cost:,g}. Raise that to go on."
+        expected = self.spending.cost + (self._dearest or 0) * (len(self._busy) + 1)
+        if expected > self._max_cost and not math.isclose(expected, self._max_cost):
+            return f"It stopped at max_cost, {self._max_cost:,g}. Raise that to go on."
         return None
 
     def _keep(self, call: Call, result: Result) -> None:
         with self._turn:
-            del self._busy[id(call)]
+            self._busy.remove(call)
             if result.cost is not None:
                 self.spending.cost += result.cost
                 self._dearest = max(self._dearest or 0, result.cost)
@@ -189,7 +176,7 @@ class Run:
             else:
                 self._failures_in_a_row = 0
                 self._decider.record(call, result.score)
-                if self._dearest is None and self._limits.max_cost < math.inf:
+                if self._dearest is None and self._max_cost < math.inf:
                     raise InputError('With max_cost, score must return {"score": …, "cost": …}.')
             self._on_result(self.spending)
 
@@ -198,16 +185,16 @@ class Run:
         if self._stop.is_set():  # its tries were cut short
             return
         error = f"{type(result.error).__name__}: {result.error}"[:500]
-        self.spending.failures.append(dict(zip(("arm", "item"), call, strict=False), error=error))
-        if (is_new := self._decider.go_on_without(call)) is None:
-            raise result.error
+        arguments = self._decider.arguments(call)
+        failure = dict(zip(("arm", "item"), arguments, strict=False), error=error)
+        self.spending.failures.append(failure)
+        self._failures_in_a_row += self._decider.go_on_without(call, result.error)
         self._queue.clear()  # the rule may have given up on others too
-        self._failures_in_a_row += is_new
         count = self._failures_in_a_row
         if count >= _FAILURES_AT_THE_START and not self._decider.has_results():
             raise InputError(
                 f"All of the first {count} calls failed, so it stopped. The last was "
-                f"{in_words(call)}, with {error}"
+                f"{in_words(arguments)}, with {error}"
             ) from result.error
         if count >= _FAILURES_LATER:
             self.reason = f"It stopped as {count} calls in a row failed. Run it again to go on."

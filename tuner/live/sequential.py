@@ -7,8 +7,7 @@ import numpy as np
 from tuner.core.arrays import Floats
 from tuner.errors import InputError, SimulationError
 from tuner.live import checks
-from tuner.live.arguments import Context
-from tuner.live.decider import Call, Position
+from tuner.live.decider import Position
 from tuner.live.order import order_doubts
 from tuner.live.pulls import PullDecider
 from tuner.problems.direction import oriented
@@ -21,12 +20,11 @@ class SequentialDecider(PullDecider):
     _examined: tuple[int, int, int] | None = None  # which rewards `_findings` are about
     _findings: dict[str, str]
 
-    def position(self, requests: int, context: Context | None) -> Position:
-        self.refuse_context(context)
+    def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
         log = self.log
         log.file.refresh()
-        for row in log.extremes:
-            self._check(log.rewards[row], f"{log.file.place(row)}: the reward")
+        for row, reward in log.extremes:
+            self._check(reward, f"{log.file.place(row)}: the reward")
         tapes = [oriented(tape, self.tuned.direction) for tape in log.tapes()]
         run = self._replay(tapes, requests)
         if run.status != "continue":
@@ -46,7 +44,7 @@ class SequentialDecider(PullDecider):
         doubts, log, covers = super().doubts(), self.log, self.tuned.covers
         step = 1 << max(len(log.arms).bit_length() - _SIGNIFICANT_BITS, 0)
         rows = len(log.arms) // step * step
-        examined = log.readings, rows, sum(row < rows for row in log.pending)
+        examined = log.file.readings, rows, sum(row < rows for row in log.pending)
         if examined != self._examined:
             received = log.received(rows)
             self._findings = dict(order_doubts(*received))
@@ -60,23 +58,16 @@ class SequentialDecider(PullDecider):
             self._check(reward, "A reward")
         super().tell(pulls, rewards)
 
-    def next_calls(self, jobs: int) -> list[Call]:
-        return self.pulls.next_calls(self, jobs)
-
     def _replay(self, tapes: Sequence[Floats], requests: int) -> Replay:
-        tuned = self.tuned
+        rule, tolerance, cap = (
+            self.tuned.configuration,
+            self.tuned.tolerance,
+            self.tuned.max_samples,
+        )
         try:
-            return replay(
-                tuned.configuration,
-                tapes,
-                tuned.tolerance,
-                tuned.max_samples,
-                requests,
-                True,
-                self.seed,
-            )
+            return replay(rule, tapes, tolerance, cap, requests, True, self.setup.seed)
         except Exception as error:
-            if not tuned.configuration.algorithm.code:
+            if not rule.algorithm.code:
                 raise
             raise SimulationError(
                 f"The rule failed, with {type(error).__name__}: {error}."
@@ -95,11 +86,7 @@ class SequentialDecider(PullDecider):
         return Position(run.status, run.used, shortlist=shortlist, tied=tied, doubts=doubts)
 
     def _check(self, reward: float, subject: str) -> None:
-        algorithm, parameters = (
-            self.tuned.configuration.algorithm,
-            self.tuned.configuration.parameters,
-        )
-        if not 0 <= reward <= 1 and algorithm.needs_unit_rewards(parameters):
-            raise InputError(
-                f"{subject} is {reward:g}, but this {algorithm.name} needs rewards from 0 to 1."
-            )
+        rule = self.tuned.configuration
+        if not 0 <= reward <= 1 and rule.algorithm.needs_unit_rewards(rule.parameters):
+            name = rule.algorithm.name
+            raise InputError(f"{subject} is {reward:g}, but this {name} needs rewards from 0 to 1.")

@@ -1,5 +1,6 @@
 """What the user has said about an experiment, besides its configuration."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,8 +11,9 @@ import numpy as np
 
 from tuner.core.arrays import Integers
 from tuner.errors import InputError, suggest
-from tuner.live.arguments import arm_names, shuffled_arms
-from tuner.live.naming import short
+from tuner.hashing import digest
+from tuner.live.naming import bare_name, short
+from tuner.problems.problem import MOST_ARMS
 from tuner.shell import flags
 from tuner.tables.observations import Observations
 from tuner.tables.reading import Reading, columns_in
@@ -36,13 +38,16 @@ def with_spellings(places: Mapping[str, int]) -> dict[str, int]:
 @dataclass(frozen=True)
 class Setup:
     log: Path | Table | None  # a frame's table is only where it starts
-    arms: list[str]  # shuffled, and without the withdrawn ones; none if the log is to name them
-    withdrawn: list[str]
-    seed: int
     columns: Mapping[str, Any]  # what the user has said of the log's columns, by role
+    withdrawn: list[str]
+    seed: int = 0
+    # Shuffled, and without the withdrawn ones. There are none while the log is yet to name them.
+    arms: list[str] = field(default_factory=list)
     control: str | None = None
     items: Sequence[object] | None = None
-    originals: Mapping[str, object] | None = None  # by name, each arm as it was given
+    originals: Mapping[str, object] = field(
+        default_factory=dict
+    )  # by name, each arm as it was given
     uneven_split: bool = False  # whether the user chose one
     sheet: str | None = None
     remembered: Mapping[str, Any] = field(default_factory=dict)  # how the rule's pilot was read
@@ -53,10 +58,22 @@ class Setup:
     item_values: Mapping[str, object] | None = None
     names_met: set[str] = field(default_factory=set)  # in the arms or the log; copies share it
 
-    def with_arms(self, names: Iterable[object] | None) -> "Setup":
-        arms = arm_names(names)
-        self.names_met.update(arms)
-        return replace(self, arms=shuffled_arms(arms, set(self.withdrawn), self.seed))
+    def with_arms(self, given: Iterable[object]) -> "Setup":
+        names = [*map(bare_name, given)]
+        if not 2 <= len(names) <= MOST_ARMS or "" in names:
+            raise InputError(
+                f"arms must be a list of 2 to {MOST_ARMS:,} names, none of them empty."
+            )
+        name, times = Counter(names).most_common(1)[0]
+        if times > 1:
+            raise InputError(f"The arm {name!r} is listed {times} times. Give each its own name.")
+        if len(left := {*names} - {*self.withdrawn}) < 2:
+            raise InputError(
+                "Fewer than 2 arms have not been withdrawn, so there is nothing to compare."
+            )
+        self.names_met.update(names)
+        # Left as listed, ties would favour whichever arm the user thought of first.
+        return replace(self, arms=sorted(left, key=lambda name: digest(self.seed, name)))
 
     def withdrawing(self, arm: str) -> str:
         """The option that goes on without `arm` too."""
@@ -73,6 +90,9 @@ class Setup:
                 )
 
     def with_arms_of(self, logged: Sequence[str]) -> "Setup":
+        """Those of the log, unless the user has listed some."""
+        if self.arms:
+            return self
         if len(logged) < 2:
             raise InputError(
                 "The log does not name the arms yet. List them with --arms A,B,C (in Python, "
@@ -89,30 +109,25 @@ class Setup:
                 [{"maximize": True}],
             )
 
-    def refuse_all_but(self, allowed: Iterable[str], rule: str) -> None:
-        said = {**self.columns, "control": self.control, "items": self.items}
-        for option in sorted({k for k, x in said.items() if x is not None} - {*allowed}):
-            flag = "items-file" if option == "items" else option.replace("_", "-")
-            raise InputError(f"{rule} has no use for --{flag} (in Python, {option}=).")
-
     @cached_property
     def places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.arms)}
 
+    def place_of(self, arm: object) -> int:
+        if (name := bare_name(arm)) not in self.places:
+            raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms))}")
+        return self.places[name]
+
     def column(self, role: str) -> str:
         return self.columns.get(role) or role
 
-    def arms_in(self, table: Table) -> Integers:
-        """The number of each row's arm."""
-        column, rows = self.column("arm"), range(len(table.lines))
-        return self._numbered(table.labels(column), table, column, rows).astype(np.int64)
-
     def arms_of(self, found: Observations) -> Integers:
-        return self._numbered(found.arms, found.table, found.reading.arm, found.rows)
+        return self.numbered(found.arms, found.table, found.reading.arm, found.rows)
 
-    def _numbered(
+    def numbered(
         self, arms: Labels, table: Table, column: str | None, rows: Integers | range
     ) -> Integers:
+        """The place of each of these rows' arms, or `WITHDRAWN`."""
         places = with_spellings(dict.fromkeys(self.withdrawn, WITHDRAWN) | self.places)
         self.names_met.update(arms.names)
         for name in (name for name in arms.names if name not in places):

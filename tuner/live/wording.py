@@ -1,29 +1,40 @@
-"""A `Decision` in words that claim what was shown and no more. Nothing else words one."""
+"""A `Decision` in words that claim what was shown and no more. Nothing else words one.
+
+`Wording` is for whoever runs the experiment. `Briefing` is for whoever must act on a test on
+totals, and runs no commands.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tuner.live.decision import Decision, Estimate, Spending
+from tuner.live.decision import Decision, Estimate, GuardrailFacts, Spending, sign_of
 from tuner.live.naming import name_of, short
 
 _MOST_NAMED, _MOST_ROWS, _MOST_RANKED = 5, 8, 50  # arms
 _USUAL_ACCURACY = 0.9
+_VERDICTS = {True: "within the limit", False: "past the limit", None: "unproven"}
 
 
 class Wording:
     """Rates are shown in percent and their differences in points, as finely as they are known."""
 
     def __init__(self, decision: Decision) -> None:
-        self.decision, self.rounds, self.shared = decision, decision.rounds, decision.shared
-        rounds = decision.rounds
+        self.decision, self.shared = decision, decision.shared
+        self.sign = sign_of(decision.direction)
+        self.rounds = rounds = decision.rounds
         self.unit = rounds.round_name if rounds else "round"
-        self.control, self.reference = (
-            (rounds.control, rounds.reference) if rounds else (None, None)
-        )
+        self.control = rounds.control if rounds else None
+        self.reference = (rounds and rounds.reference) or ""
+        self.level = f"{rounds.confidence * 100:.4g}%" if rounds else ""
+        self.is_switch = decision.best not in (None, self.control)
         self.basis = self.shared.basis if self.shared else "rule"
         self.is_proven = bool(rounds and rounds.is_proven)
         self.rows = [row for row in decision.estimates if row.samples]
+        most = _MOST_RANKED if self.basis == "complete" else _MOST_ROWS
+        self.leading_rows = [
+            row for k, row in enumerate(self.rows) if k < most or row.arm == self.reference
+        ]
         self.scale, self.points = (100, " points") if rounds and rounds.are_rates else (1, "")
         margins = [((row.high or 0) - (row.low or 0)) / 2 for row in self.rows]
         finest = min(filter(None, [decision.tolerance, *margins]), default=0.01) * self.scale
@@ -51,7 +62,7 @@ class Wording:
             is_sole_best = not (self.rounds or decision.tolerance or decision.tied)
             return f"{'The best arm is' if is_sole_best else 'Choose'} {listed(decision.chosen)}."
         control = short(control)
-        if decision.best != self.control:
+        if self.is_switch:
             return f"Switch from {control} to {listed(decision.chosen)}."
         enough = " by enough" if any(self.side(row) > 0 for row in self.rows) else ""
         return f"Keep {control}: no arm was shown to be better{enough}."
@@ -66,10 +77,13 @@ class Wording:
             return [decision.reason] if decision.reason else []
         if self.basis == "complete":
             return list(self._on_new_items())
-        if self.is_proven:
-            return list(self._as_proven())
+        ties = []
+        if decision.tied:
+            ties.append(f"The arms {listed(decision.tied)} are tied, so the pick is arbitrary.")
+        if self.shared and self.is_proven:
+            return [*ties, self._as_proven(self.shared.item_count)]
         claims = self._against_the_control() if self.control else self._of_the_best()
-        return [*claims, *self._how_sure()]
+        return [*ties, *claims, *self._how_sure()]
 
     @property
     def effort(self) -> str:
@@ -111,12 +125,17 @@ class Wording:
         return lines
 
     @property
-    def leading_rows(self) -> list[Estimate]:
-        most = _MOST_RANKED if self.basis == "complete" else _MOST_ROWS
-        return [x for k, x in enumerate(self.rows) if k < most or x.arm == self.reference]
+    def footnotes(self) -> list[str]:
+        return []
 
     @property
-    def table(self) -> list[list[str]]:
+    def tone(self) -> str:
+        if self.decision.warnings:
+            return "alert"
+        return "good" if self.decision.status == "done" else "caution"
+
+    @property
+    def tables(self) -> list[list[list[str]]]:
         """The leading rows, under their header."""
         mean = "mean (smaller is better)" if self.decision.direction == "minimize" else "mean"
         table = [["arm", "samples", mean, "difference", "interval", ""]]
@@ -128,44 +147,16 @@ class Wording:
             table.append([*own, *gap, self.fate(row)])
         if self.is_proven:  # which has no intervals, nor differences until it has ended
             kept = 3 if self.basis == "logged" else 4
-            return [[*cells[:kept], *[""] * (5 - kept), cells[5]] for cells in table]
-        return table if self.rounds else [cells[:3] for cells in table]
+            table = [[*cells[:kept], *[""] * (5 - kept), cells[5]] for cells in table]
+        return [table if self.rounds else [cells[:3] for cells in table]]
 
     @property
     def caption(self) -> str:
-        hidden = len(self.rows) - len(self.leading_rows)
-        sentences = (
-            [f"These are {len(self.leading_rows)} of {len(self.rows):,} arms."] if hidden else []
-        )
-        if not (rounds := self.rounds):
-            return " ".join(sentences)
-        if rounds.measure:
-            sentences.append(f"Means are of {rounds.measure}.")
-        if self.is_proven:
-            gaps = f" Differences are from {short(self.reference or '')}."
-            return " ".join([*sentences, self.about_means]) + (gaps if self.basis == "rule" else "")
-        if self.basis == "complete":
-            sentences.append(
-                f"Differences are from {short(self.reference or '')}, paired by item. With "
-                f"{rounds.confidence * 100:.4g}% confidence, all intervals hold at once for new "
-                "items of the same kind."
-            )
-            return " ".join(sentences)
-        scope = (
-            f"on the items that both met, and is for all {self.shared.item_count:,} items"
-            if self.shared
-            else f"only within the {self.unit}s on which both ran, so it may differ from the gap "
-            "between their means"
-        )
-        unit = ", in percentage points" if self.points else ""
-        level = f"{rounds.confidence * 100:.4g}%"
-        sentences += [
-            f"Differences are from {self.reference}{unit}. Each compares two arms {scope}.",
-            f"Each difference and its {level} interval allow for when the rule stopped."
-            if rounds.is_corrected
-            else f"With {level} confidence, all intervals hold at once, however often you look.",
-        ]
-        return " ".join(sentences)
+        if not self.rows:
+            return ""
+        shown, count = len(self.leading_rows), len(self.rows)
+        key = " ".join(self._key_to_the_table())
+        return f"These are {shown} of {count:,} arms. {key}".strip() if shown < count else key
 
     @property
     def about_means(self) -> str:
@@ -200,8 +191,7 @@ class Wording:
 
     def side(self, row: Estimate) -> int:
         """1 if its whole interval is better than the reference, −1 if worse, or else 0."""
-        sign = -1 if self.decision.direction == "minimize" else 1
-        return sign * (int((row.low or 0) > 0) - int((row.high or 0) < 0))
+        return self.sign * (int((row.low or 0) > 0) - int((row.high or 0) < 0))
 
     def fate(self, row: Estimate) -> str:
         if self.decision.status == "withheld":
@@ -217,6 +207,39 @@ class Wording:
         if self.shared:
             return f"dropped after {counted(row.samples, 'item')}"
         return f"dropped after {self.round_called(row.dropped_on or '')}"
+
+    def _key_to_the_table(self) -> Iterator[str]:
+        if not self.rounds:
+            return
+        if self.rounds.measure:
+            yield f"Means are of {self.rounds.measure}."
+        differences = f"Differences are from {short(self.reference)}"
+        if self.is_proven:
+            yield self.about_means
+            if self.basis == "rule":
+                yield f"{differences}."
+        elif self.basis == "complete":
+            yield (
+                f"{differences}, paired by item. With {self.level} confidence, all intervals hold "
+                "at once for new items of the same kind."
+            )
+        else:
+            scope = (
+                f"on the items that both met, and is for all {self.shared.item_count:,} items"
+                if self.shared
+                else f"only within the {self.unit}s on which both ran, so it may differ from the "
+                "gap between their means"
+            )
+            unit = ", in percentage points" if self.points else ""
+            yield f"{differences}{unit}. Each compares two arms {scope}."
+            yield (
+                f"Each difference and its {self.level} interval allow for when the rule stopped."
+                if self.rounds.is_corrected
+                else self._at_any_time()
+            )
+
+    def _at_any_time(self) -> str:
+        return f"With {self.level} confidence, all intervals hold at once, however often you look."
 
     def _while_it_runs(self) -> Iterator[str]:
         if self.rows:
@@ -261,11 +284,11 @@ class Wording:
     def _against_the_control(self) -> Iterator[str]:
         assert self.rounds
         best = self.rows[0]
-        if best.arm != self.control:
+        if self.is_switch:
             if best.difference is not None:
                 gap = f"{self.gap(best.difference)}{self.points} (interval {self.interval(best)})"
                 verb = "is estimated at" if self.rounds.is_corrected else "measured"
-                yield f"Against {self.control}, {best.arm} {verb} {gap}."
+                yield f"Against {short(self.reference)}, {short(best.arm)} {verb} {gap}."
             if rate := self.rounds.false_positive_rate:
                 yield (
                     "In simulations where no arm differed, the rule switched at most "
@@ -279,32 +302,34 @@ class Wording:
             return
         if ahead := [row.arm for row in self.rows if self.side(row) > 0]:
             yield f"The intervals put {listed(ahead)} ahead, but by too little for the rule."
-        aim = f"a gain of more than {self.tolerance}" if self.decision.tolerance else "a clear gain"
-        yield (
-            f"This does not show that the arms are equal. The rule looks for {aim}, and may well "
+        yield self._not_equal()
+
+    def _not_equal(self) -> str:
+        aim = f"a gain of {self.tolerance} or more" if self.decision.tolerance else "a clear gain"
+        return (
+            f"This does not show that the arms are equal. The test looked for {aim}, and may well "
             "miss a smaller one."
         )
 
-    def _as_proven(self) -> Iterator[str]:
-        decision, count = self.decision, len(self.decision.chosen)
-        assert self.rounds
-        assert self.shared
-        if decision.tied:
-            yield f"The arms {listed(decision.tied)} are tied, so the pick is arbitrary."
-        goal = "the best" if count == 1 else f"a place in the best {count}"
-        claim = "has" if count > 1 else "is"
-        claim = f"is within {self.tolerance} of" if decision.tolerance else claim
-        is_switch = self.control not in (None, decision.best)
-        beats = f", and beats {short(self.control or '')}" if is_switch else ""
-        yield (
-            f"With {self.rounds.confidence * 100:.4g}% confidence, {'it' if count == 1 else 'each'}"
-            f" {claim} {goal} on these {self.shared.item_count:,} items{beats}. That is proven "
-            "for any scores within the bounds. It says nothing of other items."
+    def _claim(self) -> str:
+        """What holds of the chosen arms."""
+        if (count := len(self.decision.chosen)) == 1:
+            subject, verb, goal = "it", "is", "the best"
+        else:
+            subject, verb, goal = "each", "has", f"a place in the best {count}"
+        verb = f"is within {self.tolerance} of" if self.decision.tolerance else verb
+        return f"{subject} {verb} {goal}"
+
+    def _as_proven(self, items: int) -> str:
+        beats = f", and beats {short(self.control)}" if self.control and self.is_switch else ""
+        return (
+            f"With {self.level} confidence, {self._claim()} on these {items:,} items{beats}. That "
+            "is proven for any scores within the bounds. It says nothing of other items."
         )
 
     def _on_new_items(self) -> Iterator[str]:
         others = [row for row in self.rows if row.arm != self.reference]
-        reference = short(self.reference or "")
+        reference = short(self.reference)
         if self.decision.tied:
             yield f"The arms {listed(self.decision.tied)} are tied."
         if self.control and (ahead := [row.arm for row in others if self.side(row) > 0]):
@@ -313,24 +338,17 @@ class Wording:
             yield f"No arm is shown to beat {reference} on new items of the same kind."
         elif close := [row.arm for row in others if not self.side(row)]:
             yield f"On new items of the same kind, {listed(close)} may be as good as {reference}."
-            is_minimizing = self.decision.direction == "minimize"
-            lead = max(-(row.low or 0) if is_minimizing else row.high or 0 for row in others)
+            lead = max(self.sign * (end or 0) for row in others for end in (row.low, row.high))
             if lead <= self.decision.tolerance:
                 yield f"But none is better by more than {self.tolerance}."
         else:
             yield f"Expect {reference} to be the best on new items of the same kind too."
 
     def _of_the_best(self) -> Iterator[str]:
-        decision, count = self.decision, len(self.decision.chosen)
-        if decision.tied:
-            yield f"The arms {listed(decision.tied)} are tied, so the pick is arbitrary."
-        if not (self.rounds or decision.tolerance):
+        if not (self.rounds or self.decision.tolerance):
             return
-        goal = "the best" if count == 1 else f"a place in the best {count}"
-        claim = "has" if count > 1 else "is"
-        claim = f"is within {self.tolerance} of" if decision.tolerance else claim
-        yield f"By the rule, {'it' if count == 1 else 'each'} {claim} {goal}."
-        if count == 1 and all(self.side(row) < 0 for row in self.rows[1:]):
+        yield f"By the rule, {self._claim()}."
+        if len(self.decision.chosen) == 1 and all(self.side(row) < 0 for row in self.rows[1:]):
             yield "The intervals also put it ahead of every other arm."
         else:
             yield "That is no proof of a lead over all the others."
@@ -344,6 +362,228 @@ class Wording:
             )
 
 
+class Briefing(Wording):
+    """Each lift stands beside the two means that it is the difference of."""
+
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(decision)
+        assert decision.rounds
+        self.facts, self.test = decision.rounds, decision.test
+        self.guardrails = self.test.guardrails if self.test else []
+        self.rivals = [row for row in self.leading_rows if row.arm != self.reference]
+
+    @property
+    def subject(self) -> str:
+        """Which test, which metric, and up to when."""
+        facts, better = self.facts, " (smaller is better)" if self.sign < 0 else ""
+        parts = [
+            self.test.name if self.test else None,
+            facts.measure and f"{facts.measure}{better}",
+            facts.last_round and f"data up to {self.round_called(facts.last_round)}",
+            self.effort,
+        ]
+        return " · ".join(filter(None, parts))
+
+    @property
+    def tone(self) -> str:
+        return "plain" if self.decision.best and not self.is_switch else super().tone
+
+    @property
+    def headline(self) -> str:
+        decision, test = self.decision, self.test
+        if decision.status == "withheld":
+            return "No decision: the data failed a check."
+        if decision.status == "continue" and test and test.days_left:
+            left = counted(test.days_left.median, f"more {self.unit}")
+            if test.waiting:
+                return f"No decision yet: {short(test.waiting)} leads, but is not yet shown safe."
+            return f"No decision yet: wait about {left}."
+        if decision.best and not self.is_switch and any(row.broke for row in self.rows):
+            return f"Keep {short(decision.best)}: no arm was shown to be both better and safe."
+        return super().headline
+
+    @property
+    def explanation(self) -> list[str]:
+        decision = self.decision
+        if decision.warnings:
+            return [
+                "Do not act on these figures: visitors may be missing or miscounted, or the test "
+                "is not the one that was planned. Whoever runs it will find the cause at the end."
+            ]
+        if decision.status == "continue":
+            sentences = list(self._how_long())
+        elif not (self.control and decision.best and self.rows):
+            sentences = super().explanation
+        elif self.is_switch:
+            sentences = list(self._to_plan_on())
+        else:
+            sentences = [] if all(row.broke for row in self.rivals) else [self._not_equal()]
+        return [*sentences, *self._why_out()]
+
+    @property
+    def figures(self) -> list[tuple[str, str, str]]:
+        """For the first screen: each one's title, the figure, and a line under it."""
+        decision, tiles = self.decision, []
+        if decision.warnings:
+            return []
+        if row := self._leading_rival():
+            own, other = (row.arm, self.reference) if self.control else (self.reference, row.arm)
+            means = {row.arm: self.shared_mean(row), self.reference: self.mean(row.reference_mean)}
+            is_ahead = not self.control or self._lead(row) > 0
+            title = "Leader" if is_ahead else "Closest"
+            title = "Winner" if self.is_switch else "Best rival" if decision.best else title
+            against = f"against {means[other]} for {short(other)}"
+            tiles.append((f"{title}: {short(own)}", means[own], against))
+            if self.control and self.is_switch:
+                span = f"likely from {self.span(row)}"
+                tiles.append(("Lift to plan on", self.lift(row, row.difference), span))
+            elif self.control:
+                title = "Its lift" if decision.best else "Its lift so far"
+                lift = self.lift(row, row.measured_difference)
+                tiles.append((title, lift, f"could be {self.span(row)}"))
+        if self.test and (left := self.test.days_left):
+            most = f"9 times in 10, at most {left.p90:,}"
+            tiles.append((f"{self.unit.capitalize()}s left", f"about {left.median:,}", most))
+        return tiles
+
+    @property
+    def next_split(self) -> str:
+        if not self.facts.share or self.decision.status != "continue":
+            return ""
+        when = "Tomorrow" if self.unit == "day" else f"The next {self.unit}"
+        parts = (f"{100 * x:.3g}% {short(arm)}" for arm, x in self.facts.share.items())
+        return f"{when}'s split: {', '.join(parts)}."
+
+    @property
+    def lines(self) -> list[str]:
+        body = [] if self.decision.warnings else [*self._figures_in_words(), *self.explanation]
+        return [self.headline, *body, *filter(None, [self.next_split]), "", self.subject]
+
+    @property
+    def footnotes(self) -> list[str]:
+        return [f"Note: {note}" for note in self.decision.notes]
+
+    @property
+    def tables(self) -> list[list[list[str]]]:
+        table = [["arm", "mean", f"{short(self.reference)}'s", "lift", "interval", ""]]
+        for row in self.leading_rows:
+            cells = [self.shared_mean(row), "", "", ""]
+            if row.arm != self.reference:
+                means = [self.shared_mean(row), self.mean(row.reference_mean)]
+                cells = [*means, self.lift(row, row.measured_difference, ""), self.interval(row)]
+            table.append([short(row.arm), *cells, self.fate(row)])
+        return [table, self.guardrail_table]
+
+    @property
+    def guardrail_table(self) -> list[list[str]]:
+        shown = {row.arm for row in self.rivals}
+        rows = [
+            [short(x.arm), x.column, x.limit.replace("-", "−"), *_changes(x), _VERDICTS[x.holds]]
+            for x in self.guardrails
+            if x.arm in shown
+        ]
+        return [["arm", "guardrail", "limit", "change", "interval", ""], *rows]
+
+    def shared_mean(self, row: Estimate) -> str:
+        """The reference's is that beside the arm that ran longest."""
+        if row.arm == self.reference:
+            return self.mean(self.rivals[0].reference_mean)
+        return self.mean((row.reference_mean or 0) + (row.measured_difference or 0))
+
+    def lift(self, row: Estimate, value: float | None, unit: str | None = None) -> str:
+        share = f" ({_share(value or 0, row.reference_mean)})" if row.reference_mean else ""
+        return f"{self.gap(value or 0)}{self.points if unit is None else unit}{share}"
+
+    def span(self, row: Estimate) -> str:
+        if not row.reference_mean:
+            return self.interval(row)
+        return " to ".join(_share(x or 0, row.reference_mean) for x in (row.low, row.high))
+
+    def fate(self, row: Estimate) -> str:
+        if not row.dropped_in or self.decision.status == "withheld":
+            return super().fate(row)
+        if row.arm == self.control:
+            return "replaced"
+        return f"{super().fate(row)}: {self._reason(row)}"
+
+    def _key_to_the_table(self) -> Iterator[str]:
+        unit = ", in percentage points" if self.points else ""
+        days = f"the {self.unit}s on which both ran"
+        yield f"Each arm is compared with {short(self.reference)} on {days}{unit}."
+        if self.test and self.test.covariate:
+            yield f"Means are adjusted for {self.test.covariate}."
+        corrected = f"Each {self.level} interval allows for when the test stopped."
+        yield corrected if self.facts.is_corrected else self._at_any_time()
+
+    def _reason(self, row: Estimate) -> str:
+        if row.broke:
+            return f"{row.broke} is past its limit"
+        if row.beaten_by != self.control:
+            return f"beaten by {short(row.beaten_by or 'another arm')}"
+        if self._lead(row) > 0:
+            return f"ahead, but by too little to be a gain of {self.tolerance}"
+        return f"no better than {short(self.reference)}"
+
+    def _lead(self, row: Estimate) -> float:
+        return self.sign * (row.measured_difference or 0)
+
+    def _leading_rival(self) -> Estimate | None:
+        """An arm that broke a limit is no leader."""
+        if self.is_switch and self.control:
+            return self.rows[0]
+        rivals = [row for row in self.rivals if not row.broke]
+        if self.decision.status == "continue":
+            rivals = [row for row in rivals if not row.dropped_in]
+        return max(rivals, key=self._lead, default=None)
+
+    def _figures_in_words(self) -> Iterator[str]:
+        if self.is_switch and self.control:
+            best = self.rows[0]
+            lift = self.lift(best, best.difference)
+            yield f"Plan on a lift of {lift}, likely from {self.span(best)}."
+        if self.test and (left := self.test.days_left):
+            title = f"{self.unit.capitalize()}s left"
+            yield f"{title}: about {left.median:,}, and 9 times in 10 at most {left.p90:,}."
+
+    def _how_long(self) -> Iterator[str]:
+        test = self.test
+        if test and test.waiting:
+            for x in (x for x in self.guardrails if x.arm == test.waiting and not x.holds):
+                change, span = _changes(x)
+                seen = f": it is at {change} so far, and could be {span}" if change else ""
+                yield f"Its {x.column} must be shown to stay within {x.limit}{seen}."
+        elif self.rows:
+            yield "Change nothing yet: a lead so far may be chance."
+        yield from self._earliest()
+
+    def _to_plan_on(self) -> Iterator[str]:
+        best = self.rows[0]
+        planned, measured = (
+            self.lift(best, x) for x in (best.difference, best.measured_difference)
+        )
+        if measured != planned:
+            yield f"It measured {measured}. The lift to plan on allows for when the test stopped."
+        if own := [x.column for x in self.guardrails if x.arm == best.arm and x.holds]:
+            yield f"It was shown to stay within the limit on {listed(own)}."
+        if self.side(best) <= 0:
+            yield "The rule's guarantee holds, although the interval does not rule out 0."
+
+    def _why_out(self) -> Iterator[str]:
+        """Of the arms that a reader would otherwise miss, or take for the winner."""
+        for row in (row for row in self.rivals if row.dropped_in):
+            name = short(row.arm)
+            for x in (x for x in self.guardrails if (x.arm, x.column) == (row.arm, row.broke)):
+                change = _changes(x)[0]
+                yield f"{name} is out: its {x.column} is at {change}, past the limit of {x.limit}."
+            if row.beaten_by == self.control and self._lead(row) > 0:
+                yield f"{name} is out: it was {self._reason(row)}."
+            elif self.is_switch and not row.broke and self._lead(row) > self._lead(self.rows[0]):
+                winner = short(row.beaten_by or "")
+                yield f"{name} is out: while it ran, {winner} did better still."
+        if gone := self.facts.withdrawn:
+            yield f"{listed(gone)} {'was' if len(gone) == 1 else 'were'} withdrawn from the test."
+
+
 def progress_in_words(spending: Spending, seconds: float, left: Sequence[str]) -> str:
     failed = f", {len(spending.failures):,} failed" if spending.failures else ""
     words = f"{_spent(spending)} in {seconds:,.0f} s{failed}."
@@ -355,6 +595,23 @@ def progress_in_words(spending: Spending, seconds: float, left: Sequence[str]) -
 def _spent(spending: Spending) -> str:
     cost = f" at a cost of {spending.cost:,.6g}" if spending.cost else ""
     return f"Scored with {counted(spending.calls, 'call')}{cost}"
+
+
+def _share(value: float, of: float) -> str:
+    percent = 100 * value / abs(of)
+    return f"{percent:+,.{2 if abs(percent) < 1 else 1}f}%".replace("-", "−")
+
+
+def _changes(x: GuardrailFacts) -> tuple[str, str]:
+    """A guardrail's difference and its interval, in the unit of its limit."""
+    if x.difference is None or x.low is None or x.high is None:
+        return "", ""
+    usual = x.reference_mean if x.limit.endswith("%") else None
+    change, low, high = (
+        _share(value, usual) if usual else f"{value:+,.3g}".replace("-", "−")
+        for value in (x.difference, x.low, x.high)
+    )
+    return change, f"{low} to {high}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -121,6 +121,58 @@ def test_an_export_that_contradicts_the_advice_withholds_it():
     assert decide(steady(10, A=135, B=160), plan="plan.json")["best"] == "B"
 
 
+def made_up_test(seed, rate, is_fixed=False, is_dated=False):
+    rng = np.random.default_rng(seed)
+    export = made_up.daily_totals(rng, [0.045, rate], 6000, range(1, 13))
+    if is_fixed:
+        export = export.assign(visitors=3000)
+    if is_dated:
+        export = export.assign(day=pd.to_datetime(export.day, unit="D", origin="2026-03-01"))
+    return export
+
+
+@pytest.mark.parametrize("kind", [{}, {"is_fixed": True}, {"is_dated": True}], ids=str)
+def test_a_new_test_does_not_inherit_the_plan_of_an_old_one(kind):
+    assert decide(made_up_test(0, 0.06, **kind), plan="plan.json")["best"] == "B"
+    kept = Path("plan.json").read_bytes()
+    for seed in range(1, 11):
+        with pytest.raises(tuner.InputError, match=r"new test.*delete plan.json.*--revised"):
+            decide(made_up_test(seed, 0.047, **kind), plan="plan.json")
+    assert Path("plan.json").read_bytes() == kept
+
+
+def test_corrections_are_of_the_same_test(tune):
+    def status(export, *options):
+        export.to_csv("test.csv", index=False)
+        return tune(*FIRST, *options).status
+
+    export = made_up_test(0, 0.06)
+    assert status(export) == 0
+    export.conversions += np.tile([3, -2, 1], 8)  # late ones, and refunds
+    export.visitors -= np.where(export.day > 4, 90, 2)
+    assert status(export) == 0
+    export.visitors -= 90  # bots
+    assert [status(export), status(export, "--revised"), status(export)] == [2, 0, 0]
+    assert status(made_up_test(1, 0.06)) == 2
+
+
+def test_a_plan_without_its_first_rounds_goes_on():
+    state = decide(export := made_up_test(0, 0.06), plan="plan.json")
+    plan = json.loads(Path("plan.json").read_text())
+    del plan["advice"]["first_rounds"]
+    Path("plan.json").write_text(json.dumps(plan))
+    assert decide(export, plan="plan.json") == state
+
+
+def test_a_misspelt_arm_does_not_stay_in_the_plan():
+    export = steady(9, A=135, B=160)
+    with pytest.raises(tuner.InputError, match="has all arms, and 'Bb' has the fewest"):
+        decide(export.assign(variant=["A", "Bb", *export.variant[2:]]), plan="plan.json")
+    with pytest.warns(tuner.InputWarning, match="beyond chance"):
+        decide(pd.concat([export, steady(1, 1, Bb=0)]), plan="plan.json")
+    assert decide(export, plan="plan.json")["best"] == "B"
+
+
 def test_an_arm_that_lost_only_to_a_withdrawn_one_is_judged_anew():
     week = steady(7, A=135, B=400, C=143, D=60)
     assert decide(week, plan="plan.json")["best"] == "B"

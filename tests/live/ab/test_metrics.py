@@ -101,6 +101,28 @@ def test_a_guardrail_may_be_a_daily_mean(rng):
     assert decide(export.assign(latency_sd=5000), guardrail="latency:+70")["waiting"] == "B"
 
 
+def test_a_guardrail_that_breaks_after_the_switch_withholds_it():
+    export = steady(10, A=135, B=190).assign(refunds=30)
+    options = {"guardrail": "refunds:+0.01", "successes": "conversions", "plan": "plan.json"}
+    assert decide(export, **options)["best"] == "B"
+    export.loc[export.variant == "B", "refunds"] = 150
+    with pytest.warns(tuner.InputWarning, match="B now breaks the limit on refunds"):
+        assert decide(export, **options)["status"] == "withheld"
+
+
+def test_other_columns_have_gaps_as_the_metric_does(rng):
+    users = made_up.with_latency(rng, 0, 0)[:600]
+    users.loc[::9, "latency"] = np.nan
+    users.to_csv("users.csv", index=False, na_rep="NA")
+    for option in ({"guardrail": "latency:+5%"}, {"covariate": "latency"}):
+        read = decide("users.csv", plan=f"{next(iter(option))}.json", name="n", **option)
+        assert read == decide(users, name="n", **option)
+    days = steady(8, A=135, B=140, C=60).assign(latency="200.5")[:-1]
+    idle = steady(8, 0, C=0)[-1:].assign(latency="#DIV/0!")
+    expected = decide(days, guardrail="latency:+5%")["guardrails"]
+    assert decide(pd.concat([days, idle]), guardrail="latency:+5%")["guardrails"] == expected
+
+
 def test_smaller_may_be_better(rng):
     export = made_up.with_latency(rng, 0, -0.1).drop(columns="converted")
     with pytest.raises(tuner.InputError, match="--minimize"):

@@ -1,18 +1,20 @@
 """Columns beside the metric's own, by round and arm: a denominator, covariate or guardrail."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.live.ab.metric import COVARIATE, DENOMINATOR, RESULT, Metric
+from tuner.live.rounds.round_totals import pooled
+from tuner.sampling.rounds.feed import COUNT
 from tuner.tables.cells import plain
 from tuner.tables.observations import Amounts, Observations, previous_rows
 from tuner.tables.suggesting.profiles import Profile, sample_of
 from tuner.tables.suggesting.repeats import how_to_combine
 from tuner.tables.table import Table
-from tuner.tables.vocabulary import A_SUM, MONEY, role_of, suggests
+from tuner.tables.vocabulary import A_SUM, MONEY, NO_ID, role_of, suggests
 
 
 def spread_of(table: Table, column: str) -> str | None:
@@ -28,16 +30,16 @@ class Columns:
     cells: Integers  # numbers each observation's round and arm; past the last if it is not used
     totals: Floats  # of the metric's own column
     sizes: str | None  # with a row for many units: the column of their number
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]  # which it adds to
 
     @property
-    def _shape(self) -> tuple[int, int]:
-        return self.totals.shape[0], self.totals.shape[1]
+    def counts(self) -> Floats:
+        return self.totals[..., COUNT]
 
     def metric(self, per: str | None, covariate: str | None) -> Metric:
         found, table = self.found, self.found.table
-        for row in np.flatnonzero(table.numbers(per) < 0)[:1] if per else ():
-            raise table.error(int(row), str(per), "is negative, which no denominator can be.")
+        if per:
+            table.refuse(self._by_row(per) < 0, per, "is negative, which no denominator can be.")
         if self.sizes and covariate:
             raise InputError(
                 f"--covariate {covariate} needs a row for each user, and {table.path} has totals."
@@ -50,15 +52,15 @@ class Columns:
                 "These totals have no spread, so the noise is taken from how the days differ. A "
                 "row for each user would end the test sooner."
             )
-            return Metric.of_sums(self.totals[..., 0], {k: self._added(x) for k, x in sums.items()})
+            return Metric.of_sums(self.cells, self.counts, sums)
         if not (per or covariate):
             return Metric.of_totals(self.totals)
         columns = {RESULT: found.amounts.mean}
         if per:
-            columns[DENOMINATOR] = self._by_unit(table.numbers(per), "sum")
+            columns[DENOMINATOR] = self._by_unit(self._by_row(per), "sum")
         if covariate:
             columns[COVARIATE] = self._covariate(covariate)
-        return Metric.of_units(self.cells, self._shape, columns)
+        return Metric.of_units(self.cells, self.counts.shape, columns)
 
     def guarded(self, column: str) -> Metric:
         """Its mean for each unit. A unit that has no value is left out."""
@@ -66,18 +68,26 @@ class Columns:
             return self._guarded_totals(column)
         table, unit = self.found.table, self.found.reading.unit
         how = how_to_combine(table, unit, Profile(sample_of(table), column)) if unit else "mean"
-        values = self._by_unit(self._numbers(column), how)
-        cells = np.where(np.isnan(values), self.totals[..., 0].size, self.cells)
-        return Metric.of_units(cells, self._shape, {RESULT: np.nan_to_num(values)})
+        values = self._by_unit(self._with_gaps(column), how)
+        cells = np.where(np.isnan(values), self.counts.size, self.cells)
+        return Metric.of_units(cells, self.counts.shape, {RESULT: np.nan_to_num(values)})
 
     def _covariate(self, column: str) -> Floats:
-        values = self._by_unit(self._numbers(column), "mean")
+        values = self._by_unit(self._with_gaps(column), "mean")
         if (is_missing := np.isnan(values)).any():
             self.notes.append(f"{is_missing.sum():,} unit(s) have no {column}, and get its mean.")
         return np.where(is_missing, np.nanmean(values), values)
 
-    def _numbers(self, column: str) -> Floats:
+    def _by_row(self, column: str) -> Floats:
+        """A row without visitors may hold anything, such as #DIV/0!."""
         table = self.found.table
+        if self.sizes and column != self.sizes:
+            table = table.blanked(column, table.numbers(self.sizes) == 0, "0")
+        return table.numbers(column)
+
+    def _with_gaps(self, column: str) -> Floats:
+        """NaN where a cell is empty, or says so, as by NA."""
+        table = self.found.table.blanked(column, self.found.table.is_in(column, NO_ID))
         if table.is_empty(column).all():
             raise table.error(0, column, "is empty, as is the whole column.")
         return table.numbers(column, may_be_empty=True)
@@ -98,8 +108,8 @@ class Columns:
         return np.asarray(combined[units[self.found.rows]])
 
     def _guarded_totals(self, column: str) -> Metric:
-        table, sizes, counts = self.found.table, self.found.amounts.size, self.totals[..., 0]
-        values, role = table.numbers(column), role_of(column)
+        table, sizes = self.found.table, self.found.amounts.size
+        values, role = self._by_row(column), role_of(column)
         is_whole = bool(np.all(values == values.round()))
         is_count = is_whole and role in ("successes", "failures", "trials", None)
         is_sum = suggests(column, f"{A_SUM} {MONEY} cost") and role not in ("mean", "rate")
@@ -108,25 +118,20 @@ class Columns:
         self.notes.append(f"Each row's {column} is taken for {kind} its {self.sizes}.")
         means = sums / np.maximum(sizes, 1)
         if (spread := spread_of(table, column)) and not self.found.reading.cumulative:
-            squares = np.maximum(sizes - 1, 0) * table.numbers(spread) ** 2
+            squares = np.maximum(sizes - 1, 0) * self._by_row(spread) ** 2
         elif is_count and np.all((sums >= 0) & (sums <= sizes)):
             squares = sums * (1 - means)
         else:
-            return Metric.of_sums(counts, {RESULT: self._added(sums)})
-        pooled = Amounts(sizes, means, squares).pooled(self.cells, counts.size)
-        totals = np.column_stack([pooled.size, pooled.mean, pooled.variance])[: counts.size]
-        return Metric.of_totals(totals.reshape(self.totals.shape))
+            return Metric.of_sums(self.cells, self.counts, {RESULT: sums})
+        amounts = Amounts(sizes, means, squares)
+        return Metric.of_totals(pooled(amounts, self.cells, self.counts.shape))
 
     def _sums(self, column: str, is_mean: bool = False) -> Floats:
         """By row, with running totals taken apart."""
         found, table = self.found, self.found.table
         assert found.rounds
-        sums = table.numbers(column) * (table.numbers(str(self.sizes)) if is_mean else 1)
+        sums = self._by_row(column) * (table.numbers(str(self.sizes)) if is_mean else 1)
         if not found.reading.cumulative:
             return sums
         previous = previous_rows(found.series, found.rounds.places)
         return sums - np.where(previous < 0, 0, sums[previous])
-
-    def _added(self, values: Floats) -> Floats:
-        size = self.totals[..., 0].size
-        return np.bincount(self.cells, values, size)[:size].reshape(self._shape).astype(float)

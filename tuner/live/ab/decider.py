@@ -1,101 +1,151 @@
-"""The decider for totals, on a metric of `decide` and with a rule that fits any scale."""
+"""Decides on an export's totals as a plan says, with a rule that fits any scale."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from tuner.core.arrays import Floats
 from tuner.errors import InputError
-from tuner.live.ab import forecast
+from tuner.live.ab import revisions
 from tuner.live.ab.export import Export
+from tuner.live.ab.forecast import days_left
 from tuner.live.ab.looks import FEWEST_EVENTS, Looks
 from tuner.live.ab.metric import COVARIATE, DENOMINATOR
-from tuner.live.ab.plan import Advice, Options
+from tuner.live.ab.plan import Advice, Plan
 from tuner.live.decider import Position
-from tuner.live.decision import DaysLeft, Decision, PlanFacts
-from tuner.live.rounds.base import Played
+from tuner.live.decision import Decision, Estimate, PlanFacts
+from tuner.live.rounds.base import RoundsDecider
 from tuner.live.rounds.intervals import Spread, paired
-from tuner.live.rounds.recheck import Conditions, recheck
-from tuner.live.rounds.summary import are_rates
-from tuner.live.rounds.totals import TotalsDecider
-from tuner.sampling.rounds.feed import COUNT, MEAN, VARIANCE
+from tuner.live.rounds.played import Played, are_rates
+from tuner.live.rounds.recheck import Conditions, check_the_answer, recheck
+from tuner.sampling.rounds.feed import COUNT
+from tuner.sampling.rounds.replay import Replay
 from tuner.space import daily_rules
 from tuner.space.config_file import load_tuned
 
 _WEEK, _LONG = 7, 90  # rounds
 _CHANGED = 4.5  # standard errors, which chance gives a covariate in under 1 test of 1,000
-_HOPELESS = 1e-9  # as a round's information
-_LONGEST_WAIT = 1000  # rounds that are forecast for a guardrail
 
 
-class PlanDecider(TotalsDecider):
-    """`over` says how to start over."""
+class PlanDecider(RoundsDecider):
+    """Its export never changes, so it plays once. `over` says how to start over."""
 
-    log: Export
-
-    def __init__(
-        self, rule: daily_rules.Config, export: Export, options: Options, advice: Advice, over: str
-    ) -> None:
-        self._rule, self._certified = rule, load_tuned(rule, allow_code=False)
-        self._options, self._advice, self._start_over = options, advice, over
-        assert self._certified.rounds
+    def __init__(self, plan: Plan, export: Export, over: str) -> None:
+        self._plan, self._export, self._start_over = plan, export, over
+        self._certified = rule = load_tuned(plan.rule, allow_code=False)
+        assert rule.rounds
         traffic = max(round(export.totals[..., COUNT].sum(axis=1).mean()), len(export.setup.arms))
-        changes = {"total": traffic, "name": export.round_name}
         tuned = replace(
-            self._certified,
-            rounds=self._certified.rounds.model_copy(update=changes),
-            direction="minimize" if options.minimize else "maximize",
+            rule,
+            rounds=rule.rounds.model_copy(update={"total": traffic, "name": export.rounds.name}),
+            direction="minimize" if plan.options.minimize else "maximize",
             max_samples=2**62,
             covers=None,
             usual_rounds=None,
         )
-        super().__init__(tuned, export.setup, export)
-        self._looks = Looks(tuned, export, options, self.control)
+        super().__init__(tuned, export.setup)
         self._refuse_unfit_columns()
+        self._looks = Looks(tuned, export, self.control)
+        self._played = self._play()
+
+    def played(self) -> Played:
+        return self._played
 
     def advice(self) -> Advice:
         """All that has been given, with today's."""
-        looks, before = self._looks, self._advice
-        rounds = max([*self.played().numbers, before.rounds])
+        looks, before = self._looks, self._plan.advice
+        rounds = max([*self._played.numbers, before.rounds])
         standing = {x: drop for x, drop in before.drops.items() if x not in looks.reopened}
         return Advice(
             rounds=rounds,
             drops=standing | looks.drops,
             tolerance=looks.tolerance,
             waiting=looks.waiting,
-            sums=self._sums(rounds),
+            sums=revisions.sums_of(self._export, rounds),
+            first_rounds=revisions.first_rounds(self._export, rounds),
         )
 
     def decision(self, position: Position) -> Decision:
-        decision, log, looks = super().decision(position), self.log, self._looks
-        assert decision.rounds
+        decision, played, looks = super().decision(position), self._played, self._looks
+        is_open, left, notes = position.status == "continue", None, decision.notes
+        if is_open and not self.doubts():
+            spread = self.spread(played) if played.run.rounds else None
+            left = days_left(self.tuned, looks, played, spread, self.weights)
+        if left and left.median > _LONG and not looks.waiting:
+            notes = [*notes, "This test is long. Twice the tolerance takes a quarter of the time."]
         rivals = sorted({*range(len(self.arms))} - {self.control}, key=self.arms.__getitem__)
-        is_open = position.status == "continue"
         facts = PlanFacts(
-            self._options.name,
-            self._days_left() if is_open and not self.doubts() else None,
+            self._plan.options.name,
+            left,
             [x.facts(arm, self.arms[arm]) for x in looks.standings() for arm in rivals],
             looks.waiting if is_open else None,
-            self._options.covariate,
-            self._options.window,
+            looks.options.covariate,
+            looks.options.window,
         )
-        rounds = replace(decision.rounds, round=len(log.labels) + 1) if is_open else decision.rounds
-        notes = decision.notes
-        if facts.days_left and facts.days_left.median > _LONG and not facts.waiting:
-            notes = [*notes, "This test is long. Twice the tolerance takes a quarter of the time."]
-        return replace(decision, test=facts, rounds=rounds, notes=notes)
+        return replace(decision, test=facts, notes=notes)
 
-    def check_the_answer(self, played: Played) -> None:
+    def estimates(self) -> list[Estimate]:
+        """With the reason that was given for each drop."""
+        drops = self._looks.drops
+        return [
+            replace(row, beaten_by=x.beaten_by, broke=x.broke) if (x := drops.get(row.arm)) else row
+            for row in super().estimates()
+        ]
+
+    def barred(self) -> list[int]:
+        return [self.setup.places[name] for name, drop in self._looks.drops.items() if drop.broke]
+
+    def _play(self) -> Played:
+        looks, export, advice = self._looks, self._export, self._plan.advice
+        looks.play(complete := max(export.complete, advice.rounds), advice)
+        if not (alive := looks.alive) or (looks.drops and not looks.kept):
+            raise InputError(f"No arm is left that could be chosen.{self._start_over}")
+        if not looks.kept and complete > 1:
+            raise export.no_whole_round()
+        totals = looks.totals()
+        seen = totals if looks.kept else export.metric.all_totals()
+        self.tuned = replace(self.tuned, tolerance=looks.tolerance or looks.tolerance_in(seen))
+        if is_open := len(alive) > 1:
+            ranked = looks.replay(totals[:, alive], alive, self.tuned.tolerance, len(totals) + 1)
+            alive = [alive[place] for place in ranked.survivors]
+        run = Replay(
+            status="continue" if is_open else "done",
+            rounds=len(totals),
+            spent=int(totals[..., COUNT].sum()),
+            each=0,
+            wanted=(self.rounds.total or 0) // len(alive),
+            survivors=alive,
+            dropped_in=looks.dropped_in,
+            sizes=np.zeros(0),
+        )
+        played = Played.of_totals(run, totals, self.control)
+        played.are_rates = not looks.options.per and are_rates(*export.totals.transpose(2, 0, 1))
+        if played.are_rates and self.tuned.tolerance >= 0.5:
+            raise InputError(
+                f"--tolerance {looks.options.tolerance} is too large for a difference of rates. "
+                "Write 0.005 for half a point, or 5% for a share of the control's rate."
+            )
+        export.account_for(played, looks.kept, complete, self.weights)
+        if "split" in played.doubts:
+            played.doubts["split"] += " Or state it, and keep this check, as in --split A=90,B=10."
+        if is_open:
+            played.next_number = len(export.labels) + 1
+        elif played.variance:
+            self._check_the_information(played)
+        else:
+            check_the_answer(self.tuned, played)
+        played.notes += self._more_notes(is_open)
+        if revisions.has_changed(export, advice):
+            self._weigh_the_change(played)
+        return played
+
+    def _check_the_information(self, played: Played) -> None:
         """Certified scenarios are alike in all but their information, so that is compared."""
-        if played.run.status != "done" or not played.variance:
-            return super().check_the_answer(played)
         pairs = played.differences.pairs[:_WEEK]
         each = float(np.min(pairs.sum(axis=0) / np.count_nonzero(pairs, axis=0)))
         met = daily_rules.information(self.tuned.tolerance, (played.variance / 2) ** 0.5, each)
-        if met >= daily_rules.least_information(self._rule):
-            return None
+        if met >= daily_rules.least_information(self._plan.rule):
+            return
         certified, arms = self._certified, len(self.arms)
         traffic = arms * met / daily_rules.information(certified.tolerance, 1, 1)
         found = recheck(certified, Conditions(arms, traffic, 1), certified.tolerance)
@@ -109,63 +159,12 @@ class PlanDecider(TotalsDecider):
             )
         elif found:
             played.notes.append(f"{fact}. Simulated anew, it does not err clearly more often.")
-        return None
 
-    def _complete_rounds(self) -> int:
-        usable = self.log.complete if self._options.window else super()._complete_rounds()
-        return max(usable, self._advice.rounds)
-
-    def _ends_early(self) -> bool:
-        return not self._options.window and super()._ends_early()
-
-    def _advance(self, stop: int) -> None:
-        looks = self._looks
-        looks.play(stop, self._advice)
-        if not (alive := looks.alive) or (looks.drops and not looks.kept):
-            raise InputError(f"No arm is left that could be chosen.{self._start_over}")
-        totals, self._kept = looks.totals(), looks.kept
-        tolerance = looks.tolerance or looks.tolerance_in(totals if looks.kept else self._all())
-        self.tuned = replace(self.tuned, tolerance=tolerance)
-        if len(alive) > 1:
-            ranked = looks.replay(totals[:, alive], alive, tolerance, len(totals) + 1).survivors
-            alive = [alive[place] for place in ranked]
-        self._run = replace(
-            self._run,
-            status="continue" if len(alive) > 1 else "done",
-            rounds=len(totals),
-            spent=int(totals[..., COUNT].sum()),
-            wanted=(self.rounds.total or 0) // len(alive),
-            survivors=alive,
-            dropped_in=looks.dropped_in,
-        )
-
-    def _totals(self, kept: list[int]) -> Floats:
-        return self._looks.totals()
-
-    def _summary(self) -> Played:
-        played, log, places = super()._summary(), self.log, self.places
-        played.are_rates = not self._options.per and are_rates(*log.totals.transpose(2, 0, 1))
-        drops = self._looks.drops.items()
-        played.beaten_by = {places[name]: x.beaten_by for name, x in drops if x.beaten_by}
-        played.broke = {places[name]: x.broke for name, x in drops if x.broke}
-        played.notes += self._more_notes(played)
-        if self._has_changed():
-            self._weigh_the_change(played)
-        if "split" in played.doubts:
-            played.doubts["split"] += " Or state it, and keep this check, as in --split A=90,B=10."
-        if played.are_rates and self.tuned.tolerance >= 0.5:
-            raise InputError(
-                f"--tolerance {self._options.tolerance} is too large for a difference of rates. "
-                "Write 0.005 for half a point, or 5% for a share of the control's rate."
-            )
-        return played
-
-    def _more_notes(self, played: Played) -> Iterator[str]:
-        log, name, looks = self.log, self.rounds.name, self._looks
-        is_open = played.run.status == "continue"
-        if is_open and self._options.window and (young := len(log.labels) - log.complete):
-            yield f"The last {young} {name}(s) wait until their results are complete."
-        if is_open and len(self._kept) >= _WEEK and not looks.has_events():
+    def _more_notes(self, is_open: bool) -> Iterator[str]:
+        export, looks, options = self._export, self._looks, self._plan.options
+        if is_open and options.window and (young := len(export.labels) - export.complete):
+            yield f"The last {young} {self.rounds.name}(s) wait until their results are complete."
+        if is_open and len(looks.kept) >= _WEEK and not looks.has_events():
             yield (
                 f"Nothing is decided until an average arm has about {FEWEST_EVENTS} conversions, "
                 "or more if amounts vary much."
@@ -173,12 +172,8 @@ class PlanDecider(TotalsDecider):
         for arm, drop in looks.reopened.items():
             if arm not in looks.drops:
                 yield f"{arm} is back in the test, as it had lost only to {drop.beaten_by}."
-        if len(self.arms) > 2 and (self._options.split or self._options.uneven_split):
+        if len(self.arms) > 2 and (options.split or options.uneven_split):
             yield "Rules are certified for even splits, so a stricter one, for more arms, is used."
-
-    def _has_changed(self) -> bool:
-        before, sums = self._advice.sums, self._sums(self._advice.rounds).items()
-        return not all(math.isclose(x, before.get(arm, x), rel_tol=1e-6) for arm, x in sums)
 
     def _weigh_the_change(self, played: Played) -> None:
         fact = f"Results of earlier {self.rounds.name}s have changed since the last call"
@@ -193,32 +188,18 @@ class PlanDecider(TotalsDecider):
                 "Where results come late, begin the next test with --window."
             )
 
-    def _sums(self, rounds: int) -> dict[str, float]:
-        totals = self.log.totals[:rounds]
-        sums = np.sum(totals[..., COUNT] * totals[..., MEAN], axis=0)
-        return dict(zip(self.arms, sums.tolist(), strict=True))
-
-    def _all(self) -> Floats:
-        """With the rounds that still wait."""
-        counts = self.log.metric.counts
-        return self.log.metric.totals(range(len(counts)), counts > 0)
-
     def _refuse_unfit_columns(self) -> None:
-        metric, options, source = self.log.metric, self._options, self.log.source
-        sums = np.sum(metric.counts * metric.means[..., DENOMINATOR], axis=0)
-        for arm in np.flatnonzero((sums == 0) & metric.counts.any(axis=0))[:1]:
+        metric, options, source = self._export.metric, self._plan.options, self._export.source
+        is_zero = ~metric.sums(DENOMINATOR).any(axis=0) & metric.counts.any(axis=0)
+        for arm in np.flatnonzero(is_zero)[:1]:
             raise InputError(
                 f"{source}: {options.per} adds up to 0 for {self.arms[arm]}, so its ratio has no "
                 "denominator. Check that column, or try again once it has some."
             )
         if not options.covariate:
             return
-        rounds = range(len(metric.counts))
-        totals = metric.of_column(COVARIATE).totals(rounds, metric.counts > 0)
-        counts, means, variances = totals.transpose(2, 0, 1)
-        reference = (
-            int(metric.counts.sum(axis=0).argmax()) if self.control is None else self.control
-        )
+        counts, means, variances = metric.of_column(COVARIATE).all_totals().transpose(2, 0, 1)
+        reference = int(counts.sum(axis=0).argmax()) if self.control is None else self.control
         with np.errstate(divide="ignore", invalid="ignore"):
             differences = paired(counts, means, variances, reference)
             spread = Spread(differences, 2 * variances.mean(), np.inf, False)
@@ -230,58 +211,3 @@ class PlanDecider(TotalsDecider):
                 "would bias the lift. Use one that was measured before each user entered the test, "
                 f"or none.{self._start_over}"
             )
-
-    def _days_left(self) -> DaysLeft | None:
-        """None while the data show no noise, or if the test has no end in sight."""
-        played, looks, rng = self.played(), self._looks, np.random.default_rng(0)
-        if not (race := self._race(played)) or race.information < _HOPELESS:
-            return None
-        alive, tolerance = looks.alive, self.tuned.tolerance
-        left, winners = forecast.rounds_left(
-            race, lambda log, first: looks.replay(log, alive, tolerance, first, swings=False), rng
-        )
-        for standing in looks.standings():
-            for place, arm in enumerate(alive):
-                if arm != self.control:
-                    wait = standing.rounds_to_settle(arm, len(left), _LONGEST_WAIT, rng)
-                    left = np.where(winners == place, np.maximum(left, wait), left)
-        left += max(self._options.window - len(self.log.labels), 0)
-        ends = np.quantile(left, [0.5, forecast.HIGH_QUANTILE], method="higher")
-        return DaysLeft(*ends.tolist())
-
-    def _race(self, played: Played) -> forecast.Race | None:
-        alive, counts, window = self._looks.alive, self.log.totals[..., COUNT], self._options.window
-        if played.run.rounds:
-            spread = self._spread(played)
-            rivals = [arm for arm in alive if arm != self.reference(played.run)]
-            variances = spread.squared_errors[-1] * played.differences.pairs.sum(axis=0) / 2
-            variance, means = (
-                float(variances[rivals].mean()) * bool(played.variance),
-                spread.means[-1],
-            )
-        else:
-            totals, means = self._all(), np.zeros(len(self.arms))
-            variance = float(np.average(totals[..., VARIANCE], weights=totals[..., COUNT]))
-        if not variance:
-            return None
-        whole = counts[: len(counts) - self._ends_early()]
-        # Advice takes effect on the day after it is given.
-        late = [x.round + window + 1 for x in self._looks.drops.values()]
-        ignored = [
-            self.places[name]
-            for name, since in zip(self._looks.drops, late, strict=True)
-            if since <= len(whole) and whole[-1, self.places[name]] > 0.5 * whole[-1, alive].min()
-        ]
-        weights = self.weights[alive] / self.weights[alive + ignored].sum()
-        if self._options.uneven_split and whole[-1, alive].all():
-            weights = whole[-1, alive] / whole[-1, alive + ignored].sum()
-        return forecast.Race(
-            means[alive],
-            played.samples[alive],
-            whole[-_WEEK:].sum(axis=1).mean() * weights,
-            variance,
-            self.tuned.tolerance,
-            float(self.tuned.configuration.parameters["gap_scale"]),  # type: ignore[arg-type]
-            max(self.rounds.min_rounds - played.run.rounds, 0),
-            not ignored,
-        )

@@ -9,87 +9,85 @@ from tuner.core.arrays import Integers
 from tuner.errors import InputError
 from tuner.live.ab.columns import Columns, spread_of
 from tuner.live.ab.plan import Options
-from tuner.live.rounds.totals_log import TotalsLog
+from tuner.live.rounds.round_totals import RoundTotals, refuse_unless_by_round
 from tuner.live.setup import Setup
 from tuner.problems.terms import Rounds
+from tuner.sampling.rounds.feed import COUNT, VARIANCE
+from tuner.tables.applying import apply
 from tuner.tables.observations import Amounts, Observations
 from tuner.tables.reading import NO_COLUMN, RESULT_KEYS, Reading, columns_in
-from tuner.tables.suggesting.question import Question, cost_in
+from tuner.tables.suggesting.question import ask_of_direction
 from tuner.tables.suggesting.samples import Live, suggest
 from tuner.tables.table import Table, combined
 from tuner.tables.timeline import Timeline, timeline
 from tuner.tables.vocabulary import MONEY, role_of, suggests
 
-_BY_THE_DAY = Rounds(total=1, name="day")
 _FOUND_ANEW = ("skip", "distinct")  # each morning, as they depend on the rows
 
 
-class Export(TotalsLog):
+class Export(RoundTotals):
     """Its `totals` are of the metric's column as it stands."""
 
     def __init__(self, table: Table, setup: Setup, options: Options) -> None:
-        self._options = options
-        self._sizes: str | None = None
+        self.setup, self.source, self.options = setup, table.path, options
         self._others = [options.covariate, options.per, *(x.column for x in options.limits)]
         table = table.having(filter(None, self._others))
-        super().__init__(replace(setup, log=table), _BY_THE_DAY)
-
-    def _take(self, table: Table | None) -> None:
-        super()._take(table)
-        found, options = self._found, self._options
+        reading, notes = self._suggested(table)
+        whole = timeline(table, str(reading.round), True) if options.window else None
+        if whole and reading.unit:
+            table = _within_the_window(table, reading.unit, whole, options.window)
+        found = apply(table, reading, by_day=True)
         assert found.rounds
-        if found.reading.rewards and any(self._others):
+        days = _days(found.rounds)
+        self.start = found.rounds.labels[0] if found.rounds.days is None else int(days[0])
+        self.rounds = Rounds(total=1, name=_round_name(found.rounds, str(reading.round)))
+        self._gather_columns(found, notes)
+        self.complete = len(days) - self.ends_early()  # so many rounds may be judged
+        if whole:
+            self.complete = int(np.sum(days <= _days(whole)[-1] - options.window))
+
+    def ends_early(self) -> bool:
+        return not self.options.window and super().ends_early()
+
+    def no_whole_round(self) -> InputError:
+        """The rarest arm is likely to be a slip."""
+        arm = np.count_nonzero(self.totals[..., COUNT], axis=0).argmin()
+        name = self.setup.arms[arm]
+        return InputError(
+            f"No {self.rounds.name} of {self.source} has all arms, and {name!r} has the fewest. "
+            f"Correct its name, add its rows, or leave it out with {self.setup.withdrawing(name)}."
+        )
+
+    def _gather_columns(self, found: Observations, notes: list[str]) -> None:
+        reading, options, sizes = found.reading, self.options, self._column_of_sizes(found)
+        if reading.rewards and any(self._others):
             raise InputError("--covariate, --per and --guardrail need a column that names the arm.")
-        if found.reading.reward and self._sizes:
-            self.totals[..., 2] = 0  # that between segments is no unit's
-        columns = Columns(found, self._cells(found), self.totals, self._sizes)
+        if are_sums := bool(sizes and reading.reward):
+            counts = found.table.numbers(str(sizes), whole=True)
+            means = found.amounts.mean / np.maximum(counts, 1)
+            found = replace(found, amounts=Amounts(counts, means, np.zeros(len(counts))))
+        cells = self.gather(found, notes)
+        if are_sums:
+            self.totals[..., VARIANCE] = 0  # that between segments is no unit's
+        columns = Columns(found, cells, self.totals, sizes, self.notes)
         self.metric = columns.metric(options.per, options.covariate)
         self.guarded = {x.column: columns.guarded(x.column) for x in options.limits}
-        self.notes += columns.notes
         self.is_signed = bool(found.amounts.mean.min() < 0)
+        below = options.per or (sizes if reading.reward or reading.successes else None)
+        self.measure = f"{reading.metric} ÷ {below}" if below else reading.metric
+
+        # The options that read later exports in the same way.
+        keys = {key: x for key, x in reading.as_keys().items() if key not in _FOUND_ANEW}
+        self.columns: dict[str, Any] = {**self.setup.columns, **keys}
         # Orders, say, stand in for visitors that are not counted. The arms may well change them.
-        stands_in = found.reading.reward and options.per and options.per == self._sizes
-        self.has_counts = not stands_in or role_of(str(options.per)) == "trials"
-        if not self.has_counts:
+        if are_sums and sizes == options.per and role_of(str(sizes)) != "trials":
+            self.setup = replace(self.setup, uneven_split=True)
             self.notes.append("No column counts the visitors, so the split is not checked.")
-        days = _days(found.rounds)
-        self.start = self.labels[0] if found.rounds.days is None else int(days[0])
-        self.complete = int(np.sum(days <= self._last_day - options.window))
-        self.measure = self._measure(found.reading)
-
-    @property
-    def round_name(self) -> str:
-        assert self._found.rounds
-        column = str(self._found.reading.round)
-        if self._found.rounds.days is not None:
-            return "day"
-        return next((x for x in ("week", "month") if suggests(column, x)), "round")
-
-    @property
-    def columns(self) -> dict[str, Any]:
-        """The options that read later exports in the same way."""
-        keys = {k: x for k, x in self._found.reading.as_keys().items() if k not in _FOUND_ANEW}
-        has_sums = "reward" in keys and self._sizes and self.has_counts
-        return self._given | keys | ({"trials": self._sizes} if has_sums else {})
-
-    def _observations(self, table: Table) -> Observations:
-        reading, notes = self._suggested(table)
-        rounds = timeline(table, str(reading.round), True) if self._options.window else None
-        if rounds and reading.unit:
-            table = _within_the_window(table, reading.unit, rounds, self._options.window)
-        found = self._applied(table, reading, notes)
-        assert found.rounds
-        self._last_day = _days(rounds or found.rounds)[-1]
-        self._sizes = self._column_of_sizes(found)
-        if self._sizes and reading.reward:
-            sizes = found.table.numbers(self._sizes, whole=True)
-            means = found.amounts.mean / np.maximum(sizes, 1)
-            found = replace(found, amounts=Amounts(sizes, means, np.zeros(len(sizes))))
-        self._found = found
-        return found
+        elif are_sums:
+            self.columns["trials"] = sizes
 
     def _suggested(self, table: Table) -> tuple[Reading, list[str]]:
-        given, options = dict(self._given), self._options
+        given, options = dict(self.setup.columns), self.options
         hidden = {*self._others, *(spread_of(table, x.column) for x in options.limits)}
         if options.per and given.keys().isdisjoint(RESULT_KEYS):
             amounts = [x for x in table.columns if x not in hidden and suggests(x, MONEY)]
@@ -104,17 +102,16 @@ class Export(TotalsLog):
         own = {name: cells for name, cells in table.columns.items() if name not in hidden}
         table = table if len(own) == len(table.columns) else replace(table, columns=own)
         reading, notes = suggest(table, given, Live(self.setup.arms))
-        self._refuse_unless_by_round(table, reading)
-        if (cost := cost_in(reading)) and not self.setup.knows_direction:
-            choices = [{"minimize": True}, {"maximize": True}]
-            raise Question(f"Should the arm with the least {cost!r} win, or the most?", choices)
+        refuse_unless_by_round(table, reading)
+        if not self.setup.knows_direction:
+            ask_of_direction(reading)
         if options.per and reading.unit:
             reading = reading.model_copy(update={"combine": "sum"})
         return reading, notes
 
     def _column_of_sizes(self, found: Observations) -> str | None:
         """None if each row, or each unit's rows, are one observation."""
-        reading, table, per = found.reading, found.table, self._options.per
+        reading, table, per = found.reading, found.table, self.options.per
         assert found.rounds
         if reading.is_totalled:
             if reading.counts and any(self._others):
@@ -122,7 +119,7 @@ class Export(TotalsLog):
             return reading.trials or reading.count or "ratings"
         if reading.unit or not reading.reward:
             return None
-        if (named := self._given.get("trials", NO_COLUMN)) != NO_COLUMN:
+        if (named := self.setup.columns.get("trials", NO_COLUMN)) != NO_COLUMN:
             return str(named)
         cells = len(found.rounds.labels) * len(found.arms.names)
         if len(found.rows) > cells or _has_repeats(found.rounds.places, found.arms.codes):
@@ -135,9 +132,11 @@ class Export(TotalsLog):
             )
         return sizes[0] if len(sizes) == 1 else per
 
-    def _measure(self, reading: Reading) -> str | None:
-        below = self._options.per or (self._sizes if reading.reward or reading.successes else None)
-        return f"{reading.metric} ÷ {below}" if below else reading.metric
+
+def _round_name(rounds: Timeline, column: str) -> str:
+    if rounds.days is not None:
+        return "day"
+    return next((name for name in ("week", "month") if suggests(column, name)), "round")
 
 
 def _days(rounds: Timeline) -> Integers:

@@ -9,25 +9,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuner.core.arrays import Flags, Floats
+from tuner.core.arrays import Floats
 from tuner.errors import InputError
 from tuner.live.ab.export import Export
 from tuner.live.ab.guardrails import Standing
-from tuner.live.ab.plan import Advice, Drop, Options, Size
+from tuner.live.ab.plan import Advice, Drop, Size
 from tuner.live.rounds.intervals import paired
+from tuner.live.rounds.played import replay, running
 from tuner.problems.direction import oriented
 from tuner.sampling.rounds.feed import COUNT, MEAN
-from tuner.sampling.rounds.replay import Replay, replay_totals
+from tuner.sampling.rounds.replay import Replay
 from tuner.sampling.tuned import Tuned
 
 FEWEST_EVENTS = 15  # for an average arm; with fewer, its mean is far from normal
-_NO_CAP = 2**62
 
 
 class Looks:
-    def __init__(self, rule: Tuned, export: Export, options: Options, control: int | None) -> None:
+    def __init__(self, rule: Tuned, export: Export, control: int | None) -> None:
         assert rule.rounds
-        self.export, self.options, self.control = export, options, control
+        self.export, self.options, self.control = export, export.options, control
         self._rule, self._rounds, self._names = rule, rule.rounds, export.setup.arms
         self.kept: list[int] = []  # the rounds that have every arm that was running
         self.dropped_in = np.zeros(len(self._names), np.int64)  # counted among those
@@ -63,18 +63,15 @@ class Looks:
             self.dropped_in[[places[name] for name in drops]] = max(len(self.kept), 1)
 
     def totals(self) -> Floats:
-        return self.export.metric.totals(self.kept, self.was_alive())
-
-    def was_alive(self) -> Flags:
-        last = np.where(self.dropped_in, self.dropped_in, np.inf)
-        return np.arange(len(self.kept))[:, None] < last
+        return self.export.metric.totals(self.kept, running(self.dropped_in, len(self.kept)))
 
     def standings(self) -> list[Standing]:
         if self.control is None or not self.kept:
             return []
         guarded, kept, delta = self.export.guarded, self.kept, self._rule.delta
+        was_running = running(self.dropped_in, len(kept))
         return [
-            Standing.of(x, guarded[x.column].totals(kept, self.was_alive()), self.control, delta)
+            Standing.of(x, guarded[x.column].totals(kept, was_running), self.control, delta)
             for x in self.options.limits
         ]
 
@@ -122,12 +119,9 @@ class Looks:
         self, totals: Floats, arms: Sequence[int], tolerance: float, first: int, swings: bool = True
     ) -> Replay:
         """`totals` are of these `arms` alone, and none is dropped before round `first`."""
-        rule, seen = self._rule, totals.copy()
-        seen[..., MEAN] = oriented(seen[..., MEAN], rule.direction)
         rounds = self._rounds.model_copy(update={"min_rounds": first, "swings": swings})
-        terms = replace(rule.terms, tolerance=tolerance, rounds=rounds)
         control = None if self.control not in arms else arms.index(self.control)
-        return replay_totals(rule.configuration, terms, _NO_CAP, seen, control)
+        return replay(replace(self._rule, tolerance=tolerance, rounds=rounds), totals, control)
 
     def _look(self, alive: list[int], number: int) -> dict[str, Drop]:
         assert self.tolerance

@@ -23,7 +23,7 @@ class Metric:
     squares: Floats | None  # (rounds, arms, 3, 3), of deviations; None if only sums are known
 
     @staticmethod
-    def of_units(cells: Integers, shape: tuple[int, int], columns: dict[int, Floats]) -> "Metric":
+    def of_units(cells: Integers, shape: tuple[int, ...], columns: dict[int, Floats]) -> "Metric":
         """`cells` number each unit's round and arm. Those past the last are left out."""
         size = shape[0] * shape[1]
         counts = np.bincount(cells, minlength=size + 1)
@@ -49,10 +49,11 @@ class Metric:
         return Metric(counts, means, squares)
 
     @staticmethod
-    def of_sums(counts: Floats, sums: dict[int, Floats]) -> "Metric":
+    def of_sums(cells: Integers, counts: Floats, sums: dict[int, Floats]) -> "Metric":
         means = _blank_means(*counts.shape)
         for i, values in sums.items():
-            means[..., i] = values / np.maximum(counts, 1)
+            added = np.bincount(cells, values, counts.size)[: counts.size].reshape(counts.shape)
+            means[..., i] = added / np.maximum(counts, 1)
         return Metric(counts, means, None)
 
     def totals(self, rounds: Sequence[int], is_alive: Flags) -> Floats:
@@ -72,6 +73,13 @@ class Metric:
         spreads = np.einsum("ai,raij,aj->ra", weights, squares, weights)
         variances = np.maximum(spreads, 0) / np.maximum(counts - 1, 1)
         return np.stack([counts, values, variances], axis=2)
+
+    def all_totals(self) -> Floats:
+        return self.totals(range(len(self.counts)), self.counts > 0)
+
+    def sums(self, column: int) -> Floats:
+        """By round and arm."""
+        return self.counts * self.means[..., column]
 
     def of_column(self, column: int) -> "Metric":
         assert self.squares is not None

@@ -1,5 +1,6 @@
 """What the first morning of a test fixes, and the advice that has been given since."""
 
+import contextlib
 import json
 import math
 import re
@@ -52,14 +53,13 @@ class Limit(NamedTuple):
 
     @staticmethod
     def of(text: str) -> "Limit":
-        found = re.fullmatch(r"(.+):\s*([-+−].+)", text.strip())
-        try:
-            return Limit(found[1].strip(), Size.of(found[2])) if found else Limit("", Size.of(""))
-        except ValueError:
-            raise InputError(
-                f"Cannot read --guardrail {text}. Write latency:+5% if that column may not rise by "
-                "more, or orders:-1% if it may not fall by more."
-            ) from None
+        if found := re.fullmatch(r"(.+):\s*([-+−].+)", text.strip()):
+            with contextlib.suppress(ValueError):
+                return Limit(found[1].strip(), Size.of(found[2]))
+        raise InputError(
+            f"Cannot read --guardrail {text}. Write latency:+5% if that column may not rise by "
+            "more, or orders:-1% if it may not fall by more."
+        )
 
     @property
     def sign(self) -> int:
@@ -88,10 +88,12 @@ class Options(Schema):
     uneven_split: bool = False
     withdrawn: list[Text] = Field(default_factory=list)
     name: Text | None = None
+    revised: bool = Field(False, exclude=True)  # of one call, so no plan keeps it
 
     @classmethod
-    def of(cls, **given: Any) -> Self:
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
         """With each size spelt in one way, so that two spellings are not taken for a change."""
+        given = {key: arguments[key] for key in cls.model_fields}
         for key in ("guardrail", "withdrawn"):
             values = given[key] if isinstance(given[key], list | tuple | set) else [given[key]]
             given[key] = [x for x in values if x is not None] or None
@@ -123,6 +125,8 @@ class Advice(Schema):
     tolerance: Positive | None = None  # as a difference, once an arm could be dropped
     waiting: str | None = None  # the arm that has won, but for its guardrails
     sums: dict[str, float] = Field(default_factory=dict)  # by arm, to notice that they change
+    # By arm, the count and the sum of each of its first rounds, to notice another test's export.
+    first_rounds: dict[str, list[tuple[float, float]]] = Field(default_factory=dict)
 
 
 class Plan(Schema):
@@ -162,30 +166,29 @@ def continued(
     for key, value in (said | dict(columns)).items():
         is_new = key not in fixed and key in (*_FREE_TO_CHANGE, *_REPAIRS, "maximize")
         if not is_new and _spelt(key, value) != _spelt(key, fixed.get(key)):
-            was = f"with {_flag(key, fixed[key])}" if fixed.get(key) else "without it"
+            was = f"with {as_flags({key: fixed[key]})}" if fixed.get(key) else "without it"
             raise InputError(
-                f"Cannot go on with {_flag(key, value)}: this test began {was}, and a change in "
-                f"mid-test voids its guarantee. Leave it out.{how_to_start_over(path)}"
+                f"Cannot go on with {as_flags({key: value})}: this test began {was}, and a change "
+                f"in mid-test voids its guarantee. Leave it out.{how_to_start_over(path)}"
             )
     said = {key: x for key, x in said.items() if key in _FREE_TO_CHANGE}
     said["withdrawn"] = sorted({*plan.options.withdrawn, *options.withdrawn})
     return plan.options.model_copy(update=said), dict(columns) | plan.columns
 
 
+def as_flags(options: Mapping[str, Any]) -> str:
+    """Guardrails are repeated, and no list."""
+    limits = (flags(guardrail=limit) for limit in options.get("guardrail", []))
+    return " ".join([flags(**{**options, "guardrail": None}), *limits]).strip()
+
+
 def _tolerance(given: str | float) -> Size:
-    try:
+    with contextlib.suppress(ValueError):
         if (size := Size.of(given)).value > 0:
             return size
-    except ValueError:
-        pass
     raise InputError(f"--tolerance must be above 0, such as 0.005 or 5%, not {given}.")
 
 
 def _spelt(key: str, value: object) -> str:
     """Columns are found in any case, and arms are not."""
     return str(value) if key == "control" else plain(str("-" if value is None else value))
-
-
-def _flag(key: str, value: Any) -> str:
-    values = value if key == "guardrail" else [value]
-    return " ".join(flags(**{key: x}) for x in values)

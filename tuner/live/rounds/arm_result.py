@@ -55,9 +55,8 @@ def read_result(arm: str, result: object) -> ArmResult:
     if x.keys() in ({"count", "mean", "sd"}, {"count", "mean", "variance"}):
         if (spread := x.get("sd", x.get("variance", 0))) < 0:
             raise InputError(f"The spread of {arm} is negative, which none can be.")
-        return ArmResult(
-            x["count"], x["mean"], (spread**2 if "sd" in x else spread) * (x["count"] > 1)
-        )
+        variance = spread**2 if "sd" in x else spread
+        return ArmResult(x["count"], x["mean"], variance if x["count"] > 1 else 0.0)
     raise InputError(f"The results of {arm} must look like {_FORMS}.")
 
 

@@ -6,22 +6,21 @@ there. So scores on items that were not chosen at random cannot bias the answer.
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tuner.core.arrays import Floats
 from tuner.core.board import FAILED
 from tuner.errors import InputError
 from tuner.hashing import seed_from
-from tuner.live.decider import Call, Position
-from tuner.live.decision import Decision, Estimate, ItemFacts
-from tuner.live.naming import short
-from tuner.live.rounds.base import Played
+from tuner.live.decider import Position
+from tuner.live.decision import Decision, Estimate
 from tuner.live.rounds.intervals import Differences
-from tuner.live.rounds.items import Cell, ItemsDecider, cell_of
+from tuner.live.rounds.items import ItemsDecider
+from tuner.live.rounds.played import Played, reference_of
+from tuner.live.rounds.score_log import Cell
 from tuner.live.setup import Setup
 from tuner.sampling.rounds.challenging import Contest, bounds, clocks_from
 from tuner.sampling.tuned import Tuned
@@ -37,62 +36,55 @@ class ChallengeDecider(ItemsDecider):
         if not self._low < self._high:
             raise InputError("The least possible score must be below the greatest.")
         self._failed: set[Cell] = set()
-        self._source: Floats | None = None  # the log's scores, from which `_contest` was built
-        # The proof needs none of a certificate's conditions.
+        self._reading = 0  # of the log, from which `_contest` was built; 0 has it built anew
         delta = tuned.configuration.parameters["delta"]
         assert isinstance(delta, float)
-        proven = replace(tuned, covers=None, delta=delta, false_positive_rate=None)
-        super().__init__(replace(proven, usual_rounds=None), setup)
+        # The proof needs none of a certificate's conditions.
+        super().__init__(
+            replace(tuned, covers=None, delta=delta, false_positive_rate=None, usual_rounds=None),
+            setup,
+        )
+        self._notes, self._doubts = [], {}
 
     def begin_run(self) -> None:
         if self._failed:
-            self._failed, self._source, self._played = set(), None, None
+            self._failed, self._reading, self._changes = set(), 0, 0
         super().begin_run()
 
-    def next_calls(self, jobs: int) -> list[Call]:
-        return self.more_calls(jobs, [])
-
-    def more_calls(self, jobs: int, busy: Collection[Call]) -> list[Call]:
-        contest, under_way = self._advanced(), {cell_of(call) for call in busy}
-        cells = [cell for cell in self._lacking(contest) if cell not in under_way]
+    def next_calls(self, jobs: int, busy: Sequence[Cell]) -> list[Cell]:
+        under_way = {*busy}
+        cells = [cell for cell in self._missing() if cell not in under_way]
         if (idle := jobs - len(busy) - len(cells)) > 0 and jobs > 1:
             rivals = self.tuned.configuration.parameters["rivals"]
             assert isinstance(rivals, int)
-            likely = contest.likely_next(max(rivals, jobs // _JOBS_A_RIVAL), jobs)
+            likely = self._contest.likely_next(max(rivals, jobs // _JOBS_A_RIVAL), jobs)
             taken = under_way | {*cells}
             cells += [cell for cell in likely if cell not in taken][:idle]
-        return self.calls_for(cells)
+        return cells
 
-    def record(self, call: Call, reward: float) -> None:
+    def record(self, call: Cell, reward: float) -> None:
         super().record(call, reward)
         self._check_bounds()
-        cell = cell_of(call)
-        self._contest.table[cell] = self._contest.scaled(self.log.scores[cell])
+        self._contest.table[call] = self._contest.scaled(self.log.scores[call])
 
-    def go_on_without(self, call: Call) -> bool:
-        arm, item = cell = cell_of(call)
+    def go_on_without(self, call: Cell, error: Exception) -> bool:
+        arm, item = call
         with self.log.file.changing():
             is_new = self.log.add_failure(arm, item)
-        self._failed.add(cell)
-        self._contest.table[cell] = FAILED
+        self._failed.add(call)
+        self._contest.table[call] = FAILED
         is_blank = np.isnan(self.log.scores[arm]).all()
         if is_blank and sum(other == arm for other, _ in self._failed) >= _HOPELESS:
             self._contest.table[arm] = FAILED
-        self._played = None
+        self._changes = 0
         return is_new
 
     def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
         super().tell_round(results, label)
-        self._source = None
+        self._reading = 0
 
     def left(self) -> list[str]:
         return [self.arms[arm] for arm in self._contest.survivors]
-
-    def doubts(self) -> dict[str, str]:
-        return {}
-
-    def notes(self) -> list[str]:
-        return self.played().notes
 
     def decision(self, position: Position) -> Decision:
         decision = super().decision(position)
@@ -109,12 +101,11 @@ class ChallengeDecider(ItemsDecider):
 
     def estimates(self) -> list[Estimate]:
         played, board = self.played(), self._contest.board
-        means, reference = played.means[0].tolist(), self.reference(played.run)
+        means, reference = played.means[0].tolist(), reference_of(played.run, self.control)
         is_exact = (board.arm["met"] == self.item_count) & (board.arm["failed"] == 0)
         dropped = np.flatnonzero(played.run.dropped_in).tolist()
-        sign = -1 if self.tuned.direction == "minimize" else 1
         rows = []
-        for arm in played.run.survivors + sorted(dropped, key=lambda arm: -sign * means[arm]):
+        for arm in played.run.survivors + sorted(dropped, key=lambda arm: -self.sign * means[arm]):
             samples, last = int(played.samples[arm]), int(played.run.dropped_in[arm]) or None
             gap = means[arm] - means[reference] if samples and played.samples[reference] else None
             end = gap if is_exact[arm] and is_exact[reference] else None
@@ -129,23 +120,26 @@ class ChallengeDecider(ItemsDecider):
     def _advanced(self) -> Contest:
         log = self.log
         log.file.refresh()
-        if self._source is not log.scores:
+        if self._reading != log.file.readings:
             self._check_bounds()
-            arms = [seed_from(self.seed, "arm", name) for name in self.arms]
-            items = [seed_from(self.seed, "clock", name) for name in log.names]
+            arms = [seed_from(self.setup.seed, "arm", name) for name in self.arms]
+            items = [seed_from(self.setup.seed, "clock", name) for name in log.names]
             cap = self.tuned.max_samples
             self._contest = Contest(self.tuned, clocks_from(arms, items), self.control, cap)
             self._contest.table[:] = self._contest.scaled(log.scores)
             for cell in (cell for cell in self._failed if math.isnan(log.scores[cell])):
                 self._contest.table[cell] = FAILED
-            self._source = log.scores
+            self._reading = log.file.readings
         self._contest.advance()
         return self._contest
 
-    def _lacking(self, contest: Contest) -> Iterable[Cell]:
+    def _next_items(self) -> Sequence[int]:
+        return [*dict.fromkeys(item for _, item in self._missing())]
+
+    def _missing(self) -> list[Cell]:
         """In turns, so that calls in a row that fail are of other candidates and other items."""
         turns: Counter[int] = Counter()
-        cells = []
+        contest, cells = self._advanced(), []
         for arm, item in contest.asked():
             if math.isnan(contest.table[arm, item]):
                 turns[arm] += 1
@@ -165,26 +159,14 @@ class ChallengeDecider(ItemsDecider):
 
     def _play(self) -> Played:
         contest, log = self._advanced(), self.log
-        run, missing = contest.replay(), self._lacking(contest)
-        known, none = log.scores[~np.isnan(log.scores)], np.zeros((0, len(self.arms)))
-        arm, measure = contest.board.arm, self.setup.column("reward")
+        arm, known = contest.board.arm, log.scores[~np.isnan(log.scores)]
         return Played(
-            run,
+            contest.replay(),
             (arm["met"] - arm["failed"])[None] * 1.0,
             contest.means()[None],
-            Differences(none, none, none),
+            Differences(*np.zeros((3, 0, len(self.arms)))),
             variance=0.0,
             are_rates=bool(np.all((known == 0) | (known == 1))),
-            numbers=[],
-            labels=[],
-            next_number=run.rounds + 1,
-            pulls=Counter(arm for arm, _ in missing),
-            notes=list(log.doubts.values()),
-            measure=None if measure == "reward" else short(measure),
-            shared=ItemFacts(
-                [log.items[item] for item in dict.fromkeys(item for _, item in missing)],
-                [{"arm": self.arms[arm], "item": log.items[item]} for arm, item in missing],
-                len(known),
-                len(log.items),
-            ),
+            notes=log.notes,
+            measure=log.measure,
         )

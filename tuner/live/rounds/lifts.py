@@ -22,7 +22,7 @@ def lifts(
     assert tuned.rounds
     result, measured = running.copy(), running[0]
     last = np.where(run.dropped_in, run.dropped_in, run.rounds) - 1
-    head_start = float(tuned.configuration.parameters["head_start"] or 0) * tuned.tolerance
+    head_start = head_start_of(tuned)
     upper = head_start + _boundary(tuned, spread.squared_errors, tuned.tolerance - head_start)
     result[1] = np.where(measured > upper, result[1], np.minimum(result[1], 0))
     result[:, :, barred] = running[:, :, barred]
@@ -60,6 +60,10 @@ def lifts(
         for arm in np.flatnonzero(is_rival[0]).tolist():
             result[:2, last[arm] :, arm] = np.minimum(result[:2, -1, arm], winner)[:, None]
     return result
+
+
+def head_start_of(tuned: Tuned) -> float:
+    return float(tuned.configuration.parameters["head_start"] or 0) * tuned.tolerance
 
 
 def _boundary(tuned: Tuned, squared_errors: Floats, leeway: float, arms: int = 0) -> Floats:

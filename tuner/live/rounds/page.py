@@ -12,9 +12,8 @@ from typing import Any
 
 from tuner.errors import InputError
 from tuner.files import write_text
-from tuner.live.briefing import Briefing
 from tuner.live.decision import Decision, Estimate
-from tuner.live.wording import Wording
+from tuner.live.wording import Briefing, Wording
 from tuner.templates import render
 
 Row = dict[str, Any]  # an estimate, or a point of an arm's course
@@ -51,29 +50,18 @@ def check_page_name(path: Path) -> None:
 
 def write_page(path: Path, decision: Decision, course: Sequence[Row]) -> None:
     check_page_name(path)
-    write_text(path, render_page(decision, course))
-
-
-def render_page(decision: Decision, course: Sequence[Row]) -> str:
     words, by_arm = (Wording if decision.shared else Briefing)(decision), defaultdict(list)
     for point in course:
         by_arm[point["arm"]].append(point)
     compared = (row for row in words.leading_rows if row.low is not None and not words.is_proven)
     others = [row for row in compared if row.arm != words.reference]
-    values: dict[str, object] = {}
+    values: dict[str, object] = {"others": others, "lanes": words.rows[:_MOST_LANES]}
     if others:
         gaps = values["gaps"] = _axis_of_differences([*map(vars, others)], decision.tolerance)
     if others and course:
         values |= _race(words, by_arm) if words.shared else _courses(words, others, gaps, by_arm)
-    tone = "alert" if decision.warnings else "good" if decision.status == "done" else "caution"
-    return render(
-        "live/rounds/page.html.jinja",
-        decision=decision,
-        words=words,
-        tone=words.tone if isinstance(words, Briefing) else tone,
-        others=others,
-        lanes=words.rows[:_MOST_LANES],
-        **values,
+    write_text(
+        path, render("live/rounds/page.html.jinja", decision=decision, words=words, **values)
     )
 
 

@@ -1,15 +1,14 @@
 """An experiment that has left its certificate is simulated at the conditions that it really met."""
 
-import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tuner.algorithms import Configuration
+from tuner.live import checks
+from tuner.live.rounds.played import Played
 from tuner.problems import schema_of
 from tuner.problems.direction import oriented
-from tuner.problems.terms import Terms
 from tuner.sampling import SETTINGS
 from tuner.sampling.hard_cases import JUST_OVER
 from tuner.sampling.tuned import Tuned
@@ -33,20 +32,39 @@ class Conditions(NamedTuple):
         return self.noise**2 / self.traffic
 
 
+def check_the_answer(tuned: Tuned, played: Played) -> None:
+    """Of a rule on totals. Adds a note or a doubt."""
+    if played.run.status != "done" or not played.run.rounds:
+        return
+    assert tuned.rounds
+    counts, means = played.counts, played.sums / played.samples
+    if not played.variance and not np.ptp(played.means[counts > 0]):
+        played.doubts.update(checks.blank_doubts(played.run.spent))
+        return
+    sizes = counts.sum(axis=1) / ((counts > 0).sum(axis=1) if tuned.rounds.per_arm else 1)
+    rate = float(np.average(means, weights=played.samples)) if played.are_rates else None
+    met = Conditions(len(means), float(sizes.mean()), (played.variance / 2) ** 0.5, rate)
+    if found := recheck(tuned, met, tuned.tolerance or float(np.ptp(means))):
+        holds, words = found
+        if holds:
+            played.notes.append(words)
+        else:
+            played.doubts["conditions"] = words
+
+
 def recheck(tuned: Tuned, met: Conditions, gap: float) -> tuple[bool, str] | None:
     """Whether the rule still resolves `gap`, and that in words. None if the certificate covers it.
 
     An unguarded rule need only do as well on the hard cases as it did where it was certified.
     """
-    assert tuned.rounds
     scenarios = tuned.covers.scenarios if tuned.covers else []
     covered = [Conditions(max(s.arms), s.traffic, s.noise) for s in scenarios if s.traffic]
     if not (covered and gap and met.noise) or any(_lies_within(met, x) for x in covered):
         return None
     nearest = max(covered, key=lambda x: (min(x.arms, met.arms), x.variance))
-    errors_at = functools.partial(_errors, tuned.configuration, tuned.terms, gap, tuned.delta)
-    errors, runs = errors_at(met)
-    bearable = tuned.delta if errors <= tuned.delta else max(tuned.delta, errors_at(nearest)[0])
+    (errors, runs), bearable = _errors(tuned, gap, met), tuned.delta
+    if errors > bearable:
+        bearable = max(bearable, _errors(tuned, gap, nearest)[0])
     holds = errors <= bearable + _CLEARLY * math.sqrt(bearable * (1 - bearable) / runs)
 
     def described(x: Conditions) -> str:
@@ -73,10 +91,9 @@ def _lies_within(met: Conditions, covered: Conditions) -> bool:
     )
 
 
-def _errors(
-    configuration: Configuration, terms: Terms, gap: float, delta: float, at: Conditions
-) -> tuple[float, int]:
+def _errors(tuned: Tuned, gap: float, at: Conditions) -> tuple[float, int]:
     """The share of wrong answers in the worse of two hard cases, and the runs of each."""
+    terms, configuration, delta = tuned.terms, tuned.configuration, tuned.delta
     assert terms.rounds
     runs = max(int(min(_RUNS_PER_FAILURE / delta, _MOST_PAIRS / at.arms**2)), _FEWEST_RUNS)
     level, lead = oriented(at.rate or 0.0, terms.direction), JUST_OVER * gap

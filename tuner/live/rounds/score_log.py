@@ -10,9 +10,9 @@ import numpy as np
 from tuner.core.arrays import Flags, Integers
 from tuner.errors import InputError
 from tuner.hashing import digest
-from tuner.live.checks import Doubts
+from tuner.live.checks import Extremes, extremes_of
 from tuner.live.log_file import LogFile
-from tuner.live.naming import fingerprint, is_shortened, name_of, short
+from tuner.live.naming import bare_name, fingerprint, is_shortened, short
 from tuner.live.setup import WITHDRAWN, Setup, with_spellings
 from tuner.schema import shown
 from tuner.tables.observations import Observations
@@ -22,11 +22,13 @@ from tuner.tables.suggesting.scores import suggest_scores
 from tuner.tables.table import Table
 from tuner.tables.versions import VERSION, version_of
 
+Cell = tuple[int, int]  # (arm, item)
+
 
 def with_names_from_log(setup: Setup) -> Setup:
     """With the columns as the log calls them, and its arms unless the user has listed some."""
     tables: list[Table | None] = []
-    LogFile(setup.log, columns_in(setup.columns), tables.append, setup.sheet).refresh()
+    LogFile(setup.log, columns_in(setup.columns), tables.append, setup.sheet)
     names: list[str] = []
     if table := tables[-1]:
         reading, _ = suggest_scores(table, setup.columns, setup.remembered)
@@ -39,17 +41,17 @@ def with_names_from_log(setup: Setup) -> Setup:
         reading = reading.model_copy(update={"skip": {k: x for k, x in skip.items() if x} or None})
         setup = replace(setup, columns=reading.as_keys())
         names = apply_scores(table, reading, []).arms.names if len(table.lines) else []
-    return setup if setup.arms else setup.with_arms_of(names)
+    return setup.with_arms_of(names)
 
 
 class ScoreLog:
     """`scores` is (arms, items), in the user's sign and in the order in which items are met."""
 
-    extremes: list[tuple[int, float]]  # the least and the largest score, after their rows
+    extremes: Extremes
 
     def __init__(self, setup: Setup) -> None:
         given = list(setup.items or [])
-        names = [name_of(item).strip() for item in given]
+        names = [*map(bare_name, given)]
         _check(names, len(setup.arms))
         # Files are sorted by topic or difficulty, and the rule takes their order for random.
         order = sorted(range(len(names)), key=lambda k: digest(setup.seed, "item", names[k]))
@@ -61,7 +63,8 @@ class ScoreLog:
         self._arm_marks = _marks(setup.arms, setup.arm_values)
         self._item_marks = _marks(self.names, setup.item_values)
         self._has_values = bool(setup.arm_values or setup.item_values)
-        self._setup, self.changes = setup, 0
+        self._setup, reward = setup, setup.column("reward")
+        self.measure = None if reward == "reward" else short(reward)
         long = [] if "rewards" in setup.columns else ["arm", "item", "reward"]
         self._reading = Reading.read({**setup.columns, **{x: setup.column(x) for x in long}})
         self._columns = [setup.column(x) for x in long]
@@ -70,7 +73,7 @@ class ScoreLog:
             self.file.why_read_only = "it has a column for each candidate"
 
     def place_of(self, item: object) -> int:
-        if (name := name_of(item).strip()) not in self._places:
+        if (name := bare_name(item)) not in self._places:
             raise InputError(f"{shown(name)} is not one of the items.")
         return self._places[name]
 
@@ -82,7 +85,8 @@ class ScoreLog:
             row = self._append(arm, item, score)
         else:
             self.file.fill(row, self._setup.column("reward"), score)
-        self._enter(row, arm, item, score)
+        self.scores[arm, item] = score
+        self.extremes = extremes_of([*self.extremes, (row, score)])
 
     def add_failure(self, arm: int, item: int) -> bool:
         """Inside `file.changing`: a row without a score, unless there is one. Says if it is new."""
@@ -91,47 +95,36 @@ class ScoreLog:
             self._were_tried[arm, item] = True
         return is_new
 
-    def order_doubts(self, items_a_round: int) -> Doubts:
+    def is_of_another_race(self, items_a_round: int) -> bool:
         """A race leaves a staircase of scores: all arms met its first items, and ever fewer the
         later ones. Here, the first round is not complete."""
         is_scored = ~np.isnan(self.scores) | self._were_tried
         counts, takers = is_scored.sum(axis=1), is_scored.sum(axis=0)
         stairs = np.arange(len(takers)) < counts[:, None]
         is_race = np.array_equal(is_scored[:, np.argsort(-takers)], stairs)
-        if is_race and items_a_round <= counts.min() < counts.max():
-            yield (
-                "order",
-                "The log seems to be from a race with another seed or other items, so this one "
-                "starts anew and pays for more scores. To go on with that race, give its seed and "
-                "items.",
-            )
+        return bool(is_race and items_a_round <= counts.min() < counts.max())
 
     def _append(self, arm: int, item: int, score: float | None) -> int:
-        row = [short(self._setup.arms[arm]), short(self.names[item]), score]
-        versions = [VERSION] if self._has_versions else []
-        self.file.columns = [*self._columns, *versions]
-        return self.file.append([*row, *(self._version(arm, item) for _ in versions)])
+        row: list[str | float | None] = [
+            short(self._setup.arms[arm]),
+            short(self.names[item]),
+            score,
+        ]
+        if self._has_versions:
+            row.append(self._version(arm, item))
+        self.file.columns = [*self._columns, VERSION] if self._has_versions else self._columns
+        return self.file.append(row)
 
     def _version(self, arm: int, item: int) -> str:
         return version_of(self._arm_marks[arm], self._item_marks[item])
-
-    def _enter(self, row: int, arm: int, item: int, score: float) -> None:
-        self.changes += 1
-        self.scores[arm, item] = score
-        least, largest = self.extremes or [(row, score)] * 2
-        self.extremes = [
-            (row, score) if score < least[1] else least,
-            (row, score) if score > largest[1] else largest,
-        ]
 
     def _take(self, table: Table | None) -> None:
         setup = self._setup
         self.scores = np.full((len(setup.arms), len(self.items)), math.nan)
         self.extremes = []
-        self.doubts: dict[str, str] = {}
-        self._empty_rows: dict[tuple[int, int], int] = {}
+        self.notes: list[str] = []
+        self._empty_rows: dict[Cell, int] = {}
         self._were_tried = np.zeros(self.scores.shape, bool)
-        self.changes += 1
         version = table.find(VERSION) if table else None
         version = None if version in self._reading.used() else version
         self._has_versions = self._has_values and (not table or version is not None)
@@ -140,7 +133,7 @@ class ScoreLog:
         reading = self._reading
         found = apply_scores(table, reading, [])
         assert found.items
-        self.doubts |= {note: note for note in found.notes}
+        self.notes += found.notes
         rows = np.searchsorted(table.lines, found.lines)
         arms, items = self._arms_of(found), self._items_of(found, rows)
         is_gone = (items == WITHDRAWN) & (arms != WITHDRAWN)
@@ -152,28 +145,26 @@ class ScoreLog:
             is_edited = np.array(is_stale, bool) & (arms != WITHDRAWN)
             self._skip(is_edited, arms, "are from before their candidate or item was edited")
         elif self._has_values and any(self._arm_marks):
-            self.doubts[VERSION] = (
+            self.notes.append(
                 f"Scores in {table.path} count by name, even if a candidate is edited. To have "
                 f"edits noticed from now on, add an empty column `{VERSION}`."
             )
-        self._were_tried[arms[arms != WITHDRAWN], items[arms != WITHDRAWN]] = True
+        is_used, is_scored = arms != WITHDRAWN, found.amounts.size > 0
+        self._were_tried[arms[is_used], items[is_used]] = True
         # A cell that says NaN, or whose call failed, stays, and the score gets a new row.
-        may_fill = reading.reward and not (reading.error or reading.epoch)
-        is_empty = table.is_empty(str(reading.reward)) if may_fill else None
-        scores = np.where(found.amounts.size, found.amounts.mean, math.nan)
-        for row, arm, item, score in zip(
-            *(x.tolist() for x in (rows, arms, items, scores)), strict=True
-        ):
-            if arm == WITHDRAWN:
-                continue
-            if math.isnan(score):
-                if is_empty is not None and is_empty[row]:
-                    self._empty_rows[arm, item] = row
-            elif math.isnan(first := self.scores[arm, item]):
-                self._enter(row, arm, item, score)
-            elif first != score:
-                second = f"a second score of {setup.arms[arm]} on {self.names[item]}"
-                self.doubts.setdefault("repeat", f"{table.place(row)}: {second}. The first counts.")
+        if reading.reward and not (reading.error or reading.epoch):
+            for k in np.flatnonzero(is_used & table.is_empty(reading.reward)[rows]):
+                self._empty_rows[int(arms[k]), int(items[k])] = int(rows[k])
+        rows, arms, items = (x[is_used & is_scored] for x in (rows, arms, items))
+        scores = found.amounts.mean[is_used & is_scored]
+        firsts = np.sort(np.unique(arms * len(self.items) + items, return_index=True)[1])
+        self.scores[arms[firsts], items[firsts]] = scores[firsts]
+        if len(firsts):
+            ends = firsts[[scores[firsts].argmin(), scores[firsts].argmax()]]
+            self.extremes = [(int(rows[k]), float(scores[k])) for k in ends]
+        for k in np.flatnonzero(scores != self.scores[arms, items])[:1]:
+            second = f"a second score of {setup.arms[arms[k]]} on {self.names[items[k]]}"
+            self.notes.append(f"{table.place(rows[k])}: {second}. The first counts.")
 
     def _arms_of(self, found: Observations) -> Integers:
         """A dict lists all arms that count. So do long texts, whose edit is a new name."""
@@ -181,10 +172,10 @@ class ScoreLog:
         known = with_spellings(dict.fromkeys([*setup.arms, *setup.withdrawn], 0))
         unknown = [name for name in found.arms.names if name not in known]
         if gone := [name for name in unknown if setup.arm_values or is_shortened(name)]:
-            self.doubts["arms"] = (
-                f"The log's scores of {len(gone):,} other candidate(s) are not used."
-            )
-        return np.array(replace(setup, withdrawn=[*setup.withdrawn, *gone]).arms_of(found))
+            self.notes.append(f"The log's scores of {len(gone):,} other candidate(s) are not used.")
+        return np.array(
+            replace(setup, withdrawn=[*setup.withdrawn, *gone]).arms_of(found), np.int64
+        )
 
     def _items_of(self, found: Observations, rows: Integers) -> Integers:
         assert found.items
@@ -197,7 +188,7 @@ class ScoreLog:
 
     def _skip(self, is_skipped: Flags, arms: Integers, why: str) -> None:
         if count := int(is_skipped.sum()):
-            self.doubts[why] = f"{count:,} row(s) of the log {why}, and are not used."
+            self.notes.append(f"{count:,} row(s) of the log {why}, and are not used.")
             arms[is_skipped] = WITHDRAWN
 
 

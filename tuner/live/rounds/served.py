@@ -7,64 +7,43 @@ requests, so the arms of a round were pulled at the same time.
 import heapq
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.errors import InputError
-from tuner.live.arguments import Context
-from tuner.live.decider import Call, Decider, Position, Pull
-from tuner.live.decision import Decision
+from tuner.live.decider import Position
 from tuner.live.order import ends_of_batches, looks_sorted, order_doubts
-from tuner.live.pulls import Pulls
-from tuner.live.rounds.base import Played
-from tuner.live.rounds.summary import SummaryDecider
+from tuner.live.pulls import PullDecider
+from tuner.live.rounds.base import RoundsDecider
+from tuner.live.rounds.played import Played, replay
+from tuner.live.rounds.recheck import check_the_answer
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
-from tuner.tables.formats import column_names
-from tuner.tables.vocabulary import role_of
 
 _IN_STEP = 1.2  # the most by which one survivor's pulls may outnumber another's, under drift
 
 
-def has_rounds(setup: Setup) -> bool | None:
-    """Whether the log says which round each row is of. None while it has no header."""
-    if setup.columns.keys() - {"arm", "reward", "unit", "combine"}:
-        return True
-    if isinstance(setup.log, Path):
-        columns = column_names(setup.log, [*setup.columns.values()], setup.sheet)
-    else:
-        columns = list(setup.log.columns) if setup.log else []
-    if not columns:
-        return None
-    names = {name.casefold() for name in columns}
-    is_of_pulls = {setup.column(key).casefold() for key in ("arm", "reward")} <= names
-    return not is_of_pulls or any(role_of(name) == "round" for name in columns)
-
-
-class ServedDecider(SummaryDecider):
+class ServedDecider(RoundsDecider, PullDecider):
     how_to_go_on = "Its log has a row for each pull, so go on with ask and tell."
+    is_simulated_anew = True
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
-        setup.refuse_all_but(["arm", "reward", "unit", "control"], "A log without rounds")
-        super().__init__(tuned, setup if setup.arms else setup.with_arms(None))
-        self.pulls = Pulls(self.setup)
-        self.log, self._state = self.pulls.log, (0, 0, 0)
-        self._restart(is_sorted=False)
+        super().__init__(tuned, setup)
+        self._readings = self._changes = 0
 
     def played(self) -> Played:
-        log = self.log
-        log.file.refresh()
-        if (state := (log.readings, len(log.arms), len(log.pending))) != self._state:
-            if state[0] != self._state[0] or self._is_sorted:
+        file = self.log.file
+        file.refresh()
+        if file.changes != self._changes:
+            if file.readings != self._readings or self._is_sorted:
                 self._restart(is_sorted=False)
-            self._state, self._tapes = state, log.tapes()
+            self._readings, self._changes = file.readings, file.changes
+            self._tapes = self.log.tapes()
             self._advance()
         return self._played
 
-    def position(self, requests: int, context: Context | None) -> Position:
-        position, run = super().position(requests, context), self.played().run
+    def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
+        position, run = super().position(), self.played().run
         if run.status != "continue":
             return position
         queue, pulls = sorted((len(self._tapes[arm]), arm) for arm in run.survivors), []
@@ -74,33 +53,11 @@ class ServedDecider(SummaryDecider):
             pulls.append(arm)
         return replace(position, pulls=pulls)
 
-    def decision(self, position: Position) -> Decision:
-        pull = Decider.decision(self, position).pull
-        return replace(super().decision(position), pull=pull, asks_for_pulls=True)
-
-    def doubts(self) -> dict[str, str]:
-        return super().doubts() | dict(self.pulls.range_doubts(self.tuned.covers))
-
-    def ask(self, requests: int, context: Context | None) -> list[Pull]:
-        return self.pulls.ask(lambda: self.position(requests, context).pulls)
-
-    def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None:
-        self.pulls.tell(pulls, rewards)
-
-    def tell_round(self, results: object, label: object) -> None:
-        raise InputError(self.how_to_go_on)
-
-    def pending(self) -> list[Pull]:
-        return self.pulls.pending()
-
-    def next_calls(self, jobs: int) -> list[Call]:
-        return self.pulls.next_calls(self, jobs)
-
     def _restart(self, is_sorted: bool) -> None:
         self._is_sorted, self._start = is_sorted, 0  # of the next round, on each survivor's tape
         self._totals = np.zeros((0, len(self.arms), 3))
-        self._run = self.replay(self._totals)
-        self._played = self.summary(self._run, self._totals, [], [])
+        self._run = replay(self.tuned, self._totals, self.control)
+        self._played = Played.of_totals(self._run, self._totals, self.control)
 
     def _advance(self) -> None:
         if not self._end_of_round():
@@ -112,12 +69,11 @@ class ServedDecider(SummaryDecider):
             rewards = np.array([self._tapes[arm][self._start : end] for arm in self._run.survivors])
             entry[0, self._run.survivors] = _totals_of(rewards)
             self._start, self._totals = end, np.concatenate([self._totals, entry])
-            self._run = self.replay(self._totals)
-        numbers = range(1, self._run.rounds + 1)
-        self._played = self.summary(self._run, self._totals, numbers, [*map(str, numbers)])
+            self._run = replay(self.tuned, self._totals, self.control)
+        self._played = Played.of_totals(self._run, self._totals, self.control)
         if self._is_sorted:
             self._played.notes.append("Each batch looks sorted, so rounds end where batches do.")
-        self.check_the_answer(self._played)
+        check_the_answer(self.tuned, self._played)
         if self._run.status == "done":
             self._check_the_pace()
 
@@ -135,9 +91,8 @@ class ServedDecider(SummaryDecider):
     def _check_the_pace(self) -> None:
         """Arms that were not pulled in turn met different times within a round."""
         pulled = [len(self._tapes[arm]) for arm in np.flatnonzero(self._played.counts[-1])]
-        if max(pulled) > _IN_STEP * min(pulled) and "drift" in dict(
-            order_doubts(*self.log.received())
-        ):
+        is_uneven = max(pulled) > _IN_STEP * min(pulled)
+        if is_uneven and "drift" in dict(order_doubts(*self.log.received())):
             self._played.doubts["pace"] = (
                 "The rewards drift, and the arms were not pulled equally often, so a trend looks "
                 "like a gap between them. Add a column with each row's day, and name it with "

@@ -2,11 +2,14 @@
 
 import math
 from array import array
+from collections import defaultdict, deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
+from tuner.errors import InputError
+from tuner.live.checks import Extremes, extremes_of
 from tuner.live.log_file import LogFile
 from tuner.live.setup import WITHDRAWN, Setup
 from tuner.tables.reading import NO_COLUMN, Reading
@@ -17,18 +20,24 @@ from tuner.tables.table import Table, first_rows
 from tuner.tables.vocabulary import UNIT, suggests
 
 
-class Log:
+class Pull(str):
+    """An arm's name. It remembers its `row` of the log, so that results can come in any order."""
+
+    row: int
+
+
+class PullLog:
     """Its rewards are in the user's sign, and NaN for pending pulls and withdrawn arms."""
+
+    extremes: Extremes
 
     def __init__(self, setup: Setup, features: Sequence[str]) -> None:
         self._setup, self._features = setup, features
-        self.extremes: list[int] = []  # the rows of the least and the largest reward
-        self.readings = 0  # how often the file was read anew
         columns = [setup.column("arm"), setup.column("reward"), *features]
         self.file = LogFile(setup.log, columns, self._take, setup.sheet)
 
     def request(self, arm: int, context: Sequence[float] = ()) -> int:
-        """Add a pending pull, and return its row."""
+        """Inside `file.changing`: add a pending pull, and return its row."""
         self.file.append([self._setup.arms[arm], None, *context])
         row = len(self.arms)
         self.pending[row] = len(self._tapes[arm])
@@ -38,14 +47,22 @@ class Log:
         self.contexts.extend(context)
         return row
 
-    def fill(self, row: int, reward: float) -> None:
-        self.file.fill(row, self._setup.column("reward"), reward)
-        self.rewards[row] = self._tapes[self.arms[row]][self.pending.pop(row)] = reward
-        least, largest = self.extremes or (row, row)
-        self.extremes = [
-            row if reward < self.rewards[least] else least,
-            row if reward > self.rewards[largest] else largest,
-        ]
+    def pull(self, row: int) -> Pull:
+        pull = Pull(self._setup.arms[self.arms[row]])
+        pull.row = row
+        return pull
+
+    def tell(self, pulls: Sequence[object], rewards: Sequence[float]) -> None:
+        arms = [*map(self._setup.place_of, pulls)]
+        with self.file.changing():
+            rows = self._rows_of(pulls, arms)  # all are checked before any is changed
+            if self._features and None in rows:
+                raise InputError("That arm has no pending pull. Call ask(context=…) first.")
+            for arm, row, reward in zip(arms, rows, rewards, strict=True):
+                row = self.request(arm) if row is None else row
+                self.file.fill(row, self._setup.column("reward"), reward)
+                self.rewards[row] = self._tapes[arm][self.pending.pop(row)] = reward
+                self.extremes = extremes_of([*self.extremes, (row, reward)])
 
     def tapes(self) -> list[Floats]:
         """Each arm's rewards in the order of their requests."""
@@ -57,13 +74,28 @@ class Log:
         arms, rewards = np.array(self.arms)[:rows], np.array(self.rewards)[:rows]
         return arms[~np.isnan(rewards)], rewards[~np.isnan(rewards)]
 
+    def _rows_of(self, pulls: Sequence[object], arms: list[int]) -> list[int | None]:
+        """The pending row that each result fills, or None if it needs a new one."""
+        pending = {row: self.arms[row] for row in self.pending}
+        for pull, arm in zip(pulls, arms, strict=True):
+            if isinstance(pull, Pull) and pending.pop(pull.row, None) != arm:
+                raise InputError(f"That pull of {pull} is not pending. Was it reported already?")
+        queues: dict[int, deque[int]] = defaultdict(deque)
+        for row, arm in pending.items():
+            queues[arm].append(row)
+        return [
+            pull.row if isinstance(pull, Pull) else queues[arm].popleft() if queues[arm] else None
+            for pull, arm in zip(pulls, arms, strict=True)
+        ]
+
     def _take(self, table: Table | None) -> None:
-        setup = self._setup
-        arms = setup.arms_in(table) if table else np.zeros(0, np.int64)
-        rewards = table.numbers(setup.column("reward"), may_be_empty=True) if table else np.zeros(0)
-        if table and len(table.lines):
+        setup, arms, rewards, features = self._setup, np.zeros(0, np.int64), np.zeros(0), []
+        if table and (count := len(table.lines)):
+            name = setup.column("arm")
+            arms = setup.numbered(table.labels(name), table, name, range(count)).astype(np.int64)
+            rewards = table.numbers(setup.column("reward"), may_be_empty=True)
             _refuse_repeated_units(table, setup, self._features)
-        features = [table.numbers(name) for name in self._features] if table else []
+            features = [table.numbers(name) for name in self._features]
         rewards = np.where(arms == WITHDRAWN, math.nan, rewards)
         self.arms, self.rewards = array("q", arms.tobytes()), array("d", rewards.tobytes())
         self.contexts = array("d", np.transpose(features).tobytes())  # row after row
@@ -74,10 +106,8 @@ class Log:
         waiting = np.flatnonzero(np.isnan(rewards) & (arms != WITHDRAWN)).tolist()
         # By row, oldest first, the place on the arm's tape.
         self.pending = {row: int(rows_by_arm[arms[row]].searchsorted(row)) for row in waiting}
-        self.extremes = []
-        if not np.isnan(rewards).all():
-            self.extremes = [int(np.nanargmin(rewards)), int(np.nanargmax(rewards))]
-        self.readings += 1
+        ends = [] if np.isnan(rewards).all() else [np.nanargmin(rewards), np.nanargmax(rewards)]
+        self.extremes = [(int(row), float(rewards[row])) for row in ends]
 
 
 def _refuse_repeated_units(table: Table, setup: Setup, features: Sequence[str]) -> None:
