@@ -44,7 +44,7 @@ class ChallengeDecider(ItemsDecider):
             replace(tuned, covers=None, delta=delta, false_positive_rate=None, usual_rounds=None),
             setup,
         )
-        self._notes, self._doubts = [], {}
+        self._notes = []
 
     def begin_run(self) -> None:
         if self._failed:
@@ -85,6 +85,9 @@ class ChallengeDecider(ItemsDecider):
 
     def left(self) -> list[str]:
         return [self.arms[arm] for arm in self._contest.survivors]
+
+    def doubts(self) -> dict[str, str]:
+        return {}
 
     def decision(self, position: Position) -> Decision:
         decision = super().decision(position)
