@@ -139,7 +139,7 @@ def test_one_far_cell_does_not_make_a_huge_grid():
 )
 def test_any_text_may_stand_beside_the_results(text, cells):
     Path("t.csv").write_text(text)
-    assert formats.read("t.csv").columns["said"].to_pylist() == cells
+    assert formats.read("t.csv").columns["said"].cells.to_pylist() == cells
 
 
 def test_a_quote_that_never_ends_swallows_no_rows():

@@ -1,6 +1,5 @@
 """From pilot data to a space file."""
 
-import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from tuner.starter.options import InitOptions
 from tuner.starter.pilot import Pilot
 from tuner.tables.applying import apply
 from tuner.tables.formats import TableSource, as_parquet, path_of, read, with_rows
-from tuner.tables.observations import Observations
 from tuner.tables.pilot_rounds import PilotRounds
 from tuner.tables.reading import DENIABLE_KEYS, NO_COLUMN, ColumnOptions, columns_in, given_columns
 from tuner.tables.suggesting.question import Question
@@ -104,18 +102,13 @@ def _from_table(table: Table, given: dict[str, Any], options: InitOptions, path:
         return shared_items.from_table(table, given | {"item": item}, options, path, edits)
     reading, notes = suggest(table, given)
     options.ask_of_direction(reading)
-    found = apply(table, reading)
+    found = apply(table, reading).counted()
     found = replace(found, notes=found.notes + notes)
     denials = {key: NO_COLUMN for key in DENIABLE_KEYS if given.get(key) == NO_COLUMN}
     is_large = not reading.group and len(found.arms.names) > MOST_ARMS_IN_ROUNDS
+    rounds = PilotRounds.of(found) if found.rounds else None
     if options.one_at_a_time or (is_large and not options.needs_rounds):
-        return single_pulls.from_pilot(Pilot(found, options, path, denials, bool(found.rounds)))
-    has_rounds = bool(reading.round) and ("round" in given or _shows_traffic(found))
-    return ab_test.from_pilot(Pilot(found, options, path, denials, has_rounds))
-
-
-def _shows_traffic(found: Observations) -> bool:
-    """Whether its arms meet in its rounds."""
-    with contextlib.suppress(InputError):
-        return bool(PilotRounds.of(found).sizes.mean() >= 2 * len(found.arms.names))
-    return False
+        return single_pulls.from_pilot(Pilot(found, options, path, denials, rounds))
+    if rounds and not ("round" in given or rounds.shows_traffic()):
+        rounds = None
+    return ab_test.from_pilot(Pilot(found, options, path, denials, rounds))

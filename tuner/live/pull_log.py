@@ -12,11 +12,12 @@ from tuner.errors import InputError
 from tuner.live.checks import Extremes, extremes_of
 from tuner.live.log_file import LogFile
 from tuner.live.setup import WITHDRAWN, Setup
+from tuner.tables.codes import first_rows
 from tuner.tables.reading import NO_COLUMN, Reading
 from tuner.tables.suggesting.profiles import profiles_of, sample_of
 from tuner.tables.suggesting.repeats import MANY_UNITS, unit_column
 from tuner.tables.suggesting.samples import with_known_columns
-from tuner.tables.table import Table, first_rows
+from tuner.tables.table import Table
 from tuner.tables.vocabulary import UNIT, suggests
 
 

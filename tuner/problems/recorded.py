@@ -16,6 +16,7 @@ from tuner.problems.resampling import Histogram, resampling, summarised
 from tuner.schema import Mistake, Text, shown
 from tuner.tables.applying import apply
 from tuner.tables.cells import essence, plain
+from tuner.tables.codes import codes_of, combined, first_rows
 from tuner.tables.formats import read_as
 from tuner.tables.observations import Amounts, Observations
 from tuner.tables.pilot_rounds import PilotRounds
@@ -99,15 +100,13 @@ class Recorded(Reading, _InFile):
 
 def _histograms(pilot: Observations, direction: Direction) -> list[Histogram]:
     """In the order of `pilot.by_arm`."""
-    into = pilot.series.astype(np.int64)
     histograms: list[Histogram] = [Counter() for _ in pilot.by_arm[0]]
     for rewards, times in pilot.outcomes:
-        values = np.unique(rewards)
-        cells = into * len(values) + np.searchsorted(values, rewards)
-        found = np.unique(cells)
-        places, kinds = np.divmod(found, len(values))
-        seen = oriented(values[kinds], direction), np.bincount(np.searchsorted(found, cells), times)
-        for place, reward, n in zip(places.tolist(), *(x.tolist() for x in seen), strict=True):
+        cells = combined([pilot.series, codes_of(rewards)])
+        rows = first_rows(cells)
+        seen = pilot.series[rows], oriented(rewards[rows], direction), np.bincount(cells, times)
+        order = np.argsort(rewards[rows])  # so that sums do not depend on the order of rows
+        for place, reward, n in zip(*(x[order].tolist() for x in seen), strict=True):
             histograms[place][reward] += n
     return histograms
 

@@ -11,7 +11,6 @@ from tuner.starter.options import InitOptions
 from tuner.starter.pilot import Pilot
 from tuner.starter.tolerance import fixed_design, rounded
 from tuner.starter.writing import runs_for, written
-from tuner.tables.pilot_rounds import PilotRounds
 
 _TOO_LONG, _BEARABLE = 365, 60  # rounds of a fixed design
 _CERTIFICATION_WORK = 1.6e7  # in totals of one arm and round
@@ -105,7 +104,7 @@ def from_pilot(pilot: Pilot) -> str:
     found, options = pilot.found, pilot.options
     options.refuse(["rate"], "is for a test without a pilot. Remove it.")
     options.refuse(["items"], "is for scores by item. Name their column with --item.")
-    if rounds := PilotRounds.of(found) if pilot.has_rounds else None:
+    if rounds := pilot.rounds:
         pilot = replace(pilot, found=rounds.comparable)
     source, mean, noise = pilot.source, pilot.mean, pilot.noise
     arms, has_traffic = options.arms or source.arms, bool(rounds or options.per_round)

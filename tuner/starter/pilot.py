@@ -17,6 +17,7 @@ from tuner.starter.options import InitOptions
 from tuner.starter.tolerance import Experiment, choose, is_vacuous
 from tuner.starter.writing import means_table, row_meaning, unused_columns
 from tuner.tables.observations import Observations
+from tuner.tables.pilot_rounds import PilotRounds
 from tuner.tables.reading import option_error
 
 _RARE = 0.2  # below this rate, first pulls are often all zeros
@@ -28,13 +29,13 @@ class Pilot:
     options: InitOptions
     path: str  # as the space names it
     denials: dict[str, str]  # such as `unit: "-"`, so that the rule does not ask again
-    has_rounds: bool = False
+    rounds: PilotRounds | None
 
     @cached_property
     def keys(self) -> dict[str, Any]:
         """Of its problem."""
         reading, keys = self.found.reading, self.found.reading.as_keys() | self.denials
-        if not (self.has_rounds or reading.cumulative or reading.distinct):
+        if not (self.rounds or reading.cumulative or reading.distinct):
             keys.pop("round", None)
         return keys | self.options.model_dump(include={"control"}, exclude_none=True)
 

@@ -4,7 +4,6 @@ from tuner.starter.options import InitOptions
 from tuner.starter.pilot import Pilot
 from tuner.starter.tolerance import rounded
 from tuner.starter.writing import written
-from tuner.tables.pilot_rounds import PilotRounds
 from tuner.tables.suggesting.question import Question
 
 _MOST_ARMS_TO_SCAN = 200
@@ -20,7 +19,7 @@ def from_nothing(options: InitOptions) -> str:
 
 def from_pilot(pilot: Pilot) -> str:
     found, reading = pilot.found, pilot.found.reading
-    if found.rounds and not reading.group and PilotRounds.of(found).is_reversed_by_pooling():
+    if pilot.rounds and not reading.group and pilot.rounds.is_reversed_by_pooling():
         raise Question(
             f"The split of traffic changes with {reading.round}, and adding up the rows changes "
             "the order of the arms (Simpson's paradox). A rule in rounds bears that.",

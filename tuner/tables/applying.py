@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuner.core.arrays import Floats, Integers
+from tuner.core.arrays import Flags, Floats, Integers
 from tuner.errors import InputError
+from tuner.tables.codes import combined, first_rows
 from tuner.tables.formats import WORKBOOKS
 from tuner.tables.observations import Amounts, Observations, Outcomes, previous_rows
 from tuner.tables.reading import Reading
 from tuner.tables.spreadsheet import as_text
-from tuner.tables.table import EMPTY, Labels, Mask, Table, combined, first_rows
+from tuner.tables.table import EMPTY, Labels, Table
 from tuner.tables.timeline import timeline
 from tuner.tables.vocabulary import NO_ERROR, NO_ID, NO_VALUE, PERCENT
 
@@ -60,7 +61,7 @@ def without(table: Table, skip: Mapping[str, Sequence[str]], notes: list[str]) -
     return table
 
 
-def failed(table: Table, column: str) -> Mask:
+def failed(table: Table, column: str) -> Flags:
     table = table.having([column])
     cells = {cell: cell.casefold() for cell in table.spellings(column)}
     fine = NO_ERROR | NO_VALUE
@@ -69,11 +70,25 @@ def failed(table: Table, column: str) -> Mask:
     return ~table.is_in(column, [cell for cell, word in cells.items() if word in fine])
 
 
-def is_in_one_arm(units: Integers, arms: Integers) -> Mask:
+def is_in_one_arm(units: Integers, arms: Integers) -> Flags:
     """By unit."""
-    found = np.ones(units.max() + 1, bool)
-    found[units[arms != arms[first_rows(units)][units]]] = False
+    arms = arms.astype(np.min_scalar_type(arms.max()))  # so that the cache holds one for each unit
+    found, one_arm = np.ones(units.max() + 1, bool), np.empty(units.max() + 1, arms.dtype)
+    one_arm[units] = arms
+    found[units[arms != one_arm[units]]] = False
     return found
+
+
+def by_unit(units: Integers, values: Floats, how: str) -> Floats:
+    """The max, sum or mean of each unit's `values`, but for NaN. A unit with no other gives NaN."""
+    count = units.max() + 1
+    if how == "max":
+        np.fmax.at(largest := np.full(count, np.nan), units, values)
+        return largest
+    if (is_missing := np.isnan(values)).any():
+        units, values = units[~is_missing], values[~is_missing]
+    sums, known = np.bincount(units, values, count), np.bincount(units, minlength=count)
+    return np.where(known > 0, sums / (np.maximum(known, 1) if how == "mean" else 1), np.nan)
 
 
 def read_amounts(table: Table, reading: Reading) -> tuple[Amounts, Outcomes]:
@@ -110,7 +125,7 @@ def _once_each(rewards: Floats) -> Outcomes:
     return [(rewards, np.broadcast_to(1.0, len(rewards)))]
 
 
-def _left_out(table: Table, rows: Mask, which: str, notes: list[str]) -> Table:
+def _left_out(table: Table, rows: Flags, which: str, notes: list[str]) -> Table:
     if rows.all():
         raise InputError(f"{table.path} has only rows {which}.")
     if rows.any():
@@ -191,12 +206,7 @@ def _by_unit(found: Observations, column: str) -> Observations:
     firsts, is_kept = first_rows(units), is_in_one_arm(units, found.arms.codes)
     if not is_kept.any():
         raise table.error(0, column, "has every value in several arms, so it was not randomised.")
-    if found.reading.combine == "max":
-        values = rewards[firsts]
-        np.maximum.at(values, units, rewards)
-    else:
-        values = np.bincount(units, rewards).astype(float)
-        values /= np.bincount(units) if found.reading.combine == "mean" else 1
+    values = by_unit(units, rewards, str(found.reading.combine))
     if rounds:
         places = rounds.places[firsts]
         np.minimum.at(places, units, rounds.places)
@@ -207,17 +217,8 @@ def _by_unit(found: Observations, column: str) -> Observations:
     ]
     if mixed := len(firsts) - is_kept.sum():
         notes.append(f"Left out {mixed:,} of them, which are in more than one arm.")
-    rows, outcomes = firsts[is_kept], _once_each(values[is_kept])
-    return replace(
-        found,
-        rows=rows,
-        arms=found.arms.of_rows(rows),
-        groups=found.groups.of_rows(rows),
-        rounds=rounds,
-        amounts=Amounts.of(outcomes),
-        outcomes=outcomes,
-        notes=found.notes + notes,
-    )
+    found = found.with_rewards(firsts[is_kept], rounds, _once_each(values[is_kept]))
+    return replace(found, notes=found.notes + notes)
 
 
 def _increments(found: Observations) -> Observations:

@@ -19,9 +19,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tuner.core.arrays import Flags
 from tuner.errors import InputError, suggest
 from tuner.tables import delimited
 from tuner.tables.cells import plain
+from tuner.tables.column import Column, filtered, mapped
 from tuner.tables.eval_logs.files import ONLY_LOGS, read_eval_log
 from tuner.tables.eval_logs.runs import EvalLog
 from tuner.tables.header import WITHIN, Header, likely_header
@@ -92,7 +94,8 @@ def as_parquet(table: Table) -> tuple[bytes, str]:
     """A file that reads as the same table, and a name that only that content has."""
     from pyarrow import parquet
 
-    parquet.write_table(pa.table(table.columns), stream := io.BytesIO())
+    columns = {name: column.cells for name, column in table.columns.items()}
+    parquet.write_table(pa.table(columns), stream := io.BytesIO())
     content = stream.getvalue()
     return content, f"pilot-{hashlib.sha256(content).hexdigest()[:8]}.parquet"
 
@@ -249,19 +252,25 @@ def _assembled(path: Path, header: Header, batches: Iterable[delimited.Batch]) -
     lines, chunks, size = [np.zeros(0, np.int32)], [], 0
     for numbers, cells in batches:
         _check_size(path, size := size + len(numbers) * len(cells), _MOST_CELLS, "cells")
-        cells = [*map(_stripped, cells)]
-        is_filled = sum(pc.binary_length(column).to_numpy() for column in cells) > 0
-        chunks.append(cells if np.all(is_filled) else [x.filter(is_filled) for x in cells])
+        cells = [mapped(own.dictionary_encode(), _stripped) for own in cells]
+        is_filled = _are_filled(cells, len(numbers))
+        chunks.append([filtered(own, is_filled) for own in cells])
         lines.append(numbers[is_filled].astype(np.int32))
     if size > _ROWS_A_BATCH:
         pa.default_memory_pool().release_unused()  # what parsing took, which numpy cannot reuse
     names, repeated = _column_names(header.cells)
-    columns = {
-        name: pa.chunked_array([cells[k] for cells in chunks], pa.string())
-        for k, name in names.items()
-    }
+    columns = {name: Column(cells[k] for cells in chunks) for k, name in names.items()}
     layout = Layout(header.separator, len(header.cells), [*names]) if header.separator else None
     return Table(path, np.concatenate(lines), columns, layout, repeated)
+
+
+def _are_filled(cells: list[pa.DictionaryArray], rows: int) -> Flags:
+    is_filled = np.zeros(rows, bool)
+    for own in cells:
+        if (has_text := np.asarray(pc.binary_length(own.dictionary)) > 0).all():
+            return np.ones(rows, bool)
+        is_filled |= has_text.take(own.indices)
+    return is_filled
 
 
 def _stripped(cells: pa.Array) -> pa.Array:

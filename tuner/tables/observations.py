@@ -1,14 +1,15 @@
 """What every table becomes: for each row whose it is, when, how many, their mean and spread."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
+from tuner.tables.codes import codes_of, combined, first_rows
 from tuner.tables.reading import Reading
-from tuner.tables.table import Labels, Table, combined, first_rows
+from tuner.tables.table import Labels, Table
 from tuner.tables.timeline import Timeline
 
 Outcomes = list[tuple[Floats, Floats]]  # a reward for each row, and how often it was seen there
@@ -87,6 +88,31 @@ class Observations:
         (groups, group), (arms, arm) = self.groups, self.arms
         keys = [(groups[group[k]], arms[arm[k]]) for k in first_rows(self.series)]
         return keys, self.amounts.pooled(self.series)
+
+    def counted(self) -> "Observations":
+        """With one row, and a count, for all single observations that are alike."""
+        if self.reading.is_totalled:
+            return self
+        ((rewards, _),), days = self.outcomes, [self.rounds.places] if self.rounds else []
+        cells = combined([self.series, *days, codes_of(rewards)])
+        firsts = first_rows(cells)
+        outcomes: Outcomes = [(rewards[firsts], np.bincount(cells).astype(float))]
+        rounds = self.rounds and self.rounds._replace(places=self.rounds.places[firsts])
+        return self.with_rewards(firsts, rounds, outcomes)
+
+    def with_rewards(
+        self, kept: Integers, rounds: Timeline | None, outcomes: Outcomes
+    ) -> "Observations":
+        """Only the `kept` ones, each of which now stands for others."""
+        return replace(
+            self,
+            rows=self.rows[kept],
+            arms=self.arms.of_rows(kept),
+            groups=self.groups.of_rows(kept),
+            rounds=rounds,
+            amounts=Amounts.of(outcomes),
+            outcomes=outcomes,
+        )
 
 
 def previous_rows(series: Integers, times: Floats | Integers) -> Integers:

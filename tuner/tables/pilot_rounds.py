@@ -69,6 +69,13 @@ class PilotRounds:
             notes.append(f"That leaves out {incomplete} round(s) in which an arm had no traffic.")
         return replace(self.pilot, amounts=amounts, outcomes=outcomes, notes=notes)
 
+    def shows_traffic(self) -> bool:
+        """Whether the arms meet in its rounds."""
+        try:
+            return bool(self.sizes.mean() >= 2 * len(self.pilot.arms.names))
+        except InputError:
+            return False
+
     def is_reversed_by_pooling(self) -> bool:
         """Simpson's paradox: another arm is first or last in total than round by round."""
         try:

@@ -9,11 +9,12 @@ from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.schema import shown
 from tuner.tables.applying import failed, without
+from tuner.tables.codes import combined, first_rows
 from tuner.tables.formats import TableSource, read, with_rows
 from tuner.tables.observations import Amounts, Observations
 from tuner.tables.reading import Reading, columns_in
 from tuner.tables.suggesting.scores import suggest_scores, summary_of_the_rest
-from tuner.tables.table import Labels, Table, combined, first_rows
+from tuner.tables.table import Labels, Table
 from tuner.tables.versions import latest_versions
 
 MOST_SCORES = 20_000_000

@@ -13,7 +13,9 @@ from dateutil import parser
 
 from tuner.core.arrays import Floats, Integers
 from tuner.tables.cells import plain
-from tuner.tables.table import Labels, Table, combined, first_rows
+from tuner.tables.codes import combined, first_rows
+from tuner.tables.column import Column, mapped
+from tuner.tables.table import Labels, Table
 from tuner.tables.vocabulary import DAYS, MONTHS, WEEKS, suggests
 
 _ANY_MONTH = rf"(?:{'|'.join(' '.join(MONTHS.values()).split())})\w*"
@@ -34,7 +36,7 @@ SINCE_1970 = re.compile(r"(1[5-9]\d{8})(?:\d{3}|\d{6}|\.\d+)?")  # in seconds, o
 _NUMBER = re.compile(r"((?:^-)?\d{1,16}(?:\.\d+)?)")
 _FEW, _MOST_ROUNDS = 1000, 200_000
 _SUMMER_TIME = 1.01 / 24  # in days
-_SERIAL_MONDAY = 2  # as a spreadsheet numbers days
+_SERIAL_ORIGIN = (datetime(1899, 12, 30) - datetime.min).days  # a spreadsheet's day 0
 
 
 class Timeline(NamedTuple):
@@ -103,7 +105,7 @@ def _numbers(cells: list[str], column: str, by_day: bool) -> Floats | None:
         return None
     numbers: Floats = np.array([float(number) for _, number, _ in parts])
     if suggests(column, "date"):
-        return np.asarray(np.floor(numbers) if by_day else numbers) - _SERIAL_MONDAY
+        return np.asarray(np.floor(numbers) if by_day else numbers) + _SERIAL_ORIGIN
     if suggests(column, WEEKS) and numbers.max() in (52, 53) and 26 not in numbers:
         return np.where(numbers < 26, numbers + numbers.max(), numbers)  # across the new year
     return numbers
@@ -111,17 +113,26 @@ def _numbers(cells: list[str], column: str, by_day: bool) -> Floats | None:
 
 def _stamps(table: Table, column: str, by_day: bool) -> Labels:
     """Its cells, cut to their days if they are too many to read one by one."""
-    cells, first = table.columns[column], table.cell(0, column)
-    if by_day and SINCE_1970.fullmatch(first):
-        seconds = table.with_column(column, pc.utf8_slice_codeunits(cells, 0, 10)).numbers(column)
-        days = pa.array((seconds // 86400).astype(np.int32), pa.date32())
-        return table.with_column(column, pa.chunked_array([days.cast(pa.string())])).labels(column)
-    if by_day and len(cells) > _FEW and len(cells[:: len(cells) // _FEW].unique()) > _FEW / 2:
-        days = pc.utf8_slice_codeunits(cells, 0, 10)
-        if not all(re.fullmatch(r"\d{4}-\d\d-\d\d", day) for day in days.unique().to_pylist()):
-            days = pc.replace_substring_regex(cells, _TIME, "")
+    cells = table.columns[column]
+    if by_day and SINCE_1970.fullmatch(cells[0]):
+        seconds = table.with_column(column, cells.map(_ten_characters)).numbers(column)
+        days = pa.array((seconds // 86400).astype(np.int32), pa.date32()).dictionary_encode()
+        spelt = Column([mapped(days, lambda own: own.cast(pa.string()))])
+        return table.with_column(column, spelt).labels(column)
+    if by_day and len(cells.values) > _FEW and _are_many(cells.values):
+        days = cells.map(_ten_characters)
+        if not all(re.fullmatch(r"\d{4}-\d\d-\d\d", x) for x in days.values.unique().to_pylist()):
+            days = cells.map(lambda stamps: pc.replace_substring_regex(stamps, _TIME, ""))
         return table.with_column(column, days).labels(column)
     return _with_months(table, column) or table.labels(column)
+
+
+def _are_many(stamps: pa.ChunkedArray) -> bool:
+    return len(stamps[:: len(stamps) // _FEW].unique()) > _FEW / 2
+
+
+def _ten_characters(stamps: pa.Array) -> pa.Array:
+    return pc.utf8_slice_codeunits(stamps, 0, 10)
 
 
 def _with_months(table: Table, column: str) -> Labels | None:

@@ -14,11 +14,12 @@ from tuner.live.setup import Setup
 from tuner.problems.terms import Rounds
 from tuner.sampling.rounds.feed import COUNT, VARIANCE
 from tuner.tables.applying import apply
+from tuner.tables.codes import combined
 from tuner.tables.observations import Amounts, Observations
 from tuner.tables.reading import NO_COLUMN, RESULT_KEYS, Reading, columns_in
 from tuner.tables.suggesting.question import ask_of_direction
 from tuner.tables.suggesting.samples import Live, suggest
-from tuner.tables.table import Table, combined
+from tuner.tables.table import Table
 from tuner.tables.timeline import Timeline, timeline
 from tuner.tables.vocabulary import MONEY, role_of, suggests
 

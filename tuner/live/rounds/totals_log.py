@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from tuner.errors import InputError
 from tuner.live.log_file import LogFile
@@ -14,6 +13,7 @@ from tuner.live.setup import Setup
 from tuner.problems.terms import Rounds
 from tuner.tables.applying import apply, percent_sign
 from tuner.tables.cells import unambiguous
+from tuner.tables.column import Column
 from tuner.tables.reading import RESULT_KEYS, columns_in
 from tuner.tables.suggesting.samples import Live, suggest, with_known_columns
 from tuner.tables.table import Table
@@ -94,7 +94,7 @@ class TotalsLog(RoundTotals):
 
     def _timeline(self, labels: list[str]) -> Timeline:
         """Refuses a last label that the log would not read as one more round."""
-        name, column = self.rounds.name, {"round": pa.chunked_array([labels])}
+        name, column = self.rounds.name, {"round": Column.of(labels)}
         refusal = f"{name.capitalize()} {labels[-1]!r} was not added"
         try:
             found = timeline(

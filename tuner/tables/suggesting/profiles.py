@@ -10,7 +10,8 @@ import numpy as np
 from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.tables.cells import Number, read_number
-from tuner.tables.table import Table, combined
+from tuner.tables.codes import combined
+from tuner.tables.table import Table
 from tuner.tables.timeline import SINCE_1970, is_date
 from tuner.tables.vocabulary import AN_ID, GRADES, NO_VALUE, PERCENT, role_of, suggests
 

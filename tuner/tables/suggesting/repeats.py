@@ -4,12 +4,13 @@ import numpy as np
 
 from tuner.core.arrays import Floats, Integers
 from tuner.tables.applying import is_in_one_arm, read_amounts
+from tuner.tables.codes import combined, first_rows
 from tuner.tables.observations import Amounts
 from tuner.tables.reading import NO_COLUMN, Reading
 from tuner.tables.suggesting.profiles import Profile
 from tuner.tables.suggesting.question import Question
 from tuner.tables.suggesting.totals import is_total
-from tuner.tables.table import Table, combined, first_rows
+from tuner.tables.table import Table
 from tuner.tables.timeline import timeline
 from tuner.tables.vocabulary import AN_ID, MONEY, RUNNING, UNIT, suggests
 
@@ -31,7 +32,7 @@ def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: b
         source = table if is_id else p.table
         if p.distinct <= len(p.table.spellings(arm)):
             continue
-        if reading.reward and p.table.is_unique(p.name) and source.is_unique(p.name):
+        if reading.reward and all(x.columns[p.name].is_unique() for x in (p.table, source)):
             continue
         units = source.codes(p.name)
         sizes, is_pure = np.bincount(units), is_in_one_arm(units, source.codes(arm))

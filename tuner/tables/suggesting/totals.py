@@ -8,11 +8,12 @@ import numpy as np
 from tuner.core.arrays import Floats, Integers
 from tuner.tables.applying import read_amounts, without
 from tuner.tables.cells import read_number
+from tuner.tables.codes import combined
 from tuner.tables.observations import Observations, previous_rows
 from tuner.tables.reading import Reading
 from tuner.tables.suggesting.profiles import Profile
 from tuner.tables.suggesting.question import Question
-from tuner.tables.table import Table, combined
+from tuner.tables.table import Table
 from tuner.tables.timeline import is_date
 from tuner.tables.vocabulary import (
     ALL,
@@ -121,7 +122,9 @@ def _sum_of_rest(table: Table, reading: Reading, labels: list[str]) -> tuple[str
         slack = _rounding(table, rounded) * amounts.size.sum() + len(table.lines) if rounded else 0
         sums = [(amounts.size, 0.0), (amounts.total, slack)]
     else:
-        sums = [(np.nan_to_num(table.numbers(x, may_be_empty=True)), 0) for x in reading.results()]
+        sums = [(table.numbers(x, may_be_empty=True), 0) for x in reading.results()]
+        for values, _ in sums:
+            values[np.isnan(values)] = 0
         # Among observations, only a first or last row can be one.
         if not all(np.isclose(np.outer(x[[0, -1]], (2, 3)), x.sum()).any() for x, _ in sums):
             return None
