@@ -161,4 +161,5 @@ def test_both_parsers_give_the_same_cells_and_lines(rows):
     header = delimited.find_header(path, ["arm", "reward"])
     slow = formats._assembled(path, header, delimited.any_rows(path, header))
     found = formats.read(path, ["arm", "reward"])
-    assert (found.columns, found.lines.tolist()) == (slow.columns, slow.lines.tolist())
+    assert found.lines.tolist() == slow.lines.tolist()
+    assert all(found.columns[name].cells == slow.columns[name].cells for name in ("arm", "reward"))

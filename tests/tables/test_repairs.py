@@ -60,6 +60,28 @@ def test_traffic_that_rises_a_little_is_no_running_total():
     assert both() == dict.fromkeys("AB", (6680, 0.05))
 
 
+@pytest.mark.parametrize("rounds", [3, 4, 6])
+def test_a_few_days_from_the_middle_of_running_totals_are_not_added_up(rounds):
+    rng = np.random.default_rng(rounds)
+    sizes = rng.integers(900, 1100, (60, 2))
+    visitors, orders = sizes.cumsum(axis=0), rng.binomial(sizes, 0.05).cumsum(axis=0)
+    cells = [(d, k) for d in range(50, 50 + rounds) for k in range(2)]
+    write(DAYS, *(f"{d},{'AB'[k]},{visitors[d, k]},{orders[d, k]}" for d, k in cells))
+    rule = ab_test(control=False, rounds={"total": 500, "name": "day"})
+    for call in (tuner.init, lambda path: tuner.Experiment(rule, path)):
+        with pytest.raises(tuner.InputError, match="--no-cumulative"):
+            call("t.csv")
+
+
+def test_fractions_under_a_header_that_says_percent_are_refused():
+    header = "date,variant,visitors,conversion_pct"
+    write(header, "2026-03-01,A,2000,0.045", "2026-03-01,B,2000,0.06")
+    with pytest.raises(tuner.InputError, match=r"line 2, column conversion_pct: .* a fraction"):
+        tuner.init("t.csv")
+    write(header, "2026-03-01,A,2000,0.45", "2026-03-01,B,2000,0.6")
+    assert both() == {"A": (2000, 0.0045), "B": (2000, 0.006)}
+
+
 def test_a_week_from_the_middle_of_running_totals_is_asked_about_once():
     write(DAYS, *days(range(60_000, 67_000, 1000)))
     rule = ab_test(control=False, rounds={"total": 500, "name": "day"})

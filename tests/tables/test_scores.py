@@ -123,3 +123,10 @@ def test_a_rating_under_an_unknown_name_is_not_passed_over():
     rated.assign(cost=np.linspace(0.001, 0.02, 48)).to_csv("t.csv", index=False)
     with pytest.raises(InputError, match="--reward helpfulness"):
         init("t.csv", item="item")
+
+
+@pytest.mark.parametrize("flag", ["is_hard", "hasImage", "flagged"])
+def test_a_flag_beside_the_scores_is_no_candidate(flag):
+    found = read(WIDE.assign(**{flag: [0, 1, 1] * 4}).to_csv(index=False))
+    assert is_the_table(found)
+    assert flag in found.notes[0]

@@ -7,6 +7,7 @@ import numpy as np
 
 from tuner.core.arrays import Flags, Floats, Integers
 from tuner.errors import InputError
+from tuner.tables.cells import NO_VALUE
 from tuner.tables.codes import combined, first_rows
 from tuner.tables.formats import WORKBOOKS
 from tuner.tables.observations import Amounts, Observations, Outcomes, previous_rows
@@ -14,7 +15,7 @@ from tuner.tables.reading import Reading
 from tuner.tables.spreadsheet import as_text
 from tuner.tables.table import EMPTY, Labels, Table
 from tuner.tables.timeline import timeline
-from tuner.tables.vocabulary import NO_ERROR, NO_ID, NO_VALUE, PERCENT
+from tuner.tables.vocabulary import NO_ERROR, NO_ID, PERCENT
 
 
 def apply(table: Table, reading: Reading, by_day: bool | None = None) -> Observations:

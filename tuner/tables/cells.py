@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tuner.schema import shown
 
 LARGEST = 1e15
+NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—"}
 
 _TRUE = "true yes y t ja oui si sí sì sim tak да 是 はい wahr vrai verdadero pass passed correct"
 _FALSE = (
@@ -75,8 +76,10 @@ def read_numbers(cells: list[str], whole: bool, separator: str) -> list[float]:
     spelt = {}
     for cell in filter(None, cells):
         if not (number := read_number(cell)) or not abs(float(number.text)) < LARGEST:
-            problem = "is not a number. Write a plain one, without a unit."
-            raise BadCell(cell, f"{shown(cell)} {problem}")
+            advice = "Write a plain one, without a unit."
+            if cell.casefold() in NO_VALUE:
+                advice = "Fill it in or delete the row. A missing value is not a zero."
+            raise BadCell(cell, f"{shown(cell)} is not a number. {advice}")
         spelt[cell] = number
     units = {number.unit: cell for cell, number in spelt.items() if float(number.text)}
     if "%" not in units:

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 
 from tuner.core.arrays import Flags, Floats, Integers
 from tuner.errors import InputError, suggest
-from tuner.tables.cells import LARGEST, BadCell, plain, read_numbers
+from tuner.tables.cells import LARGEST, NO_VALUE, BadCell, plain, read_numbers
 from tuner.tables.column import Column
 from tuner.tables.eval_logs.runs import EvalLog
 from tuner.tables.spreadsheet import from_text
-from tuner.tables.vocabulary import GRADES, NO_VALUE
+from tuner.tables.vocabulary import GRADES
 
 EMPTY = "is empty. Fill it in or delete the row."
 

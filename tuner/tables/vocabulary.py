@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
-from tuner.tables.cells import plain
+from tuner.tables.cells import NO_VALUE, plain
 
 # The first role that has the whole name wins, or else the first that has one of its words.
 # A word marked = counts only as the whole name, and _ joins two words.
@@ -79,7 +79,6 @@ MEASURE = "metric kpi =measure =variable =statistic kennzahl"
 KIND_OF_AMOUNT = "currency =event =event_name =event_type währung devise moneda"
 FAILED_CALL = "=error =is_error =has_error =api_error"
 ERROR = "error exception =status"
-NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—"}
 NO_ID = {
     spell(word)
     for word in (*NO_VALUE, "undefined", "unknown", "anonymous", "(not set)", "\\n")
@@ -123,6 +122,7 @@ ARM_NAME = (
 )
 # Ratings whose order is known, worst first. They are worth 1, 2, 3.
 SCALES = [("unfunny", "somewhat funny", "funny"), ("bad", "ok", "good")]
+A_FLAG = re.compile(r"(?:[Ii]s|[Hh]as)(?:[_ ]|(?=[A-Z]))\w+|(?i:\w*flag(?:ged)?)")
 PERCENT = re.compile(r"%|pct|percent(?!ile)|prozent", re.IGNORECASE)
 STARS = re.compile(r"(?:(?:stars?|ratings?) ?)?(\d{1,2})(?:[ -]?(?:stars?|sterne?|★))?")
 

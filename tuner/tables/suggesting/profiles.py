@@ -9,11 +9,11 @@ import numpy as np
 
 from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
-from tuner.tables.cells import Number, read_number
+from tuner.tables.cells import NO_VALUE, Number, read_number
 from tuner.tables.codes import combined
 from tuner.tables.table import Table
 from tuner.tables.timeline import SINCE_1970, is_date
-from tuner.tables.vocabulary import AN_ID, GRADES, NO_VALUE, PERCENT, role_of, suggests
+from tuner.tables.vocabulary import AN_ID, GRADES, PERCENT, role_of, suggests
 
 NO_RESULTS = ("aside", "id", "round", "group")  # roles
 _FIRST = 1000  # rows or spellings that decide a column's kind

@@ -72,6 +72,7 @@ def suggest(
     if reading.is_totalled or not (live or reading.error):
         summed = totals.summed_totals(table, reading, names, live.arms if live else ())
         table, more = without(table, summed, []), _merged(more, summed)
+    totals.refuse_fractions_as_percents(table, reading)
     if more or reading.is_totalled:
         profiles = profiles_of(sample_of(table))
     spare = [p for p in profiles.values() if p.name not in reading.used()]

@@ -18,6 +18,7 @@ from tuner.tables.suggesting.question import Question
 from tuner.tables.suggesting.samples import checked, error_column, with_known_columns
 from tuner.tables.table import Table
 from tuner.tables.vocabulary import (
+    A_FLAG,
     ABOUT_AN_ITEM,
     EPOCH,
     ERROR,
@@ -107,9 +108,10 @@ def with_wide_columns(table: Table, reading: Reading) -> tuple[Reading, list[str
     profiles = [p for p in profiles_of(without(table, skip, [])).values() if p.name not in labels]
     reasons = {p: reason for p in profiles if (reason := _why_no_scores(p))}
     found = [p for p in profiles if p.is_numeric and p not in reasons]
-    expenses = [p for p in found if suggests(p.name, EXPENSE)]
-    if len(found) - len(expenses) > 1:
-        reasons |= dict.fromkeys(expenses, "it holds an expense")
+    extras = {p: "it holds an expense" for p in found if suggests(p.name, EXPENSE)}
+    extras |= {p: "it flags items" for p in found if p.is_binary and A_FLAG.fullmatch(p.name)}
+    if len(found) - len(extras) > 1:
+        reasons |= extras
     if found := [p for p in found if p not in reasons]:
         usual = statistics.median_low(np.nanmax(np.abs(p.values)) for p in found)
         for p in found:

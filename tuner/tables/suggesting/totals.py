@@ -4,9 +4,10 @@ from collections.abc import Collection, Container
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtr
 
-from tuner.core.arrays import Floats, Integers
-from tuner.tables.applying import read_amounts, without
+from tuner.core.arrays import Flags, Floats, Integers
+from tuner.tables.applying import percent_sign, read_amounts, without
 from tuner.tables.cells import read_number
 from tuner.tables.codes import combined
 from tuner.tables.observations import Observations, previous_rows
@@ -36,6 +37,7 @@ _STEPS_PER_CORRECTION = 8  # a running total may be corrected downwards now and 
 _ORDINARY = 1.6  # the factor by which one day's traffic may pass another's
 _SURELY_RUNNING = 5  # rounds in which everything has grown
 _A_WEEK = 7  # traffic may creep up for a few days, but does not on each day of a week
+_TOO_WELL = 0.1  # a p-value; rounds that stand alone seldom all rise to begin with
 
 
 class Rise(NamedTuple):
@@ -152,10 +154,27 @@ def _is_part(values: Floats, into: Integers, parts: int, slack: float) -> Floats
 
 
 def _rounding(table: Table, column: str) -> float:
-    """The most that the column's values can have been rounded by."""
+    """The most that a rate or mean can have been rounded by."""
     numbers = [number for cell in table.spellings(column) if (number := read_number(cell))]
     decimals = max((len(number.text.partition(".")[2]) for number in numbers), default=0)
-    return 0.5 * 0.1 ** (decimals + 2 * ("%" in column or any(x.unit == "%" for x in numbers)))
+    return 0.5 * 0.1 ** (decimals + 2 * (percent_sign(table, column) is not None))
+
+
+def refuse_fractions_as_percents(table: Table, reading: Reading) -> None:
+    """Under a header that says percent, fractions may fit no whole number of successes."""
+    if not reading.success_rate or percent_sign(table, column := reading.success_rate) != "":
+        return
+    table = table.only((trials := table.numbers(str(reading.trials), whole=True)) > 0)
+    rates, trials = table.numbers(column), trials[trials > 0]
+
+    slack = _rounding(table, column) * trials
+
+    def is_whole(successes: Floats, slack: Floats) -> Flags:
+        return np.asarray(abs(successes - successes.round()) <= slack + 1e-6)
+
+    if np.all(rates <= 1) and is_whole(rates * trials, 100 * slack).all():
+        problem = "is no possible percent of its count. If it is a fraction, rename the column."
+        table.refuse(~is_whole(rates * trials / 100, slack), column, problem)
 
 
 def are_running(
@@ -177,6 +196,8 @@ def are_running(
     if not rise:
         return False
     (rounds, growth), is_long = rise, rise.rounds >= _SURELY_RUNNING
+    are_alike = _agree_too_well(found, series)
+    is_brief = not (is_long or are_alike)
     if planned is not None and found.rounds:
         traffic = np.bincount(found.rounds.places, found.amounts.size)
         steps = np.diff(traffic, prepend=0) / planned
@@ -184,7 +205,7 @@ def are_running(
         may_be_told = reading.has_standard_names and not is_long  # by `tell_round`
         if adds_a_round and steps[0] > _ORDINARY and rounds > 2:
             return True  # the export begins in the middle of the test
-        if traffic[-1] < _ORDINARY * traffic[0] and (steps[0] < _ORDINARY or not is_long):
+        if traffic[-1] < _ORDINARY * traffic[0] and (steps[0] < _ORDINARY or is_brief):
             return False
         if np.all((steps > 1 / _ORDINARY) & (steps < _ORDINARY)):
             if not may_be_told:
@@ -195,13 +216,24 @@ def are_running(
         return True
     if usual is not None:
         return usual
-    if rounds < _A_WEEK and (growth < 0.1 or growth * (rounds - 1) < 0.4):
+    is_slow = growth < 0.1 or growth * (rounds - 1) < 0.4
+    if rounds < _A_WEEK and is_slow and not are_alike:
         return False
     raise Question(
         f"Each arm's rows in {found.table.path} only ever grow. They may be running totals, or "
         "each stand alone (in Python, cumulative=True or False).",
         [{"cumulative": True}, {"cumulative": False}],
     )
+
+
+def _agree_too_well(found: Observations, series: Integers) -> bool:
+    """Running totals share most of their samples, so their means differ less than chance allows."""
+    (size, mean, _), usual = found.amounts, found.amounts.pooled(series)
+    excess = size * (mean - usual.mean[series])
+    if found.outcomes and abs(excess).max() < 2:
+        return False  # counts that were worked out from one rate show nothing
+    chi_square = np.sum(excess**2 / np.maximum(size * usual.variance[series], 1e-300))
+    return bool(chdtr(len(size) - len(usual.size), chi_square) < _TOO_WELL)
 
 
 def rising(found: Observations, series: Integers) -> Rise | None:

@@ -1,0 +1,43 @@
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tuner.tables.codes import codes_of_hashes, combined, first_rows
+from tuner.tables.column import Column
+
+_CELLS = st.sampled_from(["", "a", "A", "é", "12345678", "123456789", "an id of three words"])
+
+
+@pytest.mark.parametrize("many", [0, 1000])
+@given(st.lists(st.lists(st.tuples(_CELLS, st.booleans()), max_size=6), max_size=14))
+def test_a_column_in_any_chunks_is_like_a_list(many, chunks):
+    """With `many` at 0, its cells are numbered by their hashes, as millions of ids are."""
+    rows = [row for chunk in chunks for row in chunk]
+    whole = Column(pa.array([cell for cell, _ in chunk], pa.string()) for chunk in chunks)
+    column = whole.only(np.array([is_kept for _, is_kept in rows], bool)).map(pa.compute.utf8_lower)
+    cells = [cell.lower() for cell, is_kept in rows if is_kept]
+    spellings = [*dict.fromkeys(cells)]
+    with mock.patch("tuner.tables.column._MANY_VALUES", many):
+        assert column.is_unique() == (spellings == cells)
+        assert column.spellings == spellings
+        assert column.codes.tolist() == [*map(spellings.index, cells)]
+    assert [column[row] for row in range(len(column))] == column.cells.to_pylist() == cells
+
+
+def test_hashes_that_differ_only_in_their_low_bits_are_told_apart():
+    rng = np.random.default_rng(0)
+    high, low = rng.integers(4, size=(2, 500), dtype=np.uint64)
+    hashes = high << 62 | low
+    assert codes_of_hashes(hashes).tolist() == pd.factorize(hashes)[0].tolist()
+
+
+def test_many_columns_combine_without_overflow():
+    columns = np.zeros((70, 4), np.int32)
+    columns[0, 1], columns[1:, 2] = 1, 1
+    codes = combined(list(columns))
+    assert (codes.tolist(), first_rows(codes).tolist()) == ([0, 1, 2, 0], [0, 1, 2])
