@@ -9,6 +9,7 @@ from tuner.errors import InputError
 from tuner.live.ab.metric import COVARIATE, DENOMINATOR, RESULT, Metric
 from tuner.live.rounds.round_totals import pooled
 from tuner.sampling.rounds.feed import COUNT
+from tuner.tables.applying import by_unit
 from tuner.tables.cells import plain
 from tuner.tables.observations import Amounts, Observations, previous_rows
 from tuner.tables.suggesting.profiles import Profile, sample_of
@@ -95,17 +96,8 @@ class Columns:
     def _by_unit(self, values: Floats, how: str) -> Floats:
         if not (unit := self.found.reading.unit):
             return values[self.found.rows]
-        units, is_known = self.found.table.codes(unit), ~np.isnan(values)
-        sums, known = (
-            np.bincount(units, np.where(is_known, values, 0)),
-            np.bincount(units, is_known),
-        )
-        if how == "max":
-            np.fmax.at(sums := np.full(len(known), -np.inf), units, values)
-        combined = np.where(
-            known > 0, sums / (np.maximum(known, 1) if how == "mean" else 1), np.nan
-        )
-        return np.asarray(combined[units[self.found.rows]])
+        units = self.found.table.codes(unit)
+        return by_unit(units, values, how)[units[self.found.rows]]
 
     def _guarded_totals(self, column: str) -> Metric:
         table, sizes = self.found.table, self.found.amounts.size
