@@ -1,5 +1,6 @@
 """What it costs to read a large export, and to add a day to a long log."""
 
+import itertools
 import json
 import os
 import statistics
@@ -15,7 +16,7 @@ import pandas as pd
 import tuner
 from benchmarks.common import Rows
 
-_ROWS, _DAYS = int(os.environ.get("ROWS", 10_000_000)), 28
+_ROWS, _DAYS, _REPEATS = int(os.environ.get("ROWS", 10_000_000)), 28, 3
 _RULE = {
     "format": 2,
     "algorithm": "even_split",
@@ -27,7 +28,7 @@ _RULE = {
 }
 # Each is timed in a process of its own, after it has met a small file.
 _TIMING = """
-import json, re, sys, time, pandas, tuner
+import json, re, sys, time, pandas, tuner.tables.formats
 small, large, rule = sys.argv[1:]
 job = lambda path: {}
 job(small)
@@ -39,24 +40,26 @@ print(json.dumps([seconds, cpu, int(peak[1]) * 1024 / 1e6]))
 """
 _JOBS = {
     "pandas.read_csv": "pandas.read_csv(path)",
+    "read": "tuner.tables.formats.read(path)",
     "next": "tuner.Experiment(json.loads(rule), path).peek()",
     "init": "tuner.init(path)",
 }
 
 
 def large_exports() -> Rows:
-    """10 million rows of date, user, arm and result, beside pandas.read_csv. Linux only."""
+    """10 million rows of date, user, arm and result, beside pandas.read_csv. Medians. Linux only."""
     all_cores = {key: x for key, x in os.environ.items() if key != "OMP_NUM_THREADS"}
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.csv"), Path(folder, "large.csv")
         for kind in ("numbered users", "named users", "3 rows a user"):
             _export(kind, 5000).to_csv(small, index=False)
             _export(kind, _ROWS).to_csv(large, index=False)
-            figures = {}
-            for name, job in _JOBS.items():
+            times = {name: [] for name in _JOBS}
+            for _, (name, job) in itertools.product(range(_REPEATS), _JOBS.items()):
                 words = [sys.executable, "-c", _TIMING.format(job), small, large, json.dumps(_RULE)]
-                figures[name] = json.loads(subprocess.check_output(words, env=all_cores))
-                seconds, cpu, peak = figures[name]
+                times[name].append(json.loads(subprocess.check_output(words, env=all_cores)))
+            figures = {name: np.median(own, axis=0) for name, own in times.items()}
+            for name, (seconds, cpu, peak) in figures.items():
                 yield {
                     "export": kind,
                     "job": name,

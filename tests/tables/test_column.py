@@ -29,6 +29,12 @@ def test_a_column_in_any_chunks_is_like_a_list(many, chunks):
     assert [column[row] for row in range(len(column))] == column.cells.to_pylist() == cells
 
 
+def test_a_long_column_that_begins_like_ids_still_has_its_repeats_found():
+    column = Column.of([str(row % 5000) for row in range(60_000)])
+    assert not column.is_unique()
+    assert column.codes.tolist() == [*range(5000)] * 12
+
+
 def test_hashes_that_differ_only_in_their_low_bits_are_told_apart():
     rng = np.random.default_rng(0)
     high, low = rng.integers(4, size=(2, 500), dtype=np.uint64)

@@ -17,13 +17,14 @@ T = TypeVar("T")
 OnValues = Callable[[pa.Array], Any]
 
 _MANY_CHUNKS, _MANY_VALUES, _FEW_ROWS = 10, 1_000_000, 50_000
+_GLANCE = 1000  # rows
 
 
 class Column:
     """A chunk's dictionary has only values that are used, in the order of their first rows."""
 
     def __init__(self, chunks: Iterable[pa.Array]) -> None:
-        self._chunks = _each(pc.dictionary_encode, [chunk for chunk in chunks if len(chunk)])
+        self._chunks = _each(_encoded, [chunk for chunk in chunks if len(chunk)])
         self._starts = np.cumsum([0, *map(len, self._chunks)])
 
     @staticmethod
@@ -47,10 +48,13 @@ class Column:
         return pa.chunked_array([chunk.dictionary for chunk in self._chunks], pa.string())
 
     def map(self, job: OnValues) -> "Column":
-        return Column(_each(lambda chunk: mapped(chunk, job), self._chunks))
+        def mapped(chunk: pa.DictionaryArray) -> pa.DictionaryArray:
+            return pa.DictionaryArray.from_arrays(chunk.indices, job(chunk.dictionary), safe=False)
+
+        return Column(_each(mapped, self._chunks))
 
     def only(self, rows: Flags) -> "Column":
-        chunks = _each(filtered, self._chunks, np.split(rows, self._starts[1:-1]))
+        chunks = _each(_filtered, self._chunks, np.split(rows, self._starts[1:-1]))
         if len(chunks) > 1 and np.count_nonzero(rows) <= _FEW_ROWS:
             chunks = [pa.concat_arrays([chunk.cast(pa.string()) for chunk in chunks])]
         return Column(chunks)
@@ -59,6 +63,9 @@ class Column:
         if not pc.any(test(self.values)).as_py():
             return np.zeros(len(self), bool)
         return self.by_row(test, bool)
+
+    def is_empty(self) -> Flags:
+        return self.where(lambda values: pc.equal(values, ""))
 
     def by_row(self, job: OnValues, kind: type) -> NDArray[Any]:
         """What `job` makes of each row's value."""
@@ -109,13 +116,18 @@ class Column:
         return found
 
 
-def mapped(chunk: pa.DictionaryArray, job: OnValues) -> pa.DictionaryArray:
-    if (values := job(own := chunk.dictionary)) is own:
+def _encoded(chunk: pa.Array) -> pa.DictionaryArray:
+    """Ids are their own dictionary, since looking for repeats would only take time."""
+    if pa.types.is_dictionary(chunk.type):
         return chunk
-    return pa.DictionaryArray.from_arrays(chunk.indices, values, safe=False)
+    if len(chunk) > _FEW_ROWS and len(chunk[:_GLANCE].unique()) > 0.9 * _GLANCE:
+        return pa.DictionaryArray.from_arrays(
+            np.arange(len(chunk), dtype=np.int32), chunk, safe=False
+        )
+    return chunk.dictionary_encode()
 
 
-def filtered(chunk: pa.DictionaryArray, rows: Flags) -> pa.Array:
+def _filtered(chunk: pa.DictionaryArray, rows: Flags) -> pa.Array:
     return chunk if rows.all() else chunk.take(np.flatnonzero(rows)).dictionary_decode()
 
 

@@ -13,7 +13,6 @@ from pyarrow import csv as arrow_csv
 
 from tuner.core.arrays import Integers
 from tuner.errors import InputError
-from tuner.tables.column import mapped
 from tuner.tables.header import WITHIN, Header, likely_header
 
 Batch = tuple[Integers, list[pa.Array]]  # some rows' lines, and their cells by column
@@ -21,7 +20,7 @@ Batch = tuple[Integers, list[pa.Array]]  # some rows' lines, and their cells by 
 _SEPARATORS = ",;\t|"
 _TALLEST_HEADER, _LONGEST_HEADER = 20, 500_000  # lines, and characters in each
 _CELLS_A_BATCH = 250_000
-_CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_BYTES_A_BATCH = 2**22
 _WRAPPED = re.compile(r'"[^"]*[,;\t][^"]*"\s*')
 
 
@@ -67,17 +66,19 @@ def regular_rows(path: Path, header: Header) -> Iterator[Batch]:
     try:
         batches = arrow_csv.read_csv(
             path,
-            arrow_csv.ReadOptions(skip_rows=header.last_line, column_names=names),
+            arrow_csv.ReadOptions(
+                skip_rows=header.last_line, column_names=names, block_size=_BYTES_A_BATCH
+            ),
             arrow_csv.ParseOptions(
                 delimiter=header.separator, quote_char=quote, ignore_empty_lines=False
             ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, _CODED_TEXT)),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         ).to_batches()
     except pa.ArrowInvalid:
         raise IrregularError from None
     while batches:  # each is let go once it has been used
         batch = batches.pop(0)
-        columns = [mapped(cells, lambda x: _unquoted(x, has_tabs)) for cells in batch.columns]
+        columns = [_unquoted(cells, has_tabs) for cells in batch.columns]
         yield np.arange(line, line := line + len(batch)), columns
 
 

@@ -19,11 +19,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tuner.core.arrays import Flags
 from tuner.errors import InputError, suggest
 from tuner.tables import delimited
 from tuner.tables.cells import plain
-from tuner.tables.column import Column, filtered, mapped
+from tuner.tables.column import Column
 from tuner.tables.eval_logs.files import ONLY_LOGS, read_eval_log
 from tuner.tables.eval_logs.runs import EvalLog
 from tuner.tables.header import WITHIN, Header, likely_header
@@ -249,28 +248,24 @@ def _spelt(value: object) -> str:
 
 def _assembled(path: Path, header: Header, batches: Iterable[delimited.Batch]) -> Table:
     """Without blank rows, and without columns that have no name."""
-    lines, chunks, size = [np.zeros(0, np.int32)], [], 0
+    lines, chunks, size = [np.zeros(0, np.int32)], [list[pa.Array]() for _ in header.cells], 0
     for numbers, cells in batches:
         _check_size(path, size := size + len(numbers) * len(cells), _MOST_CELLS, "cells")
-        cells = [mapped(own.dictionary_encode(), _stripped) for own in cells]
-        is_filled = _are_filled(cells, len(numbers))
-        chunks.append([filtered(own, is_filled) for own in cells])
-        lines.append(numbers[is_filled].astype(np.int32))
+        lines.append(numbers.astype(np.int32))
+        for own, chunk in zip(chunks, cells, strict=True):
+            own.append(chunk)
+    columns = [Column(chunks.pop(0)).map(_stripped) for _ in header.cells]
     if size > _ROWS_A_BATCH:
         pa.default_memory_pool().release_unused()  # what parsing took, which numpy cannot reuse
     names, repeated = _column_names(header.cells)
-    columns = {name: Column(cells[k] for cells in chunks) for k, name in names.items()}
     layout = Layout(header.separator, len(header.cells), [*names]) if header.separator else None
-    return Table(path, np.concatenate(lines), columns, layout, repeated)
-
-
-def _are_filled(cells: list[pa.DictionaryArray], rows: int) -> Flags:
-    is_filled = np.zeros(rows, bool)
-    for own in cells:
-        if (has_text := np.asarray(pc.binary_length(own.dictionary)) > 0).all():
-            return np.ones(rows, bool)
-        is_filled |= has_text.take(own.indices)
-    return is_filled
+    named = {name: columns[k] for k, name in names.items()}
+    table = Table(path, np.concatenate(lines), named, layout, repeated)
+    is_blank = np.ones(len(table.lines), bool)
+    for column in columns:
+        if is_blank.any():
+            is_blank &= column.is_empty()
+    return table.only(~is_blank)
 
 
 def _stripped(cells: pa.Array) -> pa.Array:

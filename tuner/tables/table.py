@@ -104,7 +104,7 @@ class Table:
         return self.columns[column].where(lambda values: pc.is_in(values, wanted))
 
     def is_empty(self, column: str) -> Flags:
-        return self.columns[column].where(lambda values: pc.equal(values, ""))
+        return self.columns[column].is_empty()
 
     def codes(self, column: str) -> Integers:
         return self.columns[column].codes

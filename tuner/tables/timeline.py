@@ -14,7 +14,7 @@ from dateutil import parser
 from tuner.core.arrays import Floats, Integers
 from tuner.tables.cells import plain
 from tuner.tables.codes import combined, first_rows
-from tuner.tables.column import Column, mapped
+from tuner.tables.column import Column
 from tuner.tables.table import Labels, Table
 from tuner.tables.vocabulary import DAYS, MONTHS, WEEKS, suggests
 
@@ -117,7 +117,7 @@ def _stamps(table: Table, column: str, by_day: bool) -> Labels:
     if by_day and SINCE_1970.fullmatch(cells[0]):
         seconds = table.with_column(column, cells.map(_ten_characters)).numbers(column)
         days = pa.array((seconds // 86400).astype(np.int32), pa.date32()).dictionary_encode()
-        spelt = Column([mapped(days, lambda own: own.cast(pa.string()))])
+        spelt = Column([days]).map(lambda own: own.cast(pa.string()))
         return table.with_column(column, spelt).labels(column)
     if by_day and len(cells.values) > _FEW and _are_many(cells.values):
         days = cells.map(_ten_characters)
