@@ -47,7 +47,7 @@ _JOBS = {
 
 
 def large_exports() -> Rows:
-    """10 million rows of date, user, arm and result, beside pandas.read_csv. Medians. Linux only."""
+    """10 million rows of four columns, beside pandas.read_csv: medians of three. Linux only."""
     all_cores = {key: x for key, x in os.environ.items() if key != "OMP_NUM_THREADS"}
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.csv"), Path(folder, "large.csv")
