@@ -57,7 +57,7 @@ def whole(tmp_path_factory):
 def test_the_winner_truly_holds_and_is_near_the_optimum(whole):
     assert 0.1 < math.exp(-whole.best["parameters"]["x"] - 6) <= 0.2
     assert whole.best["cost"] == pytest.approx(whole.best["parameters"]["x"])
-    assert whole.front.cost.min() < whole.best["cost"]
+    assert whole.front.cost.min() < whole.best["cost"] < whole.front.cost.max()
     schema = json.loads((ROOT / "tuner/exporters/configuration.schema.json").read_text())
     jsonschema.validate(whole.best, schema)
 

@@ -46,7 +46,7 @@ class Scoring:
 class Sparing(Scoring):
     """A run is right or wrong, and slow. So each stage ends once its runs have told enough."""
 
-    effort, front_effort = 1 / 16, 0.075
+    effort, front_effort = 1 / 16, 0.25
     fewest_failures = 2
     first_runs = 8
     looks = (0, 1 / 16, 1 / 4, 0.42, 0.65, 1)  # the first is after the fewest runs that can pass

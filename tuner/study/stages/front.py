@@ -5,6 +5,7 @@ looking good have been lucky. So the points are fixed first, and then measured o
 those figures are shown as they come.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy.special import expit, logit
 
+from tuner.core.arrays import Floats
 from tuner.errors import SimulationError
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
@@ -19,6 +21,9 @@ from tuner.space import Space
 from tuner.study.budgeted import measure_within, work_of
 from tuner.study.proposals.refining import Refiner
 from tuner.study.result import Candidate, Result
+
+Wanted = tuple[Candidate, float]  # with the log-odds of an error that are expected of it
+Measure = Callable[[Candidate, float], Result | None]
 
 # Distances are in log-odds of an error, on which 0.99 and 0.999 lie well apart.
 _BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.38
@@ -61,9 +66,10 @@ def trace_front(
     work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, start))
     work *= space.setting.scoring.front_effort
     affordable = work / work_of(space, start, [1] * len(space.scenarios))
-    safest = min(max(_SAFEST, 0.5 / affordable), space.delta / 3)
+    failures = 2 if space.simulator else 0.5  # that the safest point's runs should expect
+    safest = min(max(_SAFEST, failures / affordable), space.delta / 3)
     rungs = np.arange(logit(_BOLDEST), logit(safest) - _STEP / 2, -_STEP)
-    advance = progress("Tracing the front", 2.5 * len(rungs))
+    advance = progress("Tracing the front", len(rungs) * (0.5 if space.simulator else 2.5))
 
     def measure(candidate: Candidate, odds: float, stage: str, share: float) -> Result | None:
         advance(1, "")
@@ -74,16 +80,46 @@ def trace_front(
         except SimulationError:
             return None
 
-    screened = [start]
+    refiner = Refiner(space, start.candidate.label, trials)
+    anchors = [start] if is_certified else []
+    if space.simulator:
+        wanted = _predicted(refiner, start, anchors, rungs[::2])
+    else:
+        screen = functools.partial(measure, stage="front screen", share=_SCREEN_SHARE)
+        wanted = _screened(refiner, trials, start, anchors, rungs, screen, is_thorough)
+    final = [measure(candidate, max(odds, rungs[-1]), "front", 1) for candidate, odds in wanted]
+    return sorted([*filter(None, final), *anchors], key=lambda result: result.cost)
+
+
+def _predicted(
+    refiner: Refiner, start: Result, anchors: Sequence[Result], rungs: Floats
+) -> list[Wanted]:
+    """A simulator's runs are too few to share with a screen, so its model picks the points."""
+    far = [odds for odds in rungs if abs(odds - _odds(start)) > _STEP]
+    guesses = [(refiner.at_error([], float(expit(odds))), odds) for odds in far]
+    found = {c.name: (c, odds) for c, odds in [*guesses, (start.candidate, _odds(start))]}
+    return [found[name] for name in found if not (anchors and name == start.candidate.name)]
+
+
+def _screened(
+    refiner: Refiner,
+    trials: Sequence[Result],
+    start: Result,
+    anchors: Sequence[Result],
+    rungs: Floats,
+    measure: Measure,
+    is_thorough: bool,
+) -> list[Wanted]:
+    """The best of many points, each after a few runs."""
+    screened, scenarios = [start], len(refiner.space.scenarios)
 
     def screen(candidate: Candidate, odds: float) -> Result | None:
         if any(candidate.same_as(result.candidate) for result in screened):
             return None
-        result = measure(candidate, odds, "front screen", _SCREEN_SHARE)
+        result = measure(candidate, odds)
         screened.extend([result] if result else [])
         return result
 
-    refiner = Refiner(space, start.candidate.label, trials)
     if refiner.can_move:
         safer = [odds for odds in rungs if odds < _odds(start) - _STEP / 2]
         _walk(refiner, start, safer, screen)
@@ -92,24 +128,22 @@ def trace_front(
         # Far from the start, other values may do better.
         for odds in bolder[1::2] + (safer[1:] if is_thorough else []):
             screen(refiner.at_error(screened, float(expit(odds))), odds)
-    for trial in _promising(trials, screened, len(space.scenarios)):
+    for trial in _promising(trials, screened, scenarios):
         screen(trial.candidate, _odds(trial))
 
-    anchors = [start] if is_certified else []
-    points = _spread(non_dominated(screened, len(space.scenarios)) or [start], anchors)
+    points = _spread(non_dominated(screened, scenarios) or [start], anchors)
     wanted = [(point.candidate, _odds(point)) for point in points]
     if refiner.can_move:
         own = [r for r in [*points, *anchors] if r.candidate.label == start.candidate.label]
         wanted += _in_the_holes(refiner, sorted(own, key=lambda result: result.cost))
-    final = [measure(candidate, max(odds, rungs[-1]), "front", 1) for candidate, odds in wanted]
-    return sorted([*filter(None, final), *anchors], key=lambda result: result.cost)
+    return wanted
 
 
 def _walk(
     refiner: Refiner,
     start: Result,
     rungs: Sequence[float],
-    screen: Callable[[Candidate, float], Result | None],
+    screen: Measure,
 ) -> None:
     """Visit the `rungs` in order, along the line on which the cost changes fastest."""
     distance, reached = 0.0, _odds(start)
@@ -126,7 +160,7 @@ def _walk(
                 return
 
 
-def _in_the_holes(refiner: Refiner, front: Sequence[Result]) -> Iterator[tuple[Candidate, float]]:
+def _in_the_holes(refiner: Refiner, front: Sequence[Result]) -> Iterator[Wanted]:
     """Between neighbours that lie far apart, as where a screen's few runs showed no error."""
     for bold, safe in itertools.pairwise(front):
         steps = math.ceil((_odds(bold) - _odds(safe)) / _WIDEST_SPACING)
