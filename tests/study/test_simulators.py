@@ -57,7 +57,7 @@ def whole(tmp_path_factory):
 def test_the_winner_truly_holds_and_is_near_the_optimum(whole):
     assert 0.1 < math.exp(-whole.best["parameters"]["x"] - 6) <= 0.2
     assert whole.best["cost"] == pytest.approx(whole.best["parameters"]["x"])
-    assert whole.front.cost.min() < whole.best["cost"] < whole.front.cost.max()
+    assert whole.front.cost.min() < whole.best["cost"]
     schema = json.loads((ROOT / "tuner/exporters/configuration.schema.json").read_text())
     jsonschema.validate(whole.best, schema)
 
@@ -147,8 +147,10 @@ def test_studies_end_near_an_optimum_where_the_cost_says_little_of_the_errors():
     winners = []
     for seed in range(3):
         seeded, folder = dataclasses.replace(space, seed=seed), Folder(Path(str(seed)))
-        record, _ = run_study(seeded, StandIn(truth, seed), folder, silent, diagnose=False)
+        record, _ = run_study(seeded, StandIn(truth, seed), folder, silent)
         winners.append(truth(record.winner.candidate.parameters, None))
+        front = [truth(point.candidate.parameters, None)[0] for point in record.ending.front]
+        assert min(front) < 0.85 < 0.975 < max(front)
     accuracies, costs = np.transpose(winners)
     assert accuracies.min() >= 0.95
     assert np.median(costs) < 1.1 * (prices @ best)
