@@ -16,13 +16,14 @@ _CELLS = st.sampled_from(["", "a", "A", "é", "12345678", "123456789", "an id of
 @pytest.mark.parametrize("many", [0, 1000])
 @given(st.lists(st.lists(st.tuples(_CELLS, st.booleans()), max_size=6), max_size=14))
 def test_a_column_in_any_chunks_is_like_a_list(many, chunks):
-    """With `many` at 0, its cells are numbered by their hashes, as millions of ids are."""
+    """With `many` at 0, its chunks stay apart, and its cells are numbered by their hashes."""
     rows = [row for chunk in chunks for row in chunk]
-    whole = Column(pa.array([cell for cell, _ in chunk], pa.string()) for chunk in chunks)
-    column = whole.only(np.array([is_kept for _, is_kept in rows], bool)).map(pa.compute.utf8_lower)
+    kept = np.array([is_kept for _, is_kept in rows], bool)
+    sliced = [pa.array(["before", *(cell for cell, _ in chunk)])[1:] for chunk in chunks]
     cells = [cell.lower() for cell, is_kept in rows if is_kept]
     spellings = [*dict.fromkeys(cells)]
-    with mock.patch("tuner.tables.column._MANY_VALUES", many):
+    with mock.patch.multiple("tuner.tables.column", _MANY_VALUES=many, _FEW_ROWS=many):
+        column = Column(sliced).only(kept).map(pa.compute.utf8_lower)
         assert column.is_unique() == (spellings == cells)
         assert column.spellings == spellings
         assert column.codes.tolist() == [*map(spellings.index, cells)]

@@ -24,7 +24,10 @@ class Column:
     """A chunk's dictionary has only values that are used, in the order of their first rows."""
 
     def __init__(self, chunks: Iterable[pa.Array]) -> None:
-        self._chunks = _each(_encoded, [chunk for chunk in chunks if len(chunk)])
+        chunks = [chunk for chunk in chunks if len(chunk)]
+        if len(chunks) > 1 and sum(map(len, chunks)) <= _FEW_ROWS:
+            chunks = [pa.concat_arrays([chunk.cast(pa.string()) for chunk in chunks])]
+        self._chunks = _each(_encoded, chunks)
         self._starts = np.cumsum([0, *map(len, self._chunks)])
 
     @staticmethod
@@ -54,10 +57,7 @@ class Column:
         return Column(_each(mapped, self._chunks))
 
     def only(self, rows: Flags) -> "Column":
-        chunks = _each(_filtered, self._chunks, np.split(rows, self._starts[1:-1]))
-        if len(chunks) > 1 and np.count_nonzero(rows) <= _FEW_ROWS:
-            chunks = [pa.concat_arrays([chunk.cast(pa.string()) for chunk in chunks])]
-        return Column(chunks)
+        return Column(_each(_filtered, self._chunks, np.split(rows, self._starts[1:-1])))
 
     def where(self, test: OnValues) -> Flags:
         if not pc.any(test(self.values)).as_py():

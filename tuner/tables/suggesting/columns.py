@@ -101,8 +101,10 @@ def arm_columns(free: list[Profile]) -> list[Profile]:
         or [p for p in words if p.role == "id" and any(x.role == "trials" for x in free)]
     )
     found = [p for p in found if p.distinct < p.rows or p.role] or found
-    found.sort(key=lambda p: p.is_numeric)  # of a variant's name and its id, the name
-    return [p for k, p in enumerate(found) if not any(map(p.splits_like, found[:k]))]
+    by_split: dict[bytes, Profile] = {}
+    for p in sorted(found, key=lambda p: p.is_numeric):  # of a variant's name and its id, the name
+        by_split.setdefault(p.codes.tobytes(), p)
+    return [*by_split.values()]
 
 
 def _are_codes(column: Profile) -> bool:

@@ -137,9 +137,6 @@ class Profile:
         """How many different combinations of cells they have."""
         return int(combined([p.codes for p in (self, *others)]).max()) + 1
 
-    def splits_like(self, other: "Profile") -> bool:
-        return self.pairs_with(other) == self.pairs_with() == other.pairs_with()
-
     @cached_property
     def _numbers(self) -> list[Number]:
         return [x for cell in self.cells[:_FIRST] if len(cell) < 100 and (x := read_number(cell))]
