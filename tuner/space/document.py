@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
@@ -25,6 +26,15 @@ class Document:
     name: str
     value: object
     lines: dict[Location, int]
+
+    def has(self, location: Location) -> bool:
+        value: Any = self.value
+        try:
+            for part in location:
+                value = value[part]
+        except (LookupError, TypeError):
+            return False
+        return value is not None
 
     def point_at(self, mistake: Mistake) -> str:
         """The mistake as a sentence that names the file, the line and the key."""

@@ -225,7 +225,7 @@ def _check_certifiable(
         if scenario.runs < fewest:
             keys = [(*location, "runs"), ("certify", "runs"), ("delta",)]
             raise Mistake(
-                next((key for key in keys if key in document.lines), location),
+                next(filter(document.has, keys), location),
                 f"is too few: {scenario.runs} runs cannot certify delta {space.delta:g} at "
                 f"confidence {space.confidence:g}. That takes at least {fewest} runs, if none of "
                 f"them fails. Use {scoring.default_runs(space.delta)}, or remove "
