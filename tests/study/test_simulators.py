@@ -23,6 +23,7 @@ from tuner.study.result import Candidate
 from tuner.study.running import run_study
 from tuner.study.stages.certification import certify, plan_attempt
 from tuner.study.stages.racing import Race
+from tuner.study.stages.selection import Contender
 from tuner.study.store.folder import Folder
 
 FILE = """
@@ -154,6 +155,22 @@ def test_studies_end_near_an_optimum_where_the_cost_says_little_of_the_errors():
     accuracies, costs = np.transpose(winners)
     assert accuracies.min() >= 0.95
     assert np.median(costs) < 1.1 * (prices @ best)
+
+
+def test_a_last_attempt_goes_to_a_safe_point_and_not_to_a_cheap_one_that_was_lucky():
+    space = SPACE.with_runs(4000)
+    simulator = StandIn(lambda parameters, _: (0.999 if parameters["x"] > 0 else 0.92, 5), 0)
+    race = Race(space, simulator, "search", 0.05)
+    trials = [race.run(at(x)) for x in np.linspace(-6, 2, 60)]
+    trials = [dataclasses.replace(r, cost=20 + r.candidate.values["x"]) for r in trials]
+    assert any(r.accuracy == 1 and r.candidate.values["x"] < -1 for r in trials)
+    guess = Contender(space, simulator, trials, trials[-1]).guess(space, failures=3)
+    assert guess.candidate.values["x"] > 0
+
+
+def test_too_few_runs_are_blamed_on_that_argument():
+    with pytest.raises(tuner.InputError, match="runs is too few"):
+        tuner.tune_simulator(coin, SEARCH, runs=100)
 
 
 def attempt_at(accuracy, space=SPACE, seed=0):

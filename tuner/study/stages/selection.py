@@ -92,7 +92,8 @@ class Contender:
         The `failures` of any entry make it more careful, since they leave fewer attempts. The last
         goes to a point that was measured, as the model has been wrong each time.
         """
-        if len(self._missed) < _MISSES_OF_THE_MODEL and failures < len(SHARES) - 1:
+        is_last = failures >= len(SHARES) - 1
+        if len(self._missed) < _MISSES_OF_THE_MODEL and not is_last:
             model = self._model(terms, failures)
             candidate = self._history.candidate(best_guess(model, self._rng()))
             if not any(map(candidate.same_as, self._missed)):
@@ -107,8 +108,13 @@ class Contender:
         ]
         if not accurate or len(self._missed) >= _MOST_MISSES:
             return None
-        wariness = 1 + len(self._missed)
-        best = min(accurate, key=lambda r: log_cost(r.cost) - wariness * chance_to_pass(terms, r))
+        if is_last and self.space.simulator:  # among its few runs, the cheapest were only lucky
+            cube = self._history.cube
+            positions = np.array([cube.position(result.candidate.values) for result in accurate])
+            best = accurate[self._model(terms, failures).predict(positions).merit().argmin()]
+        else:
+            worry = 1 + len(self._missed)
+            best = min(accurate, key=lambda r: log_cost(r.cost) - worry * chance_to_pass(terms, r))
         return Guess(best.candidate, log_cost(best.cost), 0)
 
     def meet(self, space: Space) -> None:
