@@ -173,6 +173,14 @@ def test_too_few_runs_are_blamed_on_that_argument():
         tuner.tune_simulator(coin, SEARCH, runs=100)
 
 
+def test_the_closest_miss_is_not_the_luckiest_probe():
+    """500 runs have a standard error of 0.02, and the best of 70 probes is 0.15 too high."""
+    space = dataclasses.replace(SPACE, trials=8).with_runs(5000)
+    record, _ = run_study(space, StandIn(lambda *_: (0.7, 5)), Folder(Path("study")), silent)
+    assert not record.attempts
+    assert record.ending.closest_miss.accuracy == pytest.approx(0.7, abs=0.06)
+
+
 def attempt_at(accuracy, space=SPACE, seed=0):
     simulator = StandIn(lambda *_: (accuracy, 5), seed)
     plan = plan_attempt(space, "study", at(0), "series")

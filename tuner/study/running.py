@@ -26,7 +26,7 @@ from tuner.study.diagnostics.rivals import tune_rivals
 from tuner.study.diagnostics.stress import QUICK, stress_test
 from tuner.study.rehearsal import refuse_if_changed, refuse_if_not_random
 from tuner.study.result import Candidate, Result, measured
-from tuner.study.stages.attempts import certify_cheapest, closest_miss
+from tuner.study.stages.attempts import certify_cheapest, closest_miss, measured_anew
 from tuner.study.stages.certification import make_attempt, plan_attempt
 from tuner.study.stages.front import trace_front
 from tuner.study.stages.searching import search, search_further
@@ -92,6 +92,8 @@ def run_study(
         record.baselines = record.baselines or measure_baselines(space, simulator, progress)
         winner, probes = record.winner, [p for c in contenders for p in measured(c.probes)]
         start = winner or closest_miss(attempts, probes)
+        if space.simulator and not attempts:
+            start = measured_anew(space, simulator, start)
         advice = later_failures([p for c in contenders for p in c.probes], attempts)
         if winner:
             advice = edge_warnings(space, winner.candidate) + advice

@@ -53,9 +53,9 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
         if tally.failures - tally.capped <= tally.runs * space.delta:
             return advice
     if miss.accuracy >= space.target:
+        key = "`runs`" if space.simulator and not space.simulator.code else "certify.runs"
         advice.append(
-            f"It may meet the target, but {scenario.runs:,} runs cannot show it. "
-            "Raise certify.runs."
+            f"It may meet the target, but {scenario.runs:,} runs cannot show it. Raise {key}."
         )
     candidate = miss.candidate
     entry = space.entries[candidate.label]

@@ -17,6 +17,7 @@ from tuner.simulation.costing import log_cost
 from tuner.simulation.runner import Simulator
 from tuner.simulation.tally import Tally
 from tuner.space import Space
+from tuner.study.budgeted import measure_within, work_of
 from tuner.study.margins import HOPELESS, SHARES, aims, chance_to_pass, with_share
 from tuner.study.result import Candidate, Result
 from tuner.study.stages.selection import Contender
@@ -26,6 +27,7 @@ from tuner.study.store.record import Attempt, cheapest_of
 Certify = Callable[[Space, Candidate], Attempt]
 
 _WORTHWHILE = 0.025  # the least saving, in log cost, that is worth another attempt
+_RUNS_PER_FAILURE = 25
 _MOST_BREAKS = 3  # for each entry; after that, its certification meets what was found
 
 
@@ -86,6 +88,17 @@ def certify_cheapest(
 def closest_miss(attempts: Sequence[Attempt], probes: Sequence[Result]) -> Result:
     failed = [attempt.failed for attempt in attempts if attempt.failed]
     return max(failed or probes, key=lambda result: (len(result.tallies), result.likely_low))
+
+
+def measured_anew(space: Space, simulator: Simulator, probe: Result) -> Result:
+    """The best of many small probes was lucky, so its own figures would mislead."""
+    try:
+        runs = _RUNS_PER_FAILURE / space.delta
+        return measure_within(
+            space, simulator, probe.candidate, "closest", work_of(space, probe), runs
+        )
+    except SimulationError:
+        return probe
 
 
 def _breaks(space: Space, result: Result, case: Tally) -> bool:
