@@ -1,4 +1,4 @@
-"""A column of text, in chunks that each spell out a value once. Work is done on those values."""
+"""A column of text, in dictionary-encoded chunks. Work is done on their values, not their rows."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -24,7 +24,7 @@ from tuner.study.proposals.surrogate import (
 )
 
 _MOST_POINTS = 200  # fitting takes cubic time
-_POINTS_FOR_KERNELS = 90  # the best; a parameter that matters near them may not further off
+_POINTS_FOR_KERNELS = 90  # the best, as a parameter may matter only near those
 _LOG_ODDS = 2.0  # for each unit of probit, near usual limits
 _PESSIMISM = 0.5  # in probit: how far past its limit a point is thought to be, before any run
 _STEPS, _LONGEST_STEP, _FURTHEST = 6, 3.0, 4.5
