@@ -36,6 +36,6 @@ if __name__ == "__main__":
         },
         scenarios=[{"name": "three arms", "means": [0.9, 0.4, 0.2]}],
         trials=40,
-        runs=5000,
+        runs=10_000,
     )
     print(study.best["parameters"], study.best["cost"])
