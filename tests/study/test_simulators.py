@@ -196,6 +196,7 @@ def test_runs_are_spent_where_they_matter():
     assert runs == math.ceil(math.log(0.01 / 6) / math.log(0.95))
     assert 0.95 <= flawless.cheapest.accuracy_low(0.99) < 0.9505  # it pays for its looks
     assert attempt_at(0.98)[1] <= 2500
+    assert attempt_at(0.98, SPACE.with_runs(20_000))[1] <= 1250
     assert attempt_at(0.9)[1] <= 1250
 
 
