@@ -16,11 +16,11 @@ from tuner.space import Space, load_space
 from tuner.study.diagnostics.rivals import tune_rivals
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.running import one_blas_thread
-from tuner.study.stages.attempts import certify_cheapest, cheapest_of
+from tuner.study.stages.attempts import certify_cheapest
 from tuner.study.stages.certification import certify, plan_attempt
 from tuner.study.stages.searching import new_trials, search_further
 from tuner.study.stages.selection import select
-from tuner.study.store.record import Attempt, Rival
+from tuner.study.store.record import Attempt, Rival, cheapest_of
 
 _SEEDS = range(200, 210)  # the search was developed on others
 _FIVE_MEANS = {"problems": [{"family": "means", "means": [1, 0.8, 0.7, 0.6, 0.5]}], "trials": 120}

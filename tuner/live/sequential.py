@@ -59,11 +59,8 @@ class SequentialDecider(PullDecider):
         super().tell(pulls, rewards)
 
     def _replay(self, tapes: Sequence[Floats], requests: int) -> Replay:
-        rule, tolerance, cap = (
-            self.tuned.configuration,
-            self.tuned.tolerance,
-            self.tuned.max_samples,
-        )
+        rule = self.tuned.configuration
+        tolerance, cap = self.tuned.tolerance, self.tuned.max_samples
         try:
             return replay(rule, tapes, tolerance, cap, requests, True, self.setup.seed)
         except Exception as error:

@@ -45,9 +45,7 @@ class Setup:
     arms: list[str] = field(default_factory=list)
     control: str | None = None
     items: Sequence[object] | None = None
-    originals: Mapping[str, object] = field(
-        default_factory=dict
-    )  # by name, each arm as it was given
+    originals: Mapping[str, object] = field(default_factory=dict)  # by name, each arm as given
     uneven_split: bool = False  # whether the user chose one
     sheet: str | None = None
     remembered: Mapping[str, Any] = field(default_factory=dict)  # how the rule's pilot was read

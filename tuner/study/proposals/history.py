@@ -42,11 +42,14 @@ class History:
             self.level, self._last_gain = cost, len(self.points)
 
     def model(
-        self, errors: Sequence[float], kernels: Kernels | None = None, first: int | None = None
+        self,
+        errors: Sequence[float],
+        kernels: Kernels | None = None,
+        points: Sequence[Point] | None = None,
     ) -> Surrogate:
-        """Of all its points, or the `first` few. `errors` are the scenarios' limits."""
+        """Of its own points, unless others are given. `errors` are the scenarios' limits."""
         kind = Probit if self.space.simulator else ProjectedCost
-        return kind(self.cube, self.points[:first], errors, kernels)
+        return kind(self.cube, self.points if points is None else points, errors, kernels)
 
     def hope_anew(self) -> None:
         """Its results were sought for another accuracy, so it is searched again for a while."""

@@ -47,25 +47,10 @@ class Probit(Surrogate):
         points = sorted(points, key=lambda p: (not p.is_fresh, p.likely_cost(limits)))
         points = points[:_MOST_POINTS]
         self.cube, self.positions = cube, np.array([point.position for point in points])
-        features, is_fresh = cube.features(self.positions), np.array([p.is_fresh for p in points])
-        costs = [_log_costs(points)]
-        counts = [_Counts(points, s, errors[s]) for s in hardest_scenarios(points)]
-
-        def probits(kernel: Kernel) -> list[Observations]:
-            return [own.as_normal(kernel, features, is_fresh) for own in counts]
-
-        if not kernels and len(points) > _POINTS_FOR_KERNELS:
-            kernels = Probit(cube, points[:_POINTS_FOR_KERNELS], errors).kernels
-        elif not kernels:
-            first = fit_kernel(features, probits(Kernel.usual(features.shape[1])))
-            kernels = Kernels(
-                fit_kernel(features, costs, _COSTS_NUGGET), fit_kernel(features, probits(first))
-            )
-        self.kernels = kernels
-        self._cost = GaussianProcess(features, *with_shared_luck(kernels.cost, costs, is_fresh))
-        self._excess = GaussianProcess(
-            features, *with_shared_luck(kernels.errors, probits(kernels.errors), is_fresh)
-        )
+        self.kernels = kernels or _Data(cube, points[:_POINTS_FOR_KERNELS], errors).fit_kernels()
+        data = _Data(cube, points, errors)
+        self._cost = data.process(self.kernels.cost, data.costs)
+        self._excess = data.process(self.kernels.errors, data.probits(self.kernels.errors))
         self.level = float(self.predict(self.positions).merit().min())
 
     def predict(self, positions: Floats) -> Prediction:
@@ -79,6 +64,29 @@ class Probit(Surrogate):
         position = self.cube.position(optimistic(self, rng))
         step = _JITTER * rng.standard_normal(len(position)) / np.sqrt(len(position))
         return self.cube.values(1 - abs(1 - abs(position + step)))  # reflected at the faces
+
+
+class _Data:
+    """Some points, as the two processes see them."""
+
+    def __init__(self, cube: Cube, points: Sequence[Point], errors: Sequence[float]) -> None:
+        self._features = cube.features(np.array([point.position for point in points]))
+        self._is_fresh = np.array([point.is_fresh for point in points])
+        self._counts = [_Counts(points, s, errors[s]) for s in hardest_scenarios(points)]
+        self.costs = [_log_costs(points)]
+
+    def probits(self, kernel: Kernel) -> list[Observations]:
+        return [own.as_normal(kernel, self._features, self._is_fresh) for own in self._counts]
+
+    def fit_kernels(self) -> Kernels:
+        """The probits depend on their kernel, so that is fitted twice."""
+        errors = Kernel.usual(self._features.shape[1])
+        for _ in range(2):
+            errors = fit_kernel(self._features, self.probits(errors))
+        return Kernels(fit_kernel(self._features, self.costs, _COSTS_NUGGET), errors)
+
+    def process(self, kernel: Kernel, outputs: list[Observations]) -> GaussianProcess:
+        return GaussianProcess(self._features, *with_shared_luck(kernel, outputs, self._is_fresh))
 
 
 def _log_costs(points: Sequence[Point]) -> Observations:

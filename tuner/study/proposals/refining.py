@@ -9,6 +9,7 @@ from tuner.hashing import seed_from
 from tuner.study.margins import aims
 from tuner.study.proposals.acquisition import best_guess
 from tuner.study.proposals.history import History
+from tuner.study.proposals.points import Point
 from tuner.study.proposals.surrogate import Surrogate
 from tuner.study.result import Candidate, Result, of_entry
 
@@ -20,11 +21,10 @@ class Refiner(History):
 
     def at_error(self, measured: Sequence[Result], error: float) -> Candidate:
         """The best guess for an error rate, corrected by what was `measured` on other seeds."""
-        known = History(self.space, self.entry.label, (point.result for point in self.points))
-        for result in of_entry(self.entry.label, measured):
-            known.add(result, is_fresh=True)
-        model = known.model([error] * len(self.space.scenarios), self._model.kernels)
-        rng = np.random.default_rng(seed_from(self.space.seed, "refine", error))
+        space, own = self.space, of_entry(self.entry.label, measured)
+        points = [*self.points, *(Point.of(space, self.cube, r, is_fresh=True) for r in own)]
+        model = self.model([error] * len(space.scenarios), self._model.kernels, points)
+        rng = np.random.default_rng(seed_from(space.seed, "refine", error))
         return self.candidate(best_guess(model, rng))
 
     def along_the_cost(self, start: Candidate, change: float) -> Candidate:

@@ -134,5 +134,5 @@ class _Search(History):
         while math.ceil(count * _REFIT_GROWTH) <= len(self.points):
             count = math.ceil(count * _REFIT_GROWTH)
         if count not in self._kernels:
-            self._kernels[count] = self.model(aims(self.space), first=count).kernels
+            self._kernels[count] = self.model(aims(self.space), points=self.points[:count]).kernels
         return self._kernels[count]

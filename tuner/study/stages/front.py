@@ -83,7 +83,7 @@ def trace_front(
     refiner = Refiner(space, start.candidate.label, trials)
     anchors = [start] if is_certified else []
     if space.simulator:
-        wanted = _predicted(refiner, start, anchors, rungs[::2])
+        wanted = _predicted(refiner, start, is_certified, rungs[::2])
     else:
         screen = functools.partial(measure, stage="front screen", share=_SCREEN_SHARE)
         wanted = _screened(refiner, trials, start, anchors, rungs, screen, is_thorough)
@@ -91,14 +91,17 @@ def trace_front(
     return sorted([*filter(None, final), *anchors], key=lambda result: result.cost)
 
 
-def _predicted(
-    refiner: Refiner, start: Result, anchors: Sequence[Result], rungs: Floats
-) -> list[Wanted]:
+def _predicted(refiner: Refiner, start: Result, is_certified: bool, rungs: Floats) -> list[Wanted]:
     """A simulator's runs are too few to share with a screen, so its model picks the points."""
-    far = [odds for odds in rungs if abs(odds - _odds(start)) > _STEP]
-    guesses = [(refiner.at_error([], float(expit(odds))), odds) for odds in far]
-    found = {c.name: (c, odds) for c, odds in [*guesses, (start.candidate, _odds(start))]}
-    return [found[name] for name in found if not (anchors and name == start.candidate.name)]
+    wanted = {}
+    for odds in rungs[abs(rungs - _odds(start)) > _STEP]:
+        guess = refiner.at_error([], float(expit(odds)))
+        wanted[guess.name] = guess, odds
+    if is_certified:  # it keeps its figures
+        wanted.pop(start.candidate.name, None)
+    else:
+        wanted[start.candidate.name] = start.candidate, _odds(start)
+    return list(wanted.values())
 
 
 def _screened(
