@@ -249,3 +249,11 @@ def test_only_asking_for_them_traces_the_other_fronts(study, tune):
     assert tune("front", study.path).status == 0
     with pytest.raises(tuner.InputError, match="all=True"):
         tuner.load_study(study.path).chart("fronts")
+
+
+def test_a_whole_sentence_says_what_counts_as_right():
+    verdict = describe(stored("pulls"))
+    goal = dataclasses.replace(verdict.goal, arms=[2, 10], tolerance=0)
+    assert said(dataclasses.replace(verdict, goal=goal), "Right") == [
+        "A run is right if it picks the best of its 2 to 10 options (arms)."
+    ]

@@ -102,20 +102,21 @@ class Wording:
             yield from self._limit()
 
     def _what_is_right(self) -> Statement:
+        """Say which answers count as right, and how many options there are to pick from."""
         goal = self._goal
-        arms = " to ".join(f"{n:,}" for n in dict.fromkeys(goal.arms))
-        words = f"the best {goal.top}" if goal.top > 1 else "the best"
-        words += f" of {arms} {'options (arms)' if self._words.arm == 'arm' else 'candidates'}"
+        options = "options (arms)" if self._words.arm == "arm" else "candidates"
+        best = f"the best {goal.top}" if goal.top > 1 else "the best"
+        pick = f"{best} of its {_span(goal.arms)} {options}"
         if goal.tolerance:
-            words = f"within {self._margin} of {words}"
+            pick = f"within {self._tolerance} of {pick}"
         if goal.has_contexts:
-            words += ", for a new context"
+            pick += " for a new context"
         if goal.has_control:
-            words += ", and keeps the control unless another truly beats it"
-        return Statement("Right", "", f"If a run picks {words}.")
+            pick += ", and keeps the control unless another truly beats it"
+        return Statement("Right", "", f"A run is right if it picks {pick}.")
 
     @property
-    def _margin(self) -> str:
+    def _tolerance(self) -> str:
         tolerance = self._goal.tolerance
         if not self._goal.has_rates:
             return f"{tolerance:g} in mean reward"
@@ -292,7 +293,7 @@ class Wording:
             words = (
                 "If nothing differs, it names a false winner at most "
                 f"{math.ceil(false_positive_rate * 1000) / 1000:.1%} of the time. If an "
-                f"arm leads by just over {self._margin}, it finds it at least "
+                f"arm leads by just over {self._tolerance}, it finds it at least "
                 f"{accuracy(power)} of the time."
             )
             yield Statement("Errors", "", words)
@@ -376,3 +377,8 @@ def listed(names: list[str]) -> str:
     if len(names) > _MOST_LISTED + 1:
         names = [*names[:_MOST_LISTED], f"{len(names) - _MOST_LISTED} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _span(numbers: list[int]) -> str:
+    """Return the range of the numbers, such as "2 to 10", or "5" if they are all 5."""
+    return " to ".join(f"{n:,}" for n in sorted({min(numbers), max(numbers)}))
