@@ -84,6 +84,16 @@ def test_a_changed_simulator_does_not_resume(whole):
         tuner.tune("copy/space.yaml", out="copy/study", jobs=1)
 
 
+def test_a_study_stores_no_absolute_folder_and_moves_with_its_project(whole):
+    text = (whole.path / "study.json").read_text()
+    assert str(whole.path.parent) not in text
+    assert json.loads(text)["space"]["folders"] == [".."]
+    shutil.copytree(whole.path.parent, "moved")
+    folder = Folder(Path("moved/study"))
+    space = folder.read_space(folder.read_record(), allow_code=True)
+    assert space.path == Path("moved/space.yaml").resolve()
+
+
 def test_a_closure_whose_costs_are_tiny_or_zero_and_whose_runs_may_raise(capsys):
     unit = 1e-12
 

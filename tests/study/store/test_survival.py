@@ -1,8 +1,10 @@
 """Studies that are killed, starved or cut short."""
 
 import contextlib
+import json
 import random
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -19,6 +21,7 @@ from tests.processes import killed_afterwards, running, wait_until
 from tests.study.stand_ins import StandIn
 from tests.support import make_space, write_space
 from tuner.progress import silent
+from tuner.space import load_space
 from tuner.study.result import Candidate, Result
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
@@ -128,6 +131,27 @@ def test_a_study_whose_data_is_gone_can_be_read(tune):
     Path("ab.csv").unlink()
     assert [tune(name, study.path).status for name in ("front", "export", "report")] == [0, 0, 0]
     assert "ab.csv" in tune("stress", study.path).err
+
+
+def test_a_study_that_was_moved_alone_finds_its_data(monkeypatch):
+    project, data = Path.cwd(), "arm,clicks,views\na,600,1000\nb,200,1000\n"
+    Path("ab.csv").write_text(data)
+    problem = "{family: data, path: ab.csv, arm: arm, successes: clicks, trials: views}"
+    space = load_space(write_space(problem, "uniform: {pulls: 30}", tolerance=0.05))
+    with Folder(Path("study")).working_on(space, []):
+        shutil.copytree("study", "far/away")
+    moved, file = Folder(project / "far/away"), project / "far/away/study.json"
+    assert str(project) not in file.read_text()
+    assert moved.read_space(moved.read_record(), False).path.parent == project
+
+    monkeypatch.chdir("far")
+    with pytest.raises(tuner.InputError, match=r"moved, run this command in the folder of space\."):
+        moved.read_space(moved.read_record(), False)
+
+    content = json.loads(file.read_text())
+    content["space"]["folders"].append(str(project))  # as earlier versions stored it
+    file.write_text(json.dumps(content))
+    assert moved.read_space(moved.read_record(), False).path.parent == project
 
 
 def test_a_trial_that_yields_nan_is_recorded_as_failed():

@@ -1,4 +1,9 @@
-"""A study's own copy of its space, from which later commands can simulate again."""
+"""Stores a study's own copy of its space, so that later commands can simulate again.
+
+A space is the content of a space file: the problems, and the rules or the simulator to tune. The
+user's code is copied into the study's folder. Data files are not, so the copy says where they are.
+A `definition` (see definition.py) holds the hashes that show whether those files have changed.
+"""
 
 import contextlib
 import dataclasses
@@ -21,36 +26,43 @@ from tuner.study.store.definition import changes, definition_of
 
 @dataclass(frozen=True)
 class StoredSpace:
-    name: str
-    content: Any
-    # Where to look for its data files: a path relative to the study, in case both were moved
-    # together, and then the absolute path.
+    """The copy of a space that study.json holds."""
+
+    name: str  # the space file's name, or `FROM_PYTHON` if the space was passed as a dict
+    content: Any  # the space file's content, as JSON data
+    # The folders in which to look for the files that the space reads, relative to the study's
+    # folder. An absolute path would show the user's folders to anyone who gets the study. Earlier
+    # versions did add one, and it is still tried.
     folders: list[str]
-    # The defaults under `rounds` that the study began with, where today's differ.
+    # The defaults under `rounds` that the study began with, where this version has other ones.
     rounds: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
     def was_a_file(self) -> bool:
+        """Whether the space was read from a file, and not passed as a dict in Python."""
         return self.name != FROM_PYTHON
 
 
 def store(space: Space, study: Path) -> StoredSpace:
+    """Copy the user's code into the folder `study`, and return the copy of the space to store."""
     for algorithm in space.algorithms.values():
         if algorithm.code:
             (study / CODE_FOLDER).mkdir(exist_ok=True)
             write_text(study / CODE_FOLDER / algorithm.code.file, algorithm.code.text)
     folders, content, folder = [], space.content, space.path.parent.resolve()
-    has_neighbours = space.simulator and space.simulator.code  # which it may import or read
-    if has_neighbours and space.path.name == FROM_PYTHON:
+    # A simulator in a FILE.py may import or read the files beside it, so its folder is needed.
+    has_simulator_file = space.simulator and space.simulator.code
+    if has_simulator_file and space.path.name == FROM_PYTHON:
+        # What was passed in Python may be private. So the file's name is stored without its
+        # folders, and the scenarios with a hash in place of each text.
         file, _, function = str(content["simulator"]).rpartition(":")
         folder = (folder / file.strip()).resolve().parent
         shown = {scenario.name: scenario.problem["scenario"] for scenario in space.scenarios}
-        scenarios = content.get("scenarios") and list(shown.values())  # without their texts
+        scenarios = content.get("scenarios") and list(shown.values())
         content = content | {"simulator": f"{file_name(file)}:{function}", "scenarios": scenarios}
-    if has_neighbours or any("path" in scenario.problem for scenario in space.scenarios):
-        with contextlib.suppress(ValueError):  # on another drive
-            folders.append(os.path.relpath(folder, study.resolve()))
-        folders.append(str(folder))
+    if has_simulator_file or any("path" in scenario.problem for scenario in space.scenarios):
+        with contextlib.suppress(ValueError):  # Windows has no relative path to another drive.
+            folders.append(Path(os.path.relpath(folder, study.resolve())).as_posix())
     return StoredSpace(space.path.name, json.loads(json.dumps(content, default=str)), folders)
 
 
@@ -66,11 +78,16 @@ def with_stored_runs(space: Space, definition: dict[str, Any]) -> Space:
 def restore(
     stored: StoredSpace, definition: dict[str, Any], study: Path, allow_code: bool
 ) -> Space:
-    """The space as it was. Raises `InputError` if its data or code are gone or have changed."""
+    """Load the space as it was when the study began.
+
+    Its files are looked for in the stored folders. The working folder is tried last, which serves a
+    study that was moved without those files. If the data or the code are gone or have changed, this
+    raises `InputError`.
+    """
 
     def read_code(file: str) -> str:
         text = read_source(copy := study / CODE_FOLDER / file_name(file))
-        if text_digest(text) not in definition["code"].values():  # checked before it runs
+        if text_digest(text) not in definition["code"].values():  # Check it before it is run.
             raise InputError(f"{copy} has changed since it was tuned.")
         return text
 
@@ -85,19 +102,27 @@ def restore(
             "tuner.tune_simulator as before, and use the study that it returns."
         )
     document = Document(f"The space of {study}", stored.content, {})
+    folders = [(study / folder).resolve() for folder in stored.folders]
     failures = []
-    for folder in stored.folders or ["."]:
-        path = (study / folder).resolve() / stored.name
+    for folder in [*folders, Path.cwd()]:
         try:
             space = read_space(
-                document, path, read_code if allow_code else refuse_code, True, stored.rounds
+                document,
+                folder / stored.name,
+                read_code if allow_code else refuse_code,
+                True,
+                stored.rounds,
             )
+            space = dataclasses.replace(
+                with_stored_runs(space, definition), seed=definition["seed"]
+            )
+            if changed := ", ".join(changes(definition, definition_of(space))):
+                raise InputError(f"{study} needs its files as they were. Changed: {changed}.")
+            return space
         except InputError as error:
             failures.append(error)
-            continue
-        space = with_stored_runs(dataclasses.replace(space, seed=definition["seed"]), definition)
-        if not (changed := changes(definition, definition_of(space))):
-            return space
-        message = f"{study} needs its files as they were. Changed: {', '.join(changed)}."
-        failures.append(InputError(message))
-    raise failures[-1]
+    if stored.was_a_file and folders and not (folders[0] / stored.name).exists():
+        raise InputError(
+            f"{failures[0]} If the study was moved, run this command in the folder of {stored.name}."
+        )
+    raise failures[0]
