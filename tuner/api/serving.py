@@ -39,11 +39,11 @@ def dashboard(study: StudySource, *, port: int = 8080) -> None:
         raise missing_extra("dashboard") from None
     if not loaded._trials:
         raise InputError(f"{loaded.path} has no trials yet.")
-    with read_only_storage(loaded._folder.database) as storage:
-        try:
-            server = make_server(_LOOPBACK, options.port, wsgi(storage), _Server)
-        except OSError as error:
-            raise InputError(f"Cannot use port {port}: {error.strerror}. Choose another.") from None
-        print(f"Open http://{_LOOPBACK}:{port}/. Only best.json is certified.", file=sys.stderr)
-        with server, contextlib.suppress(KeyboardInterrupt):
-            server.serve_forever()
+    storage = read_only_storage(loaded._folder.database)
+    try:
+        server = make_server(_LOOPBACK, options.port, wsgi(storage), _Server)
+    except OSError as error:
+        raise InputError(f"Cannot use port {port}: {error.strerror}. Choose another.") from None
+    print(f"Open http://{_LOOPBACK}:{port}/. Only best.json is certified.", file=sys.stderr)
+    with server, contextlib.suppress(KeyboardInterrupt):
+        server.serve_forever()

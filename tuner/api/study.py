@@ -20,7 +20,7 @@ from tuner.study.result import Result
 from tuner.study.running import one_blas_thread
 from tuner.study.store.folder import Folder
 from tuner.study.store.record import StudyRecord
-from tuner.study.store.trials import for_the_user
+from tuner.study.store.trials import open_study
 from tuner.verdict import Verdict
 from tuner.views import notebook
 from tuner.views.simulator import wording_of
@@ -85,7 +85,7 @@ class Study:
             raise InputError(
                 f"{self._folder.database} is missing. Resume the study, or restore it."
             )
-        return for_the_user(self._folder.database)
+        return open_study(self._folder.database)
 
     @property
     def trials(self) -> pd.DataFrame:

@@ -19,9 +19,9 @@ def test_our_rows_are_those_that_optuna_writes(tuned, monkeypatch):
         with closing(sqlite3.connect("ours.db")) as connection:
             for trial in trials:
                 insert_trial(connection, "tune", trial)
-        with open_study(Path("ours.db")) as ours, open_study(Path("theirs.db")) as theirs:
-            theirs.add_trials(trials)
-            found, expected = ours.trials, theirs.trials
+        ours, theirs = open_study(Path("ours.db")), open_study(Path("theirs.db"))
+        theirs.add_trials(trials)
+        found, expected = ours.trials, theirs.trials
     time.tzset()
     assert found == expected
     assert len({trial.state for trial in found}) > 1

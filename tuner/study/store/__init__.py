@@ -1,1 +1,1 @@
-"""A study's folder, its record and its trials."""
+"""Reads and writes a study's folder: its record in study.json, and its trials in study.db."""

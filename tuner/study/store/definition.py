@@ -1,4 +1,9 @@
-"""What makes two spaces the same study. Optuna would accept changed bounds without a word."""
+"""Decides whether a space may resume a stored study.
+
+A space holds the problems and the parameter ranges to search. Its *definition* is the part on which
+results depend. The study stores that, and `Folder` refuses to resume if it has changed. Optuna
+alone would accept other ranges silently, and mix trials that cannot be compared.
+"""
 
 import dataclasses
 import json
@@ -11,7 +16,10 @@ from tuner.sampling import Argument
 from tuner.simulation.measures import COST
 from tuner.space import Space
 
-_IN_THE_PROBLEMS = ("constraints", "direction", "guard", "rounds", "control", "top")
+# These keys of a definition also go into the hash of each problem.
+_PART_OF_PROBLEMS = ("constraints", "direction", "guard", "rounds", "control", "top")
+# The defaults of these keys are computed from the problems.
+_DERIVED_FROM_PROBLEMS = ("max_samples", "certify.runs", "sigma", "weights")
 
 
 def definition_of(space: Space) -> dict[str, Any]:
@@ -41,11 +49,11 @@ def definition_of(space: Space) -> dict[str, Any]:
             for label, entry in space.entries.items()
         },
     }
-    if code := {name: a.code.sha256 for name, a in space.algorithms.items() if a.code}:
-        definition["code"] = code
-    # Keys at their defaults stay out, so that a study from before them keeps its fingerprint.
+    # A key below is left out if its value is false or empty, which is its default. A study that was
+    # made before such a key existed therefore keeps its definition, and can still resume.
     argument = space.scenarios[0].distribution
     optional = {
+        "code": {name: a.code.sha256 for name, a in space.algorithms.items() if a.code},
         "direction": space.direction != "maximize" and space.direction,
         "guard": space.guard,
         "simulator": space.simulator and space.simulator.fingerprint.digest,
@@ -65,18 +73,20 @@ def definition_of(space: Space) -> dict[str, Any]:
 
 
 def changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    """The keys in which two definitions differ."""
+    """Return the keys in which two definitions differ, for an error message.
+
+    Keys that changed only as a consequence are left out, so that the user sees the cause.
+    """
     found = list(_differences(old, new, ""))
-    if {"problems", *_IN_THE_PROBLEMS} & set(found):  # these follow from them
-        found = [
-            key for key in found if key not in ("max_samples", "certify.runs", "sigma", "weights")
-        ]
-    if any(key.startswith(_IN_THE_PROBLEMS) for key in found):
+    if {"problems", *_PART_OF_PROBLEMS} & set(found):
+        found = [key for key in found if key not in _DERIVED_FROM_PROBLEMS]
+    if any(key.startswith(_PART_OF_PROBLEMS) for key in found):
         found = [key for key in found if key != "problems"]
-    return [key.replace("problems", "problems (or their data)", key == "problems") for key in found]
+    return ["problems (or their data)" if key == "problems" else key for key in found]
 
 
 def _differences(old: object, new: object, key: str) -> Iterator[str]:
+    """Yield the dotted path, such as "certify.runs", of each value that differs below `key`."""
     if isinstance(old, dict) and isinstance(new, dict):
         for name in {**old, **new}:
             inner = f"{key}.{name}" if key else name

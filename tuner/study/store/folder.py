@@ -1,4 +1,9 @@
-"""A study's folder: study.db (Optuna's trials), study.json (the record) and best.json."""
+"""Reads and writes the files in a study's folder.
+
+study.db holds the trials, as Optuna stores them. study.json holds the *record*, which is all else
+that the study measured. best.json holds the certified winner. A *finding* is what a later command
+measured, such as stress.json.
+"""
 
 import contextlib
 import dataclasses
@@ -28,29 +33,34 @@ from tuner.study.store.trials import adding_trials, create_study, open_study, re
 
 _RECORD = TypeAdapter(StudyRecord)
 _FRONTS = TypeAdapter(Fronts)
-_MOST_BYTES = 1_000_000_000
+_MOST_BYTES = 1_000_000_000  # A larger JSON file is refused, and not read into memory.
 
 
 class Folder:
+    """The folder of one study, which need not exist yet. Errors of its files raise `InputError`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.best_file = path / "best.json"
         self._record_file = path / "study.json"
         self.database = path / "study.db"
-        self._unstored: Space | None = None  # a simulator's that was passed in Python
+        # A simulator that was passed in Python may not be stored, so its space is kept in memory.
+        self._unstored: Space | None = None
 
     def check_output(self, file: Path) -> None:
-        """A command's output must not replace what the study itself keeps."""
+        """Refuse `file` as a command's output if it is one of the study's own files."""
         own = (self.best_file, self._record_file, self.database)
         if file.resolve() in [path.resolve() for path in own]:
             raise InputError(f"{file} is one of the study's own files. Choose another.")
 
     @property
     def is_study(self) -> bool:
+        """Whether the folder holds a study."""
         with self._explaining_failures():
             return self._record_file.is_file()
 
     def read_record(self) -> StudyRecord:
+        """Read study.json, and upgrade it in memory if it has an older format."""
         if not self.is_study:
             raise InputError(
                 f"{self.path} is not a study folder: it has no study.json. "
@@ -65,28 +75,35 @@ class Folder:
             raise InputError(f"{self._record_file} is damaged. Restore it from a copy.") from None
 
     def _scenarios_of(self, study: dict[str, Any]) -> list[Scenario]:
+        """Load the scenarios of an old record, from which `upgrade` computes missing figures."""
         stored = StoredSpace(**study["space"])
         return restore(stored, study["definition"], self.path, allow_code=False).scenarios
 
     def read_trials(self) -> list[Result]:
-        if not self.database.exists():  # interrupted before its first trial
+        """Return the results of all finished trials, in order."""
+        if not self.database.exists():  # The study was interrupted before its first trial.
             return []
-        with self._explaining_failures(), open_study(self.database) as study:
-            return results_of(study)
+        with self._explaining_failures():
+            return results_of(open_study(self.database))
 
     def save(self, record: StudyRecord) -> None:
+        """Write study.json."""
         write_json(self._record_file, _RECORD.dump_python(record, mode="json"))
 
     def read_space(self, record: StudyRecord, allow_code: bool) -> Space:
+        """Load the study's space again. The user's stored code is run only if `allow_code`."""
         return self._unstored or restore(record.space, record.definition, self.path, allow_code)
 
     def save_finding(self, name: str, about: Result, rows: list[dict[str, Any]]) -> None:
-        """Keep what a later command measured. It has a file of its own, and so needs no lock."""
+        """Write NAME.json, with the `rows` that a later command measured `about` the winner.
+
+        Each finding has a file of its own, so this needs no lock.
+        """
         content = {"format": FORMAT, "about": about.candidate.parameters, "rows": rows}
         write_json(self.path / f"{name}.json", content)
 
     def read_finding(self, name: str, about: Result | None) -> list[dict[str, Any]] | None:
-        """Return what `save_finding` kept, or None if it is missing, damaged or out of date."""
+        """Return the rows of NAME.json, or None if it is missing, damaged or about another rule."""
         with contextlib.suppress(Mistake, ValueError, LookupError, TypeError, AttributeError):
             text = read_text(self.path / f"{name}.json", _MOST_BYTES)
             content = upgrade("finding", json.loads(text))
@@ -95,10 +112,12 @@ class Folder:
         return None
 
     def save_fronts(self, record: StudyRecord, fronts: Fronts) -> None:
+        """Store the Pareto fronts that `tune front --all` traced."""
         assert record.subject
         self.save_finding("fronts", record.subject, [_FRONTS.dump_python(fronts, mode="json")])
 
     def read_fronts(self, record: StudyRecord) -> Fronts | None:
+        """Return what `save_fronts` stored, or None if it is missing or trials were added since."""
         with contextlib.suppress(ValueError):
             for row in self.read_finding("fronts", record.subject) or ():
                 fronts = _FRONTS.validate_python(row)
@@ -107,7 +126,7 @@ class Folder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """No other process may change the study meanwhile."""
+        """Keep other processes from changing the study, inside a `with` block."""
         busy = f"Another `tune` is working in {self.path}. Wait for it, or use --out."
         with self._explaining_failures(), locked(self.path / ".lock", busy):
             yield
@@ -128,14 +147,14 @@ class Folder:
             self._unstored = space if space.simulator and not record.space.was_a_file else None
             if not self.database.exists():
                 create_study(self.database)
-            with open_study(self.database) as study:
-                waiting = waiting_trials(study, space)
+            waiting = waiting_trials(open_study(self.database), space)
             with adding_trials(self.database, space, waiting) as add:
                 yield record, add, list(waiting.values())
 
     def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> StudyRecord:
+        """Return a new record, or the stored one if `space` may resume it."""
         definition = definition_of(space)
-        # These are no part of the definition, so they may have changed since the last call.
+        # Names may change when a study resumes, so these fields are always taken from `space`.
         named: dict[str, Any] = {
             "scenarios": [ScenarioLabel.of(scenario) for scenario in space.scenarios],
             "contexts": space.encoding,
@@ -170,6 +189,7 @@ class Folder:
 
     @contextlib.contextmanager
     def _explaining_failures(self) -> Iterator[None]:
+        """Turn errors of the file system and of the database into `InputError`."""
         try:
             yield
         except OSError as error:

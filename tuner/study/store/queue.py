@@ -1,4 +1,8 @@
-"""The trials that a user added to study.db with Optuna's `enqueue_trial`."""
+"""Reads the trials that a user added to study.db with Optuna's `enqueue_trial`.
+
+`Folder` calls this when a study resumes, and the search runs these trials first. An *entry* is one
+rule under `search` in the space file, and its *label* is its key there.
+"""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -14,7 +18,10 @@ from tuner.study.store.trials import ENTRY, results_of
 
 
 def waiting_trials(study: optuna.Study, space: Space) -> dict[int, Candidate]:
-    """Return the enqueued trials by number. Fail, with a warning, any that cannot be run."""
+    """Return the enqueued trials by their numbers.
+
+    A trial that cannot be run is marked as failed in the database, with a warning.
+    """
     waiting: dict[int, Candidate] = {}
     trials = study.get_trials(deepcopy=False, states=[TrialState.WAITING])
     earlier = results_of(study) if trials else []
@@ -26,7 +33,7 @@ def waiting_trials(study: optuna.Study, space: Space) -> dict[int, Candidate]:
                 raise ValueError("The study already has that trial.")
             waiting[trial.number] = candidate
         except ValueError as error:
-            # `Study.tell` takes only a trial that is running.
+            # The public `Study.tell` cannot fail this trial, since it takes only running ones.
             study._storage.set_trial_state_values(trial._trial_id, TrialState.FAIL)
             words = f"The enqueued trial {given} is not run. {error}"
             warnings.warn(words, InputWarning, stacklevel=2)
@@ -34,7 +41,12 @@ def waiting_trials(study: optuna.Study, space: Space) -> dict[int, Candidate]:
 
 
 def _candidate(space: Space, given: Mapping[str, Any], earlier: Sequence[Result]) -> Candidate:
-    """A name may leave out its entry's label. What is not given is as in the best trial."""
+    """Turn the enqueued parameters into a candidate, or raise `ValueError` with the reason.
+
+    A parameter may be named as LABEL.NAME, or as NAME if the entry is clear. Parameters that are
+    not `given` take their values from the entry's best trial, or else from the middle of their
+    ranges.
+    """
     named = [label for label in space.entries if any(k.startswith(f"{label}.") for k in given)]
     labels = [given[ENTRY]] if given.get(ENTRY) in space.entries else named or [*space.entries]
     if len(labels) != 1:

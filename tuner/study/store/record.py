@@ -1,4 +1,10 @@
-"""All that a study knows besides its trials: the content of study.json."""
+"""Defines the content of study.json, which is all that a study knows besides its trials.
+
+The stages write these records, and the summary, the report and best.json are made from them. A
+*scenario* is one kind of problem, and a *tally* sums up the runs on one scenario. An *attempt* is
+one statistical test for a certificate, and the *winner* is the cheapest configuration that passed
+one. The fields' names are the keys of the stored file, so they must not change.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,68 +22,71 @@ from tuner.space.formats import FORMAT
 from tuner.study.result import Candidate, Result
 from tuner.study.store.stored_space import StoredSpace
 
-_NEEDED_TO_RUN = ("direction", "rounds", "control", "top")  # of a definition's optional keys
+# A live experiment needs these optional keys of a study's definition, so best.json repeats them.
+_NEEDED_TO_RUN = ("direction", "rounds", "control", "top")
 
 
 @dataclass(frozen=True)
 class ScenarioLabel:
-    """What is stored of a scenario, so that it can be described without its data files."""
+    """The stored facts about a scenario, with which it can be described without its data files."""
 
     name: str
-    problem: dict[str, Any]
-    arms: list[int]  # the fewest and the most that an instance has
+    problem: dict[str, Any]  # its entry in the space file, with the defaults filled in
+    arms: list[int]  # the fewest and the most arms that a run can have
     noise: float  # the standard deviation of a reward
-    rewards: list[float] | None = None  # the least and the largest, in the user's sign
-    role: Role | None = None
-    coverage: dict[str, Any] = field(default_factory=dict)  # further facts, from its setting
-    constraint: Constraint | None = None
+    # The least and the largest possible reward. They are not negated when the study minimizes.
+    rewards: list[float] | None = None
+    role: Role | None = None  # why the study added this scenario; None for the user's own
+    # Further facts that a live experiment is checked against, such as the traffic in a round.
+    coverage: dict[str, Any] = field(default_factory=dict)
+    constraint: Constraint | None = None  # a simulator's named constraint on this scenario
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
+        """Return the facts to store about `scenario`."""
         source = scenario.distribution
         limits = [round(oriented(x, scenario.direction), 12) for x in source.reward_limits or ()]
-        arms, noise = [source.fewest_arms, source.arms], source.reward_deviation
-        rewards, coverage = sorted(limits) or None, SETTINGS[source.setting].coverage(scenario)
         return cls(
-            scenario.name,
-            scenario.problem,
-            arms,
-            noise,
-            rewards,
-            scenario.role,
-            coverage,
-            scenario.constraint,
+            name=scenario.name,
+            problem=scenario.problem,
+            arms=[source.fewest_arms, source.arms],
+            noise=source.reward_deviation,
+            rewards=sorted(limits) or None,
+            role=scenario.role,
+            coverage=SETTINGS[source.setting].coverage(scenario),
+            constraint=scenario.constraint,
         )
 
 
 @dataclass(frozen=True)
 class Reach:
-    """What limits the meaning of a certificate: how a random pick does, and the worst case."""
+    """The facts that show how much a certificate is worth."""
 
-    blind_accuracy: float
-    vacuity: str | None  # a warning, if that is near the target
-    worst_case: tuple[ScenarioLabel, Tally] | None
+    blind_accuracy: float  # the accuracy of picking an arm at random
+    vacuity: str | None  # a warning, if a random pick nearly reaches the target too
+    worst_case: tuple[ScenarioLabel, Tally] | None  # the runs on the least favourable means found
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at certification. Its plan is stored before any run, and its verdict afterwards."""
+    """One test for a certificate. Its plan is stored before any run, and its outcome afterwards."""
 
-    plan: str  # the hash of the rest of the plan, and the source of its seeds
-    series: str  # the attempts of one series share the study's confidence
-    candidates: list[Candidate]
-    target: float
-    confidence: float  # of this attempt alone, and so higher than the study's
-    runs: list[int]
-    streams: int
-    passed: list[Result] | None = None  # None until the verdict is in
-    failed: Result | None = None
-    scenarios: list[ScenarioLabel] = field(default_factory=list)
-    reach: Reach | None = None
-    cause: str | None = None  # if one of its runs raised an error
+    plan: str  # a hash of what is tested and on what terms, from which the seeds are made
+    series: str  # Attempts of the same series share one allowed chance of a false certificate.
+    candidates: list[Candidate]  # the one that is tested; attempts of format 1 may have several
+    target: float  # the accuracy to be shown
+    confidence: float  # this attempt's own confidence, which is higher than the study's
+    runs: list[int]  # the most runs that each scenario may get
+    streams: int  # the version of the simulation's random numbers
+    passed: list[Result] | None = None  # the results that passed; None until the test has ended
+    failed: Result | None = None  # the result, if it did not pass
+    scenarios: list[ScenarioLabel] = field(default_factory=list)  # with any that the guard added
+    reach: Reach | None = None  # This is filled in only if the attempt passed.
+    cause: str | None = None  # the message, if one of the runs raised an error
 
     @property
     def cheapest(self) -> Result | None:
+        """The cheapest result that passed, or None if none did."""
         return min(self.passed or (), key=lambda result: result.cost, default=None)
 
 
@@ -89,45 +98,48 @@ def cheapest_of(attempts: Sequence[Attempt]) -> Attempt | None:
 
 @dataclass(frozen=True)
 class Rival:
-    """Another entry, tuned as the winner was, and then measured on new seeds."""
+    """A rule that did not win. It was tuned as the winner was, and then measured on fresh seeds."""
 
     result: Result
     cost: float
-    relative_error: float  # of the ratio of that cost to the winner's
-    is_accurate: bool  # enough to be worth an attempt
+    relative_error: float  # the standard error of the logarithm of `cost` over the winner's cost
+    is_accurate: bool  # whether it was accurate enough to have a chance of a certificate
 
 
 @dataclass(frozen=True)
 class Stricter:
-    """What a simulator's winner would cost if one named constraint were tightened."""
+    """The cost of tuning a simulator for a stricter limit in one of its named constraints."""
 
-    scenario: int
-    constraint: Constraint  # as tightened
+    scenario: int  # the index of the constraint's scenario
+    constraint: Constraint  # the constraint with its stricter limit
     cost: float
 
 
 @dataclass(frozen=True)
 class Fronts:
-    """The other entries' fronts."""
+    """The Pareto fronts of the individual rules, which `tune front --all` traces."""
 
-    trials: int  # that the study had then
+    trials: int  # how many trials the study had when the fronts were traced
     points: list[Result]
 
 
 @dataclass(frozen=True)
 class Ending:
-    """All that was measured after the search, when the study had so many `trials`."""
+    """All that was measured after the search. It is measured again if trials are added."""
 
-    trials: int
+    trials: int  # how many trials the study had then
+    # Why the search ended: it had all its trials, no untried point was left, or time ran out.
     reason: Literal["done", "exhausted", "timeout"]
-    finalists: list[Result]  # all that was measured between the trials and certification
-    attempt: int | None  # its number, from 1; None if no finalist was worth testing
-    closest_miss: Result | None  # if the study has no winner
-    advice: list[str]
-    front: list[Result]
-    stress: list[dict[str, Any]]  # the quick version
-    versions: dict[str, str]
-    scenarios: list[ScenarioLabel] = field(default_factory=list)  # those of `closest_miss`
+    finalists: list[Result]  # all results between the last trial and the certification
+    # The number, from 1, of the attempt that gave this ending's cheapest certificate, or else of
+    # its first attempt. It is None if no candidate was worth testing.
+    attempt: int | None
+    closest_miss: Result | None  # the result that came nearest to passing, if there is no winner
+    advice: list[str]  # sentences for the user on what to change
+    front: list[Result]  # the Pareto front of cost against accuracy
+    stress: list[dict[str, Any]]  # the rows of the quick stress test
+    versions: dict[str, str]  # the versions of Python and of the main libraries
+    scenarios: list[ScenarioLabel] = field(default_factory=list)  # those that `closest_miss` met
     stricter: list[Stricter] = field(default_factory=list)
     rivals: list[Rival] = field(default_factory=list)
     # The winner's runs on arms that are all equal, for planning a test's length. They are made
@@ -139,31 +151,35 @@ class Ending:
 class StudyRecord:
     """The content of study.json."""
 
-    definition: dict[str, Any]
+    definition: dict[str, Any]  # all that results depend on; see definition.py
     space: StoredSpace
-    scenarios: list[ScenarioLabel]
-    setting: str
-    contexts: dict[str, Any] | None = None  # how features are standardised
-    warm_start: list[Candidate] = field(default_factory=list)
+    scenarios: list[ScenarioLabel]  # the scenarios on which every trial is measured
+    setting: str  # how samples arrive, as a key of `SETTINGS`, such as "sequential"
+    contexts: dict[str, Any] | None = None  # how a contextual problem's features are standardised
+    warm_start: list[Candidate] = field(default_factory=list)  # taken from an earlier study
     attempts: list[Attempt] = field(default_factory=list)
-    export_attempts: list[Attempt] = field(default_factory=list)  # these never change the winner
-    baselines: list[Result] = field(default_factory=list)
-    ending: Ending | None = None
-    round_name: str | None = None
-    runs_after_search: int | None = 0  # in all its endings; None if they were not counted
+    # The attempts that `tune export` made for other configurations. They never change the winner.
+    export_attempts: list[Attempt] = field(default_factory=list)
+    baselines: list[Result] = field(default_factory=list)  # the rules without tuning
+    ending: Ending | None = None  # None until the study has finished once
+    round_name: str | None = None  # the user's word for a round, such as "day"
+    # The runs of all stages after the search. It is None in an old study that did not count them.
+    runs_after_search: int | None = 0
     format: int = FORMAT
 
     @property
     def target(self) -> float:
+        """The accuracy that every scenario must reach."""
         return float(1 - self.definition["delta"])
 
     @property
     def confidence(self) -> float:
+        """The study's confidence. A false certificate has a chance of at most 1 minus this."""
         return float(self.definition["certify"]["confidence"])
 
     @property
     def code(self) -> dict[str, str]:
-        """The hash of each file of the user's own."""
+        """The hash of the source file of each of the user's own algorithms, by its name."""
         return dict(self.definition.get("code", {}))
 
     @property
@@ -174,6 +190,7 @@ class StudyRecord:
 
     @property
     def has_items(self) -> bool:
+        """Whether the arms are scored on shared items, as prompts are on the same test cases."""
         return any("items" in scenario.coverage for scenario in self.scenarios)
 
     @property
@@ -183,14 +200,16 @@ class StudyRecord:
 
     @property
     def winner(self) -> Result | None:
+        """The cheapest certified result, or None if no attempt has passed."""
         return attempt.cheapest if (attempt := self.winning_attempt) else None
 
     @property
     def subject(self) -> Result | None:
-        """The winner, or else the closest miss."""
+        """The result that the summary describes: the winner, or else the closest miss."""
         return self.winner or (self.ending.closest_miss if self.ending else None)
 
     def number_of(self, attempt: Attempt | None) -> int | None:
+        """Return the place of `attempt` among the study's attempts, from 1, or None for None."""
         return self.attempts.index(attempt) + 1 if attempt else None
 
     def ending_of(self, trials: Sequence[Result]) -> Ending | None:
@@ -198,9 +217,10 @@ class StudyRecord:
         return self.ending if self.ending and self.ending.trials == len(trials) else None
 
     def proven_for(self, attempt: Attempt) -> tuple[float, float] | None:
-        """Return the range of scores for which the certified rule also has a proof, if it has.
+        """Return the range of scores in which the certified rule is also proven correct, or None.
 
-        Only `challenge` keeps its proof when it is tuned.
+        Only the algorithm `challenge` has a mathematical proof that survives tuning. The proof
+        counts if the rule's own parameter `delta` is at most the certified error rate.
         """
         if not (attempt.cheapest and attempt.cheapest.candidate.algorithm == CHALLENGE.name):
             return None
@@ -209,15 +229,19 @@ class StudyRecord:
         return (given["low"], given["high"]) if given["delta"] <= delta else None
 
     def is_vacuous(self, attempt: Attempt) -> bool:
-        """Say whether the attempt passed only problems that a random pick nearly passes too."""
-        has_met_more = self.definition.get("guard") or self.proven_for(attempt)
-        return bool(attempt.reach and attempt.reach.vacuity and not has_met_more)
+        """Say whether the attempt passed only problems that a random pick nearly passes too.
+
+        A guarded rule has also passed on the least favourable means, and a proven one holds on all.
+        """
+        holds_on_hard_problems = self.definition.get("guard") or self.proven_for(attempt)
+        return bool(attempt.reach and attempt.reach.vacuity and not holds_on_hard_problems)
 
     def error_bound(self, attempts: Sequence[Attempt]) -> float:
-        """Bound the chance that any of the `attempts` gave a false certificate.
+        """Return an upper bound on the chance that any of the `attempts` gave a false certificate.
 
-        Each series counts as 1 − confidence. One that was interrupted and then planned differently
-        may have risked more than that, and then counts as what it risked.
+        Each series of attempts adds 1 − confidence. A series that was interrupted, and planned
+        differently on resuming, may have risked more than that. It then adds its attempts' actual
+        risks.
         """
         spent: defaultdict[str, float] = defaultdict(float)
         for attempt in attempts:
@@ -225,13 +249,16 @@ class StudyRecord:
         return min(round(sum(max(x, 1 - self.confidence) for x in spent.values()), 14), 1)
 
     def is_whole(self, result: Result) -> bool:
-        """Whether every scenario had a run. If not, its cost and accuracy are only guesses."""
+        """Say whether every scenario had a run. If not, the cost and accuracy are only guesses."""
         return len(result.tallies) >= len(self.scenarios)
 
     def labelled(
         self, result: Result, labels: Sequence[ScenarioLabel] = ()
     ) -> list[tuple[ScenarioLabel, Tally]]:
-        """Pair each tally with its scenario. `labels` supplies those that the guard added."""
+        """Pair each of the result's tallies with its scenario.
+
+        If the result also met hard cases that the guard added later, `labels` must list them.
+        """
         known = [*self.scenarios, *labels[len(self.scenarios) :]]
         return [(known[s], tally) for s, tally in result.tallies.items()]
 
@@ -243,9 +270,11 @@ class StudyRecord:
     def measurements(
         self, result: Result, labels: Sequence[ScenarioLabel] = ()
     ) -> list[dict[str, Any]]:
+        """Return the `measurement` of each scenario that `result` met."""
         return [self.measurement(result, *case) for case in self.labelled(result, labels)]
 
     def measurement(self, result: Result, label: ScenarioLabel, tally: Tally) -> dict[str, Any]:
+        """Return one scenario's figures, as a row of the certificate in best.json."""
         name, parameters = result.candidate.algorithm, result.candidate.parameters
         row = measurement(
             name, parameters, label.name, label.problem, tally, self.confidence, label.constraint
@@ -253,14 +282,15 @@ class StudyRecord:
         return row | ({"role": label.role} if label.role else {})
 
     def best(self) -> dict[str, Any] | None:
-        """The content of best.json."""
+        """Return the content of best.json, or None if nothing was certified."""
         number = self.number_of(self.winning_attempt)
         return self.certified(self.attempts[:number]) if number else None
 
     def certified(self, attempts: Sequence[Attempt]) -> dict[str, Any]:
         """Return the configuration that the last of the `attempts` certified, as in best.json.
 
-        The earlier attempts must have had the same goal, since they count in the error bound.
+        The earlier `attempts` are those that were made for the same request. They count in the
+        error bound.
         """
         attempt = attempts[-1]
         assert attempt.cheapest
@@ -284,6 +314,7 @@ class StudyRecord:
         }
 
     def _covers(self, configuration: dict[str, Any], attempt: Attempt) -> dict[str, Any]:
+        """Return the kinds of problem that were simulated, to check a live experiment against."""
         noise = max(scenario.noise for scenario in self.scenarios)
         kept = ["tolerance", "max_samples", *_NEEDED_TO_RUN, "contexts"]
         covers: dict[str, Any] = {"arms": self.arms, "noise": noise}
@@ -304,6 +335,7 @@ class StudyRecord:
         return {"false_positive_rate": 1 - lows["false positives"], "power": lows["power"]}
 
     def _reach(self, result: Result, reach: Reach) -> dict[str, Any]:
+        """Return the certificate's keys on the guard, a random pick and the worst case."""
         return {
             "guard": self.definition.get("guard", False),
             "blind_accuracy": reach.blind_accuracy,
@@ -311,6 +343,7 @@ class StudyRecord:
         }
 
     def uncertified(self, result: Result) -> dict[str, Any]:
+        """Return the configuration of `result` in the form of best.json, without a certificate."""
         candidate = result.candidate
         code = self.code.get(candidate.algorithm)
         terms = {key: self.definition[key] for key in _NEEDED_TO_RUN if key in self.definition}

@@ -1,8 +1,8 @@
-"""Writes a finished trial into the tables that Optuna made in study.db.
+"""Writes a finished trial with plain SQL into the tables that Optuna made in study.db.
 
-`Study.add_trial` looks up every parameter and attribute before it writes it, which takes longer
-than most trials do. The tables are part of our stored format, and a test compares these rows with
-Optuna's own.
+Optuna's `Study.add_trial` would do the same, but it looks up every parameter and attribute before
+it writes it, which takes longer than most trials do. The tables are part of our stored format, and
+tests/study/store/test_rows.py compares these rows with Optuna's own.
 """
 
 import json
@@ -16,9 +16,10 @@ from optuna.trial import FrozenTrial
 def insert_trial(
     connection: sqlite3.Connection, study: str, trial: FrozenTrial, waiting: int | None = None
 ) -> None:
-    """Add it to the named `study` in one transaction, so that no trial is ever half there.
+    """Add `trial` to the named `study` in one transaction, so that a crash leaves all or none of
+    it.
 
-    If it was enqueued, it completes the `waiting` trial of that number.
+    If the user had enqueued this trial, `waiting` is its number, and that trial's row is completed.
     """
     assert trial.datetime_start
     assert trial.datetime_complete

@@ -102,7 +102,7 @@ def restore(
             "tuner.tune_simulator as before, and use the study that it returns."
         )
     document = Document(f"The space of {study}", stored.content, {})
-    folders = [(study / folder).resolve() for folder in stored.folders]
+    folders = [(study / folder).resolve() for folder in stored.folders or ["."]]
     failures = []
     for folder in [*folders, Path.cwd()]:
         try:
@@ -121,8 +121,9 @@ def restore(
             return space
         except InputError as error:
             failures.append(error)
-    if stored.was_a_file and folders and not (folders[0] / stored.name).exists():
+    if stored.was_a_file and stored.folders and not (folders[0] / stored.name).exists():
         raise InputError(
-            f"{failures[0]} If the study was moved, run this command in the folder of {stored.name}."
+            f"{failures[0]} If the study was moved, run this command in the folder of "
+            f"{stored.name}."
         )
     raise failures[0]

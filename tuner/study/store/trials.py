@@ -1,10 +1,14 @@
-"""Trials as Optuna stores them."""
+"""Converts between our results and Optuna's trials, and opens study.db, where Optuna keeps them.
+
+Each trial has its whole `Result` in the user attribute "result", which is all that we read back.
+Its value, parameters and constraints are there for Optuna's samplers and tools. An *entry* is one
+rule under `search` in the space file, and Optuna knows its parameters as LABEL.NAME.
+"""
 
 import contextlib
 import copy
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -30,16 +34,17 @@ from tuner.study.margins import meets
 from tuner.study.result import Candidate, Result
 from tuner.study.store.rows import insert_trial
 
-ENTRY = "algorithm"  # the parameter that chooses an entry under `search`
+ENTRY = "algorithm"  # the name of the Optuna parameter that chooses the entry
 
 _STUDY_NAME = "tune"
 _ADVICE = "Trials were measured on the search's own seeds. Only best.json is certified."
-_SECONDS_FOR_OTHERS = 60  # such as a dashboard that is reading
+_LOCK_TIMEOUT = 60  # seconds to wait while another process, such as a dashboard, has the database
 _RESULT = TypeAdapter(Result)
 
 
 @contextlib.contextmanager
 def quiet_optuna() -> Iterator[None]:
+    """Silence Optuna's log messages, other than errors, inside a `with` block."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
@@ -49,26 +54,23 @@ def quiet_optuna() -> Iterator[None]:
 
 
 def create_study(database: Path) -> None:
-    """Build the file under another name, so that a crash cannot leave half a schema."""
+    """Create an empty study.db.
+
+    The file is built under another name, so that a crash cannot leave it with half of its tables.
+    """
     partial = database.with_name(f".{database.name}.partial")
-    for leftover in database.parent.glob(f"{partial.name}*"):  # its journal too
+    for leftover in database.parent.glob(f"{partial.name}*"):  # This matches SQLite's journal too.
         leftover.unlink()
-    with _storage(RDBStorage, partial) as storage, quiet_optuna():
-        optuna.create_study(storage=storage, study_name=_STUDY_NAME).set_user_attr("note", _ADVICE)
+    with quiet_optuna():
+        study = optuna.create_study(storage=_storage(RDBStorage, partial), study_name=_STUDY_NAME)
+    study.set_user_attr("note", _ADVICE)
     move_into_place(partial, database)
 
 
-@contextlib.contextmanager
-def open_study(database: Path) -> Iterator[optuna.Study]:
-    with _storage(RDBStorage, database) as storage:
-        yield optuna.load_study(storage=storage, study_name=_STUDY_NAME)
-
-
-def for_the_user(database: Path) -> optuna.Study:
-    """Open the Optuna study for the user. Nobody will close it, so it keeps no connection open."""
-    url = URL.create("sqlite", database=str(database.resolve())).render_as_string()
-    options = {"connect_args": {"timeout": _SECONDS_FOR_OTHERS}, "poolclass": NullPool}
-    return optuna.load_study(storage=RDBStorage(url, options), study_name=_STUDY_NAME)
+def open_study(database: Path) -> optuna.Study:
+    """Return the Optuna study in `database`. It needs no closing."""
+    storage = _storage(RDBStorage, database.resolve())
+    return optuna.load_study(storage=storage, study_name=_STUDY_NAME)
 
 
 @contextlib.contextmanager
@@ -77,10 +79,11 @@ def adding_trials(
 ) -> Iterator[Callable[[Result], None]]:
     """Yield a function that stores a finished trial.
 
-    Each trial is recorded as starting when the one before it was stored. `waiting` holds the
-    enqueued trials by number, so that a result completes its own.
+    Each trial is recorded as starting when the one before it was stored. `waiting` holds the trials
+    that the user enqueued, by number. The result of such a trial fills in the row that it already
+    has.
     """
-    with contextlib.closing(sqlite3.connect(database, _SECONDS_FOR_OTHERS)) as connection:
+    with contextlib.closing(sqlite3.connect(database, _LOCK_TIMEOUT)) as connection:
         start = datetime.now()
 
         def add(result: Result) -> None:
@@ -93,9 +96,9 @@ def adding_trials(
 
 
 class _FeasibleBest(RDBStorage):
-    """Shows a trial that missed a constraint as pruned.
+    """A storage for optuna-dashboard, which shows each trial that missed a constraint as pruned.
 
-    optuna-dashboard ignores constraints, and might otherwise call such a trial the best.
+    The dashboard ignores constraints, and might otherwise call such a trial the best.
     """
 
     def get_all_trials(self, *arguments: Any, **options: Any) -> list[FrozenTrial]:
@@ -106,37 +109,35 @@ class _FeasibleBest(RDBStorage):
         return min(complete, key=lambda trial: trial.values)
 
 
-def read_only_storage(database: Path) -> AbstractContextManager[RDBStorage]:
+def read_only_storage(database: Path) -> RDBStorage:
+    """Open `database` for the dashboard, which must not change it."""
     return _storage(_FeasibleBest, database.resolve().as_uri(), mode="ro", uri="true")
 
 
-@contextlib.contextmanager
-def _storage(kind: type[RDBStorage], database: Path | str, **options: str) -> Iterator[RDBStorage]:
+def _storage(kind: type[RDBStorage], database: Path | str, **options: str) -> RDBStorage:
+    """Open an SQLite file. `NullPool` closes each connection after use, so none is left open."""
     url = URL.create("sqlite", database=str(database), query=options)
-    storage = kind(url.render_as_string(), {"connect_args": {"timeout": _SECONDS_FOR_OTHERS}})
-    try:
-        yield storage
-    finally:
-        storage.remove_session()
-        storage.engine.dispose()
+    engine_options = {"connect_args": {"timeout": _LOCK_TIMEOUT}, "poolclass": NullPool}
+    return kind(url.render_as_string(), engine_options)
 
 
 def as_text(result: Result) -> str:
+    """Return `result` as JSON text, which `from_text` reads."""
     return _RESULT.dump_json(result).decode()
 
 
 def from_text(text: str) -> Result:
+    """Return the result that `as_text` wrote."""
     return _RESULT.validate_json(text)
 
 
 def results_of(study: optuna.Study) -> list[Result]:
     """Return the results of the trials that we ran, without any that a user added."""
-    trials = [
-        trial
+    return [
+        _RESULT.validate_python(upgrade("trial", trial.user_attrs)["result"])
         for trial in study.get_trials(deepcopy=False)
         if trial.state.is_finished() and isinstance(trial.user_attrs.get("result"), dict)
     ]
-    return [_RESULT.validate_python(upgrade("trial", t.user_attrs)["result"]) for t in trials]
 
 
 def shortfalls(space: Space, result: Result) -> dict[str, float]:
@@ -153,10 +154,9 @@ def shortfalls(space: Space, result: Result) -> dict[str, float]:
 
 
 def as_trial(space: Space, result: Result, is_pruned: bool, attribute: object) -> FrozenTrial:
-    """A finished trial, whose user attribute `result` is `attribute`."""
-    state = (
-        TrialState.FAIL if result.cause else TrialState.PRUNED if is_pruned else TrialState.COMPLETE
-    )
+    """Return `result` as a finished Optuna trial, whose user attribute "result" is `attribute`."""
+    state_if_measured = TrialState.PRUNED if is_pruned else TrialState.COMPLETE
+    state = TrialState.FAIL if result.cause else state_if_measured
     params, known = params_of(result.candidate), search_space(space)
     return optuna.trial.create_trial(
         state=state,
@@ -172,18 +172,20 @@ def as_trial(space: Space, result: Result, is_pruned: bool, attribute: object) -
 def as_stored(space: Space, result: Result, start: datetime) -> FrozenTrial:
     """Return the trial as study.db holds it.
 
-    Only a trial that met the constraints is marked complete, so that no tool takes another for the
-    best.
+    Only a trial that met the constraints is marked as complete. The others are marked as pruned, so
+    that no tool takes one of them for the best.
     """
     is_pruned = bool(result.stopped) or not meets(space, result)
     trial = as_trial(space, result, is_pruned, _RESULT.dump_python(result, mode="json"))
     trial.datetime_start = start
     trial.user_attrs["format"] = FORMAT
-    trial.system_attrs["constraints"] = [*trial.constraints.values()]  # where the dashboard looks
+    # The dashboard reads a trial's constraints from this attribute.
+    trial.system_attrs["constraints"] = [*trial.constraints.values()]
     return trial
 
 
 def _pruned_if_infeasible(trial: FrozenTrial) -> FrozenTrial:
+    """Return a pruned copy of a complete trial that missed a constraint, or else `trial`."""
     if trial.value is not None and max(trial.constraints.values(), default=0) > 0:
         trial = copy.copy(trial)
         trial.intermediate_values = {0: trial.values[0]}
@@ -192,11 +194,13 @@ def _pruned_if_infeasible(trial: FrozenTrial) -> FrozenTrial:
 
 
 def params_of(candidate: Candidate) -> dict[str, Value]:
+    """Return the candidate's entry and searched values, under the names that Optuna knows."""
     values = {f"{candidate.label}.{name}": x for name, x in candidate.values.items()}
     return {ENTRY: candidate.label, **values}
 
 
 def search_space(space: Space) -> dict[str, BaseDistribution]:
+    """Return Optuna's distribution for the choice of an entry, and for each searched parameter."""
     return {ENTRY: CategoricalDistribution(sorted(space.entries))} | {
         f"{label}.{name}": _distribution(dimension)
         for label, entry in space.entries.items()
