@@ -1,11 +1,17 @@
-"""The gate for a change to a prompt, model or agent: is it worse than what it replaces?"""
+"""`tuner.check` and `tuner.check_from_logs`, which say whether a change made a prompt or model
+worse.
+
+Both compare a candidate with the baseline that it would replace, on the same test items. The margin
+is the loss in mean score that must not pass. The test itself, called the gate, is in
+`tuner.live.scores.gate`.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from tuner.api.picking import challenge_config, experiment_on, run_on, sized
+from tuner.api.picking import challenge_config, run_on_items, sized
 from tuner.api.picking_from_logs import (
     asking_as,
     experiment_with,
@@ -22,7 +28,7 @@ from tuner.tables.eval_logs.joining import SOURCE
 from tuner.tables.formats import TableSource
 from tuner.tables.reading import ColumnOptions, given_columns
 
-_USUAL_MARGIN = 0.03  # of the range of scores
+_USUAL_MARGIN = 0.03  # The default margin is this share of the range of scores.
 
 
 def check(
@@ -89,11 +95,23 @@ def check(
     """
     config = _gate_config(margin, delta, bounds, minimize)
     arms = {"candidate": candidate, "baseline": baseline}
-    experiment = experiment_on(
-        lambda *_: config, arms, items, "baseline", groups, ItemTerms(is_gate=True), log, seed
+    return run_on_items(
+        lambda *_: config,
+        arms,
+        items,
+        score,
+        ItemTerms(is_gate=True),
+        control="baseline",
+        groups=groups,
+        log=log,
+        seed=seed,
+        jobs=jobs,
+        retries=retries,
+        max_calls=max_calls,
+        max_cost=max_cost,
+        report=report,
+        progress=progress,
     )
-    limits: dict[str, Any] = {"max_calls": max_calls, "max_cost": max_cost, "retries": retries}
-    return run_on(experiment, score, jobs=jobs, report=report, progress=progress, **limits)
 
 
 def check_from_logs(
@@ -138,16 +156,28 @@ def check_from_logs(
         InputError: The scores or an argument cannot be used, or can be read in several ways.
 
     Examples:
-        >>> tuner.check_from_logs(scores, baseline="old").verdict  # those of `pick_from_logs`
+        >>> tuner.check_from_logs(scores, baseline="old").verdict  # see `pick_from_logs`
         'fail'
     """
     config = _gate_config(margin, delta, bounds or (0, 1), minimize)
     given = given_columns({**columns, "missing": missing})
-    said: dict[str, Any] = {"baseline": baseline, "candidate": candidate, "margin": margin}
-    said |= {"bounds": bounds, "minimize": minimize or None, "grades": grades, "report": report}
-    with asking_as("check", logs, delta, seed, **said, **given):
+    with asking_as(
+        "check",
+        logs,
+        delta,
+        seed,
+        baseline=baseline,
+        candidate=candidate,
+        margin=margin,
+        bounds=bounds,
+        minimize=minimize or None,
+        grades=grades,
+        report=report,
+        **given,
+    ):
         found = scores_for(logs, given, grades, minimize, report)
         log = found.table.eval_log
+        # The baseline may name a folder of logs. Each folder then counts as one candidate.
         if log and baseline not in found.names and baseline in log.sources:
             if mixed := [name for name, is_mixed in log.sources.items() if is_mixed]:
                 raise InputError(
@@ -170,7 +200,7 @@ def check_from_logs(
             problem = f"Which candidate is to be checked against {baseline}?"
             raise Question(problem, [{"candidate": name} for name in others])
     found = found.of([candidate, baseline])
-    # A failed call counts against the verdict, so a few of them need not hold the gate up.
+    # The gate assumes the worst of a failed call, so it need not ask for that score again.
     experiment = experiment_with(found, config, baseline, seed, ItemTerms(is_gate=True), tries=1)
     decision = experiment.peek()
     if decision.verdict != "unknown" and decision.samples_logged == found.scores.size:
@@ -182,7 +212,11 @@ def check_from_logs(
 
 
 def _gate_config(margin: float | None, delta: float, bounds: Any, minimize: bool) -> dict[str, Any]:
-    """The gate takes its terms from a configuration of `challenge`, and none of its parameters."""
+    """Check the user's options, and return them as a configuration for an `Experiment`.
+
+    The configuration names the rule `challenge`, but the gate reads only its bounds, delta and
+    direction, and its tolerance as the margin.
+    """
     config = sized(challenge_config(None, delta, bounds, 1, True, minimize), 1, 1)
     span = config["parameters"]["high"] - config["parameters"]["low"]
     margin = _USUAL_MARGIN * span if margin is None else number("margin", margin)

@@ -1,4 +1,9 @@
-"""A real experiment, whose whole state is its log and a seed."""
+"""`tuner.Experiment`, which runs a tuned rule on real results.
+
+An experiment's whole state is its log and a seed. The class checks the caller's arguments and hands
+them to an engine from `tuner.live`, which holds the log's data and replays the rule on them. The
+engine is built again whenever another process has changed the log.
+"""
 
 import contextlib
 import functools
@@ -20,7 +25,7 @@ from tuner.live.log import Log
 from tuner.live.pulls.contextual import features_of, read_context
 from tuner.live.pulls.data import Pull
 from tuner.live.pulls.engine import PullsEngine
-from tuner.live.running import Run
+from tuner.live.running import ScoringRun
 from tuner.live.scores.engine import ScoresEngine
 from tuner.live.setup import ItemTerms, Setup
 from tuner.live.totals.engine import TotalsEngine
@@ -33,7 +38,7 @@ from tuner.views.live.progress import showing_progress
 from tuner.views.live.scoring import wording_for
 from tuner.views.terminal import console
 
-_MOST_AT_ONCE = 10_000_000
+_MOST_AT_ONCE = 10_000_000  # A batch has at most so many pulls.
 
 
 class Experiment:
@@ -53,8 +58,8 @@ class Experiment:
         control: For a rule in rounds, the arm that stays unless it is beaten.
         items: The test items that all arms share. If `items` or `arms` is a dict, `score` gets its
             keys, and an entry is scored again once its value has been edited.
-        fixed_scores: Whether only these items matter and their scores never vary. `challenge` then
-            replaces the control for any lead on them.
+        fixed_scores: Whether only these items matter and their scores never vary. Any lead on
+            them then beats the control.
         uneven_split: Whether you chose to split the traffic unevenly.
         **columns: Names of the log's columns, as in `init`. The rest are recognised.
 
@@ -70,7 +75,7 @@ class Experiment:
         ('done', 'new')
     """
 
-    _item_terms = ItemTerms()  # `pick` and `check` have more to say of their items.
+    _item_terms = ItemTerms()  # The subclass that `pick` and `check` use replaces this.
 
     def __init__(
         self,
@@ -167,7 +172,9 @@ class Experiment:
             raise InputError("tell_round needs a dict with each surviving arm's results.")
         with self._writing(TotalsEngine, ScoresEngine) as engine:
             engine.tell_round(results, round)
-        if isinstance(engine, TotalsEngine):  # Told rounds stand alone, however they may grow.
+        # These totals are of one round each. If they happen to grow, do not ask whether they add
+        # up.
+        if isinstance(engine, TotalsEngine):
             self._given["cumulative"] = False
 
     def run(
@@ -203,7 +210,8 @@ class Experiment:
             InputError: An argument or a score cannot be used, or another run is using the log.
         """
         writing = functools.partial(self._writing, PullsEngine, ScoresEngine)
-        run, engine = Run(writing, score, jobs, retries, max_calls, max_cost), self._current(True)
+        run = ScoringRun(writing, score, jobs, retries, max_calls, max_cost)
+        engine = self._current(is_asked=True)
         if report is not None:  # A page that cannot be made is refused before anything is paid for.
             check_page(Path(report))
             engine.decider.course()
@@ -211,7 +219,9 @@ class Experiment:
             engine.restart()
         output = console(stderr=True)
         output.quiet = not progress
-        # One that has ended may have a log that cannot be written. Other engines refuse below.
+        # An experiment that has ended makes no calls, so its log may be read-only. Experiments on
+        # totals or contexts cannot be run at all, and go on here only to raise the error that says
+        # so.
         if (
             self.status == "continue"
             or isinstance(engine, TotalsEngine)
@@ -221,7 +231,8 @@ class Experiment:
                 self._alone(),
                 showing_progress(output, lambda: run.with_spending(self._decision())) as show,
             ):
-                run.to_the_end(lambda: self._warn(self._engine.decider.doubts()), show)
+                has_scores = isinstance(engine, ScoresEngine) and bool(engine.scores.extremes)
+                run.to_the_end(has_scores, lambda: self._warn(self._engine.decider.doubts()), show)
         decision = run.ending(self._decision())
         output.print("\n".join(wording_for(decision).summary), soft_wrap=True)
         if report is not None:
@@ -279,13 +290,13 @@ class Experiment:
 
     @property
     def status(self) -> str:
-        """One of "continue", "done", "inconclusive" at max_samples, or "withheld": see `peek`."""
+        """The state: "continue", "done", "inconclusive" (at max_samples) or "withheld"."""
         position, doubts = self._position()
         return "withheld" if doubts and position.status == "done" else position.status
 
     @property
     def best(self) -> str | None:
-        """The answer, once it is done."""
+        """The chosen arm, or None until the experiment is done."""
         position, doubts = self._position()
         is_named = position.chosen and not doubts
         return self._as_given(self._setup.arms[position.chosen[0]]) if is_named else None
@@ -297,28 +308,31 @@ class Experiment:
         return engine.pending() if isinstance(engine, PullsEngine) else []
 
     def _current(self, is_asked: bool = False) -> Engine:
-        """Return the engine for what the log holds now, which others may have added to."""
+        """Return the engine for what the log holds now, which other processes may have added to.
+
+        `is_asked` says that the caller wants single pulls, which settles what an empty log is for.
+        """
         log, tuned = self._log, self._tuned
         # Until it has a row, the log of a rule in rounds may be for single pulls or for totals.
         if log.has_changed() or (tuned.rounds and self._setup.items is None and not log.rows):
             try:
                 self._engine: Engine = open_engine(tuned, self._setup, log, self._given, is_asked)
             except BaseException:
-                log.forget()  # so that the fault is met again
+                log.forget()  # The next call must raise too, and not use an outdated engine.
                 raise
             self._setup = self._engine.setup
         return self._engine
 
     @contextlib.contextmanager
     def _writing(self, *kinds: type[Engine]) -> Iterator[Any]:
-        """Lock the log, and give its engine if that is of one of these `kinds`."""
+        """Lock the log and give its engine, or refuse if that is not of one of these `kinds`."""
         with self._log.locked():
             if not isinstance(engine := self._current(is_asked=PullsEngine in kinds), kinds):
                 raise InputError(engine.how_to_go_on)
             yield engine
 
     def _alone(self) -> contextlib.AbstractContextManager[None]:
-        """Two runs on one log would pay for the same calls."""
+        """Keep a second `run` off this log, since both would pay for the same calls."""
         busy = f"Another run is scoring into {self._log.path}. Wait for it, or raise its `jobs`."
         path = self._log.path
         return locked_beside(path, busy, purpose="run") if path else contextlib.nullcontext()
@@ -330,20 +344,22 @@ class Experiment:
     def _position(
         self, requests: int = 1, context: Context | None = None
     ) -> tuple[Position, list[str]]:
+        """Return how far the rule gets, and the warnings that would withhold its answer."""
         decider = self._current(is_asked=requests > 1).decider
         position = decider.position(requests, read_context(self._tuned, context))
         return position, self._warn(decider.doubts() | position.doubts)
 
     def _for_the_user(self, decision: Decision) -> Decision:
+        """Return `decision` with the user's own objects for arms, and ready for a notebook."""
         return with_names(showable(decision), self._as_given, lambda item: item)
 
     def _as_given(self, name: Any) -> Any:
-        """Numbers stay names, as they are where the log lists the arms."""
+        """Return an arm as the user gave it. A number stays a string, as when the log names it."""
         given = self._setup.originals.get(name, name) if isinstance(name, str) else name
         return name if isinstance(given, numbers.Number) else given
 
     def _warn(self, doubts: dict[str, str]) -> list[str]:
-        """Warn of each kind once, when it arises."""
+        """Add a remedy to each warning, issue those of a new kind, and return them all."""
         pilot = {"from": self._log.path or "DATA.csv", "control": self._setup.control}
         doubts = with_remedies(doubts, self._tuned, **pilot, **self._given)
         for kind, doubt in doubts.items():
@@ -354,4 +370,5 @@ class Experiment:
 
 
 def _values(given: object) -> dict[str, object] | None:
+    """Return a dict's values by the names of its keys, or None for anything but a dict."""
     return {bare_name(key): x for key, x in given.items()} if isinstance(given, Mapping) else None

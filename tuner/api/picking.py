@@ -1,4 +1,9 @@
-"""The best prompt, model or agent in one call."""
+"""`tuner.pick`, which finds the best prompt, model or agent in one call.
+
+`pick` gives its candidates and test items the names that its log uses, and runs an `Experiment`
+with the rule `challenge` on them. `tuner.check` and the functions that read existing scores share
+the helpers in this file.
+"""
 
 import numbers
 import sys
@@ -17,13 +22,16 @@ from tuner.hashing import digest
 from tuner.live.arguments import number, whole
 from tuner.live.scores.engine import ScoresEngine
 from tuner.live.setup import ItemTerms
-from tuner.naming import name_of, short
+from tuner.naming import former_short, name_of, short
 from tuner.tables.groups import ask_of_groups, may_hold_groups
 from tuner.tables.reading import NO_COLUMN
 
-Named = dict[str, tuple[Any, Any]]  # by its name in the log, what the answer and `score` get
+# Each name has a key, by which the result refers to that candidate or item, and a value, which
+# `score` gets. For the elements of a list, the two are the same.
+Named = dict[str, tuple[Any, Any]]
 
-# Copies of an item widen an interval by about the root of their mean number, so a few do no harm.
+# If each item occurs n times, intervals that ignore this are about √n times too narrow. Up to this
+# mean number of occurrences, that is too little to matter.
 _HARMLESS_COPIES = 1.1
 
 
@@ -101,17 +109,27 @@ def pick(
     def config_for(arms: int, items: int) -> dict[str, Any]:
         return sized(config, first_items_for(arms, items), items_a_round(items))
 
-    terms = ItemTerms(fixed_scores)
-    experiment = experiment_on(config_for, candidates, items, control, groups, terms, log, seed)
-    limits: dict[str, Any] = {"max_calls": max_calls, "max_cost": max_cost, "retries": retries}
-    return run_on(experiment, score, jobs=jobs, report=report, progress=progress, **limits)
+    return run_on_items(
+        config_for,
+        candidates,
+        items,
+        score,
+        ItemTerms(fixed_scores),
+        control=control,
+        groups=groups,
+        log=log,
+        seed=seed,
+        jobs=jobs,
+        retries=retries,
+        max_calls=max_calls,
+        max_cost=max_cost,
+        report=report,
+        progress=progress,
+    )
 
 
 class ItemsExperiment(Experiment):
-    """An experiment on shared items, with the terms that only `pick` and `check` can state."""
-
-    candidates: Named
-    items: Named
+    """An experiment with the `ItemTerms` that only `pick` and `check` can state."""
 
     def __init__(self, terms: ItemTerms, *arguments: Any, **options: Any) -> None:
         self._item_terms = terms
@@ -121,55 +139,60 @@ class ItemsExperiment(Experiment):
                 engine.log_reverts()
 
 
-def experiment_on(
+def run_on_items(
     config_for: Callable[[int, int], dict[str, Any]],
     candidates: Any,
     items: Any,
+    score: Callable[[Any, Any], Any],
+    terms: ItemTerms,
+    *,
     control: Any,
     groups: Callable[[Any], Any] | str | None,
-    terms: ItemTerms,
     log: str | Path | None,
     seed: int,
-) -> ItemsExperiment:
-    """Name the user's candidates and items. `config_for` gets how many there are of each."""
-    arms, texts = _named("candidates", candidates), _named("items", items)
-    # An item may hold personal data, so the log has its key or a hash, and never its text.
-    names = {
-        text
-        if isinstance(items, Mapping) or isinstance(key, numbers.Integral)
-        else _hash(text): text
-        for text, (key, _) in texts.items()
+    **options: Any,
+) -> Decision:
+    """Run an experiment on the user's own candidates and items, and return its decision.
+
+    The experiment knows both only by name, but `score` and the result get the user's objects.
+    `config_for` gives the rule for so many candidates and items. `options` go to `Experiment.run`.
+    """
+    if not callable(score):
+        raise InputError(f"score must be a function of a candidate and an item, not {score!r}.")
+    given_arms, given_items = _named("candidates", candidates), _named("items", items)
+    former_arms = {short(name_of(key)): former for former, (key, _) in given_arms.items()}
+    former_items = {
+        _item_name(former, key, is_key=isinstance(items, Mapping)): former
+        for former, (key, _) in given_items.items()
     }
-    values = {name: texts[text][1] for name, text in names.items()}
-    spelt_out = {name: text for name, text in names.items() if name != text}
+    arms = {name: given_arms[former] for name, former in former_arms.items()}
+    cases = {name: given_items[former] for name, former in former_items.items()}
+    values = {name: value for name, (_, value) in cases.items()}
+    if control is not None and (control := short(name_of(control))) not in arms:
+        raise InputError(f"The control {control!r} is not a candidate. {suggest(control, arms)}")
+    terms = replace(
+        terms,
+        groups=_groups_of(values, groups),
+        former_arms={name: former for name, former in former_arms.items() if former != name},
+        former_items={name: former for name, former in former_items.items() if former != name},
+    )
     experiment = ItemsExperiment(
-        replace(terms, groups=_groups_of(values, groups), spelt_out=spelt_out),
-        config_for(len(arms), len(values)),
+        terms,
+        config_for(len(arms), len(cases)),
         log,
         {name: value for name, (_, value) in arms.items()},
         items=values,
-        control=None if control is None else _name_among(arms, control),
+        control=control,
         seed=seed,
     )
-    experiment.candidates, experiment.items = arms, {x: texts[text] for x, text in names.items()}
-    return experiment
-
-
-def run_on(
-    experiment: ItemsExperiment, score: Callable[[Any, Any], Any], **options: Any
-) -> Decision:
-    """Run the experiment. `score` and the result get the user's objects, not the log's names."""
-    if not callable(score):
-        raise InputError(f"score must be a function of a candidate and an item, not {score!r}.")
-    arms, items = experiment.candidates, experiment.items
-    state = experiment.run(lambda arm, item: score(arms[arm][1], items[item][1]), **options)
-    return with_names(state, lambda arm: arms[arm][0], lambda item: items[item][0])
+    decision = experiment.run(lambda arm, item: score(arms[arm][1], values[item]), **options)
+    return with_names(decision, lambda arm: arms[arm][0], lambda item: cases[item][0])
 
 
 def challenge_config(
     tolerance: float | None, delta: float, bounds: Any, top: int, control: bool, minimize: bool
 ) -> dict[str, Any]:
-    """All but its `rounds`."""
+    """Check the user's options, and return a configuration of `challenge` for `sized` to finish."""
     if isinstance(bounds, str) or not isinstance(bounds, Iterable) or len(ends := [*bounds]) != 2:
         raise InputError(f"bounds must be the least and the greatest score, not {bounds!r}.")
     low, high = (number("Each of the bounds", end) for end in ends)
@@ -198,6 +221,7 @@ def challenge_config(
 
 
 def sized(config: dict[str, Any], first_items: int, per_arm: int, **more: int) -> dict[str, Any]:
+    """Return `config` with the number of items in the first round, and `per_arm` in later ones."""
     parameters = config["parameters"] | {"first_items": first_items, **more}
     return config | {"parameters": parameters, "rounds": {"per_arm": per_arm}}
 
@@ -209,7 +233,9 @@ def _hash(text: str) -> str:
 def _groups_of(
     items: Mapping[str, Any], groups: Callable[[Any], Any] | str | None
 ) -> dict[str, str]:
-    """Return a hash of each item's group. Ask if none is given, and the items seem to have some."""
+    """Return a hash of each item's group. Ask if no groups are given, but the items seem to have
+    some.
+    """
     first = next(iter(items.values()))
     if groups is None and all(isinstance(item, Mapping) for item in items.values()):
         for key in (key for key in first if isinstance(key, str) and may_hold_groups(key)):
@@ -228,7 +254,10 @@ def _groups_of(
 
 
 def _copies_among(items: Mapping[str, Any]) -> dict[str, str]:
-    """Group each item with its copies, which give new answers but say nothing of new items."""
+    """Put each item in a group with its copies, if there are enough copies to matter.
+
+    A copy gives another answer to the same question, but says nothing more about new questions.
+    """
     groups = {name: _hash(name_of(item)) for name, item in items.items()}
     sizes = Counter(groups.values()).values()
     are_many = sum(size**2 for size in sizes) > _HARMLESS_COPIES * len(items)
@@ -236,29 +265,39 @@ def _copies_among(items: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _named(role: str, given: Any) -> Named:
+    """Return the user's candidates or items, as `role` says, by a name that tells them apart.
+
+    That name is the one that earlier logs used. It may hold a secret, so the caller derives the
+    name for new logs from it.
+    """
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(given, pandas.DataFrame):
-        given = given.to_dict("records")  # an index changes when a row is removed
+        given = given.to_dict("records")  # The index is no name, as removing a row shifts it.
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise InputError(f"{role} must be a list, or a dict by name, not {short(repr(given))}.")
     pairs = given.items() if isinstance(given, Mapping) else [(x, x) for x in given]
     named: Named = {}
     times: Counter[str] = Counter()
     for key, value in pairs:
-        name = short(name_of(key))
+        name = former_short(name_of(key))
         times[name] += 1
         if times[name] > 1 and role == "candidates":
             raise InputError(
-                f"The candidate {name!r} is listed twice. List each once, or name them in a dict."
+                f"The candidate {short(name_of(key))!r} is listed twice. List each once, or name "
+                "them in a dict."
             )
-        # Test sets do repeat items, and each counts in the mean.
-        named[name if times[name] == 1 else short(f"{name} (copy {times[name]})")] = key, value
+        # Some test sets repeat an item, and each copy counts in the mean.
+        named[name if times[name] == 1 else former_short(f"{name} (copy {times[name]})")] = (
+            key,
+            value,
+        )
     if len(named) < 2:
         raise InputError(f"It takes at least 2 {role}, and there are {len(named)}.")
     return named
 
 
-def _name_among(arms: Mapping[str, object], control: object) -> str:
-    if (name := short(name_of(control))) not in arms:
-        raise InputError(f"The control {name!r} is not a candidate. {suggest(name, arms)}")
-    return name
+def _item_name(former: str, key: Any, is_key: bool) -> str:
+    """Return an item's name for the log. Its text may be personal, so only a key is spelt out."""
+    is_private = short(name_of(key)) != former_short(name_of(key))
+    is_shown = (is_key or isinstance(key, numbers.Integral)) and not is_private
+    return former if is_shown else _hash(former)

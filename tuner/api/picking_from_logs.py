@@ -1,4 +1,9 @@
-"""The best candidate by the scores at hand, or else what to run next."""
+"""`tuner.pick_from_logs`, which finds the best candidate from scores that already exist.
+
+The scores come from a table, or from the logs of an eval tool such as Inspect. A complete table is
+ranked. Otherwise the rule of `pick` is replayed on the scores, and says which ones it needs next.
+`tuner.check_from_logs` shares the helpers in this file.
+"""
 
 import contextlib
 import math
@@ -29,8 +34,10 @@ from tuner.tables.suggesting.question import ask_of_direction
 from tuner.tables.versions import has_versions
 from tuner.views.live.page import check_page, write_page
 
-_ROUNDS_BY_HAND = 8  # after the scouting, at most
-_TRIES = 2  # after which a score that always fails is no longer asked for
+# For each round, the user must run their eval tool again. So rounds are made large enough that at
+# most so many follow the scouting, in which the rule looks for a leader.
+_ROUNDS_BY_HAND = 8
+_TRIES = 2  # A score that has failed so often is not asked for again.
 
 
 def pick_from_logs(
@@ -91,10 +98,21 @@ def pick_from_logs(
         'old'
     """
     given = given_columns({**columns, "missing": missing})
-    said: dict[str, Any] = {"tolerance": tolerance, "bounds": bounds, "control": control}
-    said |= {"top": None if top == 1 else top, "minimize": minimize or None, "report": report}
-    said |= {"fixed_scores": fixed_scores or None, "grades": grades}
-    with asking_as("pick", logs, delta, seed, **said, **given):
+    with asking_as(
+        "pick",
+        logs,
+        delta,
+        seed,
+        tolerance=tolerance,
+        bounds=bounds,
+        control=control,
+        top=None if top == 1 else top,
+        minimize=minimize or None,
+        report=report,
+        fixed_scores=fixed_scores or None,
+        grades=grades,
+        **given,
+    ):
         found = scores_for(logs, given, grades, minimize, report)
     found = found.of(found.names)
     if len(found.names) <= top or len(found.items) < 2 or np.isnan(found.scores).all():
@@ -132,7 +150,10 @@ def pick_from_logs(
 
 @contextlib.contextmanager
 def asking_as(name: str, logs: TableSource, delta: float, seed: int, **said: Any) -> Iterator[None]:
-    """Let a question show the whole command, without the options that its choices restate."""
+    """Let any `Question` that is raised inside show the whole `tune` command that led to it.
+
+    `said` has the user's options. Those that the question's choices will set are left out.
+    """
     try:
         yield
     except Question as question:
@@ -167,7 +188,7 @@ def experiment_with(
     terms: ItemTerms,
     tries: int,
 ) -> ItemsExperiment:
-    """Return an experiment that has these scores, and lacks for good those that failed so often."""
+    """Return an experiment with these scores, which gives up on any that failed `tries` times."""
     if unnamed := sum(item.startswith(UNNAMED) for item in found.items):
         raise InputError(
             f"The logs name only {len(found.items) - unnamed:,} of the {len(found.items):,} items. "
@@ -189,13 +210,13 @@ def experiment_with(
 
 
 def with_requests(decision: Decision, found: ScoreTable) -> Decision:
-    """Add how the tool that wrote the logs is told to score what is missing."""
+    """Add the flags that make the user's eval tool score the missing items."""
     log, cells = found.table.eval_log, [(x["arm"], x["item"]) for x in decision.missing]
     return replace(decision, commands=log.flags(cells) if log else [])
 
 
 def finished(decision: Decision, found: ScoreTable, report: str | Path | None) -> Decision:
-    """Add what the table says of itself, and write the page."""
+    """Add the table's notes, metric and candidates' texts to `decision`, and write any report."""
     log, notes = found.table.eval_log, [*map(for_the_caller, [*found.notes, *decision.notes])]
     texts = log.texts if log else {}
     decision = replace(decision, notes=notes, measure=found.reading.measure(), texts=texts)
@@ -207,11 +228,12 @@ def finished(decision: Decision, found: ScoreTable, report: str | Path | None) -
 def _challenged(
     found: ScoreTable, config: dict[str, Any], control: str | None, seed: int, terms: ItemTerms
 ) -> Decision:
+    """Replay the rule `challenge` on a table with gaps, and return its answer or its requests."""
     arms, items = found.scores.shape
-    if has_versions(found.table):  # the log of `pick`, whose steps are to be retraced
+    if has_versions(found.table):  # `pick` wrote this log, so take the steps that it took.
         config = sized(config, first_items_for(arms, items), per_arm := items_a_round(items))
-        tries = 1  # It has tried again already, and logs only the first failure.
-    else:  # each round is a trip to another tool, so there are few
+        tries = 1  # `pick` has retried already, and logs a failure only once.
+    else:
         per_arm = max(math.ceil(items / _ROUNDS_BY_HAND), 5)
         config = sized(config, max(items // 40, 4), per_arm, rivals=arms)
         tries = _TRIES
@@ -231,7 +253,9 @@ def _challenged(
     dropped = {row.arm: row.dropped_in for row in decision.estimates}
     is_running = np.array([[not dropped[name]] for name in found.names])
     gaps = np.isnan(found.scores) & ~is_lost & is_running
-    if gaps.sum() <= arms * per_arm:  # no more than a round, and then it is sure to end
+    # If all the gaps are no more than one round, ask for them all, so that this request is the
+    # last.
+    if gaps.sum() <= arms * per_arm:
         cells = [(found.names[arm], found.items[item]) for arm, item in np.argwhere(gaps)]
     rows = [
         Estimate(name, len(own), float(own.mean()) if len(own) else None, dropped_in=dropped[name])

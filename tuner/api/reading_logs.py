@@ -1,4 +1,9 @@
-"""Settles what an experiment's log holds, and gives it to the engine for that kind of data."""
+"""Works out what an `Experiment`'s log holds, and opens the engine for that kind of data.
+
+A log has single pulls, totals for each round, or scores on shared items. The rule and the user's
+options mostly settle which. `tuner.tables` then suggests a `Reading`, which says what each column
+means, so that the engines never have to guess.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -32,15 +37,19 @@ from tuner.tables.versions import LOG_COLUMNS, RESULT_OF
 from tuner.tables.vocabulary import UNIT, role_of, suggests
 
 Engine = PullsEngine | TotalsEngine | ScoresEngine
-Given = Mapping[str, Any]  # what the user has said of the log's columns, and `maximize`
+Given = Mapping[str, Any]  # These are the user's options about the log's columns, and `maximize`.
 
-_OF_PULLS = {"arm", "reward", "unit", "maximize"}
-# By each header that `tell_round` writes, its column of samples.
+_OF_PULLS = {"arm", "reward", "unit", "maximize"}  # These options apply to a log of pulls.
+# These are the headers that `tell_round` writes, each with the column that counts the samples.
 _TOLD = {"round arm successes trials": "trials", "round arm count mean sd": "count"}
 
 
 def open_engine(tuned: Tuned, setup: Setup, log: Log, given: Given, is_asked: bool) -> Engine:
-    """A blank log of a rule in rounds is for totals, unless a pull `is_asked` for."""
+    """Read the log, and return the engine for its kind of data.
+
+    A rule in rounds can take single pulls or totals. If its log is still blank, it is for pulls
+    only if the caller has asked for one, as `is_asked` says.
+    """
     columns = PullColumns(
         given.get("arm", "arm"), given.get("reward", "reward"), features_of(tuned)
     )
@@ -71,16 +80,6 @@ def open_engine(tuned: Tuned, setup: Setup, log: Log, given: Given, is_asked: bo
     return _of_totals(tuned, setup, log, table, given)
 
 
-def refuse_unless_by_round(table: Table, reading: Reading) -> None:
-    if not reading.round:
-        raise InputError(
-            f"{table.path} has no column of days or rounds ({', '.join(table.columns)}), and "
-            "arms are compared only within one. Add it, or name it with --round COLUMN."
-        )
-    if reading.group:
-        raise InputError(f"A log holds one experiment. Keep the rows of one {reading.group}.")
-
-
 def _of_pulls(
     tuned: Tuned, setup: Setup, log: Log, table: Table | None, columns: PullColumns, given: Given
 ) -> PullsEngine:
@@ -108,7 +107,13 @@ def _of_totals(
         return TotalsEngine(tuned, Totals(setup.for_a_log_of([]), tuned.rounds), log, columns)
     given = {"cumulative": False, **given} if _was_told(table, tuned.rounds) else given
     reading, notes = suggest(table, given, Live(setup.arms, tuned.reading))
-    refuse_unless_by_round(table, reading)
+    if not reading.round:
+        raise InputError(
+            f"{table.path} has no column of days or rounds ({', '.join(table.columns)}), and "
+            "arms are compared only within one. Add it, or name it with --round COLUMN."
+        )
+    if reading.group:
+        raise InputError(f"A log holds one experiment. Keep the rows of one {reading.group}.")
     _ask_of_direction(tuned, reading, given)
     found = apply(table, reading, by_day=tuned.rounds.name.casefold() == "day")
     totals = Totals(setup.for_a_log_of(found.arms.names), tuned.rounds)
@@ -118,9 +123,10 @@ def _of_totals(
 
 
 def _was_told(table: Table, rounds: Rounds) -> bool:
-    """Whether this is a log that `tell_round` began, and each round has about the planned traffic.
+    """Return whether `tell_round` began this log, and each round has about the planned traffic.
 
-    Its survivors' rows grow as other arms are dropped, but they cannot be running totals.
+    When arms are dropped, the other arms' counts grow, which can look like running totals. Steady
+    traffic in all shows that they are not.
     """
     if not (size := _TOLD.get(" ".join(table.columns))) or not rounds.total:
         return False
@@ -133,7 +139,7 @@ def _of_scores(tuned: Tuned, setup: Setup, log: Log, given: Given) -> ScoresEngi
     if table := log.read(columns_in(given)):
         reading, _ = suggest_scores(table, given, tuned.reading)
         _ask_of_direction(tuned, reading, given)
-        # A listed arm or item is no row of totals, even if it is called "mean" or "all".
+        # Rows called "mean" or "all" are skipped as summaries, unless the user listed that name.
         listed = {*setup.arms, *(x.strip() for x in setup.items or [] if isinstance(x, str))}
         skip = {key: sorted({*own} - listed) for key, own in (reading.skip or {}).items()}
         reading = reading.model_copy(update={"skip": skip})
@@ -143,12 +149,14 @@ def _of_scores(tuned: Tuned, setup: Setup, log: Log, given: Given) -> ScoresEngi
 
 
 def _refuse_all_but(allowed: set[str], said: Given, subject: str) -> None:
+    """Refuse any option in `said` that is not `allowed`, so that none is silently ignored."""
     for key in sorted({key for key, x in said.items() if x is not None} - allowed):
         flag = "items-file" if key == "items" else key.replace("_", "-")
         raise InputError(f"{subject} has no use for --{flag}.")
 
 
 def _ask_of_direction(tuned: Tuned, reading: Reading, given: Given) -> None:
+    """Ask before maximising a column that is named like a cost, unless the user has chosen it."""
     is_known = given.get("maximize") or tuned.direction == "minimize"
     named = columns_in(given) + columns_in(tuned.reading)
     if (cost := cost_in(reading)) and not (is_known or cost in named):
@@ -160,17 +168,21 @@ def _ask_of_direction(tuned: Tuned, reading: Reading, given: Given) -> None:
 
 
 def _refuse_repeated_units(tuned: Tuned, table: Table, columns: PullColumns, given: Given) -> None:
-    """Each row counts as a pull of its own, which one user's rows are not."""
+    """Refuse a log of pulls in which a unit, such as a user, has several rows.
+
+    The rule takes each row for an independent pull, which one user's rows are not.
+    """
     own = {"arm": columns.arm, "reward": columns.reward}
     named = with_known_columns(table, {**given, **own}, tuned.reading).get("unit")
     profiles = profiles_of(sample_of(table)).values()
     spare = [p for p in profiles if p.name not in (*columns.names, RESULT_OF)]
-    spare = [p for p in spare if p.role != "id" or suggests(p.name, UNIT)]  # a batch's is no unit
+    # An id counts only if it is named like a unit's, since a batch's id may well repeat.
+    spare = [p for p in spare if p.role != "id" or suggests(p.name, UNIT)]
     unit = named or unit_column(table, Reading.read(own), spare, is_live=True)
     if not unit or unit == NO_COLUMN:
         return
     table = table.having([unit])
-    table = table.only(~table.is_empty(unit))  # as in the rows that `ask` adds
+    table = table.only(~table.is_empty(unit))  # The rows that `ask` adds name no unit.
     units = table.codes(unit)
     if named or units.max() + 1 >= MANY_UNITS:
         table.refuse(

@@ -1,4 +1,4 @@
-"""`tune next`."""
+"""The command `tune next`, and the printing of a `Decision`, which other commands use too."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -64,6 +64,10 @@ def next_pulls(
 def print_decision(
     decision: "Decision", as_json: bool, report: str | None, is_briefing: bool = False
 ) -> None:
+    """Print `decision` as JSON or in words, and say where any `report` was written.
+
+    `is_briefing` chooses the words of `tune decide`, which are for a reader who runs no commands.
+    """
     from tuner.views.live.scoring import wording_for
     from tuner.views.live.terminal import laid_out
     from tuner.views.live.wording import Briefing
@@ -77,6 +81,7 @@ def print_decision(
 
 
 def _lines(file: str | None) -> list[str] | None:
+    """Return a file's lines that are not blank, or None if no file is given."""
     if file is None:
         return None
     return [line.strip() for line in read_text(Path(file), 200_000_000).split("\n") if line.strip()]

@@ -1,4 +1,7 @@
-"""`tune pick` and `tune check`."""
+"""The commands `tune pick` and `tune check`, which compare prompts or models by existing scores.
+
+Each passes its options to `tuner.pick_from_logs` or `tuner.check_from_logs`, and prints the result.
+"""
 
 from typing import Annotated, Any
 
@@ -25,9 +28,10 @@ def _grades(text: str | None) -> dict[str, float] | None:
     return named_numbers("--grades", text, "A=1,B=0.5,C=0")
 
 
+# This decorator adds the options that both commands share. They arrive in `**given`.
 _on_scores = options.passing_on(
     delta=takes(float, "X", "The chance of a wrong answer; 0.05 by default."),
-    bounds=takes(str, "LOW,HIGH", "Of a score; 0,1 by default.", _bounds),
+    bounds=takes(str, "LOW,HIGH", "A score's range; 0,1 by default.", _bounds),
     minimize=switch("--minimize", "Smaller is better."),
     missing=takes(str, "drop_items", "Leave out items with gaps."),
     grades=takes(str, "GRADE=SCORE,…", "What each grade is worth.", _grades),

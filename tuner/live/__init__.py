@@ -1,6 +1,7 @@
-"""Real experiments, which replay their results through the loop that was simulated.
+"""Real experiments, which replay their results through the same loop that was simulated.
 
-There is an engine for each kind of data: `pulls`, `totals` and `scores`. An engine holds the data
-and appends new results to the `Log`. Its `Decider` replays the rule, and gives a `Decision`.
-Nothing here guesses what a table means: `tuner.api` settles that first.
+There is an engine for each kind of data: `pulls` (single results), `totals` (sums for each round)
+and `scores` (on shared test items). An engine holds the data and appends new results to the `Log`.
+The engine's `Decider` replays the rule on those data, and gives a `Decision`. Nothing here guesses
+what a table means: `tuner.api` settles that first.
 """

@@ -1,4 +1,4 @@
-"""Checks on what callers pass to an experiment."""
+"""Checks the arguments that callers pass to an experiment. `name` is what an error calls each."""
 
 import contextlib
 import numbers
@@ -10,19 +10,23 @@ Context = float | Iterable[float] | Mapping[str, float]
 
 
 def listed(name: str, values: Iterable[object] | None) -> list[object] | None:
+    """Return `values` as a list, or None. A string is refused, and not split into letters."""
     if values is not None and (isinstance(values, str) or not isinstance(values, Iterable)):
         raise InputError(f"{name} must be a list of names, not {values!r}.")
     return None if values is None else list(values)
 
 
 def whole(name: str, value: object, least: int, most: int) -> int:
+    """Return `value` as an int, if it is a whole number from `least` to `most`."""
     if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
     return int(value)
 
 
 def number(name: str, value: object) -> float:
-    with contextlib.suppress(TypeError, OverflowError):  # as an array, or a huge integer, raises
+    """Return `value` as a float, if it is a finite number. Text is refused, even "1"."""
+    # `float` raises these errors for an array and for a huge integer.
+    with contextlib.suppress(TypeError, OverflowError):
         if hasattr(value, "__float__") and abs(float(value)) < 1e15:
             return float(value)
     raise InputError(f"{name} must be a finite number, not {value!r}.")

@@ -1,4 +1,7 @@
-"""One call of a user's costly function: plain or async, tried again if it raises."""
+"""Makes one call of the user's `score` function for a `ScoringRun`, and reads what it returns.
+
+The function may be plain or async. If it raises, it is tried again after a growing pause.
+"""
 
 import asyncio
 import functools
@@ -16,35 +19,44 @@ import tenacity
 from tuner.errors import InputError
 from tuner.live.arguments import number
 from tuner.naming import name_of, short
+from tuner.redaction import redacted_error
 
-BACKOFF = tenacity.wait_random_exponential(multiplier=1, max=60)  # up to 1, 2, 4, … seconds
-# What asyncio and aiohttp say of an object that is used outside its own loop.
+# The pauses between tries are random, and last up to 1, 2, 4, … and at most 60 seconds.
+BACKOFF = tenacity.wait_random_exponential(multiplier=1, max=60)
+# This is what asyncio and aiohttp say of an object that is used outside its own event loop.
 _OTHER_LOOP = re.compile(r"RuntimeError: .*(a different (event )?loop|be used inside a task)")
-_STARTING = threading.Lock()
+_STARTING = threading.Lock()  # This keeps two threads from each starting an event loop.
 
 Arguments = tuple[Any, ...]
 
 
-class Result(NamedTuple):
+class CallResult(NamedTuple):
+    """What a call gave: a score, or else the error that says why there is none."""
+
     score: float | None
     cost: float | None = None
-    error: Exception | None = None  # why there is no score
+    error: Exception | None = None
 
 
 def call_score(
     score: Callable[..., Any],
     arguments: Arguments,
+    candidate: object,
     may_retry: Callable[[int], bool],
     stop: threading.Event,
-) -> Result:
-    """`may_retry` gets the number of tries so far. `stop` cuts a wait short."""
+) -> CallResult:
+    """Call `score(*arguments)`, and try again while it raises and `may_retry` allows that.
+
+    `may_retry` gets the number of tries so far. Setting `stop` ends the pause before a retry, and
+    the call with it. The secrets of `candidate` are hidden in any error that is raised here.
+    """
 
     def pause(seconds: float) -> None:
         if stop.wait(seconds):
             raise InterruptedError
 
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
+        retry=tenacity.retry_if_exception(_is_worth_retrying),
         stop=lambda state: not may_retry(state.attempt_number),
         wait=BACKOFF,
         sleep=pause,
@@ -53,28 +65,40 @@ def call_score(
     try:
         returned = retrying(_invoked, score, arguments)
     except Exception as error:
-        if _may_pass(error):
-            return Result(None, error=error)
+        if _is_worth_retrying(error):
+            return CallResult(None, error=error)
         raise InputError(
             f"{in_words(arguments)} uses a client, session or lock that is bound to another event "
             "loop, such as a notebook's. Async calls run on a loop of their own, as yours is busy "
             "until they end. Make a new one and leave its first use to `score`, or open it in "
             "`score`."
-        ) from error
+        ) from redacted_cause(error, candidate)
     return _read(returned, arguments)
 
 
 def in_words(arguments: Arguments) -> str:
+    """Spell a call for a message, as in `score('Be brief.', '17')`."""
     return f"score({', '.join(repr(short(name_of(x))) for x in arguments)})"
 
 
-def _may_pass(error: BaseException) -> bool:
-    """Whether a retry could help. Clients wrap errors in their own, so the causes are read too."""
+def redacted_cause(error: Exception, candidate: object) -> Exception:
+    """Return a stand-in for the user's `error`, to be chained to an error of ours.
+
+    A traceback prints every chained error, and a client's error often quotes its key. The stand-in
+    has the text of the whole traceback, without the secrets.
+    """
+    text = "".join(traceback.format_exception(error))
+    return RuntimeError(f"score failed:\n{redacted_error(text, candidate)}")
+
+
+def _is_worth_retrying(error: BaseException) -> bool:
+    """Return whether a retry could help. Clients wrap errors, so causes are read too."""
     causes = "".join(traceback.format_exception(error, limit=0))
     return isinstance(error, Exception) and not _OTHER_LOOP.search(causes)
 
 
 def _invoked(score: Callable[..., Any], arguments: Arguments) -> Any:
+    """Call `score` once. If it is async, wait until our event loop has run it."""
     returned = score(*arguments)
     if not inspect.isawaitable(returned):
         return returned
@@ -92,22 +116,31 @@ def _invoked(score: Callable[..., Any], arguments: Arguments) -> Any:
 
 
 async def _awaited(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    """Return the awaited value and None, or else None and an exception that asks to exit.
+
+    If such an exception were raised inside the event loop, it would end the loop's thread.
+    """
     try:
         return await awaitable, None
-    except (KeyboardInterrupt, SystemExit) as error:  # these would end the loop's thread
+    except (KeyboardInterrupt, SystemExit) as error:
         return None, error
 
 
 @functools.cache
 def _event_loop(process: int) -> asyncio.AbstractEventLoop:
-    """One for the process, since clients stay bound to the loop in which they were first used. It
-    has a thread of its own, as a notebook's is busy with the cell that called us."""
+    """Return this process's event loop for async calls, and start it on first use.
+
+    All runs share it, since a client stays bound to the loop in which it was first used. The loop
+    has a thread of its own, because a notebook's loop is busy with the cell that called us.
+    `process` is the key of the cache, so that a forked process starts a new loop.
+    """
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="tuner-async", daemon=True).start()
     return loop
 
 
-def _read(returned: Any, arguments: Arguments) -> Result:
+def _read(returned: Any, arguments: Arguments) -> CallResult:
+    """Read a number, or a dict with a score and a cost. None and NaN count as failures."""
     score, cost = returned, None
     if isinstance(returned, Mapping):
         if "score" not in returned:
@@ -116,7 +149,7 @@ def _read(returned: Any, arguments: Arguments) -> Result:
     try:
         cost = None if cost is None else number("The cost of a call", cost)
         if score is None or (isinstance(score, float) and math.isnan(score)):
-            return Result(None, cost, InputError(f"{in_words(arguments)} returned {score}."))
-        return Result(number("its score", score), cost)
+            return CallResult(None, cost, InputError(f"{in_words(arguments)} returned {score}."))
+        return CallResult(number("its score", score), cost)
     except InputError as error:
         raise InputError(f"{in_words(arguments)} cannot be used: {error}") from None

@@ -1,6 +1,8 @@
-"""Whether a live experiment still resembles what its configuration was certified for.
+"""Checks whether a live experiment still resembles what its rule was certified for.
 
-A doubt is (its kind, a warning). It withholds the answer, so it or its remedy says what to do.
+A certificate is a statistical test of the rule's accuracy on simulated scenarios, and it `covers`
+their numbers of arms, their noise and so on. A check that fails gives a pair of a kind, such as
+"noise", and a warning. Any warning withholds the answer, so it must also say what the user can do.
 """
 
 import math
@@ -20,15 +22,18 @@ from tuner.sampling.tuned import Covered, Tuned
 from tuner.shell import command
 
 Doubts = Iterator[tuple[str, str]]
-Extremes = list[tuple[str, float]]  # a log's least and largest reward, each after its place
+# Each reward comes after its place in the log, as in ("log.csv, line 7", 85.0).
+Extremes = list[tuple[str, float]]
 
-_FEWEST_REWARDS = 20
-_CLEARLY = 3.0  # standard errors; the check is repeated after every batch
-_LONGEST_SCALE = 10  # of ratings
-# Factors by which an experiment may stray from its certificate.
+_FEWEST_REWARDS = 20  # With fewer, the noise is not checked.
+# The noise must pass its limit by so many standard errors. The check is repeated after every batch,
+# so a lower bar would often be passed by chance.
+_CLEARLY = 3.0
+_LONGEST_SCALE = 10  # Whole numbers that span at most this are taken for a scale of ratings.
+# An experiment may differ from its certificate by these factors without a warning.
 _MORE_ARMS, _FEWER_ARMS, _NOISIER, _MORE_ITEMS = 1.25, 2, 1.2, 3
 
-# By kind of doubt, what to do with a rule that was tuned for the experiment's own data.
+# For each kind of warning, this says what to do with a rule that was tuned for the data at hand.
 _REMEDIES = {
     **dict.fromkeys(["arms", "noise", "range", "items", "conditions"], "give it the same log"),
     **dict.fromkeys(["order", "drift"], "start a new log with it"),
@@ -36,7 +41,7 @@ _REMEDIES = {
 
 
 def warn(doubt: str) -> None:
-    """At the user's own line, however many calls up that lies."""
+    """Issue a warning that points at the user's own line, however many calls up that lies."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("tuner."):
         frame, level = frame.f_back, level + 1
@@ -44,16 +49,24 @@ def warn(doubt: str) -> None:
 
 
 def checked(decision: Decision, doubts: Iterable[str], at_once: bool = False) -> Decision:
-    """No answer stands beside a warning. With `at_once`, it is withheld before it is due."""
+    """Return `decision` with these warnings, and without its answer if there are any.
+
+    An experiment that is still running keeps its status, unless `at_once` is set.
+    """
     notes, found = ([*map(for_the_caller, texts)] for texts in (decision.notes, doubts))
     decision = replace(decision, notes=notes, warnings=found)
     if found and (at_once or decision.status == "done"):
-        return replace(decision, status="withheld", chosen=[], tied=[], reason=" ".join(found))
+        return replace(
+            decision, status="withheld", chosen=[], tied=[], worst_gap=None, reason=" ".join(found)
+        )
     return decision
 
 
 def with_remedies(doubts: dict[str, str], tuned: Tuned, **reading: object) -> dict[str, str]:
-    """End each with the command that tunes a rule anew, where that mends it."""
+    """End each warning that a newly tuned rule would settle with the commands that tune one.
+
+    `reading` has the options with which `tune init` can read this experiment's log.
+    """
     if doubts.keys().isdisjoint(_REMEDIES):
         return doubts
     options = {
@@ -63,7 +76,7 @@ def with_remedies(doubts: dict[str, str], tuned: Tuned, **reading: object) -> di
         "minimize": tuned.direction == "minimize" or None,
     }
     init = command("init", **options, output="again.yaml")
-    tune = f"To tune a rule that bears it, run `{init}` and `{command(space='again.yaml')}`, and"
+    tune = f"To tune a rule for such data, run `{init}` and `{command(space='again.yaml')}`, and"
     return {
         kind: f"{doubt} {tune} {_REMEDIES[kind]}." if kind in _REMEDIES else doubt
         for kind, doubt in doubts.items()
@@ -71,7 +84,10 @@ def with_remedies(doubts: dict[str, str], tuned: Tuned, **reading: object) -> di
 
 
 def of_certificate(tuned: Tuned, arms: int | None) -> tuple[list[str], dict[str, str]]:
-    """The notes and the doubts that no log changes."""
+    """Return the notes and the warnings that follow from the certificate alone, without any data.
+
+    `arms` is the number of arms, or None if that is not to be checked.
+    """
     notes, doubts = [], {}
     if tuned.is_unbacked:
         doubts["certificate"] = (
@@ -85,7 +101,8 @@ def of_certificate(tuned: Tuned, arms: int | None) -> tuple[list[str], dict[str,
         fewest, most = min(tuned.covers.arms), max(tuned.covers.arms)
         covered = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
         fact = f"There are {arms:,} arms, but the certificate is for {covered}."
-        # A rule in rounds compares pairs, so it errs less with fewer. Others may rest on how many.
+        # A rule in rounds compares pairs of arms, so fewer arms only make it err less. The tuning
+        # of other rules may depend on the number of arms in both directions.
         if not (2 if tuned.rounds else fewest / _FEWER_ARMS) <= arms <= _MORE_ARMS * most:
             doubts["arms"] = fact
         elif not fewest <= arms <= most:
@@ -94,21 +111,25 @@ def of_certificate(tuned: Tuned, arms: int | None) -> tuple[list[str], dict[str,
 
 
 def item_doubts(covers: Covered | None, items: int) -> Doubts:
+    """Warn of far more items than were certified. Fewer give the rule fewer chances to err."""
     covered = max(scenario.items or 0 for scenario in covers.scenarios) if covers else 0
-    if 0 < _MORE_ITEMS * covered < items:  # with fewer, it has fewer chances to err
+    if 0 < _MORE_ITEMS * covered < items:
         yield "items", f"There are {items:,} items, but the certificate is for {covered:,.0f}."
 
 
 def extremes_of(rewards: Extremes) -> Extremes:
+    """Return the least and the largest of these rewards, each with its place."""
     return [end(rewards, key=itemgetter(1)) for end in (min, max)]
 
 
 def range_doubts(covers: Covered | None, seen: Extremes) -> Doubts:
+    """Warn of a reward that lies far outside the range of the certified scenarios."""
     if not (covers and all(scenario.rewards for scenario in covers.scenarios)):
         return
     ends = [end for scenario in covers.scenarios for end in scenario.rewards or ()]
     least, largest = min(ends), max(ends)
-    # Any range but a short scale is a pilot's extremes, which a longer experiment will pass.
+    # A scale such as 1 to 5 has firm ends. Any other range is only the extremes of a small pilot
+    # experiment, which a longer one will pass, so it is widened by its own length on each side.
     is_scale = least.is_integer() and largest.is_integer() and largest - least <= _LONGEST_SCALE
     margin = 0 if is_scale else largest - least
     for place, reward in seen:
@@ -121,11 +142,15 @@ def range_doubts(covers: Covered | None, seen: Extremes) -> Doubts:
 
 
 def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Floats) -> Doubts:
+    """Warn if the rewards are clearly noisier than the certified scenarios with as many arms.
+
+    `arms` has the arm that gave each reward.
+    """
     squares = _squared_deviations(arms, rewards)
     if len(squares) < _FEWEST_REWARDS:
         return
     least = squares.mean() - _CLEARLY * squares.std() / math.sqrt(len(squares))
-    # Between two scenarios' numbers of arms, those with more vouch for it.
+    # If no scenario has this number of arms, go by the scenarios that have more.
     enough = [s for s in covers.scenarios if arm_count <= max(s.arms)]
     fitting = [s for s in enough if min(s.arms) <= arm_count] or enough
     covered = max((scenario.noise for scenario in fitting), default=covers.noise)
@@ -138,6 +163,7 @@ def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Float
 
 
 def blank_doubts(used: int) -> Doubts:
+    """Give the warning for an experiment in which all rewards were equal."""
     yield (
         "tie",
         f"No reward differed in the {used:,} samples used, so the arms are tied and any answer "
@@ -146,7 +172,7 @@ def blank_doubts(used: int) -> Doubts:
 
 
 def shortlist(arms: Integers, rewards: Floats, direction: Direction) -> list[int]:
-    """Best first, the arms whose mean is within two standard errors of the leader's."""
+    """Return the arms whose mean is within two standard errors of the leader's, best first."""
     squares, counts = _squared_deviations(arms, rewards), np.bincount(arms)
     noise = math.sqrt(squares.mean()) if len(squares) else math.inf
     pulled = np.flatnonzero(counts)
@@ -157,7 +183,11 @@ def shortlist(arms: Integers, rewards: Floats, direction: Direction) -> list[int
 
 
 def _squared_deviations(arms: Integers, rewards: Floats) -> Floats:
-    """Of rewards from their arm's mean, each an unbiased estimate of the variance."""
+    """Return each reward's squared deviation from its arm's mean.
+
+    Each is scaled by n / (n − 1), which makes it an unbiased estimate of the variance. Arms with a
+    single reward are left out.
+    """
     counts = np.bincount(arms)[arms]
     squares = (rewards - np.bincount(arms, rewards)[arms] / counts) ** 2
     return np.asarray((squares * counts)[counts > 1] / (counts[counts > 1] - 1))

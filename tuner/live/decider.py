@@ -1,4 +1,8 @@
-"""What an engine asks of the decider that replays its rule."""
+"""The base class of deciders, which turn an experiment's data into a `Decision`.
+
+An engine holds the data of one kind of experiment, and has one decider. The decider replays the
+tuned rule on those data, and so finds the rule's answer or the samples that it needs next.
+"""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -15,22 +19,26 @@ from tuner.sampling.tuned import Tuned
 
 @dataclass(frozen=True)
 class Position:
-    """How far the rule gets on the data. Arms are given by their place in `Decider.arms`."""
+    """How far the rule gets on the data so far. Arms are indices into `Decider.arms`."""
 
     status: Status
-    used: int
+    used: int  # The rule has used so many samples.
     pulls: list[int] = field(default_factory=list)
     chosen: list[int] = field(default_factory=list)
     shortlist: list[int] = field(default_factory=list)
-    tied: list[int] = field(default_factory=list)  # at the end, arms that no reward told apart
-    doubts: dict[str, str] = field(default_factory=dict)  # about the answer, by kind
+    tied: list[int] = field(default_factory=list)  # These arms ended with the answer's very mean.
+    doubts: dict[str, str] = field(
+        default_factory=dict
+    )  # These warnings concern the answer itself.
 
 
 class Decider(ABC):
-    """Replays an engine's data through the loop that was simulated. It never writes."""
+    """Replays an engine's data through the loop that was simulated. A decider never writes."""
 
     kind: Kind
-    is_simulated_anew = False  # whether that is done instead of counting its arms
+    # Some deciders check their answer by simulating the rule at the experiment's own conditions.
+    # Their number of arms need not be compared with the certificate's.
+    is_simulated_anew = False
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
         self.tuned, self.setup, self.arms = tuned, setup, setup.arms
@@ -39,21 +47,25 @@ class Decider(ABC):
 
     @abstractmethod
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
-        """This is cheap enough for every step. `features` are those of the next pull's context."""
+        """Return how far the rule gets, with up to `requests` pulls to make next.
+
+        Unlike `decision`, this is cheap enough to call after every result. For a contextual rule,
+        `features` describe the context of the next pull.
+        """
 
     @abstractmethod
     def estimates(self) -> list[Estimate]:
-        """Return a row for each arm, from the best."""
+        """Return a row for each arm, best first."""
 
     def changed(self) -> None:  # noqa: B027
-        """Forget what was found in the data, which the engine has added to."""
+        """Forget any cached findings, because the engine has added to the data."""
 
     def doubts(self) -> dict[str, str]:
-        """Return, by kind, each way in which the guarantee is void, and how to mend it."""
+        """Return a warning, by its kind, for each way in which the rule's guarantee is void."""
         return self._doubts
 
     def decision(self, position: Position) -> Decision:
-        """Return the rule's own decision, before any doubt withholds it."""
+        """Return the rule's own decision, before any warning withholds its answer."""
         names, tuned = self.arms, self.tuned
         return Decision(
             position.status,
@@ -72,7 +84,7 @@ class Decider(ABC):
         )
 
     def course(self) -> list[dict[str, Any]]:
-        """Return, round by round, how the differences and their intervals came about."""
+        """Return each arm's difference and interval after each round, for the report's chart."""
         raise InputError(
             "A report shows differences by round, and this rule does not run in rounds. Leave "
             "--report out."

@@ -1,4 +1,9 @@
-"""An experiment's log: a CSV file that is only ever appended to, or else nothing but a count."""
+"""An experiment's log: a CSV file of results, to which rows are only ever appended.
+
+The engines write through a `Log`, which follows the file's own columns, separator and line ends.
+Several processes may share the file. If the experiment has no file, the `Log` only counts rows, and
+the results live in the engine's memory.
+"""
 
 import contextlib
 import csv
@@ -18,13 +23,19 @@ from tuner.tables.versions import LOG_COLUMNS, RESULT_OF, VERSION
 
 Row = Mapping[str, str | float | None]
 
-_SECONDS_TO_WAIT = 60  # for another writer
-_SECONDS_BETWEEN_SYNCS = 1  # A power cut may take what was appended since the last.
-_UNREAD = (-1, -1, -1)
+_SECONDS_TO_WAIT = 60  # A writer waits this long for another one to release the lock.
+# Forcing rows onto the disk is slow, so it is done at most this often. A power cut may lose the
+# rows that were appended since.
+_SECONDS_BETWEEN_SYNCS = 1
+_UNREAD = (-1, -1, -1)  # No file has this stamp, so the log counts as changed.
 
 
 class Log:
-    """Knows nothing of what its columns mean. A frame's table is only where a log starts."""
+    """Reads and appends rows, without knowing what their columns mean.
+
+    `source` is a file, or a table from a data frame, or None. Such a table supplies the first rows,
+    and is never changed.
+    """
 
     def __init__(self, source: Path | Table | None, sheet: str | None = None) -> None:
         self.path = source if isinstance(source, Path) else None
@@ -37,11 +48,11 @@ class Log:
         self._version: tuple[int, int, int] | None = _UNREAD
 
     def has_changed(self) -> bool:
-        """Whether anything but `append` has changed it since it was read."""
+        """Return whether anything but `append` has changed the log since it was read."""
         return self._version != self._current_version()
 
     def read(self, wanted: Sequence[str]) -> Table | None:
-        """Return its table, or None if it has no header yet."""
+        """Return the log's table with the `wanted` columns, or None if it has no header yet."""
         path, self._version = self.path, self._current_version()
         table = self._frame and self._frame.having(wanted)
         if path and self._version and not is_blank(path):
@@ -51,11 +62,12 @@ class Log:
         self._separator, self._width, positions = layout or (",", 0, [])
         self._positions = dict(zip(map(plain, table.columns if table else []), positions))  # noqa: B905
         self.rows = len(table.lines) if table else 0
-        self._lines = 0 if path else self.rows + 1  # A file's are counted at the first append.
+        # A file's lines are counted at the first append, as a reader has no use for them.
+        self._lines = 0 if path else self.rows + 1
         return table
 
     def may_hold(self, column: str) -> bool:
-        """Whether its header has that column, or is yet to be written."""
+        """Return whether the header has that column, or is yet to be written."""
         return not self._positions or plain(column) in self._positions
 
     def place(self, line: int) -> str:
@@ -74,7 +86,7 @@ class Log:
         return locked_beside(path, busy, _SECONDS_TO_WAIT)
 
     def append(self, rows: Sequence[Row]) -> list[int]:
-        """Add all `rows` or none, inside `locked`, and return the line on which each starts."""
+        """Add all `rows` or none, and return the line on which each starts. Call it in `locked`."""
         starts = [*range(self._lines + 1, self._lines + 1 + len(rows))]
         if self.path and rows:
             try:
@@ -89,7 +101,8 @@ class Log:
         return starts
 
     def _write(self, path: Path, rows: Sequence[Row]) -> list[int]:
-        if self.has_changed():  # An editor takes no lock.
+        """Append the rows to the file, after a header if the file has none."""
+        if self.has_changed():  # An editor, unlike our own processes, ignores the lock.
             raise InputError(f"{path} was changed by another program just now. Try again.")
         text, starts, count = b"", [], len(rows)
         if not self._lines:
@@ -108,7 +121,7 @@ class Log:
             try:
                 while text:
                     text = text[file.write(text) :]
-            except OSError:  # such as a full disk
+            except OSError:  # The disk may be full. Leave no partial row behind.
                 file.truncate(size)
                 raise
             if time.monotonic() - self._synced_at > _SECONDS_BETWEEN_SYNCS:
@@ -118,6 +131,7 @@ class Log:
         return starts[-count:]
 
     def _spelt(self, row: Row) -> bytes:
+        """Return a row as a line of the file, with each value under its column."""
         cells, stream = [""] * self._width, io.StringIO()
         for column, x in ((column, x) for column, x in row.items() if x is not None):
             if not self.may_hold(column):
@@ -128,7 +142,7 @@ class Log:
         return stream.getvalue().removesuffix("\r\n").encode() + self._end
 
     def _current_version(self) -> tuple[int, int, int] | None:
-        """Return what changes whenever the file does, or None if there is no file."""
+        """Return a stamp that changes whenever the file does, or None if there is no file."""
         if not self.path:
             return None
         with explaining("read", self.path), contextlib.suppress(FileNotFoundError):
@@ -140,7 +154,11 @@ class Log:
 
 
 def _refuse_after_a_crash(path: Path, table: Table) -> None:
-    """A torn row could be read as another result, such as 0.2 for 0.25."""
+    """Refuse a log whose last row may be incomplete, since 0.25 could be read as 0.2.
+
+    We end every row that we write, so in a log with our own columns a missing line end is a sign of
+    a crash. Release 0.3.0 left a journal file behind if it crashed while writing.
+    """
     is_ours = RESULT_OF in table.columns or [*table.columns][:4] == [*LOG_COLUMNS, VERSION]
     if is_ours and is_delimited(path):
         with path.open("rb") as file:

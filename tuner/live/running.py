@@ -1,39 +1,45 @@
-"""Runs an experiment to its end, with several calls at once, and loses no result that was paid for.
+"""Runs an experiment to its end by calling the user's `score` function, for `Experiment.run`.
 
-Workers take calls and log their results under one lock, in threads that Ctrl-C cannot reach. After
-an exception or Ctrl-C no call starts, and those under way are awaited and logged.
+Each call may cost money, so no result must be lost. Python delivers Ctrl-C only to the main thread,
+so results are logged in another thread, where they cannot be interrupted. After an exception or
+Ctrl-C no further call starts, and the calls that are under way are awaited and logged.
 """
 
 import contextlib
-import contextvars
 import math
 import threading
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
+from contextvars import copy_context
 from dataclasses import replace
 from typing import Any
 
 from tuner.decision import Decision
 from tuner.errors import InputError
 from tuner.live.arguments import number, whole
-from tuner.live.calling import Result, call_score, in_words
+from tuner.live.calling import CallResult, call_score, in_words, redacted_cause
 from tuner.live.pulls.engine import PullsEngine
 from tuner.live.scores.engine import ScoresEngine
 from tuner.redaction import redacted_error
 
-# Calls that fail one after another, for the first time, before it stops. They count in the order
-# in which they were started, since with several jobs the quick failures would all return first.
-_FAILURES_AT_THE_START, _FAILURES_LATER = 4, 20
+# A run stops after so many calls in a row have failed. It gives up sooner if there is no score at
+# all yet, since the fault is then likely to lie in `score` itself.
+_FAILURES_AT_THE_START = 4
+_FAILURES_LATER = 20
 _MOST_JOBS, _MOST_RETRIES, _MOST_CALLS = 1000, 1000, 10**15
-
+_LONGEST_ERROR = 500  # An error's message is cut to this many characters.
 
 Engine = PullsEngine | ScoresEngine
-Call = Any  # what one call of the user's `score` is for: a pull, or a cell of a table of scores
+Call = Any  # A call is made for a `Pull`, or for a `Cell` of the table of scores.
 
 
-class Run:
-    """`writing` locks the log, and gives the engine for what the log holds by then."""
+class ScoringRun:
+    """The calls of one `Experiment.run`, with their limits, their cost and their failures.
+
+    `writing` is a context manager that locks the log and gives the engine for what the log holds.
+    The other arguments are those of `Experiment.run`.
+    """
 
     def __init__(
         self,
@@ -54,172 +60,161 @@ class Run:
         self._max_cost = math.inf if max_cost is None else number("max_cost", max_cost)
         if self._max_cost <= 0:
             raise InputError(f"max_cost must be above 0, not {max_cost!r}.")
-        self._queue: deque[Call] = deque()
-        self._busy: list[Call] = []
-        self._turn, self._stop = threading.Condition(), threading.Event()
-        self._dearest: float | None = None
-        self._started: deque[Call] = deque()  # from the first that is not yet counted
-        self._ended: dict[int, Result | None] = {}  # by id; None if it had failed before too
+        self._queue: deque[Call] = deque()  # The rule wants these calls, which have not started.
+        self._calls_lock, self._stop = threading.Lock(), threading.Event()
+        self._highest_cost: float | None = None
+        # Calls wait here, in the order of their start, until `_count_failures` has counted them.
+        self._started: deque[Call] = deque()
+        # This holds each ended call's result by the call's id, or None for a repeated failure.
+        self._ended: dict[int, CallResult | None] = {}
         self._failures_in_a_row = 0
-        self._is_blank: bool | None = None  # whether no score is logged or counted yet
-        self.calls, self.cost = 0, 0.0
-        self.failures: list[dict[str, Any]] = []
-        self.reason: str | None = None  # why it stopped before the rule did
+        self._calls, self._cost = 0, 0.0
+        self._failures: list[dict[str, Any]] = []
+        self._reason: str | None = None  # This says why the run stopped before the rule did.
 
-    def to_the_end(self, on_batch: Callable[[], object], on_result: Callable[[], None]) -> None:
-        """`on_batch` is called whenever the rule is asked with no call under way."""
-        self._on_batch, self._on_result = on_batch, on_result
-        jobs, starting = self._jobs, threading.Event()
+    def to_the_end(
+        self, has_scores: bool, on_batch: Callable[[], object], on_result: Callable[[], None]
+    ) -> None:
+        """Make calls until the rule stops, or a limit is reached.
 
-        def work() -> None:
-            starting.wait()  # a pool forgets to await a thread if Ctrl-C meets its creation
+        `has_scores` says whether the log holds a score already. `on_batch` is called whenever the
+        rule is asked for calls while none is under way, and `on_result` after each call.
+        """
+        self._has_scores, self._on_batch, self._on_result = has_scores, on_batch, on_result
+        with ThreadPoolExecutor(1) as logger:
+            # Start the thread with a task that does nothing. If Ctrl-C came while the pool was
+            # creating the thread, the pool would not wait for that thread's work.
+            logger.submit(lambda: None).result()
             try:
-                call = self._next()
-                while call:
-                    call = self._keep_and_go_on(call, self._call(call))
-            except BaseException:
-                self._halt()
-                raise
-
-        with ThreadPoolExecutor(jobs) as pool:
-            try:
-                if jobs == 1:  # in the caller's thread, to which its connections may be bound
-                    pool.submit(starting.set).result()
-                    while call := self._next():
-                        pool.submit(self._keep, call, self._call(call)).result()
-                else:
-                    contexts = (contextvars.copy_context() for _ in range(jobs))
-                    futures = [pool.submit(context.run, work) for context in contexts]
-                    starting.set()
-                    for future in futures:
-                        future.result()
+                if self._jobs > 1:
+                    logger.submit(copy_context().run, self._in_parallel).result()
+                else:  # `score` runs in the caller's thread, to which its connections may be bound.
+                    while call := self._next([]):
+                        logger.submit(self._keep, call, self._call(call)).result()
             finally:
-                self._halt()
-                starting.set()
+                self._stop.set()
 
     def with_spending(self, decision: Decision) -> Decision:
-        return replace(decision, calls=self.calls, cost=self.cost, failures=self.failures)
+        """Return `decision` with the calls, the cost and the failures so far."""
+        return replace(decision, calls=self._calls, cost=self._cost, failures=self._failures)
 
     def ending(self, decision: Decision) -> Decision:
-        """Return the rule's `decision`, with what this run has to add."""
-        decision = self.with_spending(decision)
-        if decision.status != "continue":
-            return decision
-        left = [row.arm for row in decision.estimates if not row.dropped_in]
-        return replace(decision, status="inconclusive", shortlist=left, reason=self.reason)
+        """Return the final decision, which is inconclusive if the rule wanted to go on."""
+        if decision.status == "continue":
+            left = [row.arm for row in decision.estimates if not row.dropped_in]
+            decision = replace(decision, status="inconclusive", shortlist=left, reason=self._reason)
+        return self.with_spending(decision)
 
-    def _call(self, call: Call) -> Result:
-        def may_retry(tries: int) -> bool:
-            with self._turn:
-                if tries > self._retries or self.calls >= self._max_calls:
-                    return False
-                self.calls += 1
-                return True
-
-        return call_score(self._score, self._engine.arguments(call), may_retry, self._stop)
-
-    def _halt(self) -> None:
-        self._stop.set()
-        with self._turn:
-            self._turn.notify_all()
-
-    def _keep_and_go_on(self, call: Call, result: Result) -> Call | None:
-        with self._turn:
+    def _in_parallel(self) -> None:
+        """Keep up to `jobs` calls under way, and log each result as it arrives."""
+        busy: dict[Future[CallResult], Call] = {}
+        with ThreadPoolExecutor(self._jobs) as pool:
             try:
-                self._keep(call, result)
-            except BaseException:
-                self._stop.set()  # before another worker can start a call
-                raise
-            return self._next()
+                while True:
+                    while len(busy) < self._jobs and (call := self._next([*busy.values()])):
+                        busy[pool.submit(copy_context().run, self._call, call)] = call
+                    if not busy:
+                        return
+                    for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                        self._keep(busy.pop(future), future.result())
+            finally:
+                self._stop.set()
+                for future in as_completed(busy):
+                    with contextlib.suppress(BaseException):  # Only the first error is raised.
+                        self._keep(busy[future], future.result())
 
-    def _next(self) -> Call | None:
-        with self._turn:
-            while not self._stop.is_set():
-                if not self._queue:
-                    with self._writing() as self._engine:
-                        self._queue += self._engine.next_calls(self._jobs, self._busy)
-                    if self._is_blank is None:
-                        engine = self._engine
-                        self._is_blank = (
-                            isinstance(engine, ScoresEngine) and not engine.scores.extremes
-                        )
-                    if not self._busy:
-                        self._on_batch()
-                limit = self._limit_reached() if self._queue else None
-                if self._queue and not limit:
-                    call = self._queue.popleft()
-                    self._busy.append(call)
-                    self._started.append(call)
-                    self.calls += 1
-                    if self._queue:
-                        self._turn.notify()
-                    return call
-                if self._busy:
-                    self._turn.wait()
-                else:
-                    self.reason = limit
-                    self._halt()
+    def _next(self, busy: Sequence[Call]) -> Call | None:
+        """Return a call to start beside the `busy` ones, or None if none may start now."""
+        if not (self._queue or self._stop.is_set()):
+            with self._writing() as self._engine:
+                self._queue += self._engine.next_calls(self._jobs, busy)
+            if not busy:
+                self._on_batch()
+        if self._stop.is_set() or not self._queue:
             return None
+        if not self._can_afford(len(busy) + 1):
+            self._reason = f"It stopped at max_cost, {self._max_cost:,g}. Raise that to go on."
+            return None
+        if not self._claim_a_call():
+            self._reason = f"It stopped at max_calls, {self._max_calls:,}. Raise that to go on."
+            return None
+        self._started.append(self._queue.popleft())
+        return self._started[-1]
 
-    def _limit_reached(self) -> str | None:
-        if self.calls >= self._max_calls:
-            return f"It stopped at max_calls, {self._max_calls:,}. Raise that to go on."
-        # Each call is expected to cost what the dearest did. The first goes alone, to learn that.
-        if self._max_cost < math.inf and self._dearest is None and self._busy:
-            return "waiting"
-        expected = self.cost + (self._dearest or 0) * (len(self._busy) + 1)
-        if expected > self._max_cost and not math.isclose(expected, self._max_cost):
-            return f"It stopped at max_cost, {self._max_cost:,g}. Raise that to go on."
-        return None
+    def _can_afford(self, calls: int) -> bool:
+        """Return whether `max_cost` allows so many more calls, each at the highest cost so far."""
+        if self._highest_cost is None:  # Under a limit, the first call goes alone to show its cost.
+            return calls == 1 or self._max_cost == math.inf
+        expected = self._cost + calls * self._highest_cost
+        return expected <= self._max_cost or math.isclose(expected, self._max_cost)
 
-    def _keep(self, call: Call, result: Result) -> None:
-        with self._turn:
-            self._busy.remove(call)
-            if result.cost is not None:
-                self.cost += result.cost
-                self._dearest = max(self._dearest or 0, result.cost)
-            if result.score is None:
-                self._give_up(call, result)
-            else:
-                self._ended[id(call)] = result
-                with self._writing() as engine:
-                    engine.record(call, result.score)
-                if self._dearest is None and self._max_cost < math.inf:
-                    raise InputError('With max_cost, score must return {"score": …, "cost": …}.')
-            self._count_failures()
-            self._on_result()
+    def _claim_a_call(self) -> bool:
+        """Count one more call or retry, and return True, unless `max_calls` is reached."""
+        with self._calls_lock:
+            is_allowed = self._calls < self._max_calls
+            self._calls += is_allowed
+            return is_allowed
 
-    def _give_up(self, call: Call, result: Result) -> None:
-        assert result.error
-        if self._stop.is_set():  # its tries were cut short
-            return
-        arguments = self._engine.arguments(call)
-        failure = dict(zip(("arm", "item"), arguments, strict=False))
-        self.failures.append(failure | {"error": self._in_words(arguments[0], result.error)})
-        with self._writing() as engine:
-            self._ended[id(call)] = result if engine.go_on_without(call, result.error) else None
-        self._queue.clear()  # the rule may have given up on others too
+    def _call(self, call: Call) -> CallResult:
+        return call_score(
+            self._score,
+            self._engine.arguments(call),
+            self._candidate_of(call),
+            lambda tries: tries <= self._retries and self._claim_a_call(),
+            self._stop,
+        )
+
+    def _keep(self, call: Call, result: CallResult) -> None:
+        """Log the result of a call, and add up its cost."""
+        if result.cost is not None:
+            self._cost += result.cost
+            self._highest_cost = max(self._highest_cost or 0, result.cost)
+        if result.score is not None:
+            self._ended[id(call)] = result
+            with self._writing() as engine:
+                engine.record(call, result.score)
+            if self._highest_cost is None and self._max_cost < math.inf:
+                raise InputError('With max_cost, score must return {"score": …, "cost": …}.')
+        elif result.error and not self._stop.is_set():  # After a stop, it had too few retries.
+            failure = dict(zip(("arm", "item"), self._engine.arguments(call), strict=False))
+            self._failures.append(failure | {"error": self._message(call, result.error)})
+            with self._writing() as engine:
+                self._ended[id(call)] = result if engine.go_on_without(call, result.error) else None
+            self._queue.clear()  # The rule may have given up on the queued calls too.
+        self._count_failures()
+        self._on_result()
 
     def _count_failures(self) -> None:
-        """Stop if too many calls in a row have failed."""
+        """Stop the run if too many calls in a row have failed.
+
+        Calls are counted in the order in which they started. Failures tend to return sooner than
+        scores, so with several jobs they would otherwise all seem to come in a row. A call that
+        also failed in an earlier run is not counted, so that a resumed run gets past it.
+        """
         while self._started and id(self._started[0]) in self._ended and not self._stop.is_set():
             result = self._ended.pop(id(call := self._started.popleft()))
             if result and not result.error:
-                self._failures_in_a_row, self._is_blank = 0, False
+                self._failures_in_a_row, self._has_scores = 0, True
             elif result and result.error:
                 count = self._failures_in_a_row = self._failures_in_a_row + 1
-                if count >= _FAILURES_AT_THE_START and self._is_blank:
-                    arguments = self._engine.arguments(call)
+                if count >= _FAILURES_AT_THE_START and not self._has_scores:
                     raise InputError(
                         f"All of the first {count} calls failed, so it stopped. The last was "
-                        f"{in_words(arguments)}, with {self._in_words(arguments[0], result.error)}"
-                    ) from result.error
+                        f"{in_words(self._engine.arguments(call))}, with "
+                        f"{self._message(call, result.error)}"
+                    ) from redacted_cause(result.error, self._candidate_of(call))
                 if count >= _FAILURES_LATER:
-                    self.reason = (
+                    self._reason = (
                         f"It stopped as {count} calls in a row failed. Run it again to go on."
                     )
-                    self._halt()
+                    self._stop.set()
 
-    def _in_words(self, arm: object, error: Exception) -> str:
-        candidate = (self._engine.setup.arm_values or {}).get(str(arm), arm)
-        return redacted_error(f"{type(error).__name__}: {error}"[:2000], candidate)[:500]
+    def _candidate_of(self, call: Call) -> object:
+        """Return the user's own value for the call's arm, whose secrets an error may repeat."""
+        arm = self._engine.arguments(call)[0]
+        return (self._engine.setup.arm_values or {}).get(str(arm), arm)
+
+    def _message(self, call: Call, error: Exception) -> str:
+        # The final cut comes after redacting, since half of a secret would not be recognised.
+        text = f"{type(error).__name__}: {error}"[: 4 * _LONGEST_ERROR]
+        return redacted_error(text, self._candidate_of(call))[:_LONGEST_ERROR]

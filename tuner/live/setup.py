@@ -1,4 +1,9 @@
-"""What the user has said about an experiment, besides its configuration and its log's columns."""
+"""What the user has said about an experiment, besides its rule and its log's columns.
+
+`tuner.api` builds a `Setup`, and the engines read it. Engines refer to an arm by its place, which
+is its index in `Setup.arms`. A withdrawn arm is one that the user has taken out, so its rows in the
+log are skipped.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -10,53 +15,62 @@ import numpy as np
 from tuner.core.arrays import Integers
 from tuner.errors import InputError, suggest
 from tuner.hashing import digest
-from tuner.naming import bare_name, short
+from tuner.naming import bare_name, former_short, short
 from tuner.problems.problem import MOST_ARMS
 from tuner.shell import flags
 from tuner.tables.spreadsheet import from_text
 from tuner.tables.table import Labels, Table
 
-WITHDRAWN = -1  # in place of an arm's number
+WITHDRAWN = -1  # This stands for the place of an arm whose rows are skipped.
 
 
 def with_spellings(places: Mapping[str, int]) -> dict[str, int]:
-    """Add each way in which a name is read back from a log that it was written to."""
+    """Return `places` with each name also under every spelling that a log may give it.
+
+    A log of scores shortens long names and hides secrets, and reading a cell normalises its line
+    ends.
+    """
     return {
         from_text(spelling).replace("\r\n", "\n").replace("\r", "\n"): place
         for name, place in places.items()
-        for spelling in (name, short(name))
+        for spelling in (name, short(name), former_short(name))
     } | dict(places)
 
 
 @dataclass(frozen=True)
 class ItemTerms:
-    """What is asked of scores on shared items, and what is known of those items. All go by name."""
+    """What `pick` and `check` add to an experiment on shared items. Arms and items go by name."""
 
-    fixed_scores: bool = False  # whether only these items matter, and their scores never vary
-    is_gate: bool = False  # whether the question is if the one other arm is worse than the control
-    groups: Mapping[str, str] = field(default_factory=dict)  # of items that belong together
-    # For an item that is named by a hash, its text, which logs of earlier releases hold instead.
-    spelt_out: Mapping[str, str] = field(default_factory=dict)
-    lost: Collection[tuple[str, str]] = ()  # each arm and item whose call keeps failing
+    fixed_scores: bool = False  # Only these items matter, and their scores never vary.
+    is_gate: bool = False  # The question is whether the one other arm is worse than the control.
+    groups: Mapping[str, str] = field(default_factory=dict)  # This gives each item's group.
+    # Logs of earlier versions spelt out some names that are hashed or masked in new logs. These two
+    # give each such name's former spelling, so that those logs can be resumed.
+    former_items: Mapping[str, str] = field(default_factory=dict)
+    former_arms: Mapping[str, str] = field(default_factory=dict)
+    lost: Collection[tuple[str, str]] = ()  # The calls for these (arm, item) pairs keep failing.
 
 
 @dataclass(frozen=True)
 class Setup:
+    """The arms, the seed and the options of one experiment."""
+
     withdrawn: list[str]
     seed: int = 0
-    # Shuffled, and without the withdrawn ones. There are none while the log is yet to name them.
+    # The list is empty if the user gave no arms and the log has not been read yet.
     arms: list[str] = field(default_factory=list)
     control: str | None = None
     items: Sequence[object] | None = None
-    originals: Mapping[str, object] = field(default_factory=dict)  # by name, each arm as given
-    uneven_split: bool = False  # whether the user chose one
-    split: Mapping[str, float] | None = None  # by arm, its part of one that the user has stated
-    # With shared items: by name, the values of arms and of items that were given as dicts.
+    originals: Mapping[str, object] = field(default_factory=dict)  # This has each arm as given.
+    uneven_split: bool = False  # The user chose to split the traffic unevenly.
+    split: Mapping[str, float] | None = None  # This gives each arm's stated part of the traffic.
+    # If arms or shared items were given as a dict, these hold the dict's values by name.
     arm_values: Mapping[str, object] | None = None
     item_values: Mapping[str, object] | None = None
     item_terms: ItemTerms = field(default_factory=ItemTerms)
 
     def with_arms(self, given: Iterable[object]) -> "Setup":
+        """Return the setup with these arms, shuffled by the seed, and without withdrawn ones."""
         names = [*map(bare_name, given)]
         if not 2 <= len(names) <= MOST_ARMS or "" in names:
             raise InputError(
@@ -69,13 +83,15 @@ class Setup:
             raise InputError(
                 "Fewer than 2 arms have not been withdrawn, so there is nothing to compare."
             )
-        # Left as listed, ties would favour whichever arm the user thought of first.
-        return replace(self, arms=sorted(left, key=lambda name: digest(self.seed, name)))
+        # In the user's own order, ties would favour whichever arm was listed first.
+        return replace(
+            self, arms=sorted(left, key=lambda name: digest(self.seed, self.key_of(name)))
+        )
 
     def for_a_log_of(self, logged: Collection[str]) -> "Setup":
-        """Take the arms that a log names, unless the user has listed some."""
+        """Return the setup for a log with these arms, which count if the user listed none."""
         known = {*self.originals, *logged}
-        for name in self.withdrawn:  # After a slip, the arm that was meant would still run.
+        for name in self.withdrawn:  # After a typo, the arm that was meant would still run.
             if known.isdisjoint(with_spellings({name: 0})):
                 raise InputError(
                     f"Cannot withdraw {name!r}: it is neither among the arms nor in the log. "
@@ -83,10 +99,18 @@ class Setup:
                 )
         if not self.arms and len(logged) < 2:
             raise InputError("The log does not name the arms yet. List them with --arms A,B,C.")
-        return self if self.arms else self.with_arms(logged)
+        # An arm keeps its former name as its key only in a log that was begun under that name.
+        former = {new: old for new, old in self.item_terms.former_arms.items() if old in logged}
+        setup = replace(self, item_terms=replace(self.item_terms, former_arms=former))
+        is_settled = self.arms and not self.item_terms.former_arms
+        return self if is_settled else setup.with_arms(self.arms or logged)
+
+    def key_of(self, arm: str) -> str:
+        """Return the name from which an arm's random numbers and its version are derived."""
+        return self.item_terms.former_arms.get(arm, arm)
 
     def withdrawing(self, arm: str) -> str:
-        """Spell the option that goes on without `arm` too."""
+        """Spell the option that withdraws `arm`, besides the arms that are withdrawn already."""
         return flags(withdrawn=[*self.withdrawn, arm])
 
     @cached_property
@@ -94,15 +118,25 @@ class Setup:
         return {name: place for place, name in enumerate(self.arms)}
 
     def place_of(self, arm: object) -> int:
+        """Return the place of an arm that the user has named, or refuse an unknown one."""
         if (name := bare_name(arm)) not in self.places:
             raise InputError(f"There is no arm {name!r}. {suggest(name, sorted(self.arms))}")
         return self.places[name]
 
+    def spellings(self) -> dict[str, int]:
+        """Return the place of each arm, or `WITHDRAWN`, by every name that a log may give it."""
+        former = {self.key_of(name): place for name, place in self.places.items()}
+        return with_spellings(dict.fromkeys(self.withdrawn, WITHDRAWN) | former | self.places)
+
     def numbered(
         self, arms: Labels, table: Table, column: str | None, rows: Integers | range
     ) -> Integers:
-        """Return the place of each of these rows' arms, or `WITHDRAWN`."""
-        places = with_spellings(dict.fromkeys(self.withdrawn, WITHDRAWN) | self.places)
+        """Return the place of each row's arm, or `WITHDRAWN`.
+
+        `arms` has a label for each of the `rows` of `table`. An unknown arm is refused, with an
+        error that points at its row and `column`.
+        """
+        places = self.spellings()
         for name in (name for name in arms.names if name not in places):
             raise table.error(
                 rows[arms.first_row(name)],

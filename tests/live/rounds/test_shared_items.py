@@ -257,10 +257,59 @@ def test_a_column_for_each_candidate_goes_on_in_memory_but_not_in_its_file():
         run("log.csv", pytest.fail)
 
 
-@pytest.mark.parametrize("fixed_scores", [False, True])
-def test_a_lead_on_the_table_is_a_reason_to_switch_only_if_scores_are_fixed(fixed_scores, capsys):
-    config, worst = prompts(6, 80, control=True), ARMS[TABLE.mean(axis=1).argmin()]
-    terms = {"items": ITEMS, "control": worst, "fixed_scores": fixed_scores}
-    assert tuner.Experiment(config, None, ARMS, **terms).run(score).best not in (None, worst)
-    said = capsys.readouterr().err
-    assert ("Switch from" in said, "may be chance" in said) == (fixed_scores, not fixed_scores)
+def race(table, config, log=None, **options):
+    arms, items = map(range, table.shape)
+    going = tuner.Experiment(config, log, arms, items=items, **options)
+    return going.run(lambda arm, item: table[arm, item], progress=False)
+
+
+def test_a_copy_of_the_control_seldom_wins_a_race():
+    """Two calls disagree on 7% of the items. The limit is 5% of 40 runs."""
+    rng, config = np.random.default_rng(0), prompts(6, 80, control=True)
+    tables = [1.0 * ((rng.random(80) < 0.7) ^ (rng.random((6, 80)) < 0.036)) for _ in range(40)]
+    switches = [
+        sum(race(table, config, control=0, fixed_scores=is_fixed).best != "0" for table in tables)
+        for is_fixed in (False, True)
+    ]
+    assert switches[0] <= 2 < 15 < switches[1]
+
+
+@pytest.mark.parametrize(
+    ("right", "options", "best", "words"),
+    [
+        (43, {}, "0", "1 leads by 3.8 points on these 80 items, which may be chance"),
+        (43, {"fixed_scores": True}, "1", "Switch from 0 to 1"),
+        (60, {}, "1", "it beats 0 on new items"),
+    ],
+)
+def test_a_race_replaces_its_control_only_for_a_lead_on_new_items(right, options, best, words):
+    table, config = 1.0 * (np.arange(80) < [[40], [right]]), prompts(2, 80, control=True)
+    state = race(table, config, "log.csv", control=0, **options)
+    assert (state.status, state.best, state.leader) == ("done", best, "1")
+    assert state.calls == state.samples_used == sum(row.samples for row in state.estimates)
+    assert words in state._repr_html_()
+    assert race(table, config, "log.csv", control=0, **options) == state | UNSPENT
+
+
+def test_a_race_keeps_to_its_limit_and_names_no_unconfirmed_winner():
+    table, config = (
+        1.0 * (np.arange(80) < [[40], [60]]),
+        prompts(2, 80, control=True, max_samples=150),
+    )
+    state = race(table, config, control=0)
+    assert (state.status, state.best, state.leader) == ("inconclusive", None, "1")
+    assert (state.calls <= 150, "tuner.check" in state.reason) == (True, True)
+    table[0], table[1] = 0, 1  # So large a lead is clear without further calls.
+    assert race(table, config, control=0).best == "1"
+
+
+def test_the_worst_gap_of_a_race_holds_where_its_tolerance_does_not():
+    """The limit is 5% of 60 runs."""
+    rng, gaps = np.random.default_rng(0), []
+    for _ in range(60):
+        means = rng.uniform(0.55, 0.75, 6)
+        state = race(1.0 * (rng.random((6, 80)) < means[:, None]), CONFIG)
+        gaps.append([means.max() - means[int(state.best)], state.worst_gap])
+    true, stated = np.transpose(gaps)
+    assert np.sum(true > stated) <= 3 < np.sum(true > 0.01)
+    assert np.median(stated) < 0.25

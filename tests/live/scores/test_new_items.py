@@ -6,6 +6,7 @@ import json
 import sqlite3
 import threading
 import time
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -191,6 +192,35 @@ def test_no_credential_and_no_items_text_is_written(capsys):
     written = " ".join([*written, state._repr_html_(), *capsys.readouterr()])
     assert [x for x in [*secrets, "@example"] if x in written] == []
     assert "small" in written
+
+
+def test_no_stated_password_and_no_address_in_a_key_is_written(capsys):
+    prompts = ["The password is tulip7.", f"{'Be kind. ' * 9}The PIN for the shop is 80417", "Hi"]
+    for candidates in prompts, {"ada@example.com": prompts[0], "bob@example.com": prompts[1]}:
+        items = {f"user{k}@example.com": k for k in range(20)}
+        options = {"log": f"{len(candidates)}.csv", "report": "page.md", "progress": True}
+        state = pick(candidates, items, lambda own, _: own == prompts[0], **options)
+        assert state.best == next(iter(candidates))
+        written = [Path(x).read_text("utf-8") for x in (options["log"], "page.md")]
+        written = " ".join([*written, state._repr_html_(), *capsys.readouterr()])
+        assert [x for x in ("tulip7", "80417", "example.com") if x in written] == []
+        assert pick(candidates, items, pytest.fail, **options).estimates == state.estimates
+        assert tuner.pick_from_logs(options["log"]).samples_used == state.samples_used
+
+
+def test_a_traceback_shows_where_a_call_failed_but_not_its_key():
+    key = "hunter2-of-ada"
+
+    def refusing(candidate, item):
+        try:
+            raise KeyError(key)
+        except KeyError as error:
+            raise ConnectionError(f"{key} is refused") from error
+
+    with pytest.raises(tuner.InputError) as caught:
+        pick([{"model": x, "api_key": key} for x in "ab"], range(9), refusing)
+    shown = "".join(traceback.format_exception(caught.value))
+    assert (key in shown, "in refusing" in shown) == (False, True)
 
 
 def test_a_log_that_spells_its_items_out_goes_on_for_free():

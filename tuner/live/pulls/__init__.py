@@ -1,1 +1,1 @@
-"""The engine for results that arrive one by one, with or without a context."""
+"""The engine for results that arrive one by one. Each result is of one pull, or try, of an arm."""

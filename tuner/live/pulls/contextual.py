@@ -1,4 +1,8 @@
-"""Decides for rules whose pulls each belong to a context."""
+"""The decider for contextual rules, where the best arm depends on features seen before each pull.
+
+The features of one pull are its context. Such a rule explores for a fixed budget of pulls, one at a
+time. After that it recommends an arm for any new context.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -20,19 +24,19 @@ from tuner.sampling.tuned import Tuned
 
 
 def features_of(tuned: Tuned) -> list[str]:
-    """Return the names of a context's features, of which other rules have none."""
+    """Return the names of a context's features, or none if the rule is not contextual."""
     if tuned.configuration.algorithm.setting != "contextual":
         return []
     return tuned.encoding.features if tuned.encoding else ["x"]
 
 
 def read_context(tuned: Tuned, context: Any) -> list[float]:
-    """Return the features of a `Context`, in order. None has none."""
+    """Return the user's `Context` as a list of features in the rule's order, or [] for None."""
     if context is None:
         return []
     if not (names := features_of(tuned)):
         raise InputError(f"{tuned.configuration.algorithm.name} takes no context.")
-    if hasattr(context, "keys"):  # a mapping, or a row of a data frame
+    if hasattr(context, "keys"):  # This is a mapping, or a row of a data frame.
         context = [context[name] for name in names if name in context]
     values = list(context) if isinstance(context, Iterable) else [context]
     if len(values) != len(names):
@@ -42,6 +46,8 @@ def read_context(tuned: Tuned, context: Any) -> list[float]:
 
 
 class ContextualDecider(PullDecider):
+    """Replays a contextual rule on the logged pulls, and checks that it would have made them."""
+
     def __init__(self, tuned: Tuned, setup: Setup, pulls: Pulls) -> None:
         if setup.withdrawn:
             raise InputError(
@@ -51,11 +57,12 @@ class ContextualDecider(PullDecider):
         super().__init__(tuned, setup, pulls)
 
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
-        """With a context: its pull while there is budget left, and afterwards its best arm."""
+        """Return the next pull for `features`, or their best arm once the budget is spent."""
         if requests > 1:
             raise InputError("A pull belongs to its context, so there are no batches.")
         tuned, made = self.tuned, self.pulls
         budget = tuned.configuration.budget or 0
+        # The rule cannot go past the first pull that is still pending.
         steps = min(next(iter(made.pending), len(made.arms)), budget)
         status: Status = "done" if steps == budget else "continue"
         if not features:

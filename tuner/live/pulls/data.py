@@ -1,7 +1,9 @@
-"""Pulls in the order of their requests, and how a log holds them.
+"""The pulls of an experiment in the order of their requests, and how a log holds them.
 
-A request is a row without a reward. Its result comes as a later row, which names the pull by its
-number among the other rows, from 1. A row that has a reward and names none is a whole pull.
+A pull is one try of an arm. When it is requested, the log gets a row without a reward, and the pull
+is pending. Its result comes as a later row, whose `result_of` is the pull's number, counted from 1
+among the rows that have no `result_of`. A row with a reward and no `result_of` is a request and its
+result in one.
 """
 
 import math
@@ -19,17 +21,24 @@ from tuner.live.setup import WITHDRAWN, Setup
 from tuner.tables.table import Labels, Table
 from tuner.tables.versions import RESULT_OF
 
-# A header cannot be appended to, so in a log without that column the arm's cell names the pull.
+# We never edit a header. So if a log lacks the column `result_of`, the arm's cell names the pull
+# instead, as in "b (result of pull 2)".
 _ARM_WITH_PULL = re.compile(r"(.*?)(?: \(result of pull (\d{1,12})\))?", re.DOTALL)
 
 
 class Pull(str):
-    """An arm's name. It remembers its `place`, so that results may come in any order."""
+    """The name of an arm that is to be pulled.
+
+    It also holds its `place` among the experiment's pulls, so that results may be told in any
+    order.
+    """
 
     place: int
 
 
 class PullColumns(NamedTuple):
+    """The names of the columns in a log of pulls."""
+
     arm: str
     reward: str
     features: Sequence[str]
@@ -41,7 +50,10 @@ class PullColumns(NamedTuple):
     def row(
         self, log: Log, arm: str, reward: float | None, context: Sequence[float], place: int | None
     ) -> Row:
-        """Spell a request, a whole pull, or the result of the pull that has that `place`."""
+        """Return the log's row for a pull.
+
+        Without a `reward` it is a request. With a `place`, it is the result of that pending pull.
+        """
         cells = {
             self.arm: arm,
             self.reward: reward,
@@ -53,7 +65,12 @@ class PullColumns(NamedTuple):
 
 
 class Pulls:
-    """Its rewards are in the user's sign, and NaN for pending pulls and for withdrawn arms."""
+    """Holds each pull's arm, reward and context, in the order of the requests.
+
+    A pull's place is its index in that order. Rewards are as the user gave them, and NaN for a
+    pending pull or a withdrawn arm. They are also kept arm by arm, since the rule is replayed on
+    those after every result.
+    """
 
     def __init__(self, setup: Setup, table: Table | None, columns: PullColumns, log: Log) -> None:
         arms: Integers = np.zeros(0, np.int64)
@@ -64,37 +81,38 @@ class Pulls:
             lines, features = table.lines[rows], [table.numbers(x)[rows] for x in columns.features]
         setup.for_a_log_of(names)
         self.arms, self.rewards = array("q", arms.tobytes()), array("d", rewards.tobytes())
-        self.contexts = array("d", np.transpose(features).tobytes())  # pull after pull
+        self.contexts = array("d", np.transpose(features).tobytes())  # The features are flattened.
 
         order = np.argsort(arms, kind="stable")
         by_arm = np.split(order, np.searchsorted(arms[order], range(len(setup.arms))))[1:]
-        self._tapes = [array("d", rewards[own].tobytes()) for own in by_arm]
+        self._by_arm = [array("d", rewards[own].tobytes()) for own in by_arm]
         waiting = np.flatnonzero(np.isnan(rewards) & (arms != WITHDRAWN)).tolist()
-        # For each pending pull, from the oldest, its place on its arm's tape.
+        # This maps each pending pull's place, oldest first, to its index among its own arm's pulls.
         self.pending = {k: int(by_arm[arms[k]].searchsorted(k)) for k in waiting}
         ends = [] if np.isnan(rewards).all() else [np.nanargmin(rewards), np.nanargmax(rewards)]
         self.extremes: Extremes = [(log.place(lines[k]), float(rewards[k])) for k in ends]
 
     def request(self, arm: int, context: Sequence[float] = ()) -> int:
         """Add a pending pull, and return its place."""
-        self.pending[len(self.arms)] = len(self._tapes[arm])
+        self.pending[len(self.arms)] = len(self._by_arm[arm])
         self.arms.append(arm)
         self.rewards.append(math.nan)
-        self._tapes[arm].append(math.nan)
+        self._by_arm[arm].append(math.nan)
         self.contexts.extend(context)
         return len(self.arms) - 1
 
     def receive(self, place: int, reward: float, where: str) -> None:
-        self.rewards[place] = self._tapes[self.arms[place]][self.pending.pop(place)] = reward
+        """Record the reward of a pending pull. `where` says where the log holds it."""
+        self.rewards[place] = self._by_arm[self.arms[place]][self.pending.pop(place)] = reward
         self.extremes = extremes_of([*self.extremes, (where, reward)])
 
-    def tapes(self) -> list[Floats]:
-        """Return each arm's rewards in the order of their requests."""
-        joined = np.frombuffer(bytearray().join(self._tapes))
-        return np.split(joined, np.cumsum([len(tape) for tape in self._tapes])[:-1])
+    def by_arm(self) -> list[Floats]:
+        """Return a copy of each arm's rewards, in the order of their requests."""
+        joined = np.frombuffer(bytearray().join(self._by_arm))
+        return np.split(joined, np.cumsum([len(own) for own in self._by_arm])[:-1])
 
     def received(self, count: int | None = None) -> tuple[Integers, Floats]:
-        """Return the arms and rewards of those of the first `count` pulls that have a reward."""
+        """Return the arms and rewards of the first `count` pulls, without those that lack one."""
         arms, rewards = np.array(self.arms)[:count], np.array(self.rewards)[:count]
         return arms[~np.isnan(rewards)], rewards[~np.isnan(rewards)]
 
@@ -102,7 +120,11 @@ class Pulls:
 def _settled(
     table: Table, columns: PullColumns, setup: Setup
 ) -> tuple[list[str], Integers, Floats, Integers]:
-    """Return the names that occur, and each pull's arm, its reward, and the row that says so."""
+    """Match each result in the log to its request, and refuse one that fits no pending pull.
+
+    Return the arms' names in the log and, for each pull, its arm, its reward and the row that holds
+    its latest state.
+    """
     cells, codes = table.labels(columns.arm)
     parts = [found.groups(0) for cell in cells if (found := _ARM_WITH_PULL.fullmatch(cell))]
     names, numbers = [str(name) for name, _ in parts], np.array([int(x) for _, x in parts])[codes]
@@ -112,6 +134,7 @@ def _settled(
     rewards = table.numbers(columns.reward, may_be_empty=True)
 
     rows, results = np.flatnonzero(numbers == 0), np.flatnonzero(numbers)
+    # A number beyond the last pull is pointed at the last row, where the check below fails.
     places = np.minimum(numbers[results] - 1, len(rows))
     requests = np.append(rows, len(codes) - 1)[places]
     is_first = np.isin(np.arange(len(places)), np.unique(places, return_index=True)[1])

@@ -1,4 +1,4 @@
-"""What the deciders on single pulls share."""
+"""The base class of the deciders that replay a rule on single pulls, for `PullsEngine`."""
 
 from dataclasses import replace
 
@@ -15,6 +15,8 @@ from tuner.sampling.tuned import Tuned
 
 
 class PullDecider(Decider):
+    """Adds what all rules on single pulls share: each arm's mean, and checks on the rewards."""
+
     kind: Kind = "pulls"
 
     def __init__(self, tuned: Tuned, setup: Setup, pulls: Pulls) -> None:
@@ -22,7 +24,7 @@ class PullDecider(Decider):
         self.pulls = pulls
 
     def check(self, rewards: checks.Extremes) -> None:
-        """Refuse rewards that the rule cannot compute with. Each comes after what to call it."""
+        """Refuse rewards that the rule cannot compute with. Each is paired with words for it."""
         rule = self.tuned.configuration
         for subject, reward in rewards:
             if not 0 <= reward <= 1 and rule.algorithm.needs_unit_rewards(rule.parameters):

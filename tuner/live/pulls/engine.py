@@ -1,4 +1,8 @@
-"""Requests pulls and logs their results, for any rule that can choose them."""
+"""The engine behind `Experiment.ask` and `tell`, which requests pulls and logs their results.
+
+A pull is one try of an arm, and is pending from its request until its reward is told. The engine's
+decider depends on the rule's setting, which is the way in which samples arrive.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -23,7 +27,10 @@ _DECIDERS: dict[str, type[PullDecider]] = {
 
 
 class PullsEngine:
-    """Its methods that write must be called inside `Log.locked`."""
+    """Keeps the log, the `Pulls` and the decider in step.
+
+    Methods that write must be called inside `Log.locked`.
+    """
 
     def __init__(
         self, tuned: Tuned, setup: Setup, log: Log, table: Table | None, columns: PullColumns
@@ -35,6 +42,7 @@ class PullsEngine:
         self.how_to_go_on = f"{why}, so go on with ask and tell."
 
     def ask(self, requests: int, features: Sequence[float] = ()) -> list[Pull]:
+        """Log up to `requests` pulls that the rule wants as pending, and return them."""
         if self._columns.features and not features:
             raise InputError(
                 "This rule needs the context of each pull. Use ask and tell, with context=."
@@ -45,6 +53,7 @@ class PullsEngine:
         return [self._pull(self.pulls.request(arm, features)) for arm in arms]
 
     def tell(self, told: Sequence[object], rewards: Sequence[float]) -> None:
+        """Log a reward for each of `told`, which are `Pull`s or plain names of arms."""
         log, pulls, width = self._log, self.pulls, len(self._columns.features)
         self.decider.check([("A reward", end(rewards, default=0)) for end in (min, max)])
         arms = [*map(self.setup.place_of, told)]
@@ -66,10 +75,10 @@ class PullsEngine:
     def pending(self) -> list[Pull]:
         return [*map(self._pull, self.pulls.pending)]
 
-    # The rest serves `Run`.
+    # `ScoringRun` uses the next four methods. Each of its calls is a `Pull`.
 
     def next_calls(self, jobs: int, busy: Sequence[Any]) -> list[Pull]:
-        """Return a batch at a time, and the pending pulls first."""
+        """Return the next batch once no call is `busy`. Pulls that were left pending come first."""
         if busy:
             return []
         if (pulls := self.pending()) and not self._columns.features:
@@ -83,7 +92,7 @@ class PullsEngine:
         self.tell([call], [reward])
 
     def go_on_without(self, call: Any, error: Exception) -> bool:
-        """Leaving out failed pulls would bias their arm, so the run ends."""
+        """Raise `error` to end the run, since leaving out failed pulls would bias their arm."""
         raise error
 
     def _pull(self, place: int) -> Pull:
@@ -92,7 +101,10 @@ class PullsEngine:
         return pull
 
     def _places_of(self, told: Sequence[object], arms: list[int]) -> list[int | None]:
-        """Return the pending pull that each result belongs to, or None if it is a new one."""
+        """Return the place of the pending pull that each result belongs to, or None for a new pull.
+
+        A `Pull` knows its place. A plain name takes its arm's oldest pending pull that is left.
+        """
         pending = {place: self.pulls.arms[place] for place in self.pulls.pending}
         for pull, arm in zip(told, arms, strict=True):
             if isinstance(pull, Pull) and pending.pop(pull.place, None) != arm:

@@ -1,7 +1,10 @@
-"""Serves a rule in rounds through `ask` and `tell`, from a log with a row for each pull.
+"""The decider that runs a rule in rounds on a log with a row for each pull, as `ask` and `tell`
+write.
 
-The survivors are pulled in turn. A round is the next so many rewards of each, in the order of their
-requests, so the arms of a round were pulled at the same time.
+Such a rule expects each round's totals for every survivor, which is an arm that it has not dropped.
+So the survivors are pulled in turn, and each round is made of the next so many rewards of each, in
+the order of their requests. The arms of a round were thus pulled at about the same time, and a
+trend affects them alike.
 """
 
 import heapq
@@ -21,10 +24,13 @@ from tuner.live.rounds.recheck import check_the_answer
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
 
-_IN_STEP = 1.2  # the most by which one survivor's pulls may outnumber another's, under drift
+# If rewards drift, one survivor may have at most this many times the pulls of another.
+_IN_STEP = 1.2
 
 
 class InRoundsDecider(RoundsDecider, PullDecider):
+    """Cuts the pulls into rounds, and replays the rule on the totals of those rounds."""
+
     is_simulated_anew = True
 
     def __init__(self, tuned: Tuned, setup: Setup, pulls: Pulls) -> None:
@@ -32,10 +38,11 @@ class InRoundsDecider(RoundsDecider, PullDecider):
         self._restart(is_sorted=False)
 
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
+        """Return how far the rule gets. Each next pull goes to the survivor with the fewest."""
         position, run = super().position(), self.played().run
         if run.status != "continue":
             return position
-        queue, pulls = sorted((len(self._tapes[arm]), arm) for arm in run.survivors), []
+        queue, pulls = sorted((len(self._rewards[arm]), arm) for arm in run.survivors), []
         for _ in range(requests):
             pulled, arm = queue[0]
             heapq.heapreplace(queue, (pulled + 1, arm))
@@ -43,14 +50,19 @@ class InRoundsDecider(RoundsDecider, PullDecider):
         return replace(position, pulls=pulls)
 
     def _restart(self, is_sorted: bool) -> None:
-        self._is_sorted, self._start = is_sorted, 0  # of the next round, on each survivor's tape
+        """Forget all rounds. `is_sorted` says whether the log's batches look sorted."""
+        self._is_sorted, self._start = is_sorted, 0  # The next round starts at this reward.
         self._totals = np.zeros((0, len(self.arms), 3))
         self._run = replay(self.tuned, self._totals, self.control)
         self._latest = Played.of_totals(self._run, self._totals, self.control)
 
     def _play(self) -> Played:
-        """Go on from the last whole round. Sorted batches are cut anew, as their ends may move."""
-        self._tapes = self.pulls.tapes()
+        """Add each further round that the pulls complete.
+
+        If batches are sorted, all rounds are cut anew, since new rewards can change where the
+        batches seem to end.
+        """
+        self._rewards = self.pulls.by_arm()
         if self._is_sorted:
             self._restart(is_sorted=False)
         if not self._end_of_round():
@@ -59,7 +71,9 @@ class InRoundsDecider(RoundsDecider, PullDecider):
             self._restart(is_sorted=True)
         while end := self._end_of_round():
             entry = np.zeros((1, len(self.arms), 3))
-            rewards = np.array([self._tapes[arm][self._start : end] for arm in self._run.survivors])
+            rewards = np.array(
+                [self._rewards[arm][self._start : end] for arm in self._run.survivors]
+            )
             entry[0, self._run.survivors] = _totals_of(rewards)
             self._start, self._totals = end, np.concatenate([self._totals, entry])
             self._run = replay(self.tuned, self._totals, self.control)
@@ -72,19 +86,19 @@ class InRoundsDecider(RoundsDecider, PullDecider):
         return self._latest
 
     def _end_of_round(self) -> int | None:
-        """On the survivors' tapes, if they hold another whole round."""
-        tapes = [self._tapes[arm] for arm in self._run.survivors]
-        end, shortest = self._start + self._run.wanted, min(map(len, tapes))
+        """Return where the next round ends among each survivor's rewards, or None if incomplete."""
+        by_arm = [self._rewards[arm] for arm in self._run.survivors]
+        end, shortest = self._start + self._run.wanted, min(map(len, by_arm))
         if self._run.status != "continue" or end > shortest:
             return None
-        if self._is_sorted:  # part of a sorted batch is no sample of it
-            ends = ends_of_batches(tapes)
+        if self._is_sorted:  # Part of a sorted batch is no random sample, so take it whole.
+            ends = ends_of_batches(by_arm)
             end = int(ends[ends >= end].min(initial=shortest))
-        return None if any(np.isnan(tape[self._start : end]).any() for tape in tapes) else end
+        return None if any(np.isnan(own[self._start : end]).any() for own in by_arm) else end
 
     def _check_the_pace(self) -> None:
-        """Arms that were not pulled in turn met different times within a round."""
-        pulled = [len(self._tapes[arm]) for arm in np.flatnonzero(self._latest.counts[-1])]
+        """Warn if rewards drift and the survivors were not pulled in turn."""
+        pulled = [len(self._rewards[arm]) for arm in np.flatnonzero(self._latest.counts[-1])]
         is_uneven = max(pulled) > _IN_STEP * min(pulled)
         if is_uneven and "drift" in dict(order_doubts(*self.pulls.received())):
             self._latest.doubts["pace"] = (
@@ -95,7 +109,7 @@ class InRoundsDecider(RoundsDecider, PullDecider):
 
 
 def _totals_of(rewards: Floats) -> Floats:
-    """From a row for each arm."""
+    """Return each arm's count, mean and variance, from a row of rewards for each arm."""
     count = rewards.shape[1]
     variances = rewards.var(axis=1) * count / max(count - 1, 1)
     return np.column_stack([np.full(len(rewards), count), rewards.mean(axis=1), variances])

@@ -1,7 +1,9 @@
-"""Whether each arm's rewards come in random order, as every certificate assumes.
+"""Tests whether each arm's rewards come in random order, as every certificate assumes.
 
-Both tests see only which rewards lie above their arm's mean, so the shape of the noise cannot
-mislead them. Evidence is in nats: about minus the logarithm of a p-value.
+One test looks for streaks of high rewards, which arise when a user sorts a batch or types it from
+totals. The other looks for drift, which is a change of the means over time. Both see only which
+rewards lie above their arm's mean, so the shape of the noise cannot mislead them. Their evidence is
+about minus the natural logarithm of a p-value.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,28 +14,37 @@ from scipy.special import xlogy
 
 from tuner.core.arrays import Flags, Floats, Integers
 
-# Set by `python -m benchmarks live-checks`, for tests that are repeated as the log grows.
+# A test warns above this evidence. Both limits were set by `python -m benchmarks live-checks`, and
+# allow for the tests being repeated as the log grows.
 _EVIDENCE_OF_STREAKS = 6.5
 _EVIDENCE_OF_DRIFT = 11.5
-# An arm is pulled on because it began well. Over many arms, that would add up to a trend.
+# A rule keeps pulling the arms that began well, so their first rewards tend to be higher than their
+# later ones. Summed over many arms, that would look like drift. So only the most pulled arms are
+# tested, and the test for drift leaves out each one's first pulls.
 _MOST_PULLED = 8
-_LUCKY_START = 10  # pulls
-_SORTED_BELOW = 0.6  # of the expected number of streaks; drift seldom leaves so few
-_STRETCHES = 48
+_LUCKY_START = 10
+# Rewards look sorted below this share of the expected streaks. Drift seldom leaves so few.
+_SORTED_BELOW = 0.6
+_STRETCHES = 48  # The log is cut into so many equal parts, and a window is a range of those.
 
 
-class _Tape(NamedTuple):
-    times: Integers  # places among all rewards
+class _ArmHistory(NamedTuple):
+    """When one arm was pulled, and which of its rewards lay above its mean."""
+
+    times: Integers  # These are indices among all arms' rewards.
     is_high: Flags
 
 
 def order_doubts(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
-    """Of the rewards in the order of their requests: (its kind, a warning) for each."""
-    tapes = _tapes(arms, rewards)
-    if not tapes:
+    """Yield a kind and a warning if the rewards look sorted, or else if they drift.
+
+    `arms` and `rewards` describe the pulls in the order of their requests.
+    """
+    histories = _histories(arms, rewards)
+    if not histories:
         return
-    evidence, streaks, expected = _streaks(tapes)
-    drift, window = _drift(tapes, len(arms))
+    evidence, streaks, expected = _streaks(histories)
+    drift, window = _drift(histories, len(arms))
     is_drifting = drift > _EVIDENCE_OF_DRIFT
     if evidence > _EVIDENCE_OF_STREAKS and (streaks < _SORTED_BELOW * expected or not is_drifting):
         yield (
@@ -53,47 +64,60 @@ def order_doubts(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
 
 
 def looks_sorted(arms: Integers, rewards: Floats) -> bool:
-    evidence, streaks, expected = _streaks(_tapes(arms, rewards))
+    """Return whether there are too few streaks for anything but sorted batches."""
+    evidence, streaks, expected = _streaks(_histories(arms, rewards))
     return evidence > _EVIDENCE_OF_STREAKS and streaks < _SORTED_BELOW * expected
 
 
-def ends_of_batches(tapes: Sequence[Floats]) -> Integers:
-    """The places in these arms' rewards at which a sorted batch gives way to the next."""
-    steps = [np.diff(1 * (tape > np.nanmean(tape)))[~np.isnan(tape[1:])] for tape in tapes]
+def ends_of_batches(by_arm: Sequence[Floats]) -> Integers:
+    """Return the indices in these arms' rewards at which a sorted batch gives way to the next.
+
+    In batches that are sorted upwards, that is wherever a high reward is followed by a low one.
+    """
+    steps = [np.diff(1 * (own > np.nanmean(own)))[~np.isnan(own[1:])] for own in by_arm]
     # The first step of each arm lies within a batch, so it shows which way they are sorted.
     way = 1 if sum(own[own != 0][:1].sum() for own in steps) >= 0 else -1
     return np.unique(np.concatenate([np.flatnonzero(own == -way) + 1 for own in steps]))
 
 
-def _tapes(arms: Integers, rewards: Floats) -> list[_Tape]:
+def _histories(arms: Integers, rewards: Floats) -> list[_ArmHistory]:
+    """Return the histories of the most pulled arms."""
     return [
-        _Tape(times, rewards[times] > rewards[times].mean())
+        _ArmHistory(times, rewards[times] > rewards[times].mean())
         for arm in np.argsort(-np.bincount(arms), kind="stable")[:_MOST_PULLED]
         if len(times := np.flatnonzero(arms == arm)) > 2
     ]
 
 
-def _streaks(tapes: list[_Tape]) -> tuple[float, float, float]:
-    """The runs test of Wald and Wolfowitz: its evidence, and the streaks seen and expected."""
-    n = np.array([len(tape.is_high) for tape in tapes], float)
-    high = np.array([tape.is_high.sum() for tape in tapes], float)
-    seen = high.sum() - sum(np.sum(tape.is_high[1:] & tape.is_high[:-1]) for tape in tapes)
+def _streaks(histories: list[_ArmHistory]) -> tuple[float, float, float]:
+    """Return the evidence for too few streaks of high rewards, and the streaks seen and expected.
+
+    This is the runs test of Wald and Wolfowitz, summed over the arms.
+    """
+    n = np.array([len(arm.is_high) for arm in histories], float)
+    high = np.array([arm.is_high.sum() for arm in histories], float)
+    seen = high.sum() - sum(np.sum(arm.is_high[1:] & arm.is_high[:-1]) for arm in histories)
     expected = np.sum(high * (n - high + 1) / n)
     variance = np.sum(high * (high - 1) * (n - high) * (n - high + 1) / (n**2 * (n - 1)))
     if not variance or seen >= expected:
         return 0.0, seen, expected
-    # Bennett's bound, since for rare rewards the count is far from normal.
+    # Use Bennett's bound, since for rare rewards the count of streaks is far from normal.
     excess = (expected - seen) / variance
     return variance * ((1 + excess) * np.log1p(excess) - excess), seen, expected
 
 
-def _drift(tapes: list[_Tape], length: int) -> tuple[float, range]:
-    """The window that differs most from the rest, arm by arm, and the evidence for it."""
+def _drift(histories: list[_ArmHistory], length: int) -> tuple[float, range]:
+    """Return the evidence for drift, and the window of the log that differs most from the rest.
+
+    Each arm's share of high rewards inside a window is compared with that same arm's share outside
+    it. `length` is the number of rewards in the log.
+    """
     edges = np.linspace(0, length, _STRETCHES + 1).astype(int)
     starts, stops = np.triu_indices(len(edges), 1)
     excess, variance = np.zeros((2, len(starts)))
-    expected = np.zeros((4, len(starts)))  # high and low rewards inside, then low and high outside
-    for times, is_high in tapes:
+    # The rows count the high and low rewards inside each window, and the low and high outside.
+    expected = np.zeros((4, len(starts)))
+    for times, is_high in histories:
         times, is_high = times[_LUCKY_START:], is_high[_LUCKY_START:]
         if (n := len(times)) < 2:
             continue
@@ -105,7 +129,8 @@ def _drift(tapes: list[_Tape], length: int) -> tuple[float, range]:
         expected += [inside * rate, inside * (1 - rate), outside * (1 - rate), outside * rate]
     if not len(usable := np.flatnonzero(variance >= 1)):
         return 0.0, range(0)
-    # The 2 × 2 table's likelihood ratio, scaled to the variance that is left within arms.
+    # The evidence is the log likelihood ratio of that 2 × 2 table. Pooling the arms overstates the
+    # table's variance, so the ratio is rescaled to the variance within arms.
     expected = expected[:, usable]
     seen = np.maximum(expected + np.outer([1, -1, 1, -1], excess[usable]), 0)
     ratio = xlogy(seen, seen / expected).sum(axis=0)

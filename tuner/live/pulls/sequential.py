@@ -1,4 +1,8 @@
-"""Decides for rules that pull one arm at a time."""
+"""The decider for sequential rules, which choose one pull at a time from all rewards so far.
+
+The rule is replayed from its start on each arm's logged rewards, until it stops or needs a reward
+that the log lacks.
+"""
 
 from collections.abc import Sequence
 
@@ -13,22 +17,28 @@ from tuner.live.pulls.order import order_doubts
 from tuner.problems.direction import oriented
 from tuner.sampling.sequential.replay import Replay, replay
 
-_SIGNIFICANT_BITS = 5  # of the number of rows examined, which so grows in steps of 3% to 6%
+# The number of rows that are checked is rounded down to so many binary digits. So it grows in steps
+# of 3% to 6%.
+_SIGNIFICANT_BITS = 5
 
 
 class SequentialDecider(PullDecider):
-    _examined: tuple[int, int] | None = None  # which rewards `_findings` are about
+    """Replays a sequential rule, and checks the order and the noise of the rewards."""
+
+    # `_findings` are about so many first rows, of which so many were pending.
+    _examined: tuple[int, int] | None = None
     _findings: dict[str, str]
 
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
         self.check([(f"{place}: the reward", x) for place, x in self.pulls.extremes])
-        tapes = [oriented(tape, self.tuned.direction) for tape in self.pulls.tapes()]
-        run = self._replay(tapes, requests)
+        by_arm = [oriented(own, self.tuned.direction) for own in self.pulls.by_arm()]
+        run = self._replay(by_arm, requests)
         if run.status != "continue":
-            return self._ending(run, tapes)
+            return self._ending(run, by_arm)
 
-        # An arm's last pulls are the new ones. They are listed in the order of their making.
-        wanted = (run.counts - [len(tape) for tape in tapes]).tolist()
+        # The replay's last pulls include those that are pending already. So of each arm, take only
+        # the last ones, beyond the number that the log has, and keep them in the rule's order.
+        wanted = (run.counts - [len(own) for own in by_arm]).tolist()
         pulls = []
         for arm in reversed(run.pulls[run.used :].tolist()):
             if wanted[arm] > 0:
@@ -37,7 +47,11 @@ class SequentialDecider(PullDecider):
         return Position(run.status, run.used, pulls[::-1])
 
     def doubts(self) -> dict[str, str]:
-        """The tests that read every reward wait until the log has grown, to cost little a row."""
+        """Return the warnings, with those about the rewards' order and noise.
+
+        Those two checks read every reward, so they are repeated only once the log has grown by a
+        few percent.
+        """
         doubts, pulls, covers = super().doubts(), self.pulls, self.tuned.covers
         step = 1 << max(len(pulls.arms).bit_length() - _SIGNIFICANT_BITS, 0)
         rows = len(pulls.arms) // step * step
@@ -50,11 +64,12 @@ class SequentialDecider(PullDecider):
             self._examined = examined
         return doubts | self._findings
 
-    def _replay(self, tapes: Sequence[Floats], requests: int) -> Replay:
+    def _replay(self, by_arm: Sequence[Floats], requests: int) -> Replay:
+        """Replay the rule. An error in a user's own rule is reported as such."""
         rule = self.tuned.configuration
         tolerance, cap = self.tuned.tolerance, self.tuned.max_samples
         try:
-            return replay(rule, tapes, tolerance, cap, requests, True, self.setup.seed)
+            return replay(rule, by_arm, tolerance, cap, requests, True, self.setup.seed)
         except Exception as error:
             if not rule.algorithm.code:
                 raise
@@ -62,9 +77,10 @@ class SequentialDecider(PullDecider):
                 f"The rule failed, with {type(error).__name__}: {error}."
             ) from None
 
-    def _ending(self, run: Replay, tapes: Sequence[Floats]) -> Position:
-        used = {arm: tape[: run.counts[arm]] for arm, tape in enumerate(tapes) if run.counts[arm]}
-        means = {arm: tape.mean() for arm, tape in used.items()}
+    def _ending(self, run: Replay, by_arm: Sequence[Floats]) -> Position:
+        """Return the position of a rule that has answered, or has reached `max_samples`."""
+        used = {arm: own[: run.counts[arm]] for arm, own in enumerate(by_arm) if run.counts[arm]}
+        means = {arm: own.mean() for arm, own in used.items()}
         tied, doubts = [arm for arm in means if means[arm] == means.get(run.leader)], {}
         if len(used) > 1 and not np.ptp(np.concatenate(list(used.values()))):
             doubts = dict(checks.blank_doubts(run.used))

@@ -1,1 +1,1 @@
-"""The engine for candidates that are scored on the same test items."""
+"""The engine for candidates that are scored on the same test items, as in `pick` and `check`."""

@@ -1,8 +1,10 @@
-"""A bet that paired differences have a mean above some value, group by group in random order.
+"""A test by betting that paired differences have a mean above a threshold. The gate uses two.
 
-Each group multiplies a wealth by a factor whose expectation is at most 1 if the mean is no higher.
-So the wealth then reaches 1/δ with a chance of at most δ (Ville's inequality). That holds for any
-stakes that depend only on earlier groups, so the constants of `Stakes` affect only the cost.
+Groups of items are seen one by one in random order. The test starts with a wealth of 1, and stakes
+part of it on each group lying above the threshold. If the true mean is not above it, each bet is at
+best fair, so the wealth ever reaches 1/δ with a chance of at most δ (Ville's inequality). That
+holds for any stakes that depend only on earlier groups, so the constants in `Stakes` affect only
+how many items the test takes.
 """
 
 import math
@@ -16,30 +18,41 @@ from tuner.core.arrays import Floats
 
 
 class Stakes(NamedTuple):
-    boldness: float  # multiplies the stake that is best if the mean is one margin higher
-    prior: float  # is added to the sum of squares, as the first groups may all agree
-    eagerness: float  # multiplies the stake on a larger lead that has been seen
-    doubt: float  # standard errors that are first taken off such a lead
-    most: float  # the share of the wealth that one group can lose
+    """The constants from which each stake is computed.
+
+    The best stake is about the mean lead over the threshold, divided by the mean squared lead. A
+    bet takes the larger of two such stakes: one planned for a lead of one margin, and one for the
+    lead seen so far.
+    """
+
+    boldness: float  # This multiplies the planned stake.
+    prior: float  # This is added to the sum of squares, as the first groups may show no noise.
+    eagerness: float  # This multiplies the stake for the lead seen so far.
+    discount: float  # So many standard errors are first taken off the lead seen so far.
+    most: float  # One group can lose at most this share of the wealth.
 
 
-# Tuned on the cases of `python -m benchmarks gate`. The failing bet is bolder at first, since a
-# change is more often far worse than far better.
-PASSING = Stakes(boldness=1.0, prior=1.0, eagerness=1.2, doubt=1.0, most=0.8)
-FAILING = Stakes(boldness=1.0, prior=0.05, eagerness=1.3, doubt=0.5, most=0.7)
+# These were tuned on the cases of `python -m benchmarks gate`. The bet for the verdict "fail"
+# starts with higher stakes, since a change is more often far worse than far better.
+PASSING = Stakes(boldness=1.0, prior=1.0, eagerness=1.2, discount=1.0, most=0.8)
+FAILING = Stakes(boldness=1.0, prior=0.05, eagerness=1.3, discount=0.5, most=0.7)
 
 
 @dataclass
 class Bet:
-    """Differences lie from −1 to 1. A group's weight is its size over the mean size of a group."""
+    """The state of one test by betting.
 
-    threshold: float  # which the mean is to be shown to exceed
-    margin: float  # the lead over it for which the stakes are planned
-    heaviest: float  # the largest weight
+    Differences lie from −1 to 1. A group's weight is its size over the mean size of a group, and
+    its lead is its weight times the amount by which its difference exceeds the threshold.
+    """
+
+    threshold: float  # The bet is that the mean difference exceeds this.
+    margin: float  # The planned stake is for a mean that lies this far above the threshold.
+    heaviest: float  # This is the largest weight of any group.
     stakes: Stakes
-    count: int = 0
-    total: float = 0.0  # of the weighted leads over the threshold
-    squares: float = 0.0
+    count: int = 0  # So many groups have been seen.
+    total: float = 0.0  # This is the sum of their leads.
+    squares: float = 0.0  # This is the sum of their squared leads.
     log_wealth: float = 0.0
 
     def play(self, differences: Floats, weights: Floats) -> Floats:
@@ -49,7 +62,7 @@ class Bet:
         totals = np.cumsum(np.append(self.total, leads))
         squares = np.cumsum(np.append(self.squares, leads**2))
         planned = stakes.boldness * self.margin * counts / (squares[:-1] + stakes.prior)
-        sure_lead = totals[:-1] - stakes.doubt * np.sqrt(squares[:-1])
+        sure_lead = totals[:-1] - stakes.discount * np.sqrt(squares[:-1])
         eager = stakes.eagerness * sure_lead / (squares[:-1] + self.margin)
         stake = np.minimum(np.maximum(planned, eager), self._largest_stake())
         path: Floats = np.cumsum(np.append(self.log_wealth, np.log1p(stake * leads)))
@@ -58,24 +71,30 @@ class Bet:
         return path[1:]
 
     def groups_needed(self, enough: float) -> float:
-        """Return how many more it takes to reach that log wealth, roughly."""
+        """Forecast roughly how many more groups it takes until the log wealth is `enough`."""
         lead, square = self.total / self.count, (self.squares + self.stakes.prior) / self.count
-        # A lead beyond the margin is likely to be luck in part, so it loses a standard error.
+        # A lead beyond the margin is probably due in part to chance, so take a standard error off.
         lead = max(lead - math.sqrt(square / self.count), min(lead, self.margin))
         stake = min(lead / square, self._largest_stake())
         growth = stake * lead - stake**2 * square / 2
         return (enough - self.log_wealth) / growth if lead > 0 else math.inf
 
     def lower_bound(self, differences: Floats, weights: Floats, enough: float) -> float:
-        """Return the highest threshold at which a bet like this would have won on these groups."""
+        """Return a lower confidence bound on the mean difference of these groups.
+
+        The bound is the highest threshold at which the same bet would have ended with `enough` log
+        wealth.
+        """
 
         def surplus(threshold: float) -> float:
             anew = replace(self, threshold=threshold, count=0, total=0, squares=0, log_wealth=0)
             return float(anew.play(differences, weights)[-1] - enough)
 
-        # Each bracket ends at this bet's own threshold, so that the bound agrees with its outcome.
+        # Search above this bet's own threshold if the bet has won, and below it if not, so that the
+        # bound never contradicts the verdict.
         low, high = (self.threshold, 1) if self.log_wealth >= enough else (-0.999, self.threshold)
         return float(optimize.brentq(surplus, low, high, xtol=1e-7)) if surplus(low) >= 0 else -1.0
 
     def _largest_stake(self) -> float:
+        """Return the stake at which the worst possible group loses `most` of the wealth."""
         return self.stakes.most / (self.heaviest * (1 + self.threshold))

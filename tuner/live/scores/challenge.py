@@ -1,10 +1,12 @@
-"""Decides by the rule `challenge`, which goes on from where it was as each score arrives.
+"""The decider for the rule `challenge`, which `pick` uses to find the best candidate.
 
-The log only saves calls: a score counts when the rule draws its item, and never because it is
-there. So scores on items that were not chosen at random cannot bias the answer.
+The rule first scores all candidates on a few items. Its leader then meets every item, and each
+rival is scored on randomly drawn items until it is ruled out. A logged score counts only once the
+rule draws its item, so scores on items that were not chosen at random cannot bias the answer.
 
-The rule is about these items and the scores as they were drawn. So unless scores are fixed, a
-control that it has dropped meets every item too, and stays unless it is beaten on new ones.
+The rule's proof is about these items, with the scores as they were drawn. So unless scores are
+fixed, a control that the rule has dropped is scored on every item too, and stays unless it is
+beaten on new items.
 """
 
 import math
@@ -25,38 +27,43 @@ from tuner.live.rounds.intervals import Differences
 from tuner.live.rounds.played import Played, reference_of
 from tuner.live.scores.data import SPARE_CALLS_A_JOB, Cell, Scale, Scores
 from tuner.live.scores.items import ItemsDecider
-from tuner.live.scores.new_items import NewItems
 from tuner.live.setup import Setup
 from tuner.sampling.rounds.challenging import Contest, clocks_from
-from tuner.sampling.rounds.replay import Replay
 from tuner.sampling.tuned import Tuned
 
-_HOPELESS = 6  # a candidate that had no score, and fails on its first so many items, gets no more
-_JOBS_A_RIVAL = 5  # in looking ahead; more would waste calls on one that is about to be dropped
+# A candidate without any logged score gets no more calls if it fails on its first so many items.
+_HOPELESS = 6
+# Idle jobs work ahead on one rival for every so many jobs. More jobs on one rival would waste calls
+# if it is about to be dropped.
+_JOBS_A_RIVAL = 5
 
 
 class ChallengeDecider(ItemsDecider):
+    """Feeds scores to a `Contest`, which is the rule's loop and goes on from where it stopped."""
+
+    allows_failures = True
+
     def __init__(self, tuned: Tuned, setup: Setup, scores: Scores) -> None:
         self._scale, self._was_blank = Scale(tuned), np.isnan(scores.table).all(axis=1)
         delta = tuned.configuration.parameters["delta"]
         assert isinstance(delta, float)
-        # The proof needs none of a certificate's conditions.
+        # The rule is proven, so what a certificate says of its accuracy or limits is left out.
         super().__init__(
             replace(tuned, covers=None, delta=delta, false_positive_rate=None, usual_rounds=None),
             setup,
             scores,
         )
         self._notes = []
-        self._calls_ahead: Counter[int] = Counter()  # by the round during which they started
-        arms = [seed_from(setup.seed, "arm", name) for name in self.arms]
+        self._calls_ahead: Counter[int] = Counter()  # Spare calls are counted for each round.
+        arms = [seed_from(setup.seed, "arm", setup.key_of(name)) for name in self.arms]
         items = [seed_from(setup.seed, "clock", name) for name in scores.keys]
         self._contest = Contest(tuned, clocks_from(arms, items), self.control, tuned.max_samples)
         self._contest.table[:] = self._scale.scaled(scores.table)
         for cell in scores.lost:
             self._contest.table[cell] = FAILED
-        self._new_items = NewItems(scores.groups, len(arms), delta, self.control is not None)
 
     def next_cells(self, jobs: int, busy: Sequence[Cell]) -> list[Cell]:
+        """Return the cells that the rule waits for, and likely later ones to occupy idle jobs."""
         under_way = {*busy}
         cells = [cell for cell in self._missing() if cell not in under_way]
         if (idle := jobs - len(busy) - len(cells)) > 0 and jobs > 1:
@@ -72,20 +79,20 @@ class ChallengeDecider(ItemsDecider):
         return cells
 
     def take(self, cell: Cell) -> None:
-        if self._contest.table[cell] != FAILED:  # as all of a hopeless candidate's are
-            self._contest.table[cell] = self._scale.scaled(self.scores.table[cell])
-        self.changed()
-
-    def give_up(self, cell: Cell, error: Exception) -> None:
+        """Pass a cell's new score to the rule, or tell it that the call has failed."""
         arm, board, table = cell[0], self._contest.board, self._contest.table
-        table[cell] = FAILED
-        # This goes by the rule's own order. Which calls return first depends on `jobs`.
-        firsts = board.sequence[arm, : board.arm["wanted"][arm]][:_HOPELESS]
-        if self._was_blank[arm] and np.sum(table[arm, firsts] == FAILED) == _HOPELESS:
-            table[arm] = FAILED
+        if math.isnan(self.scores.table[cell]):
+            table[cell] = FAILED
+            # Go by the rule's own order of items, since which calls end first depends on `jobs`.
+            firsts = board.sequence[arm, : board.arm["wanted"][arm]][:_HOPELESS]
+            if self._was_blank[arm] and np.sum(table[arm, firsts] == FAILED) == _HOPELESS:
+                table[arm] = FAILED
+        elif table[cell] != FAILED:  # A late score does not revive a candidate that was given up.
+            table[cell] = self._scale.scaled(self.scores.table[cell])
         self.changed()
 
     def doubts(self) -> dict[str, str]:
+        """Return no warnings, since the rule's proof holds for any scores within the bounds."""
         return {}
 
     def decision(self, position: Position) -> Decision:
@@ -96,17 +103,15 @@ class ChallengeDecider(ItemsDecider):
                 "return a score of your own where a call fails, or leave out the items or "
                 "candidates that fail."
             )
-        decision = super().decision(position)
         return replace(
-            decision,
+            super().decision(position),
             is_proven=True,
             is_corrected=False,
             reason=reason,
-            leader=self.arms[self._contest.survivors[0]] if position.used else None,
-            worst_gap=self._worst_gap(position.chosen[0]) if position.chosen else None,
         )
 
     def estimates(self) -> list[Estimate]:
+        """Return a row for each arm. Only arms that met every item get an interval."""
         played, table = self.played(), self._contest.table
         means, reference = played.means[0].tolist(), reference_of(played.run, self.control)
         is_exact = played.samples == self.item_count
@@ -128,6 +133,7 @@ class ChallengeDecider(ItemsDecider):
         return []
 
     def _advanced(self) -> Contest:
+        """Let the rule go as far as the scores allow, and return its contest."""
         self._scale.refuse_outliers(self.scores)
         self._contest.advance()
         return self._contest
@@ -136,11 +142,15 @@ class ChallengeDecider(ItemsDecider):
         return [*dict.fromkeys(item for _, item in self._missing())]
 
     def _missing(self) -> list[Cell]:
-        """In turns, so that calls in a row that fail are of other candidates and other items."""
+        """Return the cells that the rule waits for, mixed across arms and items.
+
+        A run stops after several failures in a row. In this order, one broken candidate or item
+        cannot cause that alone.
+        """
         turns: Counter[int] = Counter()
         contest, cells = self._advanced(), []
         asked = contest.asked()
-        if (control := self._doubted_control()) is not None:
+        if (control := self._beaten_control()) is not None:
             asked = [(control, item) for item in range(len(self.scores.items))]
         for arm, item in asked:
             turns[arm] += 1
@@ -148,8 +158,8 @@ class ChallengeDecider(ItemsDecider):
                 cells.append(((turns[arm] + arm) % _HOPELESS, arm, item))
         return [(arm, item) for _, arm, item in sorted(cells)]
 
-    def _doubted_control(self) -> int | None:
-        """Return the control if the rule has answered with another, which may be by chance."""
+    def _beaten_control(self) -> int | None:
+        """Return the control if the rule has chosen another arm, whose lead may be chance."""
         contest = self._contest
         is_beaten = contest.status == ANSWERED and contest.survivors[0] != self.control
         return self.control if is_beaten and not self.setup.item_terms.fixed_scores else None
@@ -157,10 +167,13 @@ class ChallengeDecider(ItemsDecider):
     def _play(self) -> Played:
         contest, data = self._advanced(), self.scores
         run, means, arm = contest.replay(), contest.means(), contest.board.arm
+        self._leader_by_the_rule = run.survivors[0]
         samples, paid_for = arm["met"] - arm["failed"], np.sum(~np.isnan(data.table), axis=1)
-        has_more = np.zeros(len(self.arms), bool)  # than the rule has seen
-        if (control := self._doubted_control()) is not None:
-            has_more[control], run = True, self._against_the_control(run, control)
+        # An arm is shown with all its logged scores where it has more than the rule has used.
+        has_more = np.zeros(len(self.arms), bool)
+        if (control := self._beaten_control()) is not None:
+            leads = _at_least(contest.table[run.survivors[0]]) - _at_most(contest.table[control])
+            has_more[control], run = True, self._against_the_control(run, leads)
             run = replace(run, spent=int(run.spent + paid_for[control] - samples[control]))
         has_more |= (paid_for > samples) & (run.status == "continue")
         plain_means = np.nansum(data.table, axis=1) / np.maximum(paid_for, 1)
@@ -170,26 +183,15 @@ class ChallengeDecider(ItemsDecider):
             np.where(has_more, plain_means, means)[None],
             Differences(*np.zeros((3, 0, len(self.arms)))),
             variance=0.0,
-            are_rates=False,  # `Scores.described` says
+            are_rates=False,  # `Scores.described` sets this in the decision.
             notes=data.notes,
         )
 
-    def _against_the_control(self, run: Replay, control: int) -> Replay:
-        """Return the rule's `run`, with the control back in it unless it is beaten on new items."""
-        winner, table, dropped_in = run.survivors[0], self._contest.table, run.dropped_in.copy()
-        dropped_in[control] = 0
-        if np.isnan(table[control]).any():
-            survivors = [winner, control]
-            return replace(run, status="continue", survivors=survivors, dropped_in=dropped_in)
-        if self._new_items.interval(_at_least(table[winner]) - _at_most(table[control]))[0] > 0:
-            return run
-        dropped_in[winner] = run.rounds
-        return replace(run, survivors=[control], dropped_in=dropped_in)
-
-    def _worst_gap(self, best: int) -> float:
+    def _worst_gap(self, best: int) -> float | None:
+        """Return the most by which any candidate can beat the answer on new items."""
         contest, played = self._contest, self.played()
         scores, own = contest.board.scores.copy(), _at_least(contest.table[best])
-        if (control := self._doubted_control()) is not None:
+        if (control := self._beaten_control()) is not None:
             scores[control] = _at_most(contest.table[control])
         is_complete = ~np.isnan(scores).any(axis=1)
         means = np.where(is_complete, scores.mean(axis=1), self._scale.scaled(played.means[0]))

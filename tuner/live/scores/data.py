@@ -1,6 +1,9 @@
-"""Scores by candidate and item, from a log that has a row for each, in any order.
+"""The table of scores by candidate (arm) and test item, which is read from an experiment's log.
 
-A call that failed leaves a row without a score, and a later row supplies it.
+The log has a row for each score, in any order. A call that failed leaves a row without a score, and
+a later row may supply it. A row's `version` holds hashes of its candidate and its item, so that
+scores from before an edit can be left out. `ScoresEngine` adds to the table, and its deciders read
+it.
 """
 
 import math
@@ -28,54 +31,64 @@ from tuner.tables.reading import Reading
 from tuner.tables.scores import MOST_SCORES
 from tuner.tables.versions import VERSION, version_of
 
-Cell = tuple[int, int]  # (arm, item)
+Cell = tuple[int, int]  # A cell is an arm's row and an item's column in the table.
 
-# While the rule waits for a slow call, each job makes at most so many that may never be needed.
+# While the rule waits for a slow call, idle jobs score cells that it may need later. Each job makes
+# at most so many of these spare calls.
 SPARE_CALLS_A_JOB = 4
 
-_ROUNDING = 1e-9  # of the range, by which a score may pass its bounds
+_ROUNDING = 1e-9  # A score may pass its bounds by this share of their range.
 
 
 class Scores:
-    """`table` is (arms, items), in the user's sign and in the order in which items are met."""
+    """Holds the scores as a `table` with a row for each arm and a column for each item.
+
+    The scores are as the user gave them, and NaN where there is none. The items are shuffled by the
+    seed. `found` has the rows of the log, if it has any, and `reading` says what its columns mean.
+    """
 
     def __init__(self, setup: Setup, reading: Reading, found: Observations | None, log: Log):
         given = list(setup.items or [])
         names = [*map(bare_name, given)]
         _check(names, len(setup.arms))
         terms, values = setup.item_terms, setup.item_values
-        # A race whose log spells its items out goes on in the order that those spellings gave it.
-        is_spelt_out = found and found.items and {*found.items.names} & {*terms.spelt_out.values()}
-        keys = [terms.spelt_out.get(name, name) for name in names] if is_spelt_out else names
-        labels = [terms.groups.get(name, name) for name in names]
+        texts = [terms.former_items.get(name, name) for name in names]
+        # The order of the items follows from their keys. A log that was begun under their former
+        # names must go on in the same order, or its scores would not be the ones that are needed.
+        logged = {*found.items.names} if found and found.items else set()
+        keys = names if logged.isdisjoint(terms.former_items.values()) else texts
+        labels = [terms.groups.get(name, key) for name, key in zip(names, keys, strict=True)]
 
         def place(k: int) -> list[str]:
-            """Files are sorted by topic or difficulty, and the rules take order for random."""
+            """Rank an item at random. The gate takes whole groups, so it keeps them together."""
             ranked_by = [labels[k], keys[k]] if terms.is_gate else [keys[k]]
             return [digest(setup.seed, "item", key) for key in ranked_by]
 
+        # The rules assume a random order, but users' items are often sorted by topic or difficulty.
         order = sorted(range(len(names)), key=place)
         self.items = [given[k] for k in order]
         self.names, self.keys = ([x[k] for k in order] for x in (names, keys))
         self.groups = numbered([labels[k] for k in order])
-        texts = [terms.spelt_out.get(name, name) for name in self.names]
         self._places = with_spellings(
             {str(item).strip(): k for k, item in enumerate(self.items) if isinstance(item, dict)}
-            | {name: k for own in (texts, self.names) for k, name in enumerate(own)}
+            | {own[k]: column for own in (texts, names) for column, k in enumerate(order)}
         )
         self._setup = setup
-        self._arm_marks, unmarked = candidate_marks(setup.arms, setup.arm_values)
+        self._arm_marks, unmarked = candidate_marks(setup)
         self._item_marks = [
-            content_mark(text, values[name]) if values else 0
-            for text, name in zip(texts, self.names, strict=True)
+            content_mark(texts[k], values[names[k]]) if values else 0 for k in order
         ]
+        # New rows call an arm or item what the log already calls it, so that the log has one name
+        # for each when it is read alone.
+        self.logged_arms: dict[int, str] = {}
+        self.logged_items: dict[int, str] = {}
         self._texts = {name: whole_text(x) for name, x in (setup.arm_values or {}).items()}
         self.measure = None if reading.reward in (None, "reward") else short(str(reading.reward))
         self.table = np.full((len(setup.arms), len(names)), math.nan)
         self.were_tried = np.zeros(self.table.shape, bool)
         self.lost = [(setup.place_of(arm), self.place_of(item)) for arm, item in terms.lost]
         self.extremes: Extremes = []
-        self.reverted: list[Cell] = []  # one that has a score, for each edit that was undone
+        self.reverted: list[Cell] = []  # `_reverted` explains these.
         self.notes = [*(found.notes if found else []), *(unmarked if log.path else [])]
         is_ours = VERSION not in reading.used() and log.may_hold(VERSION)
         self.has_versions = is_ours and bool(setup.arm_values or setup.item_values)
@@ -83,11 +96,13 @@ class Scores:
             self._take(found)
 
     def place_of(self, item: object) -> int:
+        """Return the column of an item that the user has named, or refuse an unknown one."""
         if (name := bare_name(item)) not in self._places:
             raise InputError(f"{shown(name)} is not one of the items.")
         return self._places[name]
 
     def version(self, arm: int, item: int) -> str:
+        """Return the log's `version` for a score of this arm on this item, as both are today."""
         return version_of(self._arm_marks[arm], self._item_marks[item])
 
     def described(self, decision: Decision) -> Decision:
@@ -105,14 +120,19 @@ class Scores:
         )
 
     def is_of_another_race(self, items_a_round: int) -> bool:
-        """A race leaves a staircase of scores: all arms met its first items, and ever fewer the
-        later ones. The caller has found that this race's first round is not complete."""
+        """Return whether the log looks like that of a run with another seed or other items.
+
+        A rule that drops arms leaves a staircase of scores: all arms met its first items, and ever
+        fewer met the later ones. Such a log is from another run if it lacks scores of this run's
+        first round, which the caller has checked.
+        """
         counts, takers = self.were_tried.sum(axis=1), self.were_tried.sum(axis=0)
         stairs = np.arange(len(takers)) < counts[:, None]
         is_race = np.array_equal(self.were_tried[:, np.argsort(-takers)], stairs)
         return bool(is_race and items_a_round <= counts.min() < counts.max())
 
     def _take(self, found: Observations) -> None:
+        """Fill the table from the log's rows, and note which rows were left out."""
         table, rows = found.table, found.rows
         arms, items = self._arms_of(found), self._items_of(found)
         self._skip(items == WITHDRAWN, arms, "are of items that are not listed")
@@ -136,14 +156,21 @@ class Scores:
         ends = [firsts[end(scores[firsts])] for end in (np.argmin, np.argmax) if len(firsts)]
         self.extremes = [(table.place(rows[k]), float(scores[k])) for k in ends]
         for k in np.flatnonzero(scores != self.table[arms, items])[:1]:
-            second = f"a second score of {self._setup.arms[arms[k]]} on {self.names[items[k]]}"
-            self.notes.append(f"{table.place(rows[k])}: {second}. The first counts.")
+            self.notes.append(
+                f"{table.place(rows[k])}: a second score of {short(self._setup.arms[arms[k]])} on "
+                f"{short(self.names[items[k]])}. The first counts."
+            )
 
     def _reverted(
         self, arms: Integers, items: Integers, versions: list[str], found: Observations
     ) -> list[Cell]:
-        """Find each candidate and item that has scores as it is now, and a later row as it was."""
-        is_outdated: dict[tuple[int, int], bool] = {}  # by 0 and the arm, or 1 and the item
+        """Return a scored cell for each candidate or item whose edit has been undone.
+
+        Such a candidate or item has scores in today's version, but its last row is in another
+        version.
+        """
+        # Both dicts have the key (0, arm) for a candidate, and (1, item) for an item.
+        is_outdated: dict[tuple[int, int], bool] = {}
         scored: dict[tuple[int, int], Cell] = {}
         cells = zip(arms.tolist(), items.tolist(), strict=True)
         for cell, version, size in zip(cells, versions, found.amounts.size, strict=True):
@@ -159,9 +186,14 @@ class Scores:
         return sorted({cell for owner, cell in scored.items() if is_outdated[owner]})
 
     def _arms_of(self, found: Observations) -> Integers:
-        """A dict lists all arms that count. So do long texts, whose edit is a new name."""
+        """Return the place of each row's arm, or `WITHDRAWN` for a candidate that was removed.
+
+        An unknown name is usually a mistake, and is refused. It is expected if the candidates were
+        given as a dict, or if it is a shortened prompt, since editing a prompt changes its name.
+        """
         setup = self._setup
-        known = with_spellings(dict.fromkeys([*setup.arms, *setup.withdrawn], 0))
+        known = setup.spellings()
+        self.logged_arms = {known[name]: name for name in found.arms.names if name in known}
         unknown = [name for name in found.arms.names if name not in known]
         if gone := [name for name in unknown if setup.arm_values or is_shortened(name)]:
             self.notes.append(f"The log's scores of {len(gone):,} other candidate(s) are not used.")
@@ -169,15 +201,18 @@ class Scores:
         return setup.numbered(found.arms, found.table, found.reading.arm, found.rows).astype(int)
 
     def _items_of(self, found: Observations) -> Integers:
+        """Return the column of each row's item, or `WITHDRAWN` if that item is not listed."""
         assert found.items
         places = [self._places.get(name, WITHDRAWN) for name in found.items.names]
-        if max(places) == WITHDRAWN and not self.has_versions:  # so it is some other job's log
+        self.logged_items = dict(zip(places, found.items.names, strict=True))
+        if max(places) == WITHDRAWN and not self.has_versions:  # The log is of some other job.
             name = found.items.names[0]
             problem = f"{shown(name)} is not one of the items. List it, or delete its rows."
             raise found.table.error(found.rows[0], found.reading.item or name, problem)
         return np.array(places, np.int64)[found.items.codes]
 
     def _skip(self, is_skipped: Flags, arms: Integers, why: str) -> None:
+        """Mark these rows as `WITHDRAWN` in `arms`, and leave a note that says `why`."""
         if count := int(np.sum(is_skipped & (arms != WITHDRAWN))):
             self.notes.append(f"{count:,} row(s) of the log {why}, and are not used.")
             arms[is_skipped] = WITHDRAWN
@@ -188,10 +223,8 @@ class Scale:
 
     def __init__(self, tuned: Tuned) -> None:
         self._direction, (self._low, self._high) = tuned.direction, bounds(tuned.configuration)
-        self._worst, self.range = (
-            limits(tuned.configuration, tuned.direction)[0],
-            self._high - self._low,
-        )
+        self._worst = limits(tuned.configuration, tuned.direction)[0]
+        self.range = self._high - self._low
         if self.range <= 0:
             raise InputError("The least possible score must be below the greatest.")
 
@@ -205,6 +238,7 @@ class Scale:
         return first, last
 
     def refuse_outliers(self, scores: Scores) -> None:
+        """Refuse a score outside the bounds, since the rule's guarantee depends on them."""
         margin = _ROUNDING * self.range
         for place, score in scores.extremes:
             if not self._low - margin <= score <= self._high + margin:

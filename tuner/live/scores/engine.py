@@ -1,4 +1,8 @@
-"""Logs scores on shared items, for any rule that asks for them."""
+"""The engine for experiments in which all arms are scored on the same test items.
+
+The engine adds each new score to the log and to the table of `Scores`. Its decider says which cells
+of that table, each an arm and an item, are to be scored next.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -22,7 +26,10 @@ from tuner.tables.versions import GROUP, VERSION
 
 
 class ScoresEngine:
-    """Its methods that write must be called inside `Log.locked`."""
+    """Keeps the log, the table of scores and the decider in step.
+
+    Methods that write must be called inside `Log.locked`.
+    """
 
     how_to_go_on = (
         "This rule samples its arms together, in rounds. Call run(score), or score what peek() "
@@ -44,6 +51,7 @@ class ScoresEngine:
         self.decider: ItemsDecider | GateDecider = kind(self._tuned, self.setup, self.scores)
 
     def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
+        """Log scores that the user gives as {arm: {item: score}}. Any `label` is refused."""
         if label is not None or not all(isinstance(x, Mapping) for x in results.values()):
             raise InputError("With shared items, write tell_round({arm: {item: score}}).")
         scores = self.scores
@@ -61,17 +69,23 @@ class ScoresEngine:
         self.restart()
 
     def log_reverts(self) -> None:
-        """Add a row without a score for each undone edit, as a log alone goes by its last rows."""
+        """Add a row without a score for each candidate or item whose edit was undone.
+
+        `tune pick` sees only the log, and takes the version in each one's last row for the current
+        version.
+        """
         self._append(dict.fromkeys(self.scores.reverted))
         self.scores.reverted = []
 
-    # The rest serves `Run`.
+    # `ScoringRun` uses the next four methods. Each of its calls is a `Cell`.
 
     def next_calls(self, jobs: int, busy: Sequence[Any]) -> list[Cell]:
+        """Return cells to score beside the `busy` ones, for a run with so many `jobs`."""
         self._add({})  # A log that cannot take a row is refused before a call is paid for.
         return self.decider.next_cells(jobs, busy)
 
     def arguments(self, call: Any) -> tuple[Any, ...]:
+        """Return the arm and the item that the user's `score` gets for this cell."""
         name = self.setup.arms[call[0]]
         return self.setup.originals.get(name, name), self.scores.items[call[1]]
 
@@ -80,14 +94,19 @@ class ScoresEngine:
         self.decider.take(call)
 
     def go_on_without(self, call: Any, error: Exception) -> bool:
-        """Return whether that call has failed for the first time. Most rules raise `error`."""
-        self.decider.give_up(call, error)
+        """Let the rule go on without a cell whose call failed, or raise `error` if it cannot.
+
+        Return whether this is the first time that the cell has failed.
+        """
+        if not self.decider.allows_failures:
+            raise error
+        self.decider.take(call)
         if is_new := not self.scores.were_tried[call]:
             self._add({call: None})
         return is_new
 
     def _add(self, told: Mapping[Cell, float | None]) -> None:
-        """A cell keeps its first score. None stands for a call that failed."""
+        """Log these scores, where None stands for a failed call. A cell keeps its first score."""
         scores = self.scores
         new = {cell: score for cell, score in told.items() if math.isnan(scores.table[cell])}
         for (cell, score), line in zip(new.items(), self._append(new), strict=True):
@@ -101,7 +120,7 @@ class ScoresEngine:
                 scores.extremes = extremes_of([*scores.extremes, (place, score)])
 
     def _append(self, rows: Mapping[Cell, float | None]) -> list[int]:
-        """Return the line on which each row starts."""
+        """Write a row for each cell to the log, and return the line on which each starts."""
         scores, reading = self.scores, self._reading
         if self._log.path and not reading.reward:
             why = "it has no column of rewards, with a row for each score"
@@ -110,8 +129,8 @@ class ScoresEngine:
         return self._log.append(
             [
                 {
-                    str(reading.arm): short(self.setup.arms[arm]),
-                    str(reading.item): short(scores.names[item]),
+                    str(reading.arm): scores.logged_arms.get(arm) or short(self.setup.arms[arm]),
+                    str(reading.item): scores.logged_items.get(item) or short(scores.names[item]),
                     str(reading.reward): score,
                     **({VERSION: scores.version(arm, item)} if scores.has_versions else {}),
                     **({GROUP: groups[scores.names[item]]} if groups else {}),

@@ -1,8 +1,10 @@
-"""Decides whether a candidate is worse than its baseline, by two bets on their differences.
+"""The decider behind `check`, called the gate: is a candidate worse than its baseline?
 
-One bet is that the candidate is less than the margin behind, and the other that it is behind at
-all. The first to win gives the verdict. Both see the groups of items in one random order, whichever
-scores arrive first, so `jobs` and a log only change what is paid for.
+The gate runs two tests by betting (see `bets.py`) on the differences between the two arms' scores.
+One bets that the candidate is less than the margin behind, and gives the verdict "pass". The other
+bets that it is behind at all, and gives "fail". The first bet to win ends the run. Both see the
+groups of items in one random order, whichever scores arrive first, so `jobs` and a log change only
+which calls are paid for.
 """
 
 import itertools
@@ -21,22 +23,25 @@ from tuner.live.scores.data import SPARE_CALLS_A_JOB, Cell, Scale, Scores
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
 
-_FEWEST_ASKED = 50  # items that another tool is asked for in one trip
-_FEWEST_FOR_A_FORECAST = 2  # groups
-_HOPELESS = 10  # items in a row on which one side fails, after which nothing more is paid for
+# When scores come from another tool's logs, the user must run that tool for each request. So a
+# request is for at least so many items.
+_FEWEST_ASKED = 50
+_FEWEST_FOR_A_FORECAST = 2  # With fewer groups seen, the items needed are not forecast.
+_HOPELESS = 10  # The gate stops once one arm has failed on so many items in a row.
 
 
 class GateDecider(Decider):
-    """The control is the baseline, and the tolerance is the margin."""
+    """Gives the verdict. The setup's control is the baseline, and the tolerance is the margin."""
 
     kind = "scores"
+    allows_failures = True
 
     def __init__(self, tuned: Tuned, setup: Setup, scores: Scores) -> None:
         super().__init__(tuned, setup)
         self.scores, self._scale = scores, Scale(tuned)
         self._baseline = setup.place_of(setup.control)
         self._candidate = 1 - self._baseline
-        self._is_settled = ~np.isnan(scores.table)  # whether a cell has a score, or never will
+        self._is_settled = ~np.isnan(scores.table)  # A settled cell has a score, or has failed.
         for cell in scores.lost:
             self.take(cell)
         sizes = np.bincount(scores.groups)  # The items of a group lie side by side.
@@ -44,10 +49,11 @@ class GateDecider(Decider):
         margin, heaviest = tuned.tolerance / self._scale.range, self._weights.max()
         self._passing = Bet(-margin, margin, heaviest, PASSING)
         self._failing = Bet(0, margin, heaviest, FAILING)
-        self._enough = -math.log(tuned.delta)
+        self._enough = -math.log(tuned.delta)  # A bet has won at this log wealth.
         self._verdict: Literal["pass", "fail", "unknown"] = "unknown"
 
     def next_cells(self, jobs: int, busy: Sequence[Cell]) -> list[Cell]:
+        """Return the next group's unscored cells, and a few later ones to occupy idle jobs."""
         if self.position().status != "continue":
             return []
         under_way, needed = {*busy}, int(self._starts[self._passing.count + 1])
@@ -57,12 +63,11 @@ class GateDecider(Decider):
         return [*itertools.islice((x for x in idle if x not in under_way), jobs - len(busy))]
 
     def take(self, cell: Cell) -> None:
-        self._is_settled[cell] = True
-
-    def give_up(self, cell: Cell, error: Exception) -> None:
+        """Take note that the call for this cell has ended, with a score or without one."""
         self._is_settled[cell] = True
 
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
+        """Bet on each further group whose calls have all ended, until there is a verdict."""
         self._scale.refuse_outliers(self.scores)
         while self._verdict == "unknown" and (group := self._passing.count) < len(self._weights):
             if self._broken_side():
@@ -79,7 +84,7 @@ class GateDecider(Decider):
         return Position("done", 2 * self._used, chosen=[winner])
 
     def estimates(self) -> list[Estimate]:
-        """The candidate comes first. Both means are of the items on which both have a score."""
+        """Return the candidate's row and then the baseline's, from the items that both scored."""
         scores = self.scores.table[[self._candidate, self._baseline], : self._used]
         scores = scores[:, ~np.isnan(scores).any(axis=0)]
         names, count = (self.arms[self._candidate], self.arms[self._baseline]), scores.shape[1]
@@ -131,7 +136,7 @@ class GateDecider(Decider):
 
     @property
     def _used(self) -> int:
-        """How many items the bets have seen."""
+        """The number of items that the bets have seen."""
         return int(self._starts[self._passing.count])
 
     def _broken_side(self) -> str | None:
@@ -141,7 +146,7 @@ class GateDecider(Decider):
         return self.arms[is_broken.argmax()] if is_broken.any() else None
 
     def _differences(self, first: int, stop: int) -> tuple[Floats, Floats]:
-        """Return the least and the most that these groups' mean differences can be.
+        """Return the least and the most that the mean difference of each of these groups can be.
 
         The two are equal unless a call has failed, whose score might have been anything.
         """
@@ -153,7 +158,7 @@ class GateDecider(Decider):
         return least, most
 
     def _items_needed(self) -> int | None:
-        """Forecast how many more items a verdict takes. Failed calls can put it out of reach."""
+        """Forecast how many more items a verdict takes, or return None if none is in sight."""
         if self._verdict != "unknown" or self._passing.count < _FEWEST_FOR_A_FORECAST:
             return None
         groups = min(bet.groups_needed(self._enough) for bet in (self._passing, self._failing))

@@ -1,5 +1,13 @@
-"""Decides for rules whose arms all meet the same items, round by round."""
+"""The decider for rules, such as `racing`, that score all remaining arms on the same items in
+rounds.
 
+Such a rule finds the best arm on these items, with the scores as they were drawn. That arm may lead
+by chance, so the decider also says how it will do on new items. Unless scores are fixed, a control
+stays until it is beaten on new items, even if both arms have to meet every item to settle that.
+`ChallengeDecider` builds on this class.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,18 +21,29 @@ from tuner.live.rounds.decider import RoundsDecider
 from tuner.live.rounds.intervals import Differences
 from tuner.live.rounds.played import Played, reference_of, running
 from tuner.live.scores.data import Cell, Scores
+from tuner.live.scores.new_items import NewItems
 from tuner.live.setup import Setup
 from tuner.problems.direction import oriented
-from tuner.sampling.rounds.replay import replay_items
+from tuner.sampling.rounds.replay import Replay, replay_items
 from tuner.sampling.tuned import Tuned
+
+_NOT_SHOWN = (
+    "The rule reached its limit on calls before any candidate was shown to beat the control on new "
+    "items. Compare the leader with the control by tuner.check, on other items."
+)
 
 
 class ItemsDecider(RoundsDecider):
+    """Replays a rule in rounds on the table of scores, and says which cells it needs next."""
+
     kind: Kind = "scores"
+    allows_failures = False  # This says whether the rule can go on without a failed call's score.
 
     def __init__(self, tuned: Tuned, setup: Setup, scores: Scores) -> None:
         super().__init__(tuned, setup)
         self.scores, self.item_count = scores, len(scores.items)
+        has_control = self.control is not None
+        self._new_items = NewItems(scores.groups, len(self.arms), tuned.delta, has_control)
 
     def decision(self, position: Position) -> Decision:
         items, missing = self.scores.items, self._missing()
@@ -33,21 +52,21 @@ class ItemsDecider(RoundsDecider):
             self.scores.described(decision),
             next_items=[items[item] for item in self._next_items()],
             missing=[{"arm": self.arms[arm], "item": items[item]} for arm, item in missing],
+            reason=_NOT_SHOWN if self.control in position.shortlist else None,
+            leader=self.arms[self._leader_by_the_rule] if position.used else None,
+            worst_gap=self._worst_gap(position.chosen[0]) if position.chosen else None,
         )
 
     def next_cells(self, jobs: int, busy: Sequence[Cell]) -> list[Cell]:
-        """Return enough for `jobs` calls at once, beside the `busy` ones, and none at the end."""
+        """Return the cells to score beside the `busy` ones. A round waits for the one before."""
         return [] if busy else self._missing()
 
     def take(self, cell: Cell) -> None:
-        """Take note of the score that has just arrived."""
+        """Take note that the call for this cell has ended."""
         self.changed()
 
-    def give_up(self, cell: Cell, error: Exception) -> None:
-        """Go on without the score of a call that failed, if the rule can."""
-        raise error
-
     def _next_items(self) -> Sequence[int]:
+        """Return the columns of the next round's items."""
         run = self.played().run
         return range(self.scores.table.shape[1])[int(run.each) :][: run.wanted]
 
@@ -61,11 +80,18 @@ class ItemsDecider(RoundsDecider):
         tuned, data = self.tuned, self.scores
         seen = oriented(data.table, tuned.direction)
         run = replay_items(tuned.configuration, tuned.terms, tuned.max_samples, seen, self.control)
-        met, reference = int(run.each), reference_of(run, self.control)
-        is_running = running(run.dropped_in, run.rounds)
+        self._leader_by_the_rule = run.survivors[0]
+        samples = run.sizes @ running(run.dropped_in, run.rounds)
+        is_switch = (
+            run.status == "done" and run.rounds and self.control not in (None, run.survivors[0])
+        )
+        if is_switch and not self.setup.item_terms.fixed_scores:
+            run = self._confirmed(run, samples)
+        met, reference = int(run.sizes.sum()), reference_of(run, self.control)
+        is_running = run.sizes.cumsum()[:, None] <= samples  # The axes are rounds and arms.
         counts, is_paired = run.sizes[:, None] * is_running, is_running & is_running[:, [reference]]
         scores = np.nan_to_num(data.table[:, :met])
-        used = scores[np.arange(met) < counts.sum(axis=0)[:, None]]
+        used = scores[np.arange(met) < samples[:, None]]
         gaps = scores - scores[reference]
 
         def by_round(values: Floats) -> Floats:
@@ -89,5 +115,74 @@ class ItemsDecider(RoundsDecider):
                 "starts anew and pays for more scores. To go on with that race, give its seed and "
                 "items."
             )
-            checks.warn(played.notes[-1])  # before anything is paid for
+            checks.warn(played.notes[-1])  # Say so now, before any call is paid for.
         return played
+
+    def _confirmed(self, run: Replay, samples: Floats) -> Replay:
+        """Return the rule's `run` once its winner has been tested against the control on new items.
+
+        `samples` has the number of items that each arm has met. If the test takes all items, they
+        form one more round, and `samples` is raised for the winner and the control.
+        """
+        assert self.control is not None
+        pair, items, tuned = [run.survivors[0], self.control], len(self.scores.items), self.tuned
+        # A large lead needs no more calls. The rule stopped at a moment when the lead looked good,
+        # so delta is divided among all the rounds at which it could have stopped.
+        met, looks = int(samples[pair].min()), math.ceil(items / (self.rounds.per_arm or 1))
+        early = NewItems(np.arange(met), len(self.arms), tuned.delta / looks, has_control=True)
+        own, other = self._scaled(samples)[0][pair, :met]
+        if met > 1 and early.interval(own - other)[0] > 0:
+            return run
+
+        in_full = samples.copy()
+        in_full[pair] = items
+        own, other = self._scaled(in_full)[0][pair]
+        if in_full.sum() > min(
+            tuned.configuration.parameters.get("budget") or math.inf, tuned.max_samples
+        ):
+            return replace(self._against_the_control(run, own * math.nan), status="inconclusive")
+        if np.isnan(own - other).any():  # The next round asks for all the items that they lack.
+            run = replace(run, each=0, wanted=items)
+        else:
+            samples[:], sizes = in_full, np.trim_zeros(np.append(run.sizes, items - run.each))
+            run = replace(run, rounds=len(sizes), sizes=sizes, each=items, spent=int(in_full.sum()))
+        return self._against_the_control(run, own - other)
+
+    def _against_the_control(self, run: Replay, leads: Floats) -> Replay:
+        """Return `run` with the control back in it, unless the winner beats it on new items.
+
+        `leads` has the winner's scaled lead on every item. While any is NaN, both arms go on.
+        """
+        assert self.control is not None
+        pair, dropped_in = [run.survivors[0], self.control], run.dropped_in.copy()
+        dropped_in[pair] = 0
+        if np.isnan(leads).any():
+            return replace(run, status="continue", survivors=pair, dropped_in=dropped_in)
+        winner, loser = pair if self._new_items.interval(leads)[0] > 0 else pair[::-1]
+        dropped_in[loser] = run.dropped_in[loser] or run.rounds
+        return replace(run, survivors=[winner], dropped_in=dropped_in)
+
+    def _worst_gap(self, best: int) -> float | None:
+        """Return the most by which any candidate can beat the answer on new items.
+
+        The bound rests on the rule's accuracy on these items, so an uncertified rule gives None.
+        """
+        if not (self.tuned.certified and self.played().run.rounds):
+            return None
+        scaled, span = self._scaled(self.played().samples)
+        leads = np.delete(scaled - scaled[best], best, axis=0)
+        gaps = np.nanmean(leads, axis=1)
+        # The rule's own winner is within the tolerance of the best, and may lead a kept control.
+        assured = self.tuned.tolerance / span + max(gaps.max(), 0)
+        return span * self._new_items.worst_gap(leads, gaps, assured)
+
+    def _scaled(self, samples: Floats) -> tuple[Floats, float]:
+        """Return each arm's first `samples` scores, with NaN for the rest, and their range.
+
+        The scores are divided by that range, since these rules are told no bounds, and are signed
+        so that larger is better. Other scores in the log are left out, so that a log never changes
+        an answer.
+        """
+        used = np.where(np.arange(self.item_count) < samples[:, None], self.scores.table, math.nan)
+        span = float(np.nanmax(used) - np.nanmin(used)) or 1.0
+        return self.sign * used / span, span

@@ -1,36 +1,46 @@
-"""Hashes that tell whether a candidate or an item was edited since it was scored."""
+"""Hashes, called marks, that tell whether a candidate or an item was edited since it was scored.
+
+Each row of a log of scores holds the marks of its candidate and its item, in the column `version`.
+A row is used again only while both marks are unchanged.
+"""
 
 import contextlib
 import io
 import os
 import secrets
 import types
-from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
 from tuner.algorithms.own.fingerprint import Hasher
+from tuner.live.setup import Setup
 from tuner.naming import fingerprint, short
 
 _DATA = (str, bytes, int, float, bool, type(None), list, tuple, dict)
-_READING = {"open", "read_text", "read_bytes"}
-# Locks, sockets and the like come from these modules. Every client has some, and none is a prompt.
-_PLUMBING = {"_thread", "ssl", "_ssl", "socket", "select", "weakref", "_contextvars", "_asyncio"}
-_PLUMBING |= {"_io", "_queue", "_hashlib"}
-_LARGEST_READ = 10_000_000  # bytes; a larger file, such as weights, is known by its size and date
+_READING = {"open", "read_text", "read_bytes"}  # Code that uses one of these names reads a file.
+# Locks, sockets and the like come from these modules. They cannot be hashed, but every API client
+# has some and they hold no prompt, so they are ignored.
+_PLUMBING = {
+    *("_thread", "ssl", "_ssl", "socket", "select", "weakref", "_contextvars", "_asyncio"),
+    *("_io", "_queue", "_hashlib"),
+}
+# A file of more bytes, such as a model's weights, is hashed by its size and date alone.
+_LARGEST_READ = 10_000_000
 
 
 def candidate_marks(
-    names: Sequence[str], values: Mapping[str, object] | None
+    setup: Setup,
 ) -> tuple[list[int], list[str]]:
-    """Return a hash of all that each candidate reaches, and a note for each that has no such hash.
+    """Return each candidate's mark, and a note for each one whose edits could go unnoticed.
 
-    Such a candidate gets a random mark, so that none of its logged scores is used again.
+    A mark covers the candidate's code, the variables that the code uses, and the files that it
+    names. If some part cannot be hashed, the mark is random, so that no logged score of that
+    candidate is used again.
     """
-    if not values:
-        return [0] * len(names), []
+    if not (values := setup.arm_values):
+        return [0] * len(setup.arms), []
     marks, notes = [], []
-    for name in names:
+    for name in setup.arms:
         hasher = _CandidateHasher()
         mark = int(hasher.hash(values[name])[:10], 16)
         if unseen := hasher.unseen():
@@ -40,18 +50,19 @@ def candidate_marks(
                 "be noticed. To keep its scores, pass the text itself, or a name that you change "
                 "with each edit."
             )
-        # Plain data keep the hash that all logs have, whatever version of Python wrote them.
-        marks.append(content_mark(name, values[name]) if hasher.is_plain_data else mark)
+        # `content_mark` is the same in every version of Python, so it is used wherever it suffices.
+        is_plain = hasher.is_plain_data
+        marks.append(content_mark(setup.key_of(name), values[name]) if is_plain else mark)
     return marks, notes
 
 
 def content_mark(name: str, value: object) -> int:
-    """Return a hash of what `value` holds, or 0 where its name says it all."""
+    """Return a hash of what `value` holds, or 0 if the value is nothing more than its name."""
     return 0 if isinstance(value, str | int) and str(value) == name else fingerprint(value)
 
 
 class _CandidateHasher(Hasher):
-    """Hashes as for a simulator, and adds each file that a text or a path in the value names."""
+    """Hashes a value as a user's simulator is hashed, and adds each file that the value names."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,6 +77,7 @@ class _CandidateHasher(Hasher):
         return next((f"its {kind.__name__}" for kind in kinds), None)
 
     def _essence(self, value: Any) -> Any:
+        """Return what is to be hashed in place of `value`. `Hasher` calls this for every part."""
         self.is_plain_data &= type(value) in _DATA
         if isinstance(value, types.CodeType):
             self._opens_files |= not _READING.isdisjoint(value.co_names)
@@ -82,7 +94,8 @@ class _CandidateHasher(Hasher):
         self._names_a_folder |= isinstance(value, Path) and value.is_dir()
         essence = super()._essence(value)
         if essence is value and isinstance(value, types.FunctionType) and "<" in value.__qualname__:
-            # A library has made this function, perhaps around the user's prompt.
+            # `Hasher` knows a library's function by its name alone. But this one was made at run
+            # time, and may have captured the user's prompt.
             cells = () if id(value) in self._seen else value.__closure__ or ()
             self._seen[id(value)] = value
             return [value.__qualname__, *(cell.cell_contents for cell in cells)]

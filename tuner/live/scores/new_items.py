@@ -1,6 +1,8 @@
-"""What the scores at hand say of new items of the same kind, and of new answers to them.
+"""Confidence bounds on how candidates will differ on new items, from their scores on these.
 
-Scores are scaled to lie from 0 to 1, and larger is better. docs/method.md explains the bounds.
+A rule finds the best candidate on the items at hand. Users care about future items of the same
+kind, and a model's answers vary from call to call, so the deciders and `ranking` add these bounds.
+Scores are scaled to lie from 0 to 1, and larger is better. docs/method.md explains the formulas.
 """
 
 import math
@@ -16,31 +18,38 @@ _UNSEEN_DISAGREEMENTS = 3
 
 
 class NewItems:
-    """`groups` numbers each item's group from 0. Differences are NaN where a score is lacking."""
+    """Gives bounds from the differences between two candidates' scores, item by item.
+
+    `groups` numbers each item's group from 0. Items in one group, such as the questions on one
+    document, may be correlated. A bound fails with a chance of about `delta`.
+    """
 
     def __init__(self, groups: Integers, candidates: int, delta: float, has_control: bool) -> None:
         self._groups, self._sizes = groups, np.bincount(groups)
         self._candidates, self._delta = candidates, delta
-        # A leader is picked from the data, so it could have been any candidate.
+        # `delta` is divided among the comparisons. Without a control, differences are taken from
+        # the leader, which could have been any candidate, so all pairs count.
         self._pairs = candidates - 1 if has_control else math.comb(candidates, 2)
 
     def interval(self, differences: Floats) -> tuple[float, float]:
-        """Return the ends for a mean difference. Those of all candidates hold at once."""
+        """Return an interval for the mean difference. All candidates' intervals hold at once."""
         gap = float(differences.mean())
         margin = self.margin(differences, self._delta / self._pairs / 2)
         return max(gap - margin, -1), min(gap + margin, 1)
 
     def worst_gap(self, differences: Floats, gaps: Floats, proven_gap: float) -> float:
-        """Return the most by which any rival can be better than the answer.
+        """Return the most by which any rival can be better than the answer on new items.
 
-        Each rival has a row of `differences` from the answer, and its estimated gap over all the
-        items. Those that were dropped early are known to lead by at most `proven_gap` on them.
+        Each rival has a row of `differences` (its score less the answer's, or NaN where one is
+        missing), and an estimate in `gaps` of that row's mean over all the items. The rule has
+        shown that a rival with missing scores leads by at most `proven_gap` on these items.
         """
         worst, caution = 0.0, special.ndtri(1 - min(2 * self._delta, 0.5))
         for row, gap in zip(differences, gaps, strict=True):
             margin, met = self.margin(row, self._delta / self._candidates), row[~np.isnan(row)]
             high = gap + margin
             if len(met) < len(row):
+                # The mean over the items that a rival did not meet adds a standard error.
                 unmet = math.sqrt((met.var() + 1 / len(met)) * (1 / len(met) - 1 / len(row)))
                 high = gap + math.hypot(margin, caution * unmet)
                 high = min(max(high, proven_gap), proven_gap + margin)
@@ -48,11 +57,15 @@ class NewItems:
         return min(worst, 1)
 
     def margin(self, differences: Floats, alpha: float) -> float:
-        """Return Student's one-sided margin for the mean over all items, allowing for groups."""
+        """Return a one-sided margin of error for the mean over all items, by Student's t.
+
+        The variance, and the covariance within groups, are estimated from the differences that are
+        not NaN.
+        """
         is_met, sizes, items = ~np.isnan(differences), self._sizes, len(differences)
         residuals, groups = differences[is_met] - differences[is_met].mean(), self._groups[is_met]
         variance = covariance = residuals.var()
-        if pairs := np.sum(np.bincount(groups) ** 2) - len(groups):  # of items in one group
+        if pairs := np.sum(np.bincount(groups) ** 2) - len(groups):  # These pairs share a group.
             products = np.sum(np.bincount(groups, residuals) ** 2) - np.sum(residuals**2)
             covariance = max(products / pairs, 0)
         squares = items * variance + (sizes @ sizes - items) * covariance

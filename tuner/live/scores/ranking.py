@@ -1,4 +1,4 @@
-"""Ranks candidates that all have a score on every item."""
+"""Ranks candidates that all have a score on every item, for `tune pick` on a complete table."""
 
 import math
 
@@ -19,7 +19,12 @@ def ranking(
     control: int | None,
     fixed_scores: bool,
 ) -> Decision:
-    """The means are exact for these items. The intervals are for new items of the same kind."""
+    """Return the decision for `scores`, which has a row for each of `names` and a column for each
+    item.
+
+    The means are exact for these items, and the intervals are for new items of the same kind.
+    `groups` numbers each item's group, and `control` is the row of the candidate in use today.
+    """
     (arms, items), sign = scores.shape, -1 if tuned.direction == "minimize" else 1
     scale, new_items = Scale(tuned), NewItems(groups, arms, tuned.delta, control is not None)
     means, scaled = [math.fsum(row) / items for row in scores], scale.scaled(scores)
@@ -30,7 +35,7 @@ def ranking(
     for i in order:
         gap, interval = means[i] - means[reference], scale.unscaled_interval(*ends.get(i, (0, 0)))
         rows.append(Estimate(names[i], items, means[i], gap, *interval, gap))
-    if control is not None and not fixed_scores:  # It stays unless it is beaten on new items.
+    if control is not None and not fixed_scores:  # Only a lead on new items beats a control.
         order = [*(i for i in ends if ends[i][0] > 0), control]
     chosen = order[: tuned.top]
     tied = [i for i in order if means[i] == means[chosen[-1]]]

@@ -1,4 +1,10 @@
-"""The words for scores on shared items: `pick`'s answer, and the verdict of `check`."""
+"""Puts a `Decision` on shared items into words: the answer of `pick`, and the verdict of `check`.
+
+The terminal, the HTML page and the Markdown report all take their sentences from these classes. Two
+kinds of claim are kept apart. A rule's own claim is about these items, with the scores "as they
+were drawn". The decision's `worst_gap` and intervals are about new items, and new answers from the
+model.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,25 +14,27 @@ from tuner.naming import is_shortened, short
 from tuner.views.live.wording import Wording, listed
 from tuner.views.terminal import counted
 
-_MOST_RANKED = 50
-_LONGEST_SETTINGS = 400  # characters
+_MOST_RANKED = 50  # A table of all candidates, or of errors, has at most so many rows.
+_LONGEST_SETTINGS = 400  # A candidate that is a dict is spelt out to at most so many characters.
 _NEW = "new items and new answers"
 
 
 def wording_for(decision: Decision) -> Wording:
-    """Return the words for whoever runs that experiment."""
+    """Return the wording that suits this kind of decision, for whoever runs the experiment."""
     if decision.kind != "scores":
         return Wording(decision)
     return Gate(decision) if decision.verdict else Scoring(decision)
 
 
 class Scoring(Wording):
-    """Keeps what is proven of these scores apart from what can be expected of new ones."""
+    """The words for choosing among candidates that are scored on shared items."""
 
     def __init__(self, decision: Decision) -> None:
         self.most_rows = _MOST_RANKED if decision.basis == "complete" else self.most_rows
         super().__init__(decision)
         self.cells = decision.item_count * len(decision.estimates)
+        # A tuned rule's intervals are for these items. The others' are for new items.
+        self._intervals_are_for_new_items = decision.is_proven or decision.basis == "complete"
         self.items = counted(decision.item_count, "item")
         if decision.group_count < decision.item_count:
             self.items += f" in {decision.group_count:,} groups"
@@ -37,9 +45,6 @@ class Scoring(Wording):
         if decision.status == "inconclusive":
             leader = f", with {_quoted(decision.leader)} in the lead" if decision.leader else ""
             return f"No decision: it stopped early{leader}."
-        if self._wins_only_as_drawn:
-            best, control = _quoted(decision.best), _quoted(self.control or "")
-            return f"{best} leads {control} on these {self.items}, which may be chance."
         if decision.worst_gap is None or not decision.chosen:
             return super().headline
         if self.control and not self.is_switch:
@@ -55,14 +60,6 @@ class Scoring(Wording):
     @property
     def explanation(self) -> list[str]:
         decision = self.decision
-        if self._wins_only_as_drawn:
-            return [
-                "This rule judges only these items, with the scores as they were drawn. Where "
-                "answers vary, a copy of the control often wins too.",
-                "Before you switch, compare the two with tuner.check on other items. If scores "
-                "never vary and only these items matter, say so with fixed_scores.",
-                *self._how_sure(),
-            ]
         if decision.worst_gap is None or not decision.chosen:
             return super().explanation
         ties = [f"The candidates {_all_quoted(decision.tied)} are tied."] if decision.tied else []
@@ -81,7 +78,7 @@ class Scoring(Wording):
 
     @property
     def figures(self) -> list[tuple[str, str, str]]:
-        """For the first screen: each one's title, the figure, and a line under it."""
+        """The tiles at the top of the page, each as its title, its figure and a line under it."""
         decision, tiles = self.decision, []
         if decision.calls:
             tiles.append(("Calls", f"{decision.calls:,}", "in this run, with retries"))
@@ -96,20 +93,20 @@ class Scoring(Wording):
 
     @property
     def failures(self) -> list[list[str]]:
-        """Each candidate's errors, from the most common, under their header."""
+        """A table, with its header, of each candidate's errors, from the most common."""
         errors = Counter((short(x["arm"]), x["error"]) for x in self.decision.failures)
         rows = [[arm, f"{n:,}", error] for (arm, error), n in errors.most_common(_MOST_RANKED)]
         return [["candidate", "scores", "error"], *rows]
 
     @property
     def texts(self) -> dict[str, str]:
-        """Each candidate's whole text, from the best, where its name does not say it all."""
+        """The whole text of each candidate whose name does not show it all, best first."""
         texts, names = self.decision.texts, (row.arm for row in self.decision.estimates)
         return {_quoted(x): texts[x] for x in names if texts.get(x, short(x)) != short(x)}
 
     @property
     def advice(self) -> str:
-        """The next step, unless the explanation has given it."""
+        """The user's next step, or nothing if the explanation has given it."""
         decision, best = self.decision, self.decision.best
         if decision.status == "continue":
             count = counted(len(decision.missing), "more score")
@@ -118,8 +115,8 @@ class Scoring(Wording):
             return ""
         use = (
             f"{'Keep' if best == self.control else 'Use'} {'them' if decision.chosen[1:] else 'it'}"
+            ", and test later changes with tuner.check."
         )
-        use += ", and test later changes with tuner.check."
         if decision.fixed_scores or decision.worst_gap <= decision.tolerance * (1 + 1e-9):
             return use
         return (
@@ -137,7 +134,9 @@ class Scoring(Wording):
         header, *rows = super().tables[0]
         table = [["candidate", "items", *header[2:]], *rows]
         has_intervals = any(row.low != row.high for row in self.rows)
-        kept = 3 if self.decision.basis == "logged" else 5 if has_intervals else 4
+        kept = 5 if has_intervals else 4  # The fifth column has the intervals.
+        if self.decision.basis == "logged":  # Means on different items have no fair difference.
+            kept = 3
         return [[[*cells[:kept], *[""] * (5 - kept), cells[5]] for cells in table]]
 
     def interval(self, row: Estimate) -> str:
@@ -151,17 +150,12 @@ class Scoring(Wording):
             return ""
         return "dropped" if row.dropped_in else super().fate(row)
 
-    @property
-    def _wins_only_as_drawn(self) -> bool:
-        """Whether the control has lost by a rule that makes no claim about new items."""
-        is_beaten = bool(self.control) and self.is_switch
-        return is_beaten and self.decision.worst_gap is None and not self.decision.fixed_scores
-
     def _size(self, value: float) -> str:
+        """Spell a difference without its plus sign, as in "6.3 points"."""
         return self.gap(value).removeprefix("+") + self.points
 
     def _settings(self) -> Iterator[str]:
-        """Spell out each dict that the answer names, where its name is little more than a hash."""
+        """Spell out each dict that the answer names, since its name may be little but a hash."""
         decision = self.decision
         for name in dict.fromkeys(filter(None, [*decision.chosen, self.control, decision.leader])):
             if is_shortened(short(name)) and (text := decision.texts.get(name, ""))[:1] == "{":
@@ -169,13 +163,15 @@ class Scoring(Wording):
                 yield f"{_quoted(name)} is {text[:_LONGEST_SETTINGS]}{rest}"
 
     def _on_new_items(self) -> Iterator[str]:
+        """Say what can be expected of the answer on new items."""
         decision, sure = self.decision, f"With {self.level} confidence"
         best, leader = (
             next(row for row in self.rows if row.arm == arm)
             for arm in (decision.best, decision.leader)
         )
         if self.control and self.is_switch:
-            span = f" (difference {self.interval(best)}{self.points})" if best.low else ""
+            has_span = best.low and self._intervals_are_for_new_items
+            span = f" (difference {self.interval(best)}{self.points})" if has_span else ""
             yield f"{sure}, it beats {_quoted(self.control)} on {_NEW}{span}."
         more = f" by more than {self._size(decision.worst_gap)}" if decision.worst_gap else ""
         subject = _quoted(best.arm) if decision.chosen[1:] else "it"
@@ -185,14 +181,18 @@ class Scoring(Wording):
             yield f"{_quoted(leader.arm)} {lead} on these {self.items}, which may be chance."
 
     def _as_drawn(self) -> Iterator[str]:
+        """Say what the rule claims of these items, if its own winner is the answer."""
         decision = self.decision
-        if decision.is_proven and decision.leader in decision.chosen:
+        if decision.basis == "rule" and decision.leader in decision.chosen:
             has_won = decision.fixed_scores and self.control and self.is_switch
             beats = f", and beats {_quoted(self.control)}" if has_won else ""
+            ground = "is proven" if decision.is_proven else "rests on the rule's certificate"
             yield (
                 f"On these {self.items}, with the scores as they were drawn, "
-                f"{self._claim()}{beats}. That is proven, with {self.level} confidence."
+                f"{self._claim()}{beats}. That {ground}, with {self.level} confidence."
             )
+        if not self._intervals_are_for_new_items:
+            yield from self._how_sure()
 
     def _key_to_the_table(self) -> Iterator[str]:
         decision = self.decision
@@ -204,13 +204,14 @@ class Scoring(Wording):
         if decision.is_proven:
             yield "A mean is exact for a candidate that met every item, and else a rough estimate."
         yield f"Differences are from {_quoted(self.reference)}, paired by item."
-        if decision.worst_gap is None:
+        if not self._intervals_are_for_new_items:
             yield f"Each is on the items that both met, and is for all {self.items}."
             yield self._at_any_time()
         elif any(row.low != row.high for row in self.rows):
             yield f"With {self.level} confidence, all intervals hold at once for {_NEW}."
 
     def _requests(self) -> Iterator[str]:
+        """Say which scores are needed next. Arms that need the same items are listed together."""
         decision = self.decision
         if decision.commands:
             count = counted(len(decision.missing), "more score")
@@ -228,7 +229,11 @@ class Scoring(Wording):
 
 
 class Gate(Scoring):
-    """A pass rules out a loss of the margin, and a fail rules out that nothing was lost."""
+    """The words for the verdict of `check`.
+
+    A pass rules out a loss as large as the margin. A fail rules out that the candidate is as good
+    as the baseline.
+    """
 
     @property
     def headline(self) -> str:
@@ -290,7 +295,7 @@ class Gate(Scoring):
 
 
 def _quoted(name: str) -> str:
-    """A prompt is often its own name, and must not run into the sentence around it."""
+    """Quote a name that has spaces. A prompt is often its own name, and would blend into ours."""
     return f'"{short(name)}"' if " " in short(name) else short(name)
 
 
