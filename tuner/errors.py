@@ -1,7 +1,9 @@
-"""The errors and the warning that users meet, and help in wording them.
+"""The errors and the warning that users meet, and helpers for wording them.
 
-A message names an option once, as on the command line: `--unit -`. A caller in Python reads it as
-the keyword, `unit="-"`. A whole command is written between backticks, and stays as it is.
+Most options can be given both on the command line and in Python, but a message is written only
+once. It names an option as on the command line, such as `--tolerance 0.01`. For a caller in Python,
+that is rewritten as the keyword, `tolerance=0.01`. Text between backticks, such as a whole command,
+is never rewritten.
 """
 
 import contextlib
@@ -9,12 +11,15 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator
 
-_MOST_NAMES = 30
+_MOST_NAMES = 30  # `suggest` lists at most so many.
+# These options take no value, so --guard becomes guard=True and --no-guard becomes guard=False.
 _SWITCHES = {
     *("all", "allow_code", "cumulative", "fixed_scores", "guard", "maximize", "minimize"),
     *("one_at_a_time", "revised", "uneven_split"),
 }
+# These options have a keyword with another name.
 _OTHER_KEYWORDS = {"from": "data", "items_file": "items"}
+# This matches either text between backticks, or an option with its value if it has one.
 _COMMAND_OR_OPTION = re.compile(
     r"`[^`\n]*`|(?<![^\s(])--(?P<no>no-)?(?P<name>[a-z]+(?:-[a-z]+)*)(?![\w-])"
     # A plain lower-case word after an option belongs to the sentence, and anything else is a value.
@@ -37,6 +42,7 @@ def on_the_command_line() -> Iterator[None]:
 
 
 def is_command_line() -> bool:
+    """Say whether the caller is the `tune` command, and not a user's Python code."""
     return _is_command_line
 
 
@@ -46,7 +52,8 @@ def for_the_caller(message: str) -> str:
 
 
 def _as_keyword(option: re.Match[str]) -> str:
-    if not option["name"]:
+    """Rewrite one match of `_COMMAND_OR_OPTION` as Python code would give the option."""
+    if not option["name"]:  # The match is text between backticks.
         return option[0]
     name, value = option["name"].replace("-", "_"), option["value"]
     name = _OTHER_KEYWORDS.get(name, name)
@@ -56,7 +63,10 @@ def _as_keyword(option: re.Match[str]) -> str:
 
 
 def _as_literal(value: str) -> str:
-    """Spell an option's value as Python does. A placeholder such as FILE becomes an ellipsis."""
+    """Write an option's value as Python does: A=9,B=1 as a dict, and A,B as a list.
+
+    A placeholder such as FILE or N becomes an ellipsis.
+    """
     value = value.removeprefix("'").removesuffix("'")
     parts = [part.rpartition("=") for part in value.split(",")]
     if all(key for key, _, _ in parts):
@@ -69,6 +79,8 @@ def _as_literal(value: str) -> str:
 
 
 class _NamingOptions(Exception):
+    """An exception of this kind names options in the way that the caller gives them."""
+
     def __str__(self) -> str:
         return for_the_caller(super().__str__())
 
@@ -90,7 +102,7 @@ class InputWarning(_NamingOptions, UserWarning):
 
 
 def suggest(word: object, known: Iterable[str]) -> str:
-    """A sentence that offers the known name closest to `word`, or else lists them."""
+    """Return a sentence that offers the known name closest to `word`, or else lists them all."""
     names = list(known)
     closest = difflib.get_close_matches(str(word).casefold(), names, n=1)
     if closest:
@@ -101,6 +113,7 @@ def suggest(word: object, known: Iterable[str]) -> str:
 
 
 def missing_extra(extra: str) -> InputError:
+    """Return the error that says how to install an optional dependency, such as "dashboard"."""
     return InputError(
         f'This needs the extra `{extra}`. In a clone of best-arm-tuner: pip install ".[{extra}]"'
     )

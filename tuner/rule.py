@@ -1,9 +1,14 @@
-"""Write your own algorithm on this, and name it under `search` as `my_rule.py:MyRule`.
+"""The building blocks with which you can write your own best-arm algorithm.
 
-A rule is compiled by numba. It may use numbers, `math`, loops, the functions here, and functions
-of its own that are marked `@helper`. It cannot allocate, so it declares its scratch. With
-`compiled = False` it is plain Python instead, which is slower and may use anything. Its pulls
-must depend on nothing but its parameters, its rewards, and draws from `uniform` and `normal`.
+Subclass `Rule`, and name your class under `search` in a space file, as `my_rule.py:MyRule`.
+
+A rule is compiled by numba. It may use numbers, `math`, loops, the functions here, and functions of
+its own that are marked `@helper`. It cannot create arrays or lists while it runs, so it declares
+the working memory that it needs in advance. With `compiled = False` it runs as plain Python
+instead, which is slower but may use anything.
+
+Which arms a rule pulls must depend only on its parameters, on the rewards that it has seen, and on
+random numbers from `uniform` and `normal`. Otherwise a run could not be repeated.
 """
 
 from tuner.algorithms.own.toolkit import (

@@ -1,4 +1,8 @@
-"""Every command or option that is printed for a user to copy into a shell."""
+"""Builds the commands and options that are printed for a user to copy into a shell.
+
+Names of arms and files may contain spaces, commas or quotes. Everything here is quoted, so that a
+printed command runs as it stands.
+"""
 
 import csv
 import os
@@ -9,19 +13,31 @@ from tuner.errors import InputError
 
 
 def command(*words: object, **options: object) -> str:
-    """`tune` with these words and `flags`. Give a file as a path, so that it is no option."""
+    """Return a `tune` command with these words, and with the `options` written as by `flags`.
+
+    Pass a file's name as a `Path`. One such as -a.csv is then written ./-a.csv, so that it is not
+    taken for an option.
+    """
     return shlex.join(["tune", *map(_word, words), *_flags(options)])
 
 
 def flags(**options: object) -> str:
-    """Keyword arguments of the Python API as options. None is left out, and False is --no-X."""
+    """Write keyword arguments as options: `per_round=5` as --per-round 5.
+
+    True gives --NAME and False gives --no-NAME. An option whose value is None is left out.
+    """
     return shlex.join(_flags(options))
 
 
 def split_list(text: str) -> list[str]:
-    """An option's list, such as `A,"Buy now, pay later"`: the reverse of what `flags` writes."""
+    """Split an option's value such as `A,"Buy now, pay later"` at the commas outside quotes.
+
+    This reads back a list that `flags` has written.
+    """
     parts = text.split('"')
-    parts[::2] = [" ".join(f"{part}\n".splitlines()) for part in parts[::2]]  # outside quotes
+    # Every other part lies outside quotes. A line break there would end the CSV row, so it becomes
+    # a space.
+    parts[::2] = [" ".join(f"{part}\n".splitlines()) for part in parts[::2]]
     try:
         return next(csv.reader(['"'.join(parts)], skipinitialspace=True), [])
     except csv.Error as error:
@@ -47,4 +63,5 @@ def _flags(options: Mapping[str, object]) -> Iterator[str]:
 
 
 def _cell(text: str) -> str:
+    """Quote one item of a list as CSV does, if it contains a comma, a quote or a line break."""
     return '"' + text.replace('"', '""') + '"' if {*text} & {*',"\r\n'} else text

@@ -1,10 +1,10 @@
-"""The Jinja templates of the report and of new space files."""
+"""Fills in the package's Jinja templates, which make HTML pages and new space files."""
 
 import jinja2
 
 
 def render(path: str, /, **values: object) -> str:
-    """The template at `path` in the package, filled in."""
+    """Return the template at `path` in the package, filled in. HTML templates escape the values."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tuner", "."),
         autoescape=jinja2.select_autoescape(["html.jinja"]),

@@ -1,4 +1,4 @@
-"""The `tune` command: thin wrappers around the public API."""
+"""The `tune` command. Each subcommand calls one public function, and prints its result."""
 
 from tuner.cli.running import main
 

@@ -1,4 +1,7 @@
-"""The commands. Heavy modules load inside each, to keep --help quick."""
+"""Assembles the `tune` command from its subcommands, each with an example for its --help.
+
+The subcommands import numba, pandas and the like only when they run, which keeps --help quick.
+"""
 
 from collections.abc import Callable
 
@@ -14,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+# The first word of each example is also the subcommand's name.
 _EXAMPLES: dict[Callable[..., None], str] = {
     deciding.decide: "decide export.csv --control A --tolerance 5% --counted once",
     picking.pick: "pick logs/ --tolerance 0.01",
@@ -33,7 +37,8 @@ _EXAMPLES: dict[Callable[..., None], str] = {
 
 
 def _epilog(example: str) -> str:
-    return f"\b\nExample:\n  tune {example}"  # after \b, a paragraph is not wrapped
+    """Return the end of a command's help. The leading \\b tells Typer not to wrap the example."""
+    return f"\b\nExample:\n  tune {example}"
 
 
 app.callback(invoke_without_command=True, epilog=_epilog("--space heuristic.yaml"))(tuning.tune)

@@ -1,4 +1,4 @@
-"""`tune export`."""
+"""The command `tune export`, which writes a study's tuned rule for other programs."""
 
 import json
 import sys
@@ -12,7 +12,7 @@ from tuner.cli.output import print_json, say, write_out
 @passing_on(
     "jobs",
     "allow_code",
-    accuracy=takes(float, "A", "Tune for another, such as 0.99."),
+    accuracy=takes(float, "A", "Tune for this accuracy, such as 0.99."),
     algorithm=takes(str, "NAME", "Certify this algorithm's best."),
     budget=takes(int, "N", "The most accurate rule within N samples."),
     point=takes(str, "NAME", "Certify this point of a front."),
@@ -31,8 +31,9 @@ def export(
     """Export a configuration for other tools."""
     text = tuner.export(folder, format, output=output, **given, progress=True)
     if "best" in format.casefold():
+        # The format best-arm comes with a warning, which the user must see even if it is saved.
         print(json.loads(text)["notes"][0], file=sys.stderr)
-    if as_json and not text.startswith("{"):
+    if as_json and not text.startswith("{"):  # --json must print JSON, whatever the format.
         print_json({"format": format, "text": text})
     elif as_json or output is None:
         write_out(text)

@@ -1,4 +1,4 @@
-"""`tune front`, `tune curve`, `tune stress`, `tune report` and `tune dashboard`."""
+"""The commands that look at a stored study: front, curve, stress, report and dashboard."""
 
 from typing import Annotated, Any
 
@@ -7,10 +7,13 @@ from tuner.cli.options import Folder, Json, number, option, passing_on, switch, 
 from tuner.cli.output import print_json, say, show_rows
 from tuner.shell import split_list
 
-_ALL = switch("--all", "A front for each entry; simulated the first time.")
 
-
-@passing_on("output", "jobs", "allow_code", all=_ALL)
+@passing_on(
+    "output",
+    "jobs",
+    "allow_code",
+    all=switch("--all", "A front for each rule; simulated the first time."),
+)
 def front(folder: Folder, as_json: Json = False, **given: Any) -> None:
     """Show a study's Pareto front of cost against accuracy."""
     from tuner.api.study import describe
@@ -37,7 +40,7 @@ def curve(
 
 @passing_on("jobs", "dask", "allow_code")
 def stress(folder: Folder, as_json: Json = False, **given: Any) -> None:
-    """Find where a study's winner stops holding."""
+    """Find problems on which a study's winner falls short."""
     from tuner.api.study import describe
     from tuner.views.summary import stress_screen
 

@@ -1,4 +1,4 @@
-"""`tune algorithms`, `tune evaluate` and `tune sweep`."""
+"""The commands that describe or measure rules, and tune nothing: algorithms, evaluate, sweep."""
 
 import contextlib
 from typing import Annotated, Any
@@ -11,7 +11,7 @@ from tuner.cli.output import show_rows
 
 
 def algorithms(
-    name: Annotated[str | None, typer.Argument(help="Give this one whole, step by step.")] = None,
+    name: Annotated[str | None, typer.Argument(help="Describe this one, step by step.")] = None,
     as_json: Json = False,
 ) -> None:
     """List the algorithms, or give one in full."""
@@ -55,6 +55,7 @@ def sweep(
 
 
 def _value(word: str) -> float | str | None:
+    """Read one of the --values as a number or null if it is one, and otherwise as a text."""
     with contextlib.suppress(ValueError):
         return float(word)
     return None if word.casefold() == "null" else word

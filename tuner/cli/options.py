@@ -1,4 +1,8 @@
-"""The options that several commands share."""
+"""The options that several commands share, and helpers with which to declare options for Typer.
+
+Most options are only handed on to a function of the package `tuner`, as keywords of the same name.
+A command lists those in the decorator `passing_on`, and does not repeat their defaults.
+"""
 
 import functools
 import inspect
@@ -14,15 +18,20 @@ Command = Callable[..., None]
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
+    """Return an option for use in `Annotated`. `metavar` stands for its value in the help."""
     return typer.Option(*names, metavar=metavar, help=help)
 
 
 def takes(kind: Any, metavar: str, help: str, parse: Callable[[Any], Any] | None = None) -> Any:
-    """An option with a value, for `passing_on`."""
+    """Return the annotation of an option whose value has the type `kind`, for `passing_on`.
+
+    `parse`, if given, converts the typed value before the command receives it.
+    """
     return Annotated[kind | None, typer.Option(metavar=metavar, help=help, callback=parse)]
 
 
 def switch(name: str, help: str) -> Any:
+    """Return the annotation of an option without a value, such as --all, for `passing_on`."""
     return Annotated[bool | None, typer.Option(name, help=help)]
 
 
@@ -38,6 +47,7 @@ FixedScores = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 
+# A command takes any of these by giving its name to `passing_on`.
 _SHARED = {
     "config": takes(list[str], "FILE", "Such as best.json. May be repeated."),
     "runs": takes(int, "N", "Runs for each scenario; 2,000 by default."),
@@ -50,9 +60,11 @@ _SHARED = {
 
 
 def passing_on(*shared: str, **own: Any) -> Callable[[Command], Command]:
-    """Gives a command options that are keywords of its function in `tuner`.
+    """Return a decorator that adds options to a command, which receives them as `**given`.
 
-    It takes those that the user gave as `**given`, so the function's defaults hold for the rest.
+    `shared` has names from `_SHARED`, and `own` has further options, made by `takes` or `switch`.
+    Only the options that the user typed are passed, so the defaults of the Python function hold for
+    the rest.
     """
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
@@ -62,15 +74,17 @@ def passing_on(*shared: str, **own: Any) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**values: Any) -> None:
-            unsaid = {each.name for each in added if values[each.name] is None}
-            command(**{name: value for name, value in values.items() if name not in unsaid})
+            absent = {each.name for each in added if values[each.name] is None}
+            command(**{name: value for name, value in values.items() if name not in absent})
 
+        # Typer reads the options from the signature. So give `run` that of the command, with the
+        # added options in place of `**given`, and with --json last in the help.
         declared = [
             each.replace(kind=each.KEYWORD_ONLY)
             for each in inspect.signature(command).parameters.values()
             if each.kind != each.VAR_KEYWORD
         ]
-        parameters = sorted([*declared, *added], key=lambda each: each.name == "as_json")  # last
+        parameters = sorted([*declared, *added], key=lambda each: each.name == "as_json")
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run
@@ -79,6 +93,7 @@ def passing_on(*shared: str, **own: Any) -> Callable[[Command], Command]:
 
 
 def named_numbers(option_name: str, text: str | None, example: str) -> dict[str, float] | None:
+    """Read a value such as "A=90,B=10" as a dict. `example` is shown if it has another form."""
     pairs = [cell.rpartition("=") for cell in split_list(text or "")]
     if not all(name for name, _, _ in pairs):
         raise typer.TyperException(f"Write {option_name} like {example}.")
@@ -86,6 +101,7 @@ def named_numbers(option_name: str, text: str | None, example: str) -> dict[str,
 
 
 def number(option_name: str, text: str) -> float:
+    """Read a number, or raise an error that names the option in which it was typed."""
     try:
         return float(text)
     except ValueError:
@@ -104,7 +120,8 @@ def _ratings(text: str | None) -> dict[str, float] | None:
     return named_numbers("--counts", text, "bad=1,good=2")
 
 
-COLUMNS = dict(  # noqa: C408  # the options that describe a table
+# Every command that reads a user's table takes these options, which say what its columns mean.
+COLUMNS = dict(  # noqa: C408
     arm=_column("The arms' names."),
     round=_column("The days, or other rounds."),
     item=_column("The shared items of scores, or - if they have no names."),

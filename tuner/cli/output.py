@@ -1,4 +1,4 @@
-"""Standard output: either one JSON value, or text for people."""
+"""Writes a command's result to standard output: one JSON value with --json, and otherwise text."""
 
 import codecs
 import io
@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     import pandas as pd
     from rich.console import RenderableType
 
-BAD_INPUT, NOT_CERTIFIED, INTERRUPTED = 2, 3, 130
+BAD_INPUT, NOT_CERTIFIED, INTERRUPTED = 2, 3, 130  # These are the exit statuses.
 
+# A view turns the rows of a result into the parts of a screen.
 View = Callable[[list[dict[str, Any]]], Iterable["RenderableType"]]
 
+# These are written in place of symbols that the output's encoding lacks.
 _STAND_INS = {
     "−": "-",
     "≤": "<=",
@@ -34,7 +36,10 @@ _STAND_INS = {
 
 
 def spare_narrow_encodings() -> None:
-    """Redirected output on Windows lacks most symbols. Spell them otherwise, and never fail."""
+    """Make printing replace any symbol that the output cannot encode, and never fail.
+
+    On Windows, output that is redirected to a file has an encoding without δ, ≤ or table borders.
+    """
     codecs.register_error("stand_in", _stand_in)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -42,18 +47,19 @@ def spare_narrow_encodings() -> None:
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    """Return ASCII text for the character that could not be encoded, and where to go on."""
     assert isinstance(error, UnicodeEncodeError)
     character = error.object[error.start]
     name = unicodedata.name(character, "")
     if name.startswith("GREEK"):
         spelt = name.split()[-1].lower()
-    elif (simpler := unicodedata.normalize("NFKC", character)).isascii():  # such as a subscript
+    elif (simpler := unicodedata.normalize("NFKC", character)).isascii():  # ₂ becomes 2.
         spelt = simpler
-    elif unicodedata.combining(character):
+    elif unicodedata.combining(character):  # An estimate such as f̂ becomes f^.
         spelt = "^" if "CIRCUMFLEX" in name else ""
     elif name.startswith("BOX DRAWINGS"):
         spelt = "-" if name.endswith("HORIZONTAL") else "+" if " AND " in name else "|"
-    elif character in _STAND_INS or unicodedata.category(character) == "Sm":
+    elif character in _STAND_INS or unicodedata.category(character) == "Sm":  # Sm is mathematics.
         spelt = _STAND_INS.get(character, f"({name.lower()})")
     else:
         spelt = character.encode("ascii", "backslashreplace").decode()
@@ -72,23 +78,26 @@ def print_json(value: object) -> None:
 
 
 def print_json_error(kind: str, message: str) -> None:
+    """Print the JSON value with which a command reports failure under --json."""
     print_json({"error": {"kind": kind, "message": message}})
 
 
 def show(parts: Iterable["RenderableType"]) -> None:
+    """Print the parts of a screen. rich is imported only here, to keep --help quick."""
     from tuner.views.terminal import lay_out
 
     lay_out(parts)
 
 
 def say(words: str) -> None:
-    """Long lines stay whole, so that they can be copied."""
+    """Print text without wrapping its lines, so that a path or a command in it can be copied."""
     from tuner.views.terminal import copyable
 
     show([copyable(words)])
 
 
 def show_rows(frame: "pd.DataFrame", view: View, as_json: bool) -> None:
+    """Print a frame as a JSON list of rows, or else as the screen that `view` makes of them."""
     if as_json:
         print_json(records(frame))
     else:

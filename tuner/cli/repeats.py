@@ -1,4 +1,7 @@
-"""Refuses a repeated option that holds one value, as all but the last would be lost."""
+"""Refuses an option that is given twice although it holds only one value.
+
+Typer would silently keep the last one, so that `--control A --control B` would ignore A.
+"""
 
 from collections import Counter
 from typing import Any
@@ -8,7 +11,7 @@ from typer.core import TyperGroup
 
 
 class GroupWithoutRepeats(TyperGroup):
-    """Checks `tune` itself and whichever command it calls."""
+    """Checks the options of `tune` itself, and those of whichever subcommand it calls."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _refuse_repeats(self, ctx, args)
@@ -21,6 +24,7 @@ class GroupWithoutRepeats(TyperGroup):
 
 
 def _refuse_repeats(command: Any, context: Any, words: list[str]) -> None:
+    """Parse the words with the command's own parser, which lists each use of an option."""
     own = command.context_class(command, parent=context, **command.context_settings)
     _, _, given = command.make_parser(own).parse_args(list(words))
     for option, times in Counter(given).items():

@@ -1,4 +1,8 @@
-"""Runs a command, and turns the ways that it can end into messages and exit statuses."""
+"""Runs the `tune` command, and turns each way in which it can end into a message and a status.
+
+If a user's table can be read in several ways, the package raises a `Question` that lists them. In a
+terminal, this file asks the user to choose, and runs the command again with the answer.
+"""
 
 import atexit
 import functools
@@ -27,6 +31,7 @@ from tuner.shell import command, flags
 
 @on_the_command_line()
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run `tune` with these arguments, by default the process's own, and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     spare_narrow_encodings()
     _collect_garbage_rarely()
@@ -48,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run_asking(words: list[str]) -> Any:
-    """Run the command. In a terminal, put each question to the user, and go on with the answer."""
+    """Run the command. In a terminal, put each question to the user, and rerun with the answer."""
     while True:
         try:
             return app(words or ["--help"], prog_name="tune", standalone_mode=False)
@@ -63,6 +68,7 @@ def _run_asking(words: list[str]) -> Any:
 def _with_answer(words: list[str], answer: list[str]) -> list[str]:
     """Add the answer's flags to the command. They replace an option that was already given."""
     restated = {word for word in answer if word.startswith("--")}
+    # Drop each word that is a restated option, also as --name=value, or that follows one.
     pairs = zip(["", *words], words, strict=False)
     return [
         *(x for before, x in pairs if restated.isdisjoint([before, x.partition("=")[0]])),
@@ -83,7 +89,7 @@ def _ask(question: Question) -> str | None:
 
 
 def _show_warning(usual: Callable[..., None], warning: Warning | str, *details: Any) -> None:
-    """A library's warning keeps its usual form, so that it is not mistaken for one about input."""
+    """Print our own warnings plainly. Leave a library's to `usual`, so the two are not confused."""
     if isinstance(warning, InputWarning):
         _tell("Warning", str(warning), "yellow")
     else:
@@ -101,6 +107,7 @@ def _collect_garbage_rarely() -> None:
 
 
 def _refuse(kind: str, message: str, words: list[str], status: int = BAD_INPUT) -> int:
+    """Print an error, also as JSON if --json was given, and return the exit status."""
     _tell("Error", message, "bold red")
     if "--json" in words:
         print_json_error(kind, message)
@@ -108,6 +115,7 @@ def _refuse(kind: str, message: str, words: list[str], status: int = BAD_INPUT) 
 
 
 def _tell(heading: str, message: str, style: str) -> None:
+    """Print a message on standard error, after a coloured heading such as "Error:"."""
     from tuner.views.terminal import console, text
 
     console(stderr=True).print(text(f"{heading}:", style), text(message), soft_wrap=True)

@@ -1,4 +1,4 @@
-"""`tune --space`."""
+"""The command `tune --space FILE`, which runs a study and prints its summary."""
 
 from typing import Annotated, Any
 
@@ -17,7 +17,7 @@ from tuner.cli.output import NOT_CERTIFIED, print_json, print_json_error, say, s
     trials=takes(int, "N", "The study's total; overrides the file's."),
     sampler=takes(str, "NAME", "surrogate, tpe, random, qmc or nsga2."),
     warm_start=takes(str, "DIR", "Begin with an old study's best."),
-    timeout=takes(str, "TIME", "Such as 10m. It still certifies."),
+    timeout=takes(str, "TIME", "Search and certify within this, such as 10m."),
 )
 def tune(
     context: typer.Context,
@@ -41,6 +41,7 @@ def tune(
 
         print(importlib.metadata.version("best-arm-tuner"))
         raise typer.Exit
+    # Typer calls this function before any subcommand too, and there is then no study to run.
     if command := context.invoked_subcommand:
         if any(value is not None and value is not False for value in context.params.values()):
             raise typer.TyperException(f"Put the options after `{command}`.")
@@ -69,6 +70,7 @@ def tune(
 
 
 def _estimate(space: str, given: dict[str, Any], as_json: bool) -> None:
+    """Print how much work the study would be, for --dry-run."""
     from tuner.views.terminal import counted, duration
 
     guess = tuner.estimate(space, **{key: given.get(key) for key in ("trials", "seed", "jobs")})

@@ -1,1 +1,1 @@
-"""Configurations and trials as files for other tools."""
+"""Writes a tuned rule in the formats that `tune export` offers to other programs."""

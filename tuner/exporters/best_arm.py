@@ -1,7 +1,9 @@
-"""Arguments for `LilUCB` of the package best-arm 0.1.1.
+"""Converts a tuned `lil_ucb` into arguments for `LilUCB` of the package best-arm 0.1.1.
 
-It derives δ from its `confidence`, takes the noise from its environment, and puts ln((1 + ε)T), or
-ln(1 + T) when ε is 0, where the paper has ln((1 + ε)T + 2).
+That package differs from the lil'UCB paper, which we follow, in three ways. It derives δ from an
+argument `confidence`. It takes the noise from its environment. And its confidence radius after T
+pulls has ln((1 + ε)T), or ln(1 + T) if ε is 0, where the paper has ln((1 + ε)T + 2). The first two
+can be made up for, but the third cannot, so our certificate does not carry over.
 """
 
 import math
@@ -21,7 +23,7 @@ _MINIMIZING = (
 
 
 def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
-    """For `n` arms, in an environment of this `noise`."""
+    """Return the arguments for `n` arms, in an environment whose `sigma` is `noise`."""
     p = config["parameters"]
     if config["algorithm"] != "lil_ucb":
         raise InputError(
@@ -31,6 +33,7 @@ def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
     if extras := [name for name in ("ls_stop", "tail_stop", "gap_function") if p.get(name)]:
         raise InputError(f"best-arm cannot express {' or '.join(extras)}. Tune without it.")
     epsilon, delta = p["epsilon"], p["delta"]
+    # The radius takes ln(ln(…)/δ), which is negative at the first pull if δ is above this limit.
     if delta >= (limit := math.log(1 + epsilon) if epsilon else math.log(2)):
         raise InputError(
             f"best-arm cannot express delta {delta:g} with epsilon {epsilon:g}: its radius is then "
@@ -44,6 +47,8 @@ def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
         "arguments": {
             "confidence": _confidence(epsilon, delta),
             "epsilon": epsilon,
+            # Its radius grows with (1 + β)·σ, and it takes σ from the environment. So our own σ
+            # is folded into β.
             "beta": round((1 + p["beta"]) * p["sigma"] / noise - 1, 12),
             "lambda_param": p["lambda"] + p["lambda_arms"] / n,
         },
@@ -61,6 +66,7 @@ def arguments(config: dict[str, Any], n: int, noise: float) -> dict[str, Any]:
 
 
 def _confidence(epsilon: float, delta: float) -> float:
+    """Return the `confidence` from which best-arm derives this δ, by inverting its formula."""
     if not epsilon:
         return 5 * delta
     c = ((2 + epsilon) / epsilon / math.log(1 + epsilon)) ** (1 + epsilon)

@@ -1,4 +1,8 @@
-"""A configuration as JSON, YAML, TOML or a Hydra config."""
+"""Writes a configuration as JSON, YAML, TOML or a Hydra config.
+
+A configuration is the content of a study's best.json: an algorithm, its parameters, and the
+certificate that says how accurate it was shown to be.
+"""
 
 import io
 from collections.abc import Callable
@@ -28,22 +32,25 @@ def as_toml(config: Config) -> str:
 
 
 def as_hydra(config: Config) -> str:
-    if config["algorithm"] == SIMULATOR:  # there is no experiment to make of it
+    """Return a config from which `hydra.utils.instantiate` makes a `tuner.Experiment`."""
+    if config["algorithm"] == SIMULATOR:  # A simulator has no `Experiment`, so give its parameters.
         return _heading(config) + _yaml(_without_interpolation(config["parameters"]))
     rule = dict(config)
     if certificate := rule["certificate"]:
-        # Keep enough of the certificate to notice if a Hydra override changes the rule.
+        # Of the certificate's long list of scenarios, keep only what an `Experiment` reads. It
+        # compares the algorithm and the parameters with its own, to notice a Hydra override.
         measured = {"algorithm": rule["algorithm"], "parameters": {**rule["parameters"]}}
-        # An experiment's intervals are tightest after as many rounds as it is expected to take.
-        # Its log is read as the problem's table was.
+        # It makes its confidence intervals narrowest near `mean_rounds`, the expected length. And
+        # `problem` says what the columns of the pilot data meant, so that its log is read alike.
         first = certificate["scenarios"][0]
         measured |= {key: first[key] for key in ("mean_rounds", "problem") if key in first}
         rule["certificate"] = certificate | {"scenarios": [measured]}
-    arms = (config.get("contexts") or {}).get("arms", "???")
+    arms = (config.get("contexts") or {}).get("arms", "???")  # To Hydra, ??? means "required".
     call = {"config": rule, "log": None, "arms": arms, "seed": 0}
     if "rounds" in config:
-        call |= {"arms": None, "control": None, "items": None}  # the log may name the arms
+        call |= {"arms": None, "control": None, "items": None}  # The log may name the arms.
     safe = _without_interpolation(call)
+    # Hydra must build the nested calls to `literal`, if there are any, and so needs `_recursive_`.
     target = {"_target_": "tuner.Experiment", "_recursive_": safe != call, "_convert_": "all"}
     return _heading(config) + _HYDRA_CALL + _yaml(target | safe)
 
@@ -62,6 +69,7 @@ WRITERS: dict[str, Callable[[Config], str]] = {
 
 
 def why_uncertified(config: Config) -> str | None:
+    """Return a warning that says why the configuration is not certified, or None if it is."""
     if config["certified"]:
         return None
     if certificate := config["certificate"]:
@@ -70,28 +78,38 @@ def why_uncertified(config: Config) -> str | None:
 
 
 def _heading(config: Config) -> str:
+    """Return that warning as a comment for the top of a file, or "" if there is none."""
     return f"# {reason}\n" if (reason := why_uncertified(config)) else ""
 
 
 def _yaml(content: Config) -> str:
-    # Spelt as YAML 1.1 needs it (1.0e-07, a quoted 'no'), which 1.2 reads the same way.
+    """Return YAML that readers of versions 1.1 and 1.2 both understand in the same way.
+
+    Version 1.1 is the more demanding: it takes 1e-07 for a text unless it is written 1.0e-07, and
+    no for false unless it is quoted.
+    """
     yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
     yaml.version, yaml.default_flow_style = (1, 1), False
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.representer.ignore_aliases = lambda _: True
     yaml.dump(content, stream)
+    # Drop the "%YAML 1.1" header, which ends with this line of dashes.
     return stream.getvalue().partition("---\n")[2]
 
 
 def _without_nulls(value: Any) -> Any:
-    """Leave out null values, which TOML lacks. Such a parameter's default is null too."""
+    """Leave out null values, which TOML lacks. Reading the file back restores them as defaults."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
 def _without_interpolation(value: Any) -> Any:
-    """Hydra would expand ${…} in a user's name, and no escape means the same in 1.3 and 1.4."""
+    """Replace each text that contains ${ by a call to `literal`, which gives the text back.
+
+    Hydra would expand ${…} in the name of an arm or a scenario. Escaping it does not work, because
+    Hydra 1.3 and 1.4 read the escapes differently.
+    """
     if isinstance(value, dict):
         return {key: _without_interpolation(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,8 @@
-"""A built-in rule in words, with its parameters by name."""
+"""Describes a built-in rule in words, for `tune algorithms NAME` and for the report.
+
+Each algorithm lists its own steps, which depend on its switches and options. This file fills in the
+names of the parameters, and works out how the steps change with each other choice.
+"""
 
 import difflib
 from collections.abc import Iterator
@@ -9,8 +13,12 @@ from tuner.sampling import SETTINGS
 
 
 def formulas(algorithm: Algorithm) -> dict[str, object]:
-    """Its `notation`, its `steps` with every switch on, and the `variants` of other choices."""
+    """Return the algorithm's `notation`, its `steps` with every switch on, and its `variants`.
+
+    Each variant is a sentence on how the steps change if one parameter is set otherwise.
+    """
     switches = {p.name: True for p in algorithm.parameters if isinstance(p, Switch)}
+    # Only the names of the parameters appear in the steps, so any δ, noise and tolerance will do.
     values = configure(algorithm, switches, Context(0.05, 0.5, 0.1)).parameters
     steps = steps_of(algorithm, values)
     variants = [
@@ -25,23 +33,25 @@ def formulas(algorithm: Algorithm) -> dict[str, object]:
 
 
 def steps_of(algorithm: Algorithm, values: Values, u: str = "u") -> list[str]:
-    """The steps that it takes with these `values`. `u` stands for twice the noise."""
+    """Return the algorithm's steps for these `values`. `u` is what to write for 2 · sigma."""
     names = {name: f"`{name}`" for name in values} | {"u": u}
     return [step.format_map(names) for step in algorithm.steps(values)]
 
 
 def _alternatives(algorithm: Algorithm, values: Values) -> Iterator[tuple[str, dict[str, Value]]]:
+    """Yield each way of setting one parameter otherwise, in words and as the changed value."""
     for p in algorithm.parameters:
         if isinstance(p, Switch):
             yield f"`{p.name}: false`", {p.name: False}
         elif isinstance(p, Option):
             for option in p.options:
                 yield f"`{p.name}: {option}`", {p.name: option}
-        elif values[p.name] is None:
+        elif values[p.name] is None:  # This number is optional. Any value shows its effect.
             yield f"`{p.name}` set", {p.name: 2}
 
 
 def _changes(old: list[str], new: list[str]) -> Iterator[str]:
+    """Yield sentences that say how to get from the `old` steps to the `new` ones."""
     for kind, start, stop, low, high in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if kind == "delete":
             yield from (f"Step {k + 1} goes." for k in range(start, stop))
@@ -49,7 +59,7 @@ def _changes(old: list[str], new: list[str]) -> Iterator[str]:
             yield from new[low:high]
         elif kind == "replace":
             before, after = (" ".join(x).split() for x in (old[start:stop], new[low:high]))
-            # A shared word stays at each end, to show where the difference lies.
+            # Quote only the words that differ, and one unchanged word on each side for context.
             head = max(_shared(before, after) - 1, 0)
             tail = max(_shared(before[::-1], after[::-1]) - 1, 0)
             was, now = (" ".join(x[head : len(x) - tail]) for x in (before, after))
@@ -57,5 +67,5 @@ def _changes(old: list[str], new: list[str]) -> Iterator[str]:
 
 
 def _shared(a: list[str], b: list[str]) -> int:
-    """How many words both begin with."""
+    """Count the words with which both lists begin, or return 0 if one is the other's start."""
     return next((k for k, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)
