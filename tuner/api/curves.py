@@ -1,4 +1,7 @@
-"""Tuned rules' samples against δ."""
+"""Provides `tuner.curve`, which tunes a study's rules again for several error rates δ.
+
+The result shows how many more samples each rule needs as fewer errors are allowed.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -31,8 +34,8 @@ def curve(
 ) -> pd.DataFrame:
     """Tune a study's rules again for several error rates, and measure what each one costs.
 
-    Only entries that have ranges are tuned. The results are not certified, and the study is left as
-    it is.
+    Only the rules under `search` that have ranges are tuned. The results are not certified, and the
+    study is left as it is.
 
     Args:
         study: A `Study`, or the path of its folder.
@@ -43,7 +46,8 @@ def curve(
         progress: Whether to show progress on standard error.
 
     Returns:
-        A measurement for each entry, error rate and scenario, with the lower bound on its samples.
+        A row for each rule, error rate and scenario. It has the rule's `accuracy` and
+        `mean_samples`, and the `lower_bound` that theory puts on the samples.
 
     Raises:
         InputError: The folder holds no study, or an argument cannot be used.
@@ -61,8 +65,12 @@ def curve(
             if rival.is_accurate:
                 rows += _rows(terms, rival.result)
             else:
-                words = f"{rival.result.candidate.label} does not reach delta {terms.delta:g}"
-                warnings.warn(f"{words}, and is left out there.", InputWarning, stacklevel=2)
+                warnings.warn(
+                    f"{rival.result.candidate.label} does not reach delta {terms.delta:g}, "
+                    "and is left out there.",
+                    InputWarning,
+                    stacklevel=2,
+                )
     if not rows:
         raise NotCertifiedError("No rule was accurate enough. Widen the ranges, or ask for less.")
     frame = pd.DataFrame(sorted(rows, key=lambda row: [*space.entries].index(row["label"])))
@@ -71,6 +79,7 @@ def curve(
 
 
 def _rows(space: Space, result: Result) -> list[dict[str, Any]]:
+    """Return a measurement for each of the user's scenarios, in the form of a sweep over δ."""
     rule = result.candidate
     return [
         {"delta": space.delta, "label": rule.label}

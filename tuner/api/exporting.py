@@ -1,4 +1,8 @@
-"""From a study to other tools."""
+"""Provides `tuner.export`, which hands a study's tuned rule to other programs.
+
+This file chooses the configuration (an algorithm with its parameters), and has it certified if it
+is not the study's winner. `tuner.exporters` writes the formats.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -8,12 +12,16 @@ from tuner.api.study import NOT_A_PARAMETER, Study, StudySource, opened
 from tuner.errors import InputError, NotCertifiedError, suggest
 from tuner.exporters import best_arm, documents, vectors
 from tuner.files import as_json, write_text
+from tuner.space import Space
 from tuner.space.config_file import load_tuned
 from tuner.space.naming import CODE_FOLDER
+from tuner.study.describing.cases import with_subjects
 from tuner.study.other_points import certify_point, certify_retuned
 from tuner.study.within_budget import certify_within_budget
 from tuner.tables.spreadsheet import as_csv
+from tuner.verdict import Check
 from tuner.views.progress import remark
+from tuner.views.simulator import of_a_simulators_export
 from tuner.views.wording import of_an_export
 
 FORMATS = ("json", "yaml", "toml", "hydra", "csv", "vectors", "best-arm")
@@ -42,12 +50,13 @@ def export(
     Args:
         study: A `Study`, or the path of its folder.
         format: "json", "yaml", "toml" or "hydra" for the configuration, "vectors" for test cases
-            with which to check a port, "best-arm" for the package of that name, or "csv" for all
-            trials.
+            with which to check your own implementation, "best-arm" for the package of that name, or
+            "csv" for all trials.
         accuracy: Tune a rule for this accuracy, in place of the study's.
-        algorithm: Take the best rule of this entry, even if it did not win.
+        algorithm: Take the best configuration of the rule that has this name under `search`, even
+            if it did not win.
         budget: Take the most accurate rule that never spends more than so many samples.
-        point: Take the point of a front that has this name.
+        point: Take the point of a Pareto front that has this name, as `front` lists it.
         trial: Take the trial with this number, uncertified.
         arms: The number of arms, which only "best-arm" needs.
         output: A file to write the text to.
@@ -87,20 +96,25 @@ def export(
         config = _chosen(loaded, options, algorithm, point, allow_code, progress)
         if progress and (reason := documents.why_uncertified(config)):
             remark(reason)
-        scenarios = loaded._record.scenarios
-        if kind == "vectors":
-            tuned = load_tuned(config, allow_code, [loaded.path / CODE_FOLDER])
-            text = vectors.as_vectors(config, tuned, max(s.noise for s in scenarios))
-        elif kind == "best-arm":
-            noise = max(s.problem.get("sigma", 0.5) for s in scenarios)
-            text = as_json(
-                best_arm.arguments(config, options.arms or loaded._record.arms[1], noise)
-            )
-        else:
-            text = documents.WRITERS[kind](config)
+        text = _formatted(loaded, config, kind, options.arms, allow_code)
     if output is not None:
         write_text(Path(output), text)
     return text
+
+
+def _formatted(
+    study: Study, config: dict[str, Any], kind: str, arms: int | None, allow_code: bool
+) -> str:
+    """Return the configuration as text, in the format `kind`."""
+    record = study._record
+    if kind == "vectors":
+        tuned = load_tuned(config, allow_code, [study.path / CODE_FOLDER])
+        return vectors.as_vectors(config, tuned, max(s.noise for s in record.scenarios))
+    if kind == "best-arm":
+        # That package assumes a sigma of 0.5 for an environment that has none.
+        noise = max(s.problem.get("sigma", 0.5) for s in record.scenarios)
+        return as_json(best_arm.arguments(config, arms or record.arms[1], noise))
+    return documents.WRITERS[kind](config)
 
 
 def _chosen(
@@ -111,6 +125,7 @@ def _chosen(
     allow_code: bool,
     progress: bool,
 ) -> dict[str, Any]:
+    """Return the configuration that the arguments ask for, in the form of best.json."""
     record, best = study._record, study.best
     if options.trial is not None:
         if options.trial >= len(study._trials):
@@ -121,8 +136,9 @@ def _chosen(
 
     accuracy = options.accuracy
     if accuracy is not None and round(accuracy - record.target, 12) == 0:
-        accuracy = None
+        accuracy = None  # The study's own accuracy needs no new tuning.
     if not (options.budget or accuracy):
+        # The winner is certified already, whether it is asked for by default or by name.
         winner = record.winner.candidate if record.winner else None
         if (
             best
@@ -149,5 +165,14 @@ def _chosen(
         else:
             config = certify_retuned(space, simulator, folder, accuracy, algorithm, shown)
     if progress and config["certified"]:
-        remark(of_an_export(config, record.target))
+        remark(_what_was_certified(config, space))
     return config
+
+
+def _what_was_certified(config: dict[str, Any], space: Space) -> str:
+    """Say in a sentence or two what a new certificate promises."""
+    if not space.simulator:
+        return of_an_export(config, space.target)
+    rows = with_subjects(config["certificate"]["scenarios"], space.scenarios)
+    checks = [Check.of(row) for row in rows if row.get("constraint")]
+    return of_a_simulators_export(config, checks, space.target)

@@ -1,4 +1,8 @@
-"""Ways to look at a study."""
+"""Provides `tuner.front`, `tuner.stress` and `tuner.report`, which look at a stored study.
+
+Each of them may need further simulations. It stores their results in the study's folder, so that
+they are run only once. None of them changes the winner, the rule that the study certified.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -32,8 +36,8 @@ def front(
 
     Args:
         study: A `Study`, or the path of its folder.
-        all: Give each entry under `search` a front of its own, told apart by `label`. These are
-            simulated the first time, and then stored with the study.
+        all: Give each rule under `search` a front of its own, told apart by `label`. These fronts
+            are simulated the first time, and then stored with the study.
         output: One file or several to save the result in, as .csv, .png, .svg or .pdf.
         jobs: The number of cores to use, all by default. It never changes the result.
         allow_code: Whether a stored rule or simulator may run the source file that it names.
@@ -61,6 +65,7 @@ def front(
 def _trace_all_fronts(
     study: Study, options: SharedOptions, allow_code: bool, progress: bool
 ) -> None:
+    """Measure and store a Pareto front for each rule under `search`, unless they exist already."""
     findings = study._findings
     if not ((ending := findings.ending) and findings.rule):
         raise InputError(f"{study.path} is unfinished. Run its `tune` command again first.")
@@ -79,7 +84,7 @@ def stress(
     dask: str | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Simulate the winner, and an untuned rival, on problems that it was not tuned for.
+    """Simulate a study's winner on problems that it was not tuned for, beside an untuned rule.
 
     The result is stored with the study, so a second call simulates nothing.
 
@@ -125,8 +130,9 @@ def report(
 ) -> Path:
     """Write one HTML page on a study, which needs no network to be read.
 
-    The ablation and the other entries' fronts are simulated the first time. If they cannot be, the
-    page is written without them, and a warning says why.
+    Two parts are simulated the first time: the Pareto front of each rule under `search`, and the
+    ablation, which shows what each tuned parameter contributes. If that is not possible, the page
+    is written without them, and a warning says why.
 
     Args:
         study: A `Study`, or the path of its folder.
@@ -162,6 +168,7 @@ def report(
 
 
 def _trace_ablation(study: Study, options: SharedOptions, allow_code: bool, progress: bool) -> None:
+    """Measure and store the steps from the defaults to the winner, unless that was done before."""
     has_defaults = SETTINGS[study._record.setting].has_arms
     if (winner := study._record.winner) and has_defaults and study.ablation.empty:
         with study._simulating(options, allow_code, progress) as (space, simulator, shown):

@@ -1,12 +1,15 @@
-"""Measurements of given configurations."""
+"""Provides `tuner.evaluate` and `tuner.list_algorithms`, which tune nothing.
+
+`evaluate` simulates given configurations (algorithms with their parameters) on the scenarios, or
+kinds of problem, that a space file lists.
+"""
 
 import dataclasses
-from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from tuner.algorithms import ALGORITHMS, Configuration
+from tuner.algorithms import ALGORITHMS, Algorithm, Configuration
 from tuner.algorithms.parameters import Derived, Option
 from tuner.api.options import SharedOptions
 from tuner.api.study import Study, opened
@@ -16,6 +19,7 @@ from tuner.simulation.evaluation import evaluate_configurations
 from tuner.space import Space
 from tuner.space.contenders import ConfigSources, contenders
 from tuner.space.loading import SpaceSource
+from tuner.study.describing.cases import with_subjects
 from tuner.study.store.folder import Folder
 from tuner.views.progress import remark
 
@@ -38,7 +42,7 @@ def evaluate(
         space: A space file, the name of a bundled one, or a file's content as a dict. It may also
             be a study or its folder, whose winner is then measured on fresh seeds.
         config: A file such as best.json, a dict with `algorithm` and `parameters`, or a list of
-            these. Without it, each entry under `search` runs with its fixed parameters, and
+            these. Without it, each rule under `search` runs with its fixed parameters, and
             defaults for the rest.
         runs: The number of runs for each scenario, at most 2,000 by default.
         seed: Replaces the space's seed.
@@ -50,7 +54,8 @@ def evaluate(
         progress: Whether to show progress on standard error.
 
     Returns:
-        A measurement for each configuration and scenario, with its `accuracy` and `mean_samples`.
+        A row for each configuration and scenario, with its `accuracy` and `mean_samples`. A
+        simulator has a row for each `constraint`, with its `subject`, `value` and `bound`.
 
     Raises:
         InputError: The space or an argument cannot be used.
@@ -72,6 +77,7 @@ def evaluate(
         rows = evaluate_configurations(
             simulator, configurations, scenarios, options.runs, loaded.confidence, report
         )
+    rows = with_subjects(rows, scenarios)
     bounds = [loaded.setting.sample_bound(s, loaded.delta) for s in scenarios] * len(configurations)
     shared = {"target": loaded.target, "batch": options.batch}
     return pd.DataFrame([row | shared | bound for row, bound in zip(rows, bounds, strict=True)])
@@ -80,12 +86,14 @@ def evaluate(
 def _labelled(
     space: Space, config: ConfigSources, allow_code: bool
 ) -> list[tuple[str, Configuration]]:
+    """Return the configurations to measure, each with the label that its rows will have."""
     return [(c.label, c.configuration) for c in contenders(space, config, allow_code)]
 
 
 def _of_a_study(
     study: Study, options: SharedOptions, config: ConfigSources, allow_code: bool
 ) -> tuple[Space, list[tuple[str, Configuration]]]:
+    """Return a study's stored space, and the given configurations or else the study's winner."""
     space = study._folder.read_space(study._record, allow_code)
     if options.seed is not None:
         space = dataclasses.replace(space, seed=options.seed)
@@ -115,9 +123,19 @@ def list_algorithms(name: str | None = None) -> pd.DataFrame:
     """
     if name is not None and name not in ALGORITHMS:
         raise InputError(f"There is no algorithm {name!r}. {suggest(name, ALGORITHMS)}")
-    rows = []
-    for algorithm in ALGORITHMS.values() if name is None else [ALGORITHMS[name]]:
-        parameters: list[Mapping[str, object]] = [
+    if name is None:
+        return pd.DataFrame([_description(algorithm) for algorithm in ALGORITHMS.values()])
+    return pd.DataFrame([_description(ALGORITHMS[name]) | formulas(ALGORITHMS[name])])
+
+
+def _description(algorithm: Algorithm) -> dict[str, object]:
+    """Return the algorithm's row in `list_algorithms`."""
+    return {
+        "algorithm": algorithm.name,
+        "source": algorithm.source,
+        "proven": bool(algorithm.proven),
+        "guarantee": algorithm.proven,
+        "parameters": [
             {
                 "name": p.name,
                 "default": p.default.in_words if isinstance(p.default, Derived) else p.default,
@@ -125,19 +143,12 @@ def list_algorithms(name: str | None = None) -> pd.DataFrame:
                 "options": list(p.options) if isinstance(p, Option) else None,
             }
             for p in algorithm.parameters
-        ]
-        row = {
-            "algorithm": algorithm.name,
-            "source": algorithm.source,
-            "proven": bool(algorithm.proven),
-            "guarantee": algorithm.proven,
-            "parameters": parameters,
-        }
-        rows.append(row if name is None else row | formulas(algorithm))
-    return pd.DataFrame(rows)
+        ],
+    }
 
 
 def remark_on_hard_cases(space: Space, progress: bool) -> None:
+    """Warn that a plain measurement is more lenient than a study of the same space would be."""
     if progress and (space.guard or space.terms.control):
         remark(
             "This measures the file's own problems, and not the hard cases that a study adds for "

@@ -1,4 +1,4 @@
-"""The arguments that several functions share."""
+"""Checks the arguments that several public functions share, and sets up their simulations."""
 
 import contextlib
 import dataclasses
@@ -25,7 +25,10 @@ _Delta = Annotated[Real, Field(gt=0, le=0.5)]
 
 
 class SharedOptions(Schema):
-    """Checks the arguments that several public functions take, and applies them to a space."""
+    """Checks the arguments that several public functions take, and applies them to a space.
+
+    A space is the loaded content of a space file: the problems to simulate, and the rules to try.
+    """
 
     trials: TrialCount | None = None
     runs: RunCount | None = None
@@ -43,12 +46,18 @@ class SharedOptions(Schema):
 
     @classmethod
     def of(cls, **given: object) -> "SharedOptions":
+        """Return the checked arguments, or raise an `InputError` that names the first bad one."""
         try:
             return cls.read(given)
         except Mistake as mistake:
             raise InputError(f"{mistake.location[0]} {mistake.message}") from None
 
     def load(self, space: SpaceSource, to_certify: bool = False) -> Space:
+        """Load a space, pass on its warnings, and let `trials`, `seed` and `sampler` override it.
+
+        With `to_certify`, also warn if the problems are so easy that a certificate would mean
+        nothing.
+        """
         loaded = load_space(space, to_certify)
         for warning in loaded.warnings:
             warnings.warn(warning, InputWarning, stacklevel=3)
@@ -61,6 +70,10 @@ class SharedOptions(Schema):
     def simulating(
         self, space: Space, progress: bool, dask: str | None = None
     ) -> Iterator[tuple[Simulator, Progress]]:
+        """Yield an object that plays runs on the cores or the cluster, and one to report progress.
+
+        Meanwhile a second process compiles the space's rules, unless only one core is to be used.
+        """
         with (
             compiling_ahead(sorted(space.algorithms) if self.jobs != 1 else []),
             on_cluster(dask) if dask else contextlib.nullcontext(),

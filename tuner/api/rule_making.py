@@ -1,4 +1,8 @@
-"""Tunes and certifies a rule for `decide`. Run as a module, it makes all those that ship."""
+"""Tunes and certifies the rules with which `tuner.decide` judges an A/B/n test.
+
+Rules for the common kinds of test ship with the package, and `python -m tuner.api.rule_making`
+makes all of those again. For any other kind, `decide` calls `make_rule` when it needs one.
+"""
 
 import functools
 import json
@@ -13,7 +17,8 @@ from tuner.space.loading import SpaceSource, load_space
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
 
-# By delta and whether there is a control, the numbers of arms.
+# A rule ships for each of these numbers of arms. The key has the error rate δ, and says whether one
+# of the arms is a control.
 KINDS = {
     (0.01, True): [2],
     (0.01, False): [2],
@@ -26,10 +31,12 @@ KINDS = {
 
 @functools.cache
 def make_rule(arms: int, delta: float, has_control: bool, progress: bool = False) -> Config:
+    """Return a certified rule for a test with so many arms and the error rate `delta`."""
     return certified_rule(space_of(arms, delta, has_control), progress)
 
 
 def certified_rule(source: SpaceSource, progress: bool = False) -> Config:
+    """Run a study of this space in a temporary folder, and return the content of its best.json."""
     space = load_space(source, to_certify=True)
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -1,4 +1,9 @@
-"""A look inside the runs that `evaluate` counts."""
+"""Provides `tuner.instances` and `tuner.trace`, which look inside single simulated runs.
+
+A run is one simulated experiment. It draws the arms' true means from its scenario, and a rule then
+pulls arms until it names the best. With the same seed, these are the very runs that
+`tuner.evaluate` counts.
+"""
 
 import numpy as np
 import pandas as pd
@@ -42,6 +47,8 @@ def instances(space: SpaceSource, *, runs: int = 1, seed: int | None = None) -> 
     frames = []
     for scenario in loaded.scenarios:
         key = stream_key(loaded.seed, STAGE, scenario)
+        # Rules always maximise, so the best arm comes first. `oriented` then gives the means back
+        # in the user's own direction, if smaller is better.
         drawn = [
             -np.sort(-means) for means in loaded.setting.true_means(scenario, key, range(runs))
         ]
@@ -67,14 +74,14 @@ def trace(
 ) -> pd.DataFrame:
     """Return one simulated run, pull by pull.
 
-    A contextual run has no `first`, `second` or `attrs`, and numbers its arms as the problem does.
-    A run in rounds has a row for each `round` and remaining arm, with the mean `reward` of its
-    `samples`.
+    Two kinds of run have other columns than those below. A run with contexts has no `first`,
+    `second` or `attrs`, and numbers its arms as the problem does. A run in rounds has a row for
+    each `round` and each arm that is still in it, with the mean `reward` of its `samples`.
 
     Args:
         space: A space file, the name of a bundled one, or a file's content as a dict.
         config: The rule: a file such as best.json, or a dict with `algorithm` and `parameters`. The
-            default is the space's first entry.
+            default is the first rule under `search`.
         scenario: The scenario's name, or its position from 0.
         run: The number of the run, from 0.
         seed: Replaces the space's seed.
@@ -102,6 +109,8 @@ def trace(
     chosen = known[scenario]
     key = stream_key(loaded.seed, STAGE, chosen)
     traced = loaded.setting.trace(configuration, chosen, key, run)
+    # A column of arm numbers may have gaps. pandas's nullable integers keep it from turning into
+    # floats.
     frame = pd.DataFrame(
         {
             name: pd.arrays.IntegerArray(x.data, np.ma.getmaskarray(x))

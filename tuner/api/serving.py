@@ -1,4 +1,4 @@
-"""A study's trials in optuna-dashboard."""
+"""Provides `tuner.dashboard`, which shows a study's trials in the web app optuna-dashboard."""
 
 import contextlib
 import sys
@@ -14,7 +14,11 @@ _LOOPBACK = "127.0.0.1"
 
 
 class _Server(ThreadingMixIn, WSGIServer):
-    """The dashboard's own has one thread, which a browser's idle connection would hold."""
+    """Serves each connection in a thread of its own.
+
+    The dashboard's own server has one thread, so a browser's idle connection would block all
+    others.
+    """
 
     daemon_threads = True
 

@@ -1,4 +1,8 @@
-"""Makes a `Decision` ready for its caller."""
+"""Prepares a `Decision`, the state of a real experiment, for the Python code that asked for it.
+
+Inside the package, arms and test items are known by names, which are texts. A caller may have given
+other objects, such as numbers or dicts, and gets those back.
+"""
 
 import functools
 from collections.abc import Callable, Hashable
@@ -10,16 +14,23 @@ from tuner.views.live.page import notebook_html
 
 
 def showable(decision: Decision) -> Decision:
-    """Let a notebook show its answer, by the names that the arms have now."""
+    """Return the decision with the means to show itself as HTML in a notebook.
+
+    The HTML is made from the decision as it is now, so call this before `with_names`.
+    """
     return replace(decision, _html=functools.partial(notebook_html, decision))
 
 
 def with_names(
     decision: Decision, arm: Callable[[Any], Any], item: Callable[[Any], Any]
 ) -> Decision:
-    """Call each arm and item what its user does. A key that cannot be hashed stays a name."""
+    """Return the decision with the caller's own objects in place of the names of arms and items.
+
+    `arm` and `item` each map a name to its object.
+    """
 
     def key(name: Hashable) -> Any:
+        """Return the arm's object as a key for a dict, or its name if the object is unhashable."""
         try:
             hash(arm(name))
         except TypeError:
@@ -27,6 +38,7 @@ def with_names(
         return arm(name)
 
     def cell(row: dict[str, Any]) -> dict[str, Any]:
+        """Return a row about one arm and one item, with their objects in place of their names."""
         return row | {k: own(row[k]) for k, own in [("arm", arm), ("item", item)] if k in row}
 
     changes: dict[str, Any] = {

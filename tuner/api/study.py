@@ -1,4 +1,9 @@
-"""A study as the Python API shows it."""
+"""Provides the class `Study` and `tuner.load_study`, through which Python code reads a study.
+
+A study is one search for the cheapest accurate rule, with its certificate, stored in a folder. Each
+configuration that the search tried is a trial. The other modules of `tuner.api` use the private
+attributes of a `Study` too.
+"""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -28,18 +33,20 @@ from tuner.views.simulator import wording_of
 if TYPE_CHECKING:
     from tuner.views.charts.common import Chart
 
-NOT_A_PARAMETER = "^(?!params_)"  # the columns for a CSV file, which spreads `parameters` itself
+# This pattern selects the columns of a frame that go into a CSV file. The CSV writer already gives
+# each entry of `parameters` a column, so the `params_` columns would repeat those.
+NOT_A_PARAMETER = "^(?!params_)"
 
 _NAMES = ["point", "trial", "label", "algorithm", "parameters"]
 _FIGURES = ["cost", "accuracy", "accuracy_low"]
-_SAVING = ["saving", "saving_low", "saving_high"]
 
 
 class Study:
-    """What `tune` and `load_study` return. Printed, or in a notebook, it shows its answer.
+    """A study is what `tune` and `load_study` return. Printing it shows its answer.
 
-    `path` is its folder. `verdict` has every fact as typed records, and the tables are also frames.
-    As in Optuna's, a frame of points has a column `params_NAME` for each searched parameter.
+    `path` is its folder. `verdict` has every fact as typed records, and the tables are also pandas
+    frames. As in Optuna, a frame of configurations has a column `params_NAME` for each searched
+    parameter. The *winner* is the cheapest configuration that was certified.
     """
 
     def __init__(self, folder: Folder, record: StudyRecord, trials: list[Result]) -> None:
@@ -56,28 +63,28 @@ class Study:
 
     @property
     def verdict(self) -> Verdict:
-        """Every fact that the summary, the report and the charts show."""
-        with one_blas_thread():  # more threads only slow the small model behind `importance`
+        """Return every fact that the summary, the report and the charts show."""
+        with one_blas_thread():  # More threads would only slow the small model behind `importance`.
             return self._findings.verdict()
 
     @property
     def certified(self) -> bool:
-        """False if nothing passed, or if a blind pick would all but have passed too."""
+        """Say whether a rule passed. A test so easy that a random pick almost passes is no pass."""
         return self._findings.is_certified
 
     @property
     def best(self) -> dict[str, Any] | None:
-        """The content of best.json, or None if nothing passed."""
+        """Return the content of best.json, or None if nothing passed."""
         return self._record.best()
 
     @property
     def best_params(self) -> dict[str, Any] | None:
-        """The winner's parameters, or None if nothing passed."""
+        """Return the winner's parameters, or None if nothing passed."""
         return dict(winner.candidate.parameters) if (winner := self._record.winner) else None
 
     @property
     def optuna(self) -> optuna.Study:
-        """The search as an Optuna study, whose own best trial is not certified.
+        """Return the search as an Optuna study. The trial that Optuna calls best is not certified.
 
         A trial that you add with `enqueue_trial` is run when the study resumes.
         """
@@ -89,9 +96,9 @@ class Study:
 
     @property
     def trials(self) -> pd.DataFrame:
-        """A row for each trial, as the search measured it.
+        """Return a row for each trial, with the figures that the search measured.
 
-        `stopped` is "inaccurate" or "costly" for a trial whose race ended early. If that was
+        `stopped` is "inaccurate" or "costly" for a trial that was given up early. If that was
         before every scenario had a run, its cost and accuracy are missing. A trial that raised an
         error is "failed", with its `cause`.
         """
@@ -103,12 +110,12 @@ class Study:
 
     @property
     def front(self) -> pd.DataFrame:
-        """The Pareto front of cost against accuracy, cheapest first."""
+        """Return the Pareto front: the cheapest configuration for each accuracy, cheapest first."""
         return self._front(self._findings.front)
 
     @property
     def baselines(self) -> pd.DataFrame:
-        """Each searched algorithm untuned: a measurement for each scenario."""
+        """Return a row for each scenario and each searched algorithm, at its default parameters."""
         return pd.DataFrame(
             {"label": baseline.candidate.label, **row}
             for baseline in self._findings.baselines
@@ -117,12 +124,13 @@ class Study:
 
     @property
     def rivals(self) -> pd.DataFrame:
-        """The other entries, each tuned as the winner was: a row for each, the best first.
+        """Return a row for each other rule under `search`, tuned as the winner was, the best first.
 
-        `saving` is the share of its `cost` that the winner spares, with a 95% interval from
-        `saving_low` to `saving_high`. They are missing for a rival that never became accurate
-        enough. `is_level` says that the interval includes 0, so that neither is shown to be
-        cheaper. Compare its `accuracy` with the `winner_accuracy`.
+        `saving` is the share of the rival's `cost` that the winner saves, with a 95% interval from
+        `saving_low` to `saving_high`. These are missing for a rival that never became accurate
+        enough. `is_level` says that the interval includes 0, so that neither rule is shown to be
+        cheaper. A cheap rule may just be less accurate, so compare `accuracy` and
+        `winner_accuracy`.
         """
         findings = self._findings
         rivals = [comparison for _, comparison in findings.rivals]
@@ -131,21 +139,26 @@ class Study:
             winner_accuracy=findings.rule.accuracy if findings.rule else None,
         )
         savings = [(rival.saving, *(rival.interval or (None, None))) for rival in rivals]
-        return frame.join(pd.DataFrame(savings, columns=_SAVING, dtype=float))
+        return frame.join(
+            pd.DataFrame(savings, columns=["saving", "saving_low", "saving_high"], dtype=float)
+        )
 
     @property
     def stress(self) -> pd.DataFrame:
-        """What `tuner.stress` last measured, or else the quick check at the study's end."""
+        """Return what `tuner.stress` measured, or else the quick stress test at the study's end."""
         return pd.DataFrame(self._findings.stress)
 
     @property
     def ablation(self) -> pd.DataFrame:
-        """From the defaults to the winner, a `change` at a time, once `tuner.report` has run."""
+        """Return the steps from the defaults to the winner, each of which sets one `parameter`.
+
+        The frame is empty until `tuner.report` has measured them.
+        """
         return pd.DataFrame(self._findings.ablation)
 
     @property
     def importance(self) -> pd.DataFrame:
-        """For the leading entry, each searched parameter's share in `cost` and in `accuracy`."""
+        """Return how much each searched parameter of the best rule affects cost and accuracy."""
         return pd.DataFrame(self.verdict.importance, columns=["parameter", "cost", "accuracy"])
 
     def chart(self, name: str = "front") -> "Chart":
@@ -154,7 +167,7 @@ class Study:
         Args:
             name: One of "front", "history", "stopping_times", "stress", "importance" and
                 "ablation". After `tuner.front(study, all=True)` there is also "fronts", with a
-                curve for each entry.
+                curve for each rule under `search`.
 
         Returns:
             An Altair chart.
@@ -174,28 +187,32 @@ class Study:
 
     @property
     def _findings(self) -> Findings:
-        """Made anew each time, since later commands add to the folder."""
+        """Read the study's findings anew each time, since later commands add to its folder."""
         return Findings(self._folder, self._record, self._trials)
 
     def _front(self, points: Sequence[Result]) -> pd.DataFrame:
+        """Return a front as a frame. Its `stage` says whether the figures come from fresh seeds."""
         stage = "remeasured" if self._record.ending_of(self._trials) else "search"
         return self._points(points).assign(stage=stage)
 
     def _points(self, points: Sequence[Result]) -> pd.DataFrame:
+        """Return a frame with a row for each configuration's result."""
         columns = [*_NAMES, *_FIGURES, "runs", *SETTINGS[self._record.setting].extra_columns]
         frame = pd.DataFrame([self._row(point) for point in points], columns=columns)
         frame = frame.astype({"trial": "Int64", **dict.fromkeys(_FIGURES, float)})
-        if "constraints" in self._record.definition:  # Its measures take the place of an accuracy.
+        if "constraints" in self._record.definition:  # A simulator's measures replace accuracy.
             measures = pd.DataFrame([self._measures(point) for point in points])
             frame = frame.drop(columns=["accuracy", "accuracy_low"]).join(measures)
         searched = pd.DataFrame([point.candidate.values for point in points])
         return frame.join(searched.add_prefix("params_"))
 
     def _measures(self, point: Result) -> dict[str, float]:
+        """Return a simulator's measured value for each constraint, by the name of its column."""
         checks = checks_of(self._record, point).values()
         return {f"{check.subject} in {check.scenario}": check.value for check in checks}
 
     def _row(self, point: Result) -> dict[str, Any]:
+        """Return one result's row. It has no figures if some scenario was never run."""
         rule, record = point.candidate, self._record
         names = rule.name, rule.trial, rule.label, rule.algorithm, dict(rule.parameters)
         row: dict[str, Any] = dict(zip(_NAMES, names, strict=True))
@@ -209,7 +226,7 @@ class Study:
     def _simulating(
         self, options: SharedOptions, allow_code: bool, progress: bool, dask: str | None = None
     ) -> Iterator[tuple[Space, Simulator, Progress]]:
-        """For a later command, on the space that it stored."""
+        """Restore the study's space, and yield it with the means to simulate and show progress."""
         space = self._folder.read_space(self._record, allow_code)
         with options.simulating(space, progress, dask) as (simulator, shown), one_blas_thread():
             yield space, simulator, shown
@@ -239,9 +256,10 @@ def load_study(path: str | Path) -> Study:
 
 
 def opened(study: StudySource) -> Study:
+    """Return the study itself, or the one in the folder at this path."""
     return study if isinstance(study, Study) else load_study(study)
 
 
 def describe(study: Study) -> Verdict:
-    """The verdict for a screen of text, which needs neither `history` nor `importance`."""
+    """Return the verdict without `history` and `importance`, which are slow and only drawn."""
     return study._findings.verdict(with_search=False)

@@ -1,4 +1,9 @@
-"""Measurements along a parameter, or along a key of the space file."""
+"""Provides `tuner.sweep`, which measures rules at each value of one or two parameters.
+
+A swept name is either a rule's parameter or a key of the space file, such as `delta`. Each value of
+a key gives an `Edition`, which is the space as if that value were written in the file. Each value
+of a rule's parameter gives a `GridPoint`, which is one configuration to measure in every edition.
+"""
 
 import itertools
 import warnings
@@ -45,7 +50,7 @@ def sweep(
         space: A space file, the name of a bundled one, or a file's content as a dict.
         parameter: A rule's parameter, such as "heuristic.gap_exponent", or a list of two for a
             grid. "delta", "tolerance" and "problem.KEY" change the space instead, and measure every
-            entry under `search`.
+            rule under `search`.
         values: The values to measure. For a grid, give a list for each parameter.
         config: A file such as best.json, a dict with `algorithm` and `parameters`, or a list of
             these. It supplies the parameters that are not swept. Without it, they are the space's
@@ -59,7 +64,8 @@ def sweep(
         progress: Whether to show progress on standard error.
 
     Returns:
-        A measurement for each point and scenario, with a column for each swept parameter.
+        A row for each rule, value and scenario, as in `evaluate`, with a column for each swept
+        parameter.
 
     Raises:
         InputError: The space, a parameter or a value cannot be used, or the space is a simulator's.
@@ -83,7 +89,7 @@ def sweep(
     points = []
     for edition in spaces:
         points.append(_points(edition.space, of_rule, config, allow_code))
-        check_size(len(points[0]) * len(spaces))
+        check_size(len(points[0]) * len(spaces))  # This refuses a huge grid before it is built.
 
     series = series_names(spaces) if of_file else None
     rows = []
@@ -108,6 +114,9 @@ def sweep_chart(measurements: pd.DataFrame) -> "Chart":
     Returns:
         An Altair chart.
 
+    Raises:
+        InputError: The frame has no column of swept values.
+
     Examples:
         >>> rows = tuner.sweep(space, "lil_ucb.lambda", [1, 3, 9], runs=200)
         >>> tuner.sweep_chart(rows).save("sweep.json")
@@ -120,6 +129,7 @@ def sweep_chart(measurements: pd.DataFrame) -> "Chart":
 def _points(
     space: Space, axes: dict[str, list[object]], config: ConfigSources, allow_code: bool
 ) -> list[GridPoint]:
+    """Return the configurations to measure. `axes` has the values of each swept rule parameter."""
     if not axes:
         return [GridPoint(contender, {}) for contender in contenders(space, config, allow_code)]
     if bases := given_contenders(space, config, allow_code):
@@ -128,10 +138,11 @@ def _points(
 
 
 def _warn_of_changes(original: Space, spaces: Sequence[Edition]) -> None:
-    doubts = [x for edition in spaces for x in edition.space.warnings if x not in original.warnings]
-    # One warning for a doubt, however many values raise it.
-    for doubt in {x.partition(": ")[2]: x for x in doubts}.values():
-        warnings.warn(doubt, InputWarning, stacklevel=3)
+    """Warn of what the swept values do to the space, such as leaving out some of its problems."""
+    new = [x for edition in spaces for x in edition.space.warnings if x not in original.warnings]
+    # A warning starts with its place, and then ": ". Give it once, however many values cause it.
+    for warning in {x.partition(": ")[2]: x for x in new}.values():
+        warnings.warn(warning, InputWarning, stacklevel=3)
     swept = {scenario.problem["family"] for scenario in spaces[0].space.scenarios}
     if others := {scenario.problem["family"] for scenario in original.scenarios} - swept:
         message = f"The problems of {', '.join(sorted(others))} lack that key, and are left out."
@@ -146,7 +157,11 @@ def _measure(
     runs: int | None,
     advance: Advance,
 ) -> list[dict[str, Any]]:
-    """`series` names the scenarios, if the file is swept. Their bounds then change too."""
+    """Return a row for each of the `points` in each scenario of one edition of the space.
+
+    If a key of the file is swept, `series` gives each scenario a name that stays the same in all
+    editions. The rows then also get the lower bound on samples, since that changes along the sweep.
+    """
     space = edition.space
     configurations = [(p.contender.label, p.contender.configuration) for p in points]
     rows = evaluate_configurations(

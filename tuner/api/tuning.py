@@ -1,4 +1,10 @@
-"""The main job."""
+"""Provides `tuner.tune`, `tuner.tune_simulator` and `tuner.estimate`, which run or plan a study.
+
+A study searches a space (the problems to simulate, and the rules or parameters to try) for the
+cheapest configuration that is accurate enough. It then certifies that one by a statistical test on
+fresh seeds, which are random numbers that the search never used. This file checks the arguments,
+and `tuner.study` does the work.
+"""
 
 import dataclasses
 import math
@@ -139,7 +145,7 @@ def tune_simulator(
         valid: A function of the parameters. Those for which it is false are never run.
         delta: Without `constraints`, the share of runs that may fail in each scenario.
         confidence: A false certificate has a chance of at most 1 − `confidence`.
-        runs: The most runs that a certification takes in each scenario. The rest of the study takes
+        runs: The most runs that the final test takes in each scenario. The rest of the study takes
             about as many again.
         objective: How the mean costs of the scenarios become one: "mean", "geometric_mean" or
             "worst".
@@ -235,12 +241,13 @@ def estimate(
 def _rehearse(
     space: Space, stopwatch: Stopwatch, folder: Folder, options: SharedOptions, tell: bool
 ) -> None:
-    """Time a simulator, and say how long its study will take."""
+    """Time some runs of a user's simulator. With `tell`, say how long the study will take."""
     rehearsal.rehearse(space, stopwatch, options.jobs)
     trials = max(space.trials - (len(folder.read_trials()) if folder.is_study else 0), 0)
     if not trials:
         return
     space, budget = stopwatch.fitted(space), stopwatch.timeout
+    # `least` is twice the time of a study without any search, to leave some room for error.
     seconds, least = stopwatch.seconds_for(space, trials), 2 * stopwatch.seconds_for(space, 0)
     if least > budget:
         words = f"The timeout seems too short to certify. This may take about {duration(least)}."
@@ -256,7 +263,11 @@ def _rehearse(
 
 
 def _as_stored(space: Space, folder: Folder) -> Space:
-    """A release may change a default or a bundled space, and a study must still resume."""
+    """Return the space with which the study in this folder began, so that it can resume.
+
+    A newer release may have changed a default, or a space file that is bundled with the package.
+    The folder would then refuse the space as changed, although the user has changed nothing.
+    """
     record = folder.read_record()
     space = with_stored_runs(space, record.definition)
     is_bundled = space.path.parent == bundled_folder() and space.path.name == record.space.name
@@ -273,6 +284,7 @@ def _as_stored(space: Space, folder: Folder) -> Space:
 
 
 def _first_trials(space: Space, old: Folder) -> list[Candidate]:
+    """Return the best configurations of an earlier study, for a warm start of this one."""
     candidates = carried_over(space, old.read_record(), old.read_trials())
     if not candidates:
         raise InputError(f"{old.path} has no trial of an algorithm that this space searches.")
@@ -280,6 +292,7 @@ def _first_trials(space: Space, old: Folder) -> list[Candidate]:
 
 
 def _seconds(timeout: float | str | None) -> float:
+    """Convert a timeout such as 90, "90s" or "10m" into seconds. None means no limit."""
     if timeout is None:
         return math.inf
     text = str(timeout).casefold()

@@ -1,4 +1,9 @@
-"""What a study showed, as plain records. `study/describing/` builds them, and views show them."""
+"""The facts that a study established, as plain frozen records.
+
+A study searches for the cheapest rule that is accurate enough, and then certifies it. Its `Verdict`
+holds everything that is shown of it. `tuner.study.describing` builds these records from what the
+study stored, and `tuner.views` turns them into text and charts.
+"""
 
 from tuner.verdict.results import Case, Check, Comparison, Point
 from tuner.verdict.stress import StressAxis, StressStep

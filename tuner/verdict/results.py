@@ -1,126 +1,158 @@
-"""How rules did: over all scenarios, on one of them, and against the winner."""
+"""Records of how a rule did: over all scenarios, on one of them, and against the winner.
 
+A rule chooses which arm (option) to sample, when to stop, and which arm to name as the best. A
+scenario is one kind of problem, and a run is one simulated experiment on it. A rule's accuracy is
+the share of runs in which its answer is right. The winner is the rule that the study certified.
+"""
+
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
 class Point:
-    """One rule with its parameters, measured over the study's scenarios."""
+    """A point is one rule with its parameters, measured over all the study's scenarios."""
 
     name: str
-    """A short name, which `tuner.export` takes as `point`."""
+    """This short name identifies the point. `tuner.export` takes it as `point`."""
     trial: int | None
-    """The trial that proposed it, or None if it was found by refining the trials."""
+    """The search proposed the point in this trial. It is None for a point that was found later."""
     label: str
-    """Its entry under `search`."""
+    """This is the key under `search`, in the space file, that the point belongs to."""
     algorithm: str
     parameters: dict[str, Any]
-    """Those that have an effect in this study."""
+    """These are all the parameters that have an effect in this study."""
     searched: dict[str, Any]
-    """Those that the search chose."""
+    """These are the parameters that the search chose, without the fixed ones."""
     cost: float
-    """Its scenarios' mean costs, combined by the objective, in the unit of `Verdict.words`."""
+    """This combines the mean costs of all scenarios, in the unit that `Verdict.words` names."""
     accuracy: float
-    """In its worst scenario."""
+    """This is the accuracy in the scenario where the rule did worst."""
     accuracy_low: float
-    """A lower bound on that, at the study's confidence."""
+    """The true accuracy is at least this, with the study's confidence."""
     runs: int
-    """The runs behind `accuracy`."""
+    """The `accuracy` was measured in so many runs."""
     regret: float | None
-    """With contexts, the mean simple regret in that scenario."""
+    """With contexts, the chosen arm's mean lies this far below the best one's, on average."""
     stopped: str | None
-    """For a trial that did not get all its runs: "inaccurate" or "costly"."""
+    """A trial that was given up early is "inaccurate" or "costly". Any other has None."""
     meets: bool
-    """Whether these figures meet every constraint."""
+    """This says whether the measured figures meet every constraint, with no margin for noise."""
     values: list[float | None]
-    """Of a simulator: the measure of each of `Verdict.checks`. None where a trial had no run."""
+    """For a simulator, this has the measured value for each of `Verdict.checks`, in their order.
+    A value is None if the trial was given up before it reached that scenario."""
     is_winner: bool
-    """Whether it is the rule that the study certified."""
+    """This says whether the study certified this very point."""
     is_testable: bool
-    """Whether it is accurate enough for `tuner.export` to bound its accuracy with new runs."""
+    """This says whether `tuner.export` can certify the point, which needs an accuracy of 50%."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """How a simulator's winner, or its closest miss, did on one constraint in one scenario."""
+    """A check says how a simulator's parameters did on one constraint in one scenario."""
 
     scenario: str
     subject: str
-    """The measure, or the constraint's own name."""
+    """This names what is limited, such as "wait" or "the 90% quantile of wait". If the user gave
+    the constraint a name, it is that name."""
     limit: float
     is_upper: bool
-    """Whether the limit is `at_most`."""
+    """This is True if the limit is an `at_most`, and False if it is an `at_least`."""
     value: float
-    """The mean or the quantile that was measured."""
+    """This is the mean or the quantile that was measured."""
     bound: float | None
-    """A confidence bound on the mean, on the side of the limit. A quantile has none."""
+    """This is a confidence bound on the mean, on the side of the limit. A quantile has None."""
     runs: int
     is_rate: bool
-    """Whether the measure is a share, which is shown in percent."""
+    """This says whether the value is a share from 0 to 1, which is shown in percent."""
     is_approximate: bool
-    """Whether its bound rests on a normal approximation."""
-    shortfall: float
-    """Above 0 if the value misses the limit. Of several checks, the tightest has the largest."""
+    """This says whether the `bound` rests on a normal approximation."""
+    shortfall: float = math.nan
+    """This is above 0 if the value misses the limit. All checks of a study have it on one scale,
+    so the check with the largest shortfall is the one nearest to failing."""
+
+    @classmethod
+    def of(cls, measurement: Mapping[str, Any]) -> Self:
+        """Read a row of `tuner.evaluate` that has a `constraint`. A row has no `shortfall`."""
+        constraint = measurement["constraint"]
+        return cls(
+            scenario=measurement["scenario"],
+            subject=measurement["subject"],
+            limit=constraint.get("at_most", constraint.get("at_least")),
+            is_upper="at_most" in constraint,
+            value=measurement["value"],
+            bound=measurement["bound"],
+            runs=measurement["runs"],
+            # The row leaves out `bounds` if they are the default, which is from 0 to 1.
+            is_rate="bounds" not in constraint and "quantile" not in constraint,
+            is_approximate=constraint.get("bounds") == "normal",
+        )
 
 
 @dataclass(frozen=True)
 class Case:
-    """How one rule did on one problem."""
+    """A case says how one rule did on one problem."""
 
     name: str
     role: str | None
-    """For a scenario that the study added: "guard", "false positives" or "power"."""
+    """This is None for the user's own scenarios. One that the study added is a "guard" (a hard
+    arrangement of means), or tests for "false positives" or for "power"."""
     runs: int
     capped: int
-    """The runs that reached `max_samples`, which count as failures."""
+    """So many runs reached `max_samples` without an answer. They count as failures."""
     accuracy: float
     low: float
-    """A lower bound on the accuracy, at the study's confidence."""
+    """The true accuracy is at least this, with the study's confidence."""
     high: float
-    """Likewise an upper bound."""
+    """The true accuracy is at most this, with the study's confidence."""
     cost: float
-    """The mean, in the unit of `Verdict.words`."""
+    """This is the mean cost of a run, in the unit that `Verdict.words` names."""
     cost_se: float
-    """Its standard error."""
+    """This is the standard error of `cost`."""
     length: float
-    """The mean length of a run: in rounds if the user counts those, and otherwise in samples."""
+    """This is the mean length of a run: in rounds if the user named them, and else in samples."""
     p95_length: float
-    """The length within which 95% of runs stop."""
+    """95% of the runs stopped within this length."""
     regret: float | None
-    """With contexts, the mean simple regret."""
+    """With contexts, the chosen arm's mean lies this far below the best one's, on average."""
     traffic: int | None
-    """The samples of a round."""
+    """A round, such as a day, has so many samples. This is None if there are no rounds."""
     table_size: int | None
-    """The calls that all candidates on all items would take."""
+    """When prompts are compared, scoring every one of them on every item takes so many calls."""
     stopping_times: list[tuple[float, float]]
-    """Shares of the runs, each with the cost by which they had stopped. Empty if unknown."""
+    """Each pair has a share of the runs, and the cost by which that share had stopped. The list is
+    empty if that was not recorded."""
 
     @property
     def did_not_finish(self) -> bool:
-        """Whether every run reached `max_samples`."""
+        """Say whether every run reached `max_samples`."""
         return self.capped == self.runs
 
     @property
     def fails_by_the_cap(self) -> bool:
-        """Whether most failures are runs that reached `max_samples`."""
+        """Say whether most failures are runs that reached `max_samples`, and not wrong answers."""
         return self.capped > self.runs * (1 - self.accuracy) / 2
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The winner against a tuned rival, or against a rule with its defaults."""
+    """A comparison sets the winner against a rival, which was tuned too, or an untuned default."""
 
     point: Point
-    """The other rule."""
+    """This is the other rule."""
     standing: str
-    """A rival is "dearer", "level" (the interval includes 0), "cheaper", "less accurate" or "did
-    not finish". A default "passes" or "fails", perhaps only "probably", or "did not finish"."""
+    """A rival is "dearer" (it costs more than the winner), "cheaper", "level" (the `interval`
+    includes 0), "less accurate" or "did not finish". A default "passes", "probably passes",
+    "probably fails" or "fails" the target accuracy, or it "did not finish"."""
     saving: float | None = None
-    """The share of the other's cost that the winner spares. None unless the other is accurate."""
+    """The winner saves this share of the other rule's cost. It is None if the other rule is not
+    accurate enough for a fair comparison."""
     interval: tuple[float, float] | None = None
-    """For a rival, the 95% interval of that saving."""
+    """For a rival, this is the 95% confidence interval of the `saving`."""
     is_much_safer: bool = False
-    """Whether the other errs so much less that part of the saving is accuracy given up."""
+    """This says whether the other rule errs far less often than the winner. If so, the winner owes
+    part of its saving to being less accurate."""
     losses: tuple[tuple[Case, Case], ...] = ()
-    """The scenarios in which the winner costs more: its own case, and the other's."""
+    """For each scenario in which the winner costs more, this has its case and the other rule's."""

@@ -1,4 +1,9 @@
-"""How the winner did on problems that it was not tuned for."""
+"""Records of the stress test, which tries a study's winner on problems it was not tuned for.
+
+The test takes one of the study's scenarios, and changes one thing about it in ever larger steps,
+such as 25% more noise and then 50% more. Each such series of steps is an axis. The winner holds on
+a step if it still reaches the accuracy that the study asked for, and otherwise the step breaks it.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,31 +13,34 @@ from tuner.verdict.results import Case
 
 @dataclass(frozen=True)
 class StressStep:
-    """One problem of the stress test."""
+    """A step is one problem of the stress test, with the results on it."""
 
     axis: str
-    """What was changed, such as "more noise"."""
+    """This says what was changed, such as "more noise"."""
     change: str
-    """The step's name in `Study.stress`, such as "noise × 1.5"."""
+    """This is the step's name in `Study.stress`, such as "noise × 1.5"."""
     size: float | None
-    """The number of arms, the factor or the gap that it was changed to."""
+    """This is the number in that name: a count of arms, a factor or a gap between means."""
     verdict: Literal["holds", "may hold", "may break", "breaks"]
+    """A "may" means that the runs were too few to be sure."""
     problem: dict[str, Any]
-    """As an entry of a space file's `problems`."""
+    """This describes the problem in the form that a space file's `problems` take."""
     winner: Case
+    """This is how the study's winner did on the problem."""
     untuned: Case | None
-    """An untuned rule on the same problem, once `tuner.stress` has run."""
+    """This is how an untuned rule did on it. It is None until `tuner.stress` has run."""
 
 
 @dataclass(frozen=True)
 class StressAxis:
-    """Problems that lie ever further from one scenario, in one respect."""
+    """An axis is a series of problems that differ ever more from one scenario, in one respect."""
 
     name: str
     start: str
-    """The name of that scenario."""
+    """This is the name of the scenario that the steps start from."""
     steps: list[StressStep]
     reach: StressStep | None
-    """The last step up to which the winner is shown to hold."""
+    """The winner is shown to hold on every step up to this one. It is None if there is none."""
     falls: list[StressStep]
-    """The first step that breaks the winner, after any earlier one that may."""
+    """This has the first step that surely breaks the winner, if any does. If an earlier step may
+    break it, the first such step comes before that."""

@@ -1,4 +1,10 @@
-"""The verdict of a whole study."""
+"""The `Verdict` of a whole study, and the smaller records that describe what it was asked.
+
+A study searches for the cheapest rule that picks the best arm (option) often enough, in each of
+the scenarios (kinds of problem) that its space file lists. Each configuration that it tries is a
+trial. It then certifies the best one, the winner, by a statistical test on new simulated runs. A
+study may also tune a user's own simulator, which has constraints in place of arms and accuracy.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,151 +18,172 @@ Outcome = Literal["certified", "on average", "vacuous", "not certified", "unfini
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The user's own words."""
+    """The vocabulary has the words in which this user thinks, such as days in place of samples."""
 
     unit: str = "sample"
-    """What every cost is counted in."""
+    """Every cost is counted in this unit, such as "sample", "day" or "call"."""
     samples_in_a_unit: float = 1
     round: str | None = None
-    """The name of a round, if a run's length is counted in rounds."""
+    """This is what a round of sampling is called, such as "day", if the user named it."""
     arm: str = "arm"
-    right: str = "right"
     has_arms: bool = True
-    """If not, the study is of a simulator, whose costs are any numbers."""
+    """This is False for a user's simulator, whose `unit` is the name of one of its measures."""
 
     @property
     def units(self) -> str:
+        """Return the plural of the unit. The name of a simulator's measure is left as it is."""
         return f"{self.unit}s" if self.has_arms else self.unit
+
+    @property
+    def length_unit(self) -> str:
+        """Return the unit of `Case.length`."""
+        return self.round or self.unit
 
 
 @dataclass(frozen=True)
 class Goal:
-    """What counts as a right answer, and what is minimised."""
+    """The goal says what counts as a right answer, and what is minimised."""
 
     arms: list[int]
-    """The fewest and the most of any scenario."""
+    """This has the smallest and the largest number of arms in any scenario."""
     top: int
-    """How many arms are to be picked."""
+    """So many arms are to be picked."""
     tolerance: float
+    """An arm whose mean is within this distance of the best counts as a right answer too."""
     has_rates: bool
-    """Whether all rewards lie from 0 to 1, so that the tolerance is in percentage points."""
+    """This says whether all rewards lie from 0 to 1, so that means can be shown as percentages."""
     has_contexts: bool
+    """This says whether the best arm depends on features that are seen before each sample."""
     has_control: bool
+    """This says whether one arm is in use today, and must stay unless another beats it."""
     is_guarded: bool
-    """Whether the rule must also be accurate on the least favourable means."""
+    """This says whether the rule must also be accurate on the hardest means that can be found."""
     is_traffic_per_arm: bool
+    """This says whether `Case.traffic` is what each arm gets, and not what all arms share."""
     is_weighted: bool
-    """Whether some scenarios count for more in the cost than others."""
+    """This says whether some scenarios count for more in the cost than others."""
     has_named_constraints: bool
-    """If so, `Verdict.checks` say what must hold, and no accuracy or `target` has a meaning."""
+    """If this is True, `Verdict.checks` say what must hold, and accuracies have no meaning."""
     objective: str
-    """How the scenarios' costs become one: "geometric_mean", "mean" or "worst"."""
+    """The scenarios' costs become one by their "geometric_mean", their "mean" or the "worst"."""
 
 
 @dataclass(frozen=True)
 class Origin:
-    """What it takes to repeat a study."""
+    """The origin has what it takes to repeat a study."""
 
     file: str | None
-    """The name of the space file, or None for a space that was given in Python."""
+    """This is the name of the space file, or None for a space that was given in Python."""
     space: dict[str, Any]
-    """Its content."""
+    """This is the content of the space file."""
     seed: int
     runs_code: bool
-    """Whether simulating again runs code of the user's own."""
+    """This says whether new simulations would run the user's own code."""
     scenarios: dict[str, dict[str, Any]]
-    """Of a simulator: what each scenario holds, by its name."""
+    """For a simulator, this maps each scenario's name to the dict that the simulator receives."""
     fingerprints: dict[str, str]
-    """The versions, seeds and hashes that the result depends on, each under its title."""
+    """This has the versions, seeds and hashes that the result depends on, each under a title."""
 
 
 @dataclass(frozen=True)
 class Definition:
-    """A built-in rule, written out in full."""
+    """A definition writes out a built-in rule in full, so that a reader could implement it."""
 
     parameters: list[tuple[str, Any, str]]
-    """The name, the value and the meaning of each."""
+    """Each parameter comes with its name, its value and its meaning."""
     notation: str
+    """This explains the symbols that the `steps` use."""
     steps: list[str]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Every fact that a study's summary, report and charts show. `Study.verdict` gives it."""
+    """The verdict holds every fact that a study's summary, report and charts show.
+
+    `Study.verdict` returns it.
+    """
 
     path: Path
-    """The study's folder."""
+    """The study is stored in this folder."""
     outcome: Outcome
-    """It is "on average" if the rule is certified, but fails on its least favourable means, and
-    "vacuous" if a blind pick would all but have passed too."""
+    """The outcome is "certified", "not certified" or "unfinished", or one of two special cases.
+    "on average" means that the rule is certified, but misses the target on the hardest means that
+    were found. "vacuous" means that a random pick would almost have passed too."""
     ending: Literal["done", "exhausted", "timeout"] | None
-    """Why the search ended. None if it has not, or has gone on since."""
+    """The search ended because it had run its trials, had nothing left to try, or ran out of time.
+    This is None if it has not ended, or if trials were added afterwards."""
     target: float
-    """The accuracy that was asked for: 1 − delta."""
+    """This is the accuracy that was asked for, 1 − delta."""
     confidence: float
-    """That of each bound on an accuracy."""
+    """Each bound on an accuracy holds with this confidence."""
     error_bound: float
-    """The most that the chance can be that the study certified a rule that misses the target."""
+    """The chance that the study certified a rule that misses the target is at most this."""
     goal: Goal
     words: Vocabulary
     origin: Origin
     entries: list[str]
-    """The labels under `search`."""
+    """These are the labels of the rules that the space file lists under `search`."""
     trials: int
     runs: int | None
-    """All that were simulated, or None for a study that did not count them."""
+    """So many runs were simulated in all. This is None for a study that did not count them."""
     rule: Point | None
-    """The winner, or else the closest miss. None before the study has first ended."""
+    """This is the winner, or the rule that came closest if none was certified. It is None until
+    the study has ended for the first time."""
     definition: Definition | None
-    """That rule in full, unless it is the user's own."""
+    """This writes out the `rule` in full. It is None if the rule is the user's own code."""
     cases: list[Case]
-    """That rule on the file's scenarios, and then on those that the study added."""
+    """These are the results of the `rule` on the user's scenarios, and then on any added ones."""
     checks: list[Check]
-    """Of a simulator: that point on each constraint, in each scenario to which it applies."""
+    """For a simulator, these are the results of the `rule` on each constraint in each scenario."""
     stricter: list[tuple[Check, float]]
-    """Checks with a tighter `limit`, each with about what a point that meets it would cost."""
+    """Each pair has a check with a tighter `limit`, and roughly what meeting that would cost."""
     worst_case: Case | None
-    """That rule on the least favourable means that were found."""
+    """This is the result of the `rule` on the hardest means that were found."""
     no_difference: list[Case]
-    """That rule on equal arms, at the planned traffic."""
+    """These are the results of the `rule` when all arms are equal, at the planned traffic."""
     test_errors: tuple[float, float] | None
-    """With a control, the certified bounds on the false positive rate and on the power."""
+    """With a control arm, these are the certified bounds on the false positive rate and power."""
     proven_for: tuple[float, float] | None
-    """The range of scores for which the winner's accuracy is also proven."""
+    """If a theorem proves the winner's accuracy too, it does so for scores in this range."""
     vacuity: str | None
-    """Why the file's own problems are too easy, if they are."""
+    """If the user's problems are so easy that a random pick almost passes, this says so."""
     advice: list[str]
-    """What to know about how the search ended, and what to change in the space."""
+    """These sentences say how the search ended, and what to change in the space file."""
     rivals: list[Comparison]
-    """The other entries, each tuned as the winner was. The best comes first."""
+    """These are the other rules under `search`, each tuned as the winner was, the best first."""
     defaults: list[Comparison]
-    """Each searched algorithm, untuned."""
+    """These are the searched algorithms with their default parameters, or a simulator's `start`."""
     front: list[Point]
-    """The Pareto front, cheapest first. That of an unfinished study has the search's figures."""
+    """The Pareto front has the cheapest point for each accuracy, the cheapest first. In an
+    unfinished study its figures come from the search, and are too good."""
     fronts: list[Point]
-    """A front for each entry, once they have been traced. The rule's own comes first."""
+    """This has a front for each rule under `search`, the winner's first. It is empty until
+    `tuner.front(study, all=True)` or `tuner.report` has measured them."""
     prices: dict[float, float | None]
-    """By accuracy, about what `tuner.export` would certify it for. None where it cannot be told."""
+    """This maps some accuracies to the estimated cost of a rule that `tuner.export` certifies for
+    them. A cost is None if the front has too few runs near that accuracy."""
     stress: list[StressAxis]
-    """What `tuner.stress` measured, or else the quick check at the study's end."""
+    """This is what `tuner.stress` measured, or else the quick stress test at the study's end."""
     stress_rival: str | None
-    """The untuned algorithm of that test. The quick check has none."""
+    """`tuner.stress` runs this untuned algorithm beside the winner. The quick test has None."""
     limits: list[StressStep]
-    """The nearest problem that breaks the winner, after any nearer one that may."""
+    """This has the nearest problem of the stress test that surely breaks the winner, if any does.
+    If a nearer problem may break it, the nearest such problem comes before that."""
     ablation: list[dict[str, Any]]
-    """From the defaults to the winner: a `parameter` and its `value`, and the `cost`, `accuracy`
-    and `runs` after that change. Empty until `tuner.report` has run."""
+    """These steps lead from the defaults to the winner. Each sets one `parameter` to its `value`,
+    and has the resulting `cost`, `accuracy` and `runs`. `tuner.report` measures them."""
     history: list[Point]
-    """Each trial that did not fail, as the search measured it."""
+    """This has each trial that raised no error, with the figures that the search measured."""
     importance: list[dict[str, Any]]
-    """Each searched `parameter` of the leading entry, and its share in `cost` and `accuracy`."""
+    """Each row has a searched `parameter` of the best rule, and its share of the effect that all of
+    them have on `cost` and on `accuracy`."""
 
     @property
     def is_certified(self) -> bool:
-        """Whether a rule passed a test that was not vacuous."""
+        """Say whether a rule passed a test that was not vacuous."""
         return self.outcome in ("certified", "on average")
 
     @property
     def scenarios(self) -> list[Case]:
-        """The `cases` that the space file lists."""
+        """Return the `cases` that the space file lists, without those that the study added."""
         return [case for case in self.cases if not case.role]

@@ -1,4 +1,4 @@
-"""A study's answer as Python shows it: at the prompt, and in a notebook."""
+"""A study's answer as Python shows it: as text at the prompt, and as HTML in a notebook."""
 
 from tuner.templates import render
 from tuner.views.terminal import text
@@ -6,11 +6,13 @@ from tuner.views.wording import Wording
 
 
 def as_text(wording: Wording) -> str:
+    """Return the headline and a labelled line for each statement, for `repr(study)`."""
     lines = (f"{label}: {words}" for label, words in _rows(wording))
     return text("\n".join([wording.headline, *lines])).plain
 
 
 def as_html(wording: Wording) -> str:
+    """Return the same statements as `as_text`, as an HTML table."""
     return render("views/notebook.html.jinja", wording=wording, rows=_rows(wording))
 
 

@@ -1,8 +1,11 @@
-"""The points of a study's fronts: which are worth naming, and how each is exported."""
+"""The commands that export the points of a study's front, for the terminal and the report.
+
+The front lists the cheapest configuration that was found for each accuracy, and each of these is a
+point. Only one point, the winner, is certified by the study. `tune export` can certify the others.
+"""
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from tuner.shell import command
 from tuner.verdict import Point, Verdict
@@ -10,7 +13,7 @@ from tuner.views.terminal import figure
 
 
 def prices(verdict: Verdict) -> Iterator[tuple[float, str, str]]:
-    """For some accuracies, what a certified rule costs, and the command that gives one."""
+    """Yield some accuracies, each with what a certified rule costs and the command to get one."""
     for accuracy, cost in verdict.prices.items():
         export = simulating("export", verdict, accuracy=accuracy)
         if cost is None:
@@ -23,18 +26,12 @@ def prices(verdict: Verdict) -> Iterator[tuple[float, str, str]]:
             yield accuracy, f"about {words}", export
 
 
-def telling(point: Point, points: list[Point]) -> dict[str, Any]:
-    """Its parameters, but for those that all `points` of its entry share."""
-    same = [other.parameters for other in points if other.label == point.label]
-    return {
-        name: value
-        for name, value in point.parameters.items()
-        if len(same) == 1 or any(other.get(name) != value for other in same)
-    }
-
-
 def export_command(verdict: Verdict, point: Point) -> str:
-    """It gives this very point: certified, unless the study is unfinished or the point reckless."""
+    """Return the command that exports exactly this point.
+
+    `--point` certifies it first. That is impossible if the study is unfinished, or if the point is
+    wrong more than half of the time. The command then exports its `--trial`, uncertified.
+    """
     if point.is_winner:
         return command("export", verdict.path)
     if point.trial is not None and not (verdict.ending and point.is_testable):
@@ -43,5 +40,5 @@ def export_command(verdict: Verdict, point: Point) -> str:
 
 
 def simulating(name: str, verdict: Verdict, **options: object) -> str:
-    """A command that simulates the study again, and so must be allowed to run the user's code."""
+    """Return a command that simulates again, with --allow-code if that runs the user's own code."""
     return command(name, verdict.path, **options, allow_code=verdict.origin.runs_code or None)

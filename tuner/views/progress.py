@@ -1,4 +1,8 @@
-"""Progress on standard error: live bars in a terminal, a line for each stage in a log."""
+"""Shows the progress of a long job on standard error.
+
+A terminal gets a moving bar for each stage. If standard error goes to a file, as in CI, it gets a
+line when a stage starts, and another from time to time while the stage lasts.
+"""
 
 import contextlib
 import time
@@ -11,11 +15,14 @@ from tuner.progress import Advance, Progress
 from tuner.views.terminal import console, text
 
 _SECONDS_BETWEEN_LINES = 15
-_LEAST_PERCENT = 5  # an earlier estimate would mostly measure compiling
+# The time left is shown only once so much of a stage is done, in percent. Before that, most of the
+# time went into compiling the rules, and the estimate would be far too long.
+_LEAST_PERCENT = 5
 
 
 @contextlib.contextmanager
 def progress_bars() -> Iterator[Progress]:
+    """Yield the function with which a job starts each of its stages."""
     errors = console(stderr=True)
     bars = rich.progress.Progress(
         rich.progress.TextColumn("{task.description}"),
@@ -27,7 +34,8 @@ def progress_bars() -> Iterator[Progress]:
         ),
         console=errors,
         transient=True,
-        speed_estimate_period=600,  # trials differ widely in cost
+        # Steps differ widely in length, so their speed is averaged over ten minutes.
+        speed_estimate_period=600,
         disable=not errors.is_interactive,
     )
 
@@ -35,7 +43,8 @@ def progress_bars() -> Iterator[Progress]:
         for finished in bars.tasks:
             bars.update(finished.id, completed=finished.total, note="")
         task = bars.add_task(title, total=total, note="")
-        bars.advance(task, 0)  # or the estimate would leave out the first step
+        # rich measures the speed from the first report on, so report the start too.
+        bars.advance(task, 0)
         last_line = time.monotonic()
         if bars.disable:
             errors.print(f"{title}...")
@@ -45,9 +54,7 @@ def progress_bars() -> Iterator[Progress]:
             bars.update(task, advance=amount, note=text(note).plain)
             if bars.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
-                errors.print(
-                    text(f"  {_outlook(bars.tasks[-1])}; {note}".rstrip("; ")), soft_wrap=True
-                )
+                remark(f"  {_outlook(bars.tasks[-1])}; {note}".rstrip("; "))
 
         return advance
 
@@ -56,11 +63,12 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def _outlook(task: rich.progress.Task) -> str:
+    """Say how long the stage will still take, or how much is done if that is not yet known."""
     if task.percentage < _LEAST_PERCENT or not task.time_remaining:
         return f"{task.percentage:.0f}% done"
     return f"about {task.time_remaining:.0f} s left in this stage"
 
 
 def remark(words: str) -> None:
-    """For whoever watches the progress."""
+    """Print a line on standard error, where it cannot get mixed into a command's result."""
     console(stderr=True).print(text(words), soft_wrap=True)

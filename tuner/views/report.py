@@ -1,4 +1,8 @@
-"""The report: one HTML file that needs no network."""
+"""Builds the report on a study, for `tune report`.
+
+The report is one HTML file that needs no network, because it embeds Vega, the JavaScript library
+that draws its charts. The layout is in report.html.jinja, and this file gathers what that needs.
+"""
 
 import contextlib
 import importlib.metadata
@@ -21,18 +25,19 @@ from tuner.views.widening import wider_space
 
 
 def render_report(verdict: Verdict) -> str:
-    charts, front = _charts(verdict), verdict.fronts or verdict.front
+    """Return the HTML of the whole page."""
+    charts = _charts(verdict)
     return render(
         "views/report.html.jinja",
         verdict=verdict,
         wording=wording_of(verdict),
         name=verdict.path.resolve().name,
-        front=front,
+        front=verdict.fronts or verdict.front,
         prices=list(points.prices(verdict)),
         wider=wider_space(verdict),
         again=_how_to_repeat(verdict),
         charts=charts,
-        library=_library() if charts else "",
+        library=_for_a_script_element(_vega()) if charts else "",
         points=points,
         tables=tables,
         show=terminal,
@@ -40,7 +45,7 @@ def render_report(verdict: Verdict) -> str:
 
 
 def _how_to_repeat(verdict: Verdict) -> str:
-    """In a new folder, since the study's own would only be resumed."""
+    """Say how to run the study again. That takes a new folder, as its own would only resume."""
     seed, trials, name = verdict.origin.seed, verdict.trials, verdict.path.resolve().name
     if verdict.origin.file:
         return command(
@@ -50,10 +55,11 @@ def _how_to_repeat(verdict: Verdict) -> str:
 
 
 def _charts(verdict: Verdict) -> dict[str, dict[str, Any]]:
-    """Each in both widths. The front is that of every entry, where they have been traced."""
-    drawers = {name: draw for name, draw in CHARTS.items() if name != "stress"}  # that has tables
-    every_front = drawers.pop("fronts")
-    drawers |= {"front": every_front} if verdict.fronts else {}
+    """Return the page's charts by name, each in a wide version and a narrow one for phones."""
+    # The page shows a front for each searched rule if those exist, and else the one joint front.
+    drawers = {"front": CHARTS["fronts" if verdict.fronts else "front"]} | {
+        name: CHARTS[name] for name in ("history", "stopping_times", "importance", "ablation")
+    }
     return {
         name: {"wide": wide.to_dict(validate=False), "narrow": narrow.to_dict(validate=False)}
         for name, draw in drawers.items()
@@ -61,20 +67,20 @@ def _charts(verdict: Verdict) -> dict[str, dict[str, Any]]:
     }
 
 
-def _library() -> Markup:
-    """Vega, with nothing in it that could end its script element."""
-    return Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", _bundle(), flags=re.I))
+def _for_a_script_element(code: str) -> Markup:
+    """Escape "</script" and "<!--" in JavaScript, since a browser would read them as HTML."""
+    return Markup(re.sub(r"<(?=/script|!--)", r"\\x3c", code, flags=re.I))
 
 
-def _bundle() -> str:
-    """Bundling takes seconds, so the result is kept in the user's cache, where that is possible."""
-    kept = None
-    with contextlib.suppress(OSError, RuntimeError):  # the latter where there is no home at all
+def _vega() -> str:
+    """Return Vega's code. Bundling it takes seconds, so it is cached on disk where possible."""
+    cached = None
+    with contextlib.suppress(OSError, RuntimeError):  # RuntimeError means that there is no home.
         folder = platformdirs.user_cache_path("best-arm-tuner", False, ensure_exists=True)
-        kept = folder / f"vega-{importlib.metadata.version('vl-convert-python')}.js"
-        return kept.read_bytes().decode()
+        cached = folder / f"vega-{importlib.metadata.version('vl-convert-python')}.js"
+        return cached.read_bytes().decode()
     bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
-    if kept:
+    if cached:
         with contextlib.suppress(InputError):
-            write_text(kept, bundle)
+            write_text(cached, bundle)
     return bundle

@@ -1,4 +1,7 @@
-"""Saves a frame, or its chart, in the format that a file's name asks for."""
+"""Saves the result of `front`, `curve` or `sweep` in the files that `--output` names.
+
+A name that ends in .csv gets the table. One that ends in .png, .svg or .pdf gets its chart.
+"""
 
 import json
 from collections.abc import Callable, Sequence
@@ -18,7 +21,7 @@ _ENDINGS = (".csv", ".png", ".svg", ".pdf")
 
 
 def check_outputs(output: str | Path | Sequence[str | Path]) -> list[Path]:
-    """Refuse, before any long work, a file that could not be saved after it."""
+    """Return the output files as paths, and refuse a bad one before any long work is done."""
     files = [Path(file) for file in ([output] if isinstance(output, str | Path) else output)]
     for file in files:
         if file.suffix.casefold() not in _ENDINGS:
@@ -29,6 +32,7 @@ def check_outputs(output: str | Path | Sequence[str | Path]) -> list[Path]:
 
 
 def save(frame: "pd.DataFrame", chart: "Callable[[], Chart]", files: Sequence[Path]) -> None:
+    """Write each file. `chart` is a function, so that nothing is drawn for a CSV file alone."""
     for file in files:
         if (ending := file.suffix.casefold()) == ".csv":
             write_text(file, as_csv(frame))
@@ -37,6 +41,7 @@ def save(frame: "pd.DataFrame", chart: "Callable[[], Chart]", files: Sequence[Pa
 
 
 def _picture(chart: "Chart", ending: str) -> bytes:
+    """Render the chart. The empty `allowed_base_urls` forbids the renderer to fetch anything."""
     import vl_convert
 
     spec = json.dumps(chart.to_dict())

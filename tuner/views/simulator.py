@@ -1,157 +1,135 @@
-"""The verdict on a user's simulator, in the words of its own measures."""
+"""Puts the result of a study of a user's own simulator into sentences.
 
-from collections.abc import Iterator
+Such a study has no arms and no accuracy. It minimises one of the simulator's measures (the cost),
+under constraints on the others, so these sentences use the user's names for those measures. A
+`Check` says how the chosen parameters did on one constraint in one scenario. The "start" is the
+set of parameters that the user has today, against which the saving is measured.
+"""
 
-from tuner.verdict import Check, Point, Verdict
-from tuner.views.terminal import counted, figure, level, percent, settings
-from tuner.views.wording import Statement, Wording, listed
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-_MOST_SHOWN = 3  # constraints, where there is no room for all
+from tuner.verdict import Check, Verdict
+from tuner.views.checks import demand, located, measure, tightest
+from tuner.views.terminal import accuracy, counted, figure, percent
+from tuner.views.wording import Statement, Wording, listed, lowered_target
 
 
 def wording_of(verdict: Verdict) -> Wording:
+    """Return the wording that suits the study: that for best-arm rules, or that for simulators."""
     return Wording(verdict) if verdict.words.has_arms else SimulatorWording(verdict)
 
 
-def measure(check: Check, value: float) -> str:
-    return f"{100 * value:.4g}%" if check.is_rate else f"{value:.4g}"
+def of_a_simulators_export(
+    config: Mapping[str, Any], checks: Sequence[Check], usual_target: float
+) -> str:
+    """Say what `tune export` has just certified of a simulator.
+
+    `config` is the exported configuration, and `checks` are its named constraints. A study without
+    those demands a rate of success, which was `usual_target` for the study's own winner.
+    """
+    if checks:
+        demands = "; ".join(f"{demand(check)} in {check.scenario}" for check in checks)
+        return f"Certified{_approximation(checks)}: {demands}."
+    target = 1 - config["delta"]
+    words = f"Certified: success at least {accuracy(target)} of the time in every scenario."
+    return words + lowered_target(target, usual_target)
 
 
-def demand(check: Check) -> str:
-    limit = level(check.limit) if check.is_rate else f"{check.limit:.10g}"
-    return f"{check.subject} at {'most' if check.is_upper else 'least'} {limit}"
-
-
-def bound(check: Check) -> str:
-    assert check.bound is not None
-    return f"{'≤' if check.is_upper else '≥'} {measure(check, check.bound)}"
-
-
-def located(verdict: Verdict, check: Check, words: str, separator: str = " ") -> str:
-    return f"{words}{separator}in {check.scenario}" if len(verdict.origin.scenarios) > 1 else words
-
-
-def tightest(verdict: Verdict) -> list[tuple[int, Check]]:
-    """The few checks that come nearest to failing, each with its place among all."""
-    ranked = sorted(enumerate(verdict.checks), key=lambda found: -found[1].shortfall)
-    # Of a measure with two limits, only the nearer counts.
-    nearest = {(c.scenario, c.subject): (place, c) for place, c in reversed(ranked)}.values()
-    shown = [found for found in ranked if found in nearest][:_MOST_SHOWN]
-    return sorted(shown, key=lambda found: found[0])
-
-
-def missed(verdict: Verdict, point: Point) -> str:
-    """The measures whose limits the point's figures miss."""
-    subjects = [
-        check.subject
-        for check, value in zip(verdict.checks, point.values, strict=True)
-        if value is not None and (value > check.limit if check.is_upper else value < check.limit)
-    ]
-    return listed(list(dict.fromkeys(subjects)))
+def _approximation(checks: Sequence[Check]) -> str:
+    """Return the clause that admits to an approximate certificate, or "" if it is exact."""
+    return ", by a normal approximation" if any(x.is_approximate for x in checks) else ""
 
 
 class SimulatorWording(Wording):
+    """Replaces each sentence of `Wording` that speaks of arms or accuracy."""
+
     prices_heading = "What each rate of success would cost, and the command that certifies it:"
 
-    @property
-    def headline(self) -> str:
+    def _finished_headline(self) -> str:
         verdict = self.verdict
-        if verdict.outcome == "unfinished":
-            return super().headline
         demands = list(dict.fromkeys(map(demand, verdict.checks)))
-        promise = {2: "both constraints"}.get(len(demands), f"all {len(demands)} constraints")
-        if len(demands) == 1:
-            promise = f"the constraint {demands[0]}"
+        promise = {1: f"the constraint {listed(demands)}", 2: "both constraints"}.get(
+            len(demands), f"all {len(demands)} constraints"
+        )
         if not verdict.is_certified:
-            trials = counted(verdict.trials, "trial")
-            return f"NOT CERTIFIED: nothing in {trials} was shown to meet {promise}."
-        how = ", by a normal approximation" * any(x.is_approximate for x in verdict.checks)
-        return f"CERTIFIED: {self._rule.label} meets {promise}{how}."
+            return f"NOT CERTIFIED: nothing in {self._trials} was shown to meet {promise}."
+        return f"CERTIFIED: {self._rule.label} meets {promise}{_approximation(verdict.checks)}."
 
-    def answer(self) -> Iterator[Statement]:
-        verdict = self.verdict
-        if verdict.outcome == "unfinished":
-            yield from super().answer()
-            return
-        chosen = Statement("Best" if verdict.is_certified else "Closest", "", self._parameters)
-        if not verdict.is_certified:
-            yield chosen
-            misses = [check for check in verdict.checks if check.shortfall > 0]
-            yield from (Statement("Misses", "", self._result(check)) for check in misses)
-            if not misses:
-                worst = max(verdict.checks, key=lambda check: check.shortfall)
-                yield Statement("Unsure", "", self._result(worst))
-            return
+    def _closest_miss(self) -> Iterator[Statement]:
+        yield Statement("Closest", self._parameters)
+        # If no measured value misses its limit, the runs were too few to show that all of them
+        # hold. The tightest constraint is then the one in doubt.
+        misses = [check for check in self.verdict.checks if check.shortfall > 0]
+        for check in misses or [max(self.verdict.checks, key=lambda check: check.shortfall)]:
+            yield Statement("Misses" if misses else "Unsure", self._result(check))
+
+    def _winner(self) -> Iterator[Statement]:
+        verdict, shown = self.verdict, tightest(self.verdict)
         yield self._mean_cost()
-        yield from self._saving()
-        yield chosen
-        for _, check in tightest(verdict):
-            yield Statement("Holds", "", self._result(check))
-        if (others := len(verdict.checks) - len(tightest(verdict))) > 0:
-            yield Statement("Holds", "", f"{counted(others, 'further check')}.")
+        yield from self._savings()
+        yield Statement("Best", self._parameters)
+        yield from (Statement("Holds", self._result(check)) for _, check in shown)
+        if others := len(verdict.checks) - len(shown):
+            yield Statement("Holds", f"{counted(others, 'further check')}.")
         for check, cost in verdict.stricter:
             stricter = located(verdict, check, demand(check))
             more = f", {cost / self._rule.cost - 1:.1%} more" if self._rule.cost > 0 else ""
-            words = f"{stricter} would cost about {self._amount(cost)}{more}."
-            yield Statement("Stricter", "", words)
-        if len(names := list(verdict.origin.scenarios)) > 1:
-            yield Statement("Limit", "", f"Tested only on the scenarios {listed(names)}.")
-        else:
-            yield Statement("Limit", "", "Tested only on the one scenario that was simulated.")
-
-    @property
-    def _parameters(self) -> str:
-        return settings(self._rule.searched or self._rule.parameters)
+            yield Statement("Stricter", f"{stricter} would cost about {self._amount(cost)}{more}.")
+        names = list(verdict.origin.scenarios)
+        where = f"scenarios {listed(names)}" if names[1:] else "one scenario that was simulated"
+        yield Statement("Limit", f"Tested only on the {where}.")
 
     def _amount(self, cost: float) -> str:
+        """Format a cost with the name of its measure, unless that name is only "cost"."""
         unit = self._words.unit
         return figure(cost, self._words) + ("" if unit == "cost" else f" {unit}")
 
     def _result(self, check: Check) -> str:
+        """Say what a constraint demands, and what was measured."""
         seen = f"measured {measure(check, check.value)} in {counted(check.runs, 'run')}"
         return f"{located(self.verdict, check, demand(check))}: {seen}."
 
     def _mean_cost(self) -> Statement:
+        """Give the winner's cost, and that in each scenario if those differ."""
         costs = {case.name: figure(case.cost, self._words) for case in self.verdict.cases}
         each = listed([f"{cost} in {name}" for name, cost in costs.items()])
         words = f"{self.objective} ({each})." if len(set(costs.values())) > 1 else "on average."
-        return Statement("Cost", self._amount(self._rule.cost), words)
+        return Statement("Cost", words, figure=self._amount(self._rule.cost))
 
-    def _saving(self) -> Iterator[Statement]:
+    def _savings(self) -> Iterator[Statement]:
+        """Compare the winner with the start, if the user gave one."""
         for start in self.verdict.defaults:
-            if start.point.is_winner:
-                yield Statement("Saving", "None:", "nothing cheaper than the start was certified.")
-                continue
-            words = f"than the start, which costs {self._amount(start.point.cost)}"
-            words += {
-                "fails": " and misses a limit",
-                "probably fails": " and may miss a limit",
-            }.get(start.standing, "")
+            flaw = {"fails": " and misses a limit", "probably fails": " and may miss a limit"}
+            words = (
+                f"than the start, which costs {self._amount(start.point.cost)}"
+                f"{flaw.get(start.standing, '')}."
+            )
             gap = start.point.cost - self._rule.cost
+            # There is no percentage if a cost is 0 or negative.
             size = self._amount(abs(gap)) if start.saving is None else percent(abs(start.saving), 1)
-            if gap >= 0:
-                yield Statement("Saving", f"{size} less", f"{words}.")
+            if start.point.is_winner:
+                yield Statement("Saving", "nothing cheaper than the start was certified.", "None:")
+            elif gap >= 0:
+                yield Statement("Saving", words, figure=f"{size} less")
             else:
-                yield Statement("Saving", "None:", f"it costs {size} more {words}.")
+                yield Statement("Saving", f"it costs {size} more {words}", figure="None:")
 
     @property
     def objective(self) -> str:
-        count = len(self.verdict.origin.scenarios)
-        weighted = ", with your weights" * self._goal.is_weighted
-        return self._across(count) + weighted if count > 1 else ""
+        """Say how the costs of several scenarios become one, and mention the user's weights."""
+        across = self._across(len(self.verdict.origin.scenarios))
+        return f"{across}, with your weights" if self._goal.is_weighted else across
 
     @property
     def front_method(self) -> str:
-        if not self.verdict.ending:
-            return "These are an unfinished search's figures, which flatter."
-        return "Each point was measured on fresh seeds. Only the winner is certified."
+        """Say how the points of the front were measured."""
+        fresh = "Each point was measured on fresh seeds. Only the winner is certified."
+        return fresh if self.verdict.ending else self._TOO_GOOD
 
     def evidence(self) -> Iterator[str]:
+        """Yield the sentences that say how far the certificate can be trusted."""
         if self.verdict.is_certified:
-            yield (
-                "This is evidence from simulation about these scenarios, and no others. The chance "
-                "that the study certified a point that misses a constraint is at most "
-                f"{level(self.verdict.error_bound)}."
-            )
+            yield self._risk("a point that misses a constraint")
         if any(check.is_approximate for check in self.verdict.checks):
             yield "Under a normal approximation it is higher, if a measure has rare extreme values."

@@ -1,34 +1,42 @@
-"""A study's tables, as cells that the terminal and the report both lay out."""
+"""The tables of a study, as formatted cells that both the terminal and the report lay out.
+
+A scenario is one kind of problem, and a `Case` is one rule's result on it. A `Point` is one rule's
+result over all scenarios. A study of a user's simulator has no accuracy. Its tables show the
+`checks` instead, each of which is one constraint in one scenario.
+"""
 
 import math
 
 from tuner.verdict import Case, Comparison, Point, StressAxis, Verdict
-from tuner.views.points import telling
-from tuner.views.simulator import bound, demand, located, measure, missed, tightest
+from tuner.views.checks import bound, demand, located, measure, tightest
 from tuner.views.terminal import Grid, accuracy, amount, figure, percent, settings
-from tuner.views.wording import Wording, interval
+from tuner.views.wording import Wording, interval, listed
 
+# A scenario that the study added to the user's own has a role, which is put before its name.
 _ROLES = {"false positives": "Nothing differs", "power": "Power", "guard": "Hard case"}
 
 
 def scenarios(verdict: Verdict) -> Grid:
+    """Return the results of the winner, or of the rule that came closest, in each scenario."""
     if verdict.checks:
         return _checks(verdict)
-    words, named = verdict.words, []
-    for case in verdict.cases:
-        named.append((f"{_ROLES[case.role]}: {case.name}" if case.role else case.name, case))
+    words = verdict.words
+    named = [(f"{_ROLES[c.role]}: {c.name}" if c.role else c.name, c) for c in verdict.cases]
     if (worst := verdict.worst_case) and not verdict.goal.is_guarded:
         named.append((f"The closest race found, not certified: {worst.name}", worst))
     rows = []
     for name, case in named:
-        row = {"Scenario": name, "Runs": f"{case.runs:,}", "Accuracy": _accuracy(case)}
-        row["At least"] = "" if case.did_not_finish else accuracy(case.low)
-        row[f"Mean {words.units}"] = figure(case.cost, words)
+        row = {
+            "Scenario": name,
+            "Runs": f"{case.runs:,}",
+            "Accuracy": _accuracy(case),
+            "At least": "" if case.did_not_finish else accuracy(case.low),
+            f"Mean {words.units}": figure(case.cost, words),
+        }
         if words.round:
             row[f"Mean {words.round}s"] = amount(case.length)
         if case.regret is None:
-            p95 = case.p95_length
-            row["95th pct"] = f"{math.ceil(p95):,}"
+            row["95th pct"] = f"{math.ceil(case.p95_length):,}"
         else:
             row["Mean simple regret"] = f"{case.regret:.4f}"
         if any(other.capped for _, other in named):
@@ -38,14 +46,14 @@ def scenarios(verdict: Verdict) -> Grid:
 
 
 def _checks(verdict: Verdict) -> Grid:
-    """A row for each constraint of a simulator, in each scenario."""
+    """Return a row for each constraint of a simulator, in each scenario."""
     costs = {case.name: figure(case.cost, verdict.words) for case in verdict.cases}
     rows = [
         {
             "Scenario": check.scenario,
             "Constraint": demand(check),
             "Measured": measure(check, check.value),
-            "Bound": "" if check.bound is None else bound(check),
+            "Bound": bound(check),
             "Runs": f"{check.runs:,}",
             f"Mean {verdict.words.unit}": costs[check.scenario],
         }
@@ -55,8 +63,8 @@ def _checks(verdict: Verdict) -> Grid:
 
 
 def comparisons(verdict: Verdict) -> Grid:
-    """The winner, its tuned rivals, and the untuned defaults."""
-    if verdict.checks:
+    """Return a row for the winner, for each other tuned rule, and for each untuned one."""
+    if verdict.checks:  # A simulator is compared only with the parameters that it started from.
         named = [("start", x.point) for x in verdict.defaults]
         named += [("tuned", verdict.rule)] if named and verdict.rule else []
         return Grid(
@@ -67,67 +75,94 @@ def comparisons(verdict: Verdict) -> Grid:
         other, remark = comparison.point, comparison.standing
         if remark == "dearer" and comparison.saving is not None:
             remark = f"saving {percent(comparison.saving, 0)} ({interval(comparison)})"
-        cost, is_cut = figure(other.cost, verdict.words), remark == "did not finish"
+        cost, is_capped = figure(other.cost, verdict.words), remark == "did not finish"
         return {
             "Rule": f"{kind} {other.label.removesuffix(', tuned')}".strip(),
             "Runs": f"{other.runs:,}",
-            "Accuracy": "" if is_cut else accuracy(other.accuracy),
-            verdict.words.units.capitalize(): f">{cost}" if is_cut else cost,
+            "Accuracy": "" if is_capped else accuracy(other.accuracy),
+            verdict.words.units.capitalize(): f">{cost}" if is_capped else cost,
             "": remark,
         }
 
-    rows = [row("tuned", rival) for rival in verdict.rivals]
-    rows += [row("untuned", default) for default in verdict.defaults]
+    rows = [
+        *(row("tuned", rival) for rival in verdict.rivals),
+        *(row("untuned", default) for default in verdict.defaults),
+    ]
     if verdict.is_certified and verdict.rule:
         rows.insert(0, row("", Comparison(verdict.rule, "certified")))
     return Grid(rows, words=("Rule", ""))
 
 
 def front(verdict: Verdict, points: list[Point]) -> Grid:
-    rows = []
-    for point in points:
-        row = {
-            verdict.words.units.capitalize(): figure(point.cost, verdict.words),
-            "Accuracy": accuracy(point.accuracy),
-            "At least": accuracy(point.accuracy_low),
-            "Runs": f"{point.runs:,}",
-        }
-        if verdict.checks:
-            row = _measures(verdict, point)
-        if point.regret is not None:
-            row["Regret"] = f"{point.regret:.4f}"
-        name = point.name if verdict.ending else f"trial {point.trial}"
-        if point.is_winner:
-            name += " (certified)"
-        row["Configuration"] = f"{point.label} {name}  {settings(telling(point, points))}"
-        rows.append(row)
+    """Return a row for each point of a front, which has the cheapest rule for each accuracy."""
+    figures = _measures if verdict.checks else _accuracies
+    rows = [
+        figures(verdict, point) | {"Configuration": _configuration(verdict, point, points)}
+        for point in points
+    ]
     return Grid(rows, words=("Configuration", "Misses"))
 
 
+def _configuration(verdict: Verdict, point: Point, points: list[Point]) -> str:
+    """Name a point, and give the parameters in which it differs from its rule's other points."""
+    name = point.name if verdict.ending else f"trial {point.trial}"
+    same_rule = [other.parameters for other in points if other.label == point.label]
+    distinctive = {
+        key: value
+        for key, value in point.parameters.items()
+        if len(same_rule) == 1 or any(other.get(key) != value for other in same_rule)
+    }
+    return f"{point.label} {name}{' (certified)' * point.is_winner}  {settings(distinctive)}"
+
+
+def _accuracies(verdict: Verdict, point: Point) -> dict[str, str]:
+    """Return the cells for a rule's cost and accuracy."""
+    return {
+        verdict.words.units.capitalize(): figure(point.cost, verdict.words),
+        "Accuracy": accuracy(point.accuracy),
+        "At least": accuracy(point.accuracy_low),
+        "Runs": f"{point.runs:,}",
+        **({} if point.regret is None else {"Regret": f"{point.regret:.4f}"}),
+    }
+
+
 def _measures(verdict: Verdict, point: Point) -> dict[str, str]:
-    """A simulator's cost and tightest measures."""
-    row = {f"Mean\n{verdict.words.unit}": figure(point.cost, verdict.words)}
-    for place, check in tightest(verdict):
-        value = point.values[place]
-        row[located(verdict, check, check.subject, "\n")] = (
-            "" if value is None else measure(check, value)
+    """Return the cells for a simulator's cost, and for the measures nearest to their limits."""
+    row = {f"Mean\n{verdict.words.unit}": figure(point.cost, verdict.words)} | {
+        located(verdict, check, check.subject, "\n"): (
+            "" if (value := point.values[place]) is None else measure(check, value)
         )
-    if len(tightest(verdict)) < len(verdict.checks):  # A hidden measure may be the one that fails.
-        row["Misses"] = missed(verdict, point)
+        for place, check in tightest(verdict)
+    }
+    if len(tightest(verdict)) < len(verdict.checks):  # A measure that is not shown may fail too.
+        missed = dict.fromkeys(
+            check.subject
+            for check, x in zip(verdict.checks, point.values, strict=True)
+            if x is not None and (x > check.limit if check.is_upper else x < check.limit)
+        )
+        row["Misses"] = listed([*missed])
     return row | {"Runs": f"{point.runs:,}"}
 
 
 def stress(wording: Wording, axis: StressAxis) -> Grid:
-    units, rows = wording.verdict.words.units.capitalize(), []
-    for step in axis.steps:
-        case, other = step.winner, step.untuned
-        row = {"With": wording.change(step), "Runs": f"{case.runs:,}"}
-        row |= {"Accuracy": _accuracy(case), units: amount(case.cost), "": step.verdict}
-        if other:
-            row |= {"Untuned": _accuracy(other), "Its runs": f"{other.runs:,}"}
-            row["Its cost"] = amount(other.cost)
-        rows.append(row)
+    """Return a row for each step along one axis of the stress test, such as ever more noise."""
+    rows = [
+        {
+            "With": wording.change(step),
+            "Runs": f"{step.winner.runs:,}",
+            "Accuracy": _accuracy(step.winner),
+            wording.verdict.words.units.capitalize(): amount(step.winner.cost),
+            "": step.verdict,
+            **(_untuned(step.untuned) if step.untuned else {}),
+        }
+        for step in axis.steps
+    ]
     return Grid(rows, words=("With", ""))
+
+
+def _untuned(case: Case) -> dict[str, str]:
+    """Return the cells for the untuned rule that the full stress test runs beside the winner."""
+    return {"Untuned": _accuracy(case), "Its runs": f"{case.runs:,}", "Its cost": amount(case.cost)}
 
 
 def _accuracy(case: Case) -> str:

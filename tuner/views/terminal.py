@@ -1,4 +1,9 @@
-"""Consoles, tables and number formats that every view shares."""
+"""Consoles, tables and number formats that all the views share.
+
+The names of arms, rules and scenarios come from users' files, and may contain anything. So text
+reaches the terminal through `text`, which disarms control characters, and through a `console` on
+which square brackets are not markup.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -6,19 +11,19 @@ from dataclasses import dataclass
 
 from rich import box
 from rich.console import Console, RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from tuner.verdict import Vocabulary
 
 
 def console(stderr: bool = False) -> Console:
-    """A console on which users' text is never taken for markup."""
+    """Return a console that prints text such as "[b]" or ":smile:" as it stands."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def lay_out(parts: Iterable[RenderableType], stderr: bool = False) -> None:
-    """Prints them, with no line that ends in spaces."""
+    """Print the parts one below the other, without the spaces with which rich pads its lines."""
     output = console(stderr)
     for part in parts:
         if isinstance(part, Text) and part.no_wrap:
@@ -32,38 +37,45 @@ def lay_out(parts: Iterable[RenderableType], stderr: bool = False) -> None:
 
 
 def text(content: str, style: str = "") -> Text:
-    """`content` with its control characters spelt out, so that it cannot drive the terminal."""
+    """Return `content` with its control characters escaped, so that no terminal obeys them."""
     visible = (c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in content)
     return Text("".join(visible), style=style)
 
 
 def copyable(content: str, style: str = "") -> Text:
-    """A line that is never wrapped."""
-    line = text(content, style)
-    line.no_wrap = True
-    return line
+    """Return text that `lay_out` never wraps, so that a command can be copied in one piece."""
+    return Text(text(content).plain, style=style, no_wrap=True)
 
 
 def table(*headers: str, words: tuple[int, ...] = (0,)) -> Table:
-    """A compact table. The columns numbered in `words` may wrap; the others hold numbers."""
-    result = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
-    for position, header in enumerate(headers):
-        if position in words:
-            result.add_column(header, overflow="fold")
-        else:
-            result.add_column(header, justify="right", no_wrap=True)
-    return result
+    """Return an empty, compact table.
+
+    `words` has the positions of the columns that hold text, which may wrap. The other columns hold
+    numbers, and are aligned to the right.
+    """
+    columns = (
+        Column(header, overflow="fold")
+        if position in words
+        else Column(header, justify="right", no_wrap=True)
+        for position, header in enumerate(headers)
+    )
+    return Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+    )
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A table for a terminal or a page: rows of cells by their headers."""
+    """A table of formatted cells, which both the terminal and the HTML report can show."""
 
     rows: list[dict[str, str]]
-    words: tuple[str, ...]  # the columns that hold no figures
+    """Each row maps headers to cells. A cell that a row lacks is left blank."""
+    words: tuple[str, ...]
+    """The columns with these headers hold text. The others hold numbers."""
 
     @property
     def headers(self) -> list[str]:
+        """Return the headers of all rows, in the order in which they first appear."""
         return list(dict.fromkeys(header for row in self.rows for header in row))
 
     def __rich__(self) -> Table:
@@ -75,39 +87,46 @@ class Grid:
 
 
 def accuracy(share: float) -> str:
-    """A study's accuracies and bounds have the same digits wherever they stand."""
+    """Format an accuracy with one decimal, or with more above 99.5%, where they matter."""
     return percent(share).replace("0%", "%") if 0.995 < share < 1 else percent(share, 1)
 
 
 def percent(share: float, decimals: int = 2) -> str:
-    """Rounded down, so that no accuracy or bound looks better than it is."""
+    """Format a share as a percentage, rounded down so that it never looks better than it is."""
     if 0.9999 < share < 1:
         decimals = max(decimals, 4)
     scale = 10**decimals
+    # The inner rounding removes floating-point error, which would turn 0.29 into 28.99%.
     return f"{math.floor(round(share * 100 * scale, 6)) / scale:.{decimals}f}%"
 
 
 def level(share: float) -> str:
-    """A target or a confidence, as the user set it."""
+    """Format a target or a confidence with the digits that the user gave, such as "97.5%"."""
     return f"{share * 100:.10g}%"
 
 
 def amount(samples: float) -> str:
+    """Format a mean count, with fewer decimals the larger it is: 0.25, 70.3 or 5,050."""
     if 0 < abs(samples) < 1:
         return f"{samples:.2g}"
     return f"{samples:,.0f}" if abs(samples) >= 100 else f"{samples:.1f}"
 
 
 def figure(cost: float, words: Vocabulary) -> str:
-    """A cost without its unit. That of a simulator may be any number, so it keeps more digits."""
+    """Format a cost without its unit.
+
+    The cost of a user's simulator is not a count, and may be tiny, so it keeps four digits.
+    """
     return amount(cost) if words.has_arms or abs(cost) >= 1000 else f"{cost:.4g}"
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 run" or "2,000 runs"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
+    """Format a rough time, in the largest unit that gives a number of at least 2."""
     for unit, size in (("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:,.0f} {unit}"
@@ -115,11 +134,12 @@ def duration(seconds: float) -> str:
 
 
 def settings(parameters: Mapping[str, object]) -> str:
-    """Parameters as a space file spells them, but for those that are null."""
+    """Format parameters as "beta=0.5  ls_stop=true", leaving out those whose value is None."""
     return "  ".join(f"{name}={spelt(x)}" for name, x in parameters.items() if x is not None)
 
 
 def spelt(value: object) -> str:
+    """Return a parameter's value as YAML writes it, such as 0.5, true or null."""
     if isinstance(value, float):
         return f"{value:.12g}"
     return value if isinstance(value, str) else "null" if value is None else str(value).lower()

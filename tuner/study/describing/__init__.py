@@ -1,1 +1,4 @@
-"""Draws the `Verdict` of a study from what it stored."""
+"""Builds a study's `Verdict`, the record of all that is shown of it, from what it stored.
+
+Nothing here simulates or writes. findings.py puts the verdict together from the other files.
+"""

@@ -1,6 +1,12 @@
-"""Measurements in the user's own words and unit."""
+"""Converts a study's stored results into `Case` and `Check` records, in the user's own unit.
+
+The study stores a tally (counts and sums over all runs) for each rule in each scenario, and counts
+costs in samples. A measurement is a tally written out as a dict. A simulator's scenario is stored
+once for each constraint that applies to it.
+"""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,6 +15,7 @@ from tuner.sampling import SETTINGS
 from tuner.simulation.constraints import Constraint
 from tuner.simulation.measurement import bound_on
 from tuner.simulation.measures import SUCCESS
+from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import PERCENTILES, Tally
 from tuner.study.result import Result
 from tuner.study.store.record import ScenarioLabel, StudyRecord
@@ -16,11 +23,9 @@ from tuner.verdict import Case, Check, Vocabulary
 
 
 def vocabulary_of(record: StudyRecord, results: Sequence[Result]) -> Vocabulary:
-    """Costs are counted in rounds if a round has the same samples in all the `results`."""
+    """Choose the words and the unit of cost in which to show these `results`."""
     if not SETTINGS[record.setting].has_arms:
-        return Vocabulary(
-            unit=record.definition.get("cost", "cost"), right="successful", has_arms=False
-        )
+        return Vocabulary(unit=record.definition.get("cost", "cost"), has_arms=False)
     if not (name := record.round_name):
         return Vocabulary()
     if record.has_items:
@@ -31,6 +36,7 @@ def vocabulary_of(record: StudyRecord, results: Sequence[Result]) -> Vocabulary:
         for result in results
         for tally in record.own_tallies(result)
     ]
+    # Rounds of one size (within 1%) can serve as the unit of cost. Otherwise samples must.
     if sizes and max(sizes) < 1.01 * min(sizes):
         return Vocabulary(unit=name, samples_in_a_unit=sizes[0], round=name)
     return Vocabulary(round=name)
@@ -42,10 +48,15 @@ def case_of(
     label: ScenarioLabel | None = None,
     percentiles: Sequence[float] = (),
 ) -> Case:
-    """`percentiles` are those of a run's samples, as a tally keeps them."""
+    """Return a measurement as a `Case`.
+
+    `label` is what the study stored of the scenario. `percentiles` has the samples of a run at each
+    level in `PERCENTILES`, and may be empty.
+    """
     m, covered = measurement, label.coverage if label else {}
     counted = "rounds" if words.round else "samples"
-    # A hard case has traffic of its own, so its rounds are not those of the vocabulary.
+    # A scenario that the study added may have another number of samples in a round than the user's
+    # own. So convert by this measurement's own ratio, and not by `words.samples_in_a_unit`.
     units_in_a_sample = m["mean_rounds"] / m["mean_samples"] if words.unit == words.round else 1
     return Case(
         name=m["scenario"],
@@ -70,12 +81,16 @@ def case_of(
 
 
 def _share(given: float | None) -> float:
-    """A constraint on a mean has none."""
+    """Return an accuracy, or NaN for a simulator's constraint on a mean, which has none."""
     return math.nan if given is None else given
 
 
 def checks_of(record: StudyRecord, result: Result) -> dict[int, Check]:
-    """By place among a simulator's scenarios. Rules for arms have none."""
+    """Return a simulator's checks, by their index in `record.scenarios`.
+
+    A simulator without named constraints has one on its rate of success. A study of best-arm rules
+    has no checks.
+    """
     if SETTINGS[record.setting].has_arms:
         return {}
     success = Constraint(SUCCESS, record.target, is_upper=False)
@@ -86,7 +101,21 @@ def checks_of(record: StudyRecord, result: Result) -> dict[int, Check]:
     }
 
 
+def with_subjects(
+    measurements: Sequence[dict[str, Any]], scenarios: Sequence[Scenario]
+) -> list[dict[str, Any]]:
+    """Add to each measurement of a constraint its `subject`, which is what the user calls it.
+
+    The measurements must be in the order of the `scenarios`, once for each configuration.
+    """
+    return [
+        row | {"subject": s.constraint.subject} if s.constraint and row["constraint"] else row
+        for row, s in zip(measurements, itertools.cycle(scenarios))
+    ]
+
+
 def check_of(scenario: str, constraint: Constraint, tally: Tally, confidence: float) -> Check:
+    """Return how the runs in the `tally` did on one constraint."""
     return Check(
         scenario=scenario,
         subject=constraint.subject,

@@ -1,4 +1,8 @@
-"""The winner against a tuned rival, or an untuned default."""
+"""Compares a study's winner with other rules, and says how much it saves.
+
+A rival is another rule that was tuned in the same way as the winner. A default is an algorithm with
+its untuned parameters. For a user's simulator, the start is the set of parameters in use today.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,18 +10,18 @@ from collections.abc import Sequence
 from tuner.study.store.record import Rival
 from tuner.verdict import Case, Check, Comparison, Point
 
-_DEVIATIONS = 1.96  # of a 95% interval
-_MUCH_SAFER = 2.2  # as a ratio of error rates
-_NOTICEABLY_MORE = 1.03  # as a ratio of costs
+_STANDARD_ERRORS = 1.96  # A 95% interval reaches so many standard errors to each side.
+_MUCH_SAFER = 2.2  # A rival is much safer if the winner errs more than so many times as often.
+_NOTICEABLY_MORE = 1.03  # A loss is worth telling if the winner costs over so many times as much.
 
 
 def with_rival(winner: Point, other: Point, rival: Rival) -> Comparison:
-    """`other` is the point of that `rival`."""
+    """Compare the winner with a tuned rival. `other` has that rival's cost and accuracy."""
     if any(tally.capped == tally.runs for tally in rival.result.tallies.values()):
         return Comparison(other, "did not finish")
-    if not rival.is_accurate:  # a rule that is too often wrong can be as cheap as it likes
+    if not rival.is_accurate:  # Any rule can be cheap by being wrong, so no saving is given.
         return Comparison(other, "less accurate")
-    ratio, margin = winner.cost / other.cost, math.exp(_DEVIATIONS * rival.relative_error)
+    ratio, margin = winner.cost / other.cost, math.exp(_STANDARD_ERRORS * rival.relative_error)
     low, high = 1 - ratio * margin, 1 - ratio / margin
     standing = "dearer" if low > 0 else "cheaper" if high < 0 else "level"
     is_much_safer = 1 - winner.accuracy > _MUCH_SAFER * (1 - other.accuracy)
@@ -27,7 +31,11 @@ def with_rival(winner: Point, other: Point, rival: Rival) -> Comparison:
 def with_default(
     winner: Point | None, default: Point, cases: Sequence[Case], target: float
 ) -> Comparison:
-    """`cases` are the default's."""
+    """Compare the winner, if there is one, with a default that has these `cases`.
+
+    The default passes or fails for sure if its confidence bounds lie on one side of the `target`
+    accuracy, and otherwise only probably.
+    """
     worst = min(cases, key=lambda case: case.accuracy)
     if worst.accuracy >= target:
         standing = "passes" if all(case.low >= target for case in cases) else "probably passes"
@@ -41,17 +49,23 @@ def with_default(
 
 
 def with_start(winner: Point | None, start: Point, checks: Sequence[Check]) -> Comparison:
-    """A simulator's winner against today's point, whether or not that meets the constraints."""
+    """Compare a simulator's winner with the start, whose results are the `checks`.
+
+    The saving is given even if the start misses a constraint, since the user pays that cost today.
+    """
     has_ratio = winner and winner.cost > 0 and start.cost > 0
     saving = 1 - winner.cost / start.cost if winner and has_ratio else None
-    # The standard error of a shortfall is 1/(2√runs), so these are three.
+    # A shortfall has a standard error of 1/(2√runs), so this is a miss by three standard errors.
     if any(check.shortfall > 1.5 / math.sqrt(check.runs) for check in checks):
         return Comparison(start, "fails", saving)
     return Comparison(start, "probably passes" if start.meets else "probably fails", saving)
 
 
 def losses(winners: Sequence[Case], others: Sequence[Case]) -> tuple[tuple[Case, Case], ...]:
-    """The scenarios in which the winner costs more, which a saving over all of them would hide."""
+    """Pair the cases in which the winner costs more, which one overall saving would hide.
+
+    A difference counts only if it exceeds a few percent plus two standard errors.
+    """
     return tuple(
         (own, theirs)
         for own, theirs in zip(winners, others, strict=False)

@@ -1,4 +1,7 @@
-"""A rule as a study tuned it, without the parameters and the steps that do not apply there."""
+"""Writes out a tuned rule for the report, without the parts that do not apply to its study.
+
+For example, the steps that concern a control arm are left out if the study has no control.
+"""
 
 import re
 
@@ -13,8 +16,8 @@ from tuner.verdict import Definition
 
 
 def in_effect(record: StudyRecord, rule: Candidate) -> dict[str, Value]:
-    """The rule's parameters, but for those that do nothing in this study."""
-    if not (algorithm := ALGORITHMS.get(rule.algorithm)):  # a user's rule
+    """Return the rule's parameters, without those that have no effect in this study."""
+    if not (algorithm := ALGORITHMS.get(rule.algorithm)):  # The rule is the user's own code.
         return dict(rule.parameters)
     idle = {p.name for p in algorithm.parameters if not p.matters(rule.parameters)}
     if not record.definition.get("control"):
@@ -23,11 +26,12 @@ def in_effect(record: StudyRecord, rule: Candidate) -> dict[str, Value]:
 
 
 def definition_in(record: StudyRecord, rule: Candidate) -> Definition | None:
-    """The rule's steps for the cases that this study has. A user's own rule has none."""
+    """Return the rule's parameters and steps, or None if it is the user's own code."""
     if not (algorithm := ALGORITHMS.get(rule.algorithm)):
         return None
     given, rounds = record.definition, record.definition.get("rounds", {})
-    # A sentence that holds in one case only begins by naming it.
+    # In the rules' descriptions, a sentence that applies only under some condition begins with one
+    # of these openings. It is left out if this study does not meet the condition.
     cases = {
         "With a control,": given.get("control"),
         "Without a tolerance,": not given["tolerance"],
@@ -51,8 +55,11 @@ def definition_in(record: StudyRecord, rule: Candidate) -> Definition | None:
     ]
     terms = {"τ": given["tolerance"]}
     if rounds:
-        terms |= {"k": given.get("top", 1)}
-        terms |= {f"`{key}`": rounds.get(key, 1) for key in ("multiple_of", "min_rounds")}
+        terms |= {
+            "k": given.get("top", 1),
+            "`multiple_of`": rounds.get("multiple_of", 1),
+            "`min_rounds`": rounds.get("min_rounds", 1),
+        }
     here = ", ".join(f"{name} = {value:g}" for name, value in terms.items())
     notation = f"{for_this_study(SETTINGS[record.setting].notation)} Here {here}."
     return Definition(parameters, notation, list(filter(None, map(for_this_study, steps))))

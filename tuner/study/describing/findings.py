@@ -1,4 +1,11 @@
-"""What a study stored, sorted out for its `Verdict` and for the frames of a `Study`."""
+"""Gathers what a study stored into its `Verdict`, and into the tables of a `Study`.
+
+A study tunes one or more entries (rules with ranges for their parameters), and certifies the
+cheapest accurate configuration, the winner. Its record holds each attempt at that certificate, and
+an "ending" with what was measured afterwards: the rivals (the other entries, tuned), the Pareto
+front and a quick stress test. A `Result` is one configuration's stored figures, and the baselines
+are the results of the untuned algorithms.
+"""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -23,22 +30,23 @@ from tuner.verdict import Case, Check, Comparison, Outcome, Point, Verdict
 
 
 class Findings:
-    """Later commands add files to the folder, so make a new one after each."""
+    """Reads one study. Later commands add files to its folder, so make a new one after each."""
 
     def __init__(self, folder: Folder, record: StudyRecord, trials: list[Result]) -> None:
         self._folder, self._record, self._trials = folder, record, trials
         self._attempt, self.ending = record.winning_attempt, record.ending_of(trials)
         self._reach = self._attempt.reach if self._attempt else None
         self._rivals = record.ending.rivals if record.ending else []
-        # The winner, or else the closest miss, on the scenarios that all rules met.
+        # The rule is the winner, or else the one that came closest. It was also run on hard cases
+        # that no other rule met, and those are dropped here so that comparisons are fair.
         self.rule = record.subject.on_the_first(len(record.scenarios)) if record.subject else None
         self._has_one_accuracy = "constraints" not in record.definition
-        self._checked = list(checks_of(record, self.rule)) if self.rule else []
+        self._checks = checks_of(record, self.rule) if self.rule else {}
         others = [*record.baselines, *(rival.result for rival in self._rivals)]
         self._words = vocabulary_of(record, [self.rule, *others] if self.rule else trials)
 
     def verdict(self, with_search: bool = True) -> Verdict:
-        """Its `history` and `importance` take time, and are empty unless `with_search`."""
+        """Return the verdict. Only `with_search` fills in the slow `history` and `importance`."""
         record, trials, subject = self._record, self._trials, self._record.subject
         proven_for = record.proven_for(self._attempt) if self._attempt else None
         stress = list(axes_of(self.stress, self._words, is_proven=bool(proven_for)))
@@ -61,7 +69,7 @@ class Findings:
             rule=self._point(self.rule) if self.rule else None,
             definition=definition_in(record, subject.candidate) if subject else None,
             cases=self._cases,
-            checks=list(checks_of(record, self.rule).values()) if self.rule else [],
+            checks=list(self._checks.values()),
             stricter=self._stricter(),
             worst_case=self._worst_case,
             no_difference=self._no_difference(),
@@ -84,11 +92,12 @@ class Findings:
 
     @property
     def is_certified(self) -> bool:
+        """Say whether a rule passed a test that a random pick would not almost have passed."""
         return self._outcome in ("certified", "on average")
 
     @cached_property
     def rivals(self) -> list[tuple[Result, Comparison]]:
-        """Each at the cost at which it would be certified. The best comes first."""
+        """Return each rival, at the cost at which it would be certified, with its comparison."""
         if not (self._attempt and self.rule):
             return []
         rivals = []
@@ -96,17 +105,20 @@ class Findings:
             result = dataclasses.replace(rival.result, cost=rival.cost)
             comparison = with_rival(self._point(self.rule), self._point(result), rival)
             rivals.append((result, self._with_losses(comparison, result)))
+        # The smallest saving is against the best rival. Those that are too inaccurate to have a
+        # saving come last, the most accurate of them first.
         return sorted(
             rivals, key=lambda x: (1, -x[0].accuracy) if x[1].saving is None else (0, x[1].saving)
         )
 
     @cached_property
     def baselines(self) -> list[Result]:
+        """Return the result of each searched algorithm with its default parameters."""
         return [self._as_first_measured(result) for result in self._record.baselines]
 
     @cached_property
     def front(self) -> list[Result]:
-        """Cheapest first. That of an unfinished study has the search's figures."""
+        """Return the Pareto front, cheapest first. An unfinished study's comes from its trials."""
         if self.ending:
             return sorted(map(self._as_first_measured, self.ending.front), key=lambda x: x.cost)
         trials = self._trials if self._has_one_accuracy else []
@@ -114,7 +126,7 @@ class Findings:
 
     @cached_property
     def fronts(self) -> list[Result]:
-        """One for each entry, once they have been asked for. The rule's own comes first."""
+        """Return a front for each entry, the winner's first, or [] if they were never measured."""
         if not (self.ending and self.rule):
             return []
         if (traced := self._folder.read_fronts(self._record)) is None:
@@ -127,12 +139,13 @@ class Findings:
 
     @cached_property
     def stress(self) -> list[dict[str, Any]]:
-        """What `tune stress` measured, or else the quick check at the study's end."""
+        """Return the rows that `tune stress` stored, or else those of the quick stress test."""
         quick = self._record.ending.stress if self._record.ending else []
         return self._folder.read_finding("stress", self._record.winner) or quick
 
     @cached_property
     def ablation(self) -> list[dict[str, Any]]:
+        """Return the stored steps from the defaults to the winner, which `tune report` measures."""
         return self._folder.read_finding("ablation", self._record.winner) or []
 
     @cached_property
@@ -146,16 +159,22 @@ class Findings:
 
     @cached_property
     def _cases(self) -> list[Case]:
+        """Return the results of the winner, or of the closest miss, on each of its scenarios."""
         ended, subject = self._attempt or self._record.ending, self._record.subject
         return self._cases_of(subject, ended.scenarios) if subject and ended else []
 
     @cached_property
     def _worst_case(self) -> Case | None:
+        """Return the winner's result on the hardest means that were found, if there are any."""
         found = self._reach.worst_case if self._reach else None
         return self._case(self.rule, *found) if self.rule and found else None
 
     def _no_difference(self) -> list[Case]:
-        """Equal arms at the planned traffic, which the guard's own cases need not have."""
+        """Return the winner's results on equal arms, at the traffic that the user plans for.
+
+        The scenarios that test for false positives have equal arms too, but may have another
+        traffic. The study then measured these results separately.
+        """
         if self.rule and self.ending and self.ending.no_difference:
             return [self._case(self.rule, *found) for found in self.ending.no_difference]
         planned = {case.traffic for case in self._cases if not case.role}
@@ -168,7 +187,11 @@ class Findings:
             yield from ending.advice
 
     def _ablation_as_shown(self) -> list[dict[str, Any]]:
-        """Its two ends are rules that the study has measured already, and keep those figures."""
+        """Return the ablation's steps, with their costs in the user's unit.
+
+        The first step is the default and the last is the winner. The study has measured both
+        before, so they get those figures, and the report does not show two costs for one rule.
+        """
         if not ((steps := list(self.ablation)) and self.rule):
             return []
         defaults = [] if steps[0]["parameter"] else self.baselines
@@ -178,13 +201,15 @@ class Findings:
         return [step | {"cost": step["cost"] / self._words.samples_in_a_unit} for step in steps]
 
     def _against_default(self, default: Result) -> Comparison:
+        """Compare the winner with an untuned rule."""
         winner = self._point(self.rule) if self._attempt and self.rule else None
-        if checks := checks_of(self._record, default):  # It is a simulator's `start`.
+        if checks := checks_of(self._record, default):  # The default is a simulator's `start`.
             return with_start(winner, self._point(default), list(checks.values()))
         cases, target = self._cases_of(default), self._record.target
         return self._with_losses(with_default(winner, self._point(default), cases, target), default)
 
     def _with_losses(self, comparison: Comparison, other: Result) -> Comparison:
+        """Add to a comparison the scenarios in which the winner costs more than the `other`."""
         return dataclasses.replace(comparison, losses=losses(self._cases, self._cases_of(other)))
 
     def _point(self, result: Result) -> Point:
@@ -205,21 +230,27 @@ class Findings:
             regret=result.worst.mean_regret,
             stopped=result.stopped,
             meets=all(t.accuracy >= 1 - (t.delta or delta) for t in result.tallies.values()),
-            values=[checks[s].value if s in checks else None for s in self._checked],
+            values=[checks[s].value if s in checks else None for s in self._checks],
             is_winner=is_winner,
             is_testable=result.accuracy >= LEAST_ACCURACY and self._has_one_accuracy,
         )
 
     def _stricter(self) -> list[tuple[Check, float]]:
+        """Return the tighter limits that a simulator's study tried, each with its cost."""
         if not (self.ending and self.rule):
             return []
-        record, tallies, found = self._record, self.rule.tallies, []
-        for x in self.ending.stricter:
-            name, tally = record.scenarios[x.scenario].name, tallies[x.scenario]
-            found.append((check_of(name, x.constraint, tally, record.confidence), x.cost))
-        return found
+        labels, tallies = self._record.scenarios, self.rule.tallies
+        confidence = self._record.confidence
+        return [
+            (
+                check_of(labels[x.scenario].name, x.constraint, tallies[x.scenario], confidence),
+                x.cost,
+            )
+            for x in self.ending.stricter
+        ]
 
     def _prices(self) -> dict[float, float | None]:
+        """Estimate the cost of a certificate at some other accuracies, in the user's unit."""
         if (
             not (self.ending and self.front and self._has_one_accuracy)
             or self._outcome == "vacuous"
@@ -229,6 +260,7 @@ class Findings:
         return {level: cost and cost / self._words.samples_in_a_unit for level, cost in found}
 
     def _cases_of(self, result: Result, labels: Sequence[ScenarioLabel] = ()) -> list[Case]:
+        """Return a result's cases. `labels` describes any scenarios that the study added."""
         return [self._case(result, *found) for found in self._record.labelled(result, labels)]
 
     def _case(self, result: Result, label: ScenarioLabel, tally: Tally) -> Case:
@@ -237,7 +269,11 @@ class Findings:
         return case_of(measurement, self._words, label, percentiles)
 
     def _as_first_measured(self, result: Result) -> Result:
-        """A rule that several stages measured is shown with the figures of one."""
+        """Return the result with the figures that this rule has wherever else it is shown.
+
+        One rule may be the winner, a default and a point of the front, and each was measured on
+        other seeds. Showing it with three slightly different costs would look like a mistake.
+        """
         rivals = (rival.result for rival in self._rivals)
         for known in filter(None, [self._record.winner, *rivals, *self._record.baselines]):
             if known.candidate.same_as(result.candidate):

@@ -1,4 +1,9 @@
-"""How far a stress test shows the winner to hold."""
+"""Reads the stored rows of a stress test, and finds how far the study's winner holds.
+
+The test changes one thing about a scenario in ever larger steps, such as more and more noise. Each
+such series is an axis. On each step, the winner "holds" if it reaches the target accuracy, and
+otherwise the step "breaks" it. "may hold" and "may break" mean that the runs cannot tell for sure.
+"""
 
 import itertools
 import re
@@ -8,15 +13,16 @@ from typing import Any
 from tuner.study.describing.cases import case_of
 from tuner.verdict import StressAxis, StressStep, Vocabulary
 
-_TELLING_FAILURES = 5  # fewer than these are no reason to doubt the winner
-# A step is stored under a name such as "noise × 1.5" or "1,000 arms", without its number apart.
+# A step that only may break the winner is reported if at least so many of its runs failed.
+_TELLING_FAILURES = 5
+# A step's size is stored only inside its name, such as "noise × 1.5" or "1,000 arms".
 _SIZE = re.compile(r"\d[\d,.e+-]*(?= arms$|$)")
 
 
 def axes_of(
     rows: Sequence[dict[str, Any]], words: Vocabulary, is_proven: bool
 ) -> Iterator[StressAxis]:
-    """From the rows of `stress_test`. `is_proven` says whether the winner has a proof."""
+    """Group the rows by axis. `is_proven` says whether a theorem proves the winner's accuracy."""
     untuned = {(m["axis"], m["change"]): case_of(m, words) for m in rows if m["role"] == "untuned"}
     own = [m for m in rows if m["role"] == "winner"]
     for axis in dict.fromkeys(m["axis"] for m in own):
@@ -39,14 +45,21 @@ def axes_of(
 
 
 def nearest_falls(axes: Sequence[StressAxis]) -> list[StressStep]:
-    """Of all axes, counting the distance in steps along each."""
+    """Return the steps on which the winner first falls short, on whichever axis they lie.
+
+    A step is nearer if fewer steps come before it on its axis. Among equally near ones, a sure
+    break comes first, and then the lowest accuracy.
+    """
     falls = [(axis.steps.index(step), step) for axis in axes for step in axis.falls]
     falls.sort(key=lambda x: (x[0], x[1].verdict != "breaks", x[1].winner.accuracy))
     return _first_falls([step for _, step in falls])
 
 
 def _falls_short(step: StressStep, is_proven: bool) -> bool:
-    """Surely, or with enough failures to doubt it. A proven rule fails only by not finishing."""
+    """Say whether the winner surely misses the target on this step, or often enough to tell.
+
+    If its accuracy is proven, an unsure miss is only noise, unless its runs did not finish.
+    """
     if step.verdict != "may break":
         return step.verdict == "breaks"
     is_telling = step.winner.runs * (1 - step.winner.accuracy) >= _TELLING_FAILURES
@@ -54,6 +67,6 @@ def _falls_short(step: StressStep, is_proven: bool) -> bool:
 
 
 def _first_falls(falls: list[StressStep]) -> list[StressStep]:
-    """The first step that breaks the winner, after the first that may."""
+    """Return the first of these steps. If that is unsure, add the first that surely breaks."""
     sure = [step for step in falls if step.verdict == "breaks"]
     return falls[:1] if falls[:1] == sure[:1] else falls[:1] + sure[:1]

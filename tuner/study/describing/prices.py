@@ -1,4 +1,9 @@
-"""What a rule that is certified at another accuracy would cost, read off the front."""
+"""Estimates what a rule would cost if it were certified for another accuracy than the study's.
+
+The estimate is read off the study's Pareto front, which has the cheapest rule that was found for
+each accuracy. `tune front` and the report show these prices, so that a user can decide whether to
+run `tune export --accuracy`.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,16 +18,19 @@ from tuner.study.result import Result
 from tuner.study.retuning import runs_at_delta
 from tuner.study.store.record import StudyRecord
 
-LEVELS = (0.9, 0.95, 0.99)
+LEVELS = (0.9, 0.95, 0.99)  # These accuracies get a price.
 
-_REACH = 0.5  # in log-odds of an error: points this far from the aim get 60% of the full weight
-# An export searches further than the front did. On heuristic.yaml that saves about 4%.
+# This is the width of the Gaussian kernel that weights the front's points, in log-odds of an error.
+# A point so far from the wanted error rate gets 60% of the full weight.
+_BANDWIDTH = 0.5
+# An export searches further than the front did. On heuristic.yaml that saves about 4% of the cost.
 _GAIN_OF_TUNING = 0.96
-_LEAST_FAILURES = 4  # about how many counted ones the points near the aim must be worth together
+# A price needs nearby points that together hold as much evidence as so many observed failures.
+_LEAST_FAILURES = 4
 
 
 def prices(record: StudyRecord, front: Sequence[Result]) -> Iterator[tuple[float, float | None]]:
-    """Each level of accuracy with its cost, or with None where the `front` does not reach."""
+    """Yield each accuracy in `LEVELS` with its cost, or with None if the front cannot tell."""
     scoring, delta = SETTINGS[record.setting].scoring, record.definition["delta"]
     for level in LEVELS:
         if record.winner and math.isclose(level, record.target):
@@ -38,15 +46,21 @@ def prices(record: StudyRecord, front: Sequence[Result]) -> Iterator[tuple[float
 
 
 def _cost_at(front: Sequence[Result], log_odds: float) -> float | None:
-    """From a line through the points nearby, since a single one's accuracy is noisy."""
+    """Estimate the cost at which the error rate has these log-odds, or return None.
+
+    A single point's accuracy is noisy, so this fits a weighted line through the points nearby.
+    """
     costs = np.array([point.cost for point in front])
     odds, variances = np.array([point.log_odds for point in front]).T
     distances = odds - log_odds
-    if not (distances.min() < 0 < distances.max() and abs(distances).min() < 2 * _REACH):
+    # Never extrapolate: there must be points on both sides, and one of them must be near.
+    if not (distances.min() < 0 < distances.max() and abs(distances).min() < 2 * _BANDWIDTH):
         return None
-    weights = np.exp(-0.5 * (distances / _REACH) ** 2) / (variances + 0.01) + 1e-9
+    # The variance of the log-odds is about 1/failures, so a weight is roughly a count of failures.
+    # The 0.01 caps that count at 100, so that no single point decides the line.
+    weights = np.exp(-0.5 * (distances / _BANDWIDTH) ** 2) / (variances + 0.01) + 1e-9
     if weights.sum() < _LEAST_FAILURES:
         return None
-    if costs.min() <= 0:  # a simulator's may be
+    if costs.min() <= 0:  # A simulator's cost may be 0 or less, and then has no logarithm.
         return float(np.polyfit(distances, costs, 1, w=np.sqrt(weights))[1])
     return float(np.exp(np.polyfit(distances, np.log(costs), 1, w=np.sqrt(weights))[1]))

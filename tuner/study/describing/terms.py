@@ -1,4 +1,4 @@
-"""What a study was asked, and what it takes to repeat it."""
+"""Reads from a study's stored record what it was asked to do, and how to repeat it."""
 
 from tuner.sampling import SETTINGS
 from tuner.study.store.record import StudyRecord
@@ -6,8 +6,10 @@ from tuner.verdict import Goal, Origin
 
 
 def goal_of(record: StudyRecord) -> Goal:
+    """Return what counts as a right answer in this study, and what it minimises."""
     given = record.definition
-    # A scenario with several constraints has its weight in the first of its entries.
+    # A simulator's scenario is stored once for each of its constraints, and only the first copy
+    # carries its weight. Going backwards lets that copy overwrite the others.
     entries = zip(record.scenarios, given.get("weights", []), strict=False)
     weights = {label.name: weight for label, weight in reversed(list(entries)) if not label.role}
     return Goal(
@@ -26,6 +28,7 @@ def goal_of(record: StudyRecord) -> Goal:
 
 
 def origin_of(record: StudyRecord) -> Origin:
+    """Return the space file, the seed and the versions that the study's result depends on."""
     borrowed = f"its first {len(record.warm_start)} trials came from another study"
     scenarios = {s.name: s.problem["scenario"] for s in record.scenarios if "scenario" in s.problem}
     return Origin(

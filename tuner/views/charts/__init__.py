@@ -1,1 +1,1 @@
-"""Charts. One definition serves notebooks, the report, and picture files."""
+"""Altair charts. The same definition serves notebooks, the HTML report and picture files."""

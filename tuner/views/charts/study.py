@@ -1,4 +1,8 @@
-"""The charts of a study, by name. Each is None while the study has nothing for it."""
+"""The charts of a study, which `Study.chart` and the report look up by name in `CHARTS`.
+
+Each function takes the study's `Verdict`, and whether the chart must be `narrow` enough for a
+phone. It returns None if the study has no data for that chart yet.
+"""
 
 import functools
 from collections.abc import Callable
@@ -8,19 +12,20 @@ import altair as alt
 
 from tuner.verdict import Verdict
 from tuner.views import tables
-from tuner.views.axes import error_of
 from tuner.views.charts import common
 from tuner.views.charts.common import Chart, alone, table
 from tuner.views.charts.front import front_chart
 from tuner.views.terminal import accuracy, figure, settings
 from tuner.views.wording import Wording
 
-_MOST_LINES = len(common.COLOURS)
-# From light to dark, so that they survive a grey print.
+# The shades go from light to dark, so that they can be told apart in a grey print.
 _SHADES = {"holds": "#f0f9f5", "may hold": "#cfe6dc", "may break": "#f5b78f", "breaks": "#e8743b"}
 
 
 def history(verdict: Verdict, narrow: bool = False) -> Chart | None:
+    """Draw the cost of each trial of the search, and a line for the cheapest good one so far."""
+    if not verdict.history:
+        return None
     rows: list[dict[str, Any]] = []
     cheapest = None
     for trial in verdict.history:
@@ -31,29 +36,30 @@ def history(verdict: Verdict, narrow: bool = False) -> Chart | None:
             {"trial": trial.trial, "cost": trial.cost, "cheapest": cheapest, "entry": trial.label}
             | {"outcome": outcome, "parameters": settings(trial.searched)}
         )
-    if not rows:
-        return None
     axis = _cost_axis(verdict, rows)
-    outcomes = ["met the target", "missed it", "stopped early"]
     base = table(rows).encode(alt.X("trial:Q", title="Trial").axis(tickMinStep=1, grid=False))
     points = base.mark_point(filled=True, size=40).encode(
         alt.Y("cost:Q", **axis),
-        common.entry_colour(verdict.entries, (row["entry"] for row in rows)),
+        common.colour("entry", (row["entry"] for row in rows), verdict.entries),
         alt.Shape("outcome:N", title=None).scale(
-            domain=outcomes, range=["circle", "triangle-down", "cross"]
+            domain=["met the target", "missed it", "stopped early"],
+            range=["circle", "triangle-down", "cross"],
         ),
         opacity=alt.condition("datum.outcome == 'stopped early'", alt.value(0.45), alt.value(1)),
         tooltip=["trial:Q", "entry:N", "outcome:N", "parameters:N"],
     )
-    line = base.transform_filter("isValid(datum.cheapest)").mark_line(
-        interpolate="step-after", color=common.INK
+    line = (
+        base.transform_filter("isValid(datum.cheapest)")
+        .mark_line(interpolate="step-after", color=common.INK)
+        .encode(alt.Y("cheapest:Q", **axis))
     )
-    chart = points + line.encode(alt.Y("cheapest:Q", **axis)) if cheapest else points
-    return alone(chart, 260, narrow)
+    return alone(points + line if cheapest else points, 260, narrow)
 
 
 def stopping_times(verdict: Verdict, narrow: bool = False) -> Chart | None:
-    costliest = sorted(verdict.scenarios, key=lambda case: -case.cost)[: _MOST_LINES - 1]
+    """Draw, for each scenario, the share of the winner's runs that have stopped by each cost."""
+    # There are colours for only so many curves, and one is kept for a test with equal arms.
+    costliest = sorted(verdict.scenarios, key=lambda case: -case.cost)[: len(common.COLOURS) - 1]
     curves = [(case.name, case) for case in verdict.scenarios if case in costliest]
     if equal := next((case for case in verdict.cases if case.role == "false positives"), None):
         name = "nothing differs"
@@ -67,15 +73,14 @@ def stopping_times(verdict: Verdict, narrow: bool = False) -> Chart | None:
     ]
     if not rows:
         return None
-    names = [name for name, _ in curves]  # one order for colours and shapes gives them one key
+    names = [name for name, _ in curves]
     base = table(rows).encode(
         alt.X("cost:Q", **_cost_axis(verdict, rows)),
         alt.Y("share:Q", title="Runs that have stopped").axis(format="%"),
-        common.colour("scenario", order=names),
+        common.colour("scenario", names),
     )
-    # Each curve has a shape of its own, for readers who cannot tell the colours apart.
     points = base.mark_point(filled=True, size=60, opacity=1).encode(
-        alt.Shape("scenario:N", title=None, sort=None).scale(domain=names, range=common.SHAPES),
+        common.shape("scenario", names),
         tooltip=[
             "scenario:N",
             alt.Tooltip("share:Q", format=".0%"),
@@ -86,15 +91,15 @@ def stopping_times(verdict: Verdict, narrow: bool = False) -> Chart | None:
 
 
 def stress(verdict: Verdict, narrow: bool = False) -> Chart | None:
-    wording = Wording(verdict)
-    rows = [
-        {"axis": axis.name, "change": row["With"], "verdict": row[""]}
-        | {"words": f"{row['']}: {row['Accuracy']} ({row['Runs']} runs)"}
-        for axis in verdict.stress
-        for row in tables.stress(wording, axis).rows
-    ]
-    if not rows:
+    """Draw a cell for each problem of the stress test, shaded by whether the winner holds there."""
+    if not verdict.stress:
         return None
+    rows = [
+        {"axis": axis.name, "change": row["With"], "verdict": step.verdict}
+        | {"words": f"{step.verdict}: {row['Accuracy']} ({row['Runs']} runs)"}
+        for axis in verdict.stress
+        for step, row in zip(axis.steps, tables.stress(Wording(verdict), axis).rows, strict=True)
+    ]
     cells = table(rows).encode(alt.Y("change:N", sort=None, title=None).axis(labelLimit=300))
     fill = alt.Color("verdict:N", legend=None).scale(domain=[*_SHADES], range=[*_SHADES.values()])
     chart = cells.mark_rect(stroke="white").encode(fill) + cells.mark_text().encode(text="words:N")
@@ -102,15 +107,15 @@ def stress(verdict: Verdict, narrow: bool = False) -> Chart | None:
 
 
 def importance(verdict: Verdict, narrow: bool = False) -> Chart | None:
-    rows = sorted(verdict.importance, key=lambda row: -row["cost"])
-    if not rows:
+    """Draw how much each searched parameter affects the cost, and how much the accuracy."""
+    if not verdict.importance:
         return None
-    names = {"cost": "cost", "accuracy": "the constraints" if verdict.checks else "accuracy"}
-    panels = [
-        table(rows)
+    effects = {"cost": "cost", "accuracy": "the constraints" if verdict.checks else "accuracy"}
+    left, right = (
+        table(sorted(verdict.importance, key=lambda row: -row["cost"]))
         .mark_bar(color=common.MUTED)
         .encode(
-            alt.X(f"{field}:Q", title=f"Share of the effect on {names[field]}").axis(
+            alt.X(f"{field}:Q", title=f"Share of the effect on {words}").axis(
                 format="%", tickCount=4
             ),
             alt.Y("parameter:N", sort=None, title=None).axis(
@@ -118,19 +123,20 @@ def importance(verdict: Verdict, narrow: bool = False) -> Chart | None:
             ),
             tooltip=["parameter:N", alt.Tooltip(f"{field}:Q", format=".0%")],
         )
-        for field in ("cost", "accuracy")
-    ]
-    return common.styled(_pair(panels[0], panels[1], narrow).resolve_scale(x="shared"))
+        for field, words in effects.items()
+    )
+    return common.styled(_pair(left, right, narrow).resolve_scale(x="shared"))
 
 
 def ablation(verdict: Verdict, narrow: bool = False) -> Chart | None:
+    """Draw cost and accuracy as the defaults change into the winner, one parameter at a time."""
     if not verdict.ablation:
         return None
     rows: list[dict[str, Any]] = [
         {
             "step": f"+ {settings({x['parameter']: x['value']})}" if x["parameter"] else "defaults",
             "cost": x["cost"],
-            "error": error_of(x["accuracy"], x["runs"]),
+            "error": common.error_of(x["accuracy"], x["runs"]),
             "runs": x["runs"],
             "amount": figure(x["cost"], verdict.words),
             "accuracy": accuracy(x["accuracy"]),
@@ -138,20 +144,21 @@ def ablation(verdict: Verdict, narrow: bool = False) -> Chart | None:
         for x in verdict.ablation
     ]
 
-    def panel(x: alt.X, text: str) -> Any:
+    def panel(x: alt.X, label_field: str) -> Any:
         y = alt.Y("step:N", sort=None, title=None).axis(
-            labels=narrow or text == "amount", labelLimit=300, grid=True, domain=False
+            labels=narrow or label_field == "amount", labelLimit=300, grid=True, domain=False
         )
         base = table(rows).encode(x, y, tooltip=["step:N", "amount:N", "accuracy:N", "runs:Q"])
-        labels = base.mark_text(dy=-10, fontSize=10).encode(text=f"{text}:N")
-        return (base.mark_circle(size=70, color=common.INK, opacity=1) + labels).properties(
-            height=alt.Step(32)
-        )
+        return alt.layer(
+            base.mark_circle(size=70, color=common.INK, opacity=1),
+            base.mark_text(dy=-10, fontSize=10).encode(text=f"{label_field}:N"),
+        ).properties(height=alt.Step(32))
 
     errors = [1 - verdict.target, *(row["error"] for row in rows)]
     left = panel(alt.X("cost:Q", **_cost_axis(verdict, rows)), "amount")
     right = panel(alt.X("error:Q", **common.accuracy_axis(errors)), "accuracy")
-    return common.styled(_pair(left, common.constraint(verdict.target, "x") + right, narrow))
+    required = common.limit_line(1 - verdict.target, along="x")
+    return common.styled(_pair(left, required + right, narrow))
 
 
 def _cost_axis(verdict: Verdict, rows: list[dict[str, Any]]) -> dict[str, Any]:
@@ -159,7 +166,7 @@ def _cost_axis(verdict: Verdict, rows: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _pair(left: Any, right: Any, narrow: bool) -> Any:
-    """Side by side, or one above the other."""
+    """Put two panels side by side, or one above the other if the chart must be narrow."""
     left, right = (panel.properties(width=200 if narrow else 270) for panel in (left, right))
     return left & right if narrow else left | right
 

@@ -1,4 +1,10 @@
-"""Samples and accuracy along a sweep, drawn for one column of a paper, in colour or in grey."""
+"""The chart of `tune sweep` and `tune curve`, sized for one column of a paper.
+
+A sweep measures rules at each value of a parameter, or of a key of the space file such as δ, the
+error rate that is allowed. The chart has a panel for each scenario (kind of problem), and in it one
+plot of mean samples above one of accuracy. It also draws the lower bound, which is the fewest
+samples that theory allows, where that is known.
+"""
 
 import math
 import textwrap
@@ -9,10 +15,9 @@ import altair as alt
 import pandas as pd
 
 from tuner.errors import InputError
-from tuner.views.axes import error_of
-from tuner.views.charts import common
+from tuner.views.charts import common, lines
 from tuner.views.charts.common import Chart, table
-from tuner.views.charts.lines import WIDTH, Lines
+from tuner.views.charts.lines import WIDTH
 from tuner.views.frames import records
 from tuner.views.measurements import Measurement, margin_of
 from tuner.views.sweep import is_of_file, series_of, swept_names, tuning_notes
@@ -20,20 +25,20 @@ from tuner.views.terminal import amount, percent, spelt
 
 Row = dict[str, Any]
 
-_HEIGHTS = {"samples": 170, "error": 100, "regret": 130}
+_HEIGHTS = {"samples": 170, "error": 100, "regret": 130}  # Each plot is so many pixels high.
 _BOUND: dict[str, Any] = {"color": "black", "strokeWidth": 3.5, "opacity": 0.35}
 _TARGET: dict[str, Any] = {"color": common.ALERT, "strokeWidth": 0.8}
-_NOTE_WIDTH = 50  # characters
-_WIDE = 20  # a ratio of values that calls for a logarithmic axis
+_NOTE_WIDTH = 50  # The notes under the legend are wrapped at so many characters.
+_WIDE = 20  # The x-axis is logarithmic if its largest value is over so many times its smallest.
 
 
 def sweep_chart(frame: pd.DataFrame) -> Chart:
-    """A line for each algorithm, and panels for each scenario; or else a line for each scenario."""
+    """Draw the measurements of a sweep, with a line for each rule."""
     measurements = records(frame)
     names = swept_names(measurements[0]) if measurements else []
     if not names:
         raise InputError("These measurements do not come from a sweep.")
-    names.sort(key=lambda name: name != "delta")
+    names.sort(key=lambda name: name != "delta")  # The first name goes on the x-axis.
     has_rivals = len({m["label"] for m in measurements}) > 1
     places, x = _x_axis(names[0], [m[names[0]] for m in measurements])
     rows = [
@@ -42,21 +47,23 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
     ]
     has_bound = any(row["bound"] for row in rows)
     if len({row["line"] for row in rows}) == 1 and not has_bound:
+        # Each panel would have a single line, so draw the scenarios as the lines of one panel.
         rows = [row | {"line": row["panel"], "panel": row["line"]} for row in rows]
 
     errors = [row["error"] for row in rows]
     axes = {
         "samples": _samples_axis(rows, is_against_delta=names[0] == "delta"),
-        # Targets far beyond what these runs can show would squeeze all else.
+        # The axis reaches only to the most lenient target. One such as δ = 1e-5 lies far beyond
+        # what these runs can measure, and would squeeze the measurements into a corner.
         "error": common.accuracy_axis([*errors, max(row["target"] for row in rows)]),
     }
     if "mean_regret" in frame:
         axes["regret"] = {"title": "Mean simple regret"}
-    lines = Lines(list(dict.fromkeys(row["line"] for row in rows)))
+    line_names = list(dict.fromkeys(row["line"] for row in rows))
     panels = [
         alt.vconcat(
             *(
-                _plot([row for row in rows if row["panel"] == title], x, field, axis, lines)
+                _plot([row for row in rows if row["panel"] == title], x, field, axis, line_names)
                 for field, axis in axes.items()
             ),
             title=alt.Title(title, limit=WIDTH + 50),
@@ -64,20 +71,27 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
         )
         for title in dict.fromkeys(row["panel"] for row in rows)
     ]
-    guides = {"lower bound": _BOUND} if has_bound else {}
-    guides["target accuracy"] = _TARGET
+    guides = ({"lower bound": _BOUND} if has_bound else {}) | {"target accuracy": _TARGET}
     is_below_bound = any(row["samples"] < (row["bound"] or 0) for row in rows)
     notes = {
         "The bound is for rules that hold on every problem.": is_below_bound,
-        "No failure at all is drawn as half of one.": any(m["accuracy"] == 1 for m in measurements),
+        "100% is drawn as if half a run had failed.": any(m["accuracy"] == 1 for m in measurements),
         "Some runs hit the cap, and count as failures.": any(m["capped"] for m in measurements),
     }
     said = [*tuning_notes(measurements), *(note for note, applies in notes.items() if applies)]
-    key = lines.key(guides, [line for note in said for line in textwrap.wrap(note, _NOTE_WIDTH)])
-    return common.styled(alt.vconcat(*panels, key, spacing=12))
+    legend = lines.legend(
+        line_names, guides, [line for note in said for line in textwrap.wrap(note, _NOTE_WIDTH)]
+    )
+    return common.styled(alt.vconcat(*panels, legend, spacing=12))
 
 
 def _grouping(m: Measurement, second: Sequence[str], has_rivals: bool) -> Row:
+    """Return the line and the panel to which a measurement belongs.
+
+    `second` holds the second swept name of a grid, if there is one. A key of the space file changes
+    the problem, so each of its values gets a panel. Each value of a rule's parameter gets a line.
+    `has_rivals` says that there are several rules, whose labels the lines then need.
+    """
     line, panel = m["label"], series_of(m)
     for name in second:
         value = f"{name.rpartition('.')[2]} {spelt(m[name])}"
@@ -89,9 +103,11 @@ def _grouping(m: Measurement, second: Sequence[str], has_rivals: bool) -> Row:
 
 
 def _figures(m: Measurement) -> Row:
-    error, regret = error_of(m["accuracy"], m["runs"]), m.get("mean_regret") or 0
+    """Return the values that are plotted of one measurement, and the ends of their error bars."""
+    error, regret = common.error_of(m["accuracy"], m["runs"]), m.get("mean_regret") or 0
     return {
         "error": error,
+        # A logarithmic axis cannot reach 0, so the bar ends at a hundredth of the error rate.
         "error_low": max(1 - m["accuracy_high"], error / 100),
         "error_high": 1 - m["accuracy_low"],
         "target": 1 - m["target"],
@@ -107,10 +123,11 @@ def _figures(m: Measurement) -> Row:
 
 
 def _x_axis(name: str, values: list[Any]) -> tuple[list[Any], alt.X]:
-    """Where each value lies, and the axis."""
+    """Return the position of each swept value, and the axis. δ is drawn as ln(1/δ)."""
     title = name.removeprefix("problem.")
     if not all(type(value) in (int, float) for value in values):
         words = list(map(spelt, values))
+        # Labels are slanted if they would need more than 40 characters side by side.
         angle = -30 if len(set(words)) * max(map(len, words)) > 40 else 0
         return words, alt.X("x:N", title=title, sort=None).axis(labelAngle=angle)
     if name == "delta":
@@ -123,26 +140,31 @@ def _x_axis(name: str, values: list[Any]) -> tuple[list[Any], alt.X]:
 
 
 def _samples_axis(rows: Sequence[Row], is_against_delta: bool) -> dict[str, Any]:
-    """Against ln(1/δ) the slope is what counts, so that axis is linear."""
+    """Return the keywords of the y-axis for mean samples.
+
+    Theory says that samples grow in proportion to ln(1/δ). Against that, the axis is linear, so
+    that the reader can compare slopes.
+    """
     if is_against_delta:
         return {"title": "Mean samples", "axis": alt.Axis(tickCount=5)}
     ends = [row[x] for row in rows for x in ("samples_low", "samples_high", "bound") if row[x]]
     return common.samples_axis(ends, "Mean samples")
 
 
-def _plot(rows: list[Row], x: alt.X, field: str, axis: dict[str, Any], lines: Lines) -> Any:
-    base, y = table(rows).encode(x), alt.Y(f"{field}:Q", **axis)
+def _plot(rows: list[Row], x: alt.X, field: str, axis: dict[str, Any], names: list[str]) -> Any:
+    """Draw `field` against x for the lines with these `names`, with its bound or its target."""
     guides = []
     if field == "samples" and any(row["bound"] for row in rows):
         bound = table({row["x"]: row for row in rows}.values()).encode(x, y="bound:Q")
-        is_alone = len({row["x"] for row in rows if row["bound"]}) == 1
-        guides = [bound.mark_tick(size=20, **_BOUND) if is_alone else bound.mark_line(**_BOUND)]
+        is_one_point = len({row["x"] for row in rows if row["bound"]}) == 1
+        guides = [bound.mark_tick(size=20, **_BOUND) if is_one_point else bound.mark_line(**_BOUND)]
     if field == "error":
         shown = {row["x"]: row for row in rows if row["target"] >= min(axis["scale"]["domain"])}
         target = table(shown.values()).encode(y="target:Q")
-        is_level = len({row["target"] for row in rows}) == 1
+        is_constant = len({row["target"] for row in rows}) == 1
         guides = [
-            target.mark_rule(**_TARGET) if is_level else target.mark_line(**_TARGET).encode(x)
+            target.mark_rule(**_TARGET) if is_constant else target.mark_line(**_TARGET).encode(x)
         ]
-    layers = lines.marks(base, y, low=f"{field}_low:Q", high=f"{field}_high:Q")
+    y = alt.Y(f"{field}:Q", **axis)
+    layers = lines.marks(names, table(rows).encode(x), y, f"{field}_low:Q", f"{field}_high:Q")
     return alt.layer(*guides, *layers).properties(width=WIDTH, height=_HEIGHTS[field])
