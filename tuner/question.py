@@ -1,4 +1,8 @@
-"""A refusal that lists the ways to go on."""
+"""The error that is raised when the user's input can be read in several ways.
+
+A `Question` carries the options that would settle each reading. In a terminal, the `tune` command
+lets the user choose one and goes on. Anywhere else, the error's message lists them all.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,7 +10,7 @@ from typing import Any
 from tuner.errors import InputError, for_the_caller, is_command_line
 from tuner.shell import flags
 
-_MOST_CHOICES = 8
+_MOST_CHOICES = 8  # Further choices are dropped, to keep the message short.
 
 
 class Question(InputError):
@@ -15,7 +19,8 @@ class Question(InputError):
     def __init__(self, problem: str, choices: Sequence[Mapping[str, Any]]) -> None:
         super().__init__(problem, choices)
         self.problem, self.choices = problem, choices[:_MOST_CHOICES]
-        self.command = ""  # as it was typed, where that is known
+        # A caller that knows the user's command sets this, so that each choice is a whole command.
+        self.command = ""
 
     def __str__(self) -> str:
         command = self.command if is_command_line() else ""
@@ -26,4 +31,5 @@ class Question(InputError):
 
 
 def _keywords(**options: object) -> str:
+    """Return the options as they are written in a Python call, such as `arm='variant'`."""
     return ", ".join(f"{key}={value!r}" for key, value in options.items() if value is not None)

@@ -1,7 +1,10 @@
-"""From pilot data to a space file."""
+"""`tuner.init` writes a first space file, which is the YAML file that describes a study.
+
+Its input is either a pilot, which is data from an earlier experiment, or a description. This module
+reads the pilot and decides what kind of experiment it shows. The `starter` package writes the text.
+"""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -100,15 +103,18 @@ def init(
 
 
 def _from_nothing(given: dict[str, Any], options: InitOptions) -> str:
+    """Return the space file for an experiment that only the options describe."""
     if given or (options.tolerance and not options.needs_rounds):
         what = "Columns" if options.needs_rounds else "Columns and a tolerance"
         raise InputError(f"{what} describe pilot data. Name its file with --from.")
-    kind = shared_items if options.items else ab_test if options.needs_rounds else single_pulls
-    text: str = kind.from_nothing(options)
-    return text
+    if options.items:
+        return shared_items.from_nothing(options)
+    write = ab_test.from_nothing if options.needs_rounds else single_pulls.from_nothing
+    return write(options)
 
 
 def _from(data: TableSource, given: dict[str, Any], options: InitOptions, folder: Path) -> str:
+    """Return the space file for a pilot. A frame is saved in `folder`, the space file's own."""
     table = with_rows(read(data, columns_in(given), given.get("sheet")))
     if path := path_of(data):
         name = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
@@ -120,6 +126,7 @@ def _from(data: TableSource, given: dict[str, Any], options: InitOptions, folder
 
 
 def _from_table(table: Table, given: dict[str, Any], options: InitOptions, path: str) -> str:
+    """Return the space file for a pilot's table, which that file will name by `path`."""
     if options.one_at_a_time and "item" in given:
         raise InputError("Shared items are met in rounds. Remove --item, or --one-at-a-time.")
     if options.one_at_a_time and has_versions(table):
@@ -131,7 +138,7 @@ def _from_table(table: Table, given: dict[str, Any], options: InitOptions, path:
     reading, notes = suggest(table, given)
     options.ask_of_direction(reading)
     found = apply(table, reading).counted()
-    found = replace(found, notes=found.notes + notes)
+    found.notes.extend(notes)
     denials = {key: NO_COLUMN for key in DENIABLE_KEYS if given.get(key) == NO_COLUMN}
     is_large = not reading.group and len(found.arms.names) > MOST_ARMS_IN_ROUNDS
     rounds = PilotRounds.of(found) if found.rounds else None

@@ -1,4 +1,4 @@
-"""`tune init`."""
+"""The command `tune init`, which calls `tuner.init` and prints its result."""
 
 import itertools
 from typing import Annotated, Any
@@ -42,6 +42,7 @@ def init(
     elif output == "-":
         write_out(text)
     else:
+        # The file opens with comments that say how the pilot was understood, so show those.
         for line in itertools.takewhile(bool, text.splitlines()):
             say(line.removeprefix("#").removeprefix(" "))
         say(f"\nWrote {output}. Next:\n  {command(space=output)}")

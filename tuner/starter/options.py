@@ -1,4 +1,8 @@
-"""The options of `tune init`, besides those that name a table's columns."""
+"""Validates the options of `tune init`, besides those that name a table's columns.
+
+The docstring of `tuner.init` says what each option means. The modules that write the space file all
+take one `InitOptions`.
+"""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
@@ -9,15 +13,18 @@ from tuner.errors import InputError
 from tuner.problems.direction import Direction
 from tuner.problems.item_families import ItemCount
 from tuner.problems.terms import MOST_ARMS_IN_ROUNDS, Terms
-from tuner.schema import Mistake, Real, Schema, Text, Whole
+from tuner.schema import Mistake, Positive, Real, Schema, Text, Whole
 from tuner.tables.reading import Reading, blaming_options, option_error
 from tuner.tables.suggesting.question import ask_of_direction
 
+# These options apply only to rules that sample in rounds, and not to those that choose each pull.
 IN_ROUNDS = ("control", "top", "arms", "rate", "per_round", "items")
 
 
 class InitOptions(Schema):
-    tolerance: float | None = None
+    """The options as the user gave them, with None for a number or name that was left out."""
+
+    tolerance: Positive | None = None
     minimize: bool = False
     maximize: bool = False
     guard: bool = True
@@ -31,10 +38,9 @@ class InitOptions(Schema):
 
     @classmethod
     def of(cls, **values: Any) -> Self:
+        """Return the options, or refuse one that is out of range or conflicts with another."""
         with blaming_options():
             options = cls.read({key: x for key, x in values.items() if x is not None})
-        if options.tolerance is not None and not 0 < options.tolerance < 1e15:
-            raise InputError(f"--tolerance must be above 0, not {options.tolerance:g}.")
         if options.rate is not None and not 0 < options.rate < 1:
             raise InputError("--rate must lie between 0 and 1. For 4.5%, write 0.045.")
         if options.control and options.has_shortlist:
@@ -51,10 +57,12 @@ class InitOptions(Schema):
 
     @property
     def terms(self) -> Terms:
+        """The facts about the study that a problem needs in order to interpret its data."""
         return Terms(direction=self.direction, control=bool(self.control))
 
     @property
     def has_shortlist(self) -> bool:
+        """Whether the answer is several arms, and not just the best."""
         return (self.top or 1) > 1
 
     @property
@@ -62,17 +70,22 @@ class InitOptions(Schema):
         return any(getattr(self, key) for key in IN_ROUNDS)
 
     def refuse(self, keys: Iterable[str], reason: str) -> None:
+        """Refuse any of these options that was given. `reason` follows its name in the message."""
         for key in keys:
             if getattr(self, key) is not None:
                 raise option_error(Mistake((key,), reason))
 
     def ask_of_direction(self, reading: Reading) -> None:
+        """Ask whether smaller is better, if the name suggests so and the user has not said."""
         if not (self.minimize or self.maximize):
             ask_of_direction(reading)
 
     def check_arms(self, fewest: int, most: int) -> None:
+        """Refuse if `most` arms are too many for rounds, or `fewest` are too few for --top."""
         if most > MOST_ARMS_IN_ROUNDS:
-            limit = f"Rounds take up to {MOST_ARMS_IN_ROUNDS:,} arms"
-            raise InputError(f"{limit}, not {most:,}. Say how many will compete with --arms.")
+            raise InputError(
+                f"Rounds take up to {MOST_ARMS_IN_ROUNDS:,} arms, not {most:,}. Say how many will "
+                "compete with --arms."
+            )
         if fewest <= (self.top or 1):
             raise InputError(f"--top must be below the number of arms, which is {fewest:,}.")

@@ -1,6 +1,9 @@
-"""A pilot of arms with fixed means, as any space file for it needs it."""
+"""Gathers the facts about a pilot of independent samples that `tune init` needs.
 
-from collections.abc import Iterator
+A pilot is the user's data from an earlier experiment. A space file names it as a "problem", from
+which a study simulates similar experiments. `ab_test` and `single_pulls` both start from a `Pilot`.
+"""
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,22 +17,25 @@ from tuner.problems.distribution import Distribution
 from tuner.problems.recorded import Recorded
 from tuner.schema import Mistake
 from tuner.starter.options import InitOptions
-from tuner.starter.tolerance import PilotGaps, choose, is_vacuous
+from tuner.starter.tolerance import choose, is_vacuous
 from tuner.starter.writing import means_table, row_meaning, unused_columns
 from tuner.tables.observations import Observations
 from tuner.tables.pilot_rounds import PilotRounds
 from tuner.tables.reading import option_error
 
-_RARE = 0.2  # below this rate, first pulls are often all zeros
+_RARE = 0.2  # Below this success rate, an arm's first rewards are often all zeros.
 
 
 @dataclass(frozen=True)
 class Pilot:
-    found: Observations  # as they are to be pooled
+    """A pilot's observations, together with the options of `tune init`."""
+
+    found: Observations
     options: InitOptions
-    path: str  # as the space names it
-    denials: dict[str, str]  # such as `unit: "-"`, so that the rule does not ask again
-    rounds: PilotRounds | None
+    path: str  # The space file names the pilot by this path.
+    # These keys, such as `unit: "-"`, record that the user said there is no such column.
+    denials: dict[str, str]
+    rounds: PilotRounds | None  # This is None if the pilot has no days or other usable rounds.
 
     @cached_property
     def keys(self) -> dict[str, Any]:
@@ -41,9 +47,10 @@ class Pilot:
 
     @cached_property
     def source(self) -> Distribution:
+        """The arms and rewards that a study would simulate from this pilot."""
         path = self.found.table.path
+        keys = {"family": "data", "path": str(path), "uncertainty": False, **self.keys}
         try:
-            keys = {"family": "data", "path": str(path), "uncertainty": False, **self.keys}
             return Recorded.read(keys).distribution_of(self.found, self.options.terms)
         except Mistake as mistake:
             if mistake.location == ("control",):
@@ -52,22 +59,29 @@ class Pilot:
 
     @property
     def noise(self) -> float:
+        """The standard deviation of one reward."""
         return self.source.reward_deviation
 
     @property
     def mean(self) -> float:
+        """The mean reward over all arms."""
         amounts = self.found.by_arm[1]
         return float(amounts.total.sum() / amounts.size.sum())
 
     @property
     def rare_rate(self) -> float | None:
         """The rate of the rarer outcome, if rewards are 0 or 1 and it is rare."""
+        # This solves rate × (1 − rate) = noise² for the smaller rate.
         rate = 0.5 - max(0.25 - self.noise**2, 0) ** 0.5
         return rate if self.source.rewards == BERNOULLI and rate < _RARE else None
 
     def tolerance_below_the_gaps(self) -> tuple[float, str]:
         """Return the user's tolerance or else a default, and the reason for that default."""
-        experiments = list(self._experiments())
+        keys, amounts = self.found.by_arm
+        means = oriented(amounts.mean, self.options.direction)
+        groups = np.unique([group for group, _ in keys], return_inverse=True)[1]
+        arms_by_group = np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1])
+        experiments = [(means[arms], amounts.size[arms]) for arms in arms_by_group]
         own, reason = choose(experiments, self.noise, self.rare_rate)
         tolerance = self.options.tolerance or own
         if not self.options.guard and own < tolerance and is_vacuous(experiments, tolerance):
@@ -91,10 +105,3 @@ class Pilot:
             "keys": self.keys,
             "is_summary": not self.found.outcomes,
         }
-
-    def _experiments(self) -> Iterator[PilotGaps]:
-        keys, amounts = self.found.by_arm
-        means = oriented(amounts.mean, self.options.direction)
-        groups = np.unique([group for group, _ in keys], return_inverse=True)[1]
-        for places in np.split(np.argsort(groups), np.cumsum(np.bincount(groups))[:-1]):
-            yield PilotGaps.of(means[places], amounts.size[places], self.noise)

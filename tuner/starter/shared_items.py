@@ -1,4 +1,9 @@
-"""A space for candidates, such as prompts, that meet the same test items."""
+"""Writes a space file for candidates, such as prompts, that are scored on the same test items.
+
+The tolerance is how close to the best mean score an answer must be to count as correct, and the
+noise is the standard deviation of one score. By default the file tunes `challenge`, a rule whose
+accuracy is proven. With --no-guard it tunes cheaper rules, which are accurate only on average.
+"""
 
 import math
 from collections.abc import Mapping
@@ -18,14 +23,15 @@ from tuner.tables.scores import MOST_SCORES, apply_scores, complete_scores
 from tuner.tables.suggesting.scores import suggest_scores
 from tuner.tables.table import Table
 
-_ACCURACY = 0.7
-_MOST_ROUNDS = 200  # with many items, larger rounds cost next to nothing
-_CERTIFICATION_WORK = 5e8  # in cells of the runs' tables
-_RUNS_OF_A_PROVEN_RULE = 600
+_ACCURACY = 0.7  # Made-up candidates are right this often on average, unless --rate is given.
+_MOST_ROUNDS = 200  # With many items, rounds are enlarged so that there are about so many.
+_CERTIFICATION_WORK = 5e8  # Certification may simulate so many scores in all.
+_RUNS_OF_A_PROVEN_RULE = 600  # Few runs suffice, since the rule's accuracy does not rest on them.
 _ROOM = 20  # `max_samples` is so many times the table's size, since a real one may be larger.
 
 
 def from_nothing(options: InitOptions) -> str:
+    """Return the space file for made-up scores of 0 or 1, as the options describe them."""
     if not (options.arms and options.items):
         raise InputError("--items needs --arms: how many candidates will meet them.")
     rate, tolerance = options.rate or _ACCURACY, options.tolerance or 0.01
@@ -45,6 +51,10 @@ def from_table(
     path: str,
     earlier_notes: list[str],
 ) -> str:
+    """Return the space file for a table of scores, which that file will name by `path`.
+
+    `given` holds what the user said of the columns, and `earlier_notes` what was left out so far.
+    """
     options.refuse(["rate"], "is for a start without a table. Remove it.")
     reading, left_out = suggest_scores(table, given)
     options.ask_of_direction(reading)
@@ -60,7 +70,7 @@ def from_table(
     amounts = Amounts(np.full(len(names), items), scores.mean(axis=1), items * scores.var(axis=1))
     keys = reading.as_keys()
     if not (left_out or table.repeated or "rewards" in given):
-        keys.pop("rewards", None)  # all of them
+        keys.pop("rewards", None)  # Without this key, all columns of scores are used.
     keys |= options.model_dump(include={"control", "arms", "items"}, exclude_none=True)
     bounds = (min(math.floor(scores.min()), 0), math.ceil(scores.max()))
     return _text(
@@ -86,13 +96,15 @@ def _text(
     tolerance: float,
     **values: Any,
 ) -> str:
+    """Fill in the template, for a table whose `shape` is its number of candidates and of items."""
     arms, items = options.arms or shape[0], options.items or shape[1]
     options.check_arms(arms, arms)
     if arms * items > MOST_SCORES:
         raise InputError(f"A run may have {MOST_SCORES:,} scores. Lower --arms or --items.")
+    # The budgets that are searched go up to twice what an even split needs, or the whole table.
     enough = arms * min(items, 2 * fixed_design(arms, noise, tolerance, options))
-    # `gap_scale` is counted in tolerances. With few items the standard error is many tolerances,
-    # so the range to search must be wider.
+    # The parameter `gap_scale` of the rule `racing` is counted in tolerances. With few items the
+    # standard error is many tolerances, so the range to search must be wider by this factor.
     reach = max(1, noise / math.sqrt(items) / tolerance / 3)
     usual_round = max(min(10, items // 10), round(rounded(items / _MOST_ROUNDS, 1)), 1)
     runs = runs_for(_CERTIFICATION_WORK / (arms * items))

@@ -1,4 +1,8 @@
-"""A space for rules that choose every pull."""
+"""Writes a space file for rules that choose the arm for every single sample, or "pull".
+
+The tolerance is how close to the best arm's mean an answer must be to count as correct, and the
+noise is the standard deviation of one reward.
+"""
 
 from tuner.question import Question
 from tuner.starter.options import InitOptions
@@ -6,28 +10,38 @@ from tuner.starter.pilot import Pilot
 from tuner.starter.tolerance import rounded
 from tuner.starter.writing import written
 
-_MOST_ARMS_TO_SCAN = 200
-_CERTIFICATION_WORK = 6e8  # in pulls
+_MOST_ARMS_TO_SCAN = 200  # With more arms, the file compares with `lil_ucb` in place of `top_two`.
+_CERTIFICATION_WORK = 6e8  # Certification may simulate about so many pulls in all.
 
 
 def from_nothing(options: InitOptions) -> str:
-    reason = "for rates that are 0.05 apart"
+    """Return a general space file with example problems, for the user to edit."""
     return written(
-        "single_pulls", options, 0.02, 0, reason=reason, max_samples=10**6, runs=None, rate=None
+        "single_pulls",
+        options,
+        tolerance=0.02,
+        mean=0,
+        reason="for rates that are 0.05 apart",
+        max_samples=10**6,
+        runs=None,
+        rate=None,
     )
 
 
 def from_pilot(pilot: Pilot) -> str:
+    """Return the space file for a pilot, with ranges to search that are scaled by its noise."""
     found, reading = pilot.found, pilot.found.reading
     if pilot.rounds and not reading.group and pilot.rounds.is_reversed_by_pooling():
         raise Question(
             f"The split of traffic changes with {reading.round}, and adding up the rows changes "
-            "the order of the arms (Simpson's paradox). A rule in rounds bears that.",
+            "the order of the arms (Simpson's paradox). A rule that samples in rounds "
+            "allows for that.",
             [{"group": reading.round}],
         )
     source, noise, rate = pilot.source, pilot.noise, pilot.rare_rate
     tolerance, reason = pilot.tolerance_below_the_gaps()
-    per_arm = max((noise / tolerance) ** 2, 10)  # the pulls that bring an arm's error down to that
+    # So many pulls bring the standard error of an arm's mean down to the tolerance.
+    per_arm = max((noise / tolerance) ** 2, 10)
     runs = _CERTIFICATION_WORK / (2 * per_arm * source.arms)
     has_parts = reading.is_totalled and source.arms < len(found.rows)
     return written(
@@ -40,6 +54,7 @@ def from_pilot(pilot: Pilot) -> str:
         arms=source.arms,
         sigma=rounded(noise, 2),
         rate=rate and rounded(rate, 2),
+        # After 3 / rate pulls, an arm has shown the rare outcome with a chance of 95%.
         warmup=rate and round(rounded(3 / rate, 2)),
         reason=reason,
         max_samples=min(round(rounded(100 * per_arm * source.arms, 1)), 10**12),

@@ -1,4 +1,8 @@
-"""The text of a first space file, with the pilot as it was understood."""
+"""Fills in the templates of `tune init`, and words the comments at the top of its space file.
+
+Those comments show how the pilot (the user's data from an earlier experiment) was understood, so
+that the user can spot a misreading before any study is run.
+"""
 
 import json
 from typing import Any
@@ -12,13 +16,29 @@ from tuner.tables.observations import Amounts, Observations
 from tuner.tables.reading import Reading
 from tuner.templates import render
 
-_ENDS = 4  # arms shown at each end of a long table
-_WIDEST_NAME = 40
+_ENDS = 4  # A long table shows so many of its best arms, and as many of its worst.
+_WIDEST_NAME = 40  # An arm's name is shortened to so many characters.
+# The keys of a reading that name its results determine what a row means.
+_ROW_MEANINGS = {
+    ("rewards",): "each arm has a column, and each of its cells is one observation",
+    ("unit",): "each {unit} is one observation of {reward} for one {arm}",
+    ("reward",): "each row is one observation of {reward} for one {arm}",
+    ("counts",): "each row counts the ratings of one {arm}, worth {counts}",
+    ("successes", "trials"): "each row has the {successes} in so many {trials} of one {arm}",
+    ("success_rate", "trials"): "each row has the {success_rate} in so many {trials} of one {arm}",
+    ("count", "mean", "sd"): (
+        "each row has the mean {mean} and sd {sd} of so many {count} of one {arm}"
+    ),
+    ("count", "mean", "variance"): (
+        "each row has the mean {mean} and variance {variance} of so many {count} of one {arm}"
+    ),
+}
 
 
 def written(
     template: str, options: InitOptions, tolerance: float, mean: float, **values: Any
 ) -> str:
+    """Return the text of a template. The `mean` reward is used to put the tolerance in context."""
     share = f" ({rounded(100 * tolerance / abs(mean), 2):g}% of the mean)" if mean else ""
     return render(
         f"starter/{template}.yaml.jinja",
@@ -69,21 +89,9 @@ def means_table(names: list[str], amounts: Amounts, direction: Direction) -> lis
 
 
 def row_meaning(reading: Reading) -> str:
-    c = {key: quoted(value) for key, value in reading.model_dump().items()}
-    if reading.rewards:
-        return "each arm has a column, and each of its cells is one observation"
-    if reading.unit:
-        return f"each {c['unit']} is one observation of {c['reward']} for one {c['arm']}"
-    if reading.reward:
-        return f"each row is one observation of {c['reward']} for one {c['arm']}"
-    if reading.counts:
-        return f"each row counts the ratings of one {c['arm']}, worth {c['counts']}"
-    if reading.mean:
-        spread = f"sd {c['sd']}" if reading.sd else f"variance {c['variance']}"
-        whose = f"of so many {c['count']} of one {c['arm']}"
-        return f"each row has the mean {c['mean']} and {spread} {whose}"
-    won = c["successes" if reading.successes else "success_rate"]
-    return f"each row has the {won} in so many {c['trials']} of one {c['arm']}"
+    """Return the clause that tells the user how the rows of the pilot were understood."""
+    clause = _ROW_MEANINGS[("unit",) if reading.unit else reading.shape]
+    return clause.format(**{key: quoted(value) for key, value in reading.as_keys().items()})
 
 
 def printable(text: str) -> str:

@@ -1,4 +1,9 @@
-"""The way in, for pilots, logs and scores alike.
+"""Reads users' tables: pilots (data from an earlier experiment), logs of running ones, and scores.
 
-file or frame ──read──▶ Table ──suggest──▶ Reading ──apply──▶ Observations
+Every table takes the same three steps:
+
+    file or frame ──read──▶ Table ──suggest──▶ Reading ──apply──▶ Observations
+
+A `Table` holds the cells as text, a `Reading` says what each column means, and `Observations` are
+the numbers that result. Only `suggest` guesses, and it asks the user where a table is ambiguous.
 """

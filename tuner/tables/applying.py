@@ -1,4 +1,9 @@
-"""`apply`: reads a table just as a `Reading` says, and names the line that does not fit."""
+"""`apply` turns a `Table` into `Observations`, exactly as a `Reading` says. It never guesses.
+
+A row that does not fit is refused with its line, and each repair leaves a note. An arm is one of
+the alternatives being compared, a reward is one measured result, and a round is a period such as a
+day. A unit is whatever was randomised, such as a user, and may have several rows.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,18 +25,23 @@ from tuner.tables.vocabulary import NO_ERROR, NO_ID, PERCENT
 
 
 def apply(table: Table, reading: Reading, by_day: bool | None = None) -> Observations:
-    """`reading` must have been checked. Rounds are `by_day` by default for single observations."""
+    """Return the observations in a table. `reading` must have passed its `check`.
+
+    With `by_day`, all times of one day are one round. That is the default if each row is a single
+    observation. In a table of totals, each different time is by default a round of its own.
+    """
     by_day = not reading.is_totalled if by_day is None else by_day
     notes: list[str] = []
     table = without(table, reading.skip or {}, notes)
-    if reading.reward and RESULT_OF in table.columns:  # A log's requests are no results.
+    if reading.reward and RESULT_OF in table.columns:
+        # In our own log, a row without a reward only records that a pull was asked for.
         table = table.only(~table.is_empty(reading.reward))
     if reading.error:
         table = _left_out(table, failed(table, reading.error), "whose call failed", notes)
     table = without_late_rounds(table, reading, by_day, notes)
     if reading.distinct:
         table = _without_repeats(table, reading, notes)
-    if reading.rewards:
+    if reading.rewards:  # Each arm has a column, and each filled cell is one observation.
         grid = np.column_stack([table.numbers(x, may_be_empty=True) for x in reading.rewards])
         rows, places = np.nonzero(~np.isnan(grid))
         for place in {*range(len(reading.rewards))} - {*places.tolist()}:
@@ -51,13 +61,14 @@ def apply(table: Table, reading: Reading, by_day: bool | None = None) -> Observa
         rounds = rounds._replace(places=rounds.places[rows])
     if rounds and rounds.is_by_row and len(rounds.labels) > 1:
         notes.append(f"{reading.round} holds no dates or numbers, so the file's order counts.")
-    found = Observations(table, reading, rows, arms, groups, rounds, None, amounts, outcomes, notes)
+    found = Observations(table, reading, rows, arms, groups, rounds, amounts, outcomes, notes)
     if reading.unit:
         return _by_unit(found, reading.unit)
     return _increments(found) if reading.cumulative else found
 
 
 def without(table: Table, skip: Mapping[str, Sequence[str]], notes: list[str]) -> Table:
+    """Return the table without the rows that have one of the `skip` texts in its column."""
     for name, cells in skip.items():
         for cell in cells:
             rows = table.is_in(name, [cell, str(as_text(cell))])
@@ -66,17 +77,19 @@ def without(table: Table, skip: Mapping[str, Sequence[str]], notes: list[str]) -
 
 
 def failed(table: Table, column: str) -> Flags:
+    """Return which rows report, in that column of errors, that their call gave no result."""
     table = table.having([column])
     cells = {cell: cell.casefold() for cell in table.spellings(column)}
     fine = NO_ERROR | NO_VALUE
     if "passed" in cells.values():
-        fine |= {"failed"}  # the answer, and not the call
+        fine |= {"failed"}  # Beside "passed", this means a wrong answer, which is a result.
     return ~table.is_in(column, [cell for cell, word in cells.items() if word in fine])
 
 
 def is_in_one_arm(units: Integers, arms: Integers) -> Flags:
-    """By unit."""
-    arms = arms.astype(np.min_scalar_type(arms.max()))  # so that the cache holds one for each unit
+    """Return for each unit whether all its rows have the same arm, given both codes of each row."""
+    # The smallest integer type is fastest, since `one_arm` is accessed in random order.
+    arms = arms.astype(np.min_scalar_type(arms.max()))
     found, one_arm = np.ones(units.max() + 1, bool), np.empty(units.max() + 1, arms.dtype)
     one_arm[units] = arms
     found[units[arms != one_arm[units]]] = False
@@ -84,7 +97,7 @@ def is_in_one_arm(units: Integers, arms: Integers) -> Flags:
 
 
 def by_unit(units: Integers, values: Floats, how: str) -> Floats:
-    """The max, sum or mean of each unit's `values`, but for NaN. A unit with no other gives NaN."""
+    """Return the max, sum or mean of each unit's values, ignoring NaN. With none, it is NaN."""
     count = units.max() + 1
     if how == "max":
         np.fmax.at(largest := np.full(count, np.nan), units, values)
@@ -96,7 +109,7 @@ def by_unit(units: Integers, values: Floats, how: str) -> Floats:
 
 
 def read_amounts(table: Table, reading: Reading) -> tuple[Amounts, Outcomes]:
-    """Of each row as it stands, in any shape but a column per arm."""
+    """Return the results of each row, with no repairs. The reading must not have `rewards`."""
     ones = np.ones(len(table.lines) if reading.is_totalled else 0)
     if reading.reward:
         outcomes = _once_each(table.numbers(reading.reward))
@@ -104,32 +117,36 @@ def read_amounts(table: Table, reading: Reading) -> tuple[Amounts, Outcomes]:
         outcomes = [(ones * x, table.numbers(k, whole=True)) for k, x in reading.counts.items()]
     else:
         size = table.numbers(str(reading.trials or reading.count), whole=True)
-        for name in reading.results():  # of nobody, be they #DIV/0! or a late conversion
+        # A row without visitors counts for nothing, even if it holds #DIV/0! or a late conversion.
+        for name in reading.results():
             table = table.blanked(name, size == 0, "0")
         if reading.mean:
             return _summary(table, size, reading), []
         if reading.successes:
             successes = table.numbers(reading.successes, whole=True)
-            problem = f"is larger than {reading.trials}. Are the two columns swapped?"
-            table.refuse(successes > size, reading.successes, problem)
+            table.refuse(
+                successes > size,
+                reading.successes,
+                f"is larger than {reading.trials}. Are the two columns swapped?",
+            )
         else:
             successes = np.round(_rates(table, str(reading.success_rate)) * size)
         outcomes = [(ones, successes), (ones * 0, size - successes)]
     return Amounts.of(outcomes), outcomes
 
 
-def percent_sign(table: Table, column: str) -> str | None:
-    """What follows a rate that is in percent, or None if they are fractions."""
-    if any("%" in cell for cell in table.spellings(column)):
-        return "%"
-    return "" if PERCENT.search(column) else None
+def is_percent_by_header(table: Table, column: str) -> bool:
+    """Return whether the header says percent and the cells have no sign, so that 4.5 means 4.5%."""
+    return bool(PERCENT.search(column)) and not any("%" in x for x in table.spellings(column))
 
 
 def _once_each(rewards: Floats) -> Outcomes:
+    """Return the outcomes of rows that each hold a single observation."""
     return [(rewards, np.broadcast_to(1.0, len(rewards)))]
 
 
 def _left_out(table: Table, rows: Flags, which: str, notes: list[str]) -> Table:
+    """Return the table without the flagged rows, and add a note in which `which` describes them."""
     if rows.all():
         raise InputError(f"{table.path} has only rows {which}.")
     if rows.any():
@@ -139,25 +156,31 @@ def _left_out(table: Table, rows: Flags, which: str, notes: list[str]) -> Table:
 
 
 def _arms(table: Table, reading: Reading) -> Labels:
-    """With a row per arm, one missing name loses nothing. Several suggest merged cells."""
+    """Return each row's arm.
+
+    In a table of totals, a single row without a name can be an arm of its own. Several such rows
+    suggest cells that were merged in a spreadsheet, and are refused.
+    """
     column = str(reading.arm)
     return table.labels(column, reading.is_totalled and table.is_empty(column).sum() == 1)
 
 
 def without_late_rounds(table: Table, reading: Reading, by_day: bool, notes: list[str]) -> Table:
-    """The last rounds may have their visitors, and no results yet."""
+    """Leave out the last rounds if all their results are empty, as they have not arrived yet."""
     if not (reading.round and reading.metric):
         return table
     if not (is_empty := table.is_empty(reading.metric)).any():
         return table
     places = timeline(table, reading.round, by_day).places
     is_late = places > places[~is_empty].max(initial=-1)
+    # One empty cell, or a wholly empty column, is more likely a mistake. It is refused later.
     if is_late.all() or is_late.sum() < 2:
         return table
     return _left_out(table, is_late, f"of last rounds, which wait for {reading.metric}", notes)
 
 
 def _without_repeats(table: Table, reading: Reading, notes: list[str]) -> Table:
+    """Keep the first of the rows that agree in the `distinct` columns. Their results must agree."""
     keys = [
         timeline(table, name, False).places if name == reading.round else table.codes(name)
         for name in reading.distinct or []
@@ -178,32 +201,43 @@ def _without_repeats(table: Table, reading: Reading, notes: list[str]) -> Table:
 
 
 def _rates(table: Table, column: str) -> Floats:
-    """From 0.045, from 4.5%, or from 4.5 where the header says percent."""
+    """Return rates from 0 to 1, which may be spelt 0.045, 4.5%, or 4.5 under a header with %."""
     rates = table.numbers(column)
-    if percent_sign(table, column) == "":
+    if is_percent_by_header(table, column):
+        # A workbook stores the cell that it displays as 45% as 0.45, which could also be 0.45%.
         if table.path.suffix.casefold() in WORKBOOKS and rates.max() <= 1:
-            problem = "may be percents, or fractions shown as such. Save the sheet as CSV."
-            raise table.error(0, column, problem)
+            raise table.error(
+                0, column, "may be percents, or fractions shown as such. Save the sheet as CSV."
+            )
         rates = rates / 100
     for row in np.flatnonzero((rates < 0) | (rates > 1))[:1]:
-        problem = "is not a rate from 0 to 1. If these are percentages, add % to the header."
-        raise table.error(int(row), column, f"{table.cell(row, column)} {problem}")
+        raise table.error(
+            int(row),
+            column,
+            f"{table.cell(row, column)} is not a rate from 0 to 1. If these are percentages, add % "
+            "to the header.",
+        )
     return rates
 
 
 def _summary(table: Table, size: Floats, reading: Reading) -> Amounts:
+    """Return the amounts of rows that give a count (`size`), a mean, and an sd or a variance."""
     name = str(reading.sd or reading.variance)
-    spread = table.numbers(name, may_be_empty=True)  # as it is for one observation, or in a total
+    # A single observation has no spread, and a row of totals often leaves it out.
+    spread = table.numbers(name, may_be_empty=True)
     table.refuse(spread < 0, name, "is negative, which no spread can be.")
     squares = np.where(size > 1, (size - 1) * (spread**2 if reading.sd else spread), 0)
     return Amounts(size, table.numbers(str(reading.mean)) * (size > 0), squares)
 
 
 def _by_unit(found: Observations, column: str) -> Observations:
-    """Each unit is one observation, in the round of its first row."""
+    """Combine the rows of each unit into one observation, which counts in its earliest round."""
     table, rounds, rewards = found.table, found.rounds, found.amounts.mean
-    problem = "names nobody. Fill it in or delete the row. To count each row, add --unit -."
-    table.refuse(table.is_in(column, NO_ID), column, problem)
+    table.refuse(
+        table.is_in(column, NO_ID),
+        column,
+        "names nobody. Fill it in or delete the row. To count each row, add --unit -.",
+    )
     units = table.codes(column)
     if found.reading.group:
         units = combined([found.groups.codes, units])
@@ -215,19 +249,19 @@ def _by_unit(found: Observations, column: str) -> Observations:
         places = rounds.places[firsts]
         np.minimum.at(places, units, rounds.places)
         rounds = rounds.of_rows(places[is_kept])
-    notes = [
+    found.notes.append(
         f"Each of the {len(firsts):,} values of {column} counts once, with the "
         f"{found.reading.combine} of its rows. To count each row, add --unit -."
-    ]
+    )
     if mixed := len(firsts) - is_kept.sum():
-        notes.append(f"Left out {mixed:,} of them, which are in more than one arm.")
-    found = found.with_rewards(firsts[is_kept], rounds, _once_each(values[is_kept]))
-    return replace(found, notes=found.notes + notes)
+        found.notes.append(f"Left out {mixed:,} of them, which are in more than one arm.")
+    return found.with_rewards(firsts[is_kept], rounds, _once_each(values[is_kept]))
 
 
 def _increments(found: Observations) -> Observations:
-    """What each running total adds to the one before it."""
+    """Turn running totals into what each row adds to the previous row of its arm."""
     now, table, arm = found.amounts, found.table, str(found.reading.arm)
+    # Without a column of rounds, the growing counts themselves give the order of the rows.
     times: Floats | Integers = found.rounds.places if found.rounds else now.size
     previous = previous_rows(found.series, times)
 
@@ -237,17 +271,19 @@ def _increments(found: Observations) -> Observations:
     before = Amounts(*map(earlier, now))
     size = now.size - before.size
     for row in np.flatnonzero(size < 0)[:1]:
-        problem = (
+        raise table.error(
+            int(row),
+            arm,
             f"counts less than line {table.lines[previous[row]]}, which no running total can. "
-            "Correct one of the two. If each row stands alone, add --no-cumulative."
+            "Correct one of the two. If each row stands alone, add --no-cumulative.",
         )
-        raise table.error(int(row), arm, problem)
     mean = (now.total - before.total) / np.maximum(size, 1) * (size > 0)
+    # The total's sum of squares is that of the earlier part, plus that of the new part, plus a
+    # term for how far the means of the two parts lie from the mean of the total.
     between = before.size * (before.mean - now.mean) ** 2 + size * (mean - now.mean) ** 2
-    note = "The rows are taken as running totals."
     return replace(
         found,
         amounts=Amounts(size, mean, now.squares - before.squares - between),
         outcomes=[(rewards, seen - earlier(seen)) for rewards, seen in found.outcomes],
-        notes=[*found.notes, note],
+        notes=[*found.notes, "The rows are taken as running totals."],
     )

@@ -1,4 +1,9 @@
-"""Numbers as people and spreadsheets spell them. Libraries need a locale, and files name none."""
+"""Reads the text of single cells: numbers such as `1.234,50`, `$1,200` or `yes`, and names.
+
+A library would need to be told the locale, and a file does not state one. So the cells of a column
+are read together: if one is `1,234.50`, then the comma in `2,000` separates thousands too. A "mark"
+here is a point, comma, apostrophe or space between digits. `Table.numbers` is the main caller.
+"""
 
 import html
 import math
@@ -8,7 +13,8 @@ from typing import NamedTuple
 
 from tuner.schema import shown
 
-LARGEST = 1e15
+LARGEST = 1e15  # Numbers must stay below this, where a float still holds each whole number exactly.
+# A cell with one of these texts, in any letter case, says that its value is missing.
 NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "–", "—"}
 
 _TRUE = "true yes y t ja oui si sí sì sim tak да 是 はい wahr vrai verdadero pass passed correct"
@@ -17,98 +23,114 @@ _FALSE = (
 )
 _TRUTHS = dict.fromkeys(_TRUE.split(), "1") | dict.fromkeys(_FALSE.split(), "0")
 _UNIT = r"%|(?:[A-Z]{1,2})?[$¢£¤¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|kr\.?|zł|Kč|円|元"
+# An amount is digits with a sign and a unit around them, as in -$5, $-5 or 4,5 %.
 _AMOUNT = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT})\s?(?P<late_sign>-?))?"
     rf"(?P<digits>[\d.,][\d.,'\u2019\s]*?(?:[eE][+-]?\d+)?)\s?(?P<after>{_UNIT})?"
 )
-_USUAL = re.compile(r"-?\d+(?:(\.)(?:\d{1,2}|\d{4,}))?")
-_PLAIN = re.compile(r"(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019\s])(?:\d{2,3}\1)*\d{3}(?:(?!\1)([.,])\d+)?")
+# Its digits have either at most one mark, as in 0,5 and 1e-3, or are in groups, as in 1.234,50.
+_UNGROUPED = re.compile(r"(?=[.,]?\d)\d*(?P<decimal>[.,]?)\d*(?:[eE][+-]?\d+)?")
+_GROUPED = re.compile(
+    r"[1-9]\d{0,2}(?P<thousands>[.,'\u2019\s])(?:\d{2,3}\1)*\d{3}(?:(?!\1)(?P<decimal>[.,])\d+)?"
+)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 fits both patterns above.
+# HTML tags, terminal colours, Markdown's emphasis and invisible characters all count as markup.
 _MARKUP = re.compile(
     r"</?(?:[abipu]|br|em|strong|span|div|code)\b[^<>]*>|\x1b\[[\d;]*m"
     r"|[*`~\x00\u00ad\u200b-\u200f\u2060\ufeff]"
 )
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-class Number(NamedTuple):
-    text: str  # as `float` reads it, with a doubtful mark taken for the decimal one
-    unit: str = ""  # a currency, or %
+class ParsedNumber(NamedTuple):
+    """A cell's number, with what its spelling reveals about the marks that its column uses."""
+
+    text: str  # `float` can read this. An ambiguous mark is written as a decimal point here.
+    unit: str = ""  # The unit is a currency or %.
     decimal_mark: str = ""
     thousands_mark: str = ""
-    doubtful_mark: str = ""  # as in 1,234, which only the rest of its column can settle
+    ambiguous_mark: str = ""  # The comma of 1,234 could be either of the two above.
 
-    def value(self, grouping: str = "") -> float:
-        """`grouping` holds the doubtful marks that separate thousands."""
-        is_grouped = self.doubtful_mark and self.doubtful_mark in grouping
+    def value(self, thousands_marks: str = "") -> float:
+        """Return the value, given the ambiguous marks that turned out to separate thousands."""
+        is_grouped = self.ambiguous_mark and self.ambiguous_mark in thousands_marks
         value = float(self.text.replace(".", "") if is_grouped else self.text)
+        # Rounding to 15 digits makes 4.1% exactly the same float as 0.041.
         return float(f"{value / 100:.15g}") if self.unit == "%" else value
 
 
-def read_number(cell: str) -> Number | None:
-    if usual := _USUAL.fullmatch(cell):  # a shortcut, for large files
-        return Number(cell, "", usual[1] or "")
+class BadCell(Exception):
+    """A cell cannot be read as a number. The two arguments are its text and the reason."""
+
+
+def read_number(cell: str) -> ParsedNumber | None:
+    """Return the number in a cell, or None if there is none. Yes counts as 1, and no as 0."""
     if truth := _TRUTHS.get(cell.casefold()):
-        return Number(truth)
+        return ParsedNumber(truth)
     if not (amount := _AMOUNT.fullmatch(cell.replace("−", "-"))):
         return None
     sign, digits = amount["sign"] or amount["late_sign"] or "", amount["digits"]
     unit = amount["before"] or amount["after"] or ""
-    if _PLAIN.fullmatch(digits):
+    if marks := _UNGROUPED.fullmatch(digits):
         text = sign + digits.replace(",", ".")
-        mark = "," if "," in digits else "." if "." in digits else ""
         if _MAYBE_THOUSANDS.fullmatch(digits):
-            return Number(text, unit, doubtful_mark=mark)
-        return Number(text, unit, mark)
-    if grouped := _GROUPED.fullmatch(digits):
-        text = sign + digits.replace(grouped[1], "").replace(",", ".")
-        return Number(text, unit, grouped[2] or "", grouped[1])
+            return ParsedNumber(text, unit, ambiguous_mark=marks["decimal"])
+        return ParsedNumber(text, unit, marks["decimal"])
+    if marks := _GROUPED.fullmatch(digits):
+        text = sign + digits.replace(marks["thousands"], "").replace(",", ".")
+        return ParsedNumber(text, unit, marks["decimal"] or "", marks["thousands"])
     return None
 
 
-class BadCell(Exception):
-    def __init__(self, cell: str, why: str) -> None:
-        self.cell, self.why = cell, why
-
-
 def read_numbers(cells: list[str], whole: bool, separator: str) -> list[float]:
-    """The different cells of one column, which settle each other's marks. Empty gives NaN."""
-    spelt = {}
-    for cell in filter(None, cells):
-        if not (number := read_number(cell)) or not abs(float(number.text)) < LARGEST:
-            advice = "Write a plain one, without a unit."
-            if cell.casefold() in NO_VALUE:
-                advice = "Fill it in or delete the row. A missing value is not a zero."
-            raise BadCell(cell, f"{shown(cell)} is not a number. {advice}")
-        spelt[cell] = number
-    units = {number.unit: cell for cell, number in spelt.items() if float(number.text)}
+    """Return the values of one column's different cells, with NaN for an empty one.
+
+    With `whole`, they must be counts. `separator` is the one between the file's columns, which
+    hints at its locale. A cell that cannot be read with certainty raises `BadCell`.
+    """
+    numbers = {cell: _required_number(cell) for cell in cells if cell}
+    units = {number.unit: cell for cell, number in numbers.items() if float(number.text)}
     if "%" not in units:
-        units.pop("", None)  # a currency sign is often left off
+        units.pop("", None)  # $5 and 7 may share a column, but beside 5%, a 7 is ambiguous.
     if len(units) > 1:
         one, other, *_ = units.values()
         raise BadCell(other, f"{other} is in another unit than {one}. Write them alike.")
-    grouping = "".join(m for m in ",." if _separates_thousands(m, spelt, whole, separator))
-    values = {cell: number.value(grouping) for cell, number in spelt.items()}
+    marks = "".join(m for m in ",." if _separates_thousands(m, numbers, whole, separator))
+    values = {cell: number.value(marks) for cell, number in numbers.items()}
     for cell, value in values.items():
-        if whole and (value < 0 or value != int(value) or spelt[cell].unit):
+        if whole and (value < 0 or value != int(value) or numbers[cell].unit):
             raise BadCell(cell, f"{cell} is not a count. Write a whole number, 0 or more.")
     return [values.get(cell, math.nan) for cell in cells]
 
 
-def _separates_thousands(mark: str, spelt: dict[str, Number], whole: bool, separator: str) -> bool:
-    """Whether `mark` does in cells such as 1,234. The rest of the column has to show it."""
-    cell = next((cell for cell, x in spelt.items() if x.doubtful_mark == mark), None)
-    decimal_marks = {number.decimal_mark for number in spelt.values()} - {""}
+def _required_number(cell: str) -> ParsedNumber:
+    if (number := read_number(cell)) and abs(float(number.text)) < LARGEST:
+        return number
+    advice = (
+        "Fill it in or delete the row. A missing value is not a zero."
+        if cell.casefold() in NO_VALUE
+        else "Write a plain one, without a unit."
+    )
+    raise BadCell(cell, f"{shown(cell)} is not a number. {advice}")
+
+
+def _separates_thousands(
+    mark: str, numbers: dict[str, ParsedNumber], whole: bool, separator: str
+) -> bool:
+    """Return whether `mark` separates thousands in this column's cells such as 1,234 or 1.234."""
+    cell = next((cell for cell, x in numbers.items() if x.ambiguous_mark == mark), None)
+    decimal_marks = {number.decimal_mark for number in numbers.values()} - {""}
     if cell is None or mark in decimal_marks:
         return False
-    unit = spelt[cell].unit
+    unit = numbers[cell].unit
     is_money = unit not in ("", "%")
     if (
-        any(number.thousands_mark == mark for number in spelt.values())
+        any(number.thousands_mark == mark for number in numbers.values())
+        # Counts have no decimals, but a comma-separated file may well write a count of 1 as 1.000.
         or (whole and (mark, separator) != (".", ","))
         or (is_money and (decimal_marks or (mark == "," and unit in "$£¥")))
     ):
         return True
+    # A point is a decimal point, unless something suggests a locale that writes decimal commas.
     if mark == "." and separator != ";" and not (whole or decimal_marks or unit == "€"):
         return False
     raise BadCell(
@@ -119,24 +141,24 @@ def _separates_thousands(mark: str, spelt: dict[str, Number], whole: bool, separ
 
 
 def unambiguous(value: float) -> str:
-    """`value` in full, and so that no reader takes its point for a thousands separator."""
-    text = repr(float(value)).removesuffix(".0")
+    """Return all digits of a value. 1.234 becomes 1.2340, which nobody can take for 1234."""
+    text = spelt(float(value))
     return f"{text}0" if _MAYBE_THOUSANDS.fullmatch(text) else text
 
 
 def spelt(value: object) -> str:
-    """Return a typed cell as a CSV file would hold it."""
+    """Return a value from a workbook or a frame as a CSV file would hold it, such as 3 for 3.0."""
     if isinstance(value, float):
         return repr(float(value)).removesuffix(".0")
     return value.decode(errors="backslashreplace") if type(value) is bytes else str(value)
 
 
 def essence(label: str) -> str:
-    """What a reader sees of it, without case, spacing and stray markup."""
+    """Return a label without case, spacing and markup, so that look-alikes compare as equal."""
     text = _MARKUP.sub("", unicodedata.normalize("NFKC", html.unescape(label)).casefold())
     return " ".join(text.split()).strip(" ._'\"“”\u2018\u2019") or label
 
 
 def plain(name: str) -> str:
-    """A column's name, without what people vary in typing it."""
+    """Return a column's name in the form in which names are compared: `User_ID` gives `user id`."""
     return " ".join(name.casefold().replace("_", " ").split()).removeprefix("'")

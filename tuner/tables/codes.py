@@ -1,4 +1,9 @@
-"""Codes number the kinds of rows: from 0, in the order of each kind's first row."""
+"""Fast grouping of rows, by way of integer codes.
+
+The codes of a column give each row a number, and equal cells get equal numbers. They count from 0
+in the order in which the values first appear: B, A, B, C has the codes 0, 1, 0, 2. All code that
+groups rows by arm, day or user works on such codes, with numpy.
+"""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +16,7 @@ from numpy.typing import NDArray
 
 from tuner.core.arrays import Floats, Integers
 
+# The hash in `keys_of` takes a random odd multiplier for each 8 bytes, so it covers 104 bytes.
 _MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=13, dtype=np.uint64) | 1
 
 
@@ -19,11 +25,14 @@ def codes_of(numbers: Integers | Floats) -> Integers:
 
 
 def combined(columns: Sequence[Integers]) -> Integers:
-    """The codes of their combinations. The columns may be numbered in any order."""
+    """Return codes that are equal for the rows that agree in all of these columns.
+
+    The columns may hold any small numbers from 0 up, in any order.
+    """
     keys = np.zeros(len(columns[0]), np.int64)
     for codes in columns:
         kinds = int(codes.max(initial=0)) + 1
-        if (int(keys.max(initial=0)) + 1) * kinds >= 2**63:
+        if (int(keys.max(initial=0)) + 1) * kinds >= 2**63:  # Renumber the keys, or they overflow.
             keys[:] = codes_of(keys)
         keys *= kinds
         keys += codes
@@ -31,22 +40,26 @@ def combined(columns: Sequence[Integers]) -> Integers:
 
 
 def first_rows(codes: Integers) -> Integers:
+    """Return the row in which each code first appears: 0, 1, 0, 2 gives the rows 0, 1 and 3."""
+    # A code is new exactly if it is larger than all the codes before it.
     is_first = np.ones(len(codes), bool)
     np.greater(codes[1:], np.maximum.accumulate(codes[:-1]), out=is_first[1:])
     return np.flatnonzero(is_first)
 
 
 def keys_of(cells: pa.ChunkedArray) -> NDArray[Any]:
-    """Return a number for each text, which is equal where the texts are.
+    """Return a 64-bit hash of each text, by which long columns of ids are compared.
 
-    For ten million ids, Arrow's own encoding takes several times as long as all other reading, and
-    Arrow offers no hash. Two of so many share this one in about 3 of a million files.
+    For ten million ids, Arrow's dictionary encoding takes several times as long as all other
+    reading, and Arrow offers no hash function. In about 3 of a million files of that size, two
+    different ids get the same hash.
     """
-    words = (pc.max(pc.binary_length(cells)).as_py() + 7) // 8 or 1
+    words = (pc.max(pc.binary_length(cells)).as_py() + 7) // 8 or 1  # A word is 8 bytes.
     if words > len(_MULTIPLIERS):
         return np.asarray(cells.dictionary_encode().combine_chunks().indices)
 
     def hashes(chunk: pa.Array) -> NDArray[Any]:
+        # Once all texts are padded to one length, their bytes are a matrix with a row for each.
         padded = pc.ascii_rpad(chunk, 8 * words, "\0").buffers()[2]
         grid = np.frombuffer(padded, np.uint64, words * len(chunk)).reshape(-1, words)
         mixed = (grid ^ (grid >> 31)) * _MULTIPLIERS[-1]

@@ -1,4 +1,8 @@
-"""Items that belong together, such as one document's questions. Their scores vary together."""
+"""Notices test items that belong together, such as the questions about one document.
+
+The scores within such a group are correlated, so intervals that treat its items as independent are
+too narrow. `pick` and `check` use this module to ask the user whether a column holds such groups.
+"""
 
 from collections.abc import Sequence
 
@@ -10,18 +14,22 @@ _KINDS = (
     "document doc passage paragraph context article story conversation dialogue thread session "
     "patient repo repository cluster group"
 )
+# In the notation of `vocabulary`, = means that a column's whole name must match.
 _NAMES = " ".join(f"={kind} ={kind}_id ={kind}_name" for kind in _KINDS.split())
-_FEWEST_GROUPS = 3  # Fewer are a setting, such as with and without a context.
-_MOST_GROUPS = 0.9  # of the items; a few twins hardly narrow an interval
+_FEWEST_GROUPS = 3  # Fewer values more likely name a variant, such as with or without context.
+_MOST_GROUPS = 0.9  # With more groups per item than this, grouping hardly changes an interval.
 
 
 def may_hold_groups(column: str) -> bool:
-    """Return whether that name suggests what several items can have in common."""
+    """Return whether a column's name, such as `document_id`, suggests groups of items."""
     return suggests(column, _NAMES)
 
 
 def ask_of_groups(option: str, column: str, labels: Sequence[str]) -> None:
-    """Ask whether the items belong together, if their `labels` in that column repeat."""
+    """Ask whether `column` holds groups, if the items' `labels` in it repeat enough to matter.
+
+    `option` is the keyword with which the user answers.
+    """
     if _FEWEST_GROUPS <= (count := len({*labels})) <= _MOST_GROUPS * len(labels):
         raise Question(
             f"The {len(labels):,} items have only {count:,} values of {column}. If new items will "

@@ -1,4 +1,8 @@
-"""Which of a table's first rows is its header, under any title."""
+"""Finds the header among the first rows of a text file or a sheet, which may begin with a title.
+
+The readers of CSV and of workbooks offer each of their first rows as a possible `Header`. The CSV
+reader offers each row once for every separator, so choosing the header also chooses the separator.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,42 +17,52 @@ from tuner.tables.cells import plain, read_number
 from tuner.tables.column import Column
 from tuner.tables.vocabulary import role_of
 
-WITHIN = 50  # lines
+WITHIN = 50  # The header must begin within so many lines of the top.
 
 
 class Header(NamedTuple):
+    """A row that names the columns of a table, or that is being considered for that."""
+
     cells: list[str]
-    last_line: int
-    separator: str = ""
+    last_line: int  # Lines count from 1. A header spans several if a name has a line break.
+    separator: str = ""  # Only delimited text has a separator.
 
     @property
     def names(self) -> list[str]:
+        """The cells that are not blank."""
         return [cell.strip() for cell in self.cells if cell.strip()]
 
 
-Cells = tuple[Header, Integers, list[Column]]  # what a reader gives: with each row's line
+# Every reader returns the header, the line on which each row starts, and the columns.
+Cells = tuple[Header, Integers, list[Column]]
 
 
 def numbered(first: int, rows: int) -> Integers:
-    """Return the lines of so many rows, one under the other."""
+    """Return the line numbers of so many rows that take one line each, from line `first` on."""
     return np.arange(first, first + rows, dtype=np.int32)
 
 
 def likely_header(path: Path, rows: list[Header], wanted: Sequence[str]) -> Header:
-    """The first row of words that is as wide as the others, with any `wanted` names in it."""
+    """Return the first of the rows that look most like a header with the `wanted` names."""
     rows, sought = [row for row in rows if row.names], {*map(plain, wanted)}
     if not rows:
         raise InputError(f"{path} is empty.")
     widths = Counter((row.separator, len(row.cells)) for row in rows)
 
     def score(row: Header) -> tuple[int, ...]:
+        """Return the signs that this row is the header, the most telling one first."""
         names = row.names
-        known = sum(bool(role_of(name[:100])) and not read_number(name) for name in names[:20])
-        is_full = 2 * len(names) > len(row.cells)
-        has_peers = widths[row.separator, len(row.cells)] > 1
-        beside_an_index = sum(bool(cell.strip()) for cell in row.cells[1:])
-        looks = len(names) > 1, _is_wordy(names), is_full, has_peers, known > 1, beside_an_index
-        return len(sought & {*map(plain, names)}), *looks
+        familiar = sum(bool(role_of(name[:100])) and not read_number(name) for name in names[:20])
+        return (
+            len(sought & {*map(plain, names)}),
+            len(names) > 1,
+            _is_wordy(names),
+            2 * len(names) > len(row.cells),  # Most cells are filled, unlike a title's.
+            widths[row.separator, len(row.cells)] > 1,  # Another row has the same width.
+            familiar > 1,
+            # The first cell does not count, because pandas leaves it blank above an index.
+            sum(bool(cell.strip()) for cell in row.cells[1:]),
+        )
 
     header = max(rows, key=score)
     if not (_is_wordy(header.names) or score(header)[0]):
@@ -57,7 +71,10 @@ def likely_header(path: Path, rows: list[Header], wanted: Sequence[str]) -> Head
 
 
 def _is_wordy(names: list[str]) -> bool:
-    """Whether it has no numbers, but for a scale such as 1 to 5, yes and no, or percentiles."""
+    """Return whether the names are free of numbers, except for those that headers often have.
+
+    The exceptions are a rating scale such as 1 to 5, percentiles such as 25%, and yes and no.
+    """
     numbers = [name for name in names if read_number(name) and not name.endswith("%")]
     scales = ([str(k) for k in range(first, first + len(numbers))] for first in (0, 1))
     is_scale = len(numbers) > 2 and any(numbers in (scale, scale[::-1]) for scale in scales)

@@ -1,13 +1,38 @@
-"""How large a table may be. Each limit is checked before the memory is taken."""
+"""The limits on a table's size, which the readers check before they take the memory.
 
+A compressed ("packed") file has a further limit, because a small one can unpack to gigabytes.
+"""
+
+import gzip
 from pathlib import Path
+from typing import Any
 
 from tuner.errors import InputError
 
-MOST_BYTES, MOST_CELLS = 1_000_000_000, 100_000_000
-_MOST_PACKING = 200  # times; real exports pack to between a fifth and a fiftieth
-_LEAST = 200_000_000  # bytes that any packed file may hold
-_LEAST_FOR_JSON = 40_000_000  # once parsed, it can take 25 times its size
+MOST_BYTES = 1_000_000_000
+MOST_CELLS = 100_000_000
+_MOST_PACKING = 200  # A file may unpack to so many times its size. Real exports reach 5 to 50.
+_ALWAYS_ALLOWED = 200_000_000  # A packed file may unpack to so many bytes, however small it is.
+_ALWAYS_ALLOWED_JSON = 40_000_000  # This is lower, as parsed JSON can take 25 times its size.
+
+
+def opened(path: Path) -> Any:
+    """Open a file to read its bytes, unpacking it if its name ends in .gz."""
+    return gzip.open(path) if path.suffix.casefold() == ".gz" else path.open("rb")
+
+
+def format_of(path: Path) -> str:
+    """Return the suffix that names a file's format, such as ".csv" for `Test.CSV.gz`."""
+    return Path(path.name.casefold().removesuffix(".gz")).suffix
+
+
+def check_file(path: Path) -> None:
+    """Refuse a file that is too large, either as it is or once it is unpacked from .gz."""
+    check_size(path, path.stat().st_size, MOST_BYTES)
+    if path.suffix.casefold() == ".gz":
+        with opened(path) as file:
+            while file.read(2**20):
+                check_unpacked(path, file.tell(), is_json=format_of(path).startswith(".json"))
 
 
 def check_size(path: Path, size: int, limit: int, unit: str = "bytes") -> None:
@@ -19,8 +44,7 @@ def check_size(path: Path, size: int, limit: int, unit: str = "bytes") -> None:
 
 
 def check_unpacked(path: Path, size: int, is_json: bool = False) -> None:
-    """A small file may not unpack to a size that nobody would expect of it."""
-    limit = min(
-        max(_LEAST_FOR_JSON if is_json else _LEAST, _MOST_PACKING * path.stat().st_size), MOST_BYTES
-    )
+    """Refuse a packed file if `size`, its bytes when unpacked, is out of proportion to its own."""
+    always_allowed = _ALWAYS_ALLOWED_JSON if is_json else _ALWAYS_ALLOWED
+    limit = min(max(always_allowed, _MOST_PACKING * path.stat().st_size), MOST_BYTES)
     check_size(path, size, limit, "bytes for a packed file of its size")

@@ -1,6 +1,11 @@
-"""What every table becomes: for each row whose it is, when, how many, their mean and spread."""
+"""`Observations` are what every table becomes, whatever its shape.
 
-from dataclasses import dataclass, replace
+Each of their entries is a batch of rewards (measured results) from one arm (one of the alternatives
+being compared), with the batch's size, mean and spread. A batch may be a single reward. An entry
+also knows its round, such as its day, and its group, which is the experiment that it belongs to.
+"""
+
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,21 +17,24 @@ from tuner.tables.reading import Reading
 from tuner.tables.table import Labels, Table
 from tuner.tables.timeline import Timeline
 
-Outcomes = list[tuple[Floats, Floats]]  # a reward for each row, and how often it was seen there
+# Each pair holds a reward for every entry, and how often that entry saw it. So 30 successes in 100
+# trials are the two pairs ([1], [30]) and ([0], [70]).
+Outcomes = list[tuple[Floats, Floats]]
 
-_BLOCK = 250_000  # rows; pooling all at once would take several times their memory
+_BLOCK = 250_000  # So many rows are pooled at a time, which keeps temporary arrays small.
 
 
 class Amounts(NamedTuple):
-    """By row, or by arm once pooled."""
+    """The size, mean and spread of several batches of rewards, such as one for each row or arm."""
 
-    size: Floats  # observations
-    mean: Floats  # 0 where there are none
-    squares: Floats  # of their deviations from the mean, added up
+    size: Floats  # A batch has so many rewards.
+    mean: Floats  # The mean of an empty batch is 0.
+    squares: Floats  # This is the sum of the squared deviations from the batch's mean.
 
     @staticmethod
     def of(outcomes: Outcomes) -> "Amounts":
-        if len(outcomes) == 1:
+        """Return the amounts of batches whose rewards are known."""
+        if len(outcomes) == 1:  # Long tables take this path, which copies nothing.
             rewards, times = outcomes[0]
             return Amounts(times, rewards, np.broadcast_to(0.0, len(times)))
         rewards, times = np.array(outcomes).transpose(1, 0, 2)
@@ -43,7 +51,7 @@ class Amounts(NamedTuple):
         return np.asarray(np.maximum(self.squares, 0) / np.maximum(self.size - 1, 1))
 
     def pooled(self, into: Integers, length: int = 0) -> "Amounts":
-        """With the rows added up that have the same number in `into`."""
+        """Return at least `length` larger batches, with batch k added to the one at `into[k]`."""
         size, total, squares = np.zeros((3, max(length, into.max(initial=-1) + 1)))
         blocks = [slice(start, start + _BLOCK) for start in range(0, len(into), _BLOCK)]
         for rows in blocks:
@@ -58,18 +66,23 @@ class Amounts(NamedTuple):
 
 @dataclass(frozen=True)
 class Observations:
-    """In the user's own sign. Running totals are taken apart, and a unit's rows are one."""
+    """The results in a table, as arrays with an entry for each batch of rewards.
 
-    table: Table  # without the rows that were left out
+    Running totals have been turned into increments, and the rows of one unit, such as a user, into
+    one entry. Rewards keep the user's sign, even if smaller is better.
+    """
+
+    table: Table  # The rows that were left out are gone from this table.
     reading: Reading
-    rows: Integers  # each one's row in `table`; a column per arm gives several from one
+    rows: Integers  # Each entry is from this row of `table`. One row may give several entries.
     arms: Labels
-    groups: Labels  # one, without a name, unless the reading has a `group`
+    groups: Labels  # Unless the reading has a `group`, all entries are in one group called "".
     rounds: Timeline | None
-    items: Labels | None
-    amounts: Amounts  # a missing score has a size of 0
-    outcomes: Outcomes  # none for a summary
-    notes: list[str]  # on what was left out or repaired
+    amounts: Amounts  # A missing score has a size of 0.
+    outcomes: Outcomes  # This is empty if the table gives only means and spreads.
+    notes: list[str]  # These tell the user what was left out or repaired.
+    # Only scores have items, which are the test cases that all arms are scored on.
+    items: Labels = field(default_factory=lambda: Labels([], np.zeros(0, int)))
 
     @property
     def lines(self) -> Integers:
@@ -77,20 +90,20 @@ class Observations:
 
     @cached_property
     def series(self) -> Integers:
-        """Numbers each one's (group, arm), in the order of their first rows."""
+        """A code for each entry's pair of group and arm, from 0 in order of first appearance."""
         if len(self.groups.names) == 1 and not (self.reading.unit or self.reading.rewards):
             return self.arms.codes
         return combined([self.groups.codes, self.arms.codes])
 
     @cached_property
     def by_arm(self) -> tuple[list[tuple[str, str]], Amounts]:
-        """Each (group, arm) of `series`, and what it gave in all."""
+        """The names (group, arm) of each code in `series`, and the pooled amounts of each."""
         (groups, group), (arms, arm) = self.groups, self.arms
         keys = [(groups[group[k]], arms[arm[k]]) for k in first_rows(self.series)]
         return keys, self.amounts.pooled(self.series)
 
     def counted(self) -> "Observations":
-        """With one row, and a count, for all single observations that are alike."""
+        """Merge single observations with the same arm, round and reward into one counted entry."""
         if self.reading.is_totalled:
             return self
         ((rewards, _),), days = self.outcomes, [self.rounds.places] if self.rounds else []
@@ -103,7 +116,7 @@ class Observations:
     def with_rewards(
         self, kept: Integers, rounds: Timeline | None, outcomes: Outcomes
     ) -> "Observations":
-        """Only the `kept` ones, each of which now stands for others."""
+        """Return only the `kept` entries, with new rounds and outcomes for them."""
         return replace(
             self,
             rows=self.rows[kept],
@@ -116,7 +129,7 @@ class Observations:
 
 
 def previous_rows(series: Integers, times: Floats | Integers) -> Integers:
-    """For each row, the one before it in its series, or −1."""
+    """Return for each row the row just before it in time within its series, or −1 if none is."""
     order = np.lexsort((times, series))
     previous = np.full(len(series), -1)
     previous[order[1:]] = np.where(np.diff(series[order]) == 0, order[:-1], -1)

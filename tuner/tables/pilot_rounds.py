@@ -1,4 +1,9 @@
-"""What a pilot's rounds show: its traffic, its weekdays, and whether its split changed."""
+"""Finds what the rounds of a pilot show: its traffic, its weekday pattern, and a changed split.
+
+A pilot is data from an earlier experiment, a round is a period such as a day, and the split is each
+arm's share of the traffic. If the split changed, an arm that got more traffic on good days looks
+better than it is, so the arms must be compared within rounds. `tune init` and studies use this.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,25 +16,32 @@ from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.tables.observations import Amounts, Observations
 
-_STRAY_SHARE, _STRAY_ERRORS = 0.05, 5  # a count that strays by both has had another split
-_PARTIAL = 0.7  # of the quietest other round: a first or last one below it was cut short
-_SURELY_WEEKDAYS = 0.01  # a p-value
+# The split has changed if an arm's count in some round differs from what a constant split would
+# give, both by this share of it and by this many standard errors.
+_STRAY_SHARE = 0.05
+_STRAY_ERRORS = 5
+# A first or last round was cut short if it has under this share of the quietest round in between.
+_PARTIAL = 0.7
+_SURELY_WEEKDAYS = 0.01  # A weekday pattern is taken to be real if its p-value is at most this.
 
 
 @dataclass(frozen=True)
 class PilotRounds:
+    """A pilot that is divided into rounds, or into other strata, such as devices."""
+
     pilot: Observations
-    column: str  # of the rounds, or of other strata within which arms are compared
-    places: Integers  # each observation's among them
+    column: str  # This column of the table holds the strata.
+    places: Integers  # Each observation is in the stratum with this number.
 
     @staticmethod
     def of(pilot: Observations) -> "PilotRounds":
+        """Divide a pilot by its own rounds, which it must have."""
         assert pilot.rounds
         return PilotRounds(pilot, str(pilot.reading.round), pilot.rounds.places)
 
     @cached_property
     def sizes(self) -> Floats:
-        """The samples of each round, but for a first or last one that was cut short."""
+        """The number of samples in each round, except a first or last one that was cut short."""
         sizes = []
         for grid, _ in self._grids:
             own = grid.sum(axis=0)
@@ -41,8 +53,8 @@ class PilotRounds:
     def comparable(self) -> Observations:
         """The pilot, weighted so that all arms have the same mix of rounds.
 
-        For two arms, the weights are those of Mantel and Haenszel. An arm's count becomes the one
-        that would give its mean the same error.
+        For two arms, the weights are those of Mantel and Haenszel. An arm's count becomes its
+        effective sample size, which is the count that would give its mean the same standard error.
         """
         if not any(_strays(grid) for grid, _ in self._grids):
             return self.pilot
@@ -70,22 +82,25 @@ class PilotRounds:
         return replace(self.pilot, amounts=amounts, outcomes=outcomes, notes=notes)
 
     def shows_traffic(self) -> bool:
-        """Whether the arms meet in its rounds."""
+        """Return whether the rounds have at least two samples per arm, unlike mere time stamps."""
         try:
             return bool(self.sizes.mean() >= 2 * len(self.pilot.arms.names))
         except InputError:
             return False
 
     def is_reversed_by_pooling(self) -> bool:
-        """Simpson's paradox: another arm is first or last in total than round by round."""
+        """Return whether adding up the rounds changes the best or worst arm (Simpson's paradox)."""
         try:
             fair, pooled = self.comparable.by_arm[1].mean, self.pilot.by_arm[1].mean
-        except InputError:  # too few arms meet in a round to tell
+        except InputError:  # Too few arms share a round to tell.
             return False
         return bool(fair.argmax() != pooled.argmax() or fair.argmin() != pooled.argmin())
 
     def weekday_factors(self) -> list[float] | None:
-        """On all means, from Monday if days are dates. None unless they differ beyond chance."""
+        """Return the factor by which each weekday scales all means, from Monday if days are dates.
+
+        Return None unless a chi-squared test shows that the weekdays differ beyond chance.
+        """
         rounds, usual = self.pilot.rounds, self.comparable.by_arm[1]
         if not rounds or rounds.days is None or usual.mean.min() <= 0:
             return None
@@ -104,9 +119,12 @@ class PilotRounds:
 
     @cached_property
     def _grids(self) -> list[tuple[Floats, tuple[Integers, Integers, Integers]]]:
-        """For each experiment: its counts by (arm, round), and its rows with their two places."""
+        """A matrix of sample counts for each experiment, with an arm a row and a round a column.
+
+        Beside each matrix are the experiment's observations, and the arm and round of each.
+        """
         groups, grids = self.pilot.groups.codes, []
-        parts: list[Any] = [slice(None)]  # which copies nothing
+        parts: list[Any] = [slice(None)]  # With one experiment, a slice takes all without a copy.
         if groups.any():
             parts = np.split(np.argsort(groups, stable=True), np.cumsum(np.bincount(groups))[:-1])
         for rows in parts:
@@ -123,11 +141,13 @@ class PilotRounds:
 
 
 def _ranks(codes: Integers) -> Integers:
+    """Renumber codes from 0 without gaps, keeping their order: 7, 2, 7 becomes 1, 0, 1."""
     is_used = np.bincount(codes) > 0
     return codes if is_used.all() else np.asarray((np.cumsum(is_used) - 1)[codes])
 
 
 def _strays(grid: Floats) -> bool:
+    """Return whether the counts by arm and round are far from any constant split."""
     expected = np.outer(grid.sum(axis=1), grid.sum(axis=0)) / max(grid.sum(), 1)
     chance = np.maximum(_STRAY_SHARE * expected, _STRAY_ERRORS * np.sqrt(expected + 1))
     return bool(np.any(abs(grid - expected) > chance))

@@ -1,4 +1,9 @@
-"""What a table's columns mean: the keys of a `data` or `scores` problem, and their options."""
+"""A `Reading` says what a table's columns mean, such as `arm="variant", reward="revenue"`.
+
+Its keys are the same in a space file (the YAML file that describes a study), as keywords in Python
+and as options of a command. An arm is one of the alternatives being compared, and a reward is one
+measured result. The user may give some of the keys, and `suggest` then completes them.
+"""
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,27 +14,35 @@ from pydantic import Field
 from tuner.errors import InputError
 from tuner.schema import AnyCase, Mistake, Real, Schema, Text
 
+# A table's shape is the set of keys that name its results. These are all the valid shapes.
 SHAPES = (
-    ("reward",),  # a row per observation
+    ("reward",),  # Each row is one observation.
     ("successes", "trials"),
     ("success_rate", "trials"),
     ("count", "mean", "sd"),
     ("count", "mean", "variance"),
-    ("counts",),  # a column per rating
-    ("rewards",),  # a column per arm
+    ("counts",),  # Each rating has a column, which counts how often it was given.
+    ("rewards",),  # Each arm has a column of observations.
 )
 RESULT_KEYS = (
     *("reward", "successes", "success_rate", "trials"),
     *("count", "mean", "sd", "variance", "counts", "rewards"),
 )
+# These keys name columns that say whose result a row is, or whether it counts.
 LABEL_KEYS = ("arm", "group", "round", "item", "unit", "epoch", "error")
+# Only these keys apply to scores, where all arms are tried on the same test items.
 SCORE_KEYS = ("arm", "item", "reward", "rewards", "epoch", "error", "missing", "skip", "sheet")
-NO_COLUMN = "-"  # as an option's value: the table has no such column, so do not look for one
-DENIABLE_KEYS = ("unit", "group", "error")  # whose NO_COLUMN a space keeps, for the rule's log
+NO_COLUMN = "-"  # As an option's value, this says that the table has no such column.
+# A space file stores NO_COLUMN for these keys, so that the user is not asked about them again when
+# the tuned rule reads the log of a real experiment.
+DENIABLE_KEYS = ("unit", "group", "error")
 
 
 class ColumnOptions(TypedDict, total=False):
-    """The keywords of every function that takes a table. Columns left unnamed are recognised."""
+    """The keywords of every function that takes a table. `Reading` explains what they mean.
+
+    Columns that the caller does not name are recognised by their names and values.
+    """
 
     arm: str | None
     reward: str | None
@@ -51,37 +64,42 @@ class ColumnOptions(TypedDict, total=False):
     error: str | None
     cumulative: bool | None
     sheet: str | None
-    maximize: bool | None  # larger is better, whatever the column is called
+    maximize: bool | None  # Larger is better, even if the column has a name such as latency.
 
 
 class Reading(Schema):
+    """The meaning of a table's columns. A key's value is a column's name, unless noted below."""
+
     arm: Text | None = None
-    item: Text | None = None
+    item: Text | None = None  # An item is a test case, such as a question, that all arms meet.
     reward: Text | None = None
     successes: Text | None = None
     success_rate: Text | None = None
     trials: Text | None = None
+    # This maps the column of each rating to the reward that the rating is worth.
     counts: Annotated[dict[Text, Real], Field(min_length=2)] | None = None
     count: Text | None = None
     mean: Text | None = None
     sd: Text | None = None
     variance: Text | None = None
     rewards: Annotated[list[Text], Field(min_length=2)] | None = None
-    group: Text | None = None
-    round: Text | None = None
-    unit: Text | None = None  # what was randomised; its rows are one observation
-    combine: Annotated[Literal["max", "sum", "mean"], AnyCase] | None = None  # a unit's rows
-    epoch: Text | None = None  # numbers the tries of an arm on an item, which are averaged
-    error: Text | None = None  # says where a call failed, and so has no result
-    cumulative: bool | None = None  # whether rows hold running totals; None if nobody has said
-    skip: dict[Text, list[str]] | None = None  # by column, the cells that mark rows to leave out
-    distinct: list[Text] | None = None  # rows that agree in these columns count once
+    group: Text | None = None  # This column tells separate experiments apart.
+    round: Text | None = None  # This column holds the day, or some other period.
+    unit: Text | None = None  # A unit is what was randomised. Its rows are one observation.
+    # This says how the rewards in the rows of one unit become one reward.
+    combine: Annotated[Literal["max", "sum", "mean"], AnyCase] | None = None
+    epoch: Text | None = None  # This column numbers an arm's tries on an item, to be averaged.
+    error: Text | None = None  # This column marks the failed calls, which have no result.
+    cumulative: bool | None = None  # True means running totals, and None that nobody has said.
+    skip: dict[Text, list[str]] | None = None  # Rows with such a text in a column are left out.
+    distinct: list[Text] | None = None  # Rows that agree in these columns count once.
+    # This says what to do with the items on which some arm has no score.
     missing: Annotated[Literal["refuse", "drop_items"], AnyCase] | None = None
-    sheet: Text | None = None
+    sheet: Text | None = None  # This is the name of a workbook's sheet.
 
     @property
     def shape(self) -> tuple[str, ...]:
-        """One of `SHAPES`, once checked."""
+        """The keys that name results. In a valid reading, they are one of `SHAPES`."""
         return tuple(key for key in RESULT_KEYS if getattr(self, key))
 
     @property
@@ -91,34 +109,39 @@ class Reading(Schema):
 
     @property
     def has_standard_names(self) -> bool:
+        """Whether each column of results is called just like its key, as in our own logs."""
         return self.results() == [*self.shape]
 
     @property
     def metric(self) -> str | None:
-        """The column whose name says what a reward is."""
+        """The column whose name says what was measured, if one column does."""
         return self.reward or self.successes or self.success_rate or self.mean
 
     def as_keys(self) -> dict[str, Any]:
+        """Return the keys that are set, without any that a subclass adds."""
         return self.model_dump(include={*Reading.model_fields}, exclude_none=True)
 
     def without_denials(self) -> Self:
+        """Return the reading with None in place of each stored `NO_COLUMN`."""
         denied = [key for key in DENIABLE_KEYS if getattr(self, key) == NO_COLUMN]
         return self.model_copy(update=dict.fromkeys(denied))
 
     def results(self) -> list[str]:
+        """Return the names of the columns that hold results."""
         return columns_in(self.as_keys(), RESULT_KEYS)
 
     def used(self) -> list[str]:
+        """Return the names of the columns that hold results or labels."""
         return columns_in(self.as_keys())
 
     def measure(self) -> str | None:
-        """What a mean is of, if the table has its own words for that."""
+        """Return what was measured in the table's own words, such as "orders ÷ visitors"."""
         if self.has_standard_names:
             return None
         return f"{self.successes} ÷ {self.trials}" if self.successes else self.metric
 
     def check(self) -> None:
-        """Of independent samples."""
+        """Raise `Mistake` unless the keys describe a table of independent samples."""
         self._refuse({"item", "epoch", "missing"}, "is for scores on shared items.")
         if self.shape not in SHAPES:
             raise Mistake(
@@ -143,7 +166,7 @@ class Reading(Schema):
         self._refuse_double_use()
 
     def check_scores(self) -> None:
-        """Of scores on shared items."""
+        """Raise `Mistake` unless the keys describe a table of scores on shared items."""
         self._refuse({*Reading.model_fields} - {*SCORE_KEYS}, "does not go with scores by item.")
         is_long = bool(self.arm and self.item)
         if is_long != bool(self.reward) or (is_long and self.rewards):
@@ -155,6 +178,7 @@ class Reading(Schema):
         self._refuse_double_use()
 
     def _refuse(self, keys: set[str], problem: str) -> None:
+        """Raise `Mistake` if any of these keys is set."""
         for key in sorted(keys & self.as_keys().keys()):
             raise Mistake((key,), problem)
 
@@ -166,13 +190,13 @@ class Reading(Schema):
 def columns_in(
     keys: Mapping[str, Any], among: Sequence[str] = (*LABEL_KEYS, *RESULT_KEYS)
 ) -> list[str]:
-    """The columns that some keys of a `Reading` name."""
+    """Return the column names in `keys`, a partial reading, for just the keys listed in `among`."""
     values = (keys[key] for key in among if keys.get(key) not in (None, NO_COLUMN))
     return [name for x in values for name in ([x] if isinstance(x, str) else x)]
 
 
 def given_columns(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a caller's `ColumnOptions` that say something, checked."""
+    """Validate a caller's `ColumnOptions`, and return those that are not None."""
     given = {key: x for key, x in options.items() if x is not None}
     direction = {"maximize": True} if given.pop("maximize", None) else {}
     with blaming_options():
@@ -181,6 +205,7 @@ def given_columns(options: Mapping[str, Any]) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def blaming_options() -> Iterator[None]:
+    """Within this block, report a `Mistake` in a key as an error in the option of that name."""
     try:
         yield
     except Mistake as mistake:
@@ -188,6 +213,6 @@ def blaming_options() -> Iterator[None]:
 
 
 def option_error(mistake: Mistake) -> InputError:
-    """Of the option that has the key's name."""
+    """Return the mistake as an error about an option, such as --success-rate for `success_rate`."""
     option = "".join(f"--{key}".replace("_", "-") for key in mistake.location[:1])
     return InputError(f"{option or 'The choice of columns'} {mistake.message}")

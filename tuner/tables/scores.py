@@ -1,4 +1,9 @@
-"""Scores on shared items, long or wide: as observations, and as an array."""
+"""Reads a table of scores, in which candidates (such as prompts) are tried on the same test items.
+
+The table may be long, with a row for each score, or wide, with a column for each candidate or for
+each item. `apply_scores` turns any of these into `Observations`. `read_scores` gives `pick` and
+`check` a matrix that may have gaps, and `complete_scores` gives a study one without any.
+"""
 
 import itertools
 from collections.abc import Mapping
@@ -25,42 +30,55 @@ from tuner.tables.table import Labels, Table
 from tuner.tables.versions import GROUP, has_versions, latest_versions
 from tuner.tables.vocabulary import GRADES
 
-MOST_SCORES = 20_000_000
-_MOST_NAMED, _MOST_GRADES = 5, 20
+MOST_SCORES = 20_000_000  # A matrix of candidates by items may have so many cells.
+_MOST_NAMED = 5  # A message about missing scores names so many candidates.
+_MOST_GRADES = 20  # A column with more different texts than this holds no grades.
 
 
 class ScoreTable(NamedTuple):
-    names: list[str]  # of the candidates
+    """A matrix of scores, with a row for each candidate and a column for each item."""
+
+    names: list[str]  # These are the names of the candidates.
     items: list[str]
-    scores: Floats  # (candidates, items), NaN where there is none
-    notes: list[str]  # on what was left out
+    scores: Floats  # A missing score is NaN.
+    notes: list[str]  # These tell the user what was left out.
     reading: Reading
     table: Table
-    groups: list[str] = []  # noqa: RUF012  # by item, if some belong together
-    failures: Integers = np.zeros(0, int)  # like `scores`: how often each missing one has failed
+    groups: list[str]  # If some items belong together, this names each item's group.
+    failures: Integers  # This matrix counts how often the call for each missing score has failed.
 
     def of(self, names: list[str]) -> "ScoreTable":
-        """Return these candidates' scores, and only on complete items if the reading says so."""
+        """Return these candidates' scores. With `missing: drop_items`, drop the items with gaps."""
         arms = [self.names.index(name) for name in names]
-        scores, failures, notes = self.scores[arms], self.failures[arms], self.notes
+        scores, failures, notes = self.scores[arms], self.failures[arms], [*self.notes]
         kept = (np.isnan(scores).sum(axis=0) == 0) | (self.reading.missing != "drop_items")
         if not kept.all():
-            note = (
+            notes.append(
                 f"Left out {np.sum(~kept):,} of the {len(kept):,} items, on which some candidate "
                 "has no score. The rest need not be typical of them."
             )
-            notes = [*notes, note]
         items, groups = ([*itertools.compress(x, kept)] for x in (self.items, self.groups))
-        scores, failures = scores[:, kept], failures[:, kept]
-        return ScoreTable(names, items, scores, notes, self.reading, self.table, groups, failures)
+        return ScoreTable(
+            names,
+            items,
+            scores[:, kept],
+            notes,
+            self.reading,
+            self.table,
+            groups,
+            failures[:, kept],
+        )
 
 
 def read_scores(
     source: TableSource, given: Mapping[str, Any], grades: Mapping[str, float] | None = None
 ) -> ScoreTable:
-    """Return the scores with their gaps. `given` holds what the user has said of the columns."""
-    table = with_rows(read(source, columns_in(given), given.get("sheet")))
+    """Return the scores in a table or in eval logs, with any gaps that they have.
+
+    `given` holds the keys of a `Reading` that the user gave, and `grades` what each grade is worth.
+    """
     edits: list[str] = []
+    table = with_rows(read(source, columns_in(given), given.get("sheet")))
     table, given = latest_versions(table, given, edits)
     group = given.pop("group", GROUP if has_versions(table) and GROUP in table.columns else None)
     table = _graded(table, grades) if grades else table
@@ -71,89 +89,23 @@ def read_scores(
     if table.eval_log and reading.reward:
         _ask_of_grades(table, reading.reward)
     found = apply_scores(table, reading, [*edits, *notes])
-    assert found.items
-    shape = len(found.arms.names), len(found.items.names)
-    if shape[0] * shape[1] > MOST_SCORES:
-        raise InputError(f"{table.path} has more than the limit of {MOST_SCORES:,} scores.")
-    scores, cells = np.full(shape, np.nan), _once_each(found, found.notes)
-    scores[found.arms.codes[cells], found.items.codes[cells]] = found.amounts.mean[cells]
-    facts = _groups(found, group), _failures(found) * np.isnan(scores)
-    return ScoreTable(
-        found.arms.names, found.items.names, scores, found.notes, found.reading, table, *facts
-    )
-
-
-def _graded(table: Table, grades: Mapping[str, float]) -> Table:
-    """Put numbers in place of grades, in each column that holds nothing else."""
-    for name in table.columns:
-        cells = {cell: str(grades.get(cell, "")) for cell in table.spellings(name)}
-        if any(cells.values()) and all(
-            x or cell.casefold() in NO_VALUE for cell, x in cells.items()
-        ):
-            numbers = np.array([*cells.values()])[table.codes(name)]
-            table = table.with_column(name, Column.of(numbers.tolist()))
-    return table
-
-
-def _ask_of_grades(table: Table, metric: str) -> None:
-    """C means correct only beside I, P and N. Among A to E, it is a middling grade."""
-    cells = [cell for cell in table.spellings(metric) if cell.casefold() not in NO_VALUE]
-    if {*cells} <= GRADES.keys() or all(map(read_number, cells)):
-        return
-    if len(grades := sorted(cells)) > _MOST_GRADES:
-        raise InputError(f"{metric} holds texts, such as {shown(grades[0])}, and no scores.")
-    worths = np.linspace(1, 0, len(grades)).round(2).tolist()
-    raise Question(
-        f"What are the grades {', '.join(map(shown, grades))} of {metric} worth? These are even "
-        "steps, and you may write other numbers.",
-        [{"grades": dict(zip(grades, own, strict=True))} for own in (worths, worths[::-1])],
-    )
-
-
-def _groups(found: Observations, column: str | None) -> list[str]:
-    """Return each item's group by that column. Without one, ask if another seems to hold them."""
-    assert found.items
-    table, items = found.table, found.items
-    likely = (
-        table.eval_log.group_columns if table.eval_log else filter(may_hold_groups, table.columns)
-    )
-    for name in likely if column is None else [] if column == NO_COLUMN else [column]:
-        labels = table.labels(name, may_be_empty=True)
-        pairs = np.unique([items.codes, labels.codes[found.rows]], axis=1).T.tolist()
-        pairs = [(item, label) for item, code in pairs if (label := labels.names[code])]
-        is_by_item = len(known := dict(pairs)) == len(pairs)
-        groups = [known.get(k, f"item {item}") for k, item in enumerate(items.names)]
-        if column and not is_by_item:
-            raise InputError(
-                f"An item of {table.path} has several values of {column}. Give each item an id of "
-                "its own, and one group."
-            )
-        if column:
-            return groups
-        if is_by_item:
-            ask_of_groups("group", name, [*known.values()])
-    return []
-
-
-def _failures(found: Observations) -> Integers:
-    """Count, by candidate and item, the rows of a long table that stand for a try."""
-    assert found.items
-    table, reading = found.table, found.reading
-    counts = np.zeros((len(found.arms.names), len(found.items.names)), np.int64)
-    if reading.arm and reading.item:
-        is_try = ~table.is_in("epoch", [str(UNTRIED)]) if table.eval_log else 1
-        np.add.at(
-            counts, (table.labels(reading.arm).codes, table.labels(reading.item).codes), is_try
-        )
-    return counts
+    matrix = _as_matrix(found, _once_each(found))
+    if group is None:
+        _ask_of_groups(found)
+    return matrix if group in (None, NO_COLUMN) else matrix._replace(groups=_groups(found, group))
 
 
 def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observations:
-    """A cell that holds no score has a size of 0. `reading` must name the columns of scores."""
+    """Return an observation for each cell of scores, with a size of 0 if the score is missing.
+
+    `reading` must name the columns of scores. The result's notes begin with the given `notes`.
+    """
     notes = list(notes)
     table, used = without(table, reading.skip or {}, notes), reading.results()
     grid = np.column_stack([table.scores(name) for name in used])
-    if reading.error:  # one for each column of scores, or one for all
+    if (
+        reading.error
+    ):  # Either each column of scores has its own column of errors, or all share one.
         errors = table.repeated.get(reading.error.casefold(), [reading.error])
         is_failed = np.column_stack([failed(table, name) for name in errors])
         if is_failed.any():
@@ -163,10 +115,10 @@ def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observatio
     if reading.arm:
         arms = table.labels(reading.arm).of_rows(rows)
     else:
-        arms = Labels(_owners(table, used), places)
+        arms = Labels(_candidates_in(table, used), places)
     if reading.item:
         items = table.labels(reading.item).of_rows(rows)
-    else:
+    else:  # If each row is a candidate, the columns are the items. Otherwise the rows are.
         lines = [f"line {line}" for line in table.lines]
         items = Labels(used, places) if reading.arm else Labels(lines, rows)
     size = (~np.isnan(grid)).ravel().astype(float)
@@ -179,28 +131,19 @@ def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observatio
         if tries.max(initial=0) > 1:
             notes.append(f"Each score is the mean over the values of {reading.epoch}.")
     groups = Labels([""], np.zeros_like(rows))
-    return Observations(table, reading, rows, arms, groups, None, items, amounts, [], notes)
+    return Observations(table, reading, rows, arms, groups, None, amounts, [], notes, items)
 
 
 def complete_scores(found: Observations) -> ScoreTable:
-    """Without gaps, and the same for any layout and any order of rows and columns."""
-    assert found.items
-    path, names, notes = found.table.path, list(found.arms.names), list(found.notes)
-    cells = _once_each(found, notes)
-    arm, item, count = found.arms.codes[cells], found.items.codes[cells], len(found.items.names)
-    is_complete = np.bincount(item, minlength=count) == len(names)
-    lacking = f"{count - is_complete.sum():,} of the {count:,} items"
-    if not is_complete.all():
-        if found.reading.missing != "drop_items":
-            gaps = _gaps(Labels(names, arm), Labels(found.items.names, item))
-            raise InputError(
-                f"{path} lacks {len(names) * count - len(cells):,} score(s): {gaps}. "
-                f"{' '.join([*notes, 'A missing score is not a zero.'])} Fill them in, or leave "
-                f"out {lacking} with `missing: drop_items` (for init: --missing 'drop_items')."
-            )
-        notes.append(f"Left out {lacking}, on which some candidate has no score.")
-    items = [name for name, is_kept in zip(found.items.names, is_complete, strict=True) if is_kept]
-    scores = found.amounts.mean[cells][is_complete[item]].reshape(len(names), len(items))
+    """Return a matrix without gaps, and without a row or column that only sums up the others.
+
+    Its rows and columns are sorted, so that a study does not depend on the layout of its file.
+    """
+    cells = _once_each(found)
+    if found.reading.missing != "drop_items":
+        _refuse_gaps(found, cells)
+    matrix = _as_matrix(found, cells).of([*found.arms.names])
+    names, items, scores, notes, *_ = matrix
     if (row := summary_of_the_rest(scores)) is not None:
         notes.append(f"Left out the candidate {shown(names.pop(row))}: it sums up the others.")
         scores = np.delete(scores, row, axis=0)
@@ -208,52 +151,145 @@ def complete_scores(found: Observations) -> ScoreTable:
         notes.append(f"Left out the item {shown(items.pop(column))}: it sums up the others.")
         scores = np.delete(scores, column, axis=1)
     if min(scores.shape) < 2:
-        size = f"{len(names):,} candidate(s) and {len(items):,} item(s) that all of them have"
-        raise InputError(f"{path} has {size}. It needs at least 2 of each.")
+        raise InputError(
+            f"{found.table.path} has {len(names):,} candidate(s) and {len(items):,} item(s) that "
+            "all of them have. It needs at least 2 of each."
+        )
     if scores.min() == scores.max():
-        raise InputError(f"All scores in {path} are equal. No candidate is best.")
+        raise InputError(f"All scores in {found.table.path} are equal. No candidate is best.")
+    # Adding 0 turns −0.0 into 0.0, which would otherwise give the table another fingerprint.
     scores = scores[sorted(range(len(names)), key=names.__getitem__)] + 0.0
     order = np.lexsort(scores)
-    items = [items[k] for k in order]
-    return ScoreTable(sorted(names), items, scores[:, order], notes, found.reading, found.table)
+    return matrix._replace(
+        names=sorted(names),
+        items=[items[k] for k in order],
+        scores=scores[:, order],
+        failures=np.zeros(scores.shape, int),
+    )
 
 
-def _owners(table: Table, columns: list[str]) -> list[str]:
-    """Where a header repeats, the names of the blocks that its columns lie in."""
+def _as_matrix(found: Observations, cells: Integers) -> ScoreTable:
+    """Arrange the observations at `cells`, each of which holds a score, by candidate and item."""
+    table, reading, arms, items = found.table, found.reading, found.arms, found.items
+    if len(arms.names) * len(items.names) > MOST_SCORES:
+        raise InputError(f"{table.path} has more than the limit of {MOST_SCORES:,} scores.")
+    scores = np.full((len(arms.names), len(items.names)), np.nan)
+    scores[arms.codes[cells], items.codes[cells]] = found.amounts.mean[cells]
+    # In a long table each row is a try, so every row of a score that is still missing has failed.
+    tries = np.zeros(scores.shape, np.int64)
+    if reading.arm and reading.item:
+        is_try = ~table.is_in("epoch", [str(UNTRIED)]) if table.eval_log else 1
+        np.add.at(
+            tries, (table.labels(reading.arm).codes, table.labels(reading.item).codes), is_try
+        )
+    failures = tries * np.isnan(scores)
+    return ScoreTable(arms.names, items.names, scores, found.notes, reading, table, [], failures)
+
+
+def _graded(table: Table, grades: Mapping[str, float]) -> Table:
+    """Put numbers in place of grades, in each column that holds only grades and missing values."""
+    for name in table.columns:
+        cells = table.spellings(name)
+        words = {cell for cell in cells if cell in grades or cell.casefold() not in NO_VALUE}
+        if words and words <= grades.keys():
+            numbers = np.array([str(grades.get(cell, "")) for cell in cells])[table.codes(name)]
+            table = table.with_column(name, Column.of(numbers.tolist()))
+    return table
+
+
+def _ask_of_grades(table: Table, metric: str) -> None:
+    """Ask what the grades in a column are worth, unless all are among C, P, I and N.
+
+    C means correct only beside those. Among the grades A to E, it is a middling one.
+    """
+    grades = sorted(cell for cell in table.spellings(metric) if cell.casefold() not in NO_VALUE)
+    if {*grades} <= GRADES.keys() or all(map(read_number, grades)):
+        return
+    if len(grades) > _MOST_GRADES:
+        raise InputError(f"{metric} holds texts, such as {shown(grades[0])}, and no scores.")
+    worths = np.linspace(1, 0, len(grades)).round(2).tolist()
+    raise Question(
+        f"What are the grades {', '.join(map(shown, grades))} of {metric} worth? These are even "
+        "steps, and you may write other numbers.",
+        [{"grades": dict(zip(grades, own, strict=True))} for own in (worths, worths[::-1])],
+    )
+
+
+def _ask_of_groups(found: Observations) -> None:
+    """Ask the user if a column, such as `document`, seems to say which items belong together."""
+    log = found.table.eval_log
+    for name in log.group_columns if log else filter(may_hold_groups, found.table.columns):
+        if labels := _label_by_item(found, name):
+            ask_of_groups("group", name, [*labels.values()])
+
+
+def _groups(found: Observations, column: str) -> list[str]:
+    """Return each item's group in that column. An item without one is a group of its own."""
+    if (labels := _label_by_item(found, column)) is None:
+        raise InputError(
+            f"An item of {found.table.path} has several values of {column}. Give each item an id "
+            "of its own, and one group."
+        )
+    return [labels.get(k, f"item {item}") for k, item in enumerate(found.items.names)]
+
+
+def _label_by_item(found: Observations, column: str) -> dict[int, str] | None:
+    """Map each item's code to its text in that column. Return None if an item has several."""
+    names, codes = found.table.labels(column, may_be_empty=True)
+    pairs = np.unique([found.items.codes, codes[found.rows]], axis=1).T.tolist()
+    filled = [(item, names[code]) for item, code in pairs if names[code]]
+    return dict(filled) if len(dict(filled)) == len(filled) else None
+
+
+def _candidates_in(table: Table, columns: list[str]) -> list[str]:
+    """Return the candidate of each column. `m1: Score` and `m2: Score` give m1 and m2."""
     blocks = [name.rpartition(": ")[0] for name in columns]
     return blocks if columns in table.repeated.values() and all(blocks) else columns
 
 
-def _once_each(found: Observations, notes: list[str]) -> Integers:
-    """The observations that hold a score, in the order of (candidate, item)."""
-    assert found.items
+def _once_each(found: Observations) -> Integers:
+    """Return the index of one observation for each pair of candidate and item that has a score.
+
+    A score that is repeated exactly gets a note, and two different scores are refused.
+    """
     scored, score, lines = np.flatnonzero(found.amounts.size), found.amounts.mean, found.lines
     places = found.arms.codes.astype(np.int64) * len(found.items.names) + found.items.codes
-    _, first, twin = np.unique(places[scored], return_index=True, return_inverse=True)
-    twins = scored[first][twin]
-    for k in np.flatnonzero(score[scored] != score[twins])[:1]:
+    _, first, pair = np.unique(places[scored], return_index=True, return_inverse=True)
+    earliest = scored[first][pair]
+    for k in np.flatnonzero(score[scored] != score[earliest])[:1]:
         arm, item = (x.names[x.codes[scored[k]]] for x in (found.arms, found.items))
         raise InputError(
-            f"{found.table.path}, lines {lines[twins[k]]} and {lines[scored[k]]}: {shown(arm)} has "
-            f"two different scores on the item {shown(item)}. Keep one run's scores, or name the "
-            "column that numbers the tries with --epoch."
+            f"{found.table.path}, lines {lines[earliest[k]]} and {lines[scored[k]]}: {shown(arm)} "
+            f"has two different scores on the item {shown(item)}. Keep one run's scores, or name "
+            "the column that numbers the tries with --epoch."
         )
-    if len(repeats := scored[twins != scored]):
-        notes.append(
+    if len(repeats := scored[earliest != scored]):
+        found.notes.append(
             f"Left out {len(repeats):,} exact repeat(s) of a score (from line {lines[repeats[0]]})."
         )
     return scored[first]
 
 
-def _gaps(arms: Labels, items: Labels) -> str:
-    """Of the candidates that lack the most."""
-    lacks = len(items.names) - np.bincount(arms.codes, minlength=len(arms.names))
-    parts = []
-    for arm in np.argsort(-lacks, kind="stable")[: min(_MOST_NAMED, np.count_nonzero(lacks))]:
-        own = np.setdiff1d(np.arange(len(items.names)), items.codes[arms.codes == arm])
+def _refuse_gaps(found: Observations, cells: Integers) -> None:
+    """Refuse a table with missing scores, and name the candidates that lack the most.
+
+    This builds no matrix, which could be huge if the wrong column was taken for the items.
+    """
+    (names, arm), (items, item) = found.arms.of_rows(cells), found.items.of_rows(cells)
+    lacks = len(items) - np.bincount(arm, minlength=len(names))
+    if not lacks.any():
+        return
+    gaps = []
+    for k in np.argsort(-lacks, kind="stable")[: min(_MOST_NAMED, np.count_nonzero(lacks))]:
+        own = np.setdiff1d(np.arange(len(items)), item[arm == k])
         more = f" and {len(own) - 3:,} more" if len(own) > 3 else ""
-        named = ", ".join(shown(items.names[k]) for k in own[:3])
-        parts.append(f"{shown(arms.names[arm])} on {named}{more}")
-    if others := np.count_nonzero(lacks) - len(parts):
-        parts.append(f"and {others:,} more candidates")
-    return "; ".join(parts)
+        gaps.append(f"{shown(names[k])} on {', '.join(shown(items[x]) for x in own[:3])}{more}")
+    if others := np.count_nonzero(lacks) - len(gaps):
+        gaps.append(f"and {others:,} more candidates")
+    incomplete = np.sum(np.bincount(item, minlength=len(items)) < len(names))
+    raise InputError(
+        f"{found.table.path} lacks {lacks.sum():,} score(s): {'; '.join(gaps)}. "
+        f"{' '.join([*found.notes, 'A missing score is not a zero.'])} Fill them in, or leave out "
+        f"{incomplete:,} of the {len(items):,} items with `missing: drop_items` (for init: "
+        "--missing 'drop_items')."
+    )

@@ -1,4 +1,8 @@
-"""CSV that a spreadsheet opens safely."""
+"""Writes CSV that is safe to open in a spreadsheet, for our logs and exports.
+
+A spreadsheet runs a cell that begins with =, +, - or @ as a formula. Names come from users' data
+and may begin like that, so they are written behind an apostrophe, which marks a cell as text.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -9,18 +13,18 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def as_text(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    """Return the cell, behind an apostrophe if a spreadsheet would take it for a formula."""
     is_risky = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_risky else cell
 
 
 def from_text(cell: str) -> str:
-    """Undoes `as_text`."""
+    """Return the cell without the apostrophe that `as_text` may have added."""
     return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
 
 
 def as_csv(frame: "pd.DataFrame") -> str:
-    """A column of mappings becomes a column for each key, such as `parameters.beta`."""
+    """Return a frame as CSV. A column of dicts gives one for each key, as in `parameters.beta`."""
     import pandas as pd
 
     columns: dict[object, list[object]] = {}

@@ -1,4 +1,8 @@
-"""Columns of text, which become names or numbers only when a caller says what it expects."""
+"""`Table` holds a user's table as columns of text, and remembers the line of each row.
+
+A column becomes labels or numbers only when a caller asks for it as such. A cell that does not fit
+is then refused with its file, line and column. `formats.read` makes the tables.
+"""
 
 import contextlib
 from collections.abc import Iterable
@@ -23,51 +27,59 @@ EMPTY = "is empty. Fill it in or delete the row."
 
 
 class Labels(NamedTuple):
-    names: list[str]  # in the order of their first rows
-    codes: Integers  # each row's place among them
+    """A name for each row, such as that of its arm. Row k is called `names[codes[k]]`."""
+
+    names: list[str]  # The names are in order of first appearance.
+    codes: Integers
 
     def first_row(self, name: str) -> int:
         return int(np.argmax(self.codes == self.names.index(name)))
 
     def of_rows(self, rows: Integers) -> "Labels":
+        """Return the labels of just these rows. All names are kept, even if no row has them."""
         return Labels(self.names, self.codes[rows])
 
 
 class Layout(NamedTuple):
-    """What it takes to append a row to a text file."""
+    """The shape of a delimited file's rows, which is needed to append another."""
 
     separator: str
-    width: int
-    positions: list[int]  # of the table's columns
+    width: int  # A row has so many cells, including those under a blank header.
+    positions: list[int]  # The table's columns are the cells at these positions of a row.
 
 
 @dataclass(frozen=True)
 class Table:
-    path: Path  # or what to call a frame
-    lines: Integers  # where each row starts, from 1
-    columns: dict[str, Column]  # stripped, and never null
-    layout: Layout | None = None  # of delimited text
-    repeated: dict[str, list[str]] = field(default_factory=dict)  # a header's several columns
-    eval_log: EvalLog | None = None  # if it was put together from another tool's logs
+    """Named columns of text. Methods return a new table, and never change this one."""
+
+    path: Path  # Messages name the table by this path. A frame has a stand-in.
+    lines: Integers  # Each row starts on this line of the file, counted from 1.
+    columns: dict[str, Column]  # The cells have no white space around them, and are never null.
+    layout: Layout | None = None  # Only CSV and TSV have a layout.
+    # A header that occurs several times maps to the unique names that its columns were given.
+    repeated: dict[str, list[str]] = field(default_factory=dict)
+    eval_log: EvalLog | None = None  # This is set if the rows came from an evaluation tool's logs.
 
     def place(self, row: int) -> str:
         return f"{self.path}, line {self.lines[row]}"
 
     def error(self, row: int, column: str, message: str) -> InputError:
+        """Return an error about one cell, for the caller to raise."""
         return InputError(f"{self.place(row)}, column {column}: {message}")
 
     def refuse(self, rows: Flags, column: str, message: str) -> None:
+        """Raise an error about the first of the flagged rows, if there is any."""
         if rows.any():
             raise self.error(int(rows.argmax()), column, message)
 
     def find(self, name: str) -> str | None:
-        """The column of that name, in any case or spacing."""
+        """Return the table's own spelling of a column's name, ignoring case and spacing."""
         if name in self.columns:
             return name
         return next((own for own in self.columns if plain(own) == plain(name)), None)
 
     def having(self, wanted: Iterable[str]) -> "Table":
-        """With the `wanted` columns under just those spellings."""
+        """Return the table with the `wanted` columns spelt as given. Refuse it if it lacks one."""
         spellings = {}
         for name in wanted:
             if own := self.find(name):
@@ -77,11 +89,10 @@ class Table:
             else:
                 advice = suggest(name, map(plain, self.columns))
                 raise InputError(f"{self.path} has no column {name!r}. {advice}")
-        if all(own == name for own, name in spellings.items()):
-            return self
         return replace(self, columns={spellings.get(k, k): x for k, x in self.columns.items()})
 
     def only(self, rows: Flags) -> "Table":
+        """Return the table with only the flagged rows."""
         if rows.all():
             return self
         columns = {name: cells.only(rows) for name, cells in self.columns.items()}
@@ -91,6 +102,7 @@ class Table:
         return replace(self, columns=self.columns | {name: cells})
 
     def blanked(self, column: str, rows: Flags, cell: str = "") -> "Table":
+        """Return the table with the text `cell` in the flagged rows of one column."""
         if not rows.any():
             return self
         cells = pc.if_else(pa.array(rows), cell, self.columns[column].cells)
@@ -100,6 +112,7 @@ class Table:
         return self.columns[column][row]
 
     def is_in(self, column: str, cells: Iterable[str]) -> Flags:
+        """Return which rows hold one of these texts in that column."""
         wanted = pa.array(list(cells), pa.string())
         return self.columns[column].where(lambda values: pc.is_in(values, wanted))
 
@@ -107,12 +120,18 @@ class Table:
         return self.columns[column].where(lambda values: pc.equal(values, ""))
 
     def codes(self, column: str) -> Integers:
+        """Return, for each row, the index of its text among the column's `spellings`."""
         return self.columns[column].codes
 
     def spellings(self, column: str) -> list[str]:
+        """Return the different texts of a column, in order of first appearance."""
         return self.columns[column].spellings
 
     def labels(self, column: str, may_be_empty: bool = False) -> Labels:
+        """Return a column of names, such as arms.
+
+        Our logs write `-10%` as `'-10%`, lest a spreadsheet run it. Both count as the same name.
+        """
         spellings, codes = self.spellings(column), self.codes(column)
         if "" in spellings and not may_be_empty:
             self.refuse(self.is_empty(column), column, EMPTY)
@@ -123,22 +142,22 @@ class Table:
         )
 
     def numbers(self, column: str, whole: bool = False, may_be_empty: bool = False) -> Floats:
-        """The column's values. With `whole`, they must be counts. An empty cell gives NaN."""
+        """Return a column of numbers, which must be counts if `whole`. An empty cell gives NaN."""
         if not may_be_empty:
             self.refuse(self.is_empty(column), column, f"{EMPTY} A missing value is not a zero.")
         separator = self.layout.separator if self.layout else ","
         quickly = partial(_plain_numbers, whole=whole, is_point_unclear=whole or separator == ";")
         with contextlib.suppress(ValueError):
             return self.columns[column].by_row(quickly, float)
-        spellings, codes = self.spellings(column), self.codes(column)
         try:
-            return np.array(read_numbers(spellings, whole, separator), float)[codes]
+            values = read_numbers(self.spellings(column), whole, separator)
         except BadCell as bad:
-            row = int(self.is_in(column, [bad.cell]).argmax())
-            raise self.error(row, column, bad.why) from None
+            cell, reason = bad.args
+            raise self.error(int(self.is_in(column, [cell]).argmax()), column, reason) from None
+        return np.array(values, float)[self.codes(column)]
 
     def scores(self, column: str) -> Floats:
-        """Numbers or letter grades, and NaN for a cell that says it has none."""
+        """Return a column of numbers or letter grades, with NaN for an empty cell or an `NA`."""
         cells = self.spellings(column)
         gaps = [cell for cell in cells if cell.casefold() in NO_VALUE]
         if {*cells} - {*gaps} <= GRADES.keys():
@@ -147,7 +166,10 @@ class Table:
 
 
 def _plain_numbers(values: pa.Array, whole: bool, is_point_unclear: bool) -> Floats:
-    """All at once. Raises `ValueError` if any needs a closer look."""
+    """Convert all cells at once with Arrow, or raise `ValueError` if any needs `read_numbers`.
+
+    `is_point_unclear` says that a point might separate thousands, as in the count 1.000.
+    """
     is_empty = pc.equal(values, "")
     numbers = np.asarray(pc.if_else(is_empty, None, values).cast(pa.float64()))
     fits = abs(numbers) < LARGEST

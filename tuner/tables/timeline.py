@@ -1,4 +1,9 @@
-"""A table's rounds in the order of time, however they are spelt. dateutil reads the dates."""
+"""Puts a table's rounds in the order of time, however they are spelt.
+
+A round is a period within which arms are compared, usually a day. Its label may be a date, a time
+stamp, a number, or a text such as "Day 3". Other labels keep the order of the file. dateutil parses
+the dates, once the names of their months are translated into English.
+"""
 
 import contextlib
 import re
@@ -19,10 +24,13 @@ from tuner.tables.table import Labels, Table
 from tuner.tables.vocabulary import DAYS, MONTHS, WEEKS, suggests
 
 _ANY_MONTH = rf"(?:{'|'.join(' '.join(MONTHS.values()).split())})\w*"
-# Without a year, only these are more likely a month than a name such as "Set 2".
+# In a date without a year, only these months are recognised. Otherwise a label such as "Set 2"
+# would be taken for the 2nd of September, which is "setembro" in Portuguese.
 _MONTH = r"(?:jan|feb|fév|mar|mär|apr|avr|abr|ma[iy]|ju[nil]|aug|ago|sep|o[ck]t|nov|d[eéi][cz])\w*"
+# This tells dates and times from other labels, which dateutil would too readily accept. It matches
+# the likes of 2026-03-31, 31.03.26, 14:05, 3/31, 20260331, 2026-W13, 31 Mar and marzo de 2026.
 _DATE = re.compile(
-    r"(?:\w+\.?,? )?(?:"  # after a weekday
+    r"(?:\w+\.?,? )?(?:"  # A weekday may come first.
     r"\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?|\d\d?([-/.]) ?\d\d?\1 ?\d\d(?:\d\d)?|\d\d?:\d\d"
     r"|\d\d?/\d\d?$|\d\d?\.\d\d?\.$|\d\d?月\d\d?日|20\d\d[01]\d[0-3]\d$|20\d\d-W?\d\d$"
     rf"|\d\d?\w{{0,2}}\.?[ -]{_MONTH}|{_MONTH}\.?[ -]\d\d?(?!\d)|\d\d?/20\d\d$"
@@ -31,24 +39,31 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _TIME = r"(?:,? at |,? |T)(\d\d?:\d\d.*)"
+# This matches a time zone that dateutil cannot read, such as [Europe/Berlin] or (Central Time).
 _ZONE_NAME = re.compile(r" ?[\[(]?[A-Z]\w+/[\w/]+[\])]?$| \(\D*\)$")
-SINCE_1970 = re.compile(r"(1[5-9]\d{8})(?:\d{3}|\d{6}|\.\d+)?")  # in seconds, or their fractions
+# This matches a Unix time from 2017 to 2033, in seconds, milliseconds or microseconds.
+SINCE_1970 = re.compile(r"(1[5-9]\d{8})(?:\d{3}|\d{6}|\.\d+)?")
 _NUMBER = re.compile(r"((?:^-)?\d{1,16}(?:\.\d+)?)")
-_FEW, _MOST_ROUNDS = 1000, 200_000
-_SUMMER_TIME, _WEEK = 1.01 / 24, 7  # in days
-_SERIAL_ORIGIN = (datetime(1899, 12, 30) - datetime.min).days  # a spreadsheet's day 0
+_FEW = 1000  # Up to so many different time stamps are parsed one by one.
+_MOST_ROUNDS = 200_000
+_SUMMER_TIME = 1.01 / 24  # Summer time shifts a time stamp by an hour, here in days and rounded up.
+_WEEK = 7  # A week has so many days.
+_SERIAL_ORIGIN = (datetime(1899, 12, 30) - datetime.min).days  # Spreadsheets count days from here.
 
 
 class Timeline(NamedTuple):
-    places: Integers  # of each row's round, from 0
-    labels: list[str]  # of the rounds, as first spelt
-    after_gaps: list[int]  # the rounds whose predecessor is missing
-    days: Integers | None  # of the rounds, if they are days; with dates, Monday is 0 modulo 7
-    is_by_row: bool  # whether their order is only that of the file
-    are_weeks: bool = False  # whether they are dates that lie whole weeks apart
+    """The rounds of a table, numbered from 0 in the order of time."""
+
+    places: Integers  # Each row belongs to the round with this number.
+    labels: list[str]  # Each round is spelt as in its first row.
+    after_gaps: list[int]  # The table lacks the round just before each of these rounds.
+    # If the rounds are days, each has a day number. For dates, Mondays are the multiples of 7.
+    days: Integers | None
+    is_by_row: bool  # The labels show no order, so that of the file was taken.
+    are_weeks: bool = False  # The rounds are dates that lie whole weeks apart.
 
     def of_rows(self, places: Integers) -> "Timeline":
-        """For rows with these `places`, without the rounds that have none of them."""
+        """Return a timeline for rows that are in these rounds, dropping the rounds left empty."""
         is_used = np.bincount(places, minlength=len(self.labels)) > 0
         before: Integers = (np.cumsum(is_used) - is_used).astype(places.dtype)
         return self._replace(
@@ -64,7 +79,7 @@ def is_date(cell: str) -> bool:
 
 
 def timeline(table: Table, column: str, by_day: bool) -> Timeline:
-    """With `by_day`, the times of one day are one round."""
+    """Return the rounds in a column. With `by_day`, all times of one day are one round."""
     spellings, codes = _stamps(table, column, by_day)
     if len(spellings) > _MOST_ROUNDS:
         raise table.error(0, column, f"has over {_MOST_ROUNDS:,} rounds. Name the one of days.")
@@ -77,12 +92,17 @@ def timeline(table: Table, column: str, by_day: bool) -> Timeline:
         times = _in_days(dates, by_day)
     else:
         odd = next((cell for cell in spellings if not _dates([cell])), spellings[0])
-        problem = f"{odd} cannot be read as a date. Write it like 2026-03-31."
-        raise table.error(Labels(spellings, codes).first_row(odd), column, problem)
+        raise table.error(
+            Labels(spellings, codes).first_row(odd),
+            column,
+            f"{odd} cannot be read as a date. Write it like 2026-03-31.",
+        )
     moments, firsts, places = np.unique(times, return_index=True, return_inverse=True)
     steps, labels = np.diff(moments), [spellings[k] for k in firsts]
     if by_day and len({*(days := [re.sub(_TIME, "", label) for label in labels])}) == len(days):
         labels = days
+    # A step of over 1.5 times the usual one is a gap. The usual step is 1 for days and numbered
+    # rounds. For times of day, weeks and months, it is the smallest step that occurs.
     is_by_clock = not by_day if are_dates else bool(SINCE_1970.fullmatch(spellings[0]))
     least = min(steps, default=1)
     usual = least if is_by_clock or (are_dates and least >= _WEEK) else 1
@@ -100,7 +120,11 @@ def timeline(table: Table, column: str, by_day: bool) -> Timeline:
 
 
 def _numbers(cells: list[str], column: str, by_day: bool) -> Floats | None:
-    """Of rounds such as 3 or "Day 3". None if that would merge "Day 3 am" and "Day 3 pm"."""
+    """Return the number in each label, such as "3" or "Day 3".
+
+    Return None unless each has exactly one, or if the numbers would merge different rounds, such as
+    "Day 3 am" and "Day 3 pm".
+    """
     parts = [_NUMBER.split(plain(cell)) for cell in cells]
     if any(len(own) != 3 for own in parts):
         return None
@@ -108,15 +132,16 @@ def _numbers(cells: list[str], column: str, by_day: bool) -> Floats | None:
     if len({number for number, *_ in worded}) < len(worded):
         return None
     numbers: Floats = np.array([float(number) for _, number, _ in parts])
-    if suggests(column, "date"):
+    if suggests(column, "date"):  # These are a spreadsheet's day numbers, such as 46083.25.
         return np.asarray(np.floor(numbers) if by_day else numbers) + _SERIAL_ORIGIN
     if suggests(column, WEEKS) and numbers.max() in (52, 53) and 26 not in numbers:
-        return np.where(numbers < 26, numbers + numbers.max(), numbers)  # across the new year
+        # The weeks run across the new year, so that week 1 comes after week 52.
+        return np.where(numbers < 26, numbers + numbers.max(), numbers)
     return numbers
 
 
 def _stamps(table: Table, column: str, by_day: bool) -> Labels:
-    """Its cells, cut to their days if they are too many to read one by one."""
+    """Return each row's label, cut to its day if there are too many times to parse one by one."""
     cells = table.columns[column]
     if by_day and SINCE_1970.fullmatch(cells[0]):
         seconds = table.with_column(column, cells.map(_ten_characters)).numbers(column)
@@ -132,11 +157,12 @@ def _stamps(table: Table, column: str, by_day: bool) -> Labels:
 
 
 def _ten_characters(stamps: pa.Array) -> pa.Array:
+    """Return the date of each ISO time stamp, or the whole seconds of each Unix time."""
     return pc.utf8_slice_codeunits(stamps, 0, 10)
 
 
 def _with_months(table: Table, column: str) -> Labels | None:
-    """Days of the month, joined with the columns `month` and `year`."""
+    """If the column holds days of the month, join them with the columns `month` and `year`."""
     month, year = table.find("month"), table.find("year")
     if month in (None, column) or not all(map(str.isdecimal, table.spellings(column))):
         return None
@@ -144,7 +170,8 @@ def _with_months(table: Table, column: str) -> Labels | None:
     codes = combined([table.codes(name) for name in parts])
     dates = [[table.cell(row, name) for name in parts] for row in first_rows(codes)]
     if all(date[-2].isdecimal() for date in dates):
-        # A later month has lower days, unless they are counted from the start of the test.
+        # If the months never go back as the days rise, the days are in order as they are. They
+        # may also be counted from the start of the test, and so be no days of the month.
         months = [m for _, m in sorted((int(date[-1]), int(date[-2])) for date in dates)]
         if all((later - earlier) % 12 <= 1 for earlier, later in pairwise(months)):
             return None
@@ -155,12 +182,17 @@ def _with_months(table: Table, column: str) -> Labels | None:
 
 
 def _dates(cells: list[str]) -> list[datetime] | None:
-    """If 01/02 can be read both ways: the way that keeps an experiment's days closest together."""
+    """Parse all cells as dates, or return None if that fails.
+
+    If dates such as 01/02 can be read with the day or the month first, the order is taken that puts
+    them closest together, because an experiment's days follow one another.
+    """
     with contextlib.suppress(ValueError):
         return [datetime.fromisoformat(cell) for cell in cells]
     if not all(map(is_date, cells)):
         return None
-    for year in (1801, 1804):  # stand in for none; only a 29th of February needs the leap year
+    # A date without a year gets one that no real table has. 29 February needs the leap year 1804.
+    for year in (1801, 1804):
         readings = []
         for order in ({}, {"dayfirst": True}, {"yearfirst": True}):
             with contextlib.suppress(ValueError, OverflowError):
@@ -172,6 +204,7 @@ def _dates(cells: list[str]) -> list[datetime] | None:
 
 
 def _date(cell: str, year: int, order: dict[str, bool]) -> datetime:
+    """Parse one date. `year` is used if it has none, and `order` holds options for dateutil."""
     day, *time = re.split(_TIME, f" {_ZONE_NAME.sub('', cell)}")
     parts = re.findall(r"\d+|[^\W\d]{3,}", day.casefold())
     months = {
@@ -180,7 +213,8 @@ def _date(cell: str, year: int, order: dict[str, bool]) -> datetime:
         for month, starts in MONTHS.items()
         if part.startswith(tuple(starts.split()))
     }
-    # Of two such words the first is a weekday, such as martes.
+    # A weekday can look like a month, as martes (Tuesday) does. It comes first, so only the last
+    # such word is the month, and none is if the date has three numbers.
     last = max(months, default=-1) if sum(map(str.isdecimal, parts)) < 3 else -1
     kept = [
         months[k] if k == last else x for k, x in enumerate(parts) if x.isdecimal() or k == last
@@ -189,13 +223,17 @@ def _date(cell: str, year: int, order: dict[str, bool]) -> datetime:
         " ".join(["/".join(kept), *time]),
         default=datetime(year, 1, 1),
         tzinfos=lambda name, offset: offset,
+        # A date that begins with its year is always in the order year, month, day.
         **({} if kept and len(kept[0]) >= 4 else order),
     )
     return date
 
 
 def _across_new_year(dates: list[datetime]) -> list[datetime]:
-    """Days before a pause of over half a year belong to the next year."""
+    """Move January after December, for dates that were all given the same stand-in year.
+
+    If the sorted dates have a gap of over half a year, those before it belong to the next year.
+    """
     for last, following in pairwise(sorted({date.toordinal() for date in dates})):
         if following - last > 183:
             year = timedelta(365 + (dates[0].year % 4 == 0))
@@ -204,7 +242,7 @@ def _across_new_year(dates: list[datetime]) -> list[datetime]:
 
 
 def _in_days(dates: list[datetime], by_day: bool) -> Floats:
-    """A stamp belongs to the day that it names, whatever its offset."""
+    """Return the times as numbers of days. A time is on the day that it names, in any time zone."""
     day = timedelta(1)
     local = np.array([(date.replace(tzinfo=None) - datetime.min) / day for date in dates])
     exact = local - [(date.utcoffset() or timedelta()) / day for date in dates]
@@ -212,5 +250,6 @@ def _in_days(dates: list[datetime], by_day: bool) -> Floats:
     if np.all(abs(since - since.round()) < _SUMMER_TIME) and np.all(
         np.diff(np.unique(since)) > 0.9
     ):
-        return np.asarray(np.floor(local[exact.argmin()]) + since.round())  # one stamp a day
+        # The times lie whole days apart, but for summer time, so each stands for one day.
+        return np.asarray(np.floor(local[exact.argmin()]) + since.round())
     return np.asarray(np.floor(local) if by_day else exact)

@@ -1,4 +1,8 @@
-"""Tables whose cells have types: Parquet, JSON and frames. Their cells become text, as in a CSV."""
+"""Reads the formats whose cells have types, for `formats.read`: Parquet, JSON and pandas frames.
+
+Every cell is turned into the text that a CSV file would hold, and a missing value into an empty
+text. So all later steps treat these tables just as they treat CSV.
+"""
 
 import io
 import itertools
@@ -14,17 +18,16 @@ import pyarrow.compute as pc
 from tuner.errors import InputError
 from tuner.tables.cells import plain, spelt
 from tuner.tables.column import Column
-from tuner.tables.delimited import opened
 from tuner.tables.header import Cells, Header, numbered
-from tuner.tables.limits import MOST_BYTES, MOST_CELLS, check_size, check_unpacked
+from tuner.tables.limits import MOST_BYTES, MOST_CELLS, check_size, check_unpacked, opened
 
-_ROWS_A_BATCH = 5000
-_LONGEST_ID = 100  # bytes
-_MOST_KEYS = 2000  # beyond those of the first record
+_ROWS_A_BATCH = 5000  # So many JSON records at a time are held as Python objects, which are large.
+_LONGEST_ID = 100  # A value of more bytes than this is taken for a text or a blob, and not an id.
+_MOST_KEYS = 2000  # JSON records may bring so many new keys after the first. Each is a column.
 
 
 def read_parquet(path: Path, wanted: Sequence[str], sheet: str | None) -> Cells:
-    """Read a file, or a folder of parts. A folder such as day=2026-03-02 gives a column."""
+    """Read a Parquet file, or a folder of parts. A subfolder `day=2026-03-02` gives a column."""
     from pyarrow import dataset, parquet
 
     found, size = dataset.dataset(path, partitioning="hive"), 0
@@ -36,7 +39,7 @@ def read_parquet(path: Path, wanted: Sequence[str], sheet: str | None) -> Cells:
     names = [
         field.name
         for field in found.schema
-        if not field.name.startswith("__index_level_")
+        if not field.name.startswith("__index_level_")  # pandas saves an unnamed index like this.
         if not _is_bulky(field.type) or plain(field.name) in map(plain, wanted)
     ]
     table = parquet.read_table(path, columns=names, read_dictionary=names)
@@ -44,7 +47,11 @@ def read_parquet(path: Path, wanted: Sequence[str], sheet: str | None) -> Cells:
 
 
 def _is_bulky(kind: pa.DataType) -> bool:
-    """These hold no results, and Arrow would copy a repeated one into every row."""
+    """Return whether a column of this type, such as lists, is skipped unless the user names it.
+
+    Such columns hold no results. Arrow cannot keep them dictionary-encoded either, so one large
+    value that repeats would be copied into every row.
+    """
     is_blob = pa.types.is_fixed_size_binary(kind) and kind.byte_width > _LONGEST_ID
     return bool(is_blob or (_is_compound(kind) and kind != pa.uuid()))
 
@@ -55,8 +62,8 @@ def read_json_lines(path: Path, wanted: Sequence[str], sheet: str | None) -> Cel
 
 
 def json_lines(path: Path, file: Iterable[str]) -> Iterator[tuple[int, Any]]:
-    """Yield the number and the value of each line that is not blank."""
-    decode = json.JSONDecoder().decode  # which spares a check of options for each line
+    """Yield the number and the parsed value of each line that is not blank."""
+    decode = json.JSONDecoder().decode  # `json.loads` would check its options anew for each line.
     for number, line in enumerate(file, 1):
         try:
             if line.strip():
@@ -66,7 +73,7 @@ def json_lines(path: Path, file: Iterable[str]) -> Iterator[tuple[int, Any]]:
 
 
 def read_json_array(path: Path, wanted: Sequence[str], sheet: str | None) -> Cells:
-    """Its records count as lines, from 1."""
+    """Read a JSON array of records. Messages call its third record "line 3"."""
     with opened(path) as file:
         if not isinstance(records := json.load(file), list):
             raise InputError(
@@ -76,14 +83,15 @@ def read_json_array(path: Path, wanted: Sequence[str], sheet: str | None) -> Cel
 
 
 def _of_records(path: Path, records: Iterator[tuple[int, Any]]) -> Cells:
-    lines, parts, keys, usual = list[int](), [], dict[str, Any](), 0
+    """Make a column of each key that occurs in the records, which come with their line numbers."""
+    lines, parts, keys, most_keys = list[int](), [], dict[str, Any](), 0
     while batch := dict(itertools.islice(records, _ROWS_A_BATCH)):
         for line in (line for line, row in batch.items() if not isinstance(row, dict)):
             raise InputError(f"{path}, line {line} must hold one object, as each line must.")
         rows = [*batch.values()]
         keys |= dict.fromkeys(itertools.chain.from_iterable(rows))
         lines += batch
-        check_size(path, len(keys), (usual := usual or len(rows[0])) + _MOST_KEYS, "keys")
+        check_size(path, len(keys), most_keys := most_keys or len(rows[0]) + _MOST_KEYS, "keys")
         check_size(path, len(keys) * len(lines), MOST_CELLS, "cells")
         parts.append(pa.table({k: _as_text(_in_arrow([x.get(k) for x in rows])) for k in keys}))
     if not keys:
@@ -93,29 +101,33 @@ def _of_records(path: Path, records: Iterator[tuple[int, Any]]) -> Cells:
 
 
 def read_columns(named: Iterable[tuple[object, Any]]) -> Cells:
-    """From a name and a list or Series for each column. Lines count as in a CSV file of them."""
+    """Read pairs of a name and a list or Series. The first row is line 2, as it would be in CSV."""
     names, columns = zip(*((str(name), _column(_in_arrow(x))) for name, x in named), strict=True)
     return Header([*names], 1), numbered(2, len(columns[0])), [*columns]
 
 
 def _in_arrow(values: Any) -> pa.ChunkedArray:
+    """Convert a list or a pandas Series to Arrow, keeping its type where that is possible."""
     import pandas as pd
 
     try:
+        # Arrow would store a pandas period, such as 2026-03, as a bare number.
         are_periods = "period" in str(getattr(values, "dtype", ""))
         cells = pa.array(values.astype(str) if are_periods else values)
-    except (pa.ArrowException, OverflowError):  # of mixed types
+    except (pa.ArrowException, OverflowError):  # The values have mixed types, or are too large.
         cells = pa.array(pd.Series(values, dtype=object).map(spelt, na_action="ignore"))
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 
 
 def _column(cells: pa.ChunkedArray) -> Column:
+    """Make a column of text from cells of any type, converting a repeated value only once."""
     if _is_compound(cells.type):
         return Column.of(_as_text(cells))
     if not pa.types.is_dictionary(cells.type):
         return Column.of(cells).map(_as_text)
     values = pa.chunked_array([x.dictionary for x in cells.chunks], cells.type.value_type)
-    # Short ids are cheaper as they stand. A long text must stay encoded, since it may repeat.
+    # Many short texts, such as ids, are quicker to decode than to merge the chunks' dictionaries.
+    # Long texts must stay encoded, since one that repeats could fill the memory.
     are_many = values.type in (pa.string(), pa.large_string()) and 10 * len(values) > len(cells)
     if are_many and pc.max(pc.binary_length(values)).as_py() <= _LONGEST_ID:
         return _column(cells.cast(values.type))
@@ -124,17 +136,19 @@ def _column(cells: pa.ChunkedArray) -> Column:
 
 
 def _is_compound(kind: pa.DataType) -> bool:
+    """Return whether the type is a list, a struct, or an extension such as UUID or JSON."""
     return bool(pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
 
 
 def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Convert cells to text. NaN becomes empty, and times that are all midnight become dates."""
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     elif pa.types.is_timestamp(cells.type):
         cells = pc.local_timestamp(cells)
         are_days = pc.all(pc.equal(cells, pc.floor_temporal(cells, unit="day"))).as_py()
         cells = cells.cast(pa.date32()) if are_days else cells
-    elif _is_compound(cells.type) or "binary" in str(cells.type):  # which Arrow does not cast
+    elif _is_compound(cells.type) or "binary" in str(cells.type):  # Arrow cannot cast these.
         texts = [None if x is None else spelt(x) for x in cells.to_pylist()]
         cells = pa.chunked_array([texts], pa.string())
     return cells.cast(pa.string()).fill_null("")

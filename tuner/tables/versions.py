@@ -1,4 +1,9 @@
-"""The column in which a log of scores marks what each candidate and item were, when scored."""
+"""The special columns of the logs that this package writes, above all the `version` column.
+
+`tuner.pick` logs a score for each candidate (such as a prompt) on each test item. A row's version
+holds a hash, or "mark", of the candidate's content and one of the item's. So after the user edits
+a prompt, the scores of its earlier text can be recognised and left out.
+"""
 
 import re
 from collections.abc import Mapping
@@ -10,18 +15,20 @@ from tuner.tables.reading import columns_in
 from tuner.tables.table import Table
 
 VERSION = "version"
-GROUP = "group"  # in a log of scores, a hash of the group that the item belongs to
-RESULT_OF = "result_of"  # in a log of pulls, the number of the request that a row answers
+GROUP = "group"  # In a log of scores, this column has a hash of the item's group of related items.
+RESULT_OF = "result_of"  # In a log of pulls, this column numbers the request that a row answers.
 LOG_COLUMNS = {"arm": "arm", "item": "item", "reward": "reward"}
 
 _CELL = re.compile(r"v([0-9a-f]+)-([0-9a-f]+)")
 
 
 def version_of(arm_mark: int, item_mark: int) -> str:
+    """Return the text of a version cell, such as v1f-a3."""
     return f"v{arm_mark:x}-{item_mark:x}"
 
 
 def has_versions(table: Table) -> bool:
+    """Return whether the table is one of our own logs of scores, with versions."""
     if not {VERSION, *LOG_COLUMNS} <= table.columns.keys():
         return False
     cells = [cell for cell in table.spellings(VERSION) if cell]
@@ -31,9 +38,10 @@ def has_versions(table: Table) -> bool:
 def latest_versions(
     table: Table, given: Mapping[str, Any], notes: list[str]
 ) -> tuple[Table, dict[str, Any]]:
-    """Of such a log, each candidate and item as it was in its last row, and the keys to read it by.
+    """Return a log without its outdated rows, and the `given` keys with the log's columns added.
 
-    A row without a version counts. Any other table stays as it is.
+    A row is outdated if its candidate or its item has another mark in its last row. A row without
+    a version is kept. A table that is no such log is returned as it is.
     """
     if not has_versions(table) or VERSION in columns_in(given):
         return table, dict(given)

@@ -1,4 +1,10 @@
-"""What names suggest. A name only nominates a column: `suggest` checks it against the values."""
+"""The words by which columns and cells are recognised, in several languages.
+
+A name only proposes a column's role, such as "arm" or "trials". The `suggesting` package then
+checks that against the column's values. Most lists here are strings for `suggests`, whose entries
+are separated by spaces. An entry matches any word of a name, `=entry` only the whole name, and
+`two_words` two adjacent words. Case and accents make no difference, nor does a word's plural s.
+"""
 
 import re
 import unicodedata
@@ -7,9 +13,9 @@ from itertools import pairwise
 
 from tuner.tables.cells import NO_VALUE, plain
 
-# The first role that has the whole name wins, or else the first that has one of its words.
-# A word marked = counts only as the whole name, and _ joins two words.
-# Case, accents and a plural s make no difference.
+# A column gets the first role that lists its whole name, or else the first that lists one of its
+# words. Most roles are called like a key of a `Reading`. Of the others, "aside" is a number that is
+# never a result, and "label" is a name that often holds the arms, but is less certain than "arm".
 ROLES = {
     "aside": "lift uplift improvement significance confidence ci pvalue =p_value se sem stderr "
     "standard_error std_error std_err of_mean =precision median =min =max p50 p90 p95 p99 lower "
@@ -50,49 +56,64 @@ ROLES = {
     "utilisateur effectif visitante visita usuario impresiones sesiones visitatori utenti bezoeker "
     "besokare uzytkownicy посетители пользователи показы 訪問者 访客",
 }
+# A result with such a name makes us ask whether to minimise it.
 SMALLER_IS_BETTER = (
     "latency duration time ms millisecond second sec delay wait cost cpa cpc error failure failed "
     "loss bounce churn churned crash crashes defect complaint unsubscribe refund timeout regret "
     "mse rmse mae wer perplexity latenz dauer kosten ladezeit fehler latence duree cout erreur "
     "latencia tiempo costo coste errores"
 )
+# Beside columns of scores, a column with such a name says what the calls cost.
 EXPENSE = "cost price spend usd latency duration second token"
 MONEY = "revenue amount spend profit sales umsatz betrag revenu montant ingreso receita omzet"
 DAYS = "day tag jour dia giorno dag dzien день"
 WEEKS = "week woche semaine semana"
+# Such a name suggests running totals.
 RUNNING = "cumulative cum cumul running kumuliert kumulativ cumule acumulado"
+# A row with a label in TOTAL sums up other rows, but the first few may also be an arm's name.
 TOTAL_OR_ARM = "=sum =all =combined =ensemble"
 TOTAL = (
     f"{TOTAL_OR_ARM} total subtotal =overall =all_variants gesamt gesamtergebnis summe insgesamt "
     "totale totaux totaal totalt razem итого всего 合計 合计 总计"
 )
+# A unit is what gets randomised, and may have several rows.
 UNIT = (
     "user userid uid visitor customer client member account participant subject patient player "
     "cookie email anonymous distinct device store shop session kunde nutzer usuario"
 )
 AN_ID = "id uid uuid userid"
+# An item is a test case, and an epoch is one of several tries on it.
 ITEM = "item question problem task doc example =id =sample_id =test_case =prompt =description"
 EPOCH = "epoch repeat repetition rep run seed trial sample attempt"
+# A segment is a part of one experiment's traffic, so its rows can be added up.
 SEGMENT = "device country region platform browser os segment channel source language city hour"
+# Rows that differ in a column with one of the next two kinds of name may be on different scales.
 MEASURE = "metric kpi =measure =variable =statistic kennzahl"
 KIND_OF_AMOUNT = "currency =event =event_name =event_type währung devise moneda"
+# A column with an ERROR name may mark failed calls. If it holds numbers, it could also be a result,
+# such as `error_count`, so it must then have a FAILED_CALL name.
 FAILED_CALL = "=error =is_error =has_error =api_error"
 ERROR = "error exception =status"
+# In a column of ids, these cells stand for an unknown user.
 NO_ID = {
     spell(word)
     for word in (*NO_VALUE, "undefined", "unknown", "anonymous", "(not set)", "\\n")
     for spell in (str.lower, str.upper, str.title)
 } | {"NaN"}
+# In a column of errors, these cells say that the call gave a result.
 NO_ERROR = {
     *("0", "0.0", "false", "no", "ok", "200", "success", "succeeded", "completed", "done"),
     *("pass", "passed", "fail", "correct", "incorrect"),
 }
-GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}  # correct, partial, incorrect, no answer
-NO_ARM = re.compile(  # what platforms call the users who saw several variants, or none
+# The evaluation tool Inspect grades with these: correct, partial, incorrect and no answer.
+GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+# Testing platforms list the users who saw several variants, or none, under these names.
+NO_ARM = re.compile(
     r"[$_(]*(multiple|multiple (variants|variations|exposures)|not set|unassigned|\(other)[_)]*",
     re.IGNORECASE,
 )
-MONTHS = {  # how their names begin
+# The name of each month begins with one of these, in the languages of western Europe.
+MONTHS = {
     "Jan": "jan ene gen",
     "Feb": "feb fév fev",
     "Mar": "mar mär mrz maa",
@@ -107,21 +128,26 @@ MONTHS = {  # how their names begin
     "Dec": "dec dez déc dic",
 }
 ALL = "all alle tous toutes todos todas tutti tutte"
-SUMMARY = (  # a whole name in a table of scores, where "ensemble" may be a candidate
+# This pattern matches the name of a row or column that summarises the others. It is narrower than
+# TOTAL, because a table of scores may well have a candidate called "ensemble".
+SUMMARY = (
     r"((grand|row|column|overall) )?(totals?|sum|mean|average|avg|overall|median|accuracy|std|sd"
     r"|stdev|gesamt|summe|mittelwert|durchschnitt|moyenne|promedio)( (score|accuracy|correct))?"
 )
+# In a table of scores, such a column describes the test items, and is no candidate.
 ABOUT_AN_ITEM = (
     "=answer =correct_answer =gold =gold_answer =gold_label =label =target =reference =expected "
     "=expected_answer =ground_truth =solution =difficulty =level =length =tokens =n_tokens =seed "
     "=fold =split =topic =category =weight =year"
 )
+# Arms themselves often have these names, in a cell or as the header of their own column.
 ARM_NAME = (
     "control treatment variant variation baseline challenger holdout arm =old =new =test "
     "=a =b =c =d =e =f"
 )
-# Ratings whose order is known, worst first. They are worth 1, 2, 3.
+# The order of these ratings is known. From the worst, they are worth 1, 2 and 3.
 SCALES = [("unfunny", "somewhat funny", "funny"), ("bad", "ok", "good")]
+# These patterns match headers such as is_hard, rate_pct and "5 stars".
 A_FLAG = re.compile(r"(?:[Ii]s|[Hh]as)(?:[_ ]|(?=[A-Z]))\w+|(?i:\w*flag(?:ged)?)")
 PERCENT = re.compile(r"%|pct|percent(?!ile)|prozent", re.IGNORECASE)
 STARS = re.compile(r"(?:(?:stars?|ratings?) ?)?(\d{1,2})(?:[ -]?(?:stars?|sterne?|★))?")
@@ -129,11 +155,13 @@ STARS = re.compile(r"(?:(?:stars?|ratings?) ?)?(\d{1,2})(?:[ -]?(?:stars?|sterne
 
 @lru_cache(4096)
 def role_of(name: str) -> str | None:
+    """Return the role that a column's name suggests, or None if the name is unfamiliar."""
     whole = (role for role, listed in ROLES.items() if is_just(name, listed))
     return next(whole, None) or next((r for r, x in ROLES.items() if suggests(name, x)), None)
 
 
 def suggests(name: str, listed: str) -> bool:
+    """Return whether a name matches any entry of a list such as `MONEY`."""
     wholes, parts = _entries(listed)
     words = _words(name)
     singular = [word.removesuffix("s") for word in words]
@@ -142,32 +170,35 @@ def suggests(name: str, listed: str) -> bool:
 
 
 def measure_in(name: str) -> str | None:
-    """Return its first word that says what was measured, such as the latency of latency_sd."""
+    """Return the first word of a name that says what was measured: latency, for latency_sd."""
     words = (word for word in _words(name) if role_of(word) in ("reward", "successes"))
     return next((word.removesuffix("s") for word in words), None)
 
 
 def is_summary(name: str) -> bool:
+    """Return whether a name such as "Grand total" or "Mean:" summarises other rows or columns."""
     return len(name) < 30 and bool(re.fullmatch(SUMMARY, plain(name).rstrip(":.")))
 
 
 def is_just(name: str, listed: str) -> bool:
-    """Whether the whole name is listed, and not only one of its words."""
+    """Return whether the whole name is listed, and not only one of its words."""
     return "_".join(_words(name)) in _entries(listed)[0]
 
 
 @lru_cache
 def _entries(listed: str) -> tuple[set[str], set[str]]:
-    """Those that may be a whole name, and those that may be a part."""
+    """Return a list's entries that can match a whole name, and those that can match a part."""
     entries = _bare(listed).split()
     return {x.removeprefix("=") for x in entries}, {x for x in entries if x[0] != "="}
 
 
 @lru_cache(4096)
 def _words(name: str) -> list[str]:
+    """Return the words of a name in lower case: user and id, for both userId and User_ID."""
     return re.findall(r"[^\W_]+|#", _bare(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def _bare(text: str) -> str:
+    """Return the text in lower case and without accents."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -1,3 +1,4 @@
+import gzip
 import json
 import shlex
 import shutil
@@ -47,6 +48,24 @@ def test_a_title_above_promptfoos_header_changes_nothing():
     text = (FILES / "promptfoo/out.csv").read_text("utf-8")
     (path := Path("out.csv").resolve()).write_text(f"Tuesday's run\n\n{text}", "utf-8")
     assert table(path, reward="score").equals(table("promptfoo/out.csv", reward="score"))
+
+
+@pytest.mark.parametrize(
+    ("folder", "packed", "reward"),
+    [
+        ("inspect", "*.json", "match"),
+        ("lm-eval", "*large/*", "exact_match,loose"),
+        ("promptfoo", "out.*", "score"),
+    ],
+)
+def test_a_log_that_was_gzipped_still_counts(folder, packed, reward):
+    shutil.copytree(FILES / folder, logs := Path("logs").resolve())
+    paths = [*logs.glob(packed)]
+    assert paths
+    for path in paths:
+        path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes()))
+        path.unlink()
+    assert table(logs, reward=reward).equals(table(folder, reward=reward))
 
 
 def test_repeats_are_one_item(tune):

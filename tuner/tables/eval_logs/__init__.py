@@ -1,1 +1,5 @@
-"""The logs of evaluation tools: a file for each tool, and `files` to find and join them."""
+"""Reads the logs of the evaluation tools Inspect, lm-eval and promptfoo, as a table of scores.
+
+Each tool has a module that turns its logs into `runs.EvalRun` records. `files` finds the logs,
+`candidates` decides which runs are of the same model and prompt, and `joining` builds the table.
+"""

@@ -1,42 +1,44 @@
-"""Which runs are of one candidate, and what to call it.
+"""Decides which runs in some eval logs are of the same candidate, and what to call it.
 
-Runs are of one candidate only if they agree in all their settings and in the prompts that they
-sent. Anything else would average two candidates as if they were repeats.
+A run is one evaluation, and a candidate is what it evaluated, such as a model with a prompt. Runs
+are of one candidate only if they agree in all their settings and in the prompts that they sent.
+Anything less would average two candidates as if they were repeats. A template is a prompt without
+the test item's own input.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from tuner.errors import InputError
 from tuner.redaction import redacted
-from tuner.tables.eval_logs.runs import Run, clipped, hashed, spelt
+from tuner.tables.eval_logs.runs import EvalRun, clipped, hashed, text_of
 
-_ITEMS_FOR_A_TEMPLATE = 3  # on which a template must be the same, to be taken for the only one
+# If so many items have the same template, the candidate is assumed to use it for all items.
+_ITEMS_FOR_A_TEMPLATE = 3
+# A name shows just the value of these settings, and any other as key=value.
 _NAMED_BY_VALUE = ("model", "task", "prompt")
 
 
-@dataclass(eq=False)
-class Candidate:
-    """The runs of one candidate on one set of items."""
+class EvalCandidate:
+    """The runs of one candidate on one set of items. It starts with one run, and can `add` more."""
 
-    item_set: str
-    runs: list[Run]
-    prompts: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by item
-    templates: set[str] = field(default_factory=set)
-    name: str = ""
-    differences: dict[str, Any] = field(default_factory=dict)  # its settings that others lack
-
-    def __post_init__(self) -> None:
-        self.settings = {**self.runs[0].settings, "task": self.runs[0].task}
-        for sample in (x for x in self.runs[0].samples if x.prompt):
+    def __init__(self, run: EvalRun, item_set: str) -> None:
+        self.runs = [run]
+        self.item_set = item_set
+        self.settings = {**run.settings, "task": run.task}
+        self.prompts: dict[str, set[str]] = defaultdict(set)  # Each item was sent these prompts.
+        for sample in (x for x in run.samples if x.prompt):
             self.prompts[sample.id].add(str(sample.prompt))
-            self.templates |= {sample.template} if sample.template else set()
+        self.templates = {x.template for x in run.samples if x.template}
+        # A hash in the candidate's name is made from these, so that later runs do not change it.
         self.first_prompts = sorted(self.templates or set().union(*self.prompts.values()))
+        # Once all candidates are known, `_name` sets the name and the settings that differ.
+        self.name = ""
+        self.differences: dict[str, Any] = {}
 
-    def may_be(self, other: "Candidate") -> bool:
-        """Return whether nothing that the logs record tells the later run `other` from this."""
+    def may_be(self, other: "EvalCandidate") -> bool:
+        """Return whether nothing that the logs record tells `other`, a new run, from this one."""
         keys = {*other.settings, *(() if other.runs[0].lacks_settings else self.settings)}
         has_one_template = any(
             len(x.templates) == 1 and len(x.prompts) >= _ITEMS_FOR_A_TEMPLATE for x in (self, other)
@@ -44,7 +46,7 @@ class Candidate:
         shared_items = self.prompts.keys() & other.prompts.keys()
         return (
             self.item_set == other.item_set
-            and all(spelt(self.settings.get(x)) == spelt(other.settings.get(x)) for x in keys)
+            and all(text_of(self.settings.get(x)) == text_of(other.settings.get(x)) for x in keys)
             and all(self.prompts[item] & other.prompts[item] for item in shared_items)
             # Runs on different items can be told apart only by what surrounds the input.
             and not (
@@ -52,18 +54,24 @@ class Candidate:
             )
         )
 
-    def add(self, other: "Candidate") -> None:
+    def add(self, other: "EvalCandidate") -> None:
+        """Take over the runs of `other`, which has turned out to be the same candidate."""
         self.runs += other.runs
         self.templates |= other.templates
         for item, prompts in other.prompts.items():
             self.prompts[item] |= prompts
 
 
-def candidates_among(runs: Sequence[Run], are_item_sets: bool) -> list[Candidate]:
-    """With `are_item_sets`, each task is a set of items, and else it is a setting."""
-    found: list[Candidate] = []
+def candidates_among(runs: Sequence[EvalRun], are_item_sets: bool) -> list[EvalCandidate]:
+    """Group the runs into candidates, and name those.
+
+    With `are_item_sets`, different tasks have different items, and each task gets its own
+    candidates. Otherwise the tasks are ways to put the same items, so the task counts as a setting.
+    """
+    found: list[EvalCandidate] = []
+    # Runs that record all their settings go first, so that the others can be matched with them.
     for run in sorted(runs, key=lambda run: run.lacks_settings):
-        new = Candidate(run.task if are_item_sets else "", [run])
+        new = EvalCandidate(run, run.task if are_item_sets else "")
         matches = [old for old in found if old.may_be(new)]
         if len(matches) > 1:
             matches = [old for old in matches if old.templates & new.templates] or matches
@@ -79,20 +87,23 @@ def candidates_among(runs: Sequence[Run], are_item_sets: bool) -> list[Candidate
     return found
 
 
-def _name(candidates: Sequence[Candidate]) -> None:
-    """Name each by the settings that differ among candidates on the same items."""
-    item_sets, keys = {x.item_set for x in candidates}, []
-    for key in dict.fromkeys(key for x in candidates for key in x.settings):
-        if len({(x.item_set, spelt(x.settings.get(key))) for x in candidates}) > len(item_sets):
-            keys.append(key)
+def _name(candidates: Sequence[EvalCandidate]) -> None:
+    """Name each candidate by the settings that differ among candidates on the same items."""
+    item_sets = {x.item_set for x in candidates}
+    keys = [
+        key
+        for key in dict.fromkeys(key for x in candidates for key in x.settings)
+        if len({(x.item_set, text_of(x.settings.get(key))) for x in candidates}) > len(item_sets)
+    ]
     shown = [key for key in keys if not key.startswith("_")] or ["model"]
     for x in candidates:
         x.differences = {key: x.settings[key] for key in keys if key in x.settings}
-        values = {key: clipped(spelt(x.settings[key])) for key in shown if key in x.settings}
+        values = {key: clipped(text_of(x.settings[key])) for key in shown if key in x.settings}
         parts = (
             text if key in _NAMED_BY_VALUE else f"{key}={text}" for key, text in values.items()
         )
         x.name = redacted(" ".join(parts)) or "default"
+    # Candidates that differ only in their prompts, or in settings that are not shown, get a hash.
     times = Counter((x.item_set, x.name) for x in candidates)
     for x in (x for x in candidates if times[x.item_set, x.name] > 1):
         x.name += f" ({hashed(x.differences, x.first_prompts, x.runs[0].path.name)[:6]})"

@@ -1,33 +1,38 @@
-"""The logs of evaluation tools, a file or a folder of them, as one long table of scores."""
+"""Finds the logs of evaluation tools in a file or folder, and passes each to its tool's reader.
+
+`formats.read` calls `read_eval_log` for every path, so a log is told from an ordinary table by its
+content. In a folder, files that are no logs are passed over.
+"""
 
 import csv
+import io
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tuner.errors import InputError
 from tuner.tables.eval_logs import inspect_ai, lm_eval, promptfoo
 from tuner.tables.eval_logs.joining import EvalLog, joined
-from tuner.tables.eval_logs.runs import Run
-from tuner.tables.header import WITHIN
-from tuner.tables.limits import MOST_BYTES, check_size
+from tuner.tables.eval_logs.runs import EvalRun
+from tuner.tables.limits import check_file, format_of, opened
 from tuner.tables.typed import json_lines
 
-ONLY_LOGS = (".eval", ".json")
-_SUFFIXES = (*ONLY_LOGS, ".jsonl", ".csv")
-_MOST_FILES, _LONGEST_LINE = 100_000, 10_000_000
-_TOOLS = "Inspect, lm-eval (with --log_samples) or promptfoo"
+_MOST_FILES = 100_000
+_LONGEST_LINE = 10_000_000  # So many bytes of a first line of JSON are searched for a tool's keys.
 
 
 def read_eval_log(path: Path, wanted: Sequence[str]) -> EvalLog | None:
-    """None for a file that is some other table."""
+    """Return the logs in a file or folder as one table, or None if it holds some other table."""
     files = _files_in(path) if path.is_dir() else [path]
-    runs: list[Run] = []
-    for file in files:
+    runs: list[EvalRun] = []
+    for file in (file for file in files if format_of(file) in _READERS):
         try:
-            runs += _runs_in(file)
-        except InputError:
+            if file != path:  # `formats.read` has checked the path itself.
+                check_file(file)
+            runs += _READERS[format_of(file)](file)
+        except InputError:  # This is a ValueError too, but has its message already.
             raise
         except (KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
             raise InputError(f"{file} is not as its tool writes it: {error!r}.") from None
@@ -36,48 +41,53 @@ def read_eval_log(path: Path, wanted: Sequence[str]) -> EvalLog | None:
     if runs:
         return joined(path, runs, wanted)
     if path.is_dir() and not any(file.suffix.casefold() in (".parquet", ".pq") for file in files):
-        raise InputError(f"{path} holds no Parquet files, and no log of {_TOOLS}.")
+        raise InputError(
+            f"{path} holds no Parquet files, and no log of Inspect, lm-eval (with --log_samples) "
+            "or promptfoo."
+        )
     return None
 
 
 def _files_in(folder: Path) -> list[Path]:
+    """Return the files in a folder and its subfolders, except for hidden ones."""
     found = list(itertools.islice(folder.rglob("*"), _MOST_FILES + 1))
     if len(found) > _MOST_FILES:
         raise InputError(f"{folder} has more than {_MOST_FILES:,} files. Name the folder of logs.")
-    is_shown = (not any(x.startswith(".") for x in f.relative_to(folder).parts) for f in found)
-    return sorted(file for file in itertools.compress(found, is_shown) if file.is_file())
+    return sorted(
+        file
+        for file in found
+        if file.is_file() and not any(x.startswith(".") for x in file.relative_to(folder).parts)
+    )
 
 
-def _runs_in(file: Path) -> Iterator[Run]:
-    if (suffix := file.suffix.casefold()) not in _SUFFIXES:
-        return
-    if suffix == ".eval":
-        yield inspect_ai.from_archive(file)
-        return
-    check_size(file, file.stat().st_size, MOST_BYTES)
-    if suffix == ".json":
-        content = json.loads(file.read_bytes())
-        if inspect_ai.is_log(content):
-            yield inspect_ai.from_content(file, content)
-        elif promptfoo.is_output(content):
-            yield from promptfoo.from_results(
-                file, content["results"]["results"], content.get("config")
-            )
-        return
-    with file.open("rb") as raw:
-        start = raw.readline(_LONGEST_LINE) if suffix == ".jsonl" else raw.read(100_000)
-    if not any(mark in start for mark in (b'"filtered_resps"', b'"promptIdx"', b"Grader Reason")):
-        return
-    with file.open(encoding="utf-8-sig", newline="") as text:
-        if suffix == ".csv":
-            separator = chr(start[start.index(b"Grader Reason") - 1])
-            rows = csv.reader(text, delimiter=separator if separator in ";\t" else ",")
-            if header := next(filter(promptfoo.is_header, itertools.islice(rows, WITHIN)), None):
-                yield from promptfoo.from_rows(file, header, rows)
+def _in_json(file: Path) -> Iterable[EvalRun]:
+    with opened(file) as raw:
+        content = json.load(raw)
+    if inspect_ai.is_log(content):
+        yield inspect_ai.from_content(file, content)
+    elif promptfoo.is_output(content):
+        yield from promptfoo.from_results(
+            file, content["results"]["results"], content.get("config")
+        )
+
+
+def _in_json_lines(file: Path) -> Iterable[EvalRun]:
+    with opened(file) as raw:  # Search the bytes first, since another file need not be valid JSON.
+        if not re.search(rb'"filtered_resps"|"promptIdx"', raw.readline(_LONGEST_LINE)):
             return
-        first = next(records := (record for _, record in json_lines(file, text)))
-        lines = itertools.chain([first], records)
+    with io.TextIOWrapper(opened(file), "utf-8-sig") as text:
+        lines = (record for _, record in json_lines(file, text))
+        first = next(lines)
         if lm_eval.is_line(first):
-            yield lm_eval.from_lines(file, lines)
+            yield lm_eval.from_lines(file, itertools.chain([first], lines))
         elif promptfoo.is_line(first):
-            yield from promptfoo.from_results(file, lines)
+            yield from promptfoo.from_results(file, itertools.chain([first], lines))
+
+
+# Each reader yields the runs in a file, and none if the file is no log.
+_READERS = {
+    ".eval": inspect_ai.from_archive,
+    ".json": _in_json,
+    ".jsonl": _in_json_lines,
+    ".csv": promptfoo.from_csv,
+}

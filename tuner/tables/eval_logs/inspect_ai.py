@@ -1,4 +1,9 @@
-"""The logs of Inspect, as .eval or .json."""
+"""Reads the logs of Inspect, which are .json files or zip archives named .eval.
+
+A log holds one run of one model on one task. In Inspect's words, a sample is a test item, an epoch
+is one of several tries on it, a scorer grades an answer, and a reducer combines an item's epochs
+into one score.
+"""
 
 import contextlib
 import itertools
@@ -12,7 +17,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tuner.tables.eval_logs.runs import Run, Sample, hashed, hashed_fields, settings_of, spelt
+from tuner.tables.eval_logs.runs import (
+    Attempt,
+    EvalRun,
+    hashed,
+    hashed_fields,
+    settings_of,
+    text_of,
+)
 from tuner.tables.limits import check_unpacked
 from tuner.tables.vocabulary import GRADES
 
@@ -21,40 +33,37 @@ if sys.version_info >= (3, 14):
 
     from compression.zstd import ZstdError
 else:
-    from backports.zstd import ZstdError, zipfile  # its members are compressed with Zstandard
+    from backports.zstd import ZstdError, zipfile  # An .eval is compressed with Zstandard.
 
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _UNGRADED = "Grade not found in model output"  # Older versions score a failed grader as incorrect.
-# What a log says of its run that is no setting, or is read on its own.
+# These keys of a log's `eval` section are either no settings, or are read separately.
 _OF_THE_RUN = {
     *("eval_set_id", "eval_id", "run_id", "task_id", "created", "tags", "viewer", "shards"),
     *("task", "task_file", "task_display_name", "task_registry_name", "task_description"),
     *("task_args_passed", "solver_args_passed", "dataset", "metrics", "headline_metric"),
 }
-# The settings that cannot change a score: which samples run, how fast, and what is logged.
+# These settings cannot change a score. They say which samples run, how fast, and what is logged.
 _HARMLESS = {
-    *(
-        "limit",
-        "sample_id",
-        "sample_shuffle",
-        "fail_on_error",
-        "continue_on_fail",
-        "retry_on_error",
-    ),
+    *("limit", "sample_id", "sample_shuffle"),
+    *("fail_on_error", "continue_on_fail", "retry_on_error"),
     *("max_samples", "max_tasks", "max_subprocesses", "max_sandboxes", "max_dataset_memory"),
     *("max_connections", "adaptive_connections", "max_retries", "max_transient_retries", "batch"),
     *("timeout", "attempt_timeout", "stream_idle_timeout", "cache", "cache_prompt", "notification"),
     *("log_samples", "log_realtime", "log_images", "log_model_api", "log_buffer", "log_shared"),
     *("sandbox_cleanup", "sandbox_prebuilt", "score_display", "acp_server"),
 }
+# The settings in these parts of the `eval` section may appear in a candidate's name.
 _SHOWN = ("model_generate_config", "config", "task_args", "solver_args", "model_args")
 
 
 def is_log(content: Any) -> bool:
+    """Return whether the parsed content of a JSON file is a log of Inspect."""
     return isinstance(content, dict) and "model" in content.get("eval", ())
 
 
-def from_archive(path: Path) -> Run:
+def from_archive(path: Path) -> Iterator[EvalRun]:
+    """Yield the one run in an .eval file, by piecing together what a .json log would hold."""
     try:
         with zipfile.ZipFile(path) as archive:
 
@@ -64,46 +73,57 @@ def from_archive(path: Path) -> Run:
 
             names = list(dict.fromkeys(archive.namelist()))
             check_unpacked(path, sum(archive.getinfo(name).file_size for name in names))
-            # A run that was cut short has no header. Only whole samples have their prompts.
+            # A run that was cut short has no header, but its journal starts with the same facts.
             content = member("header.json" if "header.json" in names else "_journal/start.json")
+            # The summaries of the samples lack their prompts, and so are only a last resort.
             parts = [name for name in names if name.startswith("samples/")]
             is_summed_up = not parts and "summaries.json" in names
             content["samples"] = member("summaries.json") if is_summed_up else map(member, parts)
             content["reductions"] = "reductions.json" in names and member("reductions.json")
-            return from_content(path, content)
+            yield from_content(path, content)
     except (zipfile.BadZipFile, ZstdError) as error:
         raise ValueError(error) from None
 
 
-def from_content(path: Path, content: Mapping[str, Any]) -> Run:
+def from_content(path: Path, content: Mapping[str, Any]) -> EvalRun:
+    """Return the run in a parsed log."""
     spec, dataset = content["eval"], content["eval"].get("dataset", {})
     ids, size = dataset.get("sample_ids") or [], int(dataset.get("samples") or 0)
-    if ids and ids == [*range(1, len(ids) + 1)]:  # as it numbers samples that have no id
+    # Inspect numbers samples that have no id, so the ids of those that it did not run are known.
+    if ids and ids == [*range(1, len(ids) + 1)]:
         ids = range(1, size + 1)
     settings, samples = _settings(content), [*map(_sample, content.get("samples") or [])]
     if (reducers := settings.pop("epochs_reducer", None) or ["mean"]) == ["mean"]:
-        settings.pop("epochs", None)  # More of them only give a better mean.
+        settings.pop("epochs", None)  # More epochs only give a better estimate of the same mean.
     else:
         settings["reducer"] = ",".join(reducers)
         samples = [*_reduced(samples, reducers, content.get("reductions") or [])]
-    clusters = re.findall(r'"cluster": "(.+?)"', spelt([spec.get("scorers"), spec.get("metrics")]))
-    return Run(path, spec["task"], settings, samples, _flags, map(str, ids), size, (), clusters)
+    clusters = re.findall(
+        r'"cluster": "(.+?)"', text_of([spec.get("scorers"), spec.get("metrics")])
+    )
+    return EvalRun(path, spec["task"], settings, samples, _flags, map(str, ids), size, (), clusters)
 
 
 def _flags(ids: Sequence[str]) -> list[str]:
-    """Inspect splits the list at commas, and takes each part for a pattern."""
+    """Return the flags that select these samples.
+
+    Inspect splits the list at commas, and reads each part as a glob pattern. So wildcards in an id
+    are escaped, and a comma becomes the wildcard for one character.
+    """
     patterns = (re.sub(r"[*?[]", r"[\g<0>]", id_).replace(",", "?") for id_ in sorted(ids))
     return ["--sample-id", ",".join(patterns)]
 
 
 def _settings(content: Mapping[str, Any]) -> dict[str, Any]:
+    """Return all that a log records and that could change a score, as one flat dict."""
     spec = {key: x for key, x in content["eval"].items() if key not in _OF_THE_RUN}
     plan = content.get("plan") or {}
     settings = {"model": spec.pop("model"), "solver": spec.pop("solver", None)}
     parts = {"plan": plan.get("config")} | {key: spec.pop(key, None) for key in _SHOWN}
     for part, values in parts.items():
         # A task's own argument may matter even if it is called `limit` or `timeout`.
-        for key, x in settings_of(values, set() if part in _SHOWN[2:4] else _HARMLESS).items():
+        harmless = set() if part in ("task_args", "solver_args") else _HARMLESS
+        for key, x in settings_of(values, harmless).items():
             settings[key if settings.get(key, x) == x else f"{part}.{key}"] = x
     spec["revision"] = (spec.get("revision") or {}).get("commit")
     spec["scorers"] = [[x.get("name"), x.get("options")] for x in spec.get("scorers") or []]
@@ -111,15 +131,17 @@ def _settings(content: Mapping[str, Any]) -> dict[str, Any]:
     return settings_of(settings | {f"_{key}": x for key, x in spec.items()}, set())
 
 
-def _sample(sample: Mapping[str, Any]) -> Sample:
+def _sample(sample: Mapping[str, Any]) -> Attempt:
+    """Return the scores of one epoch of one sample, with hashes of its item and its prompt."""
     given, messages = _said(sample.get("input") or []), sample.get("messages") or []
     # The prompt ends where the model first answers. Earlier turns may be examples in the input.
     sent = _said([*itertools.takewhile(lambda x: x.get("source") != "generate", messages)])
     is_sent = bool(sent) and not sample.get("error")
-    template = spelt(sent)
-    for _, text in given:
-        template = template.replace(spelt([text])[1:-1].strip('"') or "\0", "")
-    return Sample(
+    template = text_of(sent)
+    for _, text in given:  # Remove the item's input, escaped as JSON, from the prompt.
+        # An empty input is replaced by a character that does not occur, and so removes nothing.
+        template = template.replace(text_of([text])[1:-1].strip('"') or "\0", "")
+    return Attempt(
         str(sample["id"]),
         dict(_scores({} if sample.get("error") else sample.get("scores") or {})),
         # Choices may be shuffled in each run, and the target's letter with them.
@@ -139,26 +161,26 @@ def _said(messages: str | Sequence[Mapping[str, Any]]) -> list[tuple[str, Any]]:
 
 
 def _scores(scores: Mapping[str, Any]) -> Iterator[tuple[str, float | str]]:
+    """Yield each metric and its number or grade. A scorer may give a dict of several."""
     for scorer, score in scores.items():
         if str(score.get("explanation")).startswith(_UNGRADED):
             continue
         value = score["value"]
         for key, part in value.items() if isinstance(value, dict) else [("", value)]:
-            if isinstance(part, str):
-                with contextlib.suppress(ValueError):
-                    part = float(_WORDS.get(part.casefold(), part))
-            if isinstance(part, str) or (isinstance(part, int | float) and math.isfinite(part)):
-                yield (
-                    f"{scorer}/{key}" if key else scorer,
-                    part if isinstance(part, str) else 1.0 * part,
-                )
+            with contextlib.suppress(ValueError, TypeError):  # A grade such as "C" stays a text.
+                part = float(_WORDS.get(part.casefold(), part) if isinstance(part, str) else part)
+            if isinstance(part, str) or (isinstance(part, float) and math.isfinite(part)):
+                yield f"{scorer}/{key}" if key else scorer, part
 
 
 def _reduced(
-    samples: Iterable[Sample], reducers: Sequence[str], reductions: Iterable[Mapping[str, Any]]
-) -> Iterator[Sample]:
-    """Return one sample for each item's epochs, with the scores that the log's reducers give."""
-    epochs: dict[str, list[Sample]] = defaultdict(list)
+    samples: Iterable[Attempt], reducers: Sequence[str], reductions: Iterable[Mapping[str, Any]]
+) -> Iterator[Attempt]:
+    """Yield one attempt for all epochs of each item, with the scores that the log's reducers give.
+
+    `reductions` holds the results that Inspect logged. A run that was cut short has none.
+    """
+    epochs: dict[str, list[Attempt]] = defaultdict(list)
     for sample in samples:
         epochs[sample.id].append(sample)
     logged: dict[tuple[str, str], dict[str, float | str]] = defaultdict(dict)
@@ -174,13 +196,15 @@ def _reduced(
         yield tries[0]._replace(scores=scores)
 
 
-def _reduce(tries: Sequence[Sample], reducer: str) -> Iterator[tuple[str, float]]:
-    """Apply one of Inspect's own reducers, for a run that ended before it could."""
+def _reduce(tries: Sequence[Attempt], reducer: str) -> Iterator[tuple[str, float]]:
+    """Yield each metric of an item, reduced as by Inspect's `max`, `at_least_3` and the like."""
     kind, k = re.sub(r"_\d+$", "", reducer), int(re.sub(r"\D", "", reducer) or 0)
     for metric in dict.fromkeys(key for x in tries for key in x.scores):
         grades = [x.scores[metric] for x in tries if metric in x.scores]
         values = [float(GRADES.get(str(grade), grade)) for grade in grades]
         n, right = len(values), sum(value >= 1 for value in values)
+        # `pass_at` is the chance that any of k epochs drawn at random is right, and `pass_k` that
+        # all are. With fewer than k epochs there is no score.
         ways = math.comb(n, k) or math.nan
         results = {
             **{"mean": statistics.mean(values), "median": statistics.median(values)},
@@ -191,6 +215,6 @@ def _reduce(tries: Sequence[Sample], reducer: str) -> Iterator[tuple[str, float]
         }
         if kind not in results:
             raise ValueError(
-                f"it has no results of its reducer {reducer}. Run `inspect score` on it"
+                f"it has no results of its reducer {reducer}. EvalRun `inspect score` on it"
             )
         yield metric, results[kind]

@@ -1,4 +1,9 @@
-"""Joins the runs in some logs into one long table of scores."""
+"""Joins the runs in some eval logs into one long table, with a row for each try of an item.
+
+A run is one evaluation of a candidate, such as a model with a prompt, on a task. If the tasks have
+different test items, each is an "item set", and an item is called `task/id`. Otherwise there is one
+item set, whose name is empty.
+"""
 
 import math
 import shlex
@@ -10,34 +15,42 @@ from typing import Any
 
 from tuner.errors import InputError
 from tuner.redaction import redacted
-from tuner.tables.eval_logs.candidates import Candidate, candidates_among
-from tuner.tables.eval_logs.runs import Run, spelt
+from tuner.tables.eval_logs.candidates import EvalCandidate, candidates_among
+from tuner.tables.eval_logs.runs import Attempt, EvalRun, text_of
 from tuner.tables.groups import may_hold_groups
 from tuner.tables.reading import LABEL_KEYS
 
+# These keys of a `Reading` name the columns that the table always has.
 ROLES = {"arm": "candidate", "item": "item", "epoch": "epoch", "error": "error"}
-SOURCE = "log folder"  # the column of the folder or file, directly in the logs', that a row is from
-UNNAMED = "(not yet named)"  # begins the name of an item that only a count tells of
-UNTRIED = 0  # the epoch of a row that only says that its item exists
+# This column says which subfolder or file of the logs a row is from, such as "main" or "pr".
+SOURCE = "log folder"
+# A log may give the size of its task, but not all ids. The other items' names begin with this.
+UNNAMED = "(not yet named)"
+UNTRIED = 0  # Tries count from 1. A row with this epoch only says that its item exists.
 _MOST_ITEMS = 1_000_000
 
 
 @dataclass(frozen=True)
 class EvalLog:
-    """`columns` has a row for each try, and one without a score for each item that has none."""
+    """The table that some eval logs make, and the facts about them that a table cannot hold."""
 
+    # The table has a row for each try, and a row without a score for each item that nobody tried.
     columns: dict[str, list[Any]]
-    metrics: list[str]
-    spare_metrics: list[str]
-    group_columns: list[str]  # that may say which items belong together
+    metrics: list[str]  # These columns hold scores. If there are several, the user must choose.
+    spare_metrics: list[str]  # These hold scores too, but are used only if the user names them.
+    group_columns: list[str]  # These columns may say which items belong together.
     notes: list[str]
-    texts: dict[str, str]  # by candidate, the whole of each setting in which it differs
-    sources: dict[str, bool]  # by value of `SOURCE`, whether it has several candidates on an item
-    _runs: dict[str, Run] = field(repr=False)  # one for each set of items
-    _ids: dict[str, tuple[str, str]] = field(repr=False)  # by item, its set and its id there
+    texts: dict[str, str]  # Each candidate has the full text of the settings in which it differs.
+    # Each value of `SOURCE` maps to whether it holds several candidates for the same items.
+    sources: dict[str, bool]
+    _runs: dict[str, EvalRun] = field(repr=False)  # Each item set has one of its runs here.
+    _ids: dict[str, tuple[str, str]] = field(repr=False)  # Each item has its set, and its id there.
 
     def flags(self, cells: Iterable[tuple[str, str]]) -> list[str]:
-        """Return what to add to the user's own command, to score these (candidate, item)."""
+        """Return the flags to add to the user's own command, to score these (candidate, item).
+
+        Each line ends in a shell comment that names the candidates to run with those flags.
+        """
         wanted, takers = defaultdict(list), defaultdict(list)
         for candidate, item in cells:
             item_set, id_ = self._ids[item]
@@ -51,13 +64,14 @@ class EvalLog:
         ]
 
 
-def joined(path: Path, runs: Sequence[Run], wanted: Sequence[str]) -> EvalLog:
-    """If a metric is among the `wanted` columns, tasks that lack it are left out."""
+def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLog:
+    """Join the runs. If a metric is among the `wanted` columns, tasks that lack it are left out."""
     notes, has = [], {run.task for run in runs for x in run.samples if {*x.scores} & {*wanted}}
     if has and (lacking := sorted({run.task for run in runs} - has)):
         notes.append(f"Left out {', '.join(lacking)}, where that metric is not scored.")
         runs = [run for run in runs if run.task in has]
-    metrics = list(dict.fromkeys(key for run in runs for x in run.samples for key in x.scores))
+    samples = [x for run in runs for x in run.samples]
+    metrics = list(dict.fromkeys(key for x in samples for key in x.scores))
     if not metrics:
         raise InputError(f"{path} holds no scores of single items.")
     # Tasks are either ways to put the same items, and so candidates, or else sets of items.
@@ -65,38 +79,36 @@ def joined(path: Path, runs: Sequence[Run], wanted: Sequence[str]) -> EvalLog:
     candidates = candidates_among(runs, are_item_sets)
     reserved = {*ROLES.values(), *LABEL_KEYS} - {"group"}
     asked = {*wanted, *(key for run in runs for key in run.clusters)}
-    fields = {key for run in runs for x in run.samples for key in x.fields} - reserved - {*metrics}
+    fields = {key for x in samples for key in x.fields} - reserved - {*metrics}
     group_columns = sorted(key for key in fields if key in asked or may_hold_groups(key))
 
-    labels = {x.id: x.label for run in runs for x in run.samples if x.label}
-    if len({*labels.values()}) < len({x.id for run in runs for x in run.samples}):
+    labels = {x.id: x.label for x in samples if x.label}
+    if len({*labels.values()}) < len({x.id for x in samples}):
         labels = {}
     rows: list[list[object]] = []
     ids, uuids, tries = {}, set(), Counter[tuple[str, str]]()
-    sources: dict[str, Counter[str]] = defaultdict(Counter)
 
     def item_of(item_set: str, id_: str) -> str:
+        """Return an item's name in the table, and remember which id it stands for."""
         ids[item := f"{item_set}/{id_}" if item_set else labels.get(id_, id_)] = item_set, id_
         return item
 
-    def source_of(run: Run) -> str:
-        first, *rest = run.path.relative_to(path).parts or [path.name]
-        return first if rest else Path(first).stem
+    def add_row(cell: tuple[str, str], epoch: int, run: EvalRun, x: Attempt) -> None:
+        error = "" if x.scores or epoch == UNTRIED else "failed"
+        scores = [x.scores.get(metric, math.nan) for metric in metrics]
+        groups = [str(x.fields.get(key, "")) for key in group_columns]
+        rows.append([*cell, epoch, error, *scores, _source_of(run, path), *groups])
 
+    item_sets: dict[str, list[EvalRun]] = defaultdict(list)
     for candidate in candidates:
-        for source in {*map(source_of, candidate.runs)}:
-            sources[source][candidate.item_set] += 1
+        item_sets[candidate.item_set] += candidate.runs
         for run in candidate.runs:
+            # A result that several logs hold, as after a retry, counts once.
             for x in (x for x in run.samples if x.uuid is None or x.uuid not in uuids):
                 uuids.add(x.uuid)
                 tries[cell := (candidate.name, item_of(candidate.item_set, x.id))] += 1
-                scores = [x.scores.get(metric, math.nan) for metric in metrics]
-                facts = [source_of(run), *(str(x.fields.get(key, "")) for key in group_columns)]
-                rows.append([*cell, tries[cell], "" if x.scores else "failed", *scores, *facts])
+                add_row(cell, tries[cell], run, x)
     scored = {*ids}
-    item_sets: dict[str, list[Run]] = defaultdict(list)
-    for candidate in candidates:
-        item_sets[candidate.item_set] += candidate.runs
     for item_set, own in item_sets.items():
         if not _agree(own):
             raise InputError(
@@ -108,12 +120,8 @@ def joined(path: Path, runs: Sequence[Run], wanted: Sequence[str]) -> EvalLog:
         known = {item_of(item_set, id_) for run in own for id_ in run.ids}
         known |= {item for item in scored if ids[item][0] == item_set}
         known |= {item_of("", f"{UNNAMED} {item_set} {k}") for k in range(len(known), size)}
-        blank = [
-            *[math.nan] * len(metrics),
-            source_of(candidates[0].runs[0]),
-            *[""] * len(group_columns),
-        ]
-        rows += [[candidates[0].name, x, UNTRIED, "", *blank] for x in sorted(known - scored)]
+        for item in sorted(known - scored):
+            add_row((candidates[0].name, item), UNTRIED, candidates[0].runs[0], Attempt(item, {}))
 
     named = [f"{x} score" if x in {*reserved, "group"} else x for x in metrics]
     spare = [x for x in metrics if any(x in run.spare_metrics for run in runs)]
@@ -123,29 +131,47 @@ def joined(path: Path, runs: Sequence[Run], wanted: Sequence[str]) -> EvalLog:
         [x for x in named if x not in spare],
         spare,
         group_columns,
-        [*notes, *filter(None, map(_note_on, candidates))],
-        {x.name: _text_of(x) for x in candidates},
-        {source: max(counts.values()) > 1 for source, counts in sources.items()},
+        [*notes, *(_note_on(x) for x in candidates if "_log" in x.differences)],
+        {x.name: _differences_of(x) for x in candidates},
+        _sources(candidates, path),
         {item_set: own[0] for item_set, own in item_sets.items()},
         ids,
     )
 
 
-def _note_on(candidate: Candidate) -> str:
-    """Explain a name that only a hash tells from another."""
-    if not (log := candidate.differences.get("_log")):
-        return ""
+def _source_of(run: EvalRun, path: Path) -> str:
+    """Return the subfolder of `path` that holds a run's log, or else the name of its file."""
+    first, *rest = run.path.relative_to(path).parts or [path.name]
+    return first if rest else Path(first.removesuffix(".gz")).stem
+
+
+def _sources(candidates: Sequence[EvalCandidate], path: Path) -> dict[str, bool]:
+    """Return for each subfolder or file whether it has several candidates for one item set."""
+    item_sets = defaultdict(list)
+    for candidate in candidates:
+        for source in {_source_of(run, path) for run in candidate.runs}:
+            item_sets[source].append(candidate.item_set)
+    return {source: len({*own}) < len(own) for source, own in item_sets.items()}
+
+
+def _note_on(candidate: EvalCandidate) -> str:
+    """Return a note that explains a name which only a hash tells from another."""
     keys = [key[1:] for key in candidate.differences if key[0] == "_" and key != "_log"]
     what = ", ".join(keys) or "prompts as sent"
-    return f"{candidate.name} is the run in {log}. It differs from its namesakes in its {what}."
+    return (
+        f"{candidate.name} is the run in {candidate.differences['_log']}. It differs from its "
+        f"namesakes in its {what}."
+    )
 
 
-def _text_of(candidate: Candidate) -> str:
-    lines = (f"{key.lstrip('_')}: {spelt(x)}" for key, x in candidate.differences.items())
+def _differences_of(candidate: EvalCandidate) -> str:
+    """Return a line for each setting in which a candidate differs, without credentials."""
+    lines = (f"{key.lstrip('_')}: {text_of(x)}" for key, x in candidate.differences.items())
     return redacted("\n".join(lines))
 
 
-def _share_items(runs: Sequence[Run]) -> bool:
+def _share_items(runs: Sequence[EvalRun]) -> bool:
+    """Return whether the runs' tasks are on the same items, by their ids, sizes and contents."""
     tasks_by_id = defaultdict(set)
     for run in runs:
         for sample in run.samples:
@@ -154,7 +180,8 @@ def _share_items(runs: Sequence[Run]) -> bool:
     return do_overlap and len({run.size for run in runs} - {0}) < 2 and _agree(runs)
 
 
-def _agree(runs: Iterable[Run]) -> bool:
+def _agree(runs: Iterable[EvalRun]) -> bool:
+    """Return whether each id stands for the same item in all these runs."""
     contents: dict[str, object] = {}
     samples = (x for run in runs for x in run.samples if x.content is not None)
     return all(contents.setdefault(x.id, x.content) == x.content for x in samples)

@@ -1,5 +1,13 @@
-"""The output of promptfoo, as JSON, JSON Lines or CSV."""
+"""Reads the output of promptfoo, which may be JSON, JSON Lines or CSV.
 
+promptfoo's results form a table. Each row is a test, which we call an item, with its variables and
+its assertions. Each column is a pair of a provider (a model with its settings) and a prompt, and
+becomes one run.
+"""
+
+import csv
+import io
+import itertools
 import json
 import re
 from collections import Counter, defaultdict
@@ -8,43 +16,50 @@ from pathlib import Path
 from typing import Any
 
 from tuner.tables.eval_logs.runs import (
-    Run,
-    Sample,
+    Attempt,
+    EvalRun,
     clipped,
     hashed,
     hashed_fields,
     settings_of,
-    spelt,
+    text_of,
 )
+from tuner.tables.header import WITHIN
+from tuner.tables.limits import opened
 
-_ERROR = 2  # of `failureReason`; a wrong answer is 1, and has an `error` too
-_CANDIDATE = re.compile(r"\[(.+?)\] (.*)", re.DOTALL)
-_SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|]")  # in its regular expressions
-_HARMLESS = {"delay", "basePath", "maxRetries", "prompts"}  # of a provider
+_ERROR = (
+    2  # This `failureReason` marks a failed call. The key `error` is set for wrong answers too.
+)
+_CANDIDATE = re.compile(r"\[(.+?)\] (.*)", re.DOTALL)  # CSV heads a column "[provider] prompt".
+_SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|]")  # These are special in a JavaScript pattern.
+# These settings of a provider cannot change a score.
+_HARMLESS = {"delay", "basePath", "maxRetries", "prompts"}
 
 
 def is_output(content: Any) -> bool:
+    """Return whether the parsed content of a JSON file is promptfoo's output."""
     results = content.get("results") if isinstance(content, dict) else None
     return isinstance(results, dict) and isinstance(results.get("results"), list)
 
 
 def is_line(line: Any) -> bool:
+    """Return whether a parsed line of JSON is one of promptfoo's results."""
     return isinstance(line, dict) and {"promptIdx", "provider", "testCase"} <= line.keys()
 
 
-def is_header(cells: Sequence[str]) -> bool:
+def _is_header(cells: Sequence[str]) -> bool:
     return "Grader Reason" in cells and any(map(_CANDIDATE.fullmatch, cells))
 
 
 def from_results(
     path: Path, results: Iterable[Mapping[str, Any]], config: Mapping[str, Any] | None = None
-) -> Iterator[Run]:
-    """Each column of its table is a run. Only JSON has the `config`, and so all the settings."""
-    columns: dict[tuple[int, str, str], list[Sample]] = defaultdict(list)
+) -> Iterator[EvalRun]:
+    """Yield a run for each column of results. Only JSON has the `config`, with the settings."""
+    # A column is known by its position, its provider and its prompt.
+    columns: dict[tuple[int, str, str], list[Attempt]] = defaultdict(list)
     descriptions: dict[str, str | None] = {}
     checks: dict[str, list[object]] = defaultdict(list)
-    for result in sorted(map(_essentials, results), key=lambda result: result[0]):
-        _, column, sample = result
+    for _, column, sample in sorted(map(_essentials, results), key=lambda result: result[0]):
         # Tests with the same variables are different items if they assert different things.
         if sample.content not in (known := checks[sample.id]):
             known.append(sample.content)
@@ -54,7 +69,7 @@ def from_results(
         columns[column].append(sample)
 
     def flags(ids: Sequence[str]) -> list[str]:
-        """It can select tests only by their descriptions."""
+        """Select these tests by description. If one has none, no flags can select it."""
         wanted = sorted({descriptions.get(id_) or "" for id_ in ids})
         escaped = (_SPECIAL.sub(r"\\\g<0>", text).replace("\n", r"\n") for text in wanted)
         return ["--filter-pattern", f"^({'|'.join(escaped)})$"] if all(wanted) else []
@@ -66,23 +81,28 @@ def from_results(
         names[column] = column[1] + (f" ({times[column[1:]]})" if times[column[1:]] > 1 else "")
     providers = [*dict.fromkeys(names.values())]
     for column, name in names.items():
-        settings = {"model": name, "prompt": column[2]}
-        if config:
-            settings = (
-                settings | _settings(config, providers.index(name), len(providers)) | settings
-            )
-        samples, is_partial = columns[column], not config
-        yield Run(
-            path, "", settings, samples, flags, spare_metrics=["pass"], lacks_settings=is_partial
+        own = {"model": name, "prompt": column[2]}
+        recorded = _settings(config, providers.index(name), len(providers)) if config else {}
+        yield EvalRun(
+            path,
+            task="",
+            # The model and prompt come first in a name, and no recorded setting may replace them.
+            settings=own | recorded | own,
+            samples=columns[column],
+            flags=flags,
+            spare_metrics=["pass"],
+            lacks_settings=not config,
         )
 
 
 def _settings(config: Mapping[str, Any], place: int, count: int) -> dict[str, Any]:
-    """Return the settings of the provider in that place, and those that hold for every test."""
+    """Return the settings of the provider at `place` among `count`, and those of every test."""
     listed: Any = config.get("providers")
     default = config.get("defaultTest")
     # Where the list cannot be matched with the columns, any change to it makes another candidate.
-    provider = listed[place] if isinstance(listed, list) and len(listed) == count else spelt(listed)
+    provider = (
+        listed[place] if isinstance(listed, list) and len(listed) == count else text_of(listed)
+    )
     provider = {"id": provider} if isinstance(provider, str) else dict(provider)
     own = dict(provider.pop("config", None) or {})
     settings = {
@@ -95,16 +115,16 @@ def _settings(config: Mapping[str, Any], place: int, count: int) -> dict[str, An
     return settings_of(settings, _HARMLESS)
 
 
-def _essentials(result: Mapping[str, Any]) -> tuple[int, tuple[int, str, str], Sample]:
+def _essentials(result: Mapping[str, Any]) -> tuple[int, tuple[int, str, str], Attempt]:
     """Return a result's row and column in promptfoo's table, and what we keep of it."""
     test, provider, prompt = result["testCase"], result["provider"], result["prompt"]
-    values = [f"{key}={spelt(x)}" for key, x in sorted(test.get("vars", {}).items())]
+    values = [f"{key}={text_of(x)}" for key, x in sorted(test.get("vars", {}).items())]
     scores = {}
     if result.get("failureReason") != _ERROR and not _grader_failed(result.get("gradingResult")):
         scores = {"score": float(result["score"]), "pass": float(result["success"])}
         scores = dict(result.get("namedScores") or {}) | scores
     checks = [[check.get("type"), check.get("value")] for check in test.get("assert") or []]
-    sample = Sample(
+    sample = Attempt(
         clipped(", ".join(filter(None, [test.get("description"), *values])) or "no vars"),
         scores,
         hashed(checks) if checks else None,
@@ -118,7 +138,7 @@ def _essentials(result: Mapping[str, Any]) -> tuple[int, tuple[int, str, str], S
 
 
 def _grader_failed(grading: Mapping[str, Any] | None) -> bool:
-    """It scores such a test as wrong, and marks the assertion."""
+    """Return whether any assertion's grader failed. promptfoo scores that as a wrong answer."""
     if not grading:
         return False
     parts = grading.get("componentResults") or []
@@ -127,26 +147,39 @@ def _grader_failed(grading: Mapping[str, Any] | None) -> bool:
     )
 
 
-def from_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[Run]:
-    """After the test's own columns, each candidate has a block that begins with its output."""
+def from_csv(path: Path) -> Iterator[EvalRun]:
+    """Yield the runs in a CSV file, or none if promptfoo did not write it."""
+    with opened(path) as file:
+        before, found, _ = file.read(100_000).partition(b"Grader Reason")
+        if not found:
+            return
+        file.seek(0)
+        # The character before that header is the separator, which a spreadsheet may have changed.
+        separator = chr(before[-1]) if before.endswith((b";", b"\t")) else ","
+        rows = csv.reader(io.TextIOWrapper(file, "utf-8-sig", newline=""), delimiter=separator)
+        if header := next(filter(_is_header, itertools.islice(rows, WITHIN)), None):
+            yield from from_results(path, _results_in(header, rows))
+
+
+def _results_in(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[dict[str, Any]]:
+    """Yield the results in rows of CSV, in the form that the JSON output gives them.
+
+    After the test's own columns, each candidate has a block that begins with its output and status.
+    """
     starts = [k for k in range(len(header) - 1) if header[k + 1] == "Status"]
-
-    def results() -> Iterator[dict[str, Any]]:
-        for row in (row for row in rows if any(row)):
-            values = {key: x for key, x in zip(header[: starts[0]], row, strict=False) if x}
-            test = {"description": values.pop("Description", None), "vars": values}
-            for start, stop in zip(starts, [*starts[1:], len(header)], strict=True):
-                block = dict(zip(header[start:stop], row[start:stop], strict=False))
-                if block.get("Status") and (named := _CANDIDATE.fullmatch(header[start])):
-                    yield {
-                        "testCase": test,
-                        "promptIdx": start,
-                        "provider": {"id": named[1]},
-                        "prompt": {"label": named[2]},
-                        "failureReason": _ERROR if block["Status"] == "ERROR" else 0,
-                        "score": block["Score"].replace(",", "."),
-                        "success": block["Status"] == "PASS",
-                        "namedScores": json.loads(block.get("Named Scores") or "{}"),
-                    }
-
-    return from_results(path, results())
+    for row in (row for row in rows if any(row)):
+        values = {key: x for key, x in zip(header[: starts[0]], row, strict=False) if x}
+        test = {"description": values.pop("Description", None), "vars": values}
+        for start, stop in zip(starts, [*starts[1:], len(header)], strict=True):
+            block = dict(zip(header[start:stop], row[start:stop], strict=False))
+            if block.get("Status") and (named := _CANDIDATE.fullmatch(header[start])):
+                yield {
+                    "testCase": test,
+                    "promptIdx": start,
+                    "provider": {"id": named[1]},
+                    "prompt": {"label": named[2]},
+                    "failureReason": _ERROR if block["Status"] == "ERROR" else 0,
+                    "score": block["Score"].replace(",", "."),
+                    "success": block["Status"] == "PASS",
+                    "namedScores": json.loads(block.get("Named Scores") or "{}"),
+                }

@@ -1,4 +1,8 @@
-"""What the logs of all evaluation tools come down to: runs of one candidate on one task."""
+"""The records into which the logs of every evaluation tool are read, and helpers to fill them.
+
+A run is one evaluation of one candidate, such as a model with a prompt, on one task. A task is a
+set of test items. Prompts and items are kept only as hashes, which is enough to compare them.
+"""
 
 import json
 import zlib
@@ -10,42 +14,46 @@ from typing import Any, NamedTuple
 from tuner.hashing import digest
 from tuner.redaction import is_secret_name, redacted
 
-_LONGEST = 60  # characters of a setting in a candidate's name
+_LONGEST = 60  # A text of more characters than this is shortened before it becomes part of a name.
 
 
-class Sample(NamedTuple):
+class Attempt(NamedTuple):
     """One try of one item."""
 
-    id: str
-    scores: Mapping[str, float | str]  # by metric, a number or a grade; none if its call failed
-    content: object = None  # a hash of the item itself, which is the same in every run on it
-    uuid: str | None = None  # the same in every copy of this very result
-    label: str | None = None  # names its item, if every item has one of its own
-    prompt: str | None = None  # a hash of the prompt as it was sent
-    template: str | None = None  # the same, with the item's own input taken out
-    fields: Mapping[str, int] = {}  # a hash of each fact about the item, which may name its group
+    id: str  # This is the item's id within its task.
+    # Each metric has a number or a letter grade. If the call failed, there are no scores.
+    scores: Mapping[str, float | str]
+    content: object = None  # This hash of the item itself is the same in every run on it.
+    uuid: str | None = None  # This is the same in every copy of this very result.
+    label: str | None = None  # This replaces the id, if every item has a label of its own.
+    prompt: str | None = None  # This is a hash of the prompt as it was sent.
+    template: str | None = None  # This is a hash of that prompt without the item's own input.
+    # Each fact about the item, such as its document, has a hash. One may name the item's group.
+    fields: Mapping[str, int] = {}
 
 
 @dataclass(frozen=True)
-class Run:
+class EvalRun:
+    """One evaluation of one candidate on one task."""
+
     path: Path
     task: str
-    # All that the log records and that could change a score. A key that begins with _ is not shown
-    # in a candidate's name, as its value is too long or says nothing to a reader.
+    # The settings are all that the log records and that could change a score. A key that begins
+    # with _ is not shown in a candidate's name, as its value is too long or would mean nothing.
     settings: Mapping[str, Any]
-    samples: Sequence[Sample]
-    flags: Callable[
-        [Sequence[str]], list[str]
-    ]  # with which its tool runs only the items of these ids
-    ids: Iterable[str] = ()  # of the task's items, as far as it knows them
-    size: int = 0  # of the task
-    spare_metrics: Sequence[str] = ()  # offered, but no reason to ask
-    clusters: Sequence[str] = ()  # the fields by which the tool itself groups items
-    lacks_settings: bool = False  # whether its format leaves out some that others record
+    samples: Sequence[Attempt]
+    # Given some ids, this returns the command-line flags that make the tool run just those items.
+    flags: Callable[[Sequence[str]], list[str]]
+    ids: Iterable[str] = ()  # The log lists these items of the task, whether it ran them or not.
+    size: int = 0  # The task has so many items. 0 means that the log does not say.
+    # These metrics can be chosen, but their presence alone does not make us ask which one is meant.
+    spare_metrics: Sequence[str] = ()
+    clusters: Sequence[str] = ()  # The tool itself groups the items by these fields.
+    lacks_settings: bool = False  # The file's format omits settings that the tool's others record.
 
 
 def settings_of(recorded: Mapping[str, Any] | None, harmless: set[str]) -> dict[str, Any]:
-    """Return all that is set, but for credentials and the `harmless` keys, at any depth."""
+    """Return the recorded settings without empty ones, credentials and `harmless` keys."""
     kept = {
         key: settings_of(value, harmless) if isinstance(value, dict) else value
         for key, value in (recorded or {}).items()
@@ -55,22 +63,27 @@ def settings_of(recorded: Mapping[str, Any] | None, harmless: set[str]) -> dict[
 
 
 def hashed(*values: object) -> str:
-    return digest(spelt(values))[:16]
+    return digest(text_of(values))[:16]
 
 
 def hashed_fields(fields: Mapping[str, Any] | None) -> dict[str, int]:
-    plain = ((key, x) for key, x in (fields or {}).items() if isinstance(x, str | int))
-    return {key: zlib.crc32(ascii(value).encode()) for key, value in plain}
+    """Return a hash of each field that is a text or a whole number, and so could name a group."""
+    return {
+        key: zlib.crc32(ascii(value).encode())
+        for key, value in (fields or {}).items()
+        if isinstance(value, str | int)
+    }
 
 
-def spelt(value: object) -> str:
+def text_of(value: object) -> str:
+    """Return a text as it is, and any other value as JSON, which is equal for equal values."""
     return (
         value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
     )
 
 
 def clipped(text: str) -> str:
-    """Return one short line without credentials, which still differs from any other text's."""
+    """Return the text as one short line without credentials. If that changed it, add its hash."""
     line = " ".join(redacted(text).split())
     if len(line) > _LONGEST:
         line = f"{line[:24]}…{line[-24:]}"

@@ -1,8 +1,9 @@
-"""Which columns hold the arms, the rounds and the results.
+"""Finds the columns of arms, rounds and results in a table of independent samples.
 
-A name nominates a column, and its values must fit. A date, an id or a row number is never a result.
-A column of numbers under an unknown name is a candidate for every purpose that it fits. If exactly
-one reading is left, and names speak for it, it is taken. Otherwise the user is asked.
+Arms are the alternatives being compared, and rounds are periods such as days. A column's name
+proposes a role for it, and its values must fit. A column of numbers with an unfamiliar name is
+tried for every purpose that it fits, but a date, an id or a row number is never a result. If
+exactly one reading is left, and the names support it, it is taken. Otherwise the user is asked.
 """
 
 import itertools
@@ -32,9 +33,10 @@ from tuner.tables.vocabulary import (
     suggests,
 )
 
-_MOST_TO_COMBINE = 8  # columns that are tried for one purpose
-_MOST_CODES = 20  # different numbers in a column that may number the arms
-_NAMED_AS = {  # by key, the roles that speak for a column, where they are not called like the key
+_MOST_TO_COMBINE = 8  # So many columns at most are tried for one purpose.
+_MOST_CODES = 20  # An unfamiliar column with more different numbers does not number the arms.
+# A column's name supports a key of a `Reading` if its role is that key, or is listed for it here.
+_NAMED_AS = {
     "successes": ["successes", "failures"],
     "success_rate": ["rate"],
     "count": ["trials"],
@@ -45,7 +47,8 @@ _USAGE = (
     "column per rating). Or --rewards a,b (a column per arm). For scores on shared items, add "
     "--item. A mean or a sum says nothing of the noise: it needs a count, and an sd."
 )
-_REMINDERS = {  # by the key of a choice
+# A question adds these sentences if it offers an uncertain choice for the key.
+_REMINDERS = {
     "successes": "Successes are counted. For an amount such as revenue, give its mean and sd.",
     "mean": "--mean is for one observation, and no sum. --count is how many it is over.",
     "counts": "--counts says what each rating is worth.",
@@ -53,8 +56,10 @@ _REMINDERS = {  # by the key of a choice
 
 
 class _Guess(NamedTuple):
-    keys: dict[str, Any]  # of a `Reading`
-    is_sure: bool  # enough to go on, if it is the only one
+    """One way to read the table."""
+
+    keys: dict[str, Any]  # These are keys of a `Reading`.
+    is_sure: bool  # If this is the only guess, it can be taken without asking.
 
 
 def arms_and_results(
@@ -77,6 +82,7 @@ def arms_and_results(
         for arm in arms[:_MOST_TO_COMBINE]
         for keys, is_sure in _results(arm, [p for p in free if p is not arm], named)
     ]
+    # The table may also be wide, with a column for each arm. A long one has a column of arms.
     wide = [p for p in free if p.is_numeric and not p.counts_up()]
     wide = [p for p in wide if p.role not in (*NO_RESULTS, "trials") or plain(p.name) == "test"]
     if len(wide) > 1 and not named and "arm" not in given:
@@ -91,22 +97,24 @@ def arms_and_results(
     problem = f"Cannot tell what the columns of {table.path} are ({', '.join(table.columns)})."
     if not found:
         raise InputError(f"{problem} {_USAGE}")
-    doubtful = {key for keys, is_sure in found if not is_sure for key in keys}
-    reminders = [reminder for key, reminder in _REMINDERS.items() if key in doubtful]
+    uncertain = {key for keys, is_sure in found if not is_sure for key in keys}
+    reminders = [reminder for key, reminder in _REMINDERS.items() if key in uncertain]
     raise Question(" ".join([problem, *reminders]), [keys for keys, _ in found])
 
 
 def round_columns(spare: list[Profile], arm: Profile | None) -> list[Profile]:
-    """Return the columns that could hold the rounds, the finest first."""
+    """Return the `spare` columns that could hold the rounds, from the most values to the fewest."""
     named = [p for p in spare if p.role == "round" and p.distinct]
-    named = [p for p in named if ":" not in p.cells[0][:3]] or named  # no time of day alone
+    named = [
+        p for p in named if ":" not in p.cells[0][:3]
+    ] or named  # Prefer dates to times, as 9:30.
     named = [p for p in named if p.name.casefold() in ("date", "day", "round")] or named
     numbered = [p for p in spare if not p.role and p.distinct < p.rows and p.counts_up(arm)]
     return sorted(named or numbered, key=lambda p: -p.distinct)
 
 
 def arm_columns(free: list[Profile]) -> list[Profile]:
-    """Return the columns that are named as those of arms, or else all that could hold them."""
+    """Return the `free` columns whose name or cells suggest arms, or else all that could be."""
     few = min(_MOST_CODES, free[0].rows / 2) if free else 0
     varied = [p for p in free if p.distinct > 1 and p.role != "round"]
     labels = [p for p in varied if not p.is_numeric or (p.is_count and p.distinct <= 50)]
@@ -118,7 +126,9 @@ def arm_columns(free: list[Profile]) -> list[Profile]:
         or not p.is_numeric
         if p.role not in ("aside", "id") and not suggests(p.name, ERROR)
     ]
-    has_group = any(p.role == "group" for p in unknown)  # which may hold arms, or experiments
+    # A segment, such as a country, is rarely the arm. But a column called `experiment` may hold
+    # either the arms or separate experiments, so beside one the user is offered both.
+    has_group = any(p.role == "group" for p in unknown)
     found = (
         [p for p in free if p.role == "arm" and (p.distinct <= 50 or not p.is_numeric)]
         or [p for p in labels if _names_arms(p)]
@@ -126,20 +136,25 @@ def arm_columns(free: list[Profile]) -> list[Profile]:
         or unknown
         or [p for p in labels if p.role == "id" and not p.is_numeric]
     )
+    # A column with an unfamiliar name and another text in each row more likely holds comments.
     found = [p for p in found if p.distinct < p.rows or p.role] or found
-    # Where two columns part the rows alike, as a variant's name and its id do, the name is taken.
+    # If two columns group the rows alike, as a variant's name and its id do, the name is taken.
     by_split = {p.codes.tobytes(): p for p in sorted(found, key=lambda p: p.is_numeric)[::-1]}
     return [p for p in found if p in by_split.values()]
 
 
 def _names_arms(column: Profile) -> bool:
-    """Tell whether it is called variant or model, say, or holds A and B, whatever it is called."""
+    """Return whether a column has a name such as variant or model, or cells such as A and B."""
     has_such_cells = column.distinct <= 5 and all(suggests(x, ARM_NAME) for x in column.cells)
     return has_such_cells or column.role == "arm" or is_just(column.name, ROLES["label"])
 
 
 def _refuse_frequencies(table: Table, profiles: list[Profile]) -> None:
-    """Refuse a table that has one count for each combination of arm and result."""
+    """Refuse a table of frequencies, such as `variant,converted,count` with A,0,95 and A,1,5.
+
+    Its column `converted` would be misread as the successes among the `count`. Such a table has one
+    row for nearly every combination (80%) of the values in its other columns.
+    """
     kinds = [p for p in profiles if p.role != "trials"]
     values = [p for p in kinds if p.is_numeric and p.role in (None, "successes", "reward")]
     if (
@@ -164,7 +179,7 @@ def _results(arm: Profile, others: list[Profile], named: set[str]) -> list[_Gues
         if p.role or not p.counts_up(arm)
     ]
     roles = {p.role for p in numeric if not p.is_binary}
-    if "trials" in roles and not roles.isdisjoint(OUTCOMES):  # a flag beside totals is a segment
+    if "trials" in roles and not roles.isdisjoint(OUTCOMES):  # Beside totals, 0 or 1 is a segment.
         numeric = [p for p in numeric if p.role or not p.is_binary]
     totals = list(_totals(numeric, named))
     if named or any("mean" in keys for keys, _ in totals):
@@ -172,17 +187,19 @@ def _results(arm: Profile, others: list[Profile], named: set[str]) -> list[_Gues
     if ratings := _ratings(numeric):
         return ratings
     labels = [p for p in others if p.distinct < p.rows and not p.is_numeric]
-    are_many = arm.pairs_with(*day, *labels) < arm.rows  # rows for each arm, day and segment
+    # A table of totals has one row for each arm, day and segment. More suggest single observations.
+    are_many = arm.pairs_with(*day, *labels) < arm.rows
     single = [
-        # A whole number may also be an id, or a day's count that needs that day's visitors.
+        # A column of counts is an uncertain reward. It may be an id, or a whole day's conversions.
         _Guess(
             {"reward": p.name},
             not p.is_count or p.is_binary or p.role == "reward" or (are_many and p.is_label),
         )
         for p in numeric
-        if 3 * arm.distinct <= 2 * arm.rows  # a row per arm says nothing of the noise
+        if 3 * arm.distinct <= 2 * arm.rows  # One reward per arm would not show the noise.
         if (p.role in OUTCOMES or (not p.role and p.distinct > 1)) and not p.is_serial
     ]
+    # With a column of user ids, each row is one user's result.
     if single and any(p.role == "id" and suggests(p.name, UNIT) for p in others):
         return [_Guess(keys, is_sure=True) for keys, _ in single]
     if not any(p.role == "trials" for p in numeric):
@@ -192,7 +209,10 @@ def _results(arm: Profile, others: list[Profile], named: set[str]) -> list[_Gues
 
 
 def _totals(numeric: list[Profile], named: set[str]) -> Iterator[_Guess]:
-    """Yield each shape that has the `named` keys, with a column for each of its other keys."""
+    """Yield each way to read the columns as totals, such as successes and trials.
+
+    `named` holds the keys that the user has given. Only shapes that include them are tried.
+    """
 
     def called(*roles: str | None) -> list[Profile]:
         return [p for p in numeric if p.role in roles][:_MOST_TO_COMBINE]
@@ -206,7 +226,7 @@ def _totals(numeric: list[Profile], named: set[str]) -> Iterator[_Guess]:
         "successes": wins + ([] if has_spread else unknown),
         "success_rate": [] if wins or has_spread else called("rate") or fractions,
         "trials": sizes,
-        "count": sizes + called("successes"),  # an average order is over the orders
+        "count": sizes + called("successes"),  # A mean order value is over the orders.
         "mean": called("mean") or called("reward", "rate") or called(None),
         "sd": called("sd"),
         "variance": [] if called("sd") else called("variance"),
@@ -216,7 +236,8 @@ def _totals(numeric: list[Profile], named: set[str]) -> Iterator[_Guess]:
         for chosen in itertools.product(*(options[key] for key in missing)):
             found = dict(zip(missing, chosen, strict=True))
             is_sure = all(p.role in _NAMED_AS.get(key, [key]) for key, p in found.items())
-            # Named columns that break this rule are reported later, with their line.
+            # Successes cannot exceed trials. If the names leave no doubt about the columns, the
+            # guess stands all the same, so that `apply` can report the offending line.
             is_within = not ("successes" in found and "trials" in found) or not np.any(
                 found["successes"].values > found["trials"].values
             )
@@ -227,7 +248,10 @@ def _totals(numeric: list[Profile], named: set[str]) -> Iterator[_Guess]:
 
 
 def _ratings(numeric: list[Profile]) -> list[_Guess]:
-    """Return the reading of a column for each rating, or for successes and failures."""
+    """Return the guess that each rating has a column of counts, if the names suggest that.
+
+    Ratings may be stars, a known scale of words, or just successes and failures.
+    """
     worth = {p: int(match[1]) for p in numeric if (match := STARS.fullmatch(plain(p.name)))}
     for scale in SCALES:
         worth |= {p: scale.index(plain(p.name)) + 1 for p in numeric if plain(p.name) in scale}
@@ -235,9 +259,11 @@ def _ratings(numeric: list[Profile]) -> list[_Guess]:
         worth = {p: int(p.role == "successes") for p in sorted(numeric, key=lambda p: str(p.role))}
     unknown = [p for p in numeric if p.is_count and not p.role and p not in worth]
     total = sum(p.values for p in worth)
+    # An unfamiliar column could be one more rating, unless the known ones add up to a given total.
     is_whole = not unknown or any(np.array_equal(p.values, total) for p in numeric)
     if len(worth) > 1 and is_whole:
         return [_Guess({"counts": {p.name: x for p, x in worth.items()}}, is_sure=True)]
+    # Otherwise propose the values 1, 2, 3 in the order of the columns, from the worst rating up.
     listed = [p.name for p in numeric if p in worth or p in unknown]
     listed = listed[:: 1 if [*worth.values()] == sorted(worth.values()) else -1]
     is_scale = len(worth) > 1 or len(listed) == len(numeric) > 3

@@ -1,28 +1,35 @@
-"""What one column looks like, by its name and its values."""
+"""A `Profile` describes one column by its name and its values, for the rest of this package.
+
+It answers questions such as whether the column holds numbers, counts, dates or ids. Its "role" is
+what it probably is for, such as "arm" or "trials", and is a key of `vocabulary.ROLES`. A long table
+is profiled on a sample of its rows.
+"""
 
 import contextlib
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
-from tuner.tables.cells import NO_VALUE, Number, read_number
+from tuner.tables.cells import NO_VALUE, ParsedNumber, read_number
 from tuner.tables.codes import combined
 from tuner.tables.table import Table
 from tuner.tables.timeline import SINCE_1970, is_date
 from tuner.tables.vocabulary import AN_ID, GRADES, PERCENT, role_of, suggests
 
-NO_RESULTS = ("aside", "id", "round", "group")  # roles
-OUTCOMES = ("successes", "failures", "reward", "mean", "rate")
-_FIRST = 1000  # rows or spellings that decide a column's kind
-_SAMPLE = 10_000
+NO_RESULTS = ("aside", "id", "round", "group")  # A column with such a role is never a result.
+OUTCOMES = ("successes", "failures", "reward", "mean", "rate")  # These roles are those of results.
+_FIRST = 1000  # So many of the first rows, or different cells, decide what kind a column is.
+_SAMPLE = 10_000  # A sample has so many rows from the top, and about as many at random.
 
 
 @dataclass(eq=False)
 class Profile:
+    """The column `name` of a table. Each fact about it is worked out when it is first needed."""
+
     table: Table
     name: str
 
@@ -36,7 +43,7 @@ class Profile:
 
     @cached_property
     def cells(self) -> list[str]:
-        """The different ones that are not empty."""
+        """The different texts in the column, except for the empty one."""
         return [cell for cell in self.table.spellings(self.name) if cell]
 
     @property
@@ -45,56 +52,63 @@ class Profile:
 
     @cached_property
     def role(self) -> str | None:
+        """The role that the name suggests, corrected if the cells are dates or percentages."""
         role, first, is_id = role_of(self.name), self.cells[:_FIRST], suggests(self.name, AN_ID)
         if role in ("arm", "label") or (role == "id" and (is_id or not self.is_time)):
             return role
         if self.is_time and (role == "round" or not first[0].isdecimal() or is_date(first[0])):
             return "round"
         if self.is_time:
-            return "aside"  # such as seconds since 1970, which are rounds only if named so
+            return "aside"  # Unix times count as rounds only if the name says so.
         is_percent = PERCENT.search(self.name) or "%" in self._units
         return "rate" if is_percent and role in (None, "successes", "failures") else role
 
     @cached_property
     def is_time(self) -> bool:
+        """Whether the column holds dates, times of day or Unix times."""
         first = self.cells[:100]
         are_stamps = bool(first) and all(map(SINCE_1970.fullmatch, first))
         return are_stamps or 2 * sum(map(is_date, first)) > len(first)
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most of it is, so that a stray word is reported and does not hide the column."""
+        """Whether most cells are numbers.
+
+        A stray word must not hide a column of results. It is reported with its line later on.
+        """
         words = [cell for cell in self.cells[:_FIRST] if cell.casefold() not in NO_VALUE]
-        if role_of(self.name) in ("arm", "label"):  # which may be control, 10% and 20%
+        if role_of(self.name) in ("arm", "label"):  # Arms may be called control, 10% and 20%.
             return len(self._numbers) == len(words) > 0
         if not any(re.search(r"\d", cell) for cell in words):
-            # Arms may be called C and T, and T alone makes no column of true and false.
-            is_whole = len(self._numbers) == len(words) > 0 or self.has_grades
-            return is_whole or (len({*self._numbers}) == 2 and len(words) == 3)
+            # The arms C and T must not pass for numbers just because T can mean true. So words
+            # count only if all are yes or no, all are grades, or one strays beside yes and no.
+            are_grades = {"C", "I"} <= {*self.cells[:9]} <= GRADES.keys() | NO_VALUE
+            has_one_stray = len({*self._numbers}) == 2 and len(words) == 3
+            return len(self._numbers) == len(words) > 0 or are_grades or has_one_stray
         if 2 * len(self._numbers) >= len(words):
             return bool(self._numbers)
+        # Most of the different texts are no numbers, but most of the rows may still be.
         numeric = [cell for cell in words if read_number(cell[:100])]
         return bool(self.table.is_in(self.name, numeric).mean() >= 0.5)
 
-    @property
-    def has_grades(self) -> bool:
-        return {"C", "I"} <= {*self.cells[:9]} <= GRADES.keys() | NO_VALUE
-
     @cached_property
     def values(self) -> Floats:
-        """NaN where a cell is no number."""
-        if self.role in ("trials", "successes", "failures"):
+        """The number in each row, or NaN if it has none. This never refuses a cell."""
+        # The cell 1.000 is a thousand if it is a count, and else one. The role decides.
+        counts, scores = (
+            partial(self.table.numbers, whole=True, may_be_empty=True),
+            self.table.scores,
+        )
+        is_counted = self.role in ("trials", "successes", "failures")
+        for read in (counts, scores) if is_counted else (scores, counts):
             with contextlib.suppress(InputError):
-                return self.table.numbers(self.name, whole=True, may_be_empty=True)
-        with contextlib.suppress(InputError):
-            return self.table.scores(self.name)
-        with contextlib.suppress(InputError):
-            return self.table.numbers(self.name, whole=True, may_be_empty=True)
+                return read(self.name)
         numbers = map(read_number, self.table.spellings(self.name))
         return np.array([x.value() if x else np.nan for x in numbers])[self.codes]
 
     @cached_property
     def is_count(self) -> bool:
+        """Whether the column holds whole numbers from 0 up, without a unit."""
         if not self.is_numeric or self._units:
             return False
         known = self.values[~np.isnan(self.values)]
@@ -102,23 +116,26 @@ class Profile:
 
     @property
     def is_label(self) -> bool:
-        """Whether it sorts the rows into kinds, each with several."""
+        """Whether the column sorts the rows into kinds, with at least two rows each on average."""
         return 1 < self.distinct <= self.rows / 2
 
     @property
     def is_binary(self) -> bool:
-        """Whether it holds only 0 and 1. Of a long column, this reads only the different cells."""
+        """Whether the column holds only 0 and 1. This is quick even for a whole long table."""
         numbers = (read_number(cell) for cell in self.cells if cell.casefold() not in NO_VALUE)
-        are_flags = (x and not (x.unit or x.doubtful_mark) and x.value() in (0, 1) for x in numbers)
+        are_flags = (
+            x and not (x.unit or x.ambiguous_mark) and x.value() in (0, 1) for x in numbers
+        )
         return self.is_numeric and all(are_flags)
 
     @property
     def is_fraction(self) -> bool:
+        """Whether all numbers in the column are from 0 to 1."""
         return not np.any((self.values < 0) | (self.values > 1))
 
     @property
     def is_serial(self) -> bool:
-        """Whether it could be ids: whole, all different, and either in order or long."""
+        """Whether the numbers look like ids: all different, and sorted, long or close together."""
         if not self.is_count or self.distinct < max(self.rows, 20 if self.role else 4):
             return False
         is_sorted = abs(np.sign(np.diff(self.values)).sum()) == self.distinct - 1
@@ -128,7 +145,7 @@ class Profile:
         return bool(is_sorted or (self.role != "reward" and (is_long or is_dense)))
 
     def counts_up(self, arm: "Profile | None" = None) -> bool:
-        """Whether it goes in steps of 1, down the table or within each arm, as row numbers do."""
+        """Return whether the numbers go in steps of 1, down the table or within each arm."""
         if not self.is_count or self.is_binary or self.rows < 4:
             return False
         values = self.values[:_FIRST]
@@ -139,11 +156,12 @@ class Profile:
         return any({*found.tolist()} in ({1}, {-1}) for found in steps)
 
     def pairs_with(self, *others: "Profile") -> int:
-        """How many different combinations of cells they have."""
+        """Return how many different combinations of cells this column and the others have."""
         return int(combined([p.codes for p in (self, *others)]).max(initial=-1)) + 1
 
     @cached_property
-    def _numbers(self) -> list[Number]:
+    def _numbers(self) -> list[ParsedNumber]:
+        """The numbers among the first different cells."""
         return [x for cell in self.cells[:_FIRST] if len(cell) < 100 and (x := read_number(cell))]
 
     @cached_property
@@ -156,7 +174,7 @@ def profiles_of(table: Table) -> dict[str, Profile]:
 
 
 def sample_of(table: Table) -> Table:
-    """Of a long table: its two ends, and rows from all over it."""
+    """Return a short table whole. Of a long one, return its two ends and some random rows."""
     rows = len(table.lines)
     if rows <= 3 * _SAMPLE:
         return table

@@ -1,4 +1,9 @@
-"""Rows that are not independent: one user's, or the same samples a second time."""
+"""Finds rows that are not independent, and would make a result look more certain than it is.
+
+They may belong to one unit, which is whatever was randomised, such as a user. They may be a round
+(such as a day) that was pasted twice. Or they may list the same visitors under several segments,
+which are the parts of a breakdown, such as devices. `samples.suggest` calls these checks.
+"""
 
 from typing import Any
 
@@ -14,20 +19,25 @@ from tuner.tables.table import Table
 from tuner.tables.timeline import timeline
 from tuner.tables.vocabulary import AN_ID, UNIT, suggests
 
-_NEARLY_ALL = 0.9
-MANY_UNITS = 10
-_MOST_PASTES = 3
-_MANY_ROWS = 20  # so many different rows do not all come twice by chance
+_NEARLY_ALL = 0.9  # A pattern counts if more than this share of the cases shows it.
+MANY_UNITS = 10  # A column with fewer repeating values more likely holds categories than ids.
+_MOST_PASTES = 3  # Rows that all occur more often than this are taken to be so by design.
+_MANY_ROWS = 20  # More different rows than this do not all come twice by chance.
 
 
 def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: bool) -> str | None:
-    """Return an id that repeats within one arm. `spare` may be the profiles of a sample."""
-    arm, found, doubt = str(reading.arm), {}, None
+    """Return the column of ids that repeat within one arm, if there is one. Ask if that is unclear.
+
+    `spare` holds the columns that have no other use, and may describe only a sample of `table`.
+    `is_live` says that the table is the log of a running experiment.
+    """
+    arm, found, question = str(reading.arm), {}, None
     for p in spare:
         is_named = p.role in ("id", None) and suggests(p.name, UNIT)
         is_id = is_named or (p.role == "id" and suggests(p.name, AN_ID))
         # By its word "user", a name such as user_hash has the role of trials.
         could_be_id = p.role in ("id", "trials", None) and (p.is_count or not p.is_numeric)
+        # A sample could miss the repeats, so a likely id is examined in the whole table.
         source = table if is_id else p.table
         if (
             not (is_named or (could_be_id and not reading.is_totalled))
@@ -39,6 +49,8 @@ def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: b
         sizes, is_pure = np.bincount(units), is_in_one_arm(units, source.codes(arm))
         choices = [{"unit": p.name}, {"unit": NO_COLUMN}]
         if is_id and is_pure.mean() >= 0.5:
+            # Of several ids, prefer one that is named like a user, and then the one with the fewest
+            # values, such as a customer to an order.
             found[p.name] = not is_named, len(sizes)
         elif is_id and reading.reward and len(sizes) >= 2 * MANY_UNITS:
             raise Question(
@@ -47,10 +59,13 @@ def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: b
                 choices if is_live else [{"item": p.name}, *choices],
             )
         elif np.sum(sizes > 1) >= MANY_UNITS and is_pure[sizes > 1].mean() > _NEARLY_ALL:
-            problem = f"The rows of each {p.name} in {table.path} stay within one arm."
-            doubt = Question(f"{problem} If it was randomised, they count as one.", choices)
-    if doubt and not found:
-        raise doubt
+            question = Question(
+                f"The rows of each {p.name} in {table.path} stay within one arm. If it was "
+                "randomised, they count as one.",
+                choices,
+            )
+    if question and not found:
+        raise question
     unit = min(found, key=found.__getitem__, default=None)
     if unit and reading.is_totalled:
         raise Question(
@@ -62,7 +77,7 @@ def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: b
 
 
 def how_to_combine(table: Table, unit: str, column: str) -> str:
-    """A unit whose rows say yes or no has converted if any says yes. For amounts, ask."""
+    """Return "max" for results of 0 or 1, so that any 1 is a conversion. For amounts, ask."""
     if Profile(table, column).is_binary:
         return "max"
     raise Question(
@@ -73,10 +88,16 @@ def how_to_combine(table: Table, unit: str, column: str) -> str:
 
 
 def pasted_rounds(table: Table, reading: Reading) -> list[str] | None:
-    """Return `distinct` for single observations. Two may be alike, so only a round can repeat."""
+    """Return the key `distinct` if a round of single observations was pasted more than once.
+
+    Two equal rows may well be two observations. But if every row of a round occurs twice, the
+    round is a copy.
+    """
     places, result = timeline(table, str(reading.round), True).places, reading.results()[0]
+    # In a copied round, every count of rows is even, or a multiple of 3. So counting the rows by
+    # just their arm and one result quickly clears most tables.
     kinds = [table.codes(reading.arm or result), table.is_in(result, [table.cell(0, result)])]
-    if not (is_suspect := _copies(places, kinds)[0] > 1).any():  # a quick test for most tables
+    if not (is_suspect := _copies(places, kinds)[0] > 1).any():
         return None
     suspects, own = table.only(is_suspect[places]), places[is_suspect[places]]
     copies, different = _copies(own, [*map(suspects.codes, table.columns)], len(is_suspect))
@@ -84,14 +105,21 @@ def pasted_rounds(table: Table, reading: Reading) -> list[str] | None:
     if copies.max() == 1:
         return None
     rows = combined([*map(table.codes, table.columns)])
-    if np.any(np.bincount(rows)[rows] != copies):  # other rows are alike too, and must all count
-        problem = "has each of its rows more than once. Delete the copy of that round."
-        table.refuse(copies > 1, str(reading.round), problem)
+    # Dropping duplicates is safe only if the copies are the only rows that are alike.
+    if np.any(np.bincount(rows)[rows] != copies):
+        table.refuse(
+            copies > 1,
+            str(reading.round),
+            "has each of its rows more than once. Delete the copy of that round.",
+        )
     return list(table.columns)
 
 
 def _copies(rounds: Integers, columns: list[Any], length: int = 0) -> tuple[Integers, Integers]:
-    """By round: the greatest divisor of how often its different rows occur, and their number."""
+    """Return for each round how many copies of it there may be, and its number of different rows.
+
+    The copies are the greatest common divisor of how often each of those rows occurs.
+    """
     codes = combined([rounds, *columns])
     different = np.bincount(own := rounds[first_rows(codes)], minlength=length)
     np.gcd.at(divisors := np.zeros_like(different), own, np.bincount(codes))
@@ -101,7 +129,11 @@ def _copies(rounds: Integers, columns: list[Any], length: int = 0) -> tuple[Inte
 def segments_and_repeats(
     table: Table, reading: Reading, spare: list[Profile]
 ) -> tuple[list[str], list[str] | None]:
-    """Of totals that share a round and an arm: the columns that part them, and their `distinct`."""
+    """Explain the rows of totals that have the same round and arm.
+
+    Return the columns of segments that tell such rows apart. If some rows agree even in those, also
+    return the key `distinct`, which makes them count once.
+    """
     names = [name for name in (reading.group, reading.arm) if name]
     cells = combined([timeline(table, str(reading.round), False).places, *map(table.codes, names)])
     sizes = np.bincount(cells)
@@ -121,10 +153,11 @@ def segments_and_repeats(
 
 
 def _refuse_equal_counts(table: Table, reading: Reading, cells: Integers, segment: str) -> None:
-    """Segments with equal counts are the same visitors, listed for two goals or breakdowns."""
+    """Refuse segments that have equal counts throughout, as they list the same visitors again."""
+    # A cell is a pair of round and arm, and a part is one segment within a cell.
     parts = combined([cells, table.codes(segment)])
     rows, size = first_rows(parts), read_amounts(table, reading)[0].pooled(parts).size
-    firsts = first_rows(cells[rows])[cells[rows]]  # the first part of each one's round and arm
+    firsts = first_rows(cells[rows])[cells[rows]]  # This is the first segment of its cell.
     later = np.flatnonzero(firsts != np.arange(len(rows)))
     twins = later[size[later] == size[firsts[later]]]
     # A count that was planned, such as 500 or 501 for each, may well be the same in all segments.

@@ -1,4 +1,10 @@
-"""`suggest`, for independent samples: a pilot, or the log of an experiment in rounds."""
+"""`suggest` completes the `Reading` of a table of independent samples.
+
+The table is either a pilot, which is data from an earlier experiment, or the log of a running one.
+Arms are the alternatives being compared, a round is a period such as a day, and a unit is whatever
+was randomised, such as a user. Throughout, `keys` is the reading so far, as a dict, and `spare`
+holds the profiles of the columns that it does not use.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +14,7 @@ import numpy as np
 
 from tuner.question import Question
 from tuner.schema import shown
-from tuner.tables.applying import apply, failed, percent_sign, without, without_late_rounds
+from tuner.tables.applying import apply, failed, is_percent_by_header, without, without_late_rounds
 from tuner.tables.cells import essence
 from tuner.tables.codes import combined
 from tuner.tables.pilot_rounds import PilotRounds
@@ -34,16 +40,17 @@ from tuner.tables.vocabulary import (
     suggests,
 )
 
-_TYPED_ROWS = 100_000  # nobody types a sum under more observations than these
+_TYPED_ROWS = 100_000  # Nobody types a sum under more single observations than this.
+# Our own logs call their columns of results just like these keys.
 _OWN_SHAPES = (("successes", "trials"), ("count", "mean", "sd"), ("reward",))
 
 
 @dataclass(frozen=True)
 class Live:
-    """What a running experiment knows besides its log."""
+    """The facts that a running experiment has besides its log."""
 
     arms: Collection[str] = ()
-    remembered: Mapping[str, Any] = field(default_factory=dict)  # the reading of its pilot
+    remembered: Mapping[str, Any] = field(default_factory=dict)  # Its pilot had this reading.
 
 
 def suggest(
@@ -54,6 +61,8 @@ def suggest(
     # Beside a count, a column called reward is a total like any other, and no single result.
     shapes = _OWN_SHAPES[:-1] if "trials" in map(role_of, whole.columns) else _OWN_SHAPES
     keys = with_known_columns(whole, given, remembered, shapes) if live else dict(given)
+
+    # Rows labelled as totals go first, since they would distort the look of the columns.
     profiles = profiles_of(sample_of(whole))
     labels = [p for p in profiles.values() if not p.is_numeric or p.role in ("round", "id", "arm")]
     skip = totals.named_totals(labels, [p for p in profiles.values() if p not in labels], arms)
@@ -67,6 +76,7 @@ def suggest(
         keys["error"] = error_column(table, spare)
     reading = checked(keys | {"unit": None})
 
+    # With the arms and results known, further rows can be recognised as belonging to no arm.
     more = totals.pseudo_arms(table, reading.arm) if reading.arm else {}
     table = without_late_rounds(without(table, more, []), reading, not reading.is_totalled, [])
     if reading.is_totalled or not (live or reading.error or len(table.lines) > _TYPED_ROWS):
@@ -75,6 +85,8 @@ def suggest(
         table, more = without(table, summed, []), _merged(more, summed)
     if more or reading.is_totalled:
         profiles = profiles_of(sample_of(table))
+
+    # The remaining rows may still be of several experiments, or not be independent.
     spare = [p for p in profiles.values() if p.name not in columns_in(keys)]
     if "group" not in keys:
         _ask_of_experiments(table, reading, spare, profiles, given, is_live=bool(live))
@@ -90,8 +102,10 @@ def suggest(
         keys["distinct"] = repeats.pasted_rounds(table, reading)
     usual = columns_in(remembered, RESULT_KEYS)
     if not (all(map(table.find, usual)) or reading.has_standard_names):
-        theirs, own = ", ".join(usual), ", ".join(reading.results())
-        notes.append(f"The rule was tuned on {theirs}, and runs on {own} here.")
+        notes.append(
+            f"The rule was tuned on {', '.join(usual)}, and runs on "
+            f"{', '.join(reading.results())} here."
+        )
     return checked(keys | {"skip": _merged(skip, more) or None}), notes
 
 
@@ -102,14 +116,19 @@ def with_known_columns(
     shapes: Sequence[Sequence[str]] = _OWN_SHAPES,
     labels: Sequence[str] = ("arm", "round"),
 ) -> dict[str, Any]:
-    """`given`, then the columns that the pilot had, and those called just what they are for."""
+    """Return the `given` keys of a log's reading, and any further ones that need no guess.
+
+    A key is taken from the `remembered` reading of the pilot if the log has that column too.
+    Otherwise a key in `shapes` or `labels` is taken if the log has a column of just that name.
+    """
     keys = dict(given)
 
     def take_first(*choices: Mapping[str, Any]) -> None:
+        """Add the first choice of keys whose columns all exist and are still unused."""
         for some in choices:
             found = [table.find(name) for name in columns_in(some)]
             if found and all(found) and {*found}.isdisjoint(columns_in(keys)):
-                keys.update(_respelt(some, table))
+                keys.update({key: _respelt(value, table) for key, value in some.items()})
                 return
 
     if keys.keys().isdisjoint(RESULT_KEYS):
@@ -130,6 +149,7 @@ def with_known_columns(
 
 
 def checked(keys: Mapping[str, Any], are_scores: bool = False) -> Reading:
+    """Return the keys as a valid `Reading`, or refuse them in terms of the user's options."""
     said = {key: x for key, x in keys.items() if x != NO_COLUMN and key != "maximize"}
     with blaming_options():
         reading = Reading.read(said)
@@ -138,7 +158,10 @@ def checked(keys: Mapping[str, Any], are_scores: bool = False) -> Reading:
 
 
 def error_column(table: Table, spare: list[Profile], flags: str = "=error") -> str | None:
-    """One that says which calls failed: in words, or in numbers if its name is among `flags`."""
+    """Return the column that says which calls failed, if there is one.
+
+    A column of numbers could be a result, such as `errors`, so its name must be among `flags`.
+    """
     for p in (p for p in spare if suggests(p.name, ERROR)):
         cells = table.spellings(p.name)
         if p.name.casefold() == "status":
@@ -151,27 +174,32 @@ def error_column(table: Table, spare: list[Profile], flags: str = "=error") -> s
 
 
 def _has_all(table: Table, keys: Mapping[str, Any]) -> bool:
+    """Return whether the table has every column that the keys name."""
     return all(map(table.find, columns_in(keys)))
 
 
 def _only_round(table: Table, found: list[Profile]) -> str | None:
-    """Days go before their weeks. A date of sign-up and one of exposure need a choice."""
+    """Return the column of rounds among those `found`, of which the first has the most values.
+
+    That one is taken if it determines the others, as a day does its week. Unrelated columns, such
+    as the dates of sign-up and of exposure, need the user's choice.
+    """
     if len(found) < 2:
         return found[0].name if found else None
     finest, *others = found
     if finest.is_label and finest.pairs_with(*others) == finest.pairs_with():
         return finest.name
-    problem = f"Which column of {table.path} says when each row met its arm?"
-    raise Question(problem, [{"round": p.name} for p in found])
+    raise Question(
+        f"Which column of {table.path} says when each row met its arm?",
+        [{"round": p.name} for p in found],
+    )
 
 
-def _respelt(keys: Mapping[str, Any], table: Table) -> dict[str, Any]:
-    def own(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {table.find(name): worth for name, worth in value.items()}
-        return table.find(value) if isinstance(value, str) else [*map(table.find, value)]
-
-    return {key: own(value) for key, value in keys.items()}
+def _respelt(value: Any, table: Table) -> Any:
+    """Return a key's value, which names one or more columns, in the table's own spelling."""
+    if isinstance(value, dict):
+        return {table.find(name): worth for name, worth in value.items()}
+    return table.find(value) if isinstance(value, str) else [*map(table.find, value)]
 
 
 def _merged(one: totals.Marks, other: totals.Marks) -> totals.Marks:
@@ -186,12 +214,16 @@ def _ask_of_experiments(
     given: Mapping[str, Any],
     is_live: bool,
 ) -> None:
-    """Two experiments or measures are never pooled, nor segments whose split would mislead."""
+    """Ask before pooling rows that differ in a spare column, if that could mislead.
+
+    The column may tell apart different metrics, or separate experiments. Or it may hold segments,
+    such as devices, among which the arms' shares differ enough to reverse their order.
+    """
     has_amounts = reading.mean or (reading.reward and not profiles[reading.reward].is_binary)
     arm = profiles.get(reading.arm or "")
     for p in spare:
         holds_names = p.role != "round" and (not p.is_numeric or p.role in ("group", "label", "id"))
-        # With fewer than two arms for each value, they would be no experiments.
+        # Each value of the column must have at least two arms on average to be an experiment.
         if not (holds_names and p.is_label) or (arm and p.pairs_with(arm) < 2 * p.distinct):
             continue
         if suggests(p.name, MEASURE) or (has_amounts and suggests(p.name, KIND_OF_AMOUNT)):
@@ -207,6 +239,7 @@ def _ask_of_experiments(
             if arm and "arm" not in given:
                 problem += f", or {p.name} may hold the arms, and not {arm.name}"
                 choices.append({"arm": p.name, "group": NO_COLUMN})
+            # A log holds only one experiment, so the first choice is not offered for it.
             advice = " Keep the rows of one experiment, or say that all rows are of one." * is_live
             raise Question(f"{table.path}: {problem}.{advice}", choices[is_live:])
         if not (is_live or reading.error or columns_in(given, ["unit"])) and p.distinct <= 50:
@@ -220,10 +253,13 @@ def _ask_of_experiments(
 
 
 def _ask_of_percents(table: Table, reading: Reading, given: Mapping[str, Any]) -> None:
-    """Under a header that says percent, 0.45 may be meant as 0.45% or as 45%."""
-    column = reading.success_rate
-    is_unasked = column and "success_rate" not in given and percent_sign(table, column) == ""
-    if is_unasked and not np.any(Profile(table, str(column)).values > 1):
+    """Ask about rates up to 1 under a header that says percent: 0.45 may be 0.45% or 45%."""
+    if (
+        (column := reading.success_rate)
+        and "success_rate" not in given
+        and is_percent_by_header(table, column)
+        and not np.any(Profile(table, column).values > 1)
+    ):
         raise Question(
             f"{table.path}: {column} is called a percent, but is never above 1. If it holds "
             "fractions, rename it. If 0.5 means 0.5%, name it as it is.",
@@ -238,10 +274,14 @@ def _segments_and_running_totals(
     remembered: Mapping[str, Any],
     notes: list[str],
 ) -> dict[str, Any]:
-    """Return `distinct` and `cumulative` for a table of totals. Only the user knows the latter."""
+    """Return the keys `distinct` and `cumulative` for a table of totals.
+
+    `cumulative` is never guessed. If the rows could be running totals, the answer given for the
+    pilot holds for a table with the same columns, and otherwise the user is asked.
+    """
     segments, distinct = [p.name for p in spare if not p.is_numeric and p.is_label], None
     if reading.round:
-        # With a row for each day, one without a name belongs to an arm, and is none of its own.
+        # With a row for each day, a row without a name has lost its arm's name. It is no new arm.
         table.refuse(table.is_empty(str(reading.arm)), str(reading.arm), EMPTY)
         segments, distinct = repeats.segments_and_repeats(table, reading, spare)
     if (cumulative := reading.cumulative) is None:
@@ -257,14 +297,21 @@ def _segments_and_running_totals(
                     [{"cumulative": True}, {"cumulative": False}],
                 )
     if cumulative and segments:
-        problem = "Running totals need one row for each arm and round. Add up the segments first."
-        raise table.error(0, segments[0], problem)
+        raise table.error(
+            0,
+            segments[0],
+            "Running totals need one row for each arm and round. Add up the segments first.",
+        )
     notes += [f"Rows for each {name} are added up, as different samples." for name in segments]
     return {"distinct": distinct, "cumulative": cumulative}
 
 
 def _look_alikes(table: Table, column: str, known: Collection[str]) -> list[str]:
-    """Two spellings of one arm share its rows. Two arms each have as many as the others."""
+    """Refuse arms such as "A" and "a" if they seem to be one arm that is spelt in two ways.
+
+    Two spellings would share one arm's rows. If each has about as many rows as the largest arm
+    (80%), they are taken for two arms, and a note on that is returned.
+    """
     arms, firsts = table.labels(column, may_be_empty=True), dict[str, str]()
     for name in arms.names:
         if (other := firsts.setdefault(essence(name), name)) == name or {name, other} <= {*known}:
@@ -273,6 +320,9 @@ def _look_alikes(table: Table, column: str, known: Collection[str]) -> list[str]
         alike = f"{shown(name)} looks like {shown(other)}"
         if min(rows[arms.names.index(x)] for x in (name, other)) >= 0.8 * rows.max():
             return [f"{alike}, but counts as an arm of its own."]
-        problem = f"{alike}. Spell them alike, or give them names that clearly differ."
-        raise table.error(arms.first_row(name), column, problem)
+        raise table.error(
+            arms.first_row(name),
+            column,
+            f"{alike}. Spell them alike, or give them names that clearly differ.",
+        )
     return []

@@ -1,4 +1,9 @@
-"""`suggest`, for scores on shared items."""
+"""`suggest_scores` completes the `Reading` of a table of scores.
+
+In such a table, all candidates (the arms, such as prompts) are tried on the same test items. It is
+"long" if it has a row for each score, and "wide" if each candidate or each item has a column. An
+epoch numbers the repeated tries of one candidate on one item.
+"""
 
 import statistics
 from collections.abc import Mapping
@@ -30,12 +35,15 @@ from tuner.tables.vocabulary import (
     suggests,
 )
 
-_MANY_ITEMS = 10
-_ROUNDING = 0.0051  # of a mean with two decimals
+_MANY_ITEMS = 10  # Fewer items than this are too few to judge a column by its pattern.
+_ROUNDING = 0.0051  # Rounding a mean to two decimals changes it by less than this.
 
 
 def item_column(table: Table, given: Mapping[str, Any]) -> str | None:
-    """If the table is clearly one of scores: the column of its items, or - if it has none."""
+    """Return the column of items if the table is clearly one of scores, and otherwise None.
+
+    A table of scores that needs no column of items gives `NO_COLUMN`.
+    """
     if table.eval_log:
         return ROLES["item"]
     profiles = [*profiles_of(sample_of(table)).values()]
@@ -47,11 +55,12 @@ def item_column(table: Table, given: Mapping[str, Any]) -> str | None:
         if item.distinct < _MANY_ITEMS or not suggests(item.name, ITEM):
             continue
         others = [p for p in profiles if p is not item]
-        if item.distinct == item.rows:
+        if item.distinct == item.rows:  # A wide table has several columns of scores from 0 to 1.
             numeric = [p for p in others if p.is_numeric and p.role not in NO_RESULTS]
             has_arms = "arm" in given or any(p.role and not p.is_numeric for p in others[:50])
             if sum(p.is_fraction and p.role not in OUTCOMES for p in numeric) > 1 and not has_arms:
                 return item.name
+        # In a long table, the same item occurs with several candidates.
         elif any(item.pairs_with(p) >= 1.5 * item.distinct for p in arm_columns(others)):
             return item.name
     return None
@@ -60,12 +69,13 @@ def item_column(table: Table, given: Mapping[str, Any]) -> str | None:
 def suggest_scores(
     table: Table, given: Mapping[str, Any], remembered: Mapping[str, Any] | None = None
 ) -> tuple[Reading, list[str]]:
-    """The reading that completes what is `given`, and notes on what it leaves out.
+    """Return the reading that completes what is `given`, and notes on what it leaves out.
 
-    A live log has `remembered`, from its pilot. It may have too few rows to go by.
+    The log of a running experiment may have too few rows to guess from. For such a log,
+    `remembered` holds the reading of the table on which its rule was tuned.
     """
     keys = dict(given)
-    if log := table.eval_log:  # whose columns are known
+    if log := table.eval_log:  # We named the columns of this table ourselves.
         if "reward" not in keys and len(log.metrics) > 1:
             choices = [{"reward": metric} for metric in [*log.metrics, *log.spare_metrics]]
             raise Question(f"{table.path} has several metrics.", choices)
@@ -82,6 +92,7 @@ def suggest_scores(
     if "item" not in keys:
         free = [p for p in profiles.values() if p.name not in columns_in(keys)]
         ids = [p.name for p in free if suggests(p.name, ITEM)]
+        # A column called `prompt` may hold the candidates, so it is the last choice for the items.
         ids = [x for x in ids if x.casefold() != "prompt"] or ids
         if not (ids := ids or [p.name for p in free if p.role == "id"]):
             raise InputError(f"Name the column of the items in {table.path} with --item COLUMN.")
@@ -92,11 +103,15 @@ def suggest_scores(
 
 
 def with_wide_columns(table: Table, reading: Reading) -> tuple[Reading, list[str]]:
-    """With all that a `scores` problem may leave unsaid: its total rows, and its wide columns."""
+    """Add the summary rows to skip to a reading, and for a wide table its columns of scores.
+
+    A space file need not list either. Also return a note for each column that is left out.
+    """
     labels, skip = [name for name in (reading.arm, reading.item) if name], dict(reading.skip or {})
     for name in table.columns:
         for cell in filter(is_summary, table.spellings(name)):
-            # Such a row says so in place of a label. A difficulty may well be "average".
+            # Outside the columns of labels, "average" may well be an item's difficulty. There it
+            # marks a summary only if it occurs once, in a row that lacks a label.
             first, *more = np.flatnonzero(table.is_in(name, [cell])).tolist()
             if name in labels or not (
                 more or (labels and all(table.cell(first, x) for x in labels))
@@ -113,6 +128,8 @@ def with_wide_columns(table: Table, reading: Reading) -> tuple[Reading, list[str
     if len(found) - len(extras) > 1:
         reasons |= extras
     if found := [p for p in found if p not in reasons]:
+        # A column is on another scale if over a tenth of it exceeds ten times the usual maximum,
+        # or exceeds 1 where that is the usual maximum.
         usual = statistics.median_low(np.nanmax(np.abs(p.values)) for p in found)
         for p in found:
             if usual and np.mean(np.abs(p.values) > (1 if usual == 1 else 10 * usual)) > 0.1:
@@ -129,7 +146,7 @@ def with_wide_columns(table: Table, reading: Reading) -> tuple[Reading, list[str
 
 
 def summary_of_the_rest(scores: Floats) -> int | None:
-    """The row that is the sum or the mean of the others, if chance cannot explain it."""
+    """Return the row that is the sum or the mean of the others, unless that could be chance."""
     n = len(scores)
     if n < 3 or scores.size < 30 or np.ptp(scores, axis=0).mean() < 20 * _ROUNDING:
         return None
@@ -143,11 +160,12 @@ def summary_of_the_rest(scores: Floats) -> int | None:
 
 
 def _repeated_scores(table: Table) -> list[str] | None:
-    """Where each candidate has a block of columns, with the same names in each."""
+    """Return the columns of scores if each candidate has its own block with a header `score`."""
     return next((table.repeated[x] for x in ("score", "reward") if x in table.repeated), None)
 
 
 def _why_no_scores(column: Profile) -> str | None:
+    """Return why a column of a wide table is no candidate's, if the user should be told of it."""
     is_about_items = suggests(column.name, ABOUT_AN_ITEM)
     if np.isnan(column.values).all() if column.is_numeric else not column.distinct:
         return "it is empty"
@@ -161,14 +179,15 @@ def _why_no_scores(column: Profile) -> str | None:
 
 
 def _long_keys(table: Table, profiles: dict[str, Profile], keys: dict[str, Any]) -> dict[str, Any]:
-    """The other keys of a row for each score, or none if the table is wide."""
+    """Return the keys that a long table needs besides `item`, or none if the table is wide."""
     item = profiles[keys["item"]]
     free = [p for p in profiles.values() if p.name not in columns_in(keys)]
     named = [p for p in free if p.role in ("arm", "label") and not p.is_numeric]
     is_wide = 4 * item.distinct > 3 * item.rows and not (named and len(free) < 4)
     if is_wide and keys.keys().isdisjoint(["arm", "reward"]):
         return {}
-    # Candidates differ on an item, and each meets many. An answer's text is never seen again.
+    # The column of candidates has several values for one item, and each value occurs with many
+    # items. A column of the answers' texts has the first property too, but not the second.
     telling = [
         p
         for p in free
@@ -201,9 +220,12 @@ def _long_keys(table: Table, profiles: dict[str, Profile], keys: dict[str, Any])
 
 
 def _scores(rest: list[Profile], arm: Profile, item: Profile) -> list[Profile]:
+    """Return those of the remaining columns of a long table that could hold its scores."""
     found = [p for p in rest if (p.is_numeric or not p.distinct) and p.role not in NO_RESULTS]
     found = [p for p in found if p.role in OUTCOMES or (p.distinct and not p.is_serial)]
     found = [p for p in found if not suggests(p.name, ABOUT_AN_ITEM)] or found
-    if item.rows >= _MANY_ITEMS:  # a temperature is the same on every item, a length for every arm
+    if item.rows >= _MANY_ITEMS:
+        # A score varies with both the candidate and the item. A temperature depends only on the
+        # candidate, and a question's length only on the item.
         return [p for p in found if all(p.pairs_with(x) > x.distinct for x in (arm, item))] or found
     return found

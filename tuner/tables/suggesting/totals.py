@@ -1,11 +1,15 @@
-"""Rows that sum up other rows, or earlier days."""
+"""Finds rows that sum up other rows or earlier days, and would make samples count twice.
+
+A total row is recognised by its label, such as "Overall", or else by its figures. Running totals
+cannot be told from growing traffic, so `only_grow` merely says when the user must be asked.
+"""
 
 from collections.abc import Collection, Container
 
 import numpy as np
 
 from tuner.core.arrays import Integers
-from tuner.tables.applying import percent_sign, read_amounts, without
+from tuner.tables.applying import is_percent_by_header, read_amounts, without
 from tuner.tables.cells import read_number
 from tuner.tables.observations import Observations, previous_rows
 from tuner.tables.reading import Reading
@@ -24,30 +28,39 @@ from tuner.tables.vocabulary import (
     suggests,
 )
 
-Marks = dict[str, list[str]]  # by column, the cells that mark rows
+Marks = dict[str, list[str]]  # For each column, these texts mark the rows to leave out.
 
-_ENDS = 200  # among many labels, such as ids, only so many at each end can be totals
-_FOOTER = 4  # rows, such as Mean and SD
-_STEPS_PER_CORRECTION = 8  # a running total may be corrected downwards now and then
+_ENDS = 200  # Among many labels, such as ids, only so many at each end are checked for totals.
+_FOOTER = 4  # Rows such as Mean and SD must be among so many last rows.
+_STEPS_PER_CORRECTION = 8  # A running total may be corrected downwards once in so many steps.
 
 
 def named_totals(labels: list[Profile], numeric: list[Profile], arms: Collection[str]) -> Marks:
-    """Find rows that call themselves totals. Their figures need not add up: visitors may return."""
+    """Find the rows whose label says that they are totals, unless it is one of the known `arms`.
+
+    Their figures need not be the sum of the others, since a total counts a returning visitor once.
+    `labels` and `numeric` are the table's columns of text and of numbers.
+    """
     marks = {}
     for column in labels:
         cells, holds_arms = column.cells, column.role in ("arm", "label")
         ends = dict.fromkeys(cells[:_ENDS] + cells[-_ENDS:])
         found = [
-            x for x in ends if _is_total(x, column.name, ends) or _is_footer(x, column, numeric)
+            x
+            for x in ends
+            if _is_total(x, column.name, ends) or _is_footer(x, column, numeric)
+            if not (holds_arms and (x in arms or _is_arm(x, column, numeric)))
         ]
-        found = [
-            x for x in found if not (holds_arms and (x in arms or _is_arm(x, column, numeric)))
-        ]
+        # Leaving the total out is safe if at least two other labels remain. Beside just one,
+        # such as "mobile", the total includes samples that no other row has, so the user chooses.
         if found and (len(cells) > len(found) + 1 or is_date(cells[0])):
             marks[column.name] = found
         elif found and len(cells) == 2 and not holds_arms and column.rows > 2:
-            problem = f"{found[0]} seems to include the other rows. Keep either its rows, or those."
-            column.table.refuse(column.table.is_in(column.name, found), column.name, problem)
+            column.table.refuse(
+                column.table.is_in(column.name, found),
+                column.name,
+                f"{found[0]} seems to include the other rows. Keep either its rows, or those.",
+            )
     return marks
 
 
@@ -59,9 +72,10 @@ def pseudo_arms(table: Table, column: str) -> Marks:
 
 
 def _is_total(cell: str, column: str, others: Container[str]) -> bool:
-    """Grand total, "blue total" and "All users" are, as is "All devices" under Device.
+    """Return whether a label names a total, given its column's name and the `others` in it.
 
-    "Total comfort" and "All natural" are names.
+    "Grand total", "All users", "blue total" beside "blue", and "All devices" under Device all do.
+    "Total comfort" and "All natural" are ordinary names.
     """
     words = cell[:100].replace(":", " ").split()
     if len(words) == 2 and suggests(words[0], ALL):
@@ -73,7 +87,7 @@ def _is_total(cell: str, column: str, others: Container[str]) -> bool:
 
 
 def _is_arm(cell: str, column: Profile, numeric: list[Profile]) -> bool:
-    """An arm called "all" or "combined" has a count like another arm's, and not like their sum."""
+    """Return whether a label such as "combined" is an arm, as its count is like another arm's."""
     counts = next((np.nan_to_num(p.values) for p in numeric if p.role == "trials"), None)
     sizes = np.bincount(column.codes, counts).tolist()
     own = sizes.pop(column.table.spellings(column.name).index(cell))
@@ -82,7 +96,11 @@ def _is_arm(cell: str, column: Profile, numeric: list[Profile]) -> bool:
 
 
 def _is_footer(cell: str, column: Profile, numeric: list[Profile]) -> bool:
-    """Mean and SD under numbered rows are. Among names, the row must also be their average."""
+    """Return whether a label such as Mean or SD begins a summary at the bottom of the table.
+
+    Under numbered or dated rows, the label is enough. Under named rows it could be an arm's name,
+    so its figures must also be the average of those above.
+    """
     if not is_summary(cell):
         return False
     row, *more = np.flatnonzero(column.table.is_in(column.name, [cell]))
@@ -96,9 +114,10 @@ def _is_footer(cell: str, column: Profile, numeric: list[Profile]) -> bool:
 def summed_totals(
     table: Table, reading: Reading, labels: list[str], arms: Collection[str] = ()
 ) -> Marks:
-    """Find rows that hold the sum of the others, whatever they are called, but for `arms`."""
+    """Find rows that hold the sum of the others, under any label that is not among the `arms`."""
     marks: Marks = {}
-    for parts in (3, 2):  # beside subtotals, a grand total is a third of everything
+    # A total is half of the sum over all rows. If there are subtotals too, it is a third.
+    for parts in (3, 2):
         for name in labels:
             if (cell := _share_of_all(table, reading, name, parts)) not in (None, *arms):
                 marks.setdefault(name, []).append(str(cell))
@@ -125,6 +144,8 @@ def _share_of_all(table: Table, reading: Reading, column: str, parts: int) -> st
         ]
     )
     cell, rows = cells[fits.argmax()], np.flatnonzero(into == fits.argmax())
+    # An ordinary arm can have that share by chance, so the label must not look like an arm's or a
+    # day's. Except for a half in a table of totals, it must also be a lone first or last row.
     is_ordinary = len(cell) == 1 or suggests(cell, ARM_NAME) or is_date(cell) or read_number(cell)
     is_alone = len(rows) == 1 and rows[0] in (0, len(into) - 1)
     stands_out = is_alone and len(into) > (2 * len(cells) if column == reading.arm else 4)
@@ -136,19 +157,22 @@ def _rounding(table: Table, column: str) -> float:
     """Return the most that a rate or mean can have been rounded by."""
     numbers = [number for cell in table.spellings(column) if (number := read_number(cell))]
     decimals = max((len(number.text.partition(".")[2]) for number in numbers), default=0)
-    return 0.5 * 0.1 ** (decimals + 2 * (percent_sign(table, column) is not None))
+    is_percent = is_percent_by_header(table, column) or any(x.unit == "%" for x in numbers)
+    return 0.5 * 0.1 ** (decimals + 2 * is_percent)
 
 
 def only_grow(found: Observations, series: Integers) -> bool:
-    """Tell whether the rows could be running totals, so that the user has to be asked.
+    """Return whether the rows could be running totals, so that the user has to be asked.
 
-    Any two days may happen to rise. So it takes three rounds, or a rise by a half in the second.
+    `series` is equal for the rows that would continue one total, such as those of one arm. Any two
+    days may happen to rise, so it takes three rounds, or a rise by a half in the second.
     """
     (size, mean, _), places = found.amounts, np.arange(len(series))
+    # Without a column of rounds, the file may have either its oldest or its newest row first.
     for times in [found.rounds.places] if found.rounds else [places, -places]:
         previous = previous_rows(series, times)
         later, earlier = places[previous >= 0], previous[previous >= 0]
-        # A rounded rate can lose a success or two.
+        # Successes that come from a rounded rate can fall a little, so a fall of 1% is allowed.
         shrink = [x[later] < 0.99 * x[earlier] for _, x in found.outcomes]
         steps, start = size[later] - size[earlier], size[previous < 0].sum()
         falls = np.count_nonzero(np.logical_or.reduce([steps < 0, *shrink]))
