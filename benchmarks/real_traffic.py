@@ -14,10 +14,10 @@ from scipy.stats import beta
 from benchmarks.common import Rows
 from tuner.api.rule_making import KINDS
 from tuner.live.totals.boundary import Boundary
-from tuner.live.totals.comparison import Comparison
-from tuner.live.totals.guardrails import Standing
+from tuner.live.totals.comparison import PairComparison
+from tuner.live.totals.guardrails import Excess
 from tuner.live.totals.look import HARM, USUAL_DAYS
-from tuner.live.totals.plan import Size
+from tuner.live.totals.options import Size
 from tuner.space import daily_rules
 
 Rng = np.random.Generator
@@ -151,9 +151,9 @@ def played(
         first = _against(own, 0 * rows if has_control else alive.argmax(axis=1), traffic)
         leads = boundary.lead(first, has_control)[0]
         if has_control:
-            reach = first.reach(first.pairs * USUAL_DAYS / day, HARM / (len(pools) - 1))
-            harm = Standing.of(first, Size(-size.value * is_margin, True), -1, reach)
-            alive &= harm.past <= harm.reach * harm.error
+            reach = first.critical_value(first.pairs * USUAL_DAYS / day, HARM / (len(pools) - 1))
+            harm = Excess.of(first, Size(-size.value * is_margin, True), -1, reach)
+            alive &= harm.amount <= harm.critical_value * harm.error
             leads[:, 0] = boundary.head_start
         if day >= FIRST_DAY:
             leaders = np.where(alive, leads, -np.inf).argmax(axis=1)
@@ -170,9 +170,9 @@ def played(
     return np.where(is_alive.sum(axis=1) > 1, -1, is_alive.argmax(axis=1)), ends
 
 
-def _against(own: np.ndarray, others: np.ndarray, traffic: Traffic) -> Comparison:
+def _against(own: np.ndarray, others: np.ndarray, traffic: Traffic) -> PairComparison:
     theirs = np.broadcast_to(own[np.arange(len(own)), others][:, None], own.shape)
-    return Comparison.of_running(np.stack([own, theirs]), traffic.are_rates)
+    return PairComparison.of_running(np.stack([own, theirs]), traffic.are_rates)
 
 
 def errors(

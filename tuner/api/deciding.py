@@ -1,4 +1,9 @@
-"""An A/B/n test in one call, each morning."""
+"""The function `decide`, which says each morning what to do in an A/B/n test.
+
+It reads the export of all results so far, and the test's plan, a file that keeps the first call's
+options and all earlier advice. It then chooses a certified rule, lets a decider apply that to the
+totals, and stores the plan again with today's advice.
+"""
 
 import contextlib
 import sys
@@ -18,23 +23,25 @@ from tuner.files import locked_beside, write_json
 from tuner.live.checks import checked, warn
 from tuner.live.setup import Setup
 from tuner.live.totals import splits
-from tuner.live.totals.data import Totals
+from tuner.live.totals.data import RoundTotals
 from tuner.live.totals.decider import PlannedReplay
 from tuner.live.totals.look_decider import LookDecider, judges_any_look
 from tuner.live.totals.metric import refuse_unfit_columns
-from tuner.live.totals.plan import FORMAT, Advice, Options, Plan, Size, continued, read_plan
+from tuner.live.totals.options import PlanOptions
+from tuner.live.totals.plan import FORMAT, Advice, Plan, read_plan
 from tuner.live.totals.revisions import is_recognised
 from tuner.question import Question
 from tuner.sampling.tuned import Tuned
-from tuner.shell import command, flags
 from tuner.space import daily_rules
 from tuner.space.config_file import ConfigSource, content_of, load_tuned
 from tuner.tables.formats import TableSource, path_of, read, with_rows
 from tuner.tables.reading import NO_COLUMN, ColumnOptions, columns_in, given_columns
 from tuner.views.live.page import check_page, write_page
 
-_SECONDS_TO_WAIT = 600  # for another call on the same plan, which may be tuning a rule
-_MOST_ARMS, _MOST_SHIPPED = 50, 20
+# A call waits this long for another on the same plan, since that one may be tuning a rule.
+_SECONDS_TO_WAIT = 600
+_MOST_ARMS = 50
+_MOST_SHIPPED_ARMS = 20  # The package has ready rules for up to this many arms.
 
 
 def decide(
@@ -71,18 +78,19 @@ def decide(
         export: The results so far, as a file or a frame.
         control: The arm that stays unless it is beaten.
         tolerance: The least gain that must not be missed: 0.005, or "5%" of the control's mean.
-        margin: In place of a tolerance, the loss that must be ruled out before a switch.
+        margin: The loss that must be ruled out before a switch. Give it in place of a tolerance.
         delta: The bound on both false switches and misses, 0.05 by default.
         rule: A rule that you tuned, which brings its own tolerance, delta and direction.
         plan: The file that keeps the first call's options and all advice. By default it lies
             beside the export. A frame has no plan unless you name one.
-        covariate: A column that was measured before the test, to take noise out.
+        covariate: A column that was measured before the test, and is used to reduce noise (CUPED).
         per: A column by whose sum the metric is divided.
         guardrail: A column and how far its mean may move, such as "latency:+5%".
         also: Further columns, which are shown and never decide.
         cap: The most that one unit's amount counts for: 500, or a percentile such as "99.9%".
-        counted: Whether daily totals count a visitor "once", or "daily".
-        event: In a log of events, the one that is the result.
+        counted: "once" if daily totals count a visitor only on their first day, and "daily" if on
+            each day that they come.
+        event: The event that counts as a success, such as "click", if each row is an event.
         window: The number of days after which a day's results are complete.
         min_days: No winner is named before so many days are in, 7 by default.
         skip_day: Days to leave out for all arms.
@@ -91,8 +99,8 @@ def decide(
         withdrawn: Arms to go on without.
         minimize: Smaller is better.
         name: The test's name, for the page.
-        revised: It is the same test, although its earlier days look like another's.
-        report: A page to write.
+        revised: Accept an export whose earlier days have been corrected since the last call.
+        report: An .html or .md file to write the answer to.
         **columns: Names of the export's columns, as in `init`.
 
     Returns:
@@ -111,10 +119,10 @@ def decide(
         >>> tuner.decide(totals, control="A", tolerance="10%", counted="once").best
         'B'
     """
-    options, source, given = Options.among(locals()), path_of(export), given_columns(columns)
+    options, given = PlanOptions.among(locals()), given_columns(columns)
     if report is not None:
         check_page(Path(report))
-    path = place_of_plan(source, plan)
+    path = place_of_plan(path_of(export), plan)
     busy = f"Another call has been using the plan {path} for ten minutes."
     with contextlib.ExitStack() as stack:
         try:
@@ -122,30 +130,14 @@ def decide(
                 stack.enter_context(locked_beside(path, busy, _SECONDS_TO_WAIT))
         except InputError as error:
             raise InputError(f"{error} Name another place for the plan with --plan FILE.") from None
-        try:
-            decider, kept = _opened(export, options, given, rule, read_plan(path) if path else None)
-        except Question as question:
-            said = options.model_dump(exclude_unset=True, exclude={"statistics"})
-            said |= options.spelt_with(options.statistics)
-            files = {
-                "rule": None if isinstance(rule, Mapping) else rule,
-                "plan": plan,
-                "report": report,
-            }
-            answered = {key for choice in question.choices for key in choice}
-            said = {key: x for key, x in (given | files | said).items() if key not in answered}
-            words = [command("decide", source or "", **said)]
-            for day, parts in options.split.items():
-                dated = {
-                    f"{day}:{x}" if day and not k else x: parts[x] for k, x in enumerate(parts)
-                }
-                words.append(flags(split=dated))
-            question.command = " ".join(words) if source else ""
-            raise
-        decision = checked(decider.decision(decider.position()), decider.doubts().values(), True)
+        stored = read_plan(path) if path else None
+        decider, kept = _opened(export, options, given, rule, stored, bool(revised))
+        shown = kept.options.model_dump(include={"name", "covariate", "window", "cap"})
+        decision = replace(decider.decision(decider.position()), **shown)
+        decision = checked(decision, decider.doubts().values(), True)
         for warning in decision.warnings:
             warn(warning)
-        if path:  # Advice that was withheld was never given.
+        if path:  # The user never got advice that was withheld, so the plan does not record it.
             advice = kept.advice if decision.warnings else decider.advice()
             write_json(path, kept.model_copy(update={"advice": advice}).model_dump())
         if report is not None:
@@ -154,6 +146,7 @@ def decide(
 
 
 def place_of_plan(source: str | Path | None, plan: str | Path | None) -> Path | None:
+    """Return the plan's file: the named one, or one beside the export. A frame has none."""
     if plan is not None:
         return Path(plan)
     return None if source is None else Path(f"{source}.plan.json")
@@ -161,22 +154,25 @@ def place_of_plan(source: str | Path | None, plan: str | Path | None) -> Path | 
 
 def _opened(
     source: TableSource,
-    options: Options,
+    options: PlanOptions,
     given: dict[str, Any],
     rule: ConfigSource | None,
     plan: Plan | None,
+    is_revised: bool,
 ) -> tuple[LookDecider | PlannedReplay, Plan]:
-    """Return the decider for today's export, and the plan as it stands before today's advice."""
-    is_revised, is_tuned = options.revised, rule is not None or bool(plan and plan.is_tuned)
+    """Return the decider for today's export, and the plan as it stands before today's advice.
+
+    `given` has the options for the export's columns. `plan` is None on a test's first call.
+    """
     if rule is not None:
-        options = _as_tuned(options, load_tuned(rule, allow_code=False))
+        options = _with_those_of_the_rule(options, load_tuned(rule, allow_code=False))
         if plan and content_of(rule) != plan.rule:
             raise InputError(
                 "This test began with another rule, and a change in mid-test voids its guarantee. "
                 f"Leave --rule out.{plan.start_over}"
             )
     if plan:
-        options, given = continued(plan, options, given)
+        options, given = plan.continued(options, given)
     if not (options.tolerance or options.margin):
         raise InputError(
             "Say what difference must not be missed, with --tolerance 0.005 (from 4.5% to 5%) or "
@@ -189,7 +185,8 @@ def _opened(
     export = Export(table, given, options, plan)
     known = dict.fromkeys(plan.arms if plan else [])
     setup = Setup(options.withdrawn, originals=known, uneven_split=options.uneven_split)
-    if plan and plan.advice.rounds:  # Until a day has been judged, a misspelt arm may be corrected.
+    # The arms are fixed once a day has been judged. Until then, a misspelt one may be corrected.
+    if plan and plan.advice.rounds:
         setup = setup.with_arms(plan.arms)
     setup = setup.for_a_log_of(export.found.arms.names)
     arms = sorted({*setup.arms, *options.withdrawn})
@@ -198,22 +195,24 @@ def _opened(
     totals = export.totals(replace(setup, control=control))
     if plan:
         _refuse_another_export(totals, export.start, plan, is_revised)
-    _refuse_unfit_sizes(options, totals)
+    if totals.are_rates and not options.size.is_share and options.size.value >= 0.5:
+        raise InputError(
+            f"--{'margin' if options.margin else 'tolerance'} {options.size} is too large for a "
+            "difference of rates. Write 0.005 for half a point, or 5% for a share of the control's "
+            "rate."
+        )
     stated = {
         place_of_day(day, totals.labels, "split", may_be_next=True) if day else None: split
         for day, split in options.split.items()
     }
     is_first = not (plan and (plan.splits or plan.advice.rounds)) or not totals.is_dated
     schedule = splits.with_stated(plan.splits if plan else {}, stated, totals, is_first)
+    is_tuned = rule is not None or bool(plan and plan.is_tuned)
     if is_tuned:
         content = plan.rule if plan else content_of(rule or {})
     else:
         is_uneven = bool(schedule or options.uneven_split)
-        content = _shipped_rule(len(arms), is_uneven, options, plan)
-        if is_uneven and len(arms) > 2:
-            totals.notes.append(
-                "Rules are certified for even splits, so a stricter one, for more arms, is used."
-            )
+        content = _shipped_rule(len(arms), is_uneven, options, plan, totals.notes)
     plan = Plan(
         plan_format=FORMAT,
         options=options,
@@ -221,16 +220,19 @@ def _opened(
         arms=arms,
         start=export.start,
         splits=schedule,
-        advice=_standing_advice(plan, options) if plan else Advice(),
+        advice=plan.standing_advice(options) if plan else Advice(),
         rule=content,
         is_tuned=is_tuned,
         path=plan.path if plan else None,
     )
     refuse_unfit_columns(totals.metric, totals.setup, plan)
-    return _decider(_rule_in(plan), totals, plan), plan
+    decider = _decider(_rule_in(plan), totals, plan)
+    export.ask_of_running_columns(totals, any(row.dropped_in for row in decider.estimates()))
+    return decider, plan
 
 
-def _decider(tuned: Tuned, totals: Totals, plan: Plan) -> LookDecider | PlannedReplay:
+def _decider(tuned: Tuned, totals: RoundTotals, plan: Plan) -> LookDecider | PlannedReplay:
+    """Return the decider that suits the rule. Refuse options that a replayed rule cannot take."""
     if tuned.control and not totals.setup.control:
         raise InputError("This rule was tuned with a control. Name it with --control NAME.")
     if judges_any_look(tuned):
@@ -248,30 +250,11 @@ def _decider(tuned: Tuned, totals: Totals, plan: Plan) -> LookDecider | PlannedR
             "--skip-day, change of the split or export without days. Tune `racing` without `top` "
             "or `budget`, or leave that out."
         )
-    totals.setup = replace(totals.setup, split=plan.splits.get(0))
     return PlannedReplay(tuned, totals, plan)
 
 
-def _standing_advice(plan: Plan, options: Options) -> Advice:
-    """The harm that stopped an arm may lie in a day that is now left out, so it is judged anew."""
-    if {*options.skip_day} <= {*plan.options.skip_day}:
-        return plan.advice
-    drops = {arm: x for arm, x in plan.advice.drops.items() if not (x.is_harmful or x.broke)}
-    return plan.advice.model_copy(update={"drops": drops})
-
-
-def _refuse_unfit_sizes(options: Options, totals: Totals) -> None:
-    key = "margin" if options.margin else "tolerance"
-    size = Size.of(getattr(options, key))
-    if totals.are_rates and not size.is_share and size.value >= 0.5:
-        raise InputError(
-            f"--{key} {size} is too large for a difference of rates. Write 0.005 for half a "
-            "point, or 5% for a share of the control's rate."
-        )
-
-
-def _as_tuned(options: Options, tuned: Tuned) -> Options:
-    """Return the options with those that a tuned rule settles."""
+def _with_those_of_the_rule(options: PlanOptions, tuned: Tuned) -> PlanOptions:
+    """Add the tolerance, δ and direction that the user's rule was tuned for. Refuse any others."""
     scenarios = tuned.covers.scenarios if tuned.covers else []
     is_for_items = tuned.configuration.algorithm is CHALLENGE or any(x.items for x in scenarios)
     if not tuned.rounds or is_for_items or not tuned.tolerance:
@@ -292,6 +275,7 @@ def _as_tuned(options: Options, tuned: Tuned) -> Options:
 
 
 def _rule_in(plan: Plan) -> Tuned:
+    """Load the rule that the plan holds. Refuse one that has been damaged."""
     try:
         tuned = load_tuned(plan.rule, allow_code=False)
     except InputError as error:
@@ -301,7 +285,10 @@ def _rule_in(plan: Plan) -> Tuned:
     return tuned
 
 
-def _refuse_another_export(totals: Totals, start: int | str, plan: Plan, is_revised: bool) -> None:
+def _refuse_another_export(
+    totals: RoundTotals, start: int | str, plan: Plan, is_revised: bool
+) -> None:
+    """Refuse an export that lacks days which the plan has seen. Ask if they look different."""
     if start != plan.start or len(totals.labels) < plan.advice.rounds:
         raise InputError(
             f"{totals.source} runs from {totals.labels[0]} to {totals.labels[-1]}, which is not "
@@ -315,14 +302,17 @@ def _refuse_another_export(totals: Totals, start: int | str, plan: Plan, is_revi
         )
 
 
-def _completed(options: Options, arms: list[str], source: Path | None, export: Export) -> Options:
+def _completed(
+    options: PlanOptions, arms: list[str], source: Path | None, export: Export
+) -> PlanOptions:
+    """Return the options as the plan keeps them, with the defaults that the export settles."""
     called_so = [arm for arm in arms if arm.casefold() == "control"]
     control = options.control or (called_so[0] if len(called_so) == 1 else NO_COLUMN)
     for key in (x for x in ("guardrail", "margin") if getattr(options, x) and control == NO_COLUMN):
         raise InputError(f"A {key} is measured against the control. Name it with --control NAME.")
     if control in options.withdrawn:
         raise InputError(f"{control} is the control, so it cannot be withdrawn.")
-    if control not in (NO_COLUMN, *arms):  # before a rule is tuned for nothing
+    if control not in (NO_COLUMN, *arms):
         raise InputError(f"There is no arm {control!r}. The arms are {', '.join(arms[:50])}.")
     name = options.name or (source and source.stem)
     said = {column: statistic for column, statistic in export.statistics.items() if statistic}
@@ -332,22 +322,31 @@ def _completed(options: Options, arms: list[str], source: Path | None, export: E
 
 
 def _shipped_rule(
-    arms: int, is_uneven: bool, options: Options, plan: Plan | None
+    arms: int, is_uneven: bool, options: PlanOptions, plan: Plan | None, notes: list[str]
 ) -> daily_rules.Config:
+    """Return a rule for so many arms: the plan's, one that the package ships, or a newly tuned one.
+
+    If a stricter rule is needed, a note on that is added to `notes`.
+    """
     if arms > _MOST_ARMS:
         raise InputError(
             f"`tune decide` takes up to {_MOST_ARMS} arms, and there are {arms:,}. Is --arm the "
             "right column? For more, tune a rule with `tune init --from`."
         )
-    if is_uneven:
-        # Beside a large control, the arms' lifts share less noise, and more of them stray.
-        arms = max(min(2 * arms - 2, _MOST_SHIPPED), arms)
+    if is_uneven and arms > 2:
+        # At an even split, all lifts share the control's noise, and so tend to err together. Beside
+        # a large control they are more independent, so that one of them is likelier to look good by
+        # chance. A rule for twice as many challengers allows for that.
+        arms = max(min(2 * arms - 2, _MOST_SHIPPED_ARMS), arms)
+        notes.append(
+            "Rules are certified for even splits, so a stricter one, for more arms, is used."
+        )
     if plan and (covers := _rule_in(plan).covers) and max(covers.arms) >= arms:
         return plan.rule
     has_control = options.control != NO_COLUMN
     if rule := daily_rules.shipped(arms, options.delta, has_control):
         return rule
-    from tuner.api.rule_making import make_rule
+    from tuner.api.rule_making import make_rule  # This loads Optuna, which is slow.
 
     warn(
         f"No rule ships for {arms} arms at delta {options.delta:g}, so one is being tuned and "

@@ -1,31 +1,32 @@
-"""The days of an A/B/n test's export: which one the user means, and which rows count."""
+"""Helps `decide` with the days of an A/B/n test's export.
 
-import contextlib
-from pathlib import Path
+It finds the day that an option such as --skip-day names, and leaves out the rows that --window or
+--skip-day exclude. A unit is whatever was assigned to an arm, usually a user.
+"""
 
 import numpy as np
 
 from tuner.core.arrays import Integers
 from tuner.errors import InputError
-from tuner.tables.column import Column
+from tuner.live.totals.engine import timeline_of
 from tuner.tables.table import Table
-from tuner.tables.timeline import Timeline, is_date, timeline
+from tuner.tables.timeline import Timeline
 
 
 def numbers_of(rounds: Timeline) -> Integers:
+    """Return a number for each round, such that the difference of two is the time between them."""
     return np.arange(len(rounds.labels)) if rounds.days is None else rounds.days
 
 
 def place_of_day(text: str, labels: list[str], option: str, may_be_next: bool = False) -> int:
-    """Return the place among `labels` of a day that the user has typed, in any spelling."""
-    table = Table(Path(), np.arange(len(labels) + 1), {"day": Column.of([*labels, text.strip()])})
-    with contextlib.suppress(InputError):
-        found = timeline(table, "day", by_day=True)
-        place, is_new = int(found.places[-1]), len(found.labels) > len(labels)
+    """Return the index among `labels` of a day that the user has typed, in any spelling.
+
+    If it `may_be_next`, the day right after the last label is accepted too.
+    """
+    if found := timeline_of([*labels, text.strip()], by_day=True):
+        place, is_known = int(found.places[-1]), len(found.labels) <= len(labels)
         is_next = place == len(labels) and place not in found.after_gaps and not found.is_by_row
-        if is_date(text.strip()) == is_date(labels[0]) and (
-            not is_new or (may_be_next and is_next)
-        ):
+        if is_known or (may_be_next and is_next):
             return place
     raise InputError(
         f"--{option} names the day {text}, but the export runs from {labels[0]} to {labels[-1]}. "
@@ -36,9 +37,11 @@ def place_of_day(text: str, labels: list[str], option: str, may_be_next: bool = 
 def rows_that_count(
     table: Table, unit: str, rounds: Timeline, window: int, skipped: list[int]
 ) -> Table:
-    """Leave out a unit's later rows that lie past the `window`, or on a `skipped` day.
+    """Leave out a unit's rows that come over `window` days after its first, or on a `skipped` day.
 
-    Rows past the window would make older days count for more, and never stop changing them.
+    Rows past the window would give early units more time to convert than late ones. The rows of a
+    unit's first day always stay, so that the unit keeps its day. If that day is skipped, the whole
+    unit is left out later on.
     """
     units, days = table.codes(unit), numbers_of(rounds)[rounds.places]
     np.minimum.at(firsts := np.full(units.max() + 1, days.max()), units, days)

@@ -1,11 +1,14 @@
-"""Notices an export whose sums are not what they seem: by segment, or running."""
+"""Notices when the sums in an A/B/n test's export may not be what they seem, so that `decide` asks.
 
-from collections.abc import Sequence
+A row may be a sum over a segment, such as one day's phone users, and be taken for a single user. Or
+a column may be a running total, which includes all earlier rows, and be taken for one day's own
+sum. Either mistake can name a wrong winner.
+"""
 
 import numpy as np
 
 from tuner.core.arrays import Floats, Integers
-from tuner.live.totals.data import Totals
+from tuner.live.totals.data import RoundTotals
 from tuner.question import Question
 from tuner.tables.codes import combined
 from tuner.tables.observations import Observations
@@ -13,23 +16,31 @@ from tuner.tables.suggesting.profiles import profiles_of, sample_of
 from tuner.tables.suggesting.totals import only_grow
 from tuner.tables.vocabulary import RUNNING, suggests
 
-_FEWEST_ROUNDS = 4  # By chance, two arms both rise over three days in 1 test of 36.
-_GROWTH = 2  # times; the running total of steady traffic has grown fourfold by then
-_DAILY_ONLY = "Go on only if each row holds its own day alone."
+# Daily sums often rise for two or three days by chance: two arms both do so over three days in
+# 1 test of 36. From this many rows on, a steady rise is suspect in itself.
+_MANY_ROWS = 4
+# These are shares of the rise that a running total would show if the rate stayed as in its first
+# row. The small share allows for a rate that has faded a lot.
+_POSSIBLE_RISE, _CLEAR_RISE = 0.25, 0.75
+_DAILY_ONLY = "Go on only if each row holds its own day or week alone."
 
 
 def are_segments(found: Observations) -> bool:
-    """Whether each time and segment, such as a device, has one row for each of several arms."""
-    times = [found.table.codes(name) for name in [found.reading.round] if name]
+    """Tell whether each day and segment, such as a device, has one row for each of several arms."""
+    times = [found.table.codes(found.reading.round)] if found.reading.round else []
     if not (keys := [*times, *_segments(found)]):
         return False
     cells, rows = combined(keys), len(found.rows)
-    are_single = combined([cells, found.arms.codes]).max() + 1 == rows
-    return bool(are_single and rows >= 1.5 * (cells.max() + 1))
+    has_one_row_an_arm = combined([cells, found.arms.codes]).max() + 1 == rows
+    return bool(has_one_row_an_arm and rows >= 1.5 * (cells.max() + 1))
 
 
 def ask_of_running_sums(found: Observations) -> None:
-    """The same users are in every row of a running sum, so its days do not show its noise."""
+    """Ask if sums without a spread, and their visitors, all look like running totals.
+
+    The noise of such sums is estimated from how their days differ. Running totals have the same
+    users in every row, so they differ far too little.
+    """
     series = combined([found.series, *_segments(found)])
     is_called_so = suggests(str(found.reading.reward), RUNNING) and np.bincount(series).max() > 1
     if is_called_so or only_grow(found, series):
@@ -41,21 +52,37 @@ def ask_of_running_sums(found: Observations) -> None:
         )
 
 
-def ask_of_running_columns(
-    totals: Totals, result: str | None, others: Sequence[str], sizes: str
+def ask_of_running_column(
+    totals: RoundTotals, name: str, own: Floats, other_name: str, other: Floats, is_decisive: bool
 ) -> None:
-    """Ask if the visitors are a running total and a sum over them is not, or the reverse."""
-    metrics = {x: totals.others[x] for x in others} | ({result: totals.metric} if result else {})
-    pairs = [(name, x.sums(), sizes, totals.counts) for name, x in metrics.items()]
-    if result:
-        pairs.append((sizes, totals.counts, result, totals.metric.sums()))
-    for name, own, other_name, other in pairs:
-        if _outgrows(own, other, totals.counts):
-            raise Question(
-                f"In {totals.source}, {name} grows like a running total, but {other_name} does "
-                f"not. Export both in the same way. {_DAILY_ONLY}",
-                [{"cumulative": False}],
-            )
+    """Ask if the column `name` may be a running total, although the column `other_name` is none.
+
+    `own` and `other` are the two columns' sums by round and arm, such as conversions and visitors.
+    A few rows cannot prove a running total, since a good week looks much the same. So if today's
+    call `is_decisive`, which means that it would stop an arm, a possible one is enough to ask.
+    Otherwise the first rows must show it clearly, or many sound tests would be asked on day 2.
+    """
+    # These select each arm's rows. They start once its sum has left 0, since until then a running
+    # total is no different from a daily one.
+    has_begun = (totals.counts > 0) & (own.cumsum(axis=0) > 0)
+    has_begun[totals.skipped] = False
+    arms = [(own[x, arm], other[x, arm]) for arm, x in enumerate(has_begun.T) if x.sum() > 1]
+    # A running total does not fall, although a refund may lower it a little.
+    if not arms or any(np.any(values[1:] < 0.99 * values[:-1]) for values, _ in arms):
+        return
+    steps = np.concatenate([np.diff(values) for values, _ in arms])
+    first = sum(values[0] for values, _ in arms)
+    expected = first * sum(x[1:].sum() for _, x in arms) / max(sum(x[0] for _, x in arms), 1e-9)
+    if is_decisive or len(totals.labels) >= _MANY_ROWS:
+        least = min(first, _POSSIBLE_RISE * expected)  # A sum that has doubled is always suspect.
+    else:  # The second term is three standard errors of the difference between two counts.
+        least = max(_CLEAR_RISE * expected, 3 * abs(2 * first + steps.sum()) ** 0.5)
+    if steps.sum() >= least and np.mean(steps > 0) >= 0.5:
+        raise Question(
+            f"In {totals.source}, {name} grows like a running total, but {other_name} does not. "
+            f"Export both in the same way. {_DAILY_ONLY}",
+            [{"cumulative": False}],
+        )
 
 
 def _segments(found: Observations) -> list[Integers]:
@@ -67,23 +94,3 @@ def _segments(found: Observations) -> list[Integers]:
         if p.name not in (reading.arm, reading.round) and p.role != "round" and p.is_label
         if not p.is_numeric or p.name.casefold() == "hour"
     ]
-
-
-def _outgrows(own: Floats, other: Floats, counts: Floats) -> bool:
-    """Whether `own` keeps rising in every arm, and far faster than `other`.
-
-    All three are by round and arm.
-    """
-    ends = np.zeros((2, 2))  # of `own` and `other`, in the arms' first and last rounds
-    for arm in range(counts.shape[1]):
-        rounds = np.flatnonzero(counts[:, arm])
-        if len(rounds) < _FEWEST_ROUNDS:
-            continue
-        earlier, later = own[rounds[:-1], arm], own[rounds[1:], arm]
-        # A refund may lower a running total a little.
-        if np.any(later < 0.99 * earlier) or np.mean(later > earlier) <= 0.5:
-            return False
-        ends += [x[rounds[[0, -1]], arm] for x in (own, other)]
-    (first, last), (other_first, other_last) = ends
-    is_faster = last * other_first >= _GROWTH * first * other_last
-    return bool(first > 0 and last >= _GROWTH * first and is_faster)

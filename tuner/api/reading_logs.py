@@ -18,7 +18,7 @@ from tuner.live.pulls.data import PullColumns
 from tuner.live.pulls.engine import PullsEngine
 from tuner.live.scores.engine import ScoresEngine
 from tuner.live.setup import Setup
-from tuner.live.totals.data import Totals
+from tuner.live.totals.data import RoundTotals
 from tuner.live.totals.engine import TotalsEngine
 from tuner.problems.terms import Rounds
 from tuner.question import Question
@@ -104,7 +104,7 @@ def _of_totals(
     assert tuned.rounds
     if not (table and len(table.lines)):
         columns = with_known_columns(table, given, tuned.reading) if table else given
-        return TotalsEngine(tuned, Totals(setup.for_a_log_of([]), tuned.rounds), log, columns)
+        return TotalsEngine(tuned, RoundTotals(setup.for_a_log_of([]), tuned.rounds), log, columns)
     given = {"cumulative": False, **given} if _was_told(table, tuned.rounds) else given
     reading, notes = suggest(table, given, Live(setup.arms, tuned.reading))
     if not reading.round:
@@ -116,7 +116,7 @@ def _of_totals(
         raise InputError(f"A log holds one experiment. Keep the rows of one {reading.group}.")
     _ask_of_direction(tuned, reading, given)
     found = apply(table, reading, by_day=tuned.rounds.name.casefold() == "day")
-    totals = Totals(setup.for_a_log_of(found.arms.names), tuned.rounds)
+    totals = RoundTotals(setup.for_a_log_of(found.arms.names), tuned.rounds)
     totals.take(found)
     totals.notes += notes
     return TotalsEngine(tuned, totals, log, reading.as_keys())

@@ -1,4 +1,7 @@
-"""`tune decide`."""
+"""The command `tune decide`, which says what to do in an A/B/n test.
+
+It turns the text of its options into the keywords of `tuner.decide`, and prints the answer.
+"""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +13,11 @@ from tuner.cli import options
 from tuner.cli.live import print_decision
 from tuner.cli.options import Json, option
 from tuner.cli.output import say
+from tuner.question import Question
 from tuner.shell import command, split_list
 
-_NO_KEYWORDS = ("as_json", "columns", "place_of_plan")  # of the command's locals
+# The command passes on all its local variables as keywords, except for these.
+_NOT_PASSED_ON = ("export", "split", "as_json", "columns", "place_of_plan")
 
 
 @options.with_columns
@@ -23,7 +28,7 @@ def decide(
         str | None, option("X", "The least difference that must not be missed: 0.005 or 5%.")
     ] = None,
     margin: Annotated[
-        str | None, option("X", "In its place, the loss to rule out before a switch: 0.002 or 2%.")
+        str | None, option("X", "Or the loss to rule out before a switch: 0.002 or 2%.")
     ] = None,
     delta: Annotated[
         float | None, option("X", "The chance of each error; 0.05 by default.")
@@ -34,9 +39,9 @@ def decide(
         str | None, option("FILE", "Keeps the options; beside the export by default.")
     ] = None,
     covariate: Annotated[str | None, option("COLUMN", "Measured before the test (CUPED).")] = None,
-    per: Annotated[str | None, option("COLUMN", "Divide by its sum, such as orders.")] = None,
+    per: Annotated[str | None, option("COLUMN", "Divide by this column, such as orders.")] = None,
     guardrail: Annotated[
-        list[str] | None, option("COLUMN:+5%", "It may not rise by more, or with -, fall.")
+        list[str] | None, option("COLUMN:+5%", "A limit on its rise; :-5% limits its fall.")
     ] = None,
     also: Annotated[
         list[str] | None, option("COLUMN", "A metric to show, which never decides.")
@@ -47,10 +52,12 @@ def decide(
     counted: Annotated[
         str | None, option("once|daily", "How daily totals count a visitor who returns.")
     ] = None,
-    event: Annotated[str | None, option("NAME", "In a log of events, the result.")] = None,
-    window: Annotated[int | None, option("DAYS", "Results are complete after so many.")] = None,
-    min_days: Annotated[int | None, option("N", "Name no winner before; 7 by default.")] = None,
-    skip_day: Annotated[list[str] | None, option("DATE", "Leave it out for all arms.")] = None,
+    event: Annotated[str | None, option("NAME", "In a log of events, the one that counts.")] = None,
+    window: Annotated[int | None, option("DAYS", "The days that results take to arrive.")] = None,
+    min_days: Annotated[int | None, option("N", "Days before any winner; 7 by default.")] = None,
+    skip_day: Annotated[
+        list[str] | None, option("DATE", "A day to leave out for all arms.")
+    ] = None,
     split: Annotated[
         list[str] | None, option("A=90,B=10", "A split that you chose. Put DATE: first to date it.")
     ] = None,
@@ -73,22 +80,35 @@ def decide(
     """
     from tuner.api.deciding import place_of_plan
 
-    given = {key: x for key, x in locals().items() if key not in _NO_KEYWORDS} | columns
-    given["split"] = dict(map(_dated_split, split or [])) or None
-    given["withdrawn"] = split_list(withdrawn or "")
-    given["guardrail"] = [limit for text in guardrail or [] for limit in _limits_in(text)]
-    given["also"] = [column for text in also or [] for column in split_list(text)]
-    given["skip_day"] = [day for text in skip_day or [] for day in _days_in(text)]
+    given = {key: x for key, x in locals().items() if key not in _NOT_PASSED_ON} | columns
+    given |= {
+        "withdrawn": split_list(withdrawn or ""),
+        "guardrail": [limit for text in guardrail or [] for limit in _limits_in(text)],
+        "also": [column for text in also or [] for column in split_list(text)],
+        "skip_day": [day for text in skip_day or [] for day in _days_in(text)],
+    }
     kept_in = place_of_plan(export, plan)
     is_first = kept_in and not kept_in.exists()
-    print_decision(tuner.decide(**given), as_json, report, is_briefing=True)
+    try:
+        decision = tuner.decide(export, split=dict(map(_dated_split, split or [])) or None, **given)
+    except Question as question:
+        # Each answer is printed as a whole command. That must not also have the option it replaces.
+        answered = {key for choice in question.choices for key in choice}
+        kept = {key: x for key, x in given.items() if key not in answered and x != []}
+        splits = [word for text in split or [] for word in ("--split", text)]
+        question.command = command("decide", Path(export), *splits, **kept)
+        raise
+    print_decision(decision, as_json, report, is_briefing=True)
     if is_first and not as_json:
         again = command("decide", Path(export), plan=plan)
         say(f"\nThe test's options are kept in {kept_in}. From now on:\n  {again}")
 
 
-def _dated_split(text: str) -> tuple[str, dict[str, float] | None]:
-    """Return the day before a colon, if there is one, and the split."""
+def _dated_split(text: str) -> tuple[str, dict[str, float]]:
+    """Read a split such as 2026-03-06:A=50,B=50. Return its day, or "" without one, and its parts.
+
+    A colon does not mark a day if every arm's name has one.
+    """
     parts = options.named_numbers("--split", text, "A=90,B=10 or 2026-03-06:A=50,B=50") or {}
     first = next(iter(parts), "")
     day, colon, arm = first.partition(":")
@@ -98,11 +118,11 @@ def _dated_split(text: str) -> tuple[str, dict[str, float] | None]:
 
 
 def _days_in(text: str) -> list[str]:
-    """One option may list several days, and a date such as March 5, 2026 holds a comma."""
+    """Split a list of days at its commas, unless it is one date such as March 5, 2026."""
     return [text] if ", " in text and text[:1].isalpha() else split_list(text)
 
 
 def _limits_in(text: str) -> list[str]:
-    """One option may list several guardrails, and a column's name may hold a comma."""
+    """Split a list of guardrails at its commas, unless a comma is part of a column's name."""
     parts = split_list(text)
     return parts if all(":" in part for part in parts) else [text]

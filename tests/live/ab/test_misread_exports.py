@@ -1,6 +1,7 @@
 """Exports that can be taken for something else, each of which must be asked about or read right."""
 
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -128,3 +129,63 @@ def test_figures_that_failed_a_check_claim_no_confidence():
         html = decide(export)._repr_html_()
     assert "may be wrong" in html
     assert "95% confidence" not in html
+
+
+def weeks(a, b, visitors=(20_000, 20_000, 20_000)):
+    """`a` and `b` have the conversions of each week."""
+    rows = [
+        (f"2026-03-{2 + 7 * week:02}", arm, visitors[week], won)
+        for arm, own in (("A", a), ("B", b))
+        for week, won in enumerate(own)
+    ]
+    return pd.DataFrame(rows, columns=["date", "variant", "visitors", "conversions"])
+
+
+def with_running(export, column):
+    return export.assign(**{column: export.groupby("variant")[column].cumsum()})
+
+
+@pytest.mark.parametrize(
+    ("export", "column"),
+    [
+        (weeks([900, 890], [985, 900]), "conversions"),
+        (weeks([900, 890, 905], [985, 900, 920]), "conversions"),
+        (weeks([900, 300], [1020, 300]), "conversions"),  # The rate fades to a third.
+        (weeks([900, 130], [1020, 135], [20_000, 3000]), "conversions"),  # The last week has a day.
+        (weeks([0, 900, 890], [0, 1020, 950]), "conversions"),
+        (weeks([900, 850], [1200, 1100]), "visitors"),
+    ],
+)
+def test_one_running_column_is_noticed_in_two_or_three_weekly_rows(export, column):
+    assert not decide(export).warnings
+    with pytest.raises(Question, match=f"{column} grows like a running total"):
+        decide(with_running(export, column), plan="plan.json")
+    assert not Path("plan.json").exists()
+
+
+def test_a_running_column_that_would_name_a_winner_names_none():
+    export = weeks([900, 890], [1040, 890])
+    assert decide(export).best is None
+    assert decide(with_running(export, "conversions"), cumulative=False).best == "B"
+    assert choices(with_running(export, "conversions")) == [{"cumulative": False}]
+
+
+def test_a_running_denominator_is_noticed():
+    export = steady(3, A=135, B=140).rename(columns={"conversions": "orders"}).assign(revenue=900)
+    with pytest.raises(Question, match="orders grows like a running total"):
+        decide(with_running(export, "orders"), per="orders")
+
+
+def test_a_small_test_whose_second_day_is_better_is_not_asked():
+    export = steady(2, 200, A=0, B=0).assign(conversions=[6, 7, 12, 13])
+    assert decide(export).status == "continue"
+
+
+@pytest.mark.parametrize("cell", ["", "NA"])
+def test_the_advice_for_a_missing_amount_keeps_the_users_who_bought_nothing(cell):
+    buyers().to_csv("users.csv", index=False, na_rep=cell)
+    with pytest.raises(tuner.InputError, match=r"line 4.*Write 0.*Keep the row") as refusal:
+        decide("users.csv", reward="revenue", tolerance="10%")
+    assert "delete" not in str(refusal.value)
+    state = decide(buyers().fillna(0), reward="revenue", tolerance="10%")
+    assert row_of(state, "B").relative == pytest.approx(-0.5)  # Among buyers alone, it is 0.

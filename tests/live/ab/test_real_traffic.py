@@ -13,7 +13,7 @@ import tuner
 from benchmarks import made_up_tests as made_up
 from benchmarks import real_traffic
 from tests.live.ab.test_decide import FIRST, decide, drops, each_morning, row_of, steady
-from tuner.live.totals.comparison import Comparison
+from tuner.live.totals.comparison import PairComparison
 from tuner.live.totals.effects import effect
 from tuner.question import Question
 from tuner.space import daily_rules
@@ -170,7 +170,7 @@ def test_the_interval_in_percent_allows_for_the_controls_noise(rng):
     sizes, hits = np.array([9000, 1000]), 0
     for rates in rng.binomial(sizes, [0.06, 0.03], (1000, 2)) / sizes:
         totals = np.column_stack([sizes, rates, rates * (1 - rates)])
-        found = effect(Comparison.of_running(totals, True), (0, -1.96, 1.96))
+        found = effect(PairComparison.of_running(totals, True), (0, -1.96, 1.96))
         hits += found["relative_low"] < 1 < found["relative_high"]
     assert 930 < hits < 980
     row = row_of(decide(steady(1, 500, A=12, B=1)), "B")

@@ -8,7 +8,7 @@ import pytest
 
 import tuner
 from tests.live.rounds.rules import DAYS, RATES, ab_test, certified
-from tuner.live.rounds.intervals import boundary
+from tuner.live.rounds.intervals import confidence_radius
 
 STEADY = {"A": 0.045, "B": 0.03, "C": 0.044, "D": 0.052}
 
@@ -32,7 +32,7 @@ def by_arm(state):
 def test_the_boundary_is_crossed_at_nearly_its_level():
     """Steps are discrete and end, so 10% falls to about 6.5%. The standard error is 0.4%."""
     walks = np.random.default_rng(0).standard_normal((4000, 1000)).cumsum(axis=1)
-    crossed = (abs(walks) > boundary(np.arange(1.0, 1001), 50, 0.1)).any(axis=1)
+    crossed = (abs(walks) > confidence_radius(np.arange(1.0, 1001), 50, 0.1)).any(axis=1)
     assert 0.05 < crossed.mean() < 0.1
 
 

@@ -1,1 +1,4 @@
-"""What every rule in rounds shares, in all three engines: differences, intervals and checks."""
+"""Code that all live experiments in rounds share: differences between arms, intervals and checks.
+
+A round is a batch of samples that all remaining arms take together, such as a day's visitors.
+"""

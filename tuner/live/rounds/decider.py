@@ -1,4 +1,10 @@
-"""What the deciders for rules in rounds share: the decision, from what was played."""
+"""The base class of the deciders that replay a rule in rounds, on pulls, totals or shared items.
+
+A subclass runs the rule on its own kind of data, and returns a `Played`. This class turns that into
+a `Decision`, with each arm's difference from the reference arm and an interval for it. The
+reference is the control, or the leader if there is no control. Arms are given by their index in
+`self.arms`.
+"""
 
 import math
 from abc import abstractmethod
@@ -12,7 +18,7 @@ from tuner.core.arrays import Floats
 from tuner.decision import Decision, Estimate
 from tuner.errors import InputError
 from tuner.live.decider import Decider, Position
-from tuner.live.rounds.intervals import Spread
+from tuner.live.rounds.intervals import RunningDifferences
 from tuner.live.rounds.lifts import head_start_of, lifts
 from tuner.live.rounds.played import Played, reference_of
 from tuner.live.setup import Setup
@@ -20,12 +26,16 @@ from tuner.problems.terms import MOST_ARMS_IN_ROUNDS
 from tuner.sampling.rounds.driver import first_decision
 from tuner.sampling.tuned import Tuned
 
-_USUAL_ROUNDS = 14  # where no certificate says
-_WORTH_A_NOTE = 3  # a factor on the variance, which chance seldom gives
+# The intervals are tightest after as many rounds as the certificate's runs took on average. A rule
+# without that figure is expected to take this many.
+_USUAL_ROUNDS = 14
+# Rounds that disagree raise the variance by a factor. Chance seldom gives a factor above this, so
+# only a larger one gets a note.
+_NOTABLE_OVERDISPERSION = 3
 
 
 class RoundsDecider(Decider):
-    item_count = math.inf  # unless they are shared
+    item_count = math.inf  # A subclass for shared items sets their number.
 
     _played: Played | None = None
 
@@ -39,13 +49,7 @@ class RoundsDecider(Decider):
                 f"{len(self.arms):,}."
             )
         self.control = self._find_control(setup.control)
-        split = setup.split or dict.fromkeys(self.arms, 1.0)
-        if {*split} - {*setup.withdrawn} != {*self.arms}:
-            raise InputError(
-                f"--split needs a part for each of {', '.join(sorted(self.arms))}, and no other."
-            )
-        self.weights = np.array([split[name] for name in self.arms])  # of each arm in the split
-        self._has_swings = self.rounds.swings and setup.items is None
+        self.weights = np.ones(len(self.arms))  # Traffic is split in proportion to these.
         self._has_lifts = self.control is not None and self.rounds.keep_control
 
     @abstractmethod
@@ -53,6 +57,7 @@ class RoundsDecider(Decider):
         """Replay the rule on the data as they are now."""
 
     def played(self) -> Played:
+        """Return the rule's run, which is kept until the data change."""
         self._played = self._played or self._play()
         return self._played
 
@@ -60,33 +65,32 @@ class RoundsDecider(Decider):
         self._played = None
 
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
-        played = self.played()
-        run = played.run
+        run = self.played().run
         return Position(
             run.status,
             run.spent,
             chosen=run.survivors if run.status == "done" else [],
             shortlist=run.survivors if run.status == "inconclusive" else [],
-            tied=self._tied(played),
+            tied=self._tied(),
         )
 
     def decision(self, position: Position) -> Decision:
         decision, played, tuned = super().decision(position), self.played(), self.tuned
         run, names = played.run, self.arms
         left = sorted(run.survivors, key=names.__getitem__) if run.status == "continue" else []
-        shares = (self.weights[left] / self.weights[left].sum()).tolist()
         notes = [*decision.notes, *played.notes]
-        swing = self.spread(played).swings.max() if self._has_swings and run.rounds else 1
-        if swing > _WORTH_A_NOTE:
-            notes.append(
-                f"The {self.rounds.name}s disagree beyond chance, so their spread counts as noise. "
-                f"That makes the intervals up to {swing**0.5:.1f} times as wide, and the test "
-                "longer."
-            )
+        if run.rounds and self.setup.items is None:
+            factor = self._differences().overdispersion.max()
+            if factor > _NOTABLE_OVERDISPERSION:
+                notes.append(
+                    f"The {self.rounds.name}s disagree beyond chance, so their spread counts as "
+                    f"noise. That makes the intervals up to {factor**0.5:.1f} times as wide, and "
+                    "the test longer."
+                )
         return replace(
             decision,
             notes=notes,
-            share={names[arm]: share for arm, share in zip(left, shares, strict=True)},
+            share={names[arm]: float(self.weights[arm] / self.weights[left].sum()) for arm in left},
             round=played.next_number,
             rounds_used=run.rounds,
             round_name=self.rounds.name,
@@ -110,32 +114,32 @@ class RoundsDecider(Decider):
         run = played.run
         if not run.rounds:
             return [Estimate(name, 0, None) for name in sorted(self.arms)]
-        means = (played.sums / played.samples).tolist()
-        spread = self.spread(played)
-        measured, differences, lows, highs = self._intervals(played, spread)[:, -1].tolist()
+        so_far = self._differences()
+        measured = so_far.means[-1].tolist()
+        differences, lows, highs = self._intervals(so_far)[:, -1].tolist()
         dropped = np.flatnonzero(run.dropped_in).tolist()
         dropped.sort(key=lambda arm: (-run.dropped_in[arm], -self.sign * measured[arm]))
-        rows = [
+        return [
             Estimate(
                 self.arms[arm],
                 int(played.samples[arm]),
-                means[arm],
+                float(played.sums[arm] / played.samples[arm]),
                 differences[arm],
                 lows[arm],
                 highs[arm],
                 measured[arm],
                 dropped_in=played.numbers[last - 1] if (last := run.dropped_in[arm]) else None,
                 dropped_on=played.labels[last - 1] if last else None,
+                **({} if self.setup.items else self._details(arm, so_far, differences[arm])),
             )
             for arm in run.survivors + dropped
         ]
-        return rows if self.setup.items else [self._of_totals(x, played, spread) for x in rows]
 
     def course(self) -> list[dict[str, Any]]:
         played = self.played()
         if not played.run.rounds:
             return []
-        _, differences, lows, highs = self._intervals(played, self.spread(played)).tolist()
+        differences, lows, highs = self._intervals(self._differences()).tolist()
         samples = played.counts.cumsum(axis=0)
         means = (played.counts * played.means).cumsum(axis=0) / samples
         return [
@@ -152,54 +156,60 @@ class RoundsDecider(Decider):
             for r, arm in np.argwhere(played.counts).tolist()
         ]
 
-    def spread(self, played: Played) -> Spread:
-        covers = self.tuned.covers
+    def _differences(self) -> RunningDifferences:
+        played, covers = self.played(), self.tuned.covers
+        # Until rewards have differed, the noise is the certificate's, or else a fair coin's.
         expected = played.variance or (covers.noise if covers else 0.5) ** 2
-        return Spread(played.differences, expected, self.item_count, self._has_swings)
+        may_overdisperse = self.rounds.swings and self.setup.items is None
+        return RunningDifferences(played.differences, expected, self.item_count, may_overdisperse)
 
-    def _of_totals(self, row: Estimate, played: Played, spread: Spread) -> Estimate:
-        arm, reference = self.setup.places[row.arm], reference_of(played.run, self.control)
-        if row.dropped_in:
-            row = replace(row, beaten_by=self._leader(played, spread, arm))
+    def _details(self, arm: int, so_far: RunningDifferences, difference: float) -> dict[str, Any]:
+        """Return the fields of an arm's `Estimate` that stay empty if items are shared."""
+        played, reference = self.played(), reference_of(self.played().run, self.control)
+        details = {"beaten_by": self._beaten_by(arm, so_far)} if played.run.dropped_in[arm] else {}
         if arm == reference:
-            return row
-        usual = float(
-            np.average(played.means[:, reference], weights=played.differences.pairs[:, arm])
-        )
-        return replace(
-            row,
-            standard_error=math.sqrt(spread.squared_errors[-1, arm]),
-            reference_mean=usual,
-            relative=(row.difference or 0) / abs(usual) if usual else None,
-        )
+            return details
+        pairs = played.differences.pairs[:, arm]
+        reference_mean = float(np.average(played.means[:, reference], weights=pairs))
+        return details | {
+            "standard_error": math.sqrt(so_far.squared_errors[-1, arm]),
+            "reference_mean": reference_mean,
+            "relative": difference / abs(reference_mean) if reference_mean else None,
+        }
 
-    def _leader(self, played: Played, spread: Spread, dropped: int) -> str:
-        """In the round after which that arm was dropped."""
-        dropped_in = played.run.dropped_in
-        leads = self.sign * spread.means[dropped_in[dropped] - 1]
+    def _beaten_by(self, dropped: int, so_far: RunningDifferences) -> str:
+        """Return the name of the arm that was in the lead when the given arm was dropped."""
+        dropped_in = self.played().run.dropped_in
+        leads = self.sign * so_far.means[dropped_in[dropped] - 1]
         if self.control is not None:
             leads[self.control] += head_start_of(self.tuned)
         went_on = (dropped_in == 0) | (dropped_in > dropped_in[dropped])
         return self.arms[np.where(went_on, leads, -np.inf).argmax()]
 
-    def _intervals(self, played: Played, spread: Spread) -> Floats:
-        """(4, rounds, arms): the measured difference, the one to report, its low and its high."""
-        tuned, arms, reference = self.tuned, len(self.arms), reference_of(played.run, self.control)
-        # The leader is picked from the data, so it could have been any arm.
+    def _intervals(self, so_far: RunningDifferences) -> Floats:
+        """Return the difference to report and the two ends of its interval, by round and arm."""
+        played, tuned, arms = self.played(), self.tuned, len(self.arms)
+        reference = reference_of(played.run, self.control)
+        # δ is divided among the comparisons. Without a control, the reference is whichever arm
+        # happens to lead, so every pair of arms has to be allowed for.
         comparisons = math.comb(arms, 2) if self.control is None else arms - 1
-        each = self.rounds.per_arm or (self.rounds.total or 0) / arms
-        horizon = max(tuned.usual_rounds or _USUAL_ROUNDS, 1) * each
-        seen, margins = self.sign * spread.means, spread.margins(horizon, tuned.delta / comparisons)
-        figures = np.array([seen, seen - margins, seen + margins])
+        samples_a_round = self.rounds.per_arm or (self.rounds.total or 0) / arms
+        horizon = max(tuned.usual_rounds or _USUAL_ROUNDS, 1) * samples_a_round
+        gains, margins = (
+            self.sign * so_far.means,
+            so_far.margins(horizon, tuned.delta / comparisons),
+        )
+        figures = np.array([gains, gains - margins, gains + margins])
         if self._has_lifts:
-            figures = lifts(tuned, played.run, reference, spread, figures)
+            figures = lifts(tuned, played.run, reference, so_far, figures)
         figures[:, :, reference] = 0
+        # Changing the sign back swaps the two ends. Subtracting from 0.0 avoids a negative zero.
         figures = figures if self.sign > 0 else 0.0 - figures[[0, 2, 1]]
-        most = 1.0 if played.are_rates else math.inf
-        return np.concatenate([[spread.means], np.clip(figures, -most, most)])
+        return np.clip(figures, -1, 1) if played.are_rates else figures
 
-    def _tied(self, played: Played) -> list[int]:
-        """The answer, and the arms that lasted as long with the very same sum."""
+    def _tied(self) -> list[int]:
+        """Return the last chosen arm and those with the very same results, if any was left out."""
+        played = self.played()
         run = played.run
         if run.status != "done" or self.control is not None or not run.rounds:
             return []
@@ -209,6 +219,7 @@ class RoundsDecider(Decider):
         return tied if {*tied} - {*run.survivors} else []
 
     def _find_control(self, name: str | None) -> int | None:
+        """Return the index of the control that the user has named, or of an arm called so."""
         if not self.tuned.control:
             if name is not None:
                 raise InputError(

@@ -1,6 +1,9 @@
-"""Intervals for differences that hold at every round at once, whenever the experiment stops.
+"""Confidence intervals for the difference between two arms that stay valid however often you look.
 
-They are Robbins's normal-mixture confidence sequence, with the variance estimated from the rounds.
+An ordinary interval is valid only at a sample size that was fixed beforehand. These form a
+confidence sequence (Robbins's normal mixture), which holds after all rounds at once. The deciders
+for rules in rounds use them to report each arm's difference from the reference arm, which is the
+control, or the leader if there is no control.
 """
 
 import math
@@ -11,19 +14,29 @@ import numpy as np
 from tuner.core.arrays import Floats
 from tuner.core.standings import overdispersion
 
-_PRIOR = 5  # differences' worth of the expected variance, since few samples can show no noise
+# A few samples can all be equal, and so show no noise. The estimate of a variance therefore starts
+# as if this many differences with the expected variance had been seen already.
+_PRIOR_DIFFERENCES = 5
 
 
 class Differences(NamedTuple):
-    """By round and arm, the paired differences from the reference arm in that round alone."""
+    """Each arm's differences from the reference arm, summed within each round.
 
-    pairs: Floats
-    total: Floats
-    squares: Floats
+    One difference is one result of the arm less one result of the reference. All three arrays have
+    the shape (rounds, arms).
+    """
+
+    pairs: Floats  # This is the number of differences.
+    total: Floats  # This is their sum.
+    squares: Floats  # This is the sum of their squares.
 
 
 def paired(counts: Floats, means: Floats, variances: Floats, reference: int) -> Differences:
-    """As the rule counts them: the harmonic mean of two arms' counts, in each round."""
+    """Return the `Differences` that match the given totals, which are by round and arm.
+
+    Totals have no real pairs. As in the simulated rule, two arms count as a number of pairs that
+    is the harmonic mean of their counts, which gives the difference its right standard error.
+    """
     other = counts[:, [reference]]
     pairs = 2 * counts * other / np.maximum(counts + other, 1)
     difference, errors = means - means[:, [reference]], variances / np.maximum(counts, 1)
@@ -31,47 +44,54 @@ def paired(counts: Floats, means: Floats, variances: Floats, reference: int) -> 
     return Differences(pairs, pairs * difference, pairs * difference**2 + within)
 
 
-def boundary(time: Floats, horizon: float, alpha: float) -> Floats:
-    """With probability 1 − `alpha`, a standard Brownian motion never leaves ± this.
+def confidence_radius(time: Floats, horizon: float, alpha: float) -> Floats:
+    """Return a bound that a sum of `time` standard normal numbers stays within, at all times.
 
-    For its time, it is tightest near `horizon`.
+    The chance that the sum ever leaves ± this bound is at most `alpha`. Measured in standard
+    deviations of the sum, the bound is tightest when `time` is near `horizon`.
     """
     level = -2 * math.log(alpha)
-    spread = horizon / (level + math.log1p(level))
-    return np.asarray(np.sqrt((time + spread) * (np.log1p(time / spread) + level)))
+    mixture = horizon / (level + math.log1p(level))
+    return np.asarray(np.sqrt((time + mixture) * (np.log1p(time / mixture) + level)))
 
 
-class Spread:
-    """After each round, each arm's mean difference from the reference so far, and its noise."""
+class RunningDifferences:
+    """Each arm's mean difference from the reference arm so far, as it stood after each round.
+
+    `means` and their `squared_errors` have the shape (rounds, arms). `overdispersion` has one
+    factor for each arm. The factor is above 1 if the arm's difference varies between rounds by more
+    than chance explains, and the squared errors include it.
+    """
 
     def __init__(
-        self, rounds: Differences, expected_variance: float, items: float, has_swings: bool
+        self, rounds: Differences, expected_variance: float, items: float, may_overdisperse: bool
     ) -> None:
-        """`items` is infinite unless they are shared."""
+        """Add up the `rounds`. `items` is the number of shared items, or infinite without any."""
         pairs, total, squares = np.cumsum(rounds, axis=1)
         self.means, self._items = total / pairs, items
         deviations = np.maximum(squares - total * self.means, 0)
-        self._variances = (deviations + _PRIOR * expected_variance) / (pairs - 1 + _PRIOR)
-        self.swings = np.ones(pairs.shape[1])  # by arm, the last factor on its variance
-        if has_swings:
-            between = np.cumsum(rounds.total**2 / np.maximum(rounds.pairs, 1), axis=0)
-            q = (between - total * self.means) * (pairs - 1) / np.maximum(deviations, 1e-300)
-            freedom = np.maximum(np.cumsum(rounds.pairs > 0, axis=0) - 1, 1)
-            factors = overdispersion(q * (deviations > 0), freedom)
-            self._variances, self.swings = self._variances * factors, factors[-1]
-        # Drawn without replacement, a sum is a Brownian bridge: a motion in this faster time.
+        variances = deviations + _PRIOR_DIFFERENCES * expected_variance
+        # Cochran's Q measures how much the rounds' mean differences disagree with each other.
+        between = np.cumsum(rounds.total**2 / np.maximum(rounds.pairs, 1), axis=0)
+        q = (between - total * self.means) * (pairs - 1) / np.maximum(deviations, 1e-300)
+        degrees_of_freedom = np.maximum(np.cumsum(rounds.pairs > 0, axis=0) - 1, 1)
+        factors = overdispersion(q * (may_overdisperse & (deviations > 0)), degrees_of_freedom)
+        self._variances = variances / (pairs - 1 + _PRIOR_DIFFERENCES) * factors
+        self.overdispersion = factors[-1]
+        # Items are drawn without replacement, so n of N items tell as much about the mean of all N
+        # as n / (1 − n/N) independent draws would. Once all items are in, that number is infinite.
         with np.errstate(divide="ignore"):
-            self._times = pairs / (1 - pairs / items)
-        self.squared_errors = self._variances / self._times
+            self._sizes = pairs / (1 - pairs / items)
+        self.squared_errors = self._variances / self._sizes
 
     def errors_in_hindsight(self, last: int, arm: int) -> Floats:
-        """The standard error after each round up to the `last`, by the variance known then."""
-        return np.asarray(np.sqrt(self._variances[last, arm] / self._times[: last + 1, arm]))
+        """Return the arm's standard errors up to round `last`, all from that round's variance."""
+        return np.asarray(np.sqrt(self._variances[last, arm] / self._sizes[: last + 1, arm]))
 
     def margins(self, horizon: float, alpha: float) -> Floats:
-        """`horizon` is the expected number of pairs."""
-        is_exact = np.isinf(self._times)
-        times = np.where(is_exact, 1, self._times)
+        """Return the half-widths of the intervals, which are tightest after `horizon` pairs."""
+        is_exact = np.isinf(self._sizes)
+        sizes = np.where(is_exact, 1, self._sizes)
         horizon /= max(1 - horizon / self._items, 0.5)
-        margins = np.sqrt(self._variances) * boundary(times, horizon, alpha) / times
+        margins = np.sqrt(self._variances) * confidence_radius(sizes, horizon, alpha) / sizes
         return np.where(is_exact, 0, margins)

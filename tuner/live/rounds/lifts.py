@@ -1,69 +1,85 @@
-"""Each arm's lift over a control that runs until the decision, in step with the rule's boundary."""
+"""Makes each arm's reported lift over the control agree with what the rule has decided.
+
+The rule drops an arm when another leads it by more than a limit, called the boundary. The intervals
+are computed apart from the rule, so they could show a gain that the rule has not accepted, or deny
+one that it has. `RoundsDecider` calls `lifts` to prevent both, and to correct the final figures for
+the stop. In this module a larger number is always better, even if the user minimizes.
+"""
 
 import numpy as np
 
 from tuner.algorithms.rounds.base import RoundsAlgorithm
 from tuner.core.arrays import Floats
-from tuner.live.rounds.intervals import Spread
+from tuner.live.rounds.intervals import RunningDifferences
 from tuner.live.rounds.stopping import after_stopping
 from tuner.sampling.rounds.replay import Replay
 from tuner.sampling.tuned import Tuned
 
 
-def lifts(tuned: Tuned, run: Replay, control: int, spread: Spread, running: Floats) -> Floats:
-    """(3, rounds, arms): `running`, its lifts, lows and highs, brought into line with the rule.
+def lifts(
+    tuned: Tuned, run: Replay, control: int, differences: RunningDifferences, figures: Floats
+) -> Floats:
+    """Return the `figures`, adjusted to agree with the rule.
 
-    All is in the rule's sign. An interval lies above 0 only once its arm has passed the boundary
-    against the control. At the end, each arm's last is corrected for the stop.
+    The figures have the shape (3, rounds, arms), for the lift and the two ends of its interval. An
+    interval may lie above 0 only once its arm has passed the boundary against the control. If the
+    run is over, each arm's last figures are corrected for the stop.
     """
-    assert tuned.rounds
-    result, measured = running.copy(), running[0]
-    last = np.where(run.dropped_in, run.dropped_in, run.rounds) - 1
-    head_start = head_start_of(tuned)
-    upper = head_start + _boundary(tuned, spread.squared_errors, tuned.tolerance - head_start)
+    result, measured, head_start = figures.copy(), figures[0], head_start_of(tuned)
+    upper = head_start + _boundary(tuned, differences.squared_errors, tuned.tolerance - head_start)
     result[1] = np.where(measured > upper, result[1], np.minimum(result[1], 0))
     if run.status == "continue":
         return result
 
-    is_rival = np.arange(run.rounds)[:, None] <= last
-    is_rival[:, control] = False
-    for arm in np.flatnonzero(is_rival[0]).tolist():
+    last = np.where(run.dropped_in, run.dropped_in, run.rounds) - 1
+    challengers = [arm for arm in range(len(last)) if arm != control]
+    winner = run.survivors[0] if run.status == "done" else None
+    while_running = np.where(np.arange(run.rounds)[:, None] <= last, measured, -np.inf)
+    for arm in challengers:
         end, own = last[arm], measured[: last[arm] + 1, arm]
-        errors = spread.errors_in_hindsight(end, arm)
-        # To win, it had to beat its rivals too, and any of them could have put it out.
-        rivals = is_rival[: end + 1] & (np.arange(len(last)) != arm)
-        best_rival = np.where(rivals, measured[: end + 1], -np.inf).max(axis=1)
+        errors = differences.errors_in_hindsight(end, arm)
+        # In each round, the arm would have won with a lift over `above`, and lost with one under
+        # `below`. Both depend on the other challengers too, since it had to beat all of them to
+        # win, and any one of them could have put it out.
+        rivals = np.delete(while_running[: end + 1], [arm, control], axis=1)
+        best_rival = rivals.max(axis=1, initial=-np.inf)
         to_win, to_lose, apart = (
             _boundary(tuned, errors[:, None] ** 2, leeway, len(last))[:, 0]
             for leeway in (tuned.tolerance - head_start, head_start, tuned.tolerance)
         )
         above = np.maximum(head_start + to_win, best_rival + np.nan_to_num(apart))
         below = np.maximum(head_start - to_lose, best_rival - apart)
+        # Where the arm was past a limit and ran on all the same, that limit did not apply.
         above, below = np.where(own < above, above, np.inf), np.where(own > below, below, -np.inf)
         lift, low, high = after_stopping(own[-1], errors, below, above, tuned.delta / 2)
 
-        has_won = run.status == "done" and run.survivors[0] == arm
         has_passed = own[-1] > upper[end, arm]
-        if has_won and low <= 0 and (has_passed or tuned.false_positive_rate):
-            # This end is then wrong just as often as the rule switches falsely.
+        if arm == winner and low <= 0 and (has_passed or tuned.false_positive_rate):
+            # The winner's lower end becomes the amount by which it passed the boundary. That end is
+            # positive, and is wrong only as often as the rule switches to an arm that is no better.
             low = own[-1] - (upper[end, arm] if has_passed else head_start)
-        elif run.status == "done" and run.survivors[0] == control:
+        elif control == winner:
             low = min(low, 0)
         result[:, end:, arm] = np.array([max(lift, low), low, max(high, low)])[:, None]
-    if run.status == "done" and run.survivors[0] != control:
-        # Each is corrected on its own, which could lift an arm past the winner that beat it.
-        winner = result[:2, -1, run.survivors[0]].copy()
-        for arm in np.flatnonzero(is_rival[0]).tolist():
-            result[:2, last[arm] :, arm] = np.minimum(result[:2, -1, arm], winner)[:, None]
+    if winner not in (None, control):
+        # Each arm was corrected on its own, which could raise a loser above the winner.
+        for arm in challengers:
+            capped = np.minimum(result[:2, -1, arm], result[:2, -1, winner])
+            result[:2, last[arm] :, arm] = capped[:, None]
     return result
 
 
 def head_start_of(tuned: Tuned) -> float:
+    """Return the amount that the rule adds to the control's mean, so that it wins close races."""
     return float(tuned.configuration.parameters["head_start"] or 0) * tuned.tolerance
 
 
 def _boundary(tuned: Tuned, squared_errors: Floats, leeway: float, arms: int = 0) -> Floats:
-    """By round, the lead that drops the arm behind. It is infinite while none may be dropped."""
+    """Return, for each round, the lead at which the rule drops the arm that is behind.
+
+    `leeway` is how much better the dropped arm may truly be without making the drop an error. The
+    result is infinite in rounds in which the rule drops nobody.
+    """
     algorithm, parameters = tuned.configuration.algorithm, tuned.configuration.parameters
     assert isinstance(algorithm, RoundsAlgorithm)
     assert tuned.rounds

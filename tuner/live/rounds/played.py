@@ -1,4 +1,9 @@
-"""The rounds that a rule has used, and all that was found on the way."""
+"""The outcome of replaying a rule on a real experiment's rounds.
+
+To replay a rule is to feed the logged results, round by round, to the same compiled loop that ran
+in the simulations. Each decider for a rule in rounds makes a `Played` of that, from which
+`RoundsDecider` builds the `Decision`. Arms are given by their index.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,60 +20,69 @@ from tuner.sampling.tuned import Tuned
 
 @dataclass
 class Played:
-    """In the user's sign."""
+    """A rule's run, with the data of the rounds that it has used.
+
+    Means keep the sign that they have in the log, even if smaller is better.
+    """
 
     run: Replay
-    counts: Floats  # by round and arm; 0 once an arm is dropped
-    means: Floats
+    counts: Floats  # Samples are counted by round and arm. A dropped arm has 0.
+    means: Floats  # The means are by round and arm too.
     differences: Differences
-    variance: float  # to be expected of a paired difference
-    are_rates: bool  # whether every reward is 0 or 1
+    variance: float  # This is the variance to expect of one difference between two arms' results.
+    are_rates: bool  # This is true if every reward is 0 or 1.
+    # These warnings withhold the answer. Each is stored under a word for its kind.
     doubts: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)  # on what was done with the log
-    measure: str | None = None
+    notes: list[str] = field(default_factory=list)  # Notes say what was repaired or left out.
+    measure: str | None = None  # This names the metric, such as "conversions ÷ visitors".
 
     def __post_init__(self) -> None:
-        # Each round's place among the log's and its label, until a log that has its own says so.
+        # The used rounds are called 1, 2, 3 and so on. A decider overwrites these three if its log
+        # has labels of its own, such as dates, or has rounds that the rule could not use.
         self.numbers = [*range(1, self.run.rounds + 1)]
         self.labels = [*map(str, self.numbers)]
         self.next_number = self.run.rounds + 1
 
     @staticmethod
     def of_totals(run: Replay, totals: Floats, control: int | None) -> "Played":
-        """`totals` are of the rounds that `run` has used."""
+        """Build the record from the count, mean and variance of each used round and each arm."""
         counts, means, variances = totals.transpose(2, 0, 1) * running(run.dropped_in, run.rounds)
-        freedom = np.maximum(counts - 1, 0)
-        noise = float((freedom * variances).sum() / max(freedom.sum(), 1))
+        degrees_of_freedom = np.maximum(counts - 1, 0)
+        variance = float((degrees_of_freedom * variances).sum() / max(degrees_of_freedom.sum(), 1))
         differences = paired(counts, means, variances, reference_of(run, control))
-        is_rate = are_rates(counts, means, variances)
-        return Played(run, counts, means, differences, 2 * noise, is_rate)
+        return Played(
+            run, counts, means, differences, 2 * variance, are_rates(counts, means, variances)
+        )
 
     @cached_property
     def samples(self) -> Floats:
+        """The number of samples that the rule has used of each arm."""
         return np.asarray(self.counts.sum(axis=0))
 
     @cached_property
     def sums(self) -> Floats:
+        """The sum of each arm's used rewards."""
         return np.asarray((self.counts * self.means).sum(axis=0))
 
 
 def replay(tuned: Tuned, totals: Floats, control: int | None) -> Replay:
-    """`totals` are (rounds, arms, 3): a count, a mean in the user's sign, and a variance."""
+    """Run the rule on `totals`, which hold a count, a mean and a variance by round and arm."""
     seen = totals.copy()
     seen[..., MEAN] = oriented(seen[..., MEAN], tuned.direction)
     return replay_totals(tuned.configuration, tuned.terms, tuned.max_samples, seen, control)
 
 
 def reference_of(run: Replay, control: int | None) -> int:
-    """The arm from which differences are taken."""
+    """Return the arm with which all others are compared: the control, or else the leader."""
     return run.survivors[0] if control is None else control
 
 
 def running(dropped_in: Integers, rounds: int) -> Flags:
-    """By round and arm, whether it had not been dropped before."""
+    """Return, by round and arm, whether the arm was still in the race during that round."""
     return np.arange(rounds)[:, None] < np.where(dropped_in, dropped_in, np.inf)
 
 
 def are_rates(counts: Floats, means: Floats, variances: Floats) -> bool:
+    """Tell whether all results are 0 or 1, by whether each variance is the one that implies."""
     squares = np.maximum(counts - 1, 0) * variances
     return bool(np.all(abs(squares - counts * means * (1 - means)) <= 1e-6 * counts))

@@ -1,4 +1,9 @@
-"""An experiment that has left its certificate is simulated at the conditions that it really met."""
+"""Simulates a rule again when a real experiment is harder than any that it was certified for.
+
+A rule's certificate covers certain numbers of arms, amounts of traffic and levels of noise. Before
+a decider gives an answer, it passes the conditions that the experiment really had to `recheck`. If
+the certificate does not cover them, and the rule errs too often there, the answer is withheld.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -9,31 +14,50 @@ from tuner.live import checks
 from tuner.live.rounds.played import Played
 from tuner.problems import schema_of
 from tuner.problems.direction import oriented
+from tuner.problems.terms import Rounds
 from tuner.sampling import SETTINGS
 from tuner.sampling.hard_cases import JUST_OVER
 from tuner.sampling.tuned import Tuned
 from tuner.simulation.scenario import Scenario
 
-_MARGIN = 1.1  # by which a variance may pass the certified one unchecked
-_RUNS_PER_FAILURE, _FEWEST_RUNS, _MOST_PAIRS = 200, 200, 400_000  # the last in all runs
-_CLEARLY = 2.5  # standard errors
-_LONGEST = 3000  # rounds
+_ALLOWED_EXCESS = 1.1  # A variance of up to this many times the certified one counts as covered.
+_EXPECTED_ERRORS = 200  # The runs are so many that a rule with the error rate δ errs this often.
+_MOST_PAIRS = 400_000  # A run's work grows with its arms squared, so runs × arms² is capped.
+_FEWEST_RUNS = 200
+_CLEARLY = 2.5  # An error rate is too high if it is this many standard errors above the limit.
+_MOST_ROUNDS = 3000  # A simulated run is cut off after this many rounds.
 
 
 class Conditions(NamedTuple):
+    """What makes an experiment easy or hard for a rule, apart from the arms' true means."""
+
     arms: int
-    traffic: float  # a round's samples, in all or for each arm as in `rounds`
-    noise: float
-    rate: float | None = None  # if the rewards are 0 or 1
+    traffic: float  # These are a round's samples: for each arm if the rule says `per_arm`.
+    noise: float  # This is the standard deviation of one reward.
+    rate: float | None = None  # This is the mean reward if all rewards are 0 or 1.
 
     @property
     def variance(self) -> float:
-        """Of a round. The larger it is, the more rounds a rule has in which to err."""
+        """The variance of a round's mean. A large one means more rounds in which to err."""
         return self.noise**2 / self.traffic
+
+    def covers(self, other: "Conditions") -> bool:
+        """Tell whether a certificate for these conditions also holds for the `other` ones."""
+        return (
+            other.arms <= self.arms
+            and other.variance <= _ALLOWED_EXCESS * self.variance
+            and other.noise**2 <= _ALLOWED_EXCESS * self.noise**2
+        )
+
+    def in_words(self, rounds: Rounds) -> str:
+        traffic = (
+            f"{self.traffic:,.0f} samples a {rounds.name}{' for each' if rounds.per_arm else ''}"
+        )
+        return f"{self.arms:,} arms, {traffic} and noise {self.noise:.3g}"
 
 
 def check_the_answer(tuned: Tuned, played: Played) -> None:
-    """Of a rule on totals. Adds a note or a doubt."""
+    """Recheck a finished run on totals, and add what is found to its notes or its warnings."""
     if played.run.status != "done" or not played.run.rounds:
         return
     assert tuned.rounds
@@ -44,58 +68,47 @@ def check_the_answer(tuned: Tuned, played: Played) -> None:
     sizes = counts.sum(axis=1) / ((counts > 0).sum(axis=1) if tuned.rounds.per_arm else 1)
     rate = float(np.average(means, weights=played.samples)) if played.are_rates else None
     met = Conditions(len(means), float(sizes.mean()), (played.variance / 2) ** 0.5, rate)
-    if found := recheck(tuned, met, tuned.tolerance or float(np.ptp(means))):
-        holds, words = found
-        if holds:
-            played.notes.append(words)
-        else:
-            played.doubts["conditions"] = words
+    holds, finding = recheck(tuned, met, tuned.tolerance or float(np.ptp(means)))
+    if not holds:
+        played.doubts["conditions"] = finding
+    elif finding:
+        played.notes.append(finding)
 
 
-def recheck(tuned: Tuned, met: Conditions, gap: float) -> tuple[bool, str] | None:
-    """Whether the rule still resolves `gap`, and that in words. None if the certificate covers it.
+def recheck(tuned: Tuned, met: Conditions, gap: float) -> tuple[bool, str]:
+    """Tell whether the rule still finds a lead of `gap` often enough in the conditions it `met`.
 
-    An unguarded rule need only do as well on the hard cases as it did where it was certified.
+    The second value describes the simulation. It is empty if the certificate made one needless.
     """
     scenarios = tuned.covers.scenarios if tuned.covers else []
     covered = [Conditions(max(s.arms), s.traffic, s.noise) for s in scenarios if s.traffic]
-    if not (covered and gap and met.noise) or any(_lies_within(met, x) for x in covered):
-        return None
+    if not (tuned.rounds and covered and gap and met.noise) or any(x.covers(met) for x in covered):
+        return True, ""
     nearest = max(covered, key=lambda x: (min(x.arms, met.arms), x.variance))
-    (errors, runs), bearable = _errors(tuned, gap, met), tuned.delta
-    if errors > bearable:
-        bearable = max(bearable, _errors(tuned, gap, nearest)[0])
-    holds = errors <= bearable + _CLEARLY * math.sqrt(bearable * (1 - bearable) / runs)
-
-    def described(x: Conditions) -> str:
-        assert tuned.rounds
-        each = " for each" if tuned.rounds.per_arm else ""
-        traffic = f"{x.traffic:,.0f} samples a {tuned.rounds.name}{each}"
-        return f"{x.arms:,} arms, {traffic} and noise {x.noise:.3g}"
-
-    words = (
-        f"The experiment had {described(met)}, and the certificate reaches to "
-        f"{described(nearest)}. Simulated anew, the rule is right in {1 - errors:.0%} of "
-        f"{runs:,} close races"
+    (errors, runs), limit = _error_rate(tuned, gap, met), tuned.delta
+    if errors > limit:
+        # A rule that was certified only on typical problems may exceed δ on the hardest ones even
+        # in its own conditions. It then need only do no worse here than it does there.
+        limit = max(limit, _error_rate(tuned, gap, nearest)[0])
+    finding = (
+        f"The experiment had {met.in_words(tuned.rounds)}, and the certificate reaches to "
+        f"{nearest.in_words(tuned.rounds)}. Simulated anew, the rule is right in {1 - errors:.0%} "
+        f"of {runs:,} close races"
     )
-    if not holds:
-        return False, f"{words}, which is too few."
-    return True, f"{words}{', as it is there' if bearable > tuned.delta else ''}."
+    if errors > limit + _CLEARLY * math.sqrt(limit * (1 - limit) / runs):
+        return False, f"{finding}, which is too few."
+    return True, f"{finding}{', as it is there' if limit > tuned.delta else ''}."
 
 
-def _lies_within(met: Conditions, covered: Conditions) -> bool:
-    return (
-        met.arms <= covered.arms
-        and met.variance <= _MARGIN * covered.variance
-        and met.noise**2 <= _MARGIN * covered.noise**2
-    )
+def _error_rate(tuned: Tuned, gap: float, at: Conditions) -> tuple[float, int]:
+    """Return the share of wrong answers in the worse of two hard cases, and the runs of each.
 
-
-def _errors(tuned: Tuned, gap: float, at: Conditions) -> tuple[float, int]:
-    """The share of wrong answers in the worse of two hard cases, and the runs of each."""
-    terms, configuration, delta = tuned.terms, tuned.configuration, tuned.delta
+    In the first case, the best arms lead all others by just over `gap`. The second is only for a
+    rule with a control: all arms are equal, so that any switch is wrong.
+    """
+    terms = tuned.terms
     assert terms.rounds
-    runs = max(int(min(_RUNS_PER_FAILURE / delta, _MOST_PAIRS / at.arms**2)), _FEWEST_RUNS)
+    runs = max(int(min(_EXPECTED_ERRORS / tuned.delta, _MOST_PAIRS / at.arms**2)), _FEWEST_RUNS)
     level, lead = oriented(at.rate or 0.0, terms.direction), JUST_OVER * gap
     rewards: dict[str, Any] = {"rewards": "gaussian", "sigma": at.noise}
     if at.rate is not None and lead < min(level, 1 - level):
@@ -103,17 +116,18 @@ def _errors(tuned: Tuned, gap: float, at: Conditions) -> tuple[float, int]:
     cases = [[level - lead / 2] * (at.arms - terms.top) + [level + lead / 2] * terms.top]
     if terms.control:
         cases.append([level] * at.arms)
+    # A problem states its traffic as a multiple of the traffic that the rule was planned for.
     planned = terms.rounds.total or terms.rounds.per_arm or 1
     traffic = max(at.traffic, at.arms if terms.rounds.total else 1) / planned
-    cap = int(_LONGEST * traffic * planned * (1 if terms.rounds.total else at.arms))
+    cap = int(_MOST_ROUNDS * traffic * planned * (1 if terms.rounds.total else at.arms))
     setting, worst = SETTINGS["rounds"], 0.0
-    for seen in cases:
-        means = [oriented(mean, terms.direction) for mean in seen]
+    for case in cases:
+        means = [oriented(mean, terms.direction) for mean in case]
         content = {"family": "means", "means": means, "traffic": traffic, **rewards}
         problem = schema_of("means", content).read(content)
         origin = problem.distribution(terms)
         source = problem.posed(origin, terms)
         scenario = Scenario("", content, source, origin, setting, terms, cap, runs)
-        outcomes = setting.simulate(configuration, scenario, 0, range(runs), np.array([cap]))
+        outcomes = setting.simulate(tuned.configuration, scenario, 0, range(runs), np.array([cap]))
         worst = max(worst, float(np.mean((outcomes.scores == 0) & ~outcomes.capped)))
     return worst, runs

@@ -1,7 +1,10 @@
-"""A difference and its interval once a rule has stopped, which it does when a lead looks large.
+"""Corrects a measured difference and its interval for the moment at which the test stopped.
 
-They are exact for normal differences, under the stagewise ordering of outcomes: to pass the upper
-boundary sooner is more extreme, and within a look, so is a larger difference.
+A test tends to stop when a lead looks large, so the lead at the stop is too large on average. This
+module finds the true difference under which the outcome would be typical. It ranks outcomes in the
+"stagewise" order of group sequential trials: passing the upper boundary at an earlier look is more
+extreme, and at the same look a larger difference is. A look is one reading of the results so far.
+The correction is exact if differences are normal.
 """
 
 import math
@@ -11,39 +14,49 @@ from scipy.special import ndtr, ndtri
 
 from tuner.core.arrays import Floats
 
-_POINTS, _REACH = 56, 6.0  # of the integral at each look, and its standard deviations either way
-_MOST_LOOKS = 24  # more are thinned, so that no step is finer than those points
-_DRIFTS = np.linspace(-6, 6, 25)  # in standard errors, around the measured difference
+_GRID_POINTS = 56  # The integral at each look is a sum over this many points.
+_GRID_DEVIATIONS = 6.0  # The points reach at most this many standard deviations either way.
+# Of more looks than this, only every second or third counts. Otherwise the noise between two looks
+# would be smaller than the distance between the grid's points.
+_MOST_LOOKS = 24
+# These true differences are tried, in standard errors from the measured one.
+_DRIFTS = np.linspace(-6, 6, 25)
 
 
 def after_stopping(
     measured: float, errors: Floats, lower: Floats, upper: Floats, alpha: float
 ) -> tuple[float, float, float]:
-    """The median-unbiased difference, and two ends that are each wrong with chance `alpha`.
+    """Return the corrected difference, and the lower and the upper end of its interval.
 
-    `errors` are the standard errors at each look, the last included. At each earlier one, the rule
-    would have stopped for a difference outside `lower` to `upper`.
+    The corrected difference is as likely to be too high as too low (median-unbiased). Each end is
+    wrong with the chance `alpha`. `errors` has the standard error at each look, the last included.
+    At each earlier look, the rule would have stopped for a difference outside `lower` to `upper`.
     """
     unit = float(errors[-1])
     if not 0 < unit < math.inf:
         return measured, measured - unit, measured + unit
     stride = math.ceil(len(errors) / _MOST_LOOKS)
     looks = np.arange(len(errors) - 1 - stride, -1, -stride)[::-1]
-    # In these units, the sum of the differences less the measured drift is a Brownian motion.
+    # Time is the share of the final information, and so runs from 0 to 1. In this time, the running
+    # sum of (difference − measured) / unit is a Brownian motion, whose drift is one of `_DRIFTS`.
     times = (unit / errors[looks]) ** 2
     floors, ceilings = ((x[looks] - measured) / unit * times for x in (lower, upper))
+    # A motion without drift that has not been stopped is at `places`, with the chances `masses`.
+    # For each drift, `passed` adds up the chance of an outcome more extreme than the real one.
     places, masses, before, passed = np.zeros(1), np.ones(1), 0.0, np.zeros(len(_DRIFTS))
     for time, floor, ceiling in zip([*times, 1.0], [*floors, 0], [*ceilings, 0], strict=True):
         step = max(time - before, 1e-12)
-        tilt = np.exp(np.outer(_DRIFTS, places) - _DRIFTS[:, None] ** 2 * before / 2)
+        likelihood_ratios = np.exp(np.outer(_DRIFTS, places) - _DRIFTS[:, None] ** 2 * before / 2)
         beyond = ndtr((places + _DRIFTS[:, None] * step - ceiling) / math.sqrt(step))
-        passed += (tilt * beyond) @ masses
-        least, most = max(floor, -_REACH * math.sqrt(time)), min(ceiling, _REACH * math.sqrt(time))
-        width = max(most - least, 0) / _POINTS
-        grid = least + width * (np.arange(_POINTS) + 0.5)
+        passed += (likelihood_ratios * beyond) @ masses
+        least = max(floor, -_GRID_DEVIATIONS * math.sqrt(time))
+        width = max(min(ceiling, _GRID_DEVIATIONS * math.sqrt(time)) - least, 0) / _GRID_POINTS
+        grid = least + width * (np.arange(_GRID_POINTS) + 0.5)
         kernel = np.exp(-((grid[:, None] - places) ** 2) / (2 * step))
         places, masses, before = grid, kernel @ masses * width / math.sqrt(math.tau * step), time
-    scores = ndtri(np.clip(np.maximum.accumulate(passed), 1e-12, 1 - 1e-12))
-    shifts = np.interp(ndtri([0.5, alpha, 1 - alpha]), scores, _DRIFTS)
+    # The answers are the drifts at which that chance is ½, alpha and 1 − alpha. As a z-score, the
+    # chance is nearly linear in the drift, so that interpolation is accurate.
+    z_scores = ndtri(np.clip(np.maximum.accumulate(passed), 1e-12, 1 - 1e-12))
+    shifts = np.interp(ndtri([0.5, alpha, 1 - alpha]), z_scores, _DRIFTS)
     middle, low, high = (measured + unit * shifts).tolist()
     return middle, low, high

@@ -1,7 +1,9 @@
-"""The boundary of a `racing` rule, applied to one comparison of two arms.
+"""Decides whether one arm has beaten another, by the boundary of a `racing` rule.
 
-The rule sees only a lead and its standard error, both counted in tolerances. So it can judge any
-look, however many came before.
+The boundary is the lead that an arm needs, and it shrinks as the standard error does. Leads and
+standard errors are counted in tolerances, where the tolerance is the least gain that the test must
+not miss. The rule needs nothing else, so `Look` can apply it to today's totals without replaying
+earlier days. In each comparison the reference is the second arm, which is often the control.
 """
 
 from dataclasses import dataclass
@@ -11,65 +13,77 @@ import numpy as np
 from tuner.algorithms.parameters import Values
 from tuner.algorithms.rounds import racing
 from tuner.core.arrays import Flags, Floats
-from tuner.live.totals.comparison import Comparison
-from tuner.live.totals.plan import Size
+from tuner.live.totals.comparison import PairComparison
+from tuner.live.totals.options import Size
 
-FEWEST_EVENTS = 15  # for an average arm; with fewer, its mean is far from normal
+# Nothing is decided until the two arms have this many conversions each, on average. With fewer,
+# a mean is far from normally distributed, as the boundary assumes it to be.
+FEWEST_EVENTS = 15
 
 
 @dataclass(frozen=True)
 class Boundary:
-    parameters: Values
-    tolerance: Size  # or the margin
+    parameters: Values  # These are the parameters of the `racing` rule.
+    tolerance: Size
+    # If this is true, `tolerance` is a margin: the test rules out a loss of that size.
     is_margin: bool = False
-    sign: int = 1  # of a difference that is for the better
-    is_signed: bool = False  # whether any result is negative
+    sign: int = 1  # This is 1 if larger means are better, and −1 if smaller ones are.
+    is_signed: bool = False  # This is true if any result is negative.
 
     @property
     def head_start(self) -> float:
-        """The control's, in tolerances."""
+        """The tolerances that the rule adds to the control's mean, so that it wins close races."""
         return float(self.parameters["head_start"] or 0)
 
-    def lead(self, pair: Comparison, is_control: bool) -> tuple[Floats, Floats]:
-        """Return the arm's lead over its reference, and the squared error of that, in tolerances.
+    def lead(self, pair: PairComparison, is_control: bool) -> tuple[Floats, Floats]:
+        """Return the arm's lead over its reference in tolerances, and its squared standard error.
 
-        If the reference `is_control`, a lead of 0 must not win and a lead of 1 must. So with a
-        margin, an arm that is as good as the control leads by 1.
+        If the reference `is_control`, the rule must reject a true lead of 0 and accept one of 1.
+        With a margin, the lead is therefore raised by 1: an arm that is worse by the margin then
+        leads by 0, and one that is as good as the control leads by 1.
         """
-        size, usual = self.tolerance, np.maximum(abs(pair.pooled(pair.means)), 1e-100)
-        amount = size.value * (usual if size.is_share else np.ones_like(usual))
-        way = -self.sign if self.is_margin else self.sign  # in which the tolerance is counted
-        # The noise of skewed amounts grows with their mean, which a ratio allows for. A difference
-        # then becomes a share of the mean that the reference has if the lead is half of it.
-        is_skewed = ~np.bool_(pair.are_rates) & (pair.pooled(pair.variances) > usual**2)
-        midway = usual - way * amount / 2 * pair.sizes[0] / pair.sizes.sum(axis=0)
+        size, level = self.tolerance, np.maximum(abs(pair.pooled(pair.means)), 1e-100)
+        amount = size.value * (level if size.is_share else np.ones_like(level))
+        direction = -self.sign if self.is_margin else self.sign  # A margin is a loss.
+        # The noise of skewed amounts, such as revenue, grows with their mean. Comparing the ratio
+        # of the means allows for that, but needs the tolerance as a share. An absolute tolerance is
+        # divided by the mean that the reference would have if the true lead were half a tolerance.
+        is_skewed = ~np.bool_(pair.are_rates) & (pair.pooled(pair.variances) > level**2)
+        midway = level - direction * amount / 2 * pair.sizes[0] / pair.sizes.sum(axis=0)
         share = size.value if size.is_share else amount / np.maximum(midway, amount / 2)
-        growth = way * np.sign(pair.means[1]) * share
+        growth = direction * np.sign(pair.means[1]) * share
         ratio, error = pair.log_ratio()
-        is_relative = (size.is_share | (is_skewed & (amount < usual))) & (growth > -1)
-        is_relative &= np.isfinite(error)
-        unit = np.where(is_relative, abs(np.log1p(np.where(is_relative, growth, 1))), amount)
-        lead = self.sign * np.where(is_relative, ratio, pair.difference) / unit
-        squared = (np.where(is_relative, error, pair.error) / unit) ** 2
-        return lead + (self.is_margin and is_control), squared * self._for_the_prior(pair)
+        wants_ratio = size.is_share | (is_skewed & (amount < level))
+        is_ratio = wants_ratio & (growth > -1) & np.isfinite(error)
+        unit = np.where(is_ratio, abs(np.log1p(np.where(is_ratio, growth, 1))), amount)
+        lead = self.sign * np.where(is_ratio, ratio, pair.difference) / unit
+        squared = (np.where(is_ratio, error, pair.error) / unit) ** 2
+        return lead + (self.is_margin and is_control), squared * self._prior_factor(pair)
 
     def ends(self, squared_error: Floats, is_control: bool) -> tuple[Floats, Floats]:
-        """Return the lead below which the arm is beaten, and that above which its reference is."""
+        """Return the lead below which the arm has lost, and the lead above which it has won."""
         middle = self.head_start if is_control else 0
+        # The leeway is how far the true lead may be from the middle before a drop is an error. It
+        # is a whole tolerance between two challengers. The head start cuts that into two parts.
         below, above = (
             np.maximum(racing.boundary(self.parameters, squared_error, leeway, 1, 2), 0)
             for leeway in (middle or 1, 1 - middle)
         )
         return middle - below, middle + above
 
-    def verdict(self, pair: Comparison, is_control: bool) -> Floats:
+    def verdict(self, pair: PairComparison, is_control: bool) -> Floats:
         """Return 1 if the arm beats its reference, −1 if it is beaten, and otherwise 0."""
         lead, squared_error = self.lead(pair, is_control)
         low, high = self.ends(squared_error, is_control)
         return np.asarray(self.has_events(pair) * (1.0 * (lead > high) - (lead <= low)))
 
-    def has_events(self, pair: Comparison) -> Flags:
-        """Whether enough results are not 0. Amounts count for fewer, the more skewed they are."""
+    def has_events(self, pair: PairComparison) -> Flags:
+        """Tell whether the two arms have enough results other than 0 for the boundary to hold.
+
+        For a rate, the rarer of the two outcomes counts. For amounts, mean² / mean square is the
+        share of buyers if all spend the same, and less if a few spend much. Results of both signs
+        can have a mean of 0 without being rare, so all of them count.
+        """
         mean, variance = pair.pooled(pair.means), pair.pooled(pair.variances)
         if pair.are_rates:
             share = np.minimum(mean, 1 - mean)
@@ -77,8 +91,12 @@ class Boundary:
             share = np.maximum(mean**2 / np.maximum(variance + mean**2, 1e-300), self.is_signed)
         return np.asarray(share * pair.sizes.sum(axis=0) >= 2 * FEWEST_EVENTS)
 
-    def _for_the_prior(self, pair: Comparison) -> Floats:
-        """A tuned rule may draw the variance towards the one that it expects."""
+    def _prior_factor(self, pair: PairComparison) -> Floats:
+        """Return the factor by which the rule's prior changes the measured variance.
+
+        A rule that the user has tuned may act as if it had seen `prior` more samples, with the
+        standard deviation `sigma`. The shipped rules have no prior, and so get 1.
+        """
         prior, sigma = (float(self.parameters[key] or 0) for key in ("prior", "sigma"))
         variance, size = np.maximum(pair.pooled(pair.variances), 1e-100), pair.sizes.mean(axis=0)
         return np.asarray((size + prior * sigma**2 / variance) / (size + prior))

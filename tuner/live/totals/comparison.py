@@ -1,7 +1,9 @@
-"""Compares two arms on everybody's totals so far.
+"""Compares the means of two arms, with a standard error that can be trusted on skewed data.
 
-Every figure is an array whose last axis is the day up to which the totals reach. A look takes the
-last entry, and a chart takes them all. Further axes before it can hold many simulated tests.
+`Look` builds a `PairComparison` for each arm and its reference, which is usually the control. A
+unit is whatever was assigned to an arm, usually a visitor. Every figure is an array whose last axis
+is the day up to which the totals reach: a decision takes the last entry, and a chart takes them
+all. Further axes before that one let a benchmark compare many simulated tests at once.
 """
 
 from dataclasses import dataclass, replace
@@ -11,93 +13,122 @@ from scipy.special import ndtr, stdtrit
 
 from tuner.core.arrays import Flags, Floats
 from tuner.core.standings import overdispersion
-from tuner.live.rounds.intervals import boundary
+from tuner.live.rounds.intervals import confidence_radius
 
-_TINY = 1e-300
-_LEAST_FREEDOM = 2.5  # which takes four units in each arm, or four days
-_BLANK_SQUARES = 1.25  # While no result has differed, an arm gets the noise of five coin tosses.
+_TINY = 1e-300  # This stands in for a divisor of 0.
+# An interval needs 3 degrees of freedom, and so four units in each arm. The limit is a little lower
+# because weighted counts are not whole numbers.
+_LEAST_DEGREES_OF_FREEDOM = 2.5
+# While all results are equal, their variance of 0 would claim certainty. Each arm then gets the
+# sum of squared deviations of five tosses of a fair coin, which is 5 × ¼.
+_SQUARES_WITHOUT_SPREAD = 1.25
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """The first axis of `means`, `variances` and `sizes` holds the arm, and then its reference."""
+class PairComparison:
+    """An arm beside its reference.
+
+    The first axis of `means`, `variances` and `sizes` has two entries: the arm, and the reference.
+    """
 
     means: Floats
-    variances: Floats  # of one unit
-    sizes: Floats  # the number of units whose plain mean would be as precise
-    swing: Floats  # a factor on the variances, above 1 if the days' differences disagree
-    freedom: Floats  # the degrees of freedom of the variances
-    are_rates: bool
+    variances: Floats  # These are the variances of a single unit's result.
+    sizes: Floats  # A plain mean of so many units would be as precise as the weighted mean is.
+    # The variances are multiplied by this factor. It is above 1 if the difference between the two
+    # arms varies from day to day by more than chance explains.
+    overdispersion: Floats
+    degrees_of_freedom: Floats  # These say how well the variances are known.
+    are_rates: bool  # This is true if every result is 0 or 1.
 
     @staticmethod
-    def of_running(totals: Floats, are_rates: bool) -> "Comparison":
-        """`totals` are (2, ..., days, 3): everybody's count, mean and variance up to each day."""
+    def of_running(totals: Floats, are_rates: bool) -> "PairComparison":
+        """Compare running totals: the count, mean and variance of all units up to each day.
+
+        `totals` has the shape (2, ..., days, 3).
+        """
         sizes, means, variances = np.moveaxis(totals, -1, 0)
-        swing, freedom = np.ones(sizes.shape[1:]), sizes.min(axis=0) - 1
-        return Comparison(means, variances, np.maximum(sizes, 1e-9), swing, freedom, are_rates)
+        return PairComparison(
+            means,
+            variances,
+            np.maximum(sizes, 1e-9),
+            overdispersion=np.ones(sizes.shape[1:]),
+            degrees_of_freedom=sizes.min(axis=0) - 1,
+            are_rates=are_rates,
+        )
 
     @staticmethod
-    def of_days(cells: Floats, is_start: Flags, are_rates: bool) -> "Comparison":
-        """`cells` are (2, ..., days, 3): the count, mean and variance of each day's new units.
+    def of_days(cells: Floats, is_start: Flags, are_rates: bool) -> "PairComparison":
+        """Compare daily totals: the count, mean and variance of each day's new units.
 
-        A period runs from one day that `is_start` to the next. The arms are compared within each,
-        with the weights of Mantel and Haenszel, so that a change of the split biases nothing.
+        `cells` has the shape (2, ..., days, 3). The days form periods, each of which begins on a
+        day that `is_start` marks, as when the split of the traffic changes. Plain totals would
+        favour the arm that had more traffic in a period with high results. So both arms give a
+        period the same weight: its effective number of pairs, as Mantel and Haenszel do.
         """
         counts, means, variances = np.moveaxis(cells, -1, 0)
-        centre = means[:1, ..., :1]  # Squares of deviations from it keep their precision.
+        # Sums of squares lose precision if the mean is large, so all are taken around the first.
+        centre = means[:1, ..., :1]
         firsts, is_end = np.flatnonzero(is_start)[np.cumsum(is_start) - 1], np.roll(is_start, -1)
 
-        def in_its_period(x: Floats) -> Floats:
-            sums = x.cumsum(axis=-1)
-            return np.asarray(sums - (sums - x)[..., firsts])
+        def in_its_period(daily: Floats) -> Floats:
+            """Return for each day the sum from the start of its period up to that day."""
+            sums = daily.cumsum(axis=-1)
+            return np.asarray(sums - (sums - daily)[..., firsts])
 
-        def over_the_periods(x: Floats) -> Floats:
-            return np.asarray((x * is_end).cumsum(axis=-1) + x * ~is_end)
+        def over_the_periods(so_far: Floats) -> Floats:
+            """Return for each day its own value plus the final values of all earlier periods."""
+            return np.asarray((so_far * is_end).cumsum(axis=-1) + so_far * ~is_end)
 
         n, total = in_its_period(counts), in_its_period(counts * (means - centre))
         squares = np.maximum(counts - 1, 0) * variances + counts * (means - centre) ** 2
         weight, n = _pairs(n), np.maximum(n, 1)
-        squares, reach = in_its_period(squares) - total**2 / n, (weight / n) ** 2
+        # Each unit of a period has the weight `weight / n`. Its square is its part in the variance.
+        squares, influence = in_its_period(squares) - total**2 / n, (weight / n) ** 2
         weights = np.maximum(over_the_periods(weight), _TINY)
-        spread = over_the_periods(reach * np.maximum(squares, 0))
-        spread /= np.maximum(over_the_periods(reach * (n - 1)), _TINY)
-        sizes = np.maximum(weights**2 / np.maximum(over_the_periods(reach * n), _TINY), 1e-9)
+        spread = over_the_periods(influence * np.maximum(squares, 0))
+        spread /= np.maximum(over_the_periods(influence * (n - 1)), _TINY)
+        sizes = np.maximum(weights**2 / np.maximum(over_the_periods(influence * n), _TINY), 1e-9)
         pooled = centre + over_the_periods(weight * total / n) / weights
 
-        # Cochran's Q of the days' differences, as the certified rule takes it.
+        # Cochran's Q measures how much the days' differences disagree. It is computed here just as
+        # in the simulations that certified the rule.
         pairs, gaps = _pairs(counts), means[0] - means[1]
         sum_of_pairs = np.maximum(pairs.cumsum(axis=-1), _TINY)
         q = (pairs * gaps**2).cumsum(axis=-1) - (pairs * gaps).cumsum(axis=-1) ** 2 / sum_of_pairs
         noise = (spread / sizes).sum(axis=0) * sum_of_pairs
         days = np.maximum((pairs > 0).cumsum(axis=-1) - 1, 1)
-        swing = overdispersion(q / np.where(noise > 0, noise, np.inf), days)
-        return Comparison(pooled, spread, sizes, swing, sizes.min(axis=0) - 1, are_rates)
+        factor = overdispersion(q / np.where(noise > 0, noise, np.inf), days)
+        return PairComparison(pooled, spread, sizes, factor, sizes.min(axis=0) - 1, are_rates)
 
-    def last(self) -> "Comparison":
+    def last(self) -> "PairComparison":
+        """Return the comparison up to the last day, without an axis for the days."""
         arrays = {key: x[..., -1] for key, x in vars(self).items() if key != "are_rates"}
         return replace(self, **arrays)
 
     @property
     def has_units(self) -> bool:
+        """Whether both arms have any results. An arm without any has a tiny size in place of 0."""
         return bool(self.sizes.min() > 0.5)
 
     @property
     def has_interval(self) -> Flags:
         """Whether the noise is known well enough for an interval that says anything."""
-        return np.asarray(self.freedom >= _LEAST_FREEDOM)
+        return np.asarray(self.degrees_of_freedom >= _LEAST_DEGREES_OF_FREEDOM)
 
     @property
     def pairs(self) -> Floats:
+        """The size of two equally large arms whose difference would be as precise as this one."""
         return _pairs(self.sizes)
 
     @property
     def difference(self) -> Floats:
+        """The arm's mean less the reference's."""
         return np.asarray(self.means[0] - self.means[1])
 
     @property
     def squared_errors(self) -> Floats:
-        """Of each arm's mean."""
-        return self._with_the_floor(self.variances, self._floor())
+        """The squared standard error of each of the two means."""
+        return self._squared_errors(self.variances, self._pooled_variance())
 
     @property
     def error(self) -> Floats:
@@ -105,49 +136,49 @@ class Comparison:
         return np.asarray(np.sqrt(self.squared_errors.sum(axis=0)))
 
     def log_ratio(self) -> tuple[Floats, Floats]:
-        """Return ln(mean / reference's mean), with the sign of the difference, and its error.
+        """Return ln(arm's mean / reference's mean), and its standard error by the delta method.
 
-        The error includes the reference's own noise. It is infinite unless both means have the same
-        sign.
+        If both means are negative, the logarithm is negated, so that it always has the sign of the
+        `difference`. If one is 0 or their signs differ, the standard error is infinite.
         """
         is_defined = self.means[0] * self.means[1] > 0
         means = np.where(is_defined, self.means, 1)
-        floor = self._floor() / self.pooled(means) ** 2
-        squared = self._with_the_floor(self.variances / means**2, floor).sum(axis=0)
+        floor = self._pooled_variance() / self.pooled(means) ** 2
+        squared = self._squared_errors(self.variances / means**2, floor).sum(axis=0)
         ratio = np.sign(means[1]) * np.log(means[0] / means[1])
         return ratio, np.where(is_defined, np.sqrt(squared), np.inf)
 
-    def reach(self, horizon: float, alpha: float) -> Floats:
-        """Return the half-width, in standard errors, of an interval that holds at every look.
+    def critical_value(self, horizon: float, alpha: float) -> Floats:
+        """Return the half-width, in standard errors, of an interval that holds on all days at once.
 
-        It is tightest when the arms have `horizon` units each. Where the variance rests on few
-        units or days, it is widened as Student's t is beside the normal.
+        The interval is tightest when each arm has `horizon` units. If the variance rests on few
+        units or days, it is widened to the quantile of Student's t with the same tail probability.
         """
         pairs = np.maximum(self.pairs, 1)
-        normal = boundary(pairs, horizon, alpha) / np.sqrt(pairs)
-        return np.asarray(-stdtrit(np.maximum(self.freedom, 1), ndtr(-normal)))
+        normal = confidence_radius(pairs, horizon, alpha) / np.sqrt(pairs)
+        return np.asarray(-stdtrit(np.maximum(self.degrees_of_freedom, 1), ndtr(-normal)))
 
     def pooled(self, by_arm: Floats) -> Floats:
+        """Return the average of the two arms' values, weighted by their sizes."""
         return np.asarray((self.sizes * by_arm).sum(axis=0) / self.sizes.sum(axis=0))
 
-    def _floor(self) -> Floats:
+    def _pooled_variance(self) -> Floats:
         pooled = self.pooled(self.variances)
-        return np.where(pooled > 0, pooled, _BLANK_SQUARES / np.maximum(self.sizes, 1))
+        return np.where(pooled > 0, pooled, _SQUARES_WITHOUT_SPREAD / np.maximum(self.sizes, 1))
 
-    def _with_the_floor(self, own: Floats, pooled: Floats) -> Floats:
-        """A small arm that has met no large order has a low mean and a low variance at once.
+    def _squared_errors(self, own: Floats, pooled: Floats) -> Floats:
+        """Return each arm's squared standard error, from its `own` variance or the `pooled` one.
 
-        So no arm's variance counts as less than that of both together. A rate has no large orders,
-        and needs that floor only on the sum of the two errors, which costs an even split nothing.
+        A small arm that has not yet met a large order has a low mean and a low variance at once,
+        and so looks clearly worse than it is. So no arm's variance counts as less than the pooled
+        one. Rates have no large orders, and need that floor only on the sum of the two errors. At
+        an even split, such a floor changes nothing.
         """
         errors, floors = own / self.sizes, pooled / self.sizes
-        if self.are_rates:
-            errors = np.where(errors.sum(axis=0) < floors.sum(axis=0), floors, errors)
-        else:
-            errors = np.maximum(errors, floors)
-        return np.asarray(errors * self.swing)
+        is_too_low = errors.sum(axis=0) < floors.sum(axis=0) if self.are_rates else errors < floors
+        return np.asarray(np.where(is_too_low, floors, errors) * self.overdispersion)
 
 
 def _pairs(counts: Floats) -> Floats:
-    """Return the size of two equal arms whose difference would be as precise."""
+    """Return the harmonic mean of the two arms' counts."""
     return np.asarray(2 * counts[0] * counts[1] / np.maximum(counts[0] + counts[1], 1))

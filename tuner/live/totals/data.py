@@ -1,4 +1,9 @@
-"""Totals by round and arm, and an account of those that a rule could not use."""
+"""An experiment's results as totals for each round and arm, which is all that the deciders see.
+
+A round is usually a day. The API fills a `RoundTotals` from the user's export or log, and
+`TotalsEngine` adds the rounds that are told to it. Rounds and arms are given by their index. The
+record also knows each total's line in the file, so that a message can point to it.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,56 +11,57 @@ from pathlib import Path
 
 import numpy as np
 
-from tuner.core.arrays import Flags, Floats, Integers
+from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
-from tuner.live.checks import Doubts
-from tuner.live.rounds.intervals import boundary
-from tuner.live.rounds.played import Played, are_rates
 from tuner.live.setup import WITHDRAWN, Setup
-from tuner.live.totals.metric import ColumnMean, Result, Units
+from tuner.live.totals.metric import MainMetric, OtherMetric, Units
 from tuner.live.totals.moments import Moments
 from tuner.problems.terms import Rounds
 from tuner.sampling.rounds.feed import COUNT
 from tuner.tables.applying import read_amounts
 from tuner.tables.observations import Observations
 
-NO_LINE = np.int32(2**31 - 1)
+NO_LINE = np.int32(2**31 - 1)  # This marks a total without a row. It is larger than any real line.
+WEEK = 7  # days
 
-_MOST_CELLS = 5_000_000  # rounds times arms
-_FALSE_ALARMS = 0.005  # of whole experiments, for each of the two tests of the split
-_WEEK = 7
+_MOST_CELLS = 5_000_000  # More rounds × arms than this suggest that a wrong column was chosen.
+_PLAIN_MEAN = MainMetric()
 
 
-class Totals:
-    """Each arm's totals by round, empty at first. Means keep their sign when minimising."""
+class RoundTotals:
+    """Each arm's totals by round, empty at first. Means keep their sign if smaller is better."""
 
     def __init__(self, setup: Setup, rounds: Rounds) -> None:
         self.setup, self.rounds, self.source = setup, rounds, Path()
         self.metric = Moments(np.zeros((0, len(setup.arms), 3)))
-        self.uncapped = self.metric.plain  # by which a plan knows its export
-        self.others: dict[str, Moments] = {}  # by column, the metrics that do not decide
-        self.lines: Integers = np.full((0, len(setup.arms)), NO_LINE)  # of each total's first row
-        self.labels: list[str] = []
-        self.after_gaps: list[int] = []  # the rounds whose predecessor is missing
-        self.notes: list[str] = []  # on what was repaired in reading it
-        self.measure: str | None = None
-        self.is_signed = False  # whether any result is negative
-        self.complete: int | None = None  # how many rounds are over, if that is known
-        self.are_rates = False  # whether every result is 0 or 1
-        # If the rows are running totals, the metrics up to each round: None and the `others`.
+        # A plan recognises its export by the totals before any cap, since a cap at a percentile
+        # moves from day to day.
+        self.uncapped = self.metric.plain
+        self.others: dict[str, Moments] = {}  # Guardrails and further metrics are by column.
+        # If the rows are running totals, this has the metrics of all units up to each round. The
+        # main metric is under None, and the others are under their columns.
         self.running: dict[str | None, Moments] = {}
-        self.skipped: list[int] = []  # the rounds that the user has left out
-        self.is_dated = True  # or else all rows are in one round
-        self.later_days: list[str] = []  # those after the last on which anybody entered
+        self.lines: Integers = np.full((0, len(setup.arms)), NO_LINE)
+        self.labels: list[str] = []  # These are the rounds as the file spells them.
+        self.after_gaps: list[int] = []  # The round before each of these is missing from the file.
+        self.skipped: list[int] = []  # The user has left out these rounds.
+        # Results of earlier visitors arrived on these last days, but no new visitor did.
+        self.later_days: list[str] = []
+        self.complete: int | None = None  # So many rounds are over, if that is known.
+        self.is_dated = True  # If this is false, all rows form a single round.
+        self.is_signed = False  # This is true if any result is negative.
+        self.are_rates = False  # This is true if the main metric is a mean of 0s and 1s.
+        self.measure: str | None = None  # This names the metric, such as "orders ÷ visitors".
+        self.notes: list[str] = []  # Notes say what was repaired when the file was read.
 
     def take(
         self,
         found: Observations,
-        metric: Result = Result(),  # noqa: B008
-        others: Sequence[ColumnMean] = (),
+        metric: MainMetric = _PLAIN_MEAN,
+        others: Sequence[OtherMetric] = (),
         sizes: str | None = None,
     ) -> None:
-        """Take a table's rounds. `sizes` names the units' count, if a row stands for many."""
+        """Add up a table's observations. If rows are totals, the column `sizes` has their units."""
         assert found.rounds
         self.source, self.measure = found.table.path, found.reading.measure()
         self.labels, self.after_gaps = found.rounds.labels, found.rounds.after_gaps
@@ -68,7 +74,7 @@ class Totals:
             )
         arms = self.setup.numbered(found.arms, found.table, found.reading.arm, found.rows)
         cells = found.rounds.places * shape[1] + arms
-        cells[arms == WITHDRAWN] = size
+        cells[arms == WITHDRAWN] = size  # Their rows go into one extra cell, which is cut off.
         lines: Integers = np.full(size + 1, NO_LINE)
         np.minimum.at(lines, cells, found.lines)
         units = Units(found, cells, shape, sizes, self.notes)
@@ -76,44 +82,49 @@ class Totals:
         self.uncapped = units.pooled(found.amounts) if metric.cap else self.metric.plain
         self.others = {other.column: other.moments(units) for other in others}
         if found.reading.cumulative and found.reading.round:
-            alone = found.reading.model_copy(update={"cumulative": False})
-            rows = replace(found, reading=alone, amounts=read_amounts(found.table, alone)[0])
+            # So far, each row was read as its increase over the row before. Now it is read whole.
+            reading = found.reading.model_copy(update={"cumulative": False})
+            rows = replace(found, reading=reading, amounts=read_amounts(found.table, reading)[0])
             units = replace(units, found=rows, notes=[])
             self.running = {None: metric.moments(units)} | {
                 x.column: x.moments(units) for x in others
             }
-        own = self.running.get(None, self.metric).plain
-        is_plain = self.metric.has_spread and metric.per in (None, sizes)
-        self.are_rates = is_plain and are_rates(*own.transpose(2, 0, 1))
+        self.are_rates = (
+            metric.per in (None, sizes) and self.running.get(None, self.metric).are_rates
+        )
 
     @property
     def counts(self) -> Floats:
+        """The number of new units, by round and arm."""
         return self.metric.plain[..., COUNT]
 
     def ends_early(self) -> bool:
-        """Whether the export seems to have been made while its last round was under way."""
+        """Tell whether the export seems to have been made while its last round was under way.
+
+        The last round must have under half the usual traffic, by more than chance explains, and
+        clearly less than any earlier round, so that a quiet Sunday is not taken for half a day.
+        """
         if self.complete is not None or len(counts := self.counts) < 2:
             return False
         traffic = counts.max(axis=1) if self.rounds.per_arm else counts.sum(axis=1)
-        # New visitors may be drying up, so only the last week says what is usual.
-        usual = np.median(traffic[-_WEEK - 1 : -1])
+        # Fewer and fewer visitors may be new, so only the last week says what is usual.
+        usual = np.median(traffic[-WEEK - 1 : -1])
         return bool(traffic[-1] < min(usual / 2, usual - 3 * usual**0.5, 0.8 * traffic[:-1].min()))
 
     def ready(self) -> int:
-        """Return how many rounds may be judged."""
+        """Return how many of the first rounds are complete, and so may be judged."""
         return len(self.labels) - self.ends_early() if self.complete is None else self.complete
 
-    def account_for(self, played: Played, kept: list[int], complete: int, weights: Floats) -> None:
-        """Tell `played` that its rounds are the `kept` ones, among so many that are `complete`."""
-        is_over = played.run.status != "continue"
-        stop = max(kept, default=-1) + 1 if is_over else complete
-        played.numbers, played.labels = [r + 1 for r in kept], [self.labels[r] for r in kept]
-        played.next_number, played.measure = stop + 1, self.measure
-        played.notes += [*self.notes, *self._left_out(played, kept, stop)]
-        if kept and not self.setup.uneven_split:
-            played.doubts.update(self.split_doubts(played.counts, played.counts > 0, kept, weights))
+    def place(self, round_: int, arm: int | None = None) -> str:
+        """Return the file and line of an arm's first row in a round, or of any arm's."""
+        lines = self.lines[round_]
+        line = lines.min() if arm is None or lines[arm] == NO_LINE else lines[arm]
+        if line == NO_LINE:
+            return f"{self.rounds.name.capitalize()} {self.labels[round_]}"
+        return f"{self.source}, line {line}"
 
     def no_whole_round(self) -> InputError:
+        """Return the error for data in which every round lacks an arm, as after a misspelling."""
         rarest = self.setup.arms[np.count_nonzero(self.counts, axis=0).argmin()]
         return InputError(
             f"No {self.rounds.name} of {self.source} has all arms, and {rarest!r} has the fewest. "
@@ -122,15 +133,25 @@ class Totals:
         )
 
     def gap_notes(self, stop: int) -> Iterator[str]:
-        labels, name = self.labels, self.rounds.name
+        """Yield a note if the file skips a round among its first `stop` rounds."""
         if gaps := [r for r in self.after_gaps if r < stop]:
             yield (
-                f"{self.place(gaps[0])}: a {name} is missing between {labels[gaps[0] - 1]} and "
-                f"{labels[gaps[0]]}{and_more(len(gaps) - 1)}. The rule goes on without it."
+                f"{self.place(gaps[0])}: a {self.rounds.name} is missing between "
+                f"{self.labels[gaps[0] - 1]} and {self.labels[gaps[0]]}{and_more(len(gaps) - 1)}. "
+                "The rule goes on without it."
             )
 
+    def absence_note(self, round_: int, arm: int, consequence: str) -> str:
+        """Return the note for a round that has no results of an arm that should have run."""
+        name = self.setup.arms[arm]
+        return (
+            f"{self.place(round_)}: {self.labels[round_]} has nothing for {name}, which was still "
+            f"running, so {consequence}. Add what is missing. If {name} was stopped, add "
+            f"{self.setup.withdrawing(name)}."
+        )
+
     def waiting_note(self) -> str:
-        """Say why the last rounds are not `ready`."""
+        """Return the note that says why the last rounds are not `ready`."""
         name, ready = self.rounds.name, self.ready()
         if not self.ends_early():
             young = len(self.labels) - ready
@@ -140,67 +161,7 @@ class Totals:
             f"not be over. It counts once it has more, or the next {name} follows."
         )
 
-    def place(self, round_: int, arm: int | None = None) -> str:
-        """Where the user finds an arm's row, or a round's first."""
-        lines = self.lines[round_]
-        line = lines.min() if arm is None or lines[arm] == NO_LINE else lines[arm]
-        if line == NO_LINE:
-            return f"{self.rounds.name.capitalize()} {self.labels[round_]}"
-        return f"{self.source}, line {line}"
-
-    def _left_out(self, played: Played, kept: list[int], stop: int) -> Iterator[str]:
-        labels, name, arms, run = self.labels, self.rounds.name, self.setup.arms, played.run
-        yield from self.gap_notes(stop)
-        if skipped := sorted({*range(stop)} - {*kept}):
-            r = skipped[0]
-            was_running = (run.dropped_in == 0) | (run.dropped_in > sum(k < r for k in kept))
-            arm = arms[np.argmax(was_running & (self.counts[r] == 0))]
-            yield (
-                f"{self.place(r)}: {labels[r]} has nothing for {arm}, which was still running, "
-                f"so that {name} is left out{and_more(len(skipped) - 1)}. Add what is missing. If "
-                f"{arm} was stopped, add {self.setup.withdrawing(arm)}."
-            )
-        if run.status == "continue" and stop < len(labels) and self.ends_early():
-            yield self.waiting_note()
-        late = np.argwhere((played.counts == 0) & (self.counts[kept] > 0)).tolist()
-        for r, place in late[:1]:
-            yield (
-                f"{self.place(kept[r], place)}: {arms[place]} had been dropped by then, so this "
-                f"is not used{and_more(len(late) - 1)}. Its traffic would shorten the test."
-            )
-        if run.status != "continue" and stop < len(labels):
-            yield f"{self.place(stop)}: the rule had stopped by then, so no later {name} is used."
-
-    def split_doubts(
-        self, counts: Floats, is_alive: Flags, kept: list[int], weights: Floats
-    ) -> Doubts:
-        """A sample ratio mismatch, in one round or building up over all.
-
-        Only the arms that are running are compared, so a dropped one may keep its traffic.
-        """
-        counts, parts = counts * is_alive, is_alive * weights
-        traffic = counts.sum(axis=1, keepdims=True)
-        share = parts / np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
-        # Were the variance of a few samples taken as it is, their skew would raise false alarms.
-        excess, variance = counts - traffic * share, traffic * share * (1 - share) + is_alive
-        alpha, numbers = _FALSE_ALARMS / counts.shape[1], np.arange(1, len(counts) + 1)[:, None]
-        sudden = excess**2 > 2 * variance * np.log(numbers * (numbers + 1) / alpha)
-        limit = boundary(variance.cumsum(axis=0), _WEEK * variance[0].max(), alpha)
-        strays = sudden | (abs(excess.cumsum(axis=0)) > limit)
-        if not strays.any():
-            return
-        r = int(strays.any(axis=1).argmax())
-        first, when = (r, "") if sudden[r].any() else (0, "up to here, ")
-        arm = int((abs(excess[first : r + 1].sum(axis=0)) * strays[r]).argmax())
-        got, due = (x[first : r + 1, arm].sum() for x in (counts, traffic * share))
-        yield (
-            "split",
-            f"{self.place(kept[r], arm)}: {when}{self.setup.arms[arm]} has {got:,.0f} samples "
-            f"where the {'stated' if np.ptp(weights) else 'even'} split gives {due:,.0f}, which is "
-            "beyond chance. Samples may be getting lost or misassigned, which biases the "
-            "differences. If you chose that split, add --uneven-split.",
-        )
-
 
 def and_more(count: int) -> str:
+    """Return the words that follow the first of several alike cases in a note."""
     return f" (and {count:,} more like it)" if count else ""

@@ -1,4 +1,8 @@
-"""A comparison's difference and its interval, in the metric's unit and as a share."""
+"""Turns a comparison of two arms into the figures that are reported: a lift and its interval.
+
+`LookDecider` uses this for the main metric, for guardrails and for further metrics. Each figure is
+given twice, in the metric's own unit and as a share of the reference arm's mean.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,37 +11,49 @@ import numpy as np
 
 from tuner.live.rounds.stopping import after_stopping
 from tuner.live.totals.boundary import Boundary
-from tuner.live.totals.comparison import Comparison
-from tuner.live.totals.plan import Size
+from tuner.live.totals.comparison import PairComparison
+from tuner.live.totals.options import Size
 
-Shifts = Sequence[float]  # of an estimate, its lower end and its upper end, in standard errors
+# Three numbers say how many standard errors the reported lift, the lower end of its interval and
+# the upper end lie from the measured difference. A textbook interval has (0, −1.96, 1.96).
+Shifts = Sequence[float]
 
-_WIDEST = 7  # An interval for a ratio that reaches e to this power either way tells nothing.
+# An interval for a ratio is left out if it reaches e to this power (about 1,000 times) either way,
+# since it then tells nothing.
+_WIDEST_LOG_RATIO = 7
 _NO_CHANGE = Size(0, is_share=False)
+# The stop is corrected only for looks whose squared error was at least this many times the final
+# one. A look that was as precise as the final one had the same data.
+_EARLIER_LOOK = 1.005
 
 
-def effect(pair: Comparison, shifts: Shifts, pivot: Size = _NO_CHANGE) -> dict[str, Any]:
+def effect(pair: PairComparison, shifts: Shifts, threshold: Size = _NO_CHANGE) -> dict[str, Any]:
     """Return the fields that an `Estimate` and a `Change` have in common.
 
-    The share's interval is that of the logarithm of the ratio, so it allows for the reference's
-    noise and stays above −100%. Both intervals lie on the same side of the `pivot`.
+    The relative interval comes from the logarithm of the ratio of the means, so it allows for the
+    reference's noise and stays above −100%. It must not contradict the absolute interval on whether
+    the change passes the `threshold`. An end that would do so is taken from the absolute interval.
     """
-    usual, most = float(pair.means[1]), 1 if pair.are_rates else np.inf
-    figures = np.clip(pair.difference + np.multiply(shifts, pair.error), -most, most)
-    found = dict(zip(("difference", "low", "high"), figures.tolist(), strict=True))
-    found |= {"reference_mean": usual} | (
-        {"relative": figures[0].item() / abs(usual)} if usual else {}
-    )
+    reference, most = float(pair.means[1]), 1 if pair.are_rates else np.inf
+    lift, low, high = np.clip(
+        pair.difference + np.multiply(shifts, pair.error), -most, most
+    ).tolist()
+    fields = {
+        "difference": lift,
+        "reference_mean": reference,
+        "relative": lift / abs(reference) if reference else None,
+    }
     if not pair.has_interval:
-        return found | {"low": None, "high": None}
+        return fields
+    fields |= {"low": low, "high": high}
     ratio, error = pair.log_ratio()
-    if error * max(map(abs, shifts)) < _WIDEST:
-        way, amounts = np.sign(usual), figures[1:] / abs(usual)
-        ends = way * np.expm1(way * (ratio + np.multiply(shifts[1:], error)))
-        turn = pivot.beside(usual) / abs(usual)
-        ends = np.where((ends > turn) == (amounts > turn), ends, amounts)
-        found |= dict(zip(("relative_low", "relative_high"), ends.tolist(), strict=True))
-    return found
+    if error * max(map(abs, shifts)) < _WIDEST_LOG_RATIO:
+        sign, plain_ends = np.sign(reference), np.divide([low, high], abs(reference))
+        ends = sign * np.expm1(sign * (ratio + np.multiply(shifts[1:], error)))
+        limit = threshold.beside(reference) / abs(reference)
+        ends = np.where((ends > limit) == (plain_ends > limit), ends, plain_ends)
+        fields |= {"relative_low": float(ends[0]), "relative_high": float(ends[1])}
+    return fields
 
 
 def after_the_stop(
@@ -46,14 +62,17 @@ def after_the_stop(
     last: tuple[float, float],
     alpha: float,
 ) -> Shifts:
-    """Return shifts that allow for the `earlier` looks, at which the test might have ended.
+    """Return shifts that allow for the `earlier` looks, at each of which the test could have ended.
 
-    Each look is a lead over the control and its squared error. Each end is wrong with chance
-    `alpha`. Where an arm went on past the boundary, for a rival or a guardrail, there was none.
+    A look is given as the arm's lead over the control and its squared standard error, both counted
+    in tolerances. Each end of the resulting interval is wrong with the chance `alpha`.
     """
     lead, squared_error = last
-    leads, squares = np.reshape([x for x in earlier if x[1] > 1.005 * squared_error], (-1, 2)).T
+    looks = [look for look in earlier if look[1] > _EARLIER_LOOK * squared_error]
+    leads, squares = np.reshape(looks, (-1, 2)).T
     low, high = boundary.ends(squares, is_control=True)
+    # An arm may have been past the boundary and gone on, to wait for a rival or for a guardrail.
+    # That look could not end the test, so it counts as having no boundary on that side.
     low, high = np.where(leads > low, low, -np.inf), np.where(leads < high, high, np.inf)
     errors = np.sqrt([*squares, squared_error])
     shifts = (np.array(after_stopping(lead, errors, low, high, alpha)) - lead) / errors[-1]

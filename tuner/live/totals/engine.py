@@ -1,5 +1,11 @@
-"""Logs each round's totals, for any rule in rounds."""
+"""Takes the totals that a caller passes to `Experiment.tell_round`, and appends them to the log.
 
+The log is the experiment's CSV file, if it has one. The engine checks a new round before anything
+is written, since a log is never edited afterwards. It also adds the round to the totals in memory,
+from which its `TotalsDecider` replays the rule.
+"""
+
+import contextlib
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -7,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from tuner.core.arrays import Floats
 from tuner.errors import InputError
 from tuner.live.arguments import number
 from tuner.live.log import Log
-from tuner.live.totals.data import NO_LINE, Totals
+from tuner.live.totals.data import NO_LINE, RoundTotals
 from tuner.live.totals.decider import TotalsDecider
 from tuner.live.totals.moments import Moments
 from tuner.naming import bare_name
@@ -21,24 +28,26 @@ from tuner.tables.reading import RESULT_KEYS, columns_in
 from tuner.tables.table import Table
 from tuner.tables.timeline import Timeline, is_date, timeline
 
-_TELLING = 100  # samples in a round, whose totals then do not repeat by chance
-_LAST_ROUNDS = 3  # enough to show how the log spells its dates
+# A round of this many samples is unlikely to repeat the last round's totals by chance.
+_MANY_SAMPLES = 100
+_LAST_ROUNDS = 3  # So many labels are enough to show how the log spells its dates.
 
 
 class TotalsEngine:
-    """`columns` are the keys of the log's reading."""
-
     how_to_go_on = (
         "This rule samples its arms together, in rounds. Its log has rounds, so split the next as "
         "peek() says, and call tell_round."
     )
 
-    def __init__(self, tuned: Tuned, totals: Totals, log: Log, columns: Mapping[str, Any]) -> None:
+    def __init__(
+        self, tuned: Tuned, totals: RoundTotals, log: Log, columns: Mapping[str, Any]
+    ) -> None:
+        """Start from the `totals` so far. `columns` names the log's, as in {"arm": "variant"}."""
         self.totals, self.setup, self._log, self._columns = totals, totals.setup, log, {**columns}
         self.decider = TotalsDecider(tuned, totals)
 
     def tell_round(self, results: Mapping[Any, Any], label: object) -> None:
-        """Add a round, inside `Log.locked`."""
+        """Add one round's results, which are by arm. The caller must hold the log's lock."""
         run, totals, setup = self.decider.played().run, self.totals, self.setup
         name = totals.rounds.name
         if run.status != "continue":
@@ -55,49 +64,53 @@ class TotalsEngine:
         new, lines = np.zeros((len(setup.arms), 3)), np.full(len(setup.arms), NO_LINE)
         new[[*told]] = [(x["count"], x["mean"], x["variance"]) for x in told.values()]
         text = self._next_label(new) if label is None else str(label).strip()
-        last = self._timeline([*totals.labels[-_LAST_ROUNDS:], text])
-        if not (is_last := last.places[-1] == len(last.labels) - 1):
+        latest = self._timeline([*totals.labels[-_LAST_ROUNDS:], text])
+        is_in_order = latest.places[-1] == len(latest.labels) - 1
+        if not is_in_order:  # A round that is told late could repeat any earlier one.
             self._timeline([*totals.labels, text])
         starts = self._log.append(self._rows(told, text))
         if self._log.path:
             lines[[*told]], totals.source = starts, self._log.path
-            if not is_last:  # Reading the file again puts its rounds in order.
+            if not is_in_order:  # The next call then reads the file again, which sorts its rounds.
                 self._log.forget()
-        totals.after_gaps += [len(totals.labels)] * (len(last.labels) - 1 in last.after_gaps)
-        totals.labels.append(last.labels[last.places[-1]])
+        if len(latest.labels) - 1 in latest.after_gaps:
+            totals.after_gaps.append(len(totals.labels))
+        totals.labels.append(latest.labels[latest.places[-1]])
         totals.metric = Moments(np.vstack([totals.metric.plain, new[None]]))
         totals.lines, totals.complete = np.vstack([totals.lines, lines]), len(totals.labels)
         self.decider.changed()
 
     def _rows(self, told: Mapping[int, dict[str, float]], label: str) -> list[dict[str, Any]]:
+        """Return a row for each arm in the log's own columns. A new log takes the round's form."""
         names = self._columns
         if not self._log.path:
             return [{} for _ in told]
         if names.keys().isdisjoint(RESULT_KEYS):
             are_rates = all("successes" in figures for figures in told.values())
             names |= {x: x for x in ("successes trials" if are_rates else "count mean sd").split()}
-        shape = [key for key in RESULT_KEYS if key in names]
-        fits = all(figures.keys() >= {*shape} for figures in told.values())
+        keys = [key for key in RESULT_KEYS if key in names]
+        fits = all(figures.keys() >= {*keys} for figures in told.values())
         if names.get("cumulative") or not fits:
-            held = "running totals" if fits else " and ".join(columns_in(names, shape))
+            held = "running totals" if fits else " and ".join(columns_in(names, keys))
             raise InputError(
                 f"{self._log.path} holds {held}, and these results cannot be written that way. "
                 "Add its rows yourself."
             )
         return [
             {names.get("round", "round"): label, names.get("arm", "arm"): self.setup.arms[arm]}
-            | {names[key]: figures[key] for key in shape}
+            | {names[key]: figures[key] for key in keys}
             for arm, figures in told.items()
         ]
 
-    def _next_label(self, new: Any) -> str:
-        """Number a round that has no name, unless it is the last one again."""
+    def _next_label(self, new: Floats) -> str:
+        """Return the next number for a round that came without a label. Refuse a repeated call."""
         totals, name, is_told = self.totals, self.totals.rounds.name, new[:, COUNT] > 0
         if not totals.labels:
             return "1"
         last, sums = totals.labels[-1], new[:, COUNT] * new[:, MEAN]
-        is_telling = new[:, COUNT].sum() >= _TELLING or not np.allclose(sums, sums.round())
-        if is_telling and np.allclose(new[is_told], totals.metric.plain[-1, is_told], 1e-9, 0):
+        # Small whole numbers, such as 1 success in 2 trials, may well come twice in a row.
+        may_repeat = new[:, COUNT].sum() < _MANY_SAMPLES and np.allclose(sums, sums.round())
+        if not may_repeat and np.allclose(new[is_told], totals.metric.plain[-1, is_told], 1e-9, 0):
             raise InputError(
                 f"These are the very totals of {name} {last}, as from a retry, so they were not "
                 f"added. If they are of a new {name}, name it with round=."
@@ -107,30 +120,40 @@ class TotalsEngine:
         return str(int(last) + 1)
 
     def _timeline(self, labels: list[str]) -> Timeline:
-        """Refuse a last label that the log would not read as one more round."""
+        """Read the labels as a log's would be read. Refuse a last one that is no new round."""
         name = self.totals.rounds.name
-        table = Table(Path(), np.arange(len(labels)), {"round": Column.of(labels)})
         refusal = f"{name.capitalize()} {labels[-1]!r} was not added"
-        try:
-            found = timeline(table, "round", name.casefold() == "day")
-        except InputError:
-            found = None
-        if not found or is_date(labels[0]) != is_date(labels[-1]):
+        found = timeline_of(labels, by_day=name.casefold() == "day")
+        if not found:
             raise InputError(f"{refusal}. Spell it like the others, such as {labels[0]}.")
         if len(found.labels) < len(labels):
             raise InputError(f"{refusal}: the log has it already. Each needs a name of its own.")
         return found
 
 
+def timeline_of(labels: list[str], by_day: bool) -> Timeline | None:
+    """Put the labels of rounds in order of time. Return None if the last is unlike the others."""
+    table = Table(Path(), np.arange(len(labels)), {"round": Column.of(labels)})
+    with contextlib.suppress(InputError):
+        if is_date(labels[0]) == is_date(labels[-1]):
+            return timeline(table, "round", by_day)
+    return None
+
+
 def _figures_of(arm: str, result: object) -> dict[str, float]:
-    """Return all that follows from one arm's results, by the keys of a `Reading`."""
+    """Check one arm's results, and return them in every form that a log may need.
+
+    The keys are count, mean, variance and sd, and also successes and trials if those were given.
+    """
     if isinstance(result, Mapping) and result.keys() == {"reward"}:
         result = result["reward"]
     if isinstance(result, Iterable) and not isinstance(result, Mapping | str):
         rewards = [number(f"A reward of {arm}", reward) for reward in result]
-        count = len(rewards)
-        variance = np.var(rewards, ddof=1) if count > 1 else 0
-        result = {"count": count, "mean": math.fsum(rewards) / max(count, 1), "variance": variance}
+        result = {
+            "count": len(rewards),
+            "mean": math.fsum(rewards) / max(len(rewards), 1),
+            "variance": np.var(rewards, ddof=1) if len(rewards) > 1 else 0,
+        }
     given = result if isinstance(result, Mapping) else {}
     x = {key: number(f"{key} of {arm}", value) for key, value in given.items()}
     for key in x.keys() & {"successes", "trials", "count"}:
@@ -148,5 +171,5 @@ def _figures_of(arm: str, result: object) -> dict[str, float]:
         )
     if (spread := x.get("sd", x.get("variance", 0))) < 0:
         raise InputError(f"The spread of {arm} is negative, which none can be.")
-    squared = (spread**2 if "sd" in x else spread) * (x["count"] > 1)
-    return x | {"variance": squared, "sd": math.sqrt(squared)}
+    variance = (spread**2 if "sd" in x else spread) * (x["count"] > 1)
+    return x | {"variance": variance, "sd": math.sqrt(variance)}

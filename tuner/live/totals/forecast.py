@@ -1,4 +1,10 @@
-"""How many days are left: the race goes on, from true means that the data leave plausible."""
+"""Forecasts how many more days an A/B/n test will take, for `LookDecider`.
+
+The forecast draws true means that the data leave plausible, and simulates the rest of the test for
+each draw. It starts from a `Look`, which is the state of the test today. Leads are counted in
+tolerances, where the tolerance is the least gain that the test must not miss. A unit is whatever
+was assigned to an arm, usually a visitor.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,143 +13,179 @@ import numpy as np
 
 from tuner.core.arrays import Floats, Integers
 from tuner.decision import DaysLeft
-from tuner.live.rounds.intervals import boundary as confidence_sequence
-from tuner.live.totals.guardrails import Standing
+from tuner.live.rounds.intervals import confidence_radius
+from tuner.live.totals.data import WEEK, RoundTotals
+from tuner.live.totals.guardrails import Excess
 from tuner.live.totals.look import USUAL_DAYS, Look
 
-_RUNS = 200
-# Of draws that are mostly easier, this covers about nine in ten of the closest races.
+_RUNS = 200  # So many endings are simulated.
+# This quantile of the endings is reported as `p90`. It is above 0.9 because most draws are easier
+# than the closest races, of which it should still cover about nine in ten.
 _HIGH_QUANTILE = 0.975
-_MOST_LOOKS = 80  # Later ones stand for more and more days.
-_LONGEST = 8  # times gap_scale: the information at which the boundaries have met
-_LONGEST_WAIT = 1000  # days that are forecast for a guardrail
-_NEVER = 1e9  # days
-_WEEK = 7
-# Enrolment dries up if its latest days have less than this share of as many before them. Weekdays
-# differ, so a part of a week must fall further.
+_MOST_LOOKS = 80  # An ending is looked at this often: daily at first, and then ever more rarely.
+# The boundaries for winning and for losing meet, and so end every test, by the time that
+# 1 / squared standard error is this many times the rule's `gap_scale`.
+_MOST_INFORMATION = 8
+_LONGEST_WAIT = 1000  # A wait for a guardrail is simulated for this many days.
+_NEVER = 1e9  # This number of days stands for a test without an end.
+# New units are running out if the latest week had at most the first of these shares of the week
+# before. In a test's first two weeks, shorter spans are compared. Weekdays differ, so those must
+# fall to the second share.
 _DRYING_WEEK, _DRYING_DAYS = 0.75, 0.5
 
 
 class Enrolment(NamedTuple):
-    a_day: float  # new units, at present
-    decay: float  # the factor by which that changes from one day to the next
+    """The rate at which new units enter the test."""
+
+    a_day: float  # So many enter on one day at present.
+    decay: float  # Each day's number is this factor times that of the day before.
 
     @staticmethod
-    def of(look: Look) -> "Enrolment":
-        totals = look.totals
-        whole = totals.counts[: len(totals.labels) - totals.ends_early()].sum(axis=1)
+    def of(totals: RoundTotals) -> "Enrolment":
+        """Estimate the rate from the latest whole days."""
+        whole = _whole_days(totals).sum(axis=1)
         daily = np.append(
             np.delete(whole, [x for x in totals.skipped if x < len(whole)]),
             [0] * len(totals.later_days),
         )
-        if (days := min(len(daily) // 2, _WEEK)) > 1:
+        if (days := min(len(daily) // 2, WEEK)) > 1:
             now, before = daily[-days:].mean(), daily[-2 * days : -days].mean()
-            if now <= before * (_DRYING_WEEK if days == _WEEK else _DRYING_DAYS):
+            if now <= before * (_DRYING_WEEK if days == WEEK else _DRYING_DAYS):
                 decay = max(now / max(before, 1), 1e-9) ** (1 / days)
+                # `now` is the rate in the middle of its span, and has decayed since.
                 return Enrolment(now * decay ** ((days - 1) / 2), decay)
-        return Enrolment(daily[-_WEEK:].sum() / max(len(daily[-_WEEK:]), 1), 1)
+        return Enrolment(daily[-WEEK:].sum() / max(len(daily[-WEEK:]), 1), 1)
 
     def days_for(self, at_this_pace: Floats) -> Floats:
-        """Return the days that bring as many units as these would at the present pace."""
+        """Turn a number of days at the present rate into the days that it takes with the decay."""
         if self.decay == 1:
             return at_this_pace
+        # This solves decay + decay² + … + decay^days = at_this_pace, which may have no solution.
         rest = 1 - at_this_pace * (1 - self.decay) / self.decay
         return np.where(rest > 0, np.log(np.maximum(rest, 1e-300)) / math.log(self.decay), _NEVER)
 
 
-def days_left(look: Look, to_wait: int, enrolment: Enrolment) -> DaysLeft | None:
-    """None if the test has no end in sight. Nothing is decided for another `to_wait` days."""
-    rng, arms = np.random.default_rng(0), look.ranked(look.alive)
-    arms.sort(key=lambda arm: arm != look.control)
-    pace, is_resplit = _pace(look, arms, enrolment.a_day)
-    if not (draws := _played_on(look, arms, pace, is_resplit, rng)):
+def days_left(look: Look, to_wait: int, delay: int, enrolment: Enrolment) -> DaysLeft | None:
+    """Return the forecast, or None if the test has no end in sight.
+
+    Nothing may be decided for another `to_wait` days. The `delay` is added to every ending.
+    """
+    rng, options = np.random.default_rng(0), look.plan.options
+    arms = sorted(look.ranked(look.alive), key=lambda arm: arm != look.control)
+    if not (endings := _endings(look, arms, enrolment.a_day, rng)):
         return None
-    left, winners = draws
-    for limit in look.plan.options.limits:
+    left, winners = endings
+    # A winner must also wait until each of its guardrails is settled.
+    alpha = options.delta / (len(look.totals.setup.arms) - 1)
+    for limit in options.limits:
         for place, arm in enumerate(arms[1:], 1):
-            alpha = look.plan.options.delta / (len(look.totals.setup.arms) - 1)
-            wait = _to_settle(look.standing(arm, limit), look.days, alpha, rng)
+            wait = _days_to_settle(look.excess(arm, limit), look.days, alpha, rng)
             left = np.where(winners == place, np.maximum(left, wait), left)
-    left = np.maximum(np.ceil(enrolment.days_for(left) - 1e-9), max(to_wait, 1))
+    left = np.maximum(np.ceil(enrolment.days_for(left) - 1e-9), max(to_wait, 1)) + delay
     median, most = np.quantile(left, [0.5, _HIGH_QUANTILE], method="higher").tolist()
     return DaysLeft(int(median), int(most) if most < _NEVER else None) if median < _NEVER else None
 
 
+def _whole_days(totals: RoundTotals) -> Floats:
+    """Return the counts by day and arm, without a last day that was still under way."""
+    return totals.counts[: len(totals.labels) - totals.ends_early()]
+
+
 def _pace(look: Look, arms: list[int], a_day: float) -> tuple[Floats, bool]:
-    """Return each arm's units on the next day, and whether a dropped one's go to the others."""
-    totals, weights = look.totals, look.weights[-1]
-    whole = totals.counts[: len(totals.labels) - totals.ends_early()]
-    # Advice takes effect on the day after it is given.
+    """Return each arm's new units tomorrow, and whether a drop gives the other arms more traffic.
+
+    It does not if the user has been ignoring the advice, and dropped arms have kept their traffic.
+    """
+    whole, weights = _whole_days(look.totals), look.weights[-1]
+    # The user cannot have followed a drop until the day after it was advised.
     last_judged = len(whole) - look.plan.options.window
-    told = [arm for arm, drop in look.drops.items() if drop.round < last_judged]
-    ignored = [arm for arm in told if whole[-1, arm] > 0.5 * whole[-1, arms].min()]
-    if totals.setup.uneven_split and whole[-1, arms].all():
+    advised = [arm for arm, drop in look.drops.items() if drop.round < last_judged]
+    ignored = [arm for arm in advised if whole[-1, arm] > 0.5 * whole[-1, arms].min()]
+    if look.totals.setup.uneven_split and whole[-1, arms].all():
         weights = whole[-1]
     return a_day * weights[arms] / weights[arms + ignored].sum(), not ignored
 
 
-def _played_on(
-    look: Look, arms: list[int], pace: Floats, is_resplit: bool, rng: np.random.Generator
+def _endings(
+    look: Look, arms: list[int], a_day: float, rng: np.random.Generator
 ) -> tuple[Floats, Integers] | None:
-    """Draw the days that are left at this `pace`, and the winner. The first arm is the reference.
+    """Simulate the rest of the test, with `a_day` new units each day.
 
-    All is counted in tolerances. The control's head start is taken off the other arms' means.
+    Return each run's number of days, and its winner's index in `arms`. Return None if the noise is
+    not yet known. The first of the `arms` is the control, or the leader if there is no control.
     """
+    pace, is_resplit = _pace(look, arms, a_day)
     pairs = [look.pair(arm, arms[0]) for arm in arms[1:]]
     if not all(pair.variances.any() and pair.has_interval for pair in pairs):
         return None
+    # Each arm's mean is its lead over the first arm. The lead's squared standard error is divided
+    # between the two arms, in inverse proportion to their sizes.
     leads, squares = np.transpose([look.lead(arm, arms[0]) for arm in arms[1:]])
     parts = np.array([x.sizes[::-1] / x.sizes.sum() for x in pairs]) * squares[:, None]
-    start = look.boundary.head_start if look.control is not None else 0
-    means, errors = np.append(0, leads), np.append(parts[0, 1], parts[:, 0])
+    means, squared_errors = np.append(0, leads), np.append(parts[0, 1], parts[:, 0])
     sizes = np.array([pairs[0].sizes[1], *(x.sizes[0] for x in pairs)])
-    a_days = errors * sizes / np.maximum(pace, 1e-9)  # the squared error of one day's mean
+    daily_variances = squared_errors * sizes / np.maximum(pace, 1e-9)  # These are of a day's mean.
     gap_scale = float(look.boundary.parameters["gap_scale"] or 0)
-    if not (length := _LONGEST * gap_scale * 2 * a_days.max() + 1) < _NEVER:
+    if not (longest := _MOST_INFORMATION * gap_scale * 2 * daily_variances.max() + 1) < _NEVER:
         return None
-    days = np.unique(np.geomspace(1, length, _MOST_LOOKS).round())[:, None]
-    equal = np.append(0, np.full(len(leads), look.boundary.is_margin))  # the leads of equal arms
-    truths = (equal + _plausible_means(means - equal, errors, rng))[:, None]
-    noise = rng.standard_normal((_RUNS, len(days), len(arms)))
-    noise *= np.sqrt(np.diff(days, axis=0, prepend=0) / a_days)
-    sums = means / errors + truths * days / a_days + noise.cumsum(axis=1)
-    errors = 1 / (1 / errors + days / a_days)
-    seen = sums * errors - np.append(0, np.full(len(leads), start))
+    days = np.unique(np.geomspace(1, longest, _MOST_LOOKS).round())[:, None]
 
+    # Draw what each arm's mean will be on each of those days. The shape is (runs, days, arms).
+    is_challenger = np.arange(len(arms)) > 0
+    equal = is_challenger * float(
+        look.boundary.is_margin
+    )  # With a margin, an equal arm leads by 1.
+    truths = (equal + _plausible_means(means - equal, squared_errors, rng))[:, None]
+    noise = rng.standard_normal((_RUNS, len(days), len(arms)))
+    noise *= np.sqrt(np.diff(days, axis=0, prepend=0) / daily_variances)
+    sums = means / squared_errors + truths * days / daily_variances + noise.cumsum(axis=1)
+    squared_errors = 1 / (1 / squared_errors + days / daily_variances)
+    head_start = look.boundary.head_start if look.control is not None else 0
+    seen = sums * squared_errors - is_challenger * head_start
+
+    # An arm is out on the first day on which it is behind the leader by more than is `needed`.
     leaders = seen.argmax(axis=2)
-    apart = errors + errors[np.arange(len(days)), leaders][..., None]
+    apart = squared_errors + squared_errors[np.arange(len(days)), leaders][..., None]
     needed = -look.boundary.ends(apart, is_control=False)[0]
     if look.control is not None:
         low, high = look.boundary.ends(apart, is_control=True)
-        needed = np.where(leaders[..., None] == 0, start - low, needed)
-        needed[..., 0] = high[..., 0] - start
+        needed = np.where(leaders[..., None] == 0, head_start - low, needed)
+        needed[..., 0] = high[..., 0] - head_start
     is_out = seen.max(axis=2, keepdims=True) - seen > needed
     ran = np.where(is_out.any(axis=1), days[is_out.argmax(axis=1), 0], days[-1, 0] + 1)
-    winners, last = ran.argmax(axis=1), np.sort(ran, axis=1)[:, -2:-1]
-    ran = np.minimum(ran, last)
-    ran[:, 0] = last[:, 0] if look.control is not None else ran[:, 0]
-    # What a dropped arm frees makes the later days that much fewer.
-    return np.average(ran, axis=1, weights=pace) if is_resplit else last[:, 0], winners
+    # The test ends when the second last arm is out. A control runs until then in any case.
+    winners, end = ran.argmax(axis=1), np.sort(ran, axis=1)[:, -2]
+    ran = np.minimum(ran, end[:, None])
+    ran[:, 0] = end if look.control is not None else ran[:, 0]
+    # If dropped arms pass on their traffic, the test takes as long as all its samples take to come.
+    return np.average(ran, axis=1, weights=pace) if is_resplit else end, winners
 
 
-def _plausible_means(means: Floats, errors: Floats, rng: np.random.Generator) -> Floats:
-    """Arms are taken to differ by about the tolerance, unless they clearly differ by more."""
-    spread = max(0.5, means.var(ddof=1) - 4 * errors.mean())
-    trust, centre = spread / (spread + errors), np.average(means, weights=1 / errors)
-    draws = rng.standard_normal((_RUNS, len(errors))) * np.sqrt(trust * errors)
-    return np.asarray(centre + trust * (means - centre) + draws)
+def _plausible_means(means: Floats, squared_errors: Floats, rng: np.random.Generator) -> Floats:
+    """Draw true means from their posterior, with the shape (runs, arms).
+
+    The normal prior says that two arms differ by about one tolerance. It is wider if the measured
+    means differ by much more than their noise explains.
+    """
+    prior_variance = max(0.5, means.var(ddof=1) - 4 * squared_errors.mean())
+    weight = prior_variance / (prior_variance + squared_errors)
+    centre = np.average(means, weights=1 / squared_errors)
+    draws = rng.standard_normal((_RUNS, len(means))) * np.sqrt(weight * squared_errors)
+    return np.asarray(centre + weight * (means - centre) + draws)
 
 
-def _to_settle(standing: Standing, days: int, alpha: float, rng: np.random.Generator) -> Floats:
-    """Draw how many more days it takes to show that a guardrail holds, or that it does not."""
-    if standing.holds() is not None:
+def _days_to_settle(excess: Excess, days: int, alpha: float, rng: np.random.Generator) -> Floats:
+    """Draw how many more days it takes to show that a guardrail holds, or that it is broken.
+
+    The `excess` over the limit was measured on so many `days`.
+    """
+    if excess.holds() is not None:
         return np.zeros(_RUNS)
-    more, past = (
-        np.unique(np.geomspace(1, _LONGEST_WAIT, 60).round()),
-        standing.past / standing.error,
-    )
+    more = np.unique(np.geomspace(1, _LONGEST_WAIT, 60).round())
+    z_score = excess.amount / excess.error
     steps = rng.standard_normal((_RUNS, len(more))) * np.sqrt(np.diff(more, prepend=0))
-    truths = past + rng.standard_normal((_RUNS, 1))
-    sums = (days * past + truths * more) / days**0.5 + steps.cumsum(axis=1)
-    is_settled = abs(sums) > confidence_sequence(days + more, USUAL_DAYS, alpha)
+    truths = z_score + rng.standard_normal((_RUNS, 1))
+    # These add up the daily excesses, past and future, in standard deviations of one day's excess.
+    sums = (days * z_score + truths * more) / days**0.5 + steps.cumsum(axis=1)
+    is_settled = abs(sums) > confidence_radius(days + more, USUAL_DAYS, alpha)
     return np.asarray(np.where(is_settled, more, _LONGEST_WAIT).min(axis=1))

@@ -1,9 +1,13 @@
-"""The decision of `decide`, from one look at everybody's totals so far."""
+"""Builds the `Decision` of `tune decide` from one `Look` at everybody's results so far.
 
-import math
+The `Look` finds which arms are out. This module adds what is reported: each arm's lift and its
+interval, the guardrails, a forecast, notes and warnings. It also gives the advice that the test's
+plan is to remember. Arms are given by their index. All are compared with one reference arm, which
+is the control, or the leader if there is no control.
+"""
+
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,20 +17,22 @@ from tuner.decision import Change, DaysLeft, Decision, Estimate, Guardrail, Kind
 from tuner.live.decider import Decider, Position
 from tuner.live.rounds.recheck import Conditions, recheck
 from tuner.live.totals import findings, revisions
-from tuner.live.totals.boundary import Boundary
-from tuner.live.totals.data import Totals
+from tuner.live.totals.data import RoundTotals
 from tuner.live.totals.effects import Shifts, after_the_stop, effect
 from tuner.live.totals.forecast import Enrolment, days_left
 from tuner.live.totals.look import Look
-from tuner.live.totals.plan import Advice, Limit, Plan, Size
+from tuner.live.totals.options import Size
+from tuner.live.totals.plan import Advice, Plan
 from tuner.sampling.tuned import Tuned
 from tuner.space.daily_rules import information
 
-_WORTH_KEEPING = 0.99  # A look is remembered if its squared error is below this share of the last.
+# A plan records a look only if its squared standard error is below this share of the last recorded
+# one. So a second call on the same export does not count as another look.
+_NEW_LOOK = 0.99
 
 
 def judges_any_look(rule: Tuned) -> bool:
-    """Whether the rule needs only today's totals. Any other must be replayed day by day."""
+    """Tell whether the rule needs only today's totals. Any other must be replayed day by day."""
     configuration = rule.configuration
     return configuration.algorithm is RACING and rule.top == 1 and not configuration.budget
 
@@ -35,89 +41,71 @@ class LookDecider(Decider):
     kind: Kind = "totals"
     is_simulated_anew = True
 
-    def __init__(self, tuned: Tuned, totals: Totals, plan: Plan) -> None:
+    def __init__(self, tuned: Tuned, totals: RoundTotals, plan: Plan) -> None:
         super().__init__(tuned, totals.setup)
-        assert tuned.rounds
-        self.totals, self._plan, options = totals, plan, plan.options
-        parameters, control = tuned.configuration.parameters, totals.setup.control
-        first = options.min_days or max(tuned.rounds.min_rounds, int(parameters["warmup"] or 0))
-        is_in_days = options.min_days or not plan.is_tuned
-        if is_in_days and totals.rounds.name == "week" and totals.metric.has_spread:
-            first = math.ceil((first - 1) / 7) + 1  # The last week may have had just one day.
-        self._rounds = tuned.rounds.model_copy(update={"min_rounds": first})
-        size, sign = (
-            Size.of(str(options.margin or options.tolerance)),
-            -1 if options.minimize else 1,
-        )
-        self._boundary = Boundary(parameters, size, bool(options.margin), sign, totals.is_signed)
-        self.control = None if control is None else self.setup.place_of(control)
-        self.look = look = Look(self._boundary, self._rounds, totals, self.control, plan)
+        self.totals, self._plan = totals, plan
+        self.look = look = Look(tuned, totals, plan, max(totals.ready(), plan.advice.rounds))
         if look.days > len(totals.skipped) + 1 and not look.is_present.all(axis=1).any():
             raise totals.no_whole_round()
+        # With --window, all days may still be waiting for late results. They cannot be judged yet,
+        # but they show the level and the noise of the metric, which is enough for a forecast.
+        self._preview = look if look.days else Look(tuned, totals, plan, len(totals.labels))
         self._alive = look.ranked(look.alive)
         self._is_open = len(self._alive) > 1
-        self.reference = self._alive[0] if self.control is None else self.control
+        self.reference = self._alive[0] if look.control is None else look.control
         self._rivals = [arm for arm in range(len(self.arms)) if arm != self.reference]
-        # Without a control, the leader is picked from the data, so it could have been any arm.
-        self._alpha = options.delta / len(self._rivals) / (1 if control else len(self.arms) / 2)
+        # δ is divided among the intervals. Without a control, the reference is whichever arm
+        # happens to lead, so every pair of arms has to be allowed for.
+        comparisons = len(self._rivals) * (len(self.arms) / 2 if look.control is None else 1)
+        self._alpha = plan.options.delta / comparisons
         self._disagreements = {
             arm: note
             for arm in self._rivals
             if (note := findings.disagreement(look, arm, self.reference))
         }
-        self._notes += [*totals.notes, *findings.notes(look, self.reference)]
-        self._notes += [*self._disagreements.values()][:1]
-        self._doubts |= dict(findings.doubts(look))
+        self._notes += [
+            *totals.notes,
+            *findings.notes(look, self.reference),
+            *[*self._disagreements.values()][:1],
+        ]
+        self._doubts |= dict(findings.warnings(look))
         if not self._is_open:
             self._check_the_conditions()
+        dropped = look.ranked([*look.drops]) if look.drops else []
+        dropped.sort(key=lambda arm: -look.drops[arm].round)
+        self._estimates = [self._estimate(arm) for arm in self._alive + dropped]
 
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
-        used = sum(row.samples for row in self.estimates())
-        if self._is_open:
-            return Position("continue", used)
-        return Position("done", used, chosen=self._alive)
-
-    def advice(self) -> Advice:
-        """Return all the advice that has been given under the plan, with today's."""
-        look, before = self.look, self._plan.advice
-        looks = dict(before.looks)
-        for arm in (x for x in self._rivals if self._is_open and self.control is not None):
-            if (name := self.arms[arm]) in looks or not before.rounds:
-                earlier, now = looks.get(name, []), look.lead(arm, self.reference)
-                is_new = not earlier or now[1] < _WORTH_KEEPING * earlier[-1][1]
-                is_due = arm in self._alive and look.may_decide(arm, self.reference)
-                has_events = self._boundary.has_events(look.pair(arm, self.reference))
-                looks[name] = [*earlier, now] if is_new and is_due and has_events else earlier
-        drops = {x: drop for x, drop in before.drops.items() if x not in self.arms}
-        return Advice(
-            rounds=look.days,
-            drops=drops | {self.arms[arm]: drop for arm, drop in look.drops.items()},
-            looks=looks,
-            first_rounds=revisions.first_rounds(self.totals, look.days),
+        used = sum(row.samples for row in self._estimates)
+        return (
+            Position("continue", used)
+            if self._is_open
+            else Position("done", used, chosen=self._alive)
         )
+
+    def estimates(self) -> list[Estimate]:
+        return self._estimates
 
     def decision(self, position: Position) -> Decision:
         look, totals, options, names = self.look, self.totals, self._plan.options, self.arms
         left = sorted(self._alive, key=names.__getitem__) if self._is_open else []
-        shares = (look.weights[-1, left] / look.weights[-1, left].sum()).tolist()
-        share = {names[arm]: x for arm, x in zip(left, shares, strict=True)}
-        enrolment, size = Enrolment.of(look), self._boundary.tolerance
+        parts, enrolment = look.weights[-1], Enrolment.of(totals)
         days = np.flatnonzero(look.is_present[: look.days].any(axis=1))
         rivals = sorted(self._rivals, key=names.__getitem__) if len(days) else []
-        usual = float(self._on_all_days.pair(self.reference, self.reference).means[0])
+        reference_mean = float(self._preview.pair(self.reference, self.reference).means[0])
         return replace(
             super().decision(position),
-            tolerance=size.beside(usual),
-            relative_tolerance=size.value if size.is_share else None,
-            is_margin=self._boundary.is_margin,
+            tolerance=options.size.beside(reference_mean),
+            relative_tolerance=options.size.value if options.size.is_share else None,
+            is_margin=bool(options.margin),
             direction="minimize" if options.minimize else "maximize",
-            share=share,
-            pull=dict.fromkeys(share, round(enrolment.a_day / max(len(share), 1))),
+            share={names[arm]: float(parts[arm] / parts[left].sum()) for arm in left},
+            pull={names[arm]: round(enrolment.a_day / len(left)) for arm in left},
             round=(len(totals.labels) if self._is_open else look.days) + 1,
-            rounds_used=(len(days) + len(totals.later_days)) * totals.is_dated,
+            rounds_used=len(days) + len(totals.later_days) if totals.is_dated else 0,
             round_name=totals.rounds.name,
             last_round=look.label_of(days[-1]) if len(days) else None,
-            min_rounds=self._rounds.min_rounds if totals.is_dated else 1,
+            min_rounds=look.min_rounds if totals.is_dated else 1,
             control=self.setup.control,
             reference=names[self.reference] if len(days) else None,
             confidence=1 - options.delta,
@@ -127,138 +115,169 @@ class LookDecider(Decider):
             is_corrected=any(map(self._is_corrected, self._rivals)),
             days_left=self._days_left(enrolment, len(days)),
             is_drying_up=self._is_open and bool(enrolment.decay < 1),
-            guardrails=[self._guardrail(arm, x) for x in options.limits for arm in rivals],
+            guardrails=[
+                Guardrail(
+                    **self._change(arm, limit.column, limit.size),
+                    limit=limit.bound,
+                    holds=look.excess(arm, limit).holds(),
+                )
+                for limit in options.limits
+                for arm in rivals
+            ],
             also=[Change(**self._change(arm, x)) for x in options.also for arm in rivals],
             waiting=None if look.waiting is None else names[look.waiting],
-            **options.model_dump(include={"name", "covariate", "window", "cap"}),
         )
 
-    def estimates(self) -> list[Estimate]:
-        return self._estimates
+    def advice(self) -> Advice:
+        """Return all the advice that has been given under the plan, with today's."""
+        look, before = self.look, self._plan.advice
+        looks = dict(before.looks)
+        if self._is_open and look.control is not None:
+            # An arm's record of looks must begin with the plan's first, or it would have gaps.
+            looks |= {
+                self.arms[arm]: self._with_this_look(arm, looks.get(self.arms[arm], []))
+                for arm in self._rivals
+                if self.arms[arm] in looks or not before.rounds
+            }
+        of_withdrawn_arms = {x: drop for x, drop in before.drops.items() if x not in self.arms}
+        return Advice(
+            rounds=look.days,
+            drops=of_withdrawn_arms | {self.arms[arm]: drop for arm, drop in look.drops.items()},
+            looks=looks,
+            first_rounds=revisions.first_rounds(self.totals, look.days),
+        )
 
     def course(self) -> list[dict[str, Any]]:
-        look, points = self.look, []
-        for arm in range(len(self.arms) * self.totals.is_dated):
-            pair, days = look.course(arm, self.reference), look.shared_days(arm, self.reference)
-            margins = pair.error * look.reach(arm, self.reference, pair, self._alpha)
-            gaps = pair.difference
-            figures = np.transpose(
-                [pair.sizes[0], pair.means[0], gaps, gaps - margins, gaps + margins]
-            )
-            keys = "samples", "mean", "difference", "low", "high"
-            points += [
-                {"round": day + 1, "label": self.totals.labels[day], "arm": self.arms[arm]}
-                | dict(zip(keys, row, strict=True))
-                for day, row, is_shown in zip(
-                    days.tolist(), figures.tolist(), pair.has_interval, strict=False
-                )
-                if is_shown
-            ]
-        return sorted(points, key=lambda point: point["round"])
+        points = [point for arm in range(len(self.arms)) for point in self._course_of(arm)]
+        return sorted(points, key=lambda point: point["round"]) if self.totals.is_dated else []
 
-    @cached_property
-    def _estimates(self) -> list[Estimate]:
-        drops = self.look.drops
-        dropped = sorted(self.look.ranked([*drops]) if drops else [], key=lambda x: -drops[x].round)
-        return [*map(self._estimate, self._alive + dropped)]
+    def _course_of(self, arm: int) -> list[dict[str, Any]]:
+        """Return the arm's figures as they stood after each day, for the charts."""
+        look, reference = self.look, self.reference
+        pair = look.course(arm, reference)
+        gaps, margins = (
+            pair.difference,
+            pair.error * look.critical_value(arm, reference, pair, self._alpha),
+        )
+        return [
+            {
+                "round": day + 1,
+                "label": self.totals.labels[day],
+                "arm": self.arms[arm],
+                "samples": float(pair.sizes[0, k]),
+                "mean": float(pair.means[0, k]),
+                "difference": float(gaps[k]),
+                "low": float(gaps[k] - margins[k]),
+                "high": float(gaps[k] + margins[k]),
+            }
+            for k, day in enumerate(look.shared_days(arm, reference).tolist())
+            if pair.has_interval[k]
+        ]
 
-    @cached_property
-    def _on_all_days(self) -> Look:
-        """While every day still waits for late results, they at least show the noise."""
-        if self.look.days:
-            return self.look
-        advice = Advice(rounds=len(self.totals.labels))
-        plan = self._plan.model_copy(update={"advice": advice})
-        return Look(self._boundary, self._rounds, self.totals, self.control, plan)
+    def _with_this_look(
+        self, arm: int, earlier: list[tuple[float, float]]
+    ) -> list[tuple[float, float]]:
+        """Add today's look to the arm's `earlier` ones, if it is new and could end the test."""
+        look, today = self.look, self.look.lead(arm, self.reference)
+        is_new = not earlier or today[1] < _NEW_LOOK * earlier[-1][1]
+        could_end = (
+            arm in self._alive
+            and look.may_decide(arm, self.reference)
+            and look.boundary.has_events(look.pair(arm, self.reference))
+        )
+        return [*earlier, today] if is_new and could_end else earlier
 
     def _estimate(self, arm: int) -> Estimate:
         look, reference = self.look, self.reference
-        own, pair = look.pair(arm, arm), look.pair(arm, reference)
+        own, pair = look.pair(arm, arm), look.pair(arm, reference)  # `own` has all the arm's days.
         if not (samples := round(float(own.sizes[0]))):
             return Estimate(self.arms[arm], 0, None)
         row = Estimate(self.arms[arm], samples, float(own.means[0]))
         if drop := look.drops.get(arm):
-            label = drop.day or look.label_of(drop.round - 1)
-            reason = drop.model_dump(exclude={"round", "day"})
-            row = replace(row, dropped_in=drop.round, dropped_on=label, **reason)
+            row = replace(
+                row,
+                dropped_in=drop.round,
+                dropped_on=drop.day or look.label_of(drop.round - 1),
+                **drop.model_dump(include={"beaten_by", "broke", "is_harmful"}),
+            )
         if arm == reference:
             return replace(row, difference=0.0, low=0.0, high=0.0, measured_difference=0.0)
         if not pair.has_units:
             return row
-        # The days' spread widens the intervals even when it may be chance, but not this figure.
-        error = pair.error / (1 if arm in self._disagreements else pair.swing**0.5)
-        row = replace(row, measured_difference=float(pair.difference), standard_error=float(error))
-        return replace(row, **effect(pair, self._shifts(arm)))
+        # To be safe, intervals are widened as soon as the days seem to disagree. The standard error
+        # that is reported stays the textbook one, unless they disagree clearly enough for a note.
+        error = pair.error / (1 if arm in self._disagreements else pair.overdispersion**0.5)
+        return replace(
+            row,
+            measured_difference=float(pair.difference),
+            standard_error=float(error),
+            **effect(pair, self._shifts(arm)),
+        )
 
     def _is_corrected(self, arm: int) -> bool:
-        """It takes the plan's record of the looks, and figures that end with the rule's stop."""
-        drop = self.look.drops.get(arm) or self.look.drops.get(self.reference)
-        if (
-            self._is_open
-            or not self._rounds.keep_control
-            or not drop
-            or drop.broke
-            or drop.is_harmful
-        ):
+        """Tell whether the arm's lift can be corrected for the moment at which the test stopped.
+
+        That needs the plan's record of the earlier looks. The comparison must also have ended at
+        the rule's boundary, and not for harm or a guardrail, and must have gained no days since.
+        """
+        look = self.look
+        drop = look.drops.get(arm) or look.drops.get(self.reference)
+        if self._is_open or not look.rounds.keep_control or not drop or drop.is_for_harm:
             return False
-        has_gone_on = (self.look.shared_days(arm, self.reference) >= drop.round).any()
+        has_gone_on = (look.shared_days(arm, self.reference) >= drop.round).any()
         return self.arms[arm] in self._plan.advice.looks and not has_gone_on
 
     def _shifts(self, arm: int, column: str | None = None) -> Shifts:
+        """Return how many standard errors the lift and its two ends lie from the measured lift."""
         look, reference = self.look, self.reference
         if not column and self._is_corrected(arm):
-            earlier = self._plan.advice.looks[self.arms[arm]]
-            return after_the_stop(
-                self._boundary, earlier, look.lead(arm, reference), self._alpha / 2
-            )
-        reach = float(look.reach(arm, reference, look.pair(arm, reference, column), self._alpha))
-        return 0, -reach, reach
+            earlier, last = self._plan.advice.looks[self.arms[arm]], look.lead(arm, reference)
+            return after_the_stop(look.boundary, earlier, last, self._alpha / 2)
+        pair = look.pair(arm, reference, column)
+        half_width = float(look.critical_value(arm, reference, pair, self._alpha))
+        return 0, -half_width, half_width
 
-    def _change(self, arm: int, column: str, *pivot: Size) -> dict[str, Any]:
+    def _change(self, arm: int, column: str, *limit: Size) -> dict[str, Any]:
+        """Return the fields of the arm's `Change` in a column. A guardrail also has a `limit`."""
         pair = self.look.pair(arm, self.reference, column)
-        figures = effect(pair, self._shifts(arm, column), *pivot) if pair.has_units else {}
+        figures = effect(pair, self._shifts(arm, column), *limit) if pair.has_units else {}
         return {"arm": self.arms[arm], "column": column, "are_rates": pair.are_rates, **figures}
 
-    def _guardrail(self, arm: int, limit: Limit) -> Guardrail:
-        holds = self.look.standing(arm, limit).holds()
-        return Guardrail(
-            **self._change(arm, limit.column, limit.size), limit=limit.bound, holds=holds
-        )
-
-    def _days_left(self, enrolment: Enrolment, days: int) -> DaysLeft | None:
-        look, totals = self._on_all_days, self.totals
+    def _days_left(self, enrolment: Enrolment, days_used: int) -> DaysLeft | None:
+        """Forecast an open test that has dates, has no warning and runs under a shipped rule."""
+        look, totals = self._preview, self.totals
         if self._plan.is_tuned or self._doubts or len(look.alive) < 2 or not totals.is_dated:
             return None
-        days = days or look.days
-        left = days_left(look, self._rounds.min_rounds - days - len(totals.later_days), enrolment)
-        if not left or self.look.days:
-            return left
-        young = self._plan.options.window
-        return DaysLeft(left.median + young, left.p90 and left.p90 + young)
+        to_wait = look.min_rounds - (days_used or look.days) - len(totals.later_days)
+        # A preview counts days whose results will be complete only after the window.
+        delay = 0 if look is self.look else self._plan.options.window
+        return days_left(look, to_wait, delay, enrolment)
 
     def _check_the_conditions(self) -> None:
-        """Simulate the rule anew if a day of this test tells less than it is certified for."""
-        look, rule, arms = self.look, self.tuned, len(self.arms)
-        raced = [
-            x for x in self._rivals if not ((d := look.drops.get(x)) and (d.broke or d.is_harmful))
-        ]
+        """Simulate the rule again if this test's days are noisier than its certificate allows."""
+        look, rule, is_tuned = self.look, self.tuned, self._plan.is_tuned
+        # An arm that was stopped for harm was not judged by the rule, so it needs no certificate.
+        raced = [x for x in self._rivals if x not in look.drops or not look.drops[x].is_for_harm]
         pair = look.pair((raced or self._rivals)[0], self.reference)
         if not (raced and pair.variances.any() and self.totals.is_dated and rule.covers):
             return
+        # Information is (tolerance / standard error)², and grows in step with the samples.
         days = len(look.shared_days(raced[0], self.reference))
-        a_days = float(pair.swing) / look.lead(raced[0], self.reference)[1] / days
-        # A shipped rule fits any scale, so it is simulated at its own.
-        noise = float(pair.pooled(pair.variances)) ** 0.5 if self._plan.is_tuned else 1
-        arms = arms if self._plan.is_tuned else max(rule.covers.arms)
-        each = a_days / information(rule.tolerance, noise, 1)
-        met = Conditions(arms, each * (1 if self._rounds.per_arm else arms), noise)
-        if not (found := recheck(rule, met, rule.tolerance)):
-            return
+        daily_information = (
+            float(pair.overdispersion) / look.lead(raced[0], self.reference)[1] / days
+        )
+        # A shipped rule does not depend on the scale of the data. So it is simulated with the noise
+        # and the arms of its certificate, and with the traffic that gives the same information.
+        noise = float(pair.pooled(pair.variances)) ** 0.5 if is_tuned else 1
+        arms = len(self.arms) if is_tuned else max(rule.covers.arms)
+        samples_each = daily_information / information(rule.tolerance, noise, 1)
+        met = Conditions(arms, samples_each * (1 if look.rounds.per_arm else arms), noise)
+        holds, was_simulated = recheck(rule, met, rule.tolerance)
         fact = "This test is noisier, or has more arms, than any that its rule is certified for"
-        if found[0]:
-            self._notes.append(f"{fact}. Simulated anew, it does not err clearly more often.")
-        else:
+        if not holds:
             self._doubts["little"] = (
                 f"{fact}. Simulated anew, it errs too often. Use a larger tolerance or more "
                 f"traffic.{self._plan.start_over}"
             )
+        elif was_simulated:
+            self._notes.append(f"{fact}. Simulated anew, it does not err clearly more often.")

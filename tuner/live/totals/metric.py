@@ -1,36 +1,41 @@
-"""A metric says which columns make a mean, and turns a table's units into its `Moments`."""
+"""Turns the columns of an export into the `Moments` of each metric.
+
+The main metric decides the test. Other metrics are guardrails, or are only shown. A unit is
+whatever was assigned to an arm, usually a visitor. A row of the export holds either one unit's
+results, or the totals of many units.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from tuner.core.arrays import Flags, Floats, Integers
+from tuner.core.arrays import Floats, Integers
 from tuner.errors import InputError
 from tuner.live.setup import Setup
-from tuner.live.totals.comparison import Comparison
+from tuner.live.totals.comparison import PairComparison
 from tuner.live.totals.moments import COVARIATE, DENOMINATOR, RESULT, JointMoments, Moments
-from tuner.live.totals.plan import Plan, Size, Statistic
+from tuner.live.totals.options import Size, Statistic
+from tuner.live.totals.plan import Plan
 from tuner.sampling.rounds.feed import COUNT, MEAN
 from tuner.tables.applying import by_unit
 from tuner.tables.observations import Amounts, Observations, previous_rows
 from tuner.tables.vocabulary import NO_ID
 
-_CHANGED = 4.5  # standard errors, which chance gives a covariate in under 1 test of 1,000
+# A covariate is refused if two arms differ in it by this many standard errors. Chance does that in
+# under 1 test of 1,000.
+_COVARIATE_IMBALANCE = 4.5
 
 
 @dataclass(frozen=True)
 class Units:
-    """An export's observations, each in its round and arm. Its other columns are read alike."""
+    """An export's observations, each placed in its round and arm, with access to any column."""
 
     found: Observations
-    cells: Integers  # numbers each observation's round and arm; past the last if it is not used
-    shape: tuple[int, int]  # (rounds, arms)
-    sizes: str | None  # if a row stands for many units, the column of their number
-    notes: list[str]  # which it adds to
-
-    @property
-    def is_used(self) -> Flags:
-        return np.asarray(self.cells < self.shape[0] * self.shape[1])
+    # Each observation's cell is round × arms + arm. That of a withdrawn arm is rounds × arms.
+    cells: Integers
+    shape: tuple[int, int]  # These are the numbers of rounds and of arms.
+    sizes: str | None  # If rows are totals, this is the column that counts their units.
+    notes: list[str]  # The metrics append their notes for the user to this list.
 
     def pooled(self, amounts: Amounts) -> Floats:
         """Return the count, mean and variance of `amounts`, by round and arm."""
@@ -39,14 +44,17 @@ class Units:
         return totals[:size].reshape(*self.shape, 3)
 
     def by_row(self, column: str) -> Floats:
-        """A row without visitors may hold anything, such as #DIV/0!."""
+        """Return a column's numbers. A row without visitors gives 0, even if it says #DIV/0!."""
         table = self.found.table
         if self.sizes and column != self.sizes:
             table = table.blanked(column, table.numbers(self.sizes) == 0, "0")
         return table.numbers(column)
 
     def by_unit(self, column: str, statistic: str, may_lack: bool) -> Floats:
-        """A unit whose cells are all empty, or say so as NA does, gets NaN if it `may_lack` one."""
+        """Return one value for each unit, which is the `statistic` of its rows in that column.
+
+        If units `may_lack` a value, one whose cells are all empty or NA gets NaN.
+        """
         table, rows, unit = self.found.table, self.found.rows, self.found.reading.unit
         table = table.blanked(column, table.is_in(column, NO_ID)) if may_lack else table
         if table.is_empty(column).all():
@@ -57,7 +65,11 @@ class Units:
         return by_unit(table.codes(unit), values, statistic)[table.codes(unit)[rows]]
 
     def means(self, column: str, is_mean: bool) -> Floats:
-        """Return each row of totals as a mean over its units, with running totals taken apart."""
+        """Return, for each row of totals, the column's mean over the units of that row's round.
+
+        The column holds a mean already if it `is_mean`, and otherwise a sum. From a running total,
+        the previous round's total is subtracted first.
+        """
         found = self.found
         assert found.rounds
         sums = self.by_row(column) * (found.table.numbers(str(self.sizes)) if is_mean else 1)
@@ -68,12 +80,13 @@ class Units:
 
 
 @dataclass(frozen=True)
-class Result:
-    """The metric that decides: the table's own result, as a mean or a ratio, perhaps adjusted."""
+class MainMetric:
+    """The metric that decides: the export's result, as a mean or a ratio, perhaps adjusted."""
 
-    per: str | None = None  # the column by whose sum it is divided
+    per: str | None = None  # The sum of the results is divided by the sum of this column.
     covariate: str | None = None
-    cap: Size | None = None  # on a unit's amount; a share is a percentile of those that are not 0
+    # A unit's amount counts for at most this. A share is a percentile of the amounts other than 0.
+    cap: Size | None = None
 
     def moments(self, units: Units) -> Moments:
         found, per, sizes = units.found, self.per, units.sizes
@@ -87,8 +100,10 @@ class Result:
                 "These totals have no spread, so the noise is taken from how the days differ. A "
                 "row for each user would end the test sooner."
             )
-            below = found.amounts._replace(mean=units.means(per, is_mean=False)) if per else None
-            return JointMoments.of_sums(plain, units.pooled(below)[..., MEAN] if below else None)
+            if not per:
+                return JointMoments.of_sums(plain)
+            denominators = amounts._replace(mean=units.means(per, is_mean=False))
+            return JointMoments.of_sums(plain, units.pooled(denominators)[..., MEAN])
         if sizes or not (per or self.covariate):
             return Moments(plain)
         columns = {RESULT: amounts.mean}
@@ -102,12 +117,13 @@ class Result:
         return JointMoments.of_units(plain, units.cells, columns)
 
     def _capped(self, units: Units) -> Floats:
-        """One cap serves all arms, so that it favours none."""
+        """Return the units' amounts, capped at one value for all arms so that none is favoured."""
         values = units.found.amounts.mean
-        if not self.cap or not (is_used := units.is_used & (values != 0)).any():
+        if not self.cap:
             return values
+        is_used = (units.cells < np.prod(units.shape)) & (values != 0)
         most = self.cap.value
-        if self.cap.is_share:
+        if self.cap.is_share and is_used.any():
             most = float(np.quantile(values[is_used], most, method="lower"))
         if count := np.count_nonzero(values[is_used] > most):
             units.notes.append(f"{count:,} amount(s) above {most:,.6g} count as that cap.")
@@ -115,31 +131,33 @@ class Result:
 
 
 @dataclass(frozen=True)
-class ColumnMean:
-    """The mean of another column for each unit, such as a guardrail's."""
+class OtherMetric:
+    """The mean of another column over the units, for a guardrail or only to be shown."""
 
     column: str
     statistic: Statistic
-    spread: str | None = None  # in totals, the column of its standard deviation
+    spread: str | None = None  # In totals, this column has the metric's standard deviation.
 
     def moments(self, units: Units) -> Moments:
         if not units.sizes:
             values = self._by_unit(units)
-            zeros = np.zeros(len(values))
-            return Moments(
-                units.pooled(Amounts(1.0 * ~np.isnan(values), np.nan_to_num(values), zeros))
-            )
+            amounts = Amounts(1.0 * ~np.isnan(values), np.nan_to_num(values), np.zeros(len(values)))
+            return Moments(units.pooled(amounts))
         sizes, means = units.found.amounts.size, units.means(self.column, self.statistic == "mean")
         if self.spread and not units.found.reading.cumulative:
             squares = np.maximum(sizes - 1, 0) * units.by_row(self.spread) ** 2
         elif self.statistic == "count" and np.all((means >= 0) & (means <= 1)):
-            squares = sizes * means * (1 - means)
+            squares = sizes * means * (1 - means)  # A rate's variance follows from the rate.
         else:
             return JointMoments.of_sums(units.pooled(Amounts(sizes, means, 0 * sizes)))
         return Moments(units.pooled(Amounts(sizes, means, squares)))
 
     def _by_unit(self, units: Units) -> Floats:
-        """Without any value, a unit's sum is 0, and so is whether it ever did. A mean is NaN."""
+        """Return each unit's value, or NaN for a unit that is left out of this metric.
+
+        A unit without any value has a sum of 0, as for revenue. It also has 0 in a column of yes
+        and no, as for whether it ever crashed. It has no mean, though, as for a latency.
+        """
         values = units.by_unit(self.column, self.statistic, may_lack=True)
         if not (lacks := np.isnan(values)).any():
             return values
@@ -151,21 +169,22 @@ class ColumnMean:
 
 
 def refuse_unfit_columns(metric: Moments, setup: Setup, plan: Plan) -> None:
-    """A denominator must not be 0, and the arms must not have changed a covariate."""
+    """Refuse a denominator that adds up to 0, and a covariate that differs between the arms."""
     if not isinstance(metric, JointMoments):
         return
     options, names, sizes = plan.options, setup.arms, metric.plain[..., COUNT].sum(axis=0)
-    for arm in np.flatnonzero((sizes > 0) & ~metric.column(DENOMINATOR).sums().any(axis=0))[:1]:
+    if (is_zero := (sizes > 0) & ~metric.column(DENOMINATOR).sums().any(axis=0)).any():
         raise InputError(
-            f"{options.per} adds up to 0 for {names[arm]}, so its ratio has no denominator. Check "
-            "that column, or try again once it has some."
+            f"{options.per} adds up to 0 for {names[is_zero.argmax()]}, so its ratio has no "
+            "denominator. Check that column, or try again once it has some."
         )
     cells = metric.column(COVARIATE).plain.swapaxes(0, 1)
     reference = setup.places.get(setup.control or "", int(sizes.argmax()))
-    by_day = np.ones(cells.shape[1], bool)  # so that a change of the split does no harm
+    # The arms are compared within each day, so that a change of the split looks like no difference.
+    every_day = np.ones(cells.shape[1], bool)
     for arm in range(len(names) if options.covariate else 0):
-        pair = Comparison.of_days(cells[[arm, reference]], by_day, are_rates=False).last()
-        if abs(pair.difference) > _CHANGED * pair.error:
+        pair = PairComparison.of_days(cells[[arm, reference]], every_day, are_rates=False).last()
+        if abs(pair.difference) > _COVARIATE_IMBALANCE * pair.error:
             raise InputError(
                 f"The covariate {options.covariate} differs between {names[arm]} and "
                 f"{names[reference]} far beyond chance, so it would bias the lift. Use one that "

@@ -1,7 +1,9 @@
-"""A metric's count, mean and variance by round and arm, from what its units add up to.
+"""A metric's count, mean and variance for each round and arm.
 
-A ratio is linearised by the delta method, and a covariate is taken out by CUPED. Both rest only on
-the rounds that are asked for, so that no look sees later data.
+A unit is whatever was assigned to an arm, usually a visitor. `Moments` is for a plain mean over the
+units. `JointMoments` is for a ratio of two sums, such as revenue per order, for a mean that is
+adjusted by a covariate (CUPED), and for sums whose spread is unknown. Both give their figures in
+the same form, so the deciders need not know which kind they have.
 """
 
 from collections.abc import Sequence
@@ -10,28 +12,41 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuner.core.arrays import Flags, Floats, Integers
+from tuner.live.rounds.played import are_rates
 from tuner.sampling.rounds.feed import COUNT, MEAN
 
-RESULT, DENOMINATOR, COVARIATE = range(3)
+RESULT, DENOMINATOR, COVARIATE = range(3)  # These index the three values that a unit has.
 
-_FEW_DAYS = 6  # A variance from k degrees of freedom is taken as 1 + this/k times as large.
+# A variance that is estimated from few days may be much too low. With k degrees of freedom, it is
+# therefore multiplied by 1 + this / k.
+_FEW_DAYS_PENALTY = 6
 
 
 @dataclass(frozen=True)
 class Moments:
     """The moments of a metric that is a plain mean, with no denominator or covariate."""
 
-    plain: Floats  # (rounds, arms, 3): a count, a mean and a variance of the metric's own column
+    # The shape is (rounds, arms, 3), for the count, mean and variance of the metric's own column.
+    plain: Floats
 
     @property
     def has_spread(self) -> bool:
-        """Whether the variances are those of the units, and not taken from how the days differ."""
+        """Whether the units' variance is known. If not, it is taken from how the days differ."""
         return True
 
-    def totals(self, rounds: Sequence[int], is_alive: Flags) -> Floats:
-        """Return the like of `plain` for these rounds, with a count of 0 for a dropped arm."""
+    @property
+    def are_rates(self) -> bool:
+        """Whether every value in the metric's own column is 0 or 1."""
+        return self.has_spread and are_rates(*self.plain.transpose(2, 0, 1))
+
+    def totals(self, rounds: Sequence[int], is_running: Flags) -> Floats:
+        """Return the metric's count, mean and variance in these `rounds`, for each arm.
+
+        The count is 0 wherever `is_running`, which is by round and arm, is false. No other round
+        has any effect on the result.
+        """
         totals = self.plain[rounds]
-        totals[..., COUNT] *= is_alive
+        totals[..., COUNT] *= is_running
         return totals
 
     def sums(self) -> Floats:
@@ -41,14 +56,22 @@ class Moments:
 
 @dataclass(frozen=True)
 class JointMoments(Moments):
-    """The joint moments of a result, its denominator (or 1) and its covariate (or 0)."""
+    """The joint moments of each unit's result, its denominator and its covariate.
 
-    means: Floats  # (rounds, arms, 3)
-    squares: Floats | None  # (rounds, arms, 3, 3), of deviations; None if only sums are known
+    A metric without a denominator has 1 in its place, and one without a covariate has 0.
+    """
+
+    means: Floats  # The shape is (rounds, arms, 3), for the three values.
+    # The shape is (rounds, arms, 3, 3), for the sums of products of the three values' deviations
+    # from their means. This is None if the export has only sums.
+    squares: Floats | None
 
     @staticmethod
     def of_units(plain: Floats, cells: Integers, columns: dict[int, Floats]) -> "JointMoments":
-        """`cells` number each unit's round and arm. Those past the last are left out."""
+        """Add up the units' values, which `columns` has under RESULT, DENOMINATOR and COVARIATE.
+
+        A unit's entry in `cells` is round × arms + arm, or rounds × arms if it is to be left out.
+        """
         shape, size = plain.shape[:2], plain[..., COUNT].size
         counts = np.maximum(np.bincount(cells, minlength=size + 1), 1)
         means, squares = np.tile([0.0, 1.0, 0.0], (size + 1, 1)), np.zeros((size + 1, 3, 3))
@@ -64,68 +87,72 @@ class JointMoments(Moments):
         )
 
     @staticmethod
-    def of_sums(plain: Floats, denominators: Floats | None = None) -> "JointMoments":
-        """Without a spread, the noise is taken from how the rounds differ."""
-        own = plain[..., MEAN]
-        below = np.ones_like(own) if denominators is None else denominators
-        return JointMoments(plain, np.stack([own, below, np.zeros_like(own)], axis=2), None)
+    def of_sums(plain: Floats, denominators: Floats | float = 1) -> "JointMoments":
+        """Take daily sums that come without a spread. `denominators` are means over the units."""
+        columns = np.broadcast_arrays(plain[..., MEAN], denominators, 0)
+        return JointMoments(plain, np.stack(columns, axis=2), None)
 
     @property
     def has_spread(self) -> bool:
         return self.squares is not None
 
-    def totals(self, rounds: Sequence[int], is_alive: Flags) -> Floats:
-        counts, means = self.plain[rounds][..., COUNT] * is_alive, self.means[rounds]
+    def totals(self, rounds: Sequence[int], is_running: Flags) -> Floats:
+        # In each `einsum`, r is the round, a is the arm, and i and j index a unit's three values.
+        counts, means = self.plain[rounds][..., COUNT] * is_running, self.means[rounds]
         ratios, weights = _linearised(np.einsum("ra,rai->ai", counts, means), counts.sum(axis=0))
         values = ratios + np.einsum("rai,ai->ra", means, weights)
         if self.squares is None:
-            variances = np.broadcast_to(_from_the_rounds(counts, values), counts.shape)
+            variances = np.broadcast_to(_variance_from_rounds(counts, values), counts.shape)
             return np.stack([counts, values, variances], axis=2)
-        squares = self.squares[rounds] * is_alive[..., None, None]
+        squares = self.squares[rounds] * is_running[..., None, None]
         if squares[..., COVARIATE, COVARIATE].any():
-            usual = np.einsum("ra,rai->i", counts, means) / counts.sum()
-            slope = _slope(counts, means, squares, usual)
+            # CUPED subtracts the part of each result that the covariate predicts.
+            overall = np.einsum("ra,rai->i", counts, means) / counts.sum()
+            slope = _slope(counts, means, squares, overall)
             weights[:, COVARIATE] = -slope
-            values -= slope * (means - usual)[..., COVARIATE]
+            values -= slope * (means - overall)[..., COVARIATE]
         spreads = np.einsum("ai,raij,aj->ra", weights, squares, weights)
         variances = np.maximum(spreads, 0) / np.maximum(counts - 1, 1)
         return np.stack([counts, values, variances], axis=2)
 
     def column(self, column: int) -> Moments:
-        """Return one of the three columns as a plain metric."""
+        """Return one of the units' three values as a plain metric."""
         counts = self.plain[..., COUNT]
         squares = 0 * counts if self.squares is None else self.squares[..., column, column]
         variances = squares / np.maximum(counts - 1, 1)
         return Moments(np.stack([counts, self.means[..., column], variances], axis=2))
 
 
-def _sizes(counts: Floats) -> Floats:
-    return np.asarray(np.maximum(counts.sum(axis=1, keepdims=True), 1))
-
-
 def _linearised(sums: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """By row: the ratio, and what a unit's three columns each add to it."""
+    """Return each arm's ratio, and the weights that turn it into a mean (the delta method).
+
+    A unit with the result y and the denominator d counts as ratio + (y − ratio × d) / mean of d.
+    These values have the ratio as their mean, and their variance gives its standard error.
+    """
     below = np.where(sums[:, DENOMINATOR] > 0, sums[:, DENOMINATOR], np.inf)
     ratios, scale = sums[:, RESULT] / below, counts / below
     return ratios, np.column_stack([scale, -ratios * scale, np.zeros(len(scale))])
 
 
-def _slope(counts: Floats, means: Floats, squares: Floats, usual: Floats) -> float:
+def _slope(counts: Floats, means: Floats, squares: Floats, overall: Floats) -> float:
     """Return the regression slope of the metric on the covariate, pooling all arms and rounds."""
-    apart = means - usual
+    apart = means - overall
     pooled = squares.sum(axis=(0, 1)) + np.einsum("ra,rai,raj->ij", counts, apart, apart)
-    sums = np.einsum("ra,rai->i", counts, means)
-    weights = _linearised(sums[None], counts.sum()[None])[1][0]
+    weights = _linearised(overall[None], np.ones(1))[1][0]
     return float(weights @ pooled[:, COVARIATE] / pooled[COVARIATE, COVARIATE])
 
 
-def _from_the_rounds(counts: Floats, values: Floats) -> float:
-    """The variance of one unit, from how the arms' differences vary between rounds."""
+def _variance_from_rounds(counts: Floats, values: Floats) -> float:
+    """Estimate one unit's variance from means alone, as a two-way analysis of variance does.
+
+    What is left of the means after each round's level and each arm's level are removed is noise.
+    """
     residuals = values.copy()
-    for _ in range(3):  # one pass is exact until an arm is dropped
-        residuals -= (counts * residuals).sum(axis=1, keepdims=True) / _sizes(counts)
-        residuals -= (counts * residuals).sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+    # One pass is exact if the split never changed. After an arm's drop, further passes get closer.
+    for axis in (1, 0) * 3:
+        sizes = np.maximum(counts.sum(axis=axis, keepdims=True), 1)
+        residuals -= (counts * residuals).sum(axis=axis, keepdims=True) / sizes
     freedom = int(np.count_nonzero(counts) - len(counts) - counts.any(axis=0).sum() + 1)
-    if freedom < 1:  # nothing is known, so the error is as large as the mean
+    if freedom < 1:  # The noise is unknown, so each standard error is made as large as the mean.
         return float(np.max(counts * values**2, initial=0))
-    return float((counts * residuals**2).sum() / freedom * (1 + _FEW_DAYS / freedom))
+    return float((counts * residuals**2).sum() / freedom * (1 + _FEW_DAYS_PENALTY / freedom))

@@ -1,25 +1,34 @@
-"""Whether an export is the one that a plan has seen: grown, revised, or perhaps another test's."""
+"""Tells whether today's export belongs to the test that a plan was made for.
+
+A plan lies beside its export, so a new test that is saved under the old file name would inherit the
+old test's advice. To notice that, the plan keeps the totals of the first days. They need not match
+exactly, because conversions arrive late and figures get corrected.
+"""
 
 import numpy as np
 
-from tuner.live.totals.data import Totals
+from tuner.live.totals.data import RoundTotals
 from tuner.live.totals.plan import Advice
 from tuner.sampling.rounds.feed import COUNT, MEAN
 
-_MOST_ROUNDS = 14  # that a plan remembers one by one
+_MOST_DAYS = 14  # A plan keeps the totals of this many days.
 
 
-def first_rounds(totals: Totals, rounds: int) -> dict[str, list[tuple[float, float]]]:
-    """Return each arm's counts and sums, without the last day, which may not have been over."""
-    days = totals.uncapped[:rounds][: -1 if totals.is_dated else 1][:_MOST_ROUNDS].tolist()
+def first_rounds(totals: RoundTotals, rounds: int) -> dict[str, list[tuple[float, float]]]:
+    """Return each arm's count and sum on each of its first days, among `rounds` that were judged.
+
+    The last judged day is left out, since it may not have been over. An export without dates is a
+    single round, which is kept.
+    """
+    days = totals.uncapped[:rounds][: -1 if totals.is_dated else 1][:_MOST_DAYS].tolist()
     return {
         arm: [(day[place][COUNT], day[place][COUNT] * day[place][MEAN]) for day in days]
         for arm, place in totals.setup.places.items()
     }
 
 
-def is_recognised(totals: Totals, advice: Advice) -> bool:
-    """Whether some arm is as the plan saw it, or the same visitors have other results by now."""
+def is_recognised(totals: RoundTotals, advice: Advice) -> bool:
+    """Tell whether one arm's first days are unchanged, or those days have the same visitors."""
     today, seen = first_rounds(totals, advice.rounds), advice.first_rounds
     if not (arms := [x for x, own in today.items() if 0 < len(own) == len(seen.get(x, []))]):
         return True
@@ -27,7 +36,8 @@ def is_recognised(totals: Totals, advice: Advice) -> bool:
     is_same, has_grown = np.isclose(now, before), np.isclose(now, before) | (now > before)
     if not totals.is_dated:
         return bool(has_grown[..., COUNT].all())
-    # Counts that chance has set do not come again in another test, but planned ones do.
-    is_telling = len(np.unique(now[..., COUNT])) > 1
-    has_same_visitors = is_same[..., COUNT].all() and (is_telling or has_grown.all())
+    # Counts that vary by chance identify a test. A planned count, such as 3,000 a day, could recur
+    # in another test, so it is accepted only if no day's results have fallen either.
+    do_counts_vary = len(np.unique(now[..., COUNT])) > 1
+    has_same_visitors = is_same[..., COUNT].all() and (do_counts_vary or has_grown.all())
     return bool(is_same.all(axis=(1, 2)).any() or has_same_visitors)

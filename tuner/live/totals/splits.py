@@ -1,35 +1,47 @@
-"""The splits that the user has stated, each of which holds from its first day until the next."""
+"""How the traffic is split among the arms on each day, and whether the counts agree with that.
 
-from collections.abc import Mapping
+A split is even unless the user states another, which then holds from its first day until the next
+one. Counts that stray from the split (a sample ratio mismatch) mean that visitors are getting lost
+or misassigned, so the deciders withhold their answer.
+"""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from tuner.core.arrays import Floats
+from tuner.core.arrays import Flags, Floats
 from tuner.errors import InputError
-from tuner.live.totals.data import Totals
-from tuner.live.totals.plan import Split, Splits
+from tuner.live.rounds.intervals import confidence_radius
+from tuner.live.totals.data import WEEK, RoundTotals
+from tuner.live.totals.options import Split
+from tuner.live.totals.plan import Splits
+
+# This is the chance that a sound experiment ever fails one of the two tests in `mismatch`.
+_FALSE_ALARMS = 0.005
 
 
-def weights(splits: Splits, totals: Totals) -> Floats:
-    """Return each arm's part of each day, and of the next. Until one is stated, they are even."""
+def weights(splits: Splits, totals: RoundTotals) -> Floats:
+    """Return each arm's part of the traffic by day and arm, with one more row for tomorrow."""
     arms = totals.setup.arms
-    found = np.ones((len(totals.labels) + 1, len(arms)))
+    parts = np.ones((len(totals.labels) + 1, len(arms)))
     for first, split in sorted(splits.items()):
         if {*split} - {*totals.setup.withdrawn} != {*arms}:
             raise InputError(
                 f"--split needs a part for each of {', '.join(sorted(arms))}, and no other."
             )
-        found[first:] = [split[arm] for arm in arms]
-    return found
+        parts[first:] = [split[arm] for arm in arms]
+    return parts
 
 
 def with_stated(
-    splits: Splits, stated: Mapping[int | None, Split], totals: Totals, is_first: bool
+    splits: Splits, stated: Mapping[int | None, Split], totals: RoundTotals, is_first: bool
 ) -> Splits:
-    """Add today's splits, which are `stated` by their first day. One of them may come without it.
+    """Return the plan's `splits` together with those that were `stated` in today's call.
 
-    On the first call, or beside dated ones, that one holds from the start. Later, the user may
-    state it on the morning of the change or some days after, so the counts tell which day it was.
+    A stated split is under the index of its first day, or under None if the user gave no day. An
+    undated split holds from the start if this `is_first` call, or if dated ones come with it.
+    Otherwise it is a change, which the user may report some days late. It then begins on the day
+    that best explains the counts.
     """
     dated = {day: split for day, split in stated.items() if day is not None}
     if (split := stated.get(None)) is None:
@@ -44,7 +56,38 @@ def with_stated(
     return {day: x for day, x in splits.items() if day < first} | {first: split}
 
 
+def mismatch(totals: RoundTotals, days: Sequence[int], is_running: Flags, parts: Floats) -> str:
+    """Return a warning if the counts of these `days` stray from the split, or else "".
+
+    One test looks for a single bad day, and another for a small loss that builds up. `is_running`
+    and the split's `parts` are by day and arm. Only running arms are compared with each other, so
+    it does not matter whether a dropped arm still gets traffic.
+    """
+    counts, running_parts = totals.counts[days] * is_running, is_running * parts
+    traffic = counts.sum(axis=1, keepdims=True)
+    share = running_parts / np.maximum(running_parts.sum(axis=1, keepdims=True), 1e-300)
+    # Small counts are skewed, which would raise false alarms. So 1 is added to each variance.
+    excess, variance = counts - traffic * share, traffic * share * (1 - share) + is_running
+    alpha, numbers = _FALSE_ALARMS / counts.shape[1], np.arange(1, len(counts) + 1)[:, None]
+    # Day k is tested at the level alpha / (k (k + 1)). Over all days, these add up to alpha.
+    is_sudden = excess**2 > 2 * variance * np.log(numbers * (numbers + 1) / alpha)
+    limit = confidence_radius(variance.cumsum(axis=0), WEEK * variance[0].max(), alpha)
+    strays = is_sudden | (abs(excess.cumsum(axis=0)) > limit)
+    if not strays.any():
+        return ""
+    last = int(strays.any(axis=1).argmax())
+    first, when = (last, "") if is_sudden[last].any() else (0, "up to here, ")
+    arm = int((abs(excess[first : last + 1].sum(axis=0)) * strays[last]).argmax())
+    got, due = (x[first : last + 1, arm].sum() for x in (counts, traffic * share))
+    return (
+        f"{totals.place(days[last], arm)}: {when}{totals.setup.arms[arm]} has {got:,.0f} samples "
+        f"where the {'stated' if np.ptp(parts) else 'even'} split gives {due:,.0f}, which is "
+        "beyond chance. Samples may be getting lost or misassigned, which biases the "
+        "differences. If you chose that split, add --uneven-split."
+    )
+
+
 def _log_likelihoods(counts: Floats, parts: Floats) -> Floats:
-    """Of each day's counts, among the arms that have any."""
+    """Return the log-likelihood of each day's counts under a split, ignoring arms without any."""
     whole = np.maximum((parts * (counts > 0)).sum(axis=1, keepdims=True), 1e-300)
     return np.asarray((counts * np.log(parts / whole)).sum(axis=1))
