@@ -1,4 +1,9 @@
-"""Contextual problems, in the form that runs draw from."""
+"""The source of runs for contextual problems, where the best arm depends on the context.
+
+A *context* is a row of features that is seen before each pull. A run explores on some contexts, and
+is then judged by the arms that it recommends for other, unseen ones. `problems/contextual.py`
+builds a `Contexts`, and `sampling/contextual` plays its episodes.
+"""
 
 import math
 from collections.abc import Iterator
@@ -19,27 +24,31 @@ from tuner.schema import Mistake
 
 
 class Episode(NamedTuple):
-    """All that one run may meet. Its first rows are for testing, and the rest for exploring."""
+    """The rows that one run may meet. The first are for its test, and the rest for exploring."""
 
-    contexts: Floats  # (rows, features)
-    rewards: Floats  # (rows, arms): true means in the test rows, and noisy in the others
-    order: Integers  # the problem's arm in each column
+    # The contexts have the shape (rows, features).
+    contexts: Floats
+    # The rewards have the shape (rows, arms). Made-up rewards have no noise in the test rows.
+    rewards: Floats
+    # Each run shuffles the arms. This gives the original arm of each column of `rewards`.
+    order: Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Contexts:
-    """Recorded rows; or, if there are none, the `sine` family."""
+    """The rows of a user's table or, if `features` is empty, the made-up `sine` family."""
 
     setting: ClassVar[str] = "contextual"
-    plain_rewards: ClassVar[None] = None
-    noisiest_means: ClassVar[None] = None
+    plain_rewards = noisiest_means = None
 
     arms: int
-    tests: int  # contexts on which a run is judged
+    # A run is judged on this many contexts.
+    tests: int
     sigma: float = 0.0
-    features: Floats = field(default_factory=lambda: np.zeros((0, 1)))  # standardised
+    # Each column of the features is standardised, as `encoding` records.
+    features: Floats = field(default_factory=lambda: np.zeros((0, 1)))
     rewards: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    encoding: dict[str, Any] | None = None  # how raw features became `features`
+    encoding: dict[str, Any] | None = None
     direction: Direction = "maximize"
 
     @cached_property
@@ -64,16 +73,21 @@ class Contexts:
 
     @property
     def largest_budget(self) -> float:
+        """The most pulls that a run can make, since each pull uses up one row of the table."""
         return len(self.features) - self.tests if len(self.features) else math.inf
 
     def varied(self, vary: Vary, terms: Terms) -> Never:
         raise Mistake(("vary",), "needs arms with fixed means, which contexts do not have.")
 
-    def doubts(self, tolerance: float) -> Iterator[str]:
-        yield from ()
+    def warnings(self, tolerance: float) -> Iterator[str]:
+        return iter(())
 
     def episode(self, key: Key, budget: int) -> Episode:
-        """A larger `budget` only adds rows, so that all candidates meet the same ones."""
+        """Draw the rows of the run whose random numbers have this `key`.
+
+        A larger `budget` only adds rows at the end, so rules with different budgets are compared on
+        the same contexts.
+        """
         rows = self.tests + budget
         order = _shuffled(self.arms, self.arms, key, 0)
         if len(self.features):
@@ -86,12 +100,14 @@ class Contexts:
 
 
 def _shuffled(size: int, wanted: int, key: Key, stream: int) -> Integers:
+    """Return `wanted` different numbers below `size`, in random order."""
     items = np.arange(size, dtype=np.int64)
     entry_point(_shuffle_start)(items, wanted, key, stream)
     return items[:wanted]
 
 
 def _shuffle_start(items: Integers, wanted: int, key: Key, stream: int) -> None:
+    """Do the first `wanted` steps of a Fisher–Yates shuffle, in place."""
     for i in range(wanted):
         j = i + int(uniform(word(key, stream), i) * (len(items) - i))
         items[i], items[j] = items[j], items[i]
@@ -100,6 +116,7 @@ def _shuffle_start(items: Integers, wanted: int, key: Key, stream: int) -> None:
 def _fill_with_sines(
     contexts: Floats, rewards: Floats, order: Integers, tests: int, sigma: float, key: Key
 ) -> None:
+    """Draw each context x uniformly from 0 to 2π. Arm a = 1, 2, … has the mean sin(a·x)."""
     for row in range(len(contexts)):
         x = contexts[row, 0] = 2 * math.pi * uniform(word(key, 1), row)
         for column, arm in enumerate(order):

@@ -1,4 +1,7 @@
-"""The contextual families: their keys in a space file, and the contexts they give."""
+"""The two families of contextual problems, where the best arm depends on observed features.
+
+Each class lists the family's keys in a space file, and builds the `Contexts` that runs draw from.
+"""
 
 from pathlib import Path
 from typing import Annotated, ClassVar
@@ -9,7 +12,8 @@ from pydantic import Field
 from tuner.core.arrays import Floats
 from tuner.errors import InputError
 from tuner.problems.contexts import Contexts
-from tuner.problems.problem import Problem, Terms
+from tuner.problems.problem import Problem, ProblemInFile
+from tuner.problems.terms import Terms
 from tuner.schema import Mistake, Real, Text, Whole
 from tuner.tables.formats import read, with_rows
 from tuner.tables.table import Table
@@ -21,6 +25,8 @@ TestCount = Annotated[Whole, Field(ge=1, le=10_000)]
 
 
 class Sine(Problem):
+    """The family `sine`, in which arm a = 1, 2, … has the mean sin(a·x) in the context x."""
+
     arms: Annotated[Whole, Field(ge=2, le=MOST_CONTEXTUAL_ARMS)]
     sigma: Annotated[Real, Field(ge=0)] = 0.1
     test_contexts: TestCount = 300
@@ -33,21 +39,19 @@ class Sine(Problem):
         return Contexts(self.arms, self.test_contexts, self.sigma, direction=terms.direction)
 
 
-class RecordedContexts(Problem):
-    """The `data` family, when it has `features`."""
+class RecordedContexts(ProblemInFile):
+    """The family `data` when it has `features`, so that each row of the table is a context."""
 
     single_values: ClassVar[set[str]] = {*Problem.single_values, "features", "rewards"}
 
-    path: Text
     features: Annotated[list[Text], Field(min_length=1, max_length=_MOST_FEATURES)]
+    # Either `label` names a column with each row's correct arm, which gets the reward 1 and the
+    # others 0, or `rewards` names a column of rewards for each arm.
     label: Text | None = None
     rewards: Annotated[list[Text], Field(min_length=2)] | None = None
     test_contexts: TestCount | None = None
 
-    def title(self) -> str:
-        return Path(self.path).name
-
-    def distribution(self, terms: Terms) -> Contexts:
+    def from_file(self, file: Path, terms: Terms) -> Contexts:
         if bool(self.label) == bool(self.rewards):
             raise Mistake(
                 (), "needs either `label` (an arm per class) or `rewards` (a column per arm)."
@@ -57,17 +61,16 @@ class RecordedContexts(Problem):
         columns = [*self.features, *(self.rewards or [str(self.label)])]
         if len(set(columns)) < len(columns):
             raise Mistake((), "uses one column for two purposes. Name a different one for each.")
-        try:
-            table = with_rows(read(terms.folder / self.path, columns))
-            raw = np.column_stack([table.numbers(name) for name in self.features])
-            arms, rewards = self._arms(table)
-        except InputError as error:
-            raise Mistake(("path",), f"cannot be used. {error}") from None
+        table = with_rows(read(file, columns))
+        raw = np.column_stack([table.numbers(name) for name in self.features])
+        arms, rewards = self._arms(table)
 
+        # By default a fifth of the rows, and at most 300, are kept for the test.
         tests = self.test_contexts or min(max(len(raw) // 5, 1), 300)
         if tests >= len(raw):
             raise Mistake((), f"has {len(raw)} row(s), and none left to explore after {tests}.")
-        # Rounded, so that the order of the rows cannot change the last digit.
+        # The last digits of a sum depend on the order of the rows. Rounding removes them, because
+        # these numbers are hashed into seeds.
         centre = [float(f"{x:.10g}") for x in raw.mean(axis=0)]
         scale = [float(f"{x:.10g}") for x in np.where(np.ptp(raw, axis=0), raw.std(axis=0), 1)]
         encoding = {"features": self.features, "mean": centre, "scale": scale, "arms": arms}
@@ -76,7 +79,7 @@ class RecordedContexts(Problem):
         )
 
     def _arms(self, table: Table) -> tuple[list[str], Floats]:
-        """Their names, and their rewards by row."""
+        """Return the names of the arms, and their rewards with the shape (rows, arms)."""
         labels = table.labels(self.label) if self.label else None
         arms = sorted(labels.names) if labels else list(self.rewards or [])
         if not 2 <= len(arms) <= MOST_CONTEXTUAL_ARMS:

@@ -1,4 +1,4 @@
-"""Whether larger or smaller rewards are better. Rules themselves always seek the largest."""
+"""Converts rewards for users who want the smallest mean, since rules always seek the largest."""
 
 from typing import Literal, TypeVar
 
@@ -10,8 +10,9 @@ _Rewards = TypeVar("_Rewards", float, Floats)
 
 
 def oriented(rewards: _Rewards, direction: Direction) -> _Rewards:
-    """A user's rewards as a rule sees them, or the other way round.
+    """Convert the user's rewards to those that a rule sees, or back again.
 
-    1 − x, and not −x, so that rates stay rates. Stored configurations rest on that.
+    To minimize, a reward x becomes 1 − x. Unlike −x, that keeps a rate between 0 and 1. Stored
+    configurations depend on this choice.
     """
     return 1 - rewards if direction == "minimize" else rewards

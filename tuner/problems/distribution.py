@@ -1,4 +1,10 @@
-"""Instances whose arms have fixed means, in the form that runs draw from."""
+"""The source of runs for ordinary problems, where each arm has one true mean throughout a run.
+
+A `Distribution` has two parts. Its `Population` says how a run draws an *instance*, which is the
+true means of its arms. Its other fields say how a pull then gives a reward, and `core/rewards.py`
+does the drawing. Recorded data may hold several experiments, called *groups*, of which each run
+draws one.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -28,23 +34,33 @@ from tuner.problems.variation import Vary
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """The instances, and how their arms give rewards."""
+    """A population of instances, and the way in which their arms give rewards."""
 
     setting: ClassVar[str] = "sequential"
-    encoding: ClassVar[None] = None
+    encoding = None
 
     population: Population
+    # The kind of rewards is one of the constants of `core/rewards.py`, such as GAUSSIAN.
     rewards: int
-    noise: float = 0.0  # of Gaussian rewards; the largest, if the arms differ in it
-    sources: Records = field(default_factory=lambda: np.zeros(0, SOURCE))  # see `rewards`
+    # Gaussian rewards have this standard deviation. If the arms differ, it is the largest.
+    noise: float = 0.0
+    # If the arms differ in more than their means, each has a record here. It gives the arm's noise,
+    # or the columns of `outcomes` that hold the histogram of its recorded rewards.
+    sources: Records = field(default_factory=lambda: np.zeros(0, SOURCE))
     outcomes: Floats = field(default_factory=lambda: np.zeros((3, 0)))
-    limits: tuple[float, float] = (0.0, 1.0)  # of rewards that are not Gaussian
-    deviation: float | None = None  # of a recorded reward from its arm's mean
-    stretch: float | None = None  # if rewards are STRETCHED, by how much
+    # Rewards that are not Gaussian lie between these limits.
+    limits: tuple[float, float] = (0.0, 1.0)
+    # If it is known, this is the standard deviation of a recorded reward within its arm.
+    deviation: float | None = None
+    # Under `vary`, each reward's distance from its arm's mean may be multiplied by this.
+    stretch: float | None = None
 
     @cached_property
     def key(self) -> str:
-        """Stored studies rest on it: a new field may enter only where it is not at its default."""
+        """A hash of the distribution, from which its random numbers are seeded.
+
+        Stored studies depend on it, so a new field may enter only when it is not at its default.
+        """
         p = self.population
         arrays: list[ArrayLike] = [p.settings, p.group_starts, p.means, p.precisions]
         arrays += [self.sources["stop"], self.outcomes[:MEAN_UP_TO]]
@@ -54,7 +70,7 @@ class Distribution:
 
     @cached_property
     def noise_factors(self) -> Floats:
-        """Each arm's noise over `noise`. Empty unless Gaussian arms differ in their noise."""
+        """Each arm's noise as a share of `noise`, if Gaussian arms differ in it, or else empty."""
         return np.array(self.sources["noise_factor"] if self.rewards == GAUSSIAN else [], float)
 
     @cached_property
@@ -63,7 +79,7 @@ class Distribution:
 
     @cached_property
     def room(self) -> int:
-        """The most arms that an instance has while it is drawn."""
+        """The most arms that an instance has while it is drawn, before `vary` leaves any out."""
         return max(self.arms, int(np.diff(self.population.group_starts).max()))
 
     @property
@@ -72,6 +88,7 @@ class Distribution:
 
     @property
     def _sizes(self) -> Integers:
+        """The possible numbers of arms. `changes[0]` is that of `vary`, or 0 if it sets none."""
         resized = self.population.changes[:1].astype(np.int64)
         return resized if resized.any() else np.diff(self.population.group_starts)
 
@@ -97,7 +114,7 @@ class Distribution:
 
     @property
     def standard_error(self) -> float:
-        """Of a typical arm's mean in uncertain data; otherwise 0."""
+        """The standard error of a typical arm's recorded mean, or 0 if the means count as exact."""
         if not len(self.population.precisions):
             return 0.0
         rates = self.population.law == UNCERTAIN_RATES
@@ -105,6 +122,7 @@ class Distribution:
 
     @property
     def has_unit_rewards(self) -> bool:
+        """Whether every reward lies between 0 and 1."""
         return (
             self.rewards != GAUSSIAN
             and not self.stretch
@@ -113,7 +131,7 @@ class Distribution:
 
     @property
     def has_tied_best(self) -> bool:
-        """Whether some listed instance has two best arms."""
+        """Whether the means are fixed, and two arms of one instance tie for the best."""
         if self.population.law != LISTED or len(self.population.changes):
             return False
         groups = np.split(self.population.means, self.population.group_starts[1:-1])
@@ -129,6 +147,8 @@ class Distribution:
         if self.rewards == BERNOULLI and (vary.means or vary.shift):
             shift = vary.signed_shift(terms.direction)
             source = replace(source, deviation=_deviation_of_rates(source.population, shift))
+        # Plain recorded rewards ignore the arm's true mean. To follow changed means they must be
+        # stretched, if only by a factor of 1, since that centres them on the new mean.
         is_moved = self.rewards == RECORDED and vary != Vary(arms=vary.arms)
         return replace(source, stretch=vary.noise if is_moved or vary.noise != 1 else None)
 
@@ -138,7 +158,7 @@ class Distribution:
 
     @cached_property
     def _by_noise(self) -> Integers:
-        """The recorded arms of the experiment with the noisiest pair, from the calmest."""
+        """The arms of the group whose two noisiest arms are noisiest, in order of rising noise."""
         variances = self.noise_factors**2
         if not len(variances):
             variances = np.array([_variance(source, self.outcomes) for source in self.sources])
@@ -147,9 +167,12 @@ class Distribution:
         return arms[np.argsort(variances[arms], kind="stable")]
 
     def _with_means(self, vary: Vary, terms: Terms) -> "Distribution":
-        """Each takes the rewards of the recorded arm of about its rank, in the largest group.
+        """Return a copy whose means are those that `vary` lists.
 
-        With `noisiest`, that rank is by noise and in the noisiest group, but for the arm it names.
+        With recorded data, each new arm borrows the rewards of a recorded one. The lenders are
+        spread evenly over the largest group, from its lowest mean to its highest. If
+        `vary.noisiest` names an arm, they are spread over the noisiest group in order of noise, and
+        the named arm gets the noisiest lender.
         """
         means, starts = vary.listed(terms.direction), self.population.group_starts
         listed = replace(self, population=Population.listed(means, terms.control))
@@ -157,13 +180,13 @@ class Distribution:
             return listed
         group = int(np.diff(starts).argmax())
         arms = self._by_noise if vary.noisiest else np.arange(starts[group], starts[group + 1])
-        like = arms[np.linspace(0, len(arms) - 1, len(means)).round().astype(int)]
+        lenders = arms[np.linspace(0, len(arms) - 1, len(means)).round().astype(int)]
         if vary.noisiest:
             place = np.argsort(np.argsort(means, kind="stable"))[vary.noisiest - 1]
-            like = np.insert(like[:-1], place, like[-1])
-        return replace(listed, sources=self.sources[like])
+            lenders = np.insert(lenders[:-1], place, lenders[-1])
+        return replace(listed, sources=self.sources[lenders])
 
-    def doubts(self, tolerance: float) -> Iterator[str]:
+    def warnings(self, tolerance: float) -> Iterator[str]:
         error = self.standard_error
         if not tolerance and self.has_tied_best:
             yield "has tied best arms, which may take max_samples to tell apart. Set a `tolerance`."
@@ -181,6 +204,10 @@ class Distribution:
 
 
 def _deviation_of_rates(population: Population, shift: float = 0.0) -> float:
+    """Return the largest standard deviation √(p(1 − p)) among the population's rates p.
+
+    It is 0.5, the largest possible, if the rates are not known in advance.
+    """
     rates = population.means + shift
     if population.law == RANDOM:
         rates = np.clip([0.5], *(population.settings + shift))
@@ -188,13 +215,19 @@ def _deviation_of_rates(population: Population, shift: float = 0.0) -> float:
 
 
 def _variance(source: np.void, outcomes: Floats) -> float:
-    """Of a recorded arm's rewards, blended with its experiment's as they are when drawn."""
+    """Return the variance of one recorded arm's rewards.
 
-    def of(start: int, stop: int) -> float:
+    If the data are uncertain, the arm's own variance is blended with that of its whole experiment,
+    in the same shares in which its rewards are drawn from the two histograms.
+    """
+
+    def of_histogram(start: int, stop: int) -> float:
         values, shares = outcomes[VALUE, start:stop], outcomes[SHARE_UP_TO, start:stop]
         return float(np.diff(shares, prepend=0) @ (values - outcomes[MEAN_UP_TO, stop - 1]) ** 2)
 
-    own, share = of(source["start"], source["stop"]), float(source["own_share"])
+    own, share = of_histogram(source["start"], source["stop"]), float(source["own_share"])
     return (
-        share * own + (1 - share) * of(source["pool_start"], source["pool_stop"]) if share else own
+        share * own + (1 - share) * of_histogram(source["pool_start"], source["pool_stop"])
+        if share
+        else own
     )

@@ -1,6 +1,12 @@
-"""The families of made-up problems: their keys in a space file, and the instances they give."""
+"""The families of made-up problems, whose rewards are Gaussian or Bernoulli.
+
+Each class lists the keys of one `family` in a space file, and builds the `Population` from which
+each run draws its true means. A *gap* is the distance of an arm's mean from the best one. When
+minimizing, `oriented` converts the user's means so that larger is better.
+"""
 
 import math
+from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -10,11 +16,14 @@ from tuner.core.rewards import BERNOULLI, GAUSSIAN, SOURCE
 from tuner.problems.direction import Direction, oriented
 from tuner.problems.distribution import Distribution
 from tuner.problems.instances import DIFFICULTY, RANDOM, Population
-from tuner.problems.problem import MOST_ARMS, ArmCount, Problem, Terms
+from tuner.problems.problem import MOST_ARMS, ArmCount, Problem
+from tuner.problems.terms import Terms
 from tuner.schema import AnyCase, Mistake, Positive, Real
 
 
 class Synthetic(Problem):
+    """The keys that all made-up families share, which say how noisy the rewards are."""
+
     rewards: Annotated[Literal["gaussian", "bernoulli"], AnyCase] = "gaussian"
     sigma: Positive = 0.5
 
@@ -31,20 +40,25 @@ class Synthetic(Problem):
             return Distribution(self.population(terms), GAUSSIAN, noise=self.sigma)
         return Distribution(self.population(terms), BERNOULLI)
 
+    @abstractmethod
     def shape(self) -> str:
-        """A few words on the means."""
-        raise NotImplementedError
+        """Describe the means in a few words, which begin the scenario's name."""
 
+    @abstractmethod
     def population(self, terms: Terms) -> Population:
-        raise NotImplementedError
+        """Return the population from which each run draws its true means."""
 
     def _behind(self, best: float, gap: float, key: str, direction: Direction) -> float:
-        """The mean that is worse than `best` by `gap`, as a rule sees it."""
+        """Return the mean that is worse than `best` by `gap`, converted so that larger is better.
+
+        A mean that is impossible is blamed on `key`.
+        """
         mean = oriented(best, direction) - gap
         self._check_mean(key, oriented(mean, direction))
         return mean
 
     def _check_mean(self, key: str, value: float) -> None:
+        # A mean that should be exactly 0 may come out just below it, through rounding.
         if self.rewards == "bernoulli" and not -1e-12 <= value <= 1:
             raise Mistake(
                 (key,), f"gives a mean of {value:g}, but a Bernoulli mean is a rate from 0 to 1."
@@ -52,10 +66,13 @@ class Synthetic(Problem):
 
 
 class Means(Synthetic):
+    """The family `means`, whose means are listed in the file."""
+
     single_values: ClassVar[set[str]] = {*Problem.single_values, "means", "sigmas"}
 
     means: Annotated[list[Real], Field(min_length=2, max_length=MOST_ARMS)]
-    sigmas: list[Positive] | None = None  # each arm's noise, in the order of `means`
+    # These give each arm a noise of its own, in the order of `means`.
+    sigmas: list[Positive] | None = None
 
     def title(self) -> str:
         if not self.sigmas:
@@ -74,7 +91,7 @@ class Means(Synthetic):
         if len(self.sigmas) != len(self.means):
             counts = f"has {len(self.sigmas)} entries for {len(self.means)} means"
             raise Mistake(("sigmas",), f"{counts}. Give one noise for each arm.")
-        # The population sorts its means, and each noise must stay with its own.
+        # The population sorts its means, so the noises must be put in the same order.
         order = np.lexsort([np.array(self.sigmas), oriented(np.array(self.means), terms.direction)])
         population = self.population(terms)
         if terms.control:
@@ -95,6 +112,11 @@ class Means(Synthetic):
 
 
 class Difficulty(Synthetic):
+    """The family `difficulty`, whose gaps are random but have a given mean difficulty.
+
+    A gap Δ has the difficulty Δ⁻²·log₁₀(1 + log₁₀(1/Δ)), which is about 30 for a gap of 0.1.
+    """
+
     arms: ArmCount
     difficulty: Positive
     best: Real = 0.9
@@ -113,6 +135,8 @@ class Difficulty(Synthetic):
 
 
 class Random(Synthetic):
+    """The family `random`, whose means are drawn uniformly from `low` to `high`."""
+
     arms: ArmCount
     low: Real = 0.0
     high: Real = 1.0
@@ -133,6 +157,8 @@ class Random(Synthetic):
 
 
 class Sparse(Synthetic):
+    """The family `sparse`, in which all other arms lie `gap` behind the best."""
+
     arms: ArmCount
     gap: Annotated[Real, Field(ge=0)]
     best: Real = 0.5
@@ -147,6 +173,8 @@ class Sparse(Synthetic):
 
 
 class CloseRival(Synthetic):
+    """The family `close_rival`: one arm lies `gap` behind the best, and the others `rest`."""
+
     arms: ArmCount
     gap: Annotated[Real, Field(ge=0)]
     rest: Annotated[Real, Field(ge=0)]
@@ -164,6 +192,8 @@ class CloseRival(Synthetic):
 
 
 class Power(Synthetic):
+    """The family `power`, in which arm i of n has the mean 1 − (i/n)^alpha."""
+
     arms: ArmCount
     alpha: Positive
 

@@ -1,4 +1,8 @@
-"""How a run draws its instance: the true means of its arms."""
+"""Draws the *instance* of each simulated run, which is the true means of its arms.
+
+The families of problems build a `Population`, and the compiled loops in `sampling/` call
+`draw_instance` on it at the start of each run.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,22 +17,36 @@ from tuner.core.streams import Key, uniform, word
 from tuner.problems.posterior import SPREADS_SHAPE, draw_means
 from tuner.problems.variation import vary_instance
 
+# A population's law says where its means come from. They are fixed, drawn for a given difficulty,
+# drawn uniformly, or drawn from the posterior of recorded rates or of other recorded means.
 LISTED, DIFFICULTY, RANDOM, UNCERTAIN_RATES, UNCERTAIN_MEANS = range(5)
 
 _LN10 = math.log(10)
 
 
 class Population(NamedTuple):
-    """The instances of one scenario, in a form that compiled code can draw from."""
+    """All instances of one scenario, as plain arrays that compiled code can read.
+
+    The arms are divided into groups, and each run draws one group. Recorded data have a group for
+    each experiment, and made-up problems have only one.
+    """
 
     law: int
-    settings: Floats  # DIFFICULTY: (difficulty, best, lowest mean). Others: the means' limits.
-    group_starts: Integers  # a run draws one group g: the arms group_starts[g] to [g + 1] − 1
-    means: Floats  # by arm: LISTED, or observed in uncertain data
-    precisions: Floats  # of the observed means; see `posterior`
-    spreads: Floats  # what follows from those two, by group
-    controls: Integers  # the arms that are their groups' incumbents, if any are
-    changes: Floats  # to each drawn instance, if any; see `variation`
+    # For DIFFICULTY these are the difficulty, the best mean and the lowest allowed mean. For the
+    # other laws that draw means, they are the lowest and the highest mean.
+    settings: Floats
+    # Group g has the arms from group_starts[g] to group_starts[g + 1] − 1.
+    group_starts: Integers
+    # Each arm has its true mean here if the law is LISTED, or else its observed mean, if any.
+    means: Floats
+    # The precisions say how well each observed mean is known, as `posterior.py` explains.
+    precisions: Floats
+    # For each group, this holds the result of `posterior.likely_spreads`.
+    spreads: Floats
+    # This holds each group's control arm, or is empty if the problem names no control.
+    controls: Integers
+    # These are the changes of `vary` as `Vary.packed` gives them, or empty if there are none.
+    changes: Floats
 
     @staticmethod
     def of(
@@ -38,7 +56,9 @@ class Population(NamedTuple):
         means: ArrayLike = (),
         precisions: ArrayLike = (),
         spreads: ArrayLike = (),
+        controls: ArrayLike = (),
     ) -> "Population":
+        """Build a population whose arrays have the exact types that compiled code expects."""
         return Population(
             law,
             np.array(settings, np.float64),
@@ -46,22 +66,27 @@ class Population(NamedTuple):
             np.array(means, np.float64),
             np.array(precisions, np.float64),
             np.array(spreads, np.float64).reshape(-1, *SPREADS_SHAPE),
-            np.zeros(0, np.int64),
+            np.array(controls, np.int64),
             np.zeros(0),
         )
 
     @staticmethod
     def listed(means: ArrayLike, first_is_control: bool = False) -> "Population":
-        # Sorted, because runs shuffle the arms: their order is no part of the distribution.
+        """Build a population whose only instance has these `means`."""
+        # The means are hashed into seeds, so equal problems must have equal bytes. Adding 0.0 turns
+        # −0.0 into 0.0, and sorting removes the order, which each run shuffles anyway.
         given = np.asarray(means, np.float64) + 0.0
-        population = Population.of(LISTED, [len(given)], means=np.sort(given))
-        controls = np.searchsorted(population.means, given[: int(first_is_control)])
-        return population._replace(controls=controls.astype(np.int64))
+        rising = np.sort(given)
+        controls = np.searchsorted(rising, given[:1] if first_is_control else [])
+        return Population.of(LISTED, [len(given)], means=rising, controls=controls)
 
 
 @called
 def draw_instance(population: Population, key: Key, arm: Records) -> int:
-    """Fill in the true distributions of `arm`, and return how many arms this instance has."""
+    """Draw one instance into the records `arm`, and return its number of arms.
+
+    Each record gets a `true_mean`, and as its `source` the arm's position in the population.
+    """
     group = int(uniform(key, 0) * (len(population.group_starts) - 1))
     first = population.group_starts[group]
     n = int(population.group_starts[group + 1] - first)
@@ -87,7 +112,11 @@ def draw_instance(population: Population, key: Key, arm: Records) -> int:
 
 @inlined
 def _draw_by_difficulty(settings: Floats, key: Key, arm: Records, n: int) -> None:
-    """Thesis 4.1.1. Normalised exponential draws are a flat Dirichlet."""
+    """Divide the total difficulty at random among the arms behind the best (thesis, 4.1.1).
+
+    Exponential draws that are divided by their sum make every division equally likely. Each arm's
+    part is then converted into its gap.
+    """
     difficulty, best, lowest = settings[0], settings[1], settings[2]
     total = 0.0
     for i in range(1, n):
@@ -99,17 +128,25 @@ def _draw_by_difficulty(settings: Floats, key: Key, arm: Records, n: int) -> Non
         arm[i]["true_mean"] = max(best - gap_of_difficulty(share), lowest)
 
 
+# The formula for a gap's difficulty has no closed inverse, and solving it for every arm of every
+# run would be slow. So the inverse is tabulated for ln(difficulty) from −40 to 80. Each unit of
+# that range is cut into 4 pieces, and each piece gets a polynomial of degree 8.
 _LEAST_LOG, _MOST_LOG, _PIECES, _DEGREE = -40, 80, 4, 8
 
 
 def _pieces() -> Floats:
-    """Δ as a polynomial in ln H, for each 1/`_PIECES` of that. It is exact to about 10⁻¹⁴."""
+    """Return a row of coefficients for each piece, which give the gap Δ to about 10⁻¹⁴.
+
+    Each polynomial passes through exact solutions at Chebyshev points of its piece.
+    """
     nodes = np.polynomial.chebyshev.chebpts1(_DEGREE + 1) / 2
     middles = np.arange(_LEAST_LOG * _PIECES, _MOST_LOG * _PIECES + 1) + 0.5
     wanted = (middles + nodes[:, None]) / _PIECES
-    x = np.geomspace(1e-18, 20, 1000)  # log₁₀(1/Δ)
+    # The unknown is x = log₁₀(1/Δ). Interpolation gives a first guess, and Newton's method refines
+    # it.
+    x = np.geomspace(1e-18, 20, 1000)
     x = np.interp(wanted, 2 * _LN10 * x + np.log(np.log1p(x) / _LN10), x)
-    for _ in range(4):  # Newton's steps
+    for _ in range(4):
         excess = np.log1p(x) - _LN10 * np.exp(wanted - 2 * _LN10 * x)
         x -= excess / (2 * _LN10 * np.log1p(x) + 1 / (1 + x))
     return np.ascontiguousarray(np.linalg.solve(np.vander(nodes), np.exp(-_LN10 * x)).T)
@@ -120,7 +157,7 @@ _GAPS = _pieces()
 
 @inlined
 def gap_of_difficulty(difficulty: float) -> float:
-    """The gap Δ in (0, 1] with Δ⁻²·log₁₀(1 + log₁₀(1/Δ)) = `difficulty`."""
+    """Return the gap Δ in (0, 1] for which Δ⁻²·log₁₀(1 + log₁₀(1/Δ)) = `difficulty`."""
     place = min(max(math.log(difficulty), _LEAST_LOG), _MOST_LOG) * _PIECES
     piece = math.floor(place)
     coefficients, gap = _GAPS[piece - _LEAST_LOG * _PIECES], 0.0

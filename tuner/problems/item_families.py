@@ -1,4 +1,8 @@
-"""The families of shared items: their keys in a space file, and the tables they give."""
+"""The two families in which all arms are scored on the same test items, as prompts are.
+
+An arm is called a *candidate* here, and its true mean is its mean score over the items. Each class
+lists the family's keys in a space file, and builds the `SharedItems` that runs draw from.
+"""
 
 import dataclasses
 import warnings
@@ -8,12 +12,13 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from tuner.errors import InputError, InputWarning
+from tuner.errors import InputWarning
 from tuner.problems.direction import oriented
-from tuner.problems.problem import ArmCount, Problem, Terms
+from tuner.problems.problem import ArmCount, Problem, ProblemInFile
 from tuner.problems.recorded import control_among
 from tuner.problems.shared_items import SharedItems
 from tuner.problems.source import Source
+from tuner.problems.terms import Terms
 from tuner.schema import Mistake, Real, Text, Whole
 from tuner.tables.formats import read_as
 from tuner.tables.reading import Reading
@@ -25,7 +30,9 @@ ItemCount = Annotated[Whole, Field(ge=2, le=1_000_000)]
 Share = Annotated[Real, Field(ge=0, le=1)]
 
 
-class _OnItems(Problem):
+class _ItemProblem(Problem):
+    """A problem on shared items, which must come in rounds of `per_arm` items."""
+
     def in_rounds(self, source: Source, terms: Terms) -> Source:
         assert isinstance(source, SharedItems)
         if not (terms.rounds and terms.rounds.per_arm):
@@ -39,12 +46,16 @@ class _OnItems(Problem):
         return source
 
 
-class Items(_OnItems):
+class MadeUpItems(_ItemProblem):
+    """The family `items`, for which each run makes up a table of scores that are 0 or 1."""
+
     arms: ArmCount
     items: ItemCount
-    accuracy: Share = 0.7  # the candidates' mean
-    spread: Share = 0.03  # their standard deviation
-    correlation: Share = 0.5  # of two candidates' scores on an item
+    # The candidates' true means scatter around `accuracy`, with `spread` as standard deviation.
+    accuracy: Share = 0.7
+    spread: Share = 0.03
+    # This is the correlation between two candidates' scores on the same item.
+    correlation: Share = 0.5
 
     def title(self) -> str:
         return f"{self.arms:,} candidates, {self.items:,} items"
@@ -61,31 +72,32 @@ class Items(_OnItems):
         )
 
 
-class _InFile(_OnItems):
-    path: Text
+class RecordedItems(Reading, ProblemInFile, _ItemProblem):
+    """The family `scores`, for which each run draws candidates and items from the user's table.
 
+    The keys that say how to read the table are inherited from `Reading`.
+    """
 
-class Scores(Reading, _InFile):
     single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards", "distinct"}
 
     control: Text | None = None
     arms: ArmCount | None = None
     items: ItemCount | None = None
+    # This share of each candidate's scores is replaced by its scores on other items.
     shuffle: Share | None = None
 
     def title(self) -> str:
-        return Path(self.path).name + (f", {self.arms:,} candidates" if self.arms else "")
+        return super().title() + (f", {self.arms:,} candidates" if self.arms else "")
 
-    def distribution(self, terms: Terms) -> SharedItems:
+    def from_file(self, file: Path, terms: Terms) -> SharedItems:
         self.check_scores()
-        try:
-            cells, _ = latest_versions(read_as(terms.folder / self.path, self), self.as_keys(), [])
-            found = complete_scores(apply_scores(cells, *with_wide_columns(cells, self)))
-        except InputError as error:
-            raise Mistake(("path",), f"cannot be used. {error}") from None
-        # What its keys ask for is no surprise.
+        cells, _ = latest_versions(read_as(file, self), self.as_keys(), [])
+        found = complete_scores(apply_scores(cells, *with_wide_columns(cells, self)))
+        # The notes tell of scores that were left out or combined. A user who set one of these three
+        # keys asked for that, and needs no warning.
         for note in [] if self.error or self.epoch or self.skip else found.notes:
             warnings.warn(f"{self.path}: {note}", InputWarning, stacklevel=2)
+        # Adding 0.0 turns −0.0 into 0.0, so that equal tables get the same hash.
         table = np.ascontiguousarray(oriented(found.scores, terms.direction) + 0.0)
         control = next(iter(control_among(found.names, self.control, terms)), None)
         return SharedItems(terms, len(table), table.shape[1], table, control)

@@ -1,12 +1,14 @@
-"""What the true means may be, given recorded data: a hierarchical posterior.
+"""Draws plausible true means for arms of which only noisy recorded data are known.
 
-The means of one experiment are taken to scatter around a centre, by a spread that is itself
-unknown. Drawing each arm around its own observed mean would instead add noise to noise, widen the
-gaps, and flatter every rule. Rates follow a beta-binomial model, and other means a normal one
-(Gelman et al., Bayesian Data Analysis, sections 5.3 and 5.4).
+The true means of one experiment are taken to scatter around a *centre*, by a *spread* that is
+itself unknown. Drawing each arm around its own observed mean would be simpler, but observed means
+already lie further apart than true ones, so the gaps would be too wide and every rule would look
+too good. Rates follow a beta-binomial model, and other means a normal one (Gelman et al., Bayesian
+Data Analysis, sections 5.3 and 5.4).
 
-An arm is given by its observed mean and a precision: its number of trials for a rate, and
-otherwise one over its squared standard error.
+A *precision* says how well a mean is known. For rates it is a number of trials, and otherwise it is
+one over a variance. The *prior precision* is that of the true means around their centre, so it is
+large where the spread is small.
 """
 
 import math
@@ -18,43 +20,54 @@ from tuner.core.arrays import Floats, Records
 from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, normal, uniform, word
 
-# Equally likely cases of: the precision of means about the centre, the centre, its precision.
+# The posterior of one experiment is stored as 64 equally likely cases. Each has three numbers: the
+# prior precision, the centre, and the precision of the centre.
 SPREADS_SHAPE = (64, 3)
 
+# The posterior is evaluated at this many values of the spread.
 _GRID = 240
 
 
 def likely_spreads(
     rates: bool, means: Floats, precisions: Floats, deviation: float, tolerance: float
 ) -> Floats:
-    """The posterior of one experiment's spread and centre. `deviation` is that of all its rewards.
+    """Return the posterior of one experiment's spread and centre, in the shape `SPREADS_SHAPE`.
 
-    The prior on the spread is flat in its logarithm. It starts at the tolerance, since a smaller
-    spread makes any answer correct; or lower, if the data could show a smaller one.
+    `deviation` is the standard deviation of all the experiment's rewards. Before the data, every
+    logarithm of the spread is equally likely, up to 0.9 times `deviation`. The least spread is the
+    tolerance, since a smaller one makes any answer correct, or half a standard error if that is
+    less. Without a tolerance it is a quarter of a standard error.
     """
     error = typical_error(rates, precisions, deviation)
     least = min(tolerance, error / 2) if tolerance else error / 4
     spreads = np.geomspace(least, 0.9 * deviation, _GRID)
-    ties = (deviation / spreads) ** 2 - 1 if rates else spreads**-2
+    priors = (deviation / spreads) ** 2 - 1 if rates else spreads**-2
 
+    # Arms with equal data are fitted once, and counted as often as they occur.
     (means, precisions), repeats = np.unique([means, precisions], axis=1, return_counts=True)
     fit = _fit_rates if rates else _fit_means
-    fits = np.array([(tie, *fit(tie, means, precisions, repeats.astype(float))) for tie in ties])
+    fits = np.array(
+        [(prior, *fit(prior, means, precisions, repeats.astype(float))) for prior in priors]
+    )
+    # The last column is the log likelihood. The cases are taken at evenly spaced quantiles.
     mass = np.cumsum(np.exp(fits[:, 3] - fits[:, 3].max()))
     levels = (np.arange(SPREADS_SHAPE[0]) + 0.5) / SPREADS_SHAPE[0]
     return np.asarray(fits[np.searchsorted(mass, levels * mass[-1]), :3])
 
 
 def typical_error(rates: bool, precisions: Floats, deviation: float) -> float:
-    """The standard error of the median arm's mean."""
+    """Return the standard error of the observed mean of the arm with the median precision."""
     return min((deviation if rates else 1) / math.sqrt(np.median(precisions)), deviation)
 
 
 def _fit_means(
-    tie: float, means: Floats, precisions: Floats, repeats: Floats
+    prior: float, means: Floats, precisions: Floats, repeats: Floats
 ) -> tuple[float, float, float]:
-    """The centre, its precision, and the log likelihood with the centre integrated out."""
-    weights = 1 / (1 / precisions + 1 / tie)
+    """Return the centre, its precision and the log likelihood, for this `prior` precision.
+
+    The centre is integrated out of the likelihood.
+    """
+    weights = 1 / (1 / precisions + 1 / prior)
     precision = float(repeats @ weights)
     centre = float(repeats @ (weights * means)) / precision
     log_likelihood = float(repeats @ (np.log(weights) - weights * (means - centre) ** 2))
@@ -62,13 +75,13 @@ def _fit_means(
 
 
 def _fit_rates(
-    tie: float, rates: Floats, trials: Floats, repeats: Floats
+    prior: float, rates: Floats, trials: Floats, repeats: Floats
 ) -> tuple[float, float, float]:
-    """The same, by Laplace's approximation. Precisions are in trials' worth."""
-    worth = repeats * trials * (tie + 1) / (tie + trials)
-    precision = worth.sum() + 1
-    centre = (worth @ rates + 0.5) / precision
-    a, b = tie * centre, tie * (1 - centre)
+    """Do for rates what `_fit_means` does for other means, by Laplace's approximation."""
+    effective_trials = repeats * trials * (prior + 1) / (prior + trials)
+    precision = effective_trials.sum() + 1
+    centre = (effective_trials @ rates + 0.5) / precision
+    a, b = prior * centre, prior * (1 - centre)
     log_likelihood = repeats @ (betaln(a + rates * trials, b + (1 - rates) * trials) - betaln(a, b))
     return centre, precision, log_likelihood - 0.5 * math.log(precision)
 
@@ -83,18 +96,23 @@ def draw_means(
     key: Key,
     arm: Records,
 ) -> None:
-    """Fill in the true means of `arm` with one draw from the posterior."""
+    """Draw the true means of the records `arm` from the posterior.
+
+    One case of `spreads` is chosen, and a centre is drawn from it. Each arm's mean is then drawn
+    around a weighted average of its observed mean and that centre.
+    """
     case = spreads[int(uniform(key, 0) * len(spreads))]
-    tie, centre = case[0], _around(rates, case[1], case[2], word(key, 1))
+    prior, centre = case[0], _around(rates, case[1], case[2], word(key, 1))
     for i in range(len(means)):
-        precision = precisions[i] + tie
-        shrunk = (precisions[i] * means[i] + tie * centre) / precision
+        precision = precisions[i] + prior
+        shrunk = (precisions[i] * means[i] + prior * centre) / precision
         drawn = _around(rates, shrunk, precision, word(key, 2 + i))
         arm[i]["true_mean"] = min(max(drawn, limits[0]), limits[1])
 
 
 @called
 def _around(rates: bool, mean: float, precision: float, key: Key) -> float:
+    """Draw a value with this mean and precision: a beta draw for rates, or else a normal one."""
     if not rates:
         return mean + normal(key, 0) / math.sqrt(precision)
     ones = _log_gamma(mean * precision, word(key, 0))
@@ -104,8 +122,13 @@ def _around(rates: bool, mean: float, precision: float, key: Key) -> float:
 
 @inlined
 def _log_gamma(shape: float, key: Key) -> float:
-    """The logarithm of a gamma draw (Marsaglia and Tsang 2000), which survives tiny shapes."""
-    d = shape + 2 / 3  # drawn for shape + 1, and then scaled down
+    """Return the logarithm of a draw from a gamma distribution (Marsaglia and Tsang 2000).
+
+    For a tiny `shape`, the draw itself would be rounded to 0.
+    """
+    # The method needs a shape of at least 1. So it draws for shape + 1, and multiplies the result
+    # by U^(1/shape) for a uniform U.
+    d = shape + 2 / 3
     k = 1
     while True:
         z = normal(key, k)

@@ -1,19 +1,25 @@
-"""What every entry under `problems` has in common."""
+"""The base classes of the families of problems, with the keys that all of them share.
+
+A problem is one entry under `problems` in a space file. Where it has a list of values,
+`space/scenarios.py` reads it once for each combination, and makes a scenario of each.
+"""
 
 import statistics
+from abc import abstractmethod
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
+from tuner.errors import InputError
 from tuner.problems.distribution import Distribution
 from tuner.problems.source import Source
 from tuner.problems.terms import Terms
 from tuner.problems.totals import Totals
-from tuner.problems.variation import MOST_ARMS, ArmCount, Vary
+from tuner.problems.variation import MOST_ARMS as MOST_ARMS
+from tuner.problems.variation import ArmCount as ArmCount
+from tuner.problems.variation import Vary
 from tuner.schema import Mistake, Positive, Real, Schema, Text, Whole
-
-__all__ = ["MOST_ARMS", "MOST_RUNS", "ArmCount", "Problem", "RunCount", "SampleCount", "Terms"]
 
 MOST_RUNS = 10_000_000
 
@@ -22,37 +28,41 @@ SampleCount = Annotated[Whole, Field(ge=2, le=10**12)]
 
 
 class Problem(Schema):
-    """One combination of an entry's values."""
+    """One entry under `problems`, with a single value chosen from each of its lists."""
 
-    single_values: ClassVar[set[str]] = {
-        "family",
-        "name",
-        "drift",
-    }  # keys whose lists do not expand
+    # A list under one of these keys is one value, and does not make a scenario for each item.
+    single_values: ClassVar[set[str]] = {"family", "name", "drift"}
 
     family: str
     name: Text | None = None
     runs: RunCount | None = None
     max_samples: SampleCount | None = None
-    weight: Annotated[Real, Field(ge=0)] = 1.0  # in the cost
+    # The weight says how much this scenario counts in the study's cost.
+    weight: Annotated[Real, Field(ge=0)] = 1.0
     vary: Vary | None = None
+    # In successive rounds, all means are multiplied by these factors, which then repeat.
     drift: Annotated[list[Positive], Field(min_length=1, max_length=10_000)] | None = None
-    traffic: Positive | None = None  # multiplies a round's size
+    # The size of each round is multiplied by this.
+    traffic: Positive | None = None
 
+    @abstractmethod
     def title(self) -> str:
-        """The scenario's name, unless the file gives one."""
-        raise NotImplementedError
+        """Return the name that the scenario gets if the file gives it none."""
 
+    @abstractmethod
     def distribution(self, terms: Terms) -> Source:
-        """With rewards as a rule sees them. Raises `Mistake` if the values do not fit together."""
-        raise NotImplementedError
+        """Return the family's own distribution, before `vary` and `rounds` are applied.
+
+        When minimizing, its rewards are already converted so that larger is better. Values that
+        do not fit together raise `Mistake`.
+        """
 
     def posed(self, origin: Source, terms: Terms) -> Source:
-        """What runs draw from, given the `origin` that `distribution` gave."""
+        """Apply `vary` and `rounds` to `origin`, which is the result of `distribution`."""
         return self.in_rounds(origin.varied(self.vary, terms) if self.vary else origin, terms)
 
     def in_rounds(self, source: Source, terms: Terms) -> Source:
-        """`source` as it is, if the space has no rounds."""
+        """Make the samples of `source` arrive in rounds, if the space file has `rounds`."""
         if not terms.rounds:
             for key in {"drift", "traffic"} & self.model_fields_set:
                 raise Mistake(
@@ -67,12 +77,33 @@ class Problem(Schema):
         )
 
     def unused_keys(self) -> set[str]:
+        """Return the keys that have no effect, given the values of the others."""
         return set()
 
     def description(self) -> dict[str, Any]:
-        """The keys that define the distribution, with defaults filled in."""
+        """Return the keys that define the distribution, with defaults filled in."""
         left_out = {"name", "runs", "max_samples", "weight", "vary", *self.unused_keys()}
         keys = self.model_dump(exclude=left_out, exclude_none=True)
-        if "path" in keys and Path(keys["path"]).is_absolute():  # results are passed around
+        # Results get shared, and should not reveal the folders of the user's machine.
+        if "path" in keys and Path(keys["path"]).is_absolute():
             keys["path"] = Path(keys["path"]).name
         return keys | ({"vary": self.vary.model_dump(exclude_defaults=True)} if self.vary else {})
+
+
+class ProblemInFile(Problem):
+    """A problem whose rewards come from the user's table at `path`."""
+
+    path: Text
+
+    def title(self) -> str:
+        return Path(self.path).name
+
+    def distribution(self, terms: Terms) -> Source:
+        try:
+            return self.from_file(terms.folder / self.path, terms)
+        except InputError as error:
+            raise Mistake(("path",), f"cannot be used. {error}") from None
+
+    @abstractmethod
+    def from_file(self, file: Path, terms: Terms) -> Source:
+        """Read the distribution from `file`. Raise `InputError` if the table cannot be used."""

@@ -1,4 +1,9 @@
-"""The `data` family: each arm's recorded rewards, resampled."""
+"""The family `data`, whose simulated rewards are resampled from a table of the user's.
+
+The table is called a *pilot*: data from one or more earlier experiments, with a row for each reward
+or with totals for each arm. `tables/` reads it, this file checks it, and `resampling.py` turns it
+into a distribution.
+"""
 
 import warnings
 from collections import Counter, defaultdict
@@ -8,11 +13,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from tuner.errors import InputError, InputWarning, suggest
+from tuner.errors import InputWarning, suggest
 from tuner.problems.direction import Direction, oriented
 from tuner.problems.distribution import Distribution
-from tuner.problems.problem import MOST_ARMS, Problem, Terms
+from tuner.problems.problem import MOST_ARMS, Problem, ProblemInFile
 from tuner.problems.resampling import Histogram, resampling, summarised
+from tuner.problems.terms import Terms
 from tuner.schema import Mistake, Text, shown
 from tuner.tables.applying import apply
 from tuner.tables.cells import essence, plain
@@ -27,33 +33,30 @@ _TOTAL_ROWS = {"total", "totals", "grand total", "sum"}
 _LEAVE_OUT = "Delete it, or list it under `skip`."
 
 
-class _InFile(Problem):
-    path: Text
+class Recorded(Reading, ProblemInFile):
+    """The keys of the family `data`. Those that say how to read the table come from `Reading`."""
 
-
-class Recorded(Reading, _InFile):
     single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards", "distinct"}
 
+    # If this is false, the observed means count as the true ones. Otherwise each run draws its true
+    # means from their posterior.
     uncertainty: bool = True
     control: Text | None = None
 
-    def title(self) -> str:
-        return Path(self.path).name
-
-    def distribution(self, terms: Terms) -> Distribution:
+    def from_file(self, file: Path, terms: Terms) -> Distribution:
         reading = self.without_denials()
         reading.check()
-        try:
-            pilot = apply(read_as(terms.folder / self.path, reading), reading)
-            fair = PilotRounds.of(pilot).comparable if self.round and terms.rounds else pilot
-            distribution = self.distribution_of(fair, terms)
-            for doubt in self._doubts(pilot):
-                warnings.warn(doubt, InputWarning, stacklevel=2)
-        except InputError as error:
-            raise Mistake(("path",), f"cannot be used. {error}") from None
+        pilot = apply(read_as(file, reading), reading)
+        # If the arms' shares changed between rounds, only a comparison within rounds is fair.
+        fair = PilotRounds.of(pilot).comparable if self.round and terms.rounds else pilot
+        distribution = self.distribution_of(fair, terms)
+        for warning in self._warnings(pilot):
+            warnings.warn(warning, InputWarning, stacklevel=2)
         return distribution
 
     def distribution_of(self, pilot: Observations, terms: Terms) -> Distribution:
+        """Turn a pilot that has been read into a distribution, or refuse an arm that is unfit."""
+        # Each key is the pair of an experiment's name and an arm's name.
         keys, amounts = pilot.by_arm
         experiments: dict[str, list[int]] = defaultdict(list)
         for place, (group, _) in enumerate(keys):
@@ -77,13 +80,17 @@ class Recorded(Reading, _InFile):
         summaries = [Amounts(*(x[places] for x in amounts)) for places in experiments.values()]
         return summarised(summaries, self.uncertainty, terms.tolerance, controls)
 
-    def _doubts(self, pilot: Observations) -> Iterator[str]:
-        """Of a file written by hand, which is read as it says."""
+    def _warnings(self, pilot: Observations) -> Iterator[str]:
+        """Yield a warning for each sign that the keys do not describe the table as was meant.
+
+        The table is still read as the keys say, because the user chose them.
+        """
 
         def about(name: str, problem: str) -> str:
             row = pilot.rows[pilot.arms.first_row(name)]
             return str(pilot.table.error(row, self.arm or name, f"{shown(name)} {problem}"))
 
+        # Two names that differ only in details, such as their case, may mean the same arm.
         firsts: dict[str, str] = {}
         twins = [(x, firsts.setdefault(essence(x), x)) for x in pilot.arms.names if self.arm]
         for name, other in [pair for pair in twins if pair[0] != pair[1]][:1]:
@@ -99,20 +106,25 @@ class Recorded(Reading, _InFile):
 
 
 def _histograms(pilot: Observations, direction: Direction) -> list[Histogram]:
-    """In the order of `pilot.by_arm`."""
+    """Count how often each arm gave each reward. The arms are in the order of `pilot.by_arm`."""
     histograms: list[Histogram] = [Counter() for _ in pilot.by_arm[0]]
     for rewards, times in pilot.outcomes:
         cells = combined([pilot.series, codes_of(rewards)])
         rows = first_rows(cells)
         seen = pilot.series[rows], oriented(rewards[rows], direction), np.bincount(cells, times)
-        order = np.argsort(rewards[rows])  # so that sums do not depend on the order of rows
+        # Sorting makes the rounding of later sums independent of the order of the rows.
+        order = np.argsort(rewards[rows])
         for place, reward, n in zip(*(x[order].tolist() for x in seen), strict=True):
             histograms[place][reward] += n
     return histograms
 
 
 def control_among(arms: list[str], name: str | None, terms: Terms, group: str = "") -> list[int]:
-    """The place of the arm that a problem names as `control`, if the space has a control."""
+    """Return the position of the control `name` among the `arms`, in a list of one.
+
+    The list is empty if the problem names no control, or if the space file does not ask for one.
+    `group` is the experiment's name, for the message if the arm is not found.
+    """
     if name is None:
         return []
     alike = [k for k, arm in enumerate(arms) if plain(arm) == plain(name)]
@@ -128,6 +140,11 @@ def control_among(arms: list[str], name: str | None, terms: Terms, group: str = 
 
 
 def _flaw(arm: str, size: float, arms: int, everything: float) -> str | None:
+    """Return the reason why an arm cannot be used, or None if it can.
+
+    The arm has `size` observations. Its experiment has so many `arms`, with `everything` as the sum
+    of their sizes. So an unnamed arm with half of that sum is probably a row of totals.
+    """
     if not size:
         return f"{arm!r} has no observations. Delete its row."
     if not 2 <= arms <= MOST_ARMS:

@@ -1,4 +1,10 @@
-"""Turns histograms or summaries of recorded rewards into a distribution to draw from."""
+"""Turns recorded rewards into a `Distribution` that simulated runs can draw from.
+
+`recorded.py` calls `resampling` if the table has the rewards themselves, and `summarised` if it has
+only each arm's mean, size and spread. Both take one or more experiments, of which each run draws
+one. With `uncertainty`, each run also draws its true means from the posterior of `posterior.py`. An
+experiment's *pool* is the rewards of all its arms together.
+"""
 
 import math
 from collections import Counter
@@ -15,25 +21,32 @@ from tuner.problems.posterior import likely_spreads
 from tuner.schema import Mistake
 from tuner.tables.observations import Amounts
 
-Histogram = Counter[float]  # how often one arm gave each reward
+# A histogram counts how often one arm gave each reward.
+Histogram = Counter[float]
 _Arm = TypeVar("_Arm", bound=tuple[Any, ...])
 
-_POOL_WORTH = 5  # an arm's experiment says as much about its noise as so many of its own rewards
+# An arm with few rewards shows its noise badly, so it is blended with its experiment's pool. The
+# pool counts as much as this many of the arm's own rewards.
+_POOL_WEIGHT = 5
 _NO_LIMITS = (-1e15, 1e15)
 
 
-class Sample(NamedTuple):
-    """One histogram. The order of the fields sorts arms by their content alone."""
+class Empirical(NamedTuple):
+    """The observed distribution of one arm's rewards, or of a pool's.
+
+    These tuples sort by their mean first, and then by the rest of their content.
+    """
 
     mean: float
     size: int
-    shares: list[tuple[float, float]]  # (reward, share), rising
+    # Each pair is a reward and its share of the observations, in rising order of reward.
+    shares: list[tuple[float, float]]
 
     @staticmethod
-    def of(histogram: Histogram) -> "Sample":
+    def of(histogram: Histogram) -> "Empirical":
         size = histogram.total()
         shares = [(reward + 0.0, n / size) for reward, n in sorted(histogram.items()) if n]
-        return Sample(math.fsum(reward * share for reward, share in shares), size, shares)
+        return Empirical(math.fsum(reward * share for reward, share in shares), size, shares)
 
     @property
     def variance(self) -> float:
@@ -46,12 +59,15 @@ def resampling(
     tolerance: float,
     controls: Sequence[int] = (),
 ) -> Distribution:
-    """`controls` holds the place of one arm in each experiment, or nothing."""
+    """Return a distribution whose arms give the rewards of these histograms.
+
+    `controls` holds the position of the control in each experiment, or is empty.
+    """
     rewards = {reward for arms in experiments for seen in arms for reward in seen}
     rates = rewards <= {0, 1}
     limits = (0.0, 1.0) if rates else (min(rewards), max(rewards))
-    seen = [[Sample.of(arm) for arm in arms] for arms in experiments]
-    order, groups, incumbents = _by_content(seen, controls)
+    seen = [[Empirical.of(arm) for arm in arms] for arms in experiments]
+    order, groups, control_places = _by_content(seen, controls)
     pools = [_pooled(experiments[k]) for k in order]
     ordered = list(zip(groups, pools, strict=True))
     if not rates and any(len(pool.shares) == 1 for pool in pools):
@@ -73,13 +89,16 @@ def resampling(
             for (group, pool), precision in zip(ordered, precisions, strict=True)
         ]
         law = UNCERTAIN_RATES if rates else UNCERTAIN_MEANS
-        population = Population.of(law, sizes, limits, means, np.concatenate(precisions), spreads)
+        population = Population.of(
+            law, sizes, limits, means, np.concatenate(precisions), spreads, control_places
+        )
     else:
-        population = Population.of(LISTED, sizes, means=means)
-    population = population._replace(controls=incumbents)
+        population = Population.of(LISTED, sizes, means=means, controls=control_places)
     if rates:
         return Distribution(population, BERNOULLI, deviation=deviation)
 
+    # All histograms are laid side by side in `outcomes`: first the arms', and then the pools'. Each
+    # arm's record in `sources` says where its own and its pool's begin and end.
     samples = [*arms, *pools] if uncertainty else arms
     starts = np.cumsum([0, *(len(sample.shares) for sample in samples)])
     sources = np.zeros(len(arms), SOURCE)
@@ -87,7 +106,7 @@ def resampling(
     if uncertainty:
         sources["pool_start"] = np.repeat(starts[len(arms) : -1], sizes)
         sources["pool_stop"] = np.repeat(starts[len(arms) + 1 :], sizes)
-        sources["own_share"] = [arm.size / (arm.size + _POOL_WORTH) for arm in arms]
+        sources["own_share"] = [arm.size / (arm.size + _POOL_WEIGHT) for arm in arms]
     return Distribution(
         population,
         REWEIGHTED if uncertainty else RECORDED,
@@ -104,16 +123,20 @@ def summarised(
     tolerance: float,
     controls: Sequence[int] = (),
 ) -> Distribution:
-    """With none to resample, rewards are Gaussian, and as noisy as the noisiest arm's."""
+    """Return a distribution for arms of which only the mean, size and spread are known.
+
+    There are no rewards to resample, so they are Gaussian. To be cautious, every arm gets the noise
+    of the noisiest.
+    """
     given = [list(zip(arms.mean, arms.size, arms.squares, strict=True)) for arms in experiments]
-    _, ordered, incumbents = _by_content(given, controls)
+    _, ordered, control_places = _by_content(given, controls)
     means, precisions, spreads, noise = [], [], [], 0.0
     for experiment in ordered:
         mean, size, squares = np.array(experiment).T
         if squares.sum() <= 0:
             raise Mistake(("path",), "holds an experiment without any noise. Check its spreads.")
         pooled = squares.sum() / (size - 1).sum()
-        variances = (squares + _POOL_WORTH * pooled) / (size - 1 + _POOL_WORTH)
+        variances = (squares + _POOL_WEIGHT * pooled) / (size - 1 + _POOL_WEIGHT)
         noise = max(noise, math.sqrt(variances.max()))
         means.append(mean)
         precisions.append(size / variances)
@@ -123,19 +146,27 @@ def summarised(
     sizes, seen = [len(mean) for mean in means], np.concatenate(means)
     if uncertainty:
         population = Population.of(
-            UNCERTAIN_MEANS, sizes, _NO_LIMITS, seen, np.concatenate(precisions), spreads
+            UNCERTAIN_MEANS,
+            sizes,
+            _NO_LIMITS,
+            seen,
+            np.concatenate(precisions),
+            spreads,
+            control_places,
         )
     else:
-        population = Population.of(LISTED, sizes, means=seen)
-    return Distribution(population._replace(controls=incumbents), GAUSSIAN, noise)
+        population = Population.of(LISTED, sizes, means=seen, controls=control_places)
+    return Distribution(population, GAUSSIAN, noise)
 
 
 def _by_content(
     experiments: list[list[_Arm]], controls: Sequence[int]
 ) -> tuple[list[int], list[list[_Arm]], Integers]:
-    """The experiments' order, their arms in order, and the controls' places among all arms.
+    """Sort the experiments, and the arms within each, by their data alone.
 
-    So neither names nor the order of rows is part of the distribution.
+    The distribution is hashed into seeds, and renaming an arm or reordering the rows should not
+    change those. The result has the experiments' old positions, the sorted experiments, and each
+    control's new position among the arms of all experiments.
     """
     groups = [sorted(arms) for arms in experiments]
     places = [groups[k].index(experiments[k][place]) for k, place in enumerate(controls)]
@@ -145,36 +176,41 @@ def _by_content(
     return order, [groups[k] for k in order], np.array(found, np.int64)
 
 
-def _pooled(histograms: Sequence[Histogram]) -> Sample:
+def _pooled(histograms: Sequence[Histogram]) -> Empirical:
     pooled: Histogram = Counter()
     for histogram in histograms:
         pooled.update(histogram)
-    return Sample.of(pooled)
+    return Empirical.of(pooled)
 
 
-def _deviation(rate: Sample) -> float:
-    """Of a reward of 0 or 1. Half a success keeps it above 0 where none was seen."""
+def _deviation(rate: Empirical) -> float:
+    """Return the standard deviation of rewards that are 0 or 1.
+
+    Half a success and half a failure are added, so that the result is never 0.
+    """
     p = (rate.mean * rate.size + 0.5) / (rate.size + 1)
     return math.sqrt(p * (1 - p))
 
 
-def _noise(arms: Sequence[Sample]) -> float:
-    """The pooled standard deviation within arms, or else between them."""
+def _noise(arms: Sequence[Empirical]) -> float:
+    """Return the pooled standard deviation within arms or, if that is 0, that of their means."""
     within = math.fsum(arm.size * arm.variance for arm in arms)
     if within == 0:
         return float(np.std([arm.mean for arm in arms]))
     return math.sqrt(within / sum(arm.size - 1 for arm in arms))
 
 
-def _precisions(rates: bool, arms: Sequence[Sample], pool: Sample) -> Floats:
+def _precisions(rates: bool, arms: Sequence[Empirical], pool: Empirical) -> Floats:
+    """Return each arm's size for rates, and otherwise one over its squared standard error."""
     sizes = np.array([arm.size for arm in arms], np.float64)
     if rates:
         return sizes
     squares = np.array([arm.size * arm.variance for arm in arms])
     noise = (math.fsum(squares) + pool.variance) / (pool.size - len(arms) + 1)
-    return np.asarray(sizes * (sizes - 1 + _POOL_WORTH) / (squares + _POOL_WORTH * noise))
+    return np.asarray(sizes * (sizes - 1 + _POOL_WEIGHT) / (squares + _POOL_WEIGHT * noise))
 
 
-def _columns(sample: Sample) -> Floats:
+def _columns(sample: Empirical) -> Floats:
+    """Lay out a histogram as the rows VALUE, SHARE_UP_TO and MEAN_UP_TO of `core/rewards.py`."""
     values, shares = np.array(sample.shares).T
     return np.array([values, np.cumsum(shares), np.cumsum(values * shares)])

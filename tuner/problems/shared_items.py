@@ -1,4 +1,8 @@
-"""Candidates that all meet the same items, in the form that runs draw from."""
+"""The source of runs in which all arms are scored on the same test items, as prompts are.
+
+An arm is called a *candidate* here. `item_families.py` builds a `SharedItems`, and the code in
+`sampling/rounds` draws a table of scores from it for each run.
+"""
 
 import math
 from collections.abc import Iterator
@@ -16,21 +20,25 @@ from tuner.problems.variation import Vary
 
 @dataclass(frozen=True, eq=False)
 class SharedItems:
-    """A recorded `table`; or, if it is empty, one of 0/1 scores that each run makes up."""
+    """A recorded `table` of scores or, if it is empty, a recipe for making up 0/1 scores."""
 
     setting: ClassVar[str] = "rounds"
-    encoding: ClassVar[None] = None
-    plain_rewards: ClassVar[None] = None
-    noisiest_means: ClassVar[None] = None
+    encoding = plain_rewards = noisiest_means = None
     traffic: ClassVar[float] = 1.0
 
     terms: Terms
-    drawn: int  # how many candidates a run draws
-    items: int  # and how many items
-    table: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (candidates, items)
-    control: int | None = None  # its row
-    shuffle: float = 0.0  # the share of each candidate's scores that come from other items
-    accuracy: float = 0.0  # these three are of a made-up table
+    # Each run draws this many candidates, and `items` items.
+    drawn: int
+    items: int
+    # The table has a row for each candidate and a column for each item.
+    table: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    # This is the control's row in the table, if the problem names one.
+    control: int | None = None
+    # This share of each candidate's scores is replaced by its scores on other items.
+    shuffle: float = 0.0
+    # In a made-up table, the candidates' means scatter around `accuracy` with the standard
+    # deviation `spread`, and two candidates' scores on an item have this `correlation`.
+    accuracy: float = 0.0
     spread: float = 0.0
     correlation: float = 0.0
     vary: Vary = field(default_factory=Vary)
@@ -50,7 +58,7 @@ class SharedItems:
 
     @cached_property
     def means(self) -> Floats:
-        """Of the recorded candidates."""
+        """The mean score of each candidate in the recorded table."""
         return np.array([math.fsum(row) / len(row) for row in self.table])
 
     @property
@@ -74,5 +82,5 @@ class SharedItems:
     def varied(self, vary: Vary, terms: Terms) -> "SharedItems":
         return replace(self, vary=vary)
 
-    def doubts(self, tolerance: float) -> Iterator[str]:
-        yield from ()
+    def warnings(self, tolerance: float) -> Iterator[str]:
+        return iter(())

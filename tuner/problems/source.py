@@ -1,4 +1,9 @@
-"""What the runs of a scenario draw from."""
+"""The interface of everything that simulated runs draw their problems from.
+
+A family of problems turns its keys into a `Source`. The code in `sampling/` simulates runs on it,
+and a certificate stores the facts below to say which problems it covers. An *instance* is the set
+of true means that one run draws.
+"""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar, Protocol
@@ -9,45 +14,52 @@ from tuner.problems.variation import Vary
 
 
 class Source(Protocol):
-    setting: ClassVar[str]  # the name of the one whose runs draw from it
+    """A distribution over problems."""
+
+    # This names the setting that simulates it, which is the way in which its samples arrive.
+    setting: ClassVar[str]
 
     @property
     def key(self) -> str:
-        """A hash of the distribution alone, which seeds its streams."""
+        """A hash of the distribution, from which its random numbers are seeded."""
 
     @property
     def arms(self) -> int:
-        """The most arms that an instance has."""
+        """The number of arms in the largest instance."""
 
     @property
-    def fewest_arms(self) -> int: ...
+    def fewest_arms(self) -> int:
+        """The number of arms in the smallest instance."""
 
     @property
     def sigma(self) -> float:
-        """The noise that an algorithm should assume."""
+        """The noise that a rule assumes, unless its own parameter `sigma` is given."""
 
     @property
     def reward_deviation(self) -> float:
-        """The noise that rewards really have, where it is greatest."""
+        """The true standard deviation of one reward, on the noisiest arm."""
 
     @property
     def reward_limits(self) -> tuple[float, float] | None:
-        """The least and the largest reward that a rule can meet, if they are bounded."""
+        """The least and the largest reward that a rule can meet, if rewards are bounded."""
 
     @property
     def plain_rewards(self) -> dict[str, Any] | None:
-        """The keys that give a made-up family such rewards, if any do."""
+        """The keys of a space file that give such rewards, if they are Gaussian or Bernoulli."""
 
     @property
     def noisiest_means(self) -> Floats | None:
-        """Of the noisiest recorded experiment, if its arms each have a noise of their own."""
+        """The means of the noisiest experiment's arms, if each arm has a noise of its own."""
 
     @property
     def encoding(self) -> dict[str, Any] | None:
-        """How raw features are standardised, if there are any."""
+        """The way in which raw features are standardised, if contexts come from a table."""
 
     def varied(self, vary: Vary, terms: Terms) -> "Source":
-        """Raises `Mistake` if it cannot be varied so."""
+        """Return a copy with the changes that a problem lists under `vary`, or raise `Mistake`."""
 
-    def doubts(self, tolerance: float) -> Iterator[str]:
-        """What is allowed but probably not meant, each to follow the problem's name."""
+    def warnings(self, tolerance: float) -> Iterator[str]:
+        """Yield a warning for each thing that is allowed, but was probably not meant.
+
+        Each text continues a sentence that begins with the problem's name.
+        """

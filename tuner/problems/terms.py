@@ -1,4 +1,8 @@
-"""What a problem takes from the rest of its space file."""
+"""The keys of a space file that apply to all of its problems, such as `tolerance` and `rounds`.
+
+A *round* is a batch of samples that all remaining arms take together, such as a day's visitors. The
+*guard* is the option that also certifies a rule on the hardest means that a search can find.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +13,8 @@ from pydantic import Field, model_validator
 from tuner.problems.direction import Direction
 from tuner.schema import Real, Schema, Text, Whole
 
-MOST_ARMS_IN_ROUNDS = 2000  # each pair of them has its sums
+# The number of arms is limited because a run in rounds keeps sums for every pair of them.
+MOST_ARMS_IN_ROUNDS = 2000
 
 _Samples = Annotated[Whole, Field(ge=1, le=10**12)]
 _Factor = Annotated[Real, Field(ge=1, le=100)]
@@ -17,16 +22,25 @@ _WEEK = 7
 
 
 class Rounds(Schema):
-    """As a configuration has them. A space file has other defaults: see `safeguarded`."""
+    """The keys under `rounds`, which say how large a round is and when arms may be dropped.
 
-    total: _Samples | None = None  # split among the survivors
+    These defaults apply to a stored configuration. A space file gets the more cautious ones of
+    `safeguarded`.
+    """
+
+    # A round has either `total` samples, which the remaining arms share, or `per_arm` for each.
+    total: _Samples | None = None
     per_arm: _Samples | None = None
     name: Text = "round"
-    multiple_of: Annotated[Whole, Field(ge=1, le=10_000)] = 1  # only then may an arm be dropped
-    min_rounds: Annotated[Whole, Field(ge=1, le=10_000)] = 1  # before any is
-    swings: bool = False  # whether rounds that disagree beyond chance count as noise
-    keep_control: bool = False  # whether the control runs until the decision
-    # The guard covers so many times more and less:
+    # Arms are dropped only in rounds whose number is a multiple of this.
+    multiple_of: Annotated[Whole, Field(ge=1, le=10_000)] = 1
+    # No arm is dropped before this round.
+    min_rounds: Annotated[Whole, Field(ge=1, le=10_000)] = 1
+    # If rounds differ by more than chance explains, this counts the excess as extra noise.
+    swings: bool = False
+    # This keeps sampling the control until the decision, even if it is behind.
+    keep_control: bool = False
+    # The guard also covers traffic, and a rate, that are so many times higher or lower.
     guard_traffic: _Factor = 1.0
     guard_rate: _Factor = 1.0
 
@@ -40,28 +54,35 @@ class Rounds(Schema):
         return self
 
     def safeguarded(self, has_control: bool, is_guarded: bool) -> Self:
-        """With what a space file gets, unless it says otherwise."""
+        """Return a copy in which the keys that a space file left out have cautious defaults."""
         is_daily = self.name.casefold() in ("day", "days")
-        usual: dict[str, Any] = {"keep_control": has_control}
-        if is_daily:
-            usual["min_rounds"] = _WEEK
-        if is_daily or self.total:  # the samples come as they will, and are not ordered
-            usual["swings"] = True
-            usual |= {"guard_traffic": 3.0, "guard_rate": 2.0} if is_guarded else {}
-        unsaid = {key: x for key, x in usual.items() if key not in self.model_fields_set}
-        return self.model_copy(update=unsaid)
+        # Days and totals suggest real traffic, whose amount and mix nobody controls.
+        is_traffic = is_daily or bool(self.total)
+        defaults: dict[str, Any] = {
+            "keep_control": has_control,
+            "min_rounds": _WEEK if is_daily else 1,
+            "swings": is_traffic,
+        }
+        if is_traffic and is_guarded:
+            defaults |= {"guard_traffic": 3.0, "guard_rate": 2.0}
+        return self.model_copy(update=defaults | self.model_dump(exclude_unset=True))
 
     @property
     def meaning(self) -> dict[str, Any]:
-        """All but its name."""
+        """The keys that affect a run, which are those away from their defaults, except `name`."""
         return self.model_dump(exclude={"name"}, exclude_defaults=True)
 
 
 @dataclass(frozen=True)
 class Terms:
-    folder: Path = Path()  # where paths start
+    """What all problems of one space file share."""
+
+    # The paths of data files are relative to this folder.
+    folder: Path = Path()
     tolerance: float = 0.0
     direction: Direction = "maximize"
     rounds: Rounds | None = None
-    control: bool = False  # whether one arm is the incumbent
-    top: int = 1  # how many arms an answer has
+    # This says whether one arm is the control, which stays unless another beats it.
+    control: bool = False
+    # An answer names this many arms.
+    top: int = 1

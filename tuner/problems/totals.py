@@ -1,4 +1,9 @@
-"""A problem of fixed means in rounds, where each arm's samples arrive as totals."""
+"""The source of runs whose samples arrive in rounds, as a total for each arm.
+
+A day of an A/B test is such a round. `Totals` wraps the `Distribution` of single rewards,
+and the code in `sampling/rounds` draws a whole round's totals from it at once. To make that
+possible for recorded rewards, they are first grouped into a few bins.
+"""
 
 import itertools
 import math
@@ -19,19 +24,26 @@ from tuner.problems.terms import Terms
 from tuner.problems.variation import Vary
 
 BINS = 16
+# These name the four rows that each arm has in `Totals.bins`.
 BIN_VALUE, OWN_SHARE, POOL_SHARE, LEFTOVER = range(4)
 
 
 @dataclass(frozen=True, eq=False)
 class Totals:
+    """A problem with fixed means, of whose rewards a rule sees only each round's totals."""
+
     setting: ClassVar[str] = "rounds"
-    encoding: ClassVar[None] = None
+    encoding = None
+    # Unlike shared test items, these samples never run out.
     items: ClassVar[float] = math.inf
 
-    single: Distribution  # of one reward
+    # This is the distribution of single rewards.
+    single: Distribution
     terms: Terms
-    drift: tuple[float, ...]  # factors that average 1
-    traffic: float  # multiplies a round's size
+    # In successive rounds, all means are multiplied by these factors, whose average is 1.
+    drift: tuple[float, ...]
+    # The size of each round is multiplied by this.
+    traffic: float
 
     @cached_property
     def key(self) -> str:
@@ -58,7 +70,11 @@ class Totals:
 
     @property
     def sigma(self) -> float:
-        """Half the range of skewed amounts would swamp what a rule learns."""
+        """The noise that a rule should assume, which for amounts is their standard deviation.
+
+        Outside rounds it is half the range of bounded rewards. For skewed amounts such as revenue,
+        that is so large that it would outweigh the noise that the rule measures.
+        """
         return self.single.sigma if self.single.has_unit_rewards else self.reward_deviation
 
     @property
@@ -80,8 +96,8 @@ class Totals:
     def varied(self, vary: Vary, terms: Terms) -> "Totals":
         return replace(self, single=self.single.varied(vary, terms))
 
-    def doubts(self, tolerance: float) -> Iterator[str]:
-        yield from self.single.doubts(tolerance)
+    def warnings(self, tolerance: float) -> Iterator[str]:
+        yield from self.single.warnings(tolerance)
         population = self.single.population
         rates = population.settings if population.law == RANDOM else population.means
         highest = oriented(rates, self.terms.direction).max(initial=0) * max(self.drift)
@@ -93,11 +109,12 @@ class Totals:
 
     @cached_property
     def bins(self) -> Floats:
-        """(recorded arms, 4, BINS): their rewards in bins that each experiment's arms share.
+        """The recorded rewards in bins, as an array of the shape (recorded arms, 4, BINS).
 
-        Each arm has the bins' values, its own shares of them and its experiment's. The variance
-        that the bins leave over is drawn as normal noise. If there is any, the bins that lie
-        farthest from the mean come first.
+        All arms of an experiment use the same bins. An arm's four rows hold each bin's mean reward,
+        the arm's share in each bin, the whole experiment's share in each, and the variance that is
+        left within the bins. That variance is simulated as normal noise. If there is any, the bins
+        are ordered by their distance from the mean, with the farthest first.
         """
         single = self.single
         result = np.zeros((len(single.sources), 4, BINS))
@@ -114,8 +131,12 @@ class Totals:
                 result[first:stop], columns, shares, sources, strict=True
             ):
                 seen = np.bincount(np.searchsorted(edges, own[VALUE], "right"), share, len(pool))
-                trust = source["own_share"] or 1
-                arm[:LEFTOVER, : len(pool)] = means, trust * seen + (1 - trust) * pool, pool
+                own_weight = source["own_share"] or 1
+                arm[:LEFTOVER, : len(pool)] = (
+                    means,
+                    own_weight * seen + (1 - own_weight) * pool,
+                    pool,
+                )
                 arm[LEFTOVER] = leftover
                 if leftover:
                     arm[:] = arm[:, np.argsort(-abs(means - pool @ means), kind="stable")]
@@ -123,9 +144,11 @@ class Totals:
 
 
 def _binned(rising: Floats, weights: Floats) -> tuple[Floats, Floats, Floats, float]:
-    """Split the bin with the most variance at its mean, again and again, so that tails stay fine.
+    """Group sorted rewards into at most `BINS` bins, keeping as much of their variance as possible.
 
-    Returns where the bins after the first begin, their means and shares, and the variance within.
+    The bin with the most variance is split at its mean, again and again, so rare large rewards get
+    bins of their own. The result has the lowest reward of each bin but the first, the bins' means,
+    their shares, and the variance that is left within them.
     """
 
     def measured(start: int, stop: int) -> tuple[float, int, int, float]:
@@ -137,6 +160,8 @@ def _binned(rising: Floats, weights: Floats) -> tuple[Floats, Floats, Floats, fl
     while len(bins) < BINS and max(bins)[0] > 0:
         bins.remove(widest := max(bins))
         _, start, stop, mean = widest
+        # The cut is kept above the bin's least reward and at or below its largest, so that rounding
+        # cannot leave one half empty.
         cut = int(
             np.searchsorted(
                 rising, min(max(mean, np.nextafter(rising[start], np.inf)), rising[stop - 1])

@@ -1,4 +1,9 @@
-"""A problem's `vary`: changes to one thing about its instances, which leave the rest as it is."""
+"""The key `vary` of a problem, which changes one aspect of it and leaves the rest as it is.
+
+Users can write it in a space file, and the stress test and the search for hard cases use it to
+derive their problems. An *instance* is the true means that one run draws, and a *gap* is an arm's
+distance from the best mean.
+"""
 
 import math
 from typing import Annotated, Self
@@ -18,14 +23,24 @@ ArmCount = Annotated[Whole, Field(ge=2, le=MOST_ARMS)]
 
 
 class Vary(Schema):
-    means: list[Real] | None = None  # in place of the drawn ones
-    repeats: list[Annotated[Whole, Field(ge=1)]] | None = None  # of each of those
-    noisiest: Annotated[Whole, Field(ge=1)] | None = None  # the arm, from 1, with the most noise
-    arms: ArmCount | None = None  # the best stays; others are left out at random, or copied
-    gaps: Positive = 1.0  # multiplies each gap to the best
-    rival: Annotated[Real, Field(ge=0)] | None = None  # the gap of the second best
-    shift: Real = 0.0  # is added to all means
-    noise: Positive = 1.0  # multiplies each reward's distance from its arm's mean
+    """The changes to make to each instance of a problem."""
+
+    # These means replace the ones that the problem would draw.
+    means: list[Real] | None = None
+    # Each of `means` is given to this many arms.
+    repeats: list[Annotated[Whole, Field(ge=1)]] | None = None
+    # The arm with this number, counted from 1, gets the noisiest of the recorded rewards.
+    noisiest: Annotated[Whole, Field(ge=1)] | None = None
+    # To reach this number of arms, others than the best are left out or copied at random.
+    arms: ArmCount | None = None
+    # Every gap is multiplied by this.
+    gaps: Positive = 1.0
+    # The second best arm is moved so that it has this gap.
+    rival: Annotated[Real, Field(ge=0)] | None = None
+    # This is added to all means.
+    shift: Real = 0.0
+    # Each reward's distance from its arm's mean is multiplied by this.
+    noise: Positive = 1.0
 
     @model_validator(mode="after")
     def _has_arms(self) -> Self:
@@ -38,14 +53,19 @@ class Vary(Schema):
         return self
 
     def listed(self, direction: Direction) -> Floats:
-        """`means` in full, as a rule sees them."""
+        """Return `means` with their `repeats` written out, converted so that larger is better."""
         return oriented(np.repeat(self.means or [], self.repeats or 1), direction)
 
     def signed_shift(self, direction: Direction) -> float:
+        """Return `shift` as it applies to means that were converted so that larger is better."""
         return -self.shift if direction == "minimize" else self.shift
 
     def packed(self, direction: Direction, limits: tuple[float, float] | None) -> Floats:
-        """As `vary_instance` takes it. Means are kept within `limits`."""
+        """Return the changes as the array that the compiled `vary_instance` takes.
+
+        The changed means will be kept within `limits`. In the array, 0 for `arms` and −1 for
+        `rival` mean no change.
+        """
         shift = self.signed_shift(direction)
         rival = -1.0 if self.rival is None else self.rival
         return np.array(
@@ -55,7 +75,7 @@ class Vary(Schema):
 
 @called
 def vary_instance(changes: Floats, controls: Integers, key: Key, arm: Records, n: int) -> int:
-    """Change the first `n` of `arm`, and return how many there are then."""
+    """Apply the `changes` to the first `n` records of `arm`, and return the new number of arms."""
     arms, gaps, rival, shift, lowest, highest = changes
     _swap(arm, 0, _best(arm, 0, n))
     if arms:
@@ -72,6 +92,10 @@ def vary_instance(changes: Floats, controls: Integers, key: Key, arm: Records, n
 
 @inlined
 def _resize(controls: Integers, key: Key, arm: Records, n: int, wanted: int) -> int:
+    """Leave out or copy arms at random until there are `wanted`, keeping the best and the control.
+
+    The best arm must already be in position 0.
+    """
     kept = 1
     for i in range(1, n):
         for control in controls:

@@ -9,7 +9,8 @@ from typing import Any
 
 from tuner.errors import suggest
 from tuner.problems import FAMILIES, schema_of
-from tuner.problems.problem import Problem, Terms
+from tuner.problems.problem import Problem
+from tuner.problems.terms import Terms
 from tuner.sampling import SETTINGS
 from tuner.schema import Location, Mistake, shown
 from tuner.simulation.scenario import Scenario
@@ -173,5 +174,5 @@ def _doubts(
             "does not affect Bernoulli rewards. The noise that an algorithm assumes is its own "
             "`sigma`, under `search`.",
         )
-    doubts = (doubt for s in scenarios for doubt in s.distribution.doubts(s.tolerance))
+    doubts = (doubt for s in scenarios for doubt in s.distribution.warnings(s.tolerance))
     yield from (Mistake((), doubt) for doubt in dict.fromkeys(doubts))

@@ -48,7 +48,7 @@ class Argument:
     def varied(self, vary: Vary, terms: Terms) -> Source:
         raise Mistake(("vary",), "cannot change a simulator's scenario.")
 
-    def doubts(self, tolerance: float) -> Iterator[str]:
+    def warnings(self, tolerance: float) -> Iterator[str]:
         return iter(())
 
 
