@@ -1,12 +1,15 @@
-"""The sequential test that a certificate stands on: a bet that the mean score beats a target.
+"""The sequential test behind every certificate: a bet that the mean score is above a target.
 
-Wealth starts at 1. Before each run a share λ of it is staked, and the run's score x, from 0 to 1,
-multiplies it by 1 + λ(x/m − 1), where m is the target. If the true mean is at most m, wealth ever
-reaches 1/α with a chance of at most α (Ville's inequality; Waudby-Smith and Ramdas 2024). That
-holds however the stakes are chosen from earlier runs, and whenever the test stops.
+Each simulated run has a *score* x from 0 to 1, such as 1 for a right answer. The bettor's wealth
+starts at 1. Before each run a share λ of it is staked, and the wealth is then multiplied by 1 +
+λ(x/m − 1), where m is the target. If the true mean is at most m, the chance that the wealth ever
+reaches 1/α is at most α (Ville's inequality; Waudby-Smith and Ramdas 2024). So reaching 1/α passes
+the test with confidence 1 − α.
 
-The stakes aim to reach 1/α just as the runs run out (Voráček and Orabona 2025). That makes the test
-nearly as sharp as one look at all the runs, although it usually ends well before.
+That holds however the stakes are chosen from earlier runs, and whenever the test stops. The
+constants below therefore affect only how many runs the test needs. The stakes aim to reach 1/α just
+as the planned runs are used up (Voráček and Orabona 2025). That makes the test nearly as powerful
+as one test on all the runs, although it usually ends well before.
 """
 
 import math
@@ -17,15 +20,22 @@ from scipy.special import ndtri_exp
 from tuner.core.arrays import Floats
 from tuner.simulation.bounds import worth
 
-_REVISIONS = 60  # About so many times in the planned runs, the stake is chosen anew.
-_USUAL_MOST_STAKE = 0.9  # More is staked only if nothing less could win, since a 0 would ruin it.
-_SHARE_OF_KELLY = 0.6  # A lead that has just become clear was probably helped by luck.
-_CLEARLY = 2.8  # standard errors, by which a mean must beat the target to earn a bolder stake
-_HOPELESSLY = 3.5  # standard errors, by which a bet must be short before it is given up
+# The stake is chosen anew about this many times in the planned runs.
+_REVISIONS = 60
+# With a stake near 1, a single score of 0 would wipe out the wealth. So more than this is staked
+# only if no smaller stake could win in the runs that are left.
+_USUAL_MOST_STAKE = 0.9
+# Kelly's stake makes the wealth grow fastest, given the mean so far. Only this share of it is bet,
+# because a mean that has just become clearly high was probably helped by luck.
+_SHARE_OF_KELLY = 0.6
+# That bolder stake is used once the mean is this many standard errors above the target.
+_CLEARLY = 2.8
+# A bet is given up when its expected final result is this many standard errors short of winning.
+_HOPELESSLY = 3.5
 
 
 def fewest_runs(delta: float, confidence: float) -> int:
-    """The fewest runs that can certify 1 − `delta`, if none of them fails."""
+    """Return the fewest runs that can certify an accuracy of 1 − `delta`, if none of them fails."""
     return math.ceil(math.log1p(-confidence) / math.log1p(-delta))
 
 
@@ -34,15 +44,18 @@ class Bet:
 
     def __init__(self, target: float, most_runs: int, confidence: float) -> None:
         self._target, self._most_runs = target, most_runs
-        self._goal = -math.log1p(-confidence)  # the logarithm of the wealth that wins
+        # The bet is won when the logarithm of the wealth reaches this goal, which is ln(1/α).
+        self._goal = -math.log1p(-confidence)
         self._scores: list[Floats] = []
-        self._stakes: list[float] = []  # one for each array of scores
+        # There is one stake for each block of runs in `_scores`.
+        self._stakes: list[float] = []
         self._log_wealth = self._sum = self._sum_of_squares = 0.0
         self.runs, self.is_won = 0, False
 
     def add(self, scores: Floats) -> None:
-        """Play further runs, in the order of their numbers."""
+        """Bet on the scores of further runs, which must come in the order of their run numbers."""
         while len(scores):
+            # The first blocks are small, so that the stake adapts quickly while little is known.
             size = max(min(self.runs // 2, self._most_runs // _REVISIONS), 4)
             block, scores, stake = scores[:size], scores[size:], self._stake()
             path = self._log_wealth + _log_growth(block, stake, self._target)
@@ -55,18 +68,25 @@ class Bet:
 
     @property
     def is_hopeless(self) -> bool:
-        """Whether it is not worth going on. Giving up can never make a certificate false."""
+        """Whether the bet is so unlikely to be won that more runs would be wasted.
+
+        Giving up can never make a certificate false.
+        """
         left, needed = self._most_runs - self.runs, self._goal - self._log_wealth
+        # Even staking everything on perfect scores gains only −ln(target) in each run.
         if self.is_won or left * -math.log(self._target) < needed:
             return not self.is_won
         edge, variance = self._edge_and_variance()
+        # Compare the z-score that the remaining runs need for a win with the one that they would
+        # reach at the present edge.
         shortfall = -float(ndtri_exp(-needed)) - edge * math.sqrt(left / variance)
         return shortfall > _HOPELESSLY * math.sqrt(1 + left / self.runs)
 
     def lower_bound(self) -> float:
-        """The highest target that these very stakes would have beaten.
+        """Return a lower confidence bound on the mean score.
 
-        Wealth only falls as the target rises, so this is a lower confidence bound on the mean.
+        It is the highest target against which the same stakes would have won. The wealth only falls
+        as the target rises, so bisection finds it.
         """
         scores = np.concatenate(self._scores)
         stakes = np.repeat(self._stakes, [len(block) for block in self._scores])
@@ -78,21 +98,28 @@ class Bet:
         return low
 
     def _stake(self) -> float:
+        """Return the share of the wealth to stake on each of the next runs."""
         edge, variance = self._edge_and_variance()
-        # A mean that is clearly above the target earns Kelly's stake, and so an early end.
+        # A mean that is clearly above the target gets a bold stake, which ends the test early.
         is_clear = edge > _CLEARLY * math.sqrt(variance / max(self.runs, 1))
         stake = _SHARE_OF_KELLY * self._target * edge / variance if is_clear else 0.0
-        if self.is_won:  # All that is left to gain is a tight bound.
+        if self.is_won:
+            # More runs can only tighten `lower_bound`, so stake as for a new bet of this length.
             needed, left = self._goal, self.runs
         else:
             needed, left = self._goal - self._log_wealth, max(self._most_runs - self.runs, 1)
+        # This is the best stake for gaining what is needed in exactly the runs that are left.
         on_time = self._target * math.sqrt(2 * needed / (left * variance))
-        stake = max(stake, 1 / (1 / on_time + 0.2))  # The divisor allows for scores being skewed.
+        # That formula is for normal scores. Ours are skewed, so a large stake is shrunk.
+        stake = max(stake, 1 / (1 / on_time + 0.2))
         least_that_can_win = 1.02 * needed / (left * -math.log(self._target))
         return min(max(min(stake, _USUAL_MOST_STAKE), least_that_can_win), 1.0)
 
     def _edge_and_variance(self) -> tuple[float, float]:
-        """By how much the scores so far beat the target, and their variance if they just met it."""
+        """Return how far the mean score is above the target, and the variance of one score.
+
+        The variance is an estimate for scores of this kind whose mean is exactly at the target.
+        """
         mean = self._sum / self.runs if self.runs else self._target
         variance = self._sum_of_squares / max(self.runs, 1) - mean**2
         at_the_target = self._target * (1 - self._target) / worth(mean, variance, self.runs)
@@ -100,6 +127,6 @@ class Bet:
 
 
 def _log_growth(scores: Floats, stakes: Floats | float, target: float) -> Floats:
-    """The logarithm of what wealth has been multiplied by, after each score."""
+    """Return, after each score, the logarithm of the factor by which the wealth has grown."""
     with np.errstate(divide="ignore"):
         return np.cumsum(np.log1p(stakes * (scores / target - 1)))

@@ -1,42 +1,54 @@
-"""One-sided confidence bounds on accuracy, which hold at any number of runs."""
+"""One-sided confidence bounds on a rate or a mean score, from a fixed number of runs.
+
+A run's *score* lies from 0 to 1. It is either just 1 for a right answer and 0 for a wrong one, or
+something finer, such as the chance that the answer is right. `Tally` uses these bounds, which are
+valid however few runs there are. Certificates use the sequential test of `betting.py`.
+"""
 
 import math
 
 import numpy as np
 from scipy.special import betaincinv
 
-_BETS = np.array([0.05, 0.3, 0.7, 0.95])  # as shares of all that can be staked
+# `betting_bound` divides its wealth evenly among four bets, which stake these shares of it.
+_BETS = np.array([0.05, 0.3, 0.7, 0.95])
 
 
 def lower_bound(successes: float, runs: float, confidence: float) -> float:
-    """The true rate is at least this, with probability `confidence` (Clopper and Pearson 1934)."""
+    """Return the exact lower confidence bound on a rate (Clopper and Pearson 1934)."""
     if successes <= 0:
         return 0.0
     return float(betaincinv(successes, runs - successes + 1, 1 - confidence))
 
 
 def upper_bound(successes: float, runs: float, confidence: float) -> float:
+    """Return the exact upper confidence bound on a rate."""
     return 1 - lower_bound(runs - successes, runs, confidence)
 
 
 def worth(mean: float, variance: float, runs: int, unseen: float = 0.25) -> float:
-    """How many runs that are simply right or wrong would tell as much as one of these scores.
+    """Return how many runs that score 0 or 1 would be as informative as one of these scores.
 
-    A few runs may have missed the rare score that carries most of the variance. So the sum of
-    squares is taken to be larger by `unseen`, and with hardly any error the answer is 1.
+    That is the ratio of the two variances, and at least 1. A small sample may have missed the rare
+    low scores that cause most of the variance, so `unseen` is added to both sums of squares. If
+    there are hardly any errors, `unseen` dominates and the answer is 1.
     """
     return max((runs * mean * (1 - mean) + unseen) / (runs * max(variance, 0) + unseen), 1)
 
 
 def betting_bound(mean: float, variance: float, runs: int, confidence: float) -> float:
-    """The true mean of scores in [0, 1] is at least this (Waudby-Smith and Ramdas 2024).
+    """Return a lower confidence bound on the mean of scores from 0 to 1.
 
-    Stake a share λ on each score x beating m, so that wealth grows by 1 + λξ, where ξ = x/m − 1.
-    If the true mean is at most m, wealth ends above 1/α with a chance of at most α (Markov).
-    With α = 1 − confidence, and by ln(1 + λξ) ≥ λξ + (λ + ln(1 − λ))·ξ² (Fan et al. 2015),
-    the sample's `mean` and `variance` are enough to show that it did.
+    The method is from Waudby-Smith and Ramdas (2024). To test a mean m, stake a share λ of the
+    wealth on each score x, so that the wealth is multiplied by 1 + λξ, where ξ = x/m − 1. If the
+    true mean is at most m, the wealth ends above 1/α with a chance of at most α = 1 − `confidence`
+    (Markov's inequality). The bound is the highest m that this refutes.
+
+    The scores themselves are not needed, only their `mean` and `variance`, because ln(1 + λξ) ≥ λξ
+    + (λ + ln(1 − λ))·ξ² (Fan et al. 2015).
     """
     low, high = 0.0, mean
+    # Bisect for m. With a mean of 0 there is nothing to refute, and the bound is 0.
     for _ in range(50 * (mean > 0)):
         m = (low + high) / 2
         gain, square = mean / m - 1, (variance + (mean - m) ** 2) / m**2
@@ -47,5 +59,5 @@ def betting_bound(mean: float, variance: float, runs: int, confidence: float) ->
 
 
 def angle(rate: float) -> float:
-    """The scale on which the noise of n counted runs is 1/(2√n), whatever the rate."""
+    """Return arcsin(√rate), on which scale n runs have the standard error 1/(2√n) at any rate."""
     return math.asin(math.sqrt(min(max(rate, 0), 1)))

@@ -1,4 +1,8 @@
-"""One call of a user's simulator, in a worker."""
+"""Loads a user's simulator, and calls it once for each run.
+
+A *simulator* is a function `simulate(parameters, scenario, rng)` that plays one run of some random
+process. This code mostly runs in a worker process, for `sampling/simulator`.
+"""
 
 import sys
 import types
@@ -22,17 +26,25 @@ HOW_TO_SEED = (
 
 
 def seed_of(key: int, run: int) -> int:
-    return key + run  # numpy hashes it, so neighbours are independent
+    """Return the seed of one run, where `key` identifies the stage and the scenario."""
+    return key + run  # numpy hashes each seed, so consecutive ones give independent numbers.
 
 
 def player(
     parameters: dict[str, Any], scenario: bytes, wanted: Wanted, key: int, simulate: Simulate
 ) -> Callable[[int], Run]:
+    """Return a function that plays the run with a given number, and reads its measures.
+
+    `scenario` is pickled. A run that meets its limits without using `rng` is refused, since it may
+    be one lucky run that is repeated every time, which would be certified falsely.
+    """
+
     def play(run: int) -> Run:
         seeds = np.random.SeedSequence(seed_of(key, run))
         bits = np.random.PCG64(seeds)
         untouched = bits.state
-        # Copies, or one run could leave something for the next.
+        # Each run gets its own copy of the scenario and the parameters, so that it cannot leave
+        # anything in them for the next.
         given = loaded(scenario, seed_of(key, run))
         played = wanted.read(simulate(dict(parameters), given, np.random.Generator(bits)))
         if played.score and bits.state == untouched and not seeds.n_children_spawned:
@@ -45,13 +57,15 @@ def player(
 
 
 def names_in(path: Path, text: str) -> dict[str, Any]:
-    """Run `text` as the file at `path`, which may import its neighbours."""
+    """Run `text` as the Python file at `path`, and return the names that it defines."""
     module = types.ModuleType(f"_tuner_simulator_{text_digest(text)[:16]}")
     module.__file__, sys.modules[module.__name__] = str(path), module
-    sys.path[:] = dict.fromkeys([str(path.parent), *sys.path])  # first, as for a script
+    # The file's folder comes first, as for a script, so that it can import the files beside it.
+    sys.path[:] = dict.fromkeys([str(path.parent), *sys.path])
     exec(compile(text, path, "exec", dont_inherit=True), vars(module))
     return vars(module)
 
 
 def function_in(path: Path, text: str, name: str) -> Any:
+    """Run a simulator's file in a worker, and return its function of that `name`."""
     return names_in(path, text)[name]

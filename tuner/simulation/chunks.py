@@ -1,4 +1,8 @@
-"""One worker's share of a batch, on a thread of this process or in another."""
+"""Simulates one *chunk*: the consecutive runs of a batch that one worker takes at a time.
+
+`runner.py` calls `simulate` on its own threads. For a worker in another process or on another
+machine, it sends the result of `pack` to `simulate_packed`.
+"""
 
 import functools
 import pickle
@@ -20,7 +24,10 @@ from tuner.simulation.scenario import Scenario
 def simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> Outcomes:
-    """`Engine.simulate`, with the errors of a user's rule worded for them."""
+    """Simulate the `runs`, and turn an error in a user's own rule into a message for that user.
+
+    `key` seeds the random numbers. `cap[0]` is the most samples that a run may take.
+    """
     try:
         return scenario.engine.simulate(configuration, scenario, key, runs, cap)
     except Exception as error:
@@ -32,17 +39,21 @@ def simulate(
 
 
 def pack(configuration: Configuration, scenario: Scenario) -> tuple[str, bytes]:
-    """All that another machine needs, a user's rule and data included.
+    """Return this package's version, and all that another machine needs to simulate the runs.
 
-    As bytes, because Dask would keep a large array on one worker, and lose it with that worker.
+    That includes a user's own rule and data. It is pickled here, because Dask would otherwise store
+    a large array on one worker only, and lose it if that worker died.
     """
     algorithm = configuration.algorithm
     is_whole = isinstance(algorithm, SimulatorAlgorithm)
+    # A simulator is sent whole. A user's rule is sent as its source text, and a built-in rule by
+    # its name, since each worker compiles those for itself.
     recipe = algorithm if is_whole else algorithm.code or algorithm.name
     return sources_hash(), cloudpickle.dumps((recipe, configuration.parameters, scenario))
 
 
 def simulate_packed(packed: tuple[str, bytes], key: int, runs: range) -> Outcomes:
+    """Simulate the `runs` in a remote worker, from the result of `pack`."""
     version, content = packed
     if version != sources_hash():
         raise InputError("A worker has another version of best-arm-tuner. Install this one there.")

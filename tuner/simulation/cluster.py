@@ -1,4 +1,4 @@
-"""Points joblib at a Dask cluster."""
+"""Connects to the Dask cluster that `--dask` names, so that runs are simulated on its workers."""
 
 import contextlib
 import logging
@@ -15,12 +15,14 @@ _SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 4, 10
 
 @contextlib.contextmanager
 def on_cluster(address: str) -> Iterator[None]:
+    """Make joblib, and so `runner.py`, use the scheduler at `address` within this block."""
     try:
         import distributed
     except ImportError:
         raise missing_extra("dask") from None
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its errors are worded below
+    # Dask would log long tracebacks of the errors that are explained in plain words below.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError, RuntimeError) as error:
@@ -33,7 +35,9 @@ def on_cluster(address: str) -> Iterator[None]:
         try:
             with joblib.parallel_config(backend="dask", client=client):
                 yield
-        except Exception:  # joblib hands on cancelled tasks as results, which fail in many ways
+        except Exception:
+            # When the scheduler is lost, joblib returns cancelled tasks as if they were results.
+            # That leads to errors of many types, so only the client's status tells the cause.
             if client.status == "running":
                 raise
             raise InputError(
@@ -42,6 +46,7 @@ def on_cluster(address: str) -> Iterator[None]:
 
 
 def _check_workers(client: Any, address: str) -> None:
+    """Refuse a cluster without workers, or with one whose compiled code differs from ours."""
     try:
         client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
     except TimeoutError:
@@ -49,5 +54,6 @@ def _check_workers(client: Any, address: str) -> None:
         raise InputError(message) from None
     versions = client.run(sources_hash, on_error="return")
     for worker, version in versions.items():
-        if version != sources_hash() and not isinstance(version, OSError):  # or it has just left
+        # An `OSError` only means that the worker left the cluster while it was being asked.
+        if version != sources_hash() and not isinstance(version, OSError):
             raise InputError(f"The worker {worker} lacks this version of best-arm-tuner.")

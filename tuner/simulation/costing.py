@@ -1,4 +1,8 @@
-"""How the scenarios' mean samples become one cost."""
+"""Combines the mean costs of several scenarios into the one cost that a study minimises.
+
+The cost of a run is its number of samples or, for a user's simulator, the measure that the user
+chose. The latter may be 0 or negative. A *tally* is the summary of one scenario's runs.
+"""
 
 import math
 import statistics
@@ -11,30 +15,42 @@ from tuner.simulation.tally import Tally
 
 Objective = Literal["geometric_mean", "mean", "worst"]
 
+# Costs that are closer to 0 than this all count as equal, on the logarithmic scale.
 _NEXT_TO_NOTHING = 1e-30
-_MOST_ERROR = 10.0  # of a log cost, which has no meaningful one if its sign is in doubt
+# The standard error of a log cost is capped at this. It would otherwise be huge for a cost that may
+# be either positive or negative.
+_MOST_ERROR = 10.0
 
 
 def log_cost(cost: float) -> float:
-    """The scale of the search. For a simulator's costs of 0 or less, it is mirrored."""
+    """Return the logarithm of a cost, which is the scale that the search works on.
+
+    For costs of 0 or less the curve is continued by mirroring it, so that a lower cost always gives
+    a lower result.
+    """
     if cost >= _NEXT_TO_NOTHING:
         return math.log(cost)
     return 2 * math.log(_NEXT_TO_NOTHING) - math.log(max(-cost, _NEXT_TO_NOTHING))
 
 
 def dearer(cost: float, factor: float) -> float:
-    """A cost that is higher by this `factor`, whatever its sign."""
+    """Return a cost that is higher than `cost` by this `factor`, also if it is negative."""
     return cost * factor if cost > 0 else cost / factor
 
 
 @dataclass(frozen=True)
 class Costing:
-    """Scenarios are addressed by their position, and any of them may be missing."""
+    """A study's objective, with the weight of each scenario.
+
+    The methods take mappings whose keys are the scenarios' positions. A scenario that has not been
+    measured may be left out.
+    """
 
     objective: Objective
     weights: Sequence[float]
 
     def combine(self, mean_samples: Mapping[int, float]) -> float:
+        # Scenarios of weight 0 are ignored, unless they are the only ones that were measured.
         counted = {s: x for s, x in mean_samples.items() if self.weights[s]} or mean_samples
         means, weights = list(counted.values()), [self.weights[s] or 1 for s in counted]
         if self.objective == "worst" or len(means) == 1:
@@ -52,10 +68,15 @@ class Costing:
         return self.combine({s: tally.mean_samples for s, tally in tallies.items()})
 
     def relative_error(self, tallies: Mapping[int, Tally]) -> float:
+        """Return the standard error of the log cost, which is about the cost's relative error."""
         return min(self.error(tallies, log_cost), _MOST_ERROR)
 
     def error(self, tallies: Mapping[int, Tally], scale: Callable[[float], float] = float) -> float:
-        """The standard error of the cost on this `scale`, by moving one scenario at a time."""
+        """Return the standard error of `scale(cost)`.
+
+        Each scenario's mean in turn is moved by its own standard error, and the effects on the cost
+        are added in quadrature.
+        """
         means = {s: tally.mean_samples for s, tally in tallies.items()}
         cost = scale(self.combine(means))
         moved = (

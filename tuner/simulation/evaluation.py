@@ -1,4 +1,8 @@
-"""Plain measurements of given configurations."""
+"""Measures given configurations on a fixed number of runs, for `evaluate` and `sweep`.
+
+Nothing is tuned or certified here. A *configuration* is a rule with a value for each parameter, and
+a *scenario* is one kind of problem.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -12,9 +16,11 @@ from tuner.simulation.measurement import measurement
 from tuner.simulation.runner import Simulator
 from tuner.simulation.scenario import Scenario
 
+# This name is hashed into the seeds, so these runs differ from those of any study.
 STAGE = "evaluate"
 
 _DEFAULT_RUNS = 2000
+# A job with `--batch` is refused if it would replay more pulls than this.
 _MOST_REPLAY_WORK = 1e11
 
 
@@ -26,9 +32,11 @@ def evaluate_configurations(
     confidence: float,
     progress: Progress,
 ) -> list[dict[str, Any]]:
-    """A measurement for each labelled configuration and scenario, all on the same rewards.
+    """Return a row of figures for each labelled configuration in each scenario.
 
-    Runs are only counted, so these figures can serve as a check on those of a study.
+    All configurations meet the same rewards. Runs are simply counted as right or wrong, and not
+    scored by their chance of being right as in a study. So these figures check a study
+    independently.
     """
     scenarios = [dataclasses.replace(scenario, is_scored=False) for scenario in scenarios]
     totals = [runs or min(s.runs, _DEFAULT_RUNS // s.engine.scoring.worth) for s in scenarios]
@@ -61,7 +69,11 @@ def _check_replays(
     scenarios: Sequence[Scenario],
     totals: Sequence[int],
 ) -> None:
-    """Each batch replays the run so far, so small batches of long runs take quadratic time."""
+    """Refuse a job whose pulls come in batches so small that it would take too long.
+
+    To choose each batch, the rule is replayed from the start of its run. So the time grows with the
+    square of a run's length, which is estimated here from a few runs without batches.
+    """
     singly = [dataclasses.replace(scenario, batch=1) for scenario in scenarios]
     probe = Evidence(simulator, configuration, singly, STAGE)
     probe.extend({s: min(n, 50) for s, n in enumerate(totals)})

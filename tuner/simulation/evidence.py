@@ -1,4 +1,13 @@
-"""The growing record of one configuration's runs in one stage."""
+"""Collects the runs of one configuration, so that a study can keep asking for more of them.
+
+A *configuration* is a rule with a value for each parameter, and a *scenario* is one kind of
+problem. Each *stage* of a study, such as the search or the certification, has its own random
+numbers. Budgets are given as *work*, which is counted in pulls of a fast rule and not in seconds,
+so that no result depends on the speed of the machine.
+
+A run is either *counted* as right or wrong, or *scored* by its chance of being right. Scores vary
+less, so fewer runs give the same precision.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,15 +21,24 @@ from tuner.simulation.runner import Batch, Simulator
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import MOST_SAVING, Tally
 
+# This many runs give a first estimate of the work that a run takes.
 _PILOT_RUNS = 2
-_FEWEST_RUNS = 30  # Below so many, scored runs cannot show what they are worth.
-_COST_ERROR = 0.02  # the relative standard error at which a cost is known well enough
-_MOST_RUNS_AT_ONCE = 500_000  # each takes memory until it is counted
-_WORK_PER_STEP = 50_000_000  # in pulls: under a second, so that progress shows
+# With fewer runs than this, one cannot tell how much less the scores vary than counts would.
+_FEWEST_RUNS = 30
+# A cost is known well enough once its relative standard error is this small.
+_COST_ERROR = 0.02
+# Larger requests are simulated in portions of this many runs, to limit the memory in use.
+_MOST_RUNS_AT_ONCE = 500_000
+# This much work takes under a second, after which a progress bar can move.
+_WORK_PER_STEP = 50_000_000
 
 
 class Evidence:
-    """Runs 0, 1, 2, … of each scenario. Scenarios are addressed by their position."""
+    """The runs numbered 0, 1, 2, … of one configuration, in each scenario, in one stage.
+
+    A scenario is addressed by its position `s`. `ledgers[s]` holds its runs, and `tallies[s]` is
+    their summary once it has any.
+    """
 
     def __init__(
         self,
@@ -36,7 +54,8 @@ class Evidence:
         self.ledgers = [
             Ledger(s.engine.scoring.is_graded, s.constraint, s.column) for s in scenarios
         ]
-        # The constraints of one scenario follow each other, and share the runs of the first.
+        # A simulator's scenario is listed once for each of its constraints. Only the first of those
+        # is simulated, and the others share its runs. This gives the position of that first one.
         self._first = [s - scenario.column for s, scenario in enumerate(scenarios)]
         self.tallies: dict[int, Tally] = {}
 
@@ -44,28 +63,32 @@ class Evidence:
         return self.ledgers[s].runs
 
     def work_of(self, s: int, samples: float) -> float:
-        """The work of so many samples on scenario `s`."""
+        """Return the work of a run that takes so many samples in scenario `s`."""
         scenario = self._scenarios[s]
+        # If pulls come in batches, the run so far is replayed to choose each batch.
         replays = 1 if scenario.batch == 1 else 1 + samples / (2 * scenario.batch)
         return scenario.work_of_a_run(self._configuration, samples * replays)
 
     def work_per_run(self, s: int) -> float:
-        """The mean work of a run on scenario `s`; before its first run, the most it can be."""
+        """Return the mean work of a run in scenario `s`, or the most possible before any run."""
         tally = self.tallies.get(s)
         most = self._configuration.budget or self._scenarios[s].max_samples
         return self.work_of(s, tally.mean_samples if tally else most)
 
     def work(self) -> float:
-        """The work done so far."""
+        """Return the work of all the runs so far."""
         return sum(self.runs(s) * self.work_per_run(s) for s in self.tallies)
 
     def extend(
         self, totals: Mapping[int, int], work: Sequence[float] = (), in_a_race: bool = False
     ) -> None:
-        """Simulate until each named scenario has its total of runs.
+        """Simulate more runs, until each scenario `s` in `totals` has at least `totals[s]`.
 
-        `work` is a guess at the work of a run in each, which only decides how runs are split.
+        `work` is a guess at the work of a run in each scenario. `in_a_race` says that this is one
+        of many small requests, which are not worth sending to a cluster. Both affect only the
+        speed.
         """
+        # Scenarios that share their runs get the largest of their totals, which is written last.
         shared = {self._first[s]: n for s, n in sorted(totals.items(), key=lambda item: item[1])}
         shared = dict(sorted(shared.items()))
         while missing := {s: range(self.runs(s), n) for s, n in shared.items() if n > self.runs(s)}:
@@ -93,7 +116,8 @@ class Evidence:
                 self.tallies[own] = self.ledgers[own].tally()
 
     def steps_to(self, totals: Sequence[int]) -> Iterator[float]:
-        """Extend all scenarios to `totals` in steps, yielding each step's share of the job."""
+        """Extend all scenarios to `totals` in steps, and yield each step's share of the job."""
+        # Two small samples show how much work the job is, and so how many steps it needs.
         self.extend({s: min(n, _PILOT_RUNS) for s, n in enumerate(totals)}, in_a_race=True)
         self.extend({s: n // 100 for s, n in enumerate(totals)}, in_a_race=True)
         work = sum(n * self.work_per_run(s) for s, n in enumerate(totals))
@@ -103,14 +127,19 @@ class Evidence:
             yield 1 / steps
 
     def extend_within(self, work: float, most: Sequence[int]) -> None:
-        """Learn as much as `work` would tell in counted runs, and at most as many as `most`."""
+        """Measure the configuration as precisely as counted runs could within this much `work`.
+
+        Scored runs reach that precision sooner, and then stop. Scenario `s` gets at most `most[s]`
+        runs.
+        """
         counted = self._runs_within(work, most)
         fewest = [max(math.ceil(n / MOST_SAVING), min(n, _FEWEST_RUNS)) for n in counted]
         self.extend(dict(enumerate(fewest)), in_a_race=True)
         weakest = min(tally.likely_accuracy(0.99)[1] for tally in self.tallies.values())
         totals = {}
         for s, tally in self.tallies.items():
-            # Unless a scored scenario may be the weakest, it needs more runs only for its cost.
+            # Only the lowest accuracy is reported. So a scored scenario that clearly has a higher
+            # one needs more runs only to measure its cost.
             may_be_weakest = tally.chances is None or tally.likely_accuracy(0.99)[0] <= weakest
             for_accuracy = counted[s] / tally.saving if may_be_weakest else 0
             for_cost = tally.runs_for_cost(_COST_ERROR, len(most))
@@ -118,7 +147,7 @@ class Evidence:
         self.extend(totals)
 
     def _runs_within(self, work: float, most: Sequence[int]) -> list[int]:
-        """By scenario, how many runs fit into `work`, judged by a few."""
+        """Return how many runs of each scenario fit into `work`, judging by a few first runs."""
         share = work / len(most)
         self.extend(dict.fromkeys(range(len(most)), _PILOT_RUNS), in_a_race=True)
         self.extend(
@@ -126,7 +155,7 @@ class Evidence:
             in_a_race=True,
         )
         runs = [0] * len(most)
-        # Cheapest first, so that what one scenario leaves of its share goes to the others.
+        # The cheapest scenario goes first, so that the others can use what it leaves of its share.
         order = sorted(range(len(most)), key=lambda s: most[s] * self.work_per_run(s))
         for done, s in enumerate(order):
             fitting = int(work / (len(most) - done) / self.work_per_run(s))

@@ -1,6 +1,15 @@
-"""The runs of one configuration on one scenario, as they come in."""
+"""Keeps the runs of one configuration on one scenario as they come in, and sums them up.
+
+`Evidence` has a `Ledger` for each scenario. A run's *score* is 1 if it was right and 0 if not. A
+*graded* run gives many answers, and scores the share that are right. Some settings also know each
+run's *chance* of being right, which has the same mean as the score and varies less.
+
+A resumed study replays some runs and compares their tallies with the stored ones, bit for bit. So
+the order of the arithmetic below must not change.
+"""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,112 +19,109 @@ from tuner.simulation.constraints import Constraint, normal_score
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.tally import PERCENTILES, Tally
 
-_SURPRISE = math.log(2 / 1e-4)  # Counts and chances seem to disagree in under 1 of 10,000 tallies.
+# Correct chances are taken to disagree with the count in at most this share of all tallies.
+_FALSE_ALARM_RATE = 1e-4
 
 
 class Ledger:
-    """Scores are kept in the order of their runs, for bets and so that sums always round alike."""
+    """The outcomes so far, in the order of their runs, which is the order that a bet needs.
+
+    With a `constraint`, the scores are made from that `column` of a simulator's measures.
+    """
 
     def __init__(
         self, is_graded: bool, constraint: Constraint | None = None, column: int = 0
     ) -> None:
-        self.constraint, self._column = constraint, column
-        self._values: Floats = np.zeros(0)  # of that constraint's measure
-        self.runs = self._capped = 0
-        self.scores: Floats = np.zeros(0)
-        self.chances: Floats = np.zeros(0)
-        self._is_graded = is_graded
-        self._samples, self._rounds = _Lengths(), _Lengths()
-        self._regrets: Floats = np.zeros(0)
+        self._is_graded, self.constraint, self._column = is_graded, constraint, column
+        self._outcomes = replace(Outcomes.blank(0), measures=np.zeros(0))
+
+    @property
+    def runs(self) -> int:
+        return len(self._outcomes)
+
+    @property
+    def scores(self) -> Floats:
+        return self._outcomes.scores
+
+    @property
+    def chances(self) -> Floats:
+        return self._outcomes.chances
 
     def add(self, outcomes: Outcomes) -> None:
-        self.runs += len(outcomes)
-        self._capped += int(outcomes.capped.sum())
-        self._samples.add(outcomes.samples)
-        scores = outcomes.scores
+        """Append the next runs. Of a simulator's measures, only the constraint's own is kept."""
+        scores, values = outcomes.scores, np.zeros(0)
         if self.constraint:
-            self._values = np.concatenate([self._values, outcomes.measures[:, self._column]])
-            scores = self.constraint.scores(outcomes.measures[:, self._column])
-        self.scores = np.concatenate([self.scores, scores])
-        self.chances = np.concatenate([self.chances, outcomes.chances])
-        if len(outcomes.rounds):
-            self._rounds.add(outcomes.rounds)
-        if self._is_graded:
-            self._regrets = np.concatenate([self._regrets, outcomes.regrets])
+            values = outcomes.measures[:, self._column]
+            scores = self.constraint.scores(values)
+        new = replace(outcomes, scores=scores, measures=values)
+        self._outcomes = Outcomes.joined([self._outcomes, new])
 
     def tally(self) -> Tally:
-        mean, variance = self._samples.moments()
-        median, p95, *percentiles = self._samples.percentiles([50, 95, *PERCENTILES])
-        correct, figures = float(self.scores.sum()), dict[str, Any]()
+        """Sum up all runs so far."""
+        outcomes = self._outcomes
+        figures: dict[str, Any] = {"correct": float(self.scores.sum())}
         if self._is_graded:
             figures["variance"] = float(self.scores.var())
-            figures["mean_regret"] = float(self._regrets.mean())
-            figures["mean_regret_se"] = self._standard_error(float(self._regrets.var()))
+            figures["mean_regret"] = float(outcomes.regrets.mean())
+            figures["mean_regret_se"] = self._standard_error(float(outcomes.regrets.var()))
         elif self.constraint:
-            correct, figures = self._under(self.constraint)
-        elif len(self.chances) and _agree(correct, self.chances):
-            figures["variance"] = float(self.chances.var())
-            figures["chances"] = float(self.chances.sum())
-        if len(self._rounds.counts):
-            names = "mean_rounds", "median_rounds", "p95_rounds", "most_rounds"
-            values = self._rounds.moments()[0], *self._rounds.percentiles([50, 95, 100])
-            figures |= dict(zip(names, values, strict=True))
-        samples = mean, self._standard_error(variance), median, p95, tuple(map(round, percentiles))
-        return Tally(self.runs, correct, self._capped, *samples, **figures)
+            figures |= self._figures_under(self.constraint)
+        elif len(self.chances) and _agree(figures["correct"], self.chances):
+            figures |= {"variance": float(self.chances.var()), "chances": float(self.chances.sum())}
+        if len(outcomes.rounds):
+            mean, _, (median, p95, most) = _statistics(outcomes.rounds, [50, 95, 100])
+            figures.update(mean_rounds=mean, median_rounds=median, p95_rounds=p95, most_rounds=most)
+        mean, variance, (median, p95, *rest) = _statistics(outcomes.samples, [50, 95, *PERCENTILES])
+        return Tally(
+            runs=self.runs,
+            capped=int(outcomes.capped.sum()),
+            mean_samples=mean,
+            mean_samples_se=self._standard_error(variance),
+            median_samples=median,
+            p95_samples=p95,
+            percentiles=tuple(map(round, rest)),
+            **figures,
+        )
 
-    def _under(self, constraint: Constraint) -> tuple[float, dict[str, Any]]:
-        """The sum of the scores, and the figures that a tally has under a named constraint."""
-        values, scores, deviation = self._values, self.scores, float(self._values.std())
-        value = values.mean()
+    def _figures_under(self, constraint: Constraint) -> dict[str, float]:
+        """Return the fields of a tally that depend on a simulator's named constraint."""
+        values = self._outcomes.measures
+        value, deviation = values.mean(), float(values.std())
         if constraint.quantile is not None:
             value = np.quantile(values, constraint.quantile, method="inverted_cdf")
         figures = {"delta": constraint.delta, "value": float(value), "deviation": deviation}
         if constraint.is_normal:
-            score = normal_score(float(scores.mean()), deviation)
-            # Near the limit, this score varies as a count would with π/2 times the runs.
-            return self.runs * score, figures | {"variance": score * (1 - score) * 2 / math.pi}
-        is_counted = bool(np.isin(scores, (0, 1)).all())
-        return float(scores.sum()), figures | (
-            {} if is_counted else {"variance": scores.var().item()}
-        )
+            score = normal_score(float(self.scores.mean()), deviation)
+            # Near the limit, this estimate is as precise as a count from π/2 times as many runs.
+            figures.update(correct=self.runs * score, variance=score * (1 - score) * 2 / math.pi)
+        elif not np.isin(self.scores, (0, 1)).all():
+            figures["variance"] = float(self.scores.var())
+        return figures
 
     def _standard_error(self, variance: float) -> float:
         return math.sqrt(variance / max(self.runs - 1, 1))
 
 
 def _agree(correct: float, chances: Floats) -> bool:
-    """Whether so many right answers are plausible, if each run was right with its chance.
+    """Say whether so many right answers are plausible, if each run was right with its chance.
 
-    They would not be for a rule that somehow knew more than its rewards. The test is Bernstein's
-    inequality.
+    The chances assume that a rule knows nothing but its rewards. If it somehow knew more, they
+    would be wrong, and only the count could be trusted. The test is Bernstein's inequality.
     """
     variance = float((chances * (1 - chances)).sum())
-    allowed = math.sqrt(2 * variance * _SURPRISE) + 2 * _SURPRISE / 3
-    return abs(correct - float(chances.sum())) <= allowed
+    level = math.log(2 / _FALSE_ALARM_RATE)
+    return abs(correct - float(chances.sum())) <= math.sqrt(2 * variance * level) + 2 * level / 3
 
 
-class _Lengths:
-    """Counts runs by their length, so that percentiles stay exact while memory stays small."""
+def _statistics(lengths: Integers, levels: list[int]) -> tuple[float, float, list[float]]:
+    """Return the mean and the variance of the runs' `lengths`, and their percentiles at `levels`.
 
-    def __init__(self) -> None:
-        self.lengths: Integers = np.zeros(0, np.int64)  # distinct, in rising order
-        self.counts: Integers = np.zeros(0, np.int64)
-
-    def add(self, lengths: Integers) -> None:
-        self.lengths, places = np.unique(
-            np.concatenate([self.lengths, lengths]), return_inverse=True
-        )
-        counts = np.concatenate([self.counts, np.ones_like(lengths)])
-        self.counts = np.bincount(places, counts).astype(np.int64)
-
-    def moments(self) -> tuple[float, float]:
-        runs = self.counts.sum()
-        mean = float((self.lengths * self.counts.astype(float)).sum() / runs)
-        return mean, float(((self.lengths - mean) ** 2 * self.counts).sum() / runs)
-
-    def percentiles(self, levels: list[int]) -> list[float]:
-        """As `numpy.percentile` gives them: linear between the two nearest ranks."""
-        ranks = (self.counts.sum() - 1) * np.array(levels) / 100
-        nearest = [np.floor(ranks), np.ceil(ranks)]
-        below, above = self.lengths[np.searchsorted(self.counts.cumsum(), nearest, "right")]
-        return list(map(float, below + (above - below) * (ranks % 1)))
+    A percentile is interpolated between the two nearest ranks, as in `numpy.percentile`.
+    """
+    distinct, counts = np.unique(lengths, return_counts=True)
+    mean = float((distinct * counts.astype(float)).sum() / len(lengths))
+    variance = float(((distinct - mean) ** 2 * counts).sum() / len(lengths))
+    ranks = (len(lengths) - 1) * np.array(levels) / 100
+    nearest = [np.floor(ranks), np.ceil(ranks)]
+    below, above = distinct[np.searchsorted(counts.cumsum(), nearest, "right")]
+    return mean, variance, (below + (above - below) * (ranks % 1)).tolist()

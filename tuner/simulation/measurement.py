@@ -1,4 +1,8 @@
-"""A measurement: one configuration on one scenario, as commands print it."""
+"""Turns a tally into a *measurement*, which is the row of figures that users get to see.
+
+A measurement describes one configuration on one scenario. It is a row of `evaluate` and `sweep`,
+and of the certificate in best.json. A *tally* is the internal summary of the same runs.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,8 +13,10 @@ from tuner.algorithms.parameters import Value
 from tuner.simulation.constraints import Constraint
 from tuner.simulation.tally import Tally
 
-_OF_RATES = ("correct", "wrong", "accuracy", "accuracy_low", "accuracy_high")
-_WHERE_KNOWN = (
+# These keys are None for a constraint on a mean, where no run is right or wrong.
+_RATE_KEYS = ("correct", "wrong", "accuracy", "accuracy_low", "accuracy_high")
+# These keys are left out unless the tally has them, as it does with contexts or rounds.
+_OPTIONAL_KEYS = (
     "mean_regret",
     "mean_regret_se",
     "mean_rounds",
@@ -29,6 +35,7 @@ def measurement(
     confidence: float,
     constraint: Constraint | None = None,
 ) -> dict[str, Any]:
+    """Return the row for this `tally`, with one-sided bounds at the given `confidence`."""
     row: dict[str, Any] = {
         "algorithm": algorithm,
         "parameters": dict(parameters),
@@ -47,25 +54,29 @@ def measurement(
         "mean_samples_se": tally.mean_samples_se,
         "median_samples": tally.median_samples,
         "p95_samples": tally.p95_samples,
-        **{name: x for name in _WHERE_KNOWN if (x := getattr(tally, name)) is not None},
+        **{name: x for name in _OPTIONAL_KEYS if (x := getattr(tally, name)) is not None},
     }
-    return row | (_under(constraint, tally, confidence) if constraint else {})
+    return row | (_constraint_keys(constraint, tally, confidence) if constraint else {})
 
 
-def _under(constraint: Constraint, tally: Tally, confidence: float) -> dict[str, Any]:
-    """The measure's `value`, and its `bound` on the side of the limit.
+def _constraint_keys(constraint: Constraint, tally: Tally, confidence: float) -> dict[str, Any]:
+    """Return the keys that a simulator's named constraint adds or replaces.
 
-    For a quantile, the bound is on the share of runs within the limit, as `accuracy_low`.
+    They include the measured `value` and its confidence `bound`. A quantile has no `bound`. Its
+    `accuracy_low` bounds the share of runs that are within the limit.
     """
     if constraint.is_always_met:
-        return {"constraint": None, **dict.fromkeys(_OF_RATES)}
+        return {"constraint": None, **dict.fromkeys(_RATE_KEYS)}
     bound = bound_on(constraint, tally, confidence)
     keys = {"constraint": constraint.description(), "value": tally.value, "bound": bound}
-    return keys | (dict.fromkeys(_OF_RATES) if tally.is_graded else {})
+    return keys | (dict.fromkeys(_RATE_KEYS) if tally.is_graded else {})
 
 
 def bound_on(constraint: Constraint, tally: Tally, confidence: float) -> float | None:
-    """A confidence bound on the mean of its measure, on the side of the limit."""
+    """Return a confidence bound on the mean of the constraint's measure, or None for a quantile.
+
+    It is an upper bound for `at_most`, and a lower bound for `at_least`.
+    """
     deviation = tally.deviation or 0
     if constraint.quantile is not None:
         return None

@@ -1,6 +1,9 @@
-"""Reads what one call of a user's simulator returned."""
+"""Checks what one call of a user's simulator returned, and picks out what the study needs.
 
-import math
+A simulator returns a dict of named numbers, called *measures*, or else the pair (success, cost).
+One measure is the cost, and each constraint limits one of them.
+"""
+
 import numbers
 import reprlib
 from collections.abc import Mapping, Sequence
@@ -11,17 +14,25 @@ import numpy as np
 from tuner.simulation.constraints import LARGEST, Constraint
 from tuner.simulation.worker import Misconduct, Run
 
-COST, SUCCESS = "cost", "success"  # the names of the two measures in a pair
+# A result that is a pair is read as two measures with these names.
+COST, SUCCESS = "cost", "success"
 
 
 class Wanted(NamedTuple):
-    """The measures that a study needs of one scenario. Without `constraints`, that is success."""
+    """The measures that a study needs from each run of one scenario.
+
+    They are the cost and the measure of each constraint. Without constraints, `success` is needed.
+    """
 
     cost: str = COST
     constraints: Sequence[Constraint] = ()
 
     def read(self, result: Any) -> Run:
-        """Raises `Misconduct` if the result lacks one, or has a value that cannot be right."""
+        """Read one run's result, or raise `Misconduct` if a measure is missing or impossible.
+
+        With constraints, the run's score says only whether all its values were within their limits.
+        Each constraint's own score is computed later, from `measures`.
+        """
         try:
             measures = _as_mapping(result)
             if isinstance(cost := _entry(measures, self.cost), bool):
@@ -48,6 +59,7 @@ def _as_mapping(result: Any) -> Mapping[str, Any]:
 
 
 def _entry(measures: Mapping[str, Any], name: str) -> Any:
+    """Return the measure of that name, as a Python number if it is a scalar of numpy's."""
     if name not in measures:
         keys = {COST: "Name its cost with `cost`", SUCCESS: "Say what must hold in `constraints`"}
         advice = keys.get(name, "Every run must return it")
@@ -73,12 +85,13 @@ def _number(name: str, value: Any) -> float:
 
 
 def _within_bounds(constraint: Constraint, value: Any) -> float:
+    """Return a measure's value. One outside its `bounds` is refused, as the test relies on them."""
     number = _number(constraint.measure, value)
-    is_bounded = constraint.bounds and constraint.quantile is None
-    low, high = constraint.bounds if constraint.bounds and is_bounded else (-math.inf, math.inf)
-    if not low <= number <= high:
+    bounds = constraint.bounds if constraint.quantile is None else None
+    if bounds and not bounds[0] <= number <= bounds[1]:
         raise ValueError(
             f"`{constraint.measure}` is {number:g}, outside the `bounds` of its constraint, "
-            f'{low:g} to {high:g}. Give bounds that hold for every run, or `bounds: "normal"`'
+            f"{bounds[0]:g} to {bounds[1]:g}. Give bounds that hold for every run, or "
+            '`bounds: "normal"`'
         )
     return number

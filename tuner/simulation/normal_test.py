@@ -1,4 +1,9 @@
-"""The test of a mean that has no known bounds, which rests on a normal approximation."""
+"""The test that certifies a limit on a mean whose runs have no known bounds.
+
+The bet in `betting.py` needs bounds, so a constraint with `bounds: "normal"` gets Student's test
+instead, which is approximate. It works on each run's *room*, which is how far the run's value is
+inside the limit, and negative if it is outside.
+"""
 
 import math
 
@@ -8,23 +13,27 @@ from scipy.special import stdtrit
 from tuner.core.arrays import Floats
 from tuner.simulation.constraints import normal_score
 
-# After each share of its runs it may pass, with that share of its chance to err. There is no
-# earlier look, since a mean of few runs is far from normal.
+# The test is made four times, so that a clear case can stop early. Each key is a share of the
+# planned runs, and its value is the share of the allowed error rate that is spent there. There is
+# no earlier test, because the mean of a few runs may be far from normal.
 _LOOKS = {0.125: 0.04, 0.25: 0.06, 0.5: 0.15, 1.0: 0.75}
 _FEWEST_RUNS = 30
-_HOPELESSLY = 3.0  # standard errors beyond the limit
+# The test is given up once the mean is this many standard errors outside the limit.
+_HOPELESSLY = 3.0
 
 
 class NormalTest:
-    """Student's test that the mean distance to a limit is above 0. It is used like a `Bet`."""
+    """A sequential test that the mean room is above 0, with the same interface as a `Bet`."""
 
     def __init__(self, most_runs: int, confidence: float) -> None:
         self._most_runs, self._alpha = most_runs, 1 - confidence
         self._rooms: Floats = np.zeros(0)
+        # This is the highest lower bound on the mean room that any of the tests has given.
         self._low = -math.inf
         self.runs, self.is_won = 0, False
 
     def add(self, rooms: Floats) -> None:
+        """Take the rooms of further runs, and make each test whose number of runs they reach."""
         self._rooms = np.concatenate([self._rooms, rooms])
         for look, share in _LOOKS.items():
             runs = math.ceil(look * self._most_runs)
@@ -40,4 +49,5 @@ class NormalTest:
         return not self.is_won and bool(is_beyond or self.runs >= self._most_runs)
 
     def lower_bound(self) -> float:
+        """Return the lower bound on the mean room, converted into a mean score from 0 to 1."""
         return normal_score(self._low, float(self._rooms.std()))

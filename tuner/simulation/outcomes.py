@@ -1,4 +1,7 @@
-"""What a simulator reports for each run."""
+"""The results of consecutive simulated runs, as arrays with one entry for each run.
+
+The code in `sampling/` fills them in, and a `Ledger` collects them.
+"""
 
 from dataclasses import dataclass, field, fields
 from typing import Self
@@ -7,30 +10,44 @@ import numpy as np
 
 from tuner.core.arrays import Flags, Floats, Integers
 
-ROUNDING = 1e-12  # an answer this much outside the tolerance is still correct
+# An answer that misses the tolerance by at most this is still correct. In floating point, for
+# example, 0.8 − 0.7 is slightly more than 0.1.
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What happened in consecutive runs, one entry each."""
+    """The results of some runs. An array that does not apply to them is empty."""
 
-    scores: Floats  # 1 if correct and 0 if not; in a contextual run, the share of correct answers
-    samples: Integers  # of a user's simulator: its costs, which may be any numbers
+    # A run scores 1 if it is correct and 0 if not. With contexts it gives many answers, and scores
+    # the share that are correct.
+    scores: Floats
+    # Each run took this many samples. For a user's simulator these are its costs, which may be any
+    # numbers.
+    samples: Integers
+    # A run is capped if it reached `max_samples` before it had an answer.
     capped: Flags
-    regrets: Floats  # how far the answers fall short of the best, on average
-    rounds: Integers = field(default_factory=lambda: np.zeros(0, np.int64))  # if it has any
-    # The chance that each answer is correct, given its run's rewards; empty where that is unknown.
+    # A run's regret is the distance of its answer's true mean from the best, averaged over its
+    # answers if it has several.
+    regrets: Floats
+    # If samples arrive in rounds, each run took this many of them.
+    rounds: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    # Where it can be computed, this is the chance that each run's answer is correct, given the
+    # rewards that the run saw.
     chances: Floats = field(default_factory=lambda: np.zeros(0))
-    # Of a simulator with named constraints: a row for each run, and a column for each of them.
+    # A simulator with named constraints has a row for each run here, and a column with the measure
+    # of each constraint.
     measures: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     @classmethod
     def blank(cls, runs: int, has_rounds: bool = False, has_chances: bool = False) -> Self:
+        """Return arrays of zeros, for compiled code to fill in."""
         each = np.zeros(runs), np.zeros(runs, np.int64), np.zeros(runs, bool), np.zeros(runs)
         return cls(*each, np.zeros(runs * has_rounds, np.int64), np.zeros(runs * has_chances))
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
+        """Return the runs of all `parts`, one after another."""
         if len(parts) == 1:
             return parts[0]
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))

@@ -1,7 +1,9 @@
-"""Pickles a user's objects so that they behave in a worker as they did in the caller.
+"""Pickles a user's objects so that they behave in a worker process as they did in the caller.
 
-A plain pickle copies a random generator with its state, and the copies then repeat each other. It
-also refers to a module by name, so a worker would not see what the user's script had set in it.
+A plain pickle would go wrong in two ways, and either can cause a false certificate. It copies a
+random generator with its state, so that all copies draw the same numbers. And it refers to a module
+by name, so that a worker would miss a change such as `helper.SCALE = 0.05` in the user's script.
+`space/sending.py` decides what to pickle, and the workers load it with the functions here.
 """
 
 import contextlib
@@ -21,30 +23,39 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-# The generators behind `np.random.*` and `random.*`. A frozen SciPy distribution holds numpy's.
+# The functions of `np.random` and `random` each use one global generator. An object that holds it,
+# as a frozen SciPy distribution does, must get the worker's global one and not a copy.
 _SHARED = {id(np.random.normal.__self__): "numpy.random", id(random.seed.__self__): "random"}  # type: ignore[attr-defined]
 
+# While `loaded` unpickles a value, this supplies a seed for each generator inside it.
 _seeds: ContextVar[Iterator[int] | None] = ContextVar("seeds", default=None)
 
 
 class Attribute(NamedTuple):
-    """What a name held in the caller, in one of the user's modules or in a class of theirs."""
+    """The value that a name had in the caller, in one of the user's modules or classes."""
 
     module: str
-    path: tuple[str, ...]  # the name, after that of its class if it has one
+    # The path leads from the module to the name, as ("SCALE",) or ("Model", "scale").
+    path: tuple[str, ...]
     pickled: bytes
     holds_generator: bool
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Also notes the `modules` that a worker may import for what was pickled."""
+    """A pickler that replaces random generators by new ones, and notes what it has met.
+
+    Use each instance for one call of `dumps`, and then read its attributes.
+    """
 
     def __init__(self) -> None:
         self._stream = io.BytesIO()
         super().__init__(self._stream)
+        # A worker may import these modules when it loads or runs what was pickled.
         self.modules: set[str] = set()
         self.holds_generator = False
-        self.other_streams: set[str] = set()  # the types of those whose copies would repeat them
+        # These name the types of iterators, and of other libraries' generators, that were met. They
+        # cannot be reseeded, so each copy would repeat the same values.
+        self.other_streams: set[str] = set()
 
     def dumps(self, value: object) -> bytes:
         self.dump(value)
@@ -62,8 +73,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         is_generator = kind.__name__.endswith("Generator") and kind is not np.random.Generator
         if is_generator or isinstance(value, Iterator | random.Random):
             self.other_streams.add(kind.__name__)
-        if isinstance(value, types.CodeType):  # cloudpickle drops the file name of a traceback
-            self.modules.update(value.co_names)  # among them, what a function imports as it runs
+        if isinstance(value, types.CodeType):
+            # Code is marshalled, as cloudpickle would lose the file name that a traceback needs.
+            # The names that it uses include any module that it imports while it runs.
+            self.modules.update(value.co_names)
             return marshal.loads, (marshal.dumps(value),)
         reduced = super().reducer_override(value)
         if isinstance(value, types.ModuleType):
@@ -75,7 +88,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def loaded(pickled: bytes, seed: int) -> Any:
-    """Unpickle a value. Each generator of its own starts a new stream, which `seed` decides."""
+    """Unpickle a value, and give each generator inside it a new seed that follows from `seed`."""
+    # Adding multiples of 2¹²⁸ keeps these seeds apart from each other, and from every run's own.
     token = _seeds.set(seed + (k << 128) for k in itertools.count(1))
     try:
         return pickle.loads(pickled)
@@ -84,14 +98,15 @@ def loaded(pickled: bytes, seed: int) -> Any:
 
 
 def program_with(attributes: list[Attribute], pickled: bytes) -> Any:
-    """Unpickle a program, once the user's modules hold what they held in the caller."""
+    """Give the user's modules the caller's `attributes`, and then unpickle the simulator."""
     for attribute in attributes:
-        # What cannot be restored may never be used. If it is, the comparison with runs in the
-        # caller refuses the study.
+        # An attribute that cannot be restored may well be unused. If it does matter, the workers'
+        # results will differ from the caller's, and `study/independence.py` refuses the study.
         with contextlib.suppress(Exception):
             _restore(attribute)
     program = pickle.loads(pickled)
-    # A module that seeds these as it is imported would give every worker the same numbers.
+    # A module may have seeded the global generators when it was imported. All workers would then
+    # draw the same numbers, so they are seeded afresh.
     np.random.seed()
     random.seed()
     return program
@@ -100,7 +115,8 @@ def program_with(attributes: list[Attribute], pickled: bytes) -> Any:
 def _restore(attribute: Attribute) -> None:
     *classes, name = attribute.path
     owner = functools.reduce(getattr, classes, importlib.import_module(attribute.module))
-    # An equal value stays, since other objects may know it by its identity.
+    # If the import gave an equal value, that one is kept. Other objects may refer to it, and a test
+    # such as `x is DEFAULT` would fail on a copy.
     with contextlib.suppress(Exception):
         if (
             Pickler().dumps(vars(owner)[name]) == attribute.pickled
@@ -111,9 +127,11 @@ def _restore(attribute: Attribute) -> None:
 
 
 def _shared_generator(module: str) -> Any:
+    """Return the global generator of `random` or `numpy.random` in this process."""
     return importlib.import_module(module).shuffle.__self__
 
 
 def _new_generator(kind: Any) -> Any:
+    """Return a generator of this type, seeded by `loaded` if that is running, or else at random."""
     seed = next(seeds) if (seeds := _seeds.get()) else secrets.randbits(128)
     return kind(np.random.MT19937(seed) if kind is np.random.RandomState else seed)

@@ -1,7 +1,9 @@
-"""Runs users' Python in joblib's processes, where it can be timed out and cannot take a study down.
+"""Runs users' Python code in worker processes, so that a hang or a crash cannot end a study.
 
-Each has an executor of its own and is watched by one of the runner's threads. So a process that
-dies is known by its run, and takes no other with it.
+Each of the runner's threads hands its runs to one process and watches it. Every process has an
+executor of its own, so one that dies takes no other with it, and the run that killed it is known.
+`worker.py` is the code inside such a process. A *program* is the user's pickled simulator or rule,
+and a *player* turns the loaded program into a function that plays one numbered run.
 """
 
 import concurrent.futures
@@ -27,24 +29,30 @@ from tuner.simulation import worker
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.worker import NO_RUN, Frame, Player, RunFailure
 
-RUN_TIMEOUT = 300.0  # seconds
+# A run counts as hung after this many seconds, unless `run_timeout` says otherwise.
+RUN_TIMEOUT = 300.0
 
-_SECONDS_BETWEEN_LOOKS, _SECONDS_IDLE = 0.1, 120
+# A busy worker is checked at the first of these intervals, and an idle one ends after the second.
+_SECONDS_BETWEEN_CHECKS, _SECONDS_IDLE = 0.1, 120
+# There is a worker for each core, so each gets one thread, unless the user has set these.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 class _Death(RunFailure):
-    """The process ended during the run, though perhaps not because of it."""
+    """The worker process ended during a run, though perhaps not because of that run."""
 
 
 class _Process:
+    """One worker process, with a temporary folder of files through which it can be watched."""
+
     def __init__(self) -> None:
         self._files = tempfile.TemporaryDirectory(prefix="tuner-", ignore_cleanup_errors=True)
         self._folder = Path(self._files.name)
         self._programs: dict[bytes, Path] = {}
         np.array([0, NO_RUN], np.int64).tofile(self._folder / worker.POSITION)
-        (self._folder / worker.LAST_WORDS).touch()
-        # A Dask worker is a daemon, which may have no children lest they outlive it. Ours do not.
+        (self._folder / worker.TRACEBACK).touch()
+        # A Dask worker is a daemon process. Python forbids those to have children, which could be
+        # left behind. Ours end by themselves when their parent does, so the ban is lifted.
         multiprocessing.current_process().daemon = False
         self._executor = loky.ProcessPoolExecutor(
             max_workers=1,
@@ -57,69 +65,86 @@ class _Process:
     def play(
         self, program: bytes, player: Player, runs: range, cap: Integers, timeout: float
     ) -> Outcomes | RunFailure:
-        """If this raises, the process is of no further use."""
+        """Play the `runs`, and return their outcomes or the failure that the worker caught.
+
+        If this raises instead, the process is hung, dead or still busy, and must be closed.
+        """
+        # A program may be large, so it is written to a file once, and not sent with each job.
         if program not in self._programs:
             self._programs[program] = self._folder / f"program {len(self._programs)}"
             self._programs[program].write_bytes(program)
         future = self._executor.submit(worker.play, self._programs[program], player, runs)
         watched, since = NO_RUN, time.monotonic()
-        while not concurrent.futures.wait([future], _SECONDS_BETWEEN_LOOKS).done:
+        while not concurrent.futures.wait([future], _SECONDS_BETWEEN_CHECKS).done:
             process, run = self._position()
             if not cap[0]:
                 raise concurrent.futures.CancelledError
             if run != watched:
                 watched, since = run, time.monotonic()
             elif time.monotonic() - since > (max(timeout, RUN_TIMEOUT) if run < 0 else timeout):
-                self._ask_for_last_words(process)
+                # Before the first run, the worker is importing, which a short timeout must not end.
+                self._request_traceback(process)
                 cause = f"no result after {timeout:g} seconds (run_timeout)"
-                raise RunFailure(run, cause, self._last_words())
+                raise RunFailure(run, cause, self._traceback())
         try:
             result: Outcomes | RunFailure = future.result()
         except loky.BrokenProcessPool as error:
             code = "".join(f": {x}" for x in re.findall(r"workers are \{(.*?)\}", str(error)))
             cause = f"the end of its process{code}"
-            raise _Death(self._position()[1], cause, self._last_words()) from None
+            raise _Death(self._position()[1], cause, self._traceback()) from None
         return result
 
     def close(self, by_force: bool) -> None:
-        """End it, and every process that its runs started."""
+        """End the worker, and every process that its runs started."""
         group = self._position()[0]
         self._executor.shutdown(kill_workers=by_force)
         _kill_group(group)
         self._files.cleanup()
 
-    def _ask_for_last_words(self, process: int) -> None:
-        """Ask a worker where it is stuck. It stays alive, so that its descendants can be found."""
+    def _request_traceback(self, process: int) -> None:
+        """Ask a hung worker to write down where it is stuck, and wait up to a second for that.
+
+        The signal does not kill it, so `close` can still find the processes that it started.
+        """
         if process and sys.platform != "win32":
             with contextlib.suppress(ProcessLookupError):
                 os.kill(process, signal.SIGUSR2)
             for _ in range(10):
-                time.sleep(_SECONDS_BETWEEN_LOOKS)
-                if self._last_words():
+                time.sleep(_SECONDS_BETWEEN_CHECKS)
+                if self._traceback():
                     return
 
     def _position(self) -> list[int]:
+        """Return the worker's process id, or 0 if it is not running, and the number of its run."""
         return list(map(int, np.fromfile(self._folder / worker.POSITION, np.int64)))
 
-    def _last_words(self) -> list[Frame]:
-        text = (self._folder / worker.LAST_WORDS).read_text(errors="replace")
+    def _traceback(self) -> list[Frame]:
+        """Return the frames that the worker wrote when it crashed or was asked, outermost first."""
+        text = (self._folder / worker.TRACEBACK).read_text(errors="replace")
         found = re.findall(r'File "(.*)", line (\d+) in (.*)', text)
         return [(file, int(line), function) for file, line, function in reversed(found)]
 
 
+# Workers wait here between jobs, because starting one is slow.
 _idle: list[_Process] = []
 
 
 def in_a_process(
     program: bytes, player: Player, runs: range, cap: Integers, timeout: float = RUN_TIMEOUT
 ) -> Outcomes:
-    """Raises `RunFailure` for the first of the `runs` that fails. Zeroing `cap` cancels them."""
-    with contextlib.suppress(_Death):  # a kill from outside must not change a result
-        return _in(_take_idle() or _Process(), program, player, runs, cap, timeout)
-    return _in(_Process(), program, player, runs, cap, timeout)
+    """Play the `runs` in a worker, and raise `RunFailure` for the first one that fails.
+
+    Another thread can cancel them by setting `cap[0]` to 0.
+    """
+    # A worker may be killed from outside, as when memory runs short. That must not change a result,
+    # so the runs get one more try in a new process.
+    with contextlib.suppress(_Death):
+        return _play_in(_take_idle() or _Process(), program, player, runs, cap, timeout)
+    return _play_in(_Process(), program, player, runs, cap, timeout)
 
 
-def _in(process: _Process, *job: Any) -> Outcomes:
+def _play_in(process: _Process, *job: Any) -> Outcomes:
+    """Let `process` play a job, and afterwards either keep it for the next job or close it."""
     try:
         result = process.play(*job)
     except BaseException:
@@ -132,17 +157,20 @@ def _in(process: _Process, *job: Any) -> Outcomes:
 
 
 def in_the_caller(program: object, player: Player, runs: range, timeout: float) -> Outcomes:
-    """Play runs with this process's own objects and settings. Raises `RunFailure`.
+    """Play runs with this process's own objects and settings, to compare them with a worker's.
 
-    A fork has all of those, and leaves them as they were. Where there is none, or where a library's
-    threads make it hang or crash, this process plays the runs itself.
+    On Linux a fork plays them, since it has all of that state and cannot alter ours. Elsewhere, or
+    if a library's threads make the fork hang or crash, this process plays them itself. A run that
+    fails raises `RunFailure`.
     """
 
     def play() -> Outcomes | RunFailure:
-        with warnings.catch_warnings(action="ignore"):  # the workers have shown them
+        # The workers have already shown any warnings of these runs.
+        with warnings.catch_warnings(action="ignore"):
             return worker.play_runs(lambda: player(program), runs, [0, NO_RUN])
 
-    with threadpoolctl.threadpool_limits(1):  # as in a worker: more threads round differently
+    # A worker has one thread, and sums that are split among more threads round differently.
+    with threadpoolctl.threadpool_limits(1):
         result = _in_a_fork(play, timeout) if sys.platform == "linux" else None
         result = play() if result is None else result
     if isinstance(result, RunFailure):
@@ -153,8 +181,10 @@ def in_the_caller(program: object, player: Player, runs: range, timeout: float) 
 def _in_a_fork(
     play: Callable[[], Outcomes | RunFailure], timeout: float
 ) -> Outcomes | RunFailure | None:
+    """Return the result of `play` from a forked child, or None if that hangs or crashes."""
     reader, writer = multiprocessing.Pipe(duplex=False)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about threads
+    # Python warns that forking a process with threads may deadlock. The timeout covers that.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()
     if not child:
         try:
@@ -174,18 +204,21 @@ def _in_a_fork(
 
 
 def _kill_group(leader: int) -> None:
+    """Kill the process group of `leader`, which holds the processes that its runs started."""
     if leader and sys.platform != "win32":
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # all of it has ended
+        # These errors mean that the whole group has already ended.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(leader, signal.SIGKILL)
 
 
 def close_processes() -> None:
-    """The next study must not meet the modules that this one imported: they may be edited."""
+    """End all idle workers, so that the next study imports the user's files afresh."""
     while process := _take_idle():
         process.close(by_force=False)
 
 
 def _take_idle() -> _Process | None:
-    with contextlib.suppress(IndexError):  # in one step, since threads compete
+    # Testing for an empty list first would let another thread take the last one in between.
+    with contextlib.suppress(IndexError):
         return _idle.pop()
     return None

@@ -1,9 +1,14 @@
-"""Runs batches of simulations on threads or a joblib backend. The split never changes a result."""
+"""Spreads simulated runs over threads, or over the workers of a joblib backend such as Dask.
+
+A study asks for *batches* of numbered runs, and each is cut into *chunks* for the workers. A run's
+random numbers depend only on the seed, the stage, the scenario and its own number, so the split
+never changes a result. *Work* is counted in pulls of a fast rule, which take about 20 ns each.
+"""
 
 import contextlib
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -18,39 +23,49 @@ from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.processes import close_processes
 from tuner.simulation.scenario import Scenario
 
-# In pulls, of about 20 ns each.
+# A thread is handed at least this much work at a time, which is about 3 ms.
 _LEAST_WORK_PER_THREAD = 150_000
-_LEAST_REMOTE_WORK = 20_000_000  # enough to hide a round trip of 100 ms
+# A remote worker is handed enough work to outweigh a round trip of 100 ms.
+_LEAST_REMOTE_WORK = 20_000_000
+# Each worker gets several chunks, so that one slow chunk does not leave the others idle.
 _CHUNKS_PER_REMOTE_WORKER, _CHUNKS_PER_PROCESS = 4, 2
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Numbered runs of one configuration on one scenario."""
+    """A request for some numbered runs of one configuration on one scenario."""
 
     configuration: Configuration
     scenario: Scenario
-    stage: str  # each stage has seeds of its own
+    # The stage's name is hashed into the seeds, so each stage of a study gets fresh runs.
+    stage: str
     runs: range
-    work_per_run: float  # a guess, which only decides how the runs are split
-    in_a_race: bool = False  # if so, it is one of many, and a small one is not worth sending away
-    is_whole: bool = False  # if so, the calling thread takes all its runs, in order
+    # This is a guess, and only decides how the runs are split.
+    work_per_run: float
+    # This marks one of many requests in a row, which stays on this machine if it is small.
+    in_a_race: bool = False
+    # This makes the calling thread play all the runs in order, without splitting them.
+    is_whole: bool = False
 
     def prepare(self) -> None:
         self.scenario.engine.prepare(self.configuration)
 
 
+# A function of this type simulates batches. It is not a user's simulator, which plays one run.
 Simulator = Callable[[Sequence[Batch]], list[Outcomes]]
-Task = Callable[[], Outcomes]
 
 
 def stream_key(seed: int, stage: str, scenario: Scenario) -> int:
+    """Return the key from which the random numbers of all these runs are derived."""
     return seed_from(seed, stage, scenario.distribution.key)
 
 
 @contextlib.contextmanager
 def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
-    """On `jobs` workers, or on all. They are threads, unless a `parallel_config` says not."""
+    """Provide a function that simulates batches on `jobs` workers, or on all if that is None.
+
+    The workers are threads, unless an enclosing `joblib.parallel_config` chooses another backend.
+    """
     backend = joblib.parallel.get_active_backend(prefer="threads")[0]
     asked = jobs or joblib.parallel.get_active_backend()[1] or -1
     is_remote = not getattr(backend, "supports_sharedmem", False)
@@ -62,8 +77,9 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
         if is_remote:
             remote = stack.enter_context(joblib.Parallel(asked, batch_size=1))
             threads = min(threads, joblib.cpu_count())
-        # Not joblib's threads: it looks for results every 10 ms, longer than most steps of a race
-        # take, and runs a single job on this thread, which must stay free to notice Ctrl-C.
+        # joblib's own threads are not used. It looks for results every 10 ms, which is longer than
+        # many batches take. It also runs a single job on this thread, which must stay free to
+        # notice Ctrl-C.
         pool = stack.enter_context(ThreadPoolExecutor(threads))
 
         def run(batches: Sequence[Batch]) -> list[Outcomes]:
@@ -74,12 +90,15 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
             is_brief = (
                 is_compiled and work < _LEAST_REMOTE_WORK and all(b.in_a_race for b in batches)
             )
-            # joblib keeps the work at home if there is one worker, and a cluster's number changes.
+            # With one worker, joblib would run the jobs on this thread. The workers are counted
+            # each time, because a cluster can grow or shrink.
             if remote is None or is_brief or (workers := backend.effective_n_jobs(asked)) < 2:
-                # Each chunk has a cost, and threads idle during the last: a root balances the two.
+                # Small chunks add overhead, and large ones leave threads idle while the last one
+                # finishes. The sum of both losses is least near this square root.
                 balanced = math.sqrt(work / threads * _LEAST_WORK_PER_THREAD)
                 share = max(balanced, _LEAST_WORK_PER_THREAD)
-                if not is_compiled:  # each thread hands its chunks to a process, which takes longer
+                if not is_compiled:
+                    # These chunks go on to a process, which adds far more overhead to each.
                     share = work / (_CHUNKS_PER_PROCESS * threads) if threads > 1 else work
                 return _run_on_threads(batches, seed, share, pool)
             share = max(work / (_CHUNKS_PER_REMOTE_WORKER * workers), _LEAST_REMOTE_WORK)
@@ -96,38 +115,58 @@ def _run_whole(batch: Batch, seed: int) -> Outcomes:
 def _run_on_threads(
     batches: Sequence[Batch], seed: int, share: float, pool: ThreadPoolExecutor
 ) -> list[Outcomes]:
+    # The limit on a run's samples is passed in an array, so that it can be lowered during the run.
     caps = [np.array([batch.scenario.max_samples], np.int64) for batch in batches]
-    tasks: list[list[Task]] = []
-    for batch, cap in zip(batches, caps, strict=True):
-        batch.prepare()  # here, so that two threads do not both compile it
-        key = stream_key(seed, batch.stage, batch.scenario)
-        job = partial(simulate, batch.configuration, batch.scenario, key, cap=cap)
-        tasks.append([partial(job, runs) for runs in _split(batch, share)])
+    for batch in batches:
+        batch.prepare()  # Compiling here keeps several threads from all doing it.
+    jobs = [
+        partial(
+            simulate, b.configuration, b.scenario, stream_key(seed, b.stage, b.scenario), cap=cap
+        )
+        for b, cap in zip(batches, caps, strict=True)
+    ]
     try:
-        return _by_batch(tasks, lambda flat: list(pool.map(operator.call, flat)))
+        return _in_chunks(batches, jobs, share, partial(pool.map, operator.call))
     finally:
-        for cap in caps:  # after an interruption, this ends the runs that are under way
+        # After an interruption, a limit of 0 ends the runs that are under way.
+        for cap in caps:
             cap[0] = 0
 
 
 def _run_elsewhere(
     batches: Sequence[Batch], seed: int, share: float, parallel: joblib.Parallel
 ) -> list[Outcomes]:
-    tasks: list[list[Task]] = []
-    for batch in batches:
-        key = stream_key(seed, batch.stage, batch.scenario)
-        job = partial(simulate_packed, pack(batch.configuration, batch.scenario), key)
-        tasks.append([partial(job, runs) for runs in _split(batch, share)])
-    return _by_batch(tasks, lambda flat: list(parallel(joblib.delayed(task)() for task in flat)))
+    jobs = [
+        partial(
+            simulate_packed,
+            pack(b.configuration, b.scenario),
+            stream_key(seed, b.stage, b.scenario),
+        )
+        for b in batches
+    ]
+    return _in_chunks(
+        batches, jobs, share, lambda tasks: parallel(joblib.delayed(task)() for task in tasks)
+    )
 
 
 def _split(batch: Batch, share: float) -> list[range]:
+    """Cut a batch's runs into chunks that each take about `share` of work."""
     size = math.ceil(share / batch.work_per_run)
     return [batch.runs[start : start + size] for start in range(0, len(batch.runs), size)]
 
 
-def _by_batch(
-    tasks: list[list[Task]], run: Callable[[list[Task]], list[Outcomes]]
+def _in_chunks(
+    batches: Sequence[Batch],
+    jobs: Sequence[Callable[[range], Outcomes]],
+    share: float,
+    run_all: Callable[[list[Callable[[], Outcomes]]], Iterable[Outcomes]],
 ) -> list[Outcomes]:
-    chunks = iter(run([task for own in tasks for task in own]))
-    return [Outcomes.joined([next(chunks) for _ in own]) for own in tasks]
+    """Call each batch's job on each of its chunks, and return the outcomes of each batch.
+
+    `run_all` gets the chunks of all batches at once, and returns their results in the same order.
+    """
+    chunks = [_split(batch, share) for batch in batches]
+    results = iter(
+        run_all([partial(job, runs) for job, own in zip(jobs, chunks, strict=True) for runs in own])
+    )
+    return [Outcomes.joined([next(results) for _ in own]) for own in chunks]

@@ -1,7 +1,8 @@
-"""A scenario: one distribution of runs, with the one constraint that must hold on it.
+"""A *scenario* is one kind of problem that a study simulates, with the one constraint on it.
 
-A simulator's scenario that has several constraints is listed once for each. Those entries have the
-same `distribution`, and share their runs.
+For a rule, the constraint is that at least 1 − δ of its runs are right. A user's simulator may have
+several named constraints in one scenario, which is then listed once for each. Those copies have the
+same `distribution`, and share their runs. `space/` builds the scenarios from a space file.
 """
 
 from dataclasses import dataclass, replace
@@ -17,23 +18,28 @@ from tuner.simulation.constraints import Constraint
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.scoring import Scoring
 
-# Why a study added a scenario: as least favourable means, or for one of the two errors of a test.
+# A study may add scenarios to the user's. The guard adds the means on which a rule errs most. A
+# control adds a case to measure false positives, and another to measure power.
 Role = Literal["guard", "false positives", "power"]
 
 
 class Engine(Protocol):
-    """What the runner needs of a setting."""
+    """The part of a `Setting` that this package needs in order to simulate runs.
+
+    A setting is one way in which samples arrive, such as one at a time or in rounds. The settings
+    live in `sampling/`, which this package may not import.
+    """
 
     @property
     def scoring(self) -> Scoring: ...
 
     def prepare(self, configuration: Configuration) -> None:
-        """Compile what `simulate` needs."""
+        """Compile the code that `simulate` needs for this configuration."""
 
     def work_of_a_run(
         self, configuration: Configuration, scenario: "Scenario", cost: float
     ) -> float:
-        """In pulls of a fast loop, for a run that takes so many samples."""
+        """Estimate how long a run of `cost` samples takes, in pulls of a fast rule."""
 
     def simulate(
         self,
@@ -43,26 +49,43 @@ class Engine(Protocol):
         runs: range,
         cap: Integers,
     ) -> Outcomes:
-        """Simulate the numbered `runs` of the streams under `key`. Zeroing `cap` cancels them."""
+        """Simulate the numbered `runs`, with random numbers that follow from `key`.
+
+        `cap[0]` is the most samples that a run may take. Setting it to 0 cancels the runs.
+        """
 
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
+    """A distribution of problems, with all that it takes to simulate and judge runs on it."""
+
     name: str
-    problem: dict[str, Any]  # the space file's entry, with defaults resolved
+    # These are the problem's keys in the space file, with defaults filled in.
+    problem: dict[str, Any]
     distribution: Source
-    origin: Source  # the family's own, before it was varied
+    # This is the distribution before `vary` and `rounds` were applied to it.
+    origin: Source
     engine: Engine
     terms: Terms
     max_samples: int
-    runs: int  # for certification
-    weight: float = 1.0  # in the cost
+    # A certification takes at most this many runs.
+    runs: int
+    # The weight says how much this scenario counts in the study's cost.
+    weight: float = 1.0
+    # The user's own scenarios have no role.
     role: Role | None = None
-    batch: int = 1  # how many pulls are requested before their rewards arrive
-    is_scored: bool = True  # by each run's chance of being right, where its setting knows that
-    constraint: Constraint | None = None  # Without one, 1 − δ of the runs must be right.
-    column: int = 0  # where `Outcomes.measures` has the measure of that constraint
-    as_planned: "Scenario | None" = None  # of a hard case at other traffic or rates
+    # A rule must request this many pulls before any of their rewards arrive.
+    batch: int = 1
+    # If this is false, runs are only counted as right or wrong, even where their chance of being
+    # right could be computed.
+    is_scored: bool = True
+    # Without a named constraint, 1 − δ of the runs must be right.
+    constraint: Constraint | None = None
+    # The constraint's measure is in this column of `Outcomes.measures`.
+    column: int = 0
+    # The guard copies a hard case with more or less traffic, or other rates. Such a copy refers
+    # here to the case at the planned traffic and rates.
+    as_planned: "Scenario | None" = None
 
     @property
     def tolerance(self) -> float:
@@ -74,14 +97,17 @@ class Scenario:
 
     @property
     def task(self) -> tuple[str, int]:
-        """Two scenarios that agree in this ask the same of a rule."""
+        """A value that is equal for two scenarios exactly if they pose the same problem."""
         return self.distribution.key, self.max_samples
 
     def work_of_a_run(self, configuration: Configuration, cost: float) -> float:
         return self.engine.work_of_a_run(configuration, self, cost)
 
     def like(self, content: dict[str, Any]) -> "Scenario":
-        """Another problem on these terms, and on this one's data if any. Raises `Mistake`."""
+        """Return a copy for the problem with the keys in `content`, or raise `Mistake`.
+
+        If the keys name a data file, this scenario's data are used, and the file is not read again.
+        """
         problem = schema_of(content["family"], content).read(content)
         origin = self.origin if "path" in content else problem.distribution(self.terms)
         distribution = problem.posed(origin, self.terms)

@@ -1,4 +1,9 @@
-"""How many runs each stage of a study takes, which depends on what one run costs and tells."""
+"""Says how many runs each stage of a study takes, given how slow and how informative a run is.
+
+Each setting, which is a way in which samples arrive, has one of these three classes. In the search,
+each configuration gets a *race*: runs in growing batches, until it is clearly bad or measured well
+enough. The *front* is the curve of cost against accuracy that a study traces at the end.
+"""
 
 import math
 
@@ -6,23 +11,33 @@ from tuner.problems.problem import MOST_RUNS
 
 
 class Scoring:
-    """A run is quick, and its answer is right or wrong."""
+    """The numbers for runs that are quick, and whose one answer is right or wrong."""
 
+    # A graded run gives many answers, and scores the share of them that are right.
     is_graded = False
-    worth = 1  # about how many runs that are right or wrong one of these is worth
-    effort = front_effort = 1.0  # scale the runs of a race, and of a point of the front
-    fewest_failures = 10  # that a race leaves room to expect
-    first_runs = 2  # of a race, in each scenario
-    # A certification takes at least this share of its runs, and up to ten times that for the cost.
+    # One run tells about as much as this many runs that are simply right or wrong.
+    worth = 1
+    # These multiply the number of runs in a race, and for a point of the front.
+    effort = front_effort = 1.0
+    # A race may take enough runs to expect at least this many failures at the required accuracy.
+    fewest_failures = 10
+    # A race begins with this many runs in each scenario.
+    first_runs = 2
+    # A certification takes at least this share of its planned runs. It takes up to ten times as
+    # many if it needs them to measure the cost.
     least_share = 0.1
 
     def default_runs(self, delta: float) -> int:
-        """Enough to expect 1,000 failures, and so to certify near the limit; 100 for tiny delta."""
+        """Return the most runs of a certification, unless the user sets them.
+
+        They are enough to expect 1,000 failures, so that a rule can pass with little margin. For a
+        small δ they are limited to 50,000, but are always enough to expect 100 failures.
+        """
         return _within_limit(max(min(1000 / delta, 50_000), 100 / delta))
 
 
 class Sparing(Scoring):
-    """A run is slow, so every stage takes few."""
+    """The numbers for a user's simulator, whose runs are slow, so that every stage takes few."""
 
     effort, front_effort = 1 / 16, 0.25
     fewest_failures = 2
@@ -30,12 +45,12 @@ class Sparing(Scoring):
     least_share = 0.01
 
     def default_runs(self, delta: float) -> int:
-        """Twice as many, since a certification seldom takes them all."""
+        """Allow twice the usual runs, since this certification seldom takes them all."""
         return _within_limit(2 * super().default_runs(delta))
 
 
 class Graded(Scoring):
-    """A run scores the share of its many answers that are correct, so far fewer runs will do."""
+    """The numbers for contextual runs, which each give many answers, so that far fewer will do."""
 
     is_graded = True
     worth = 10
@@ -46,4 +61,5 @@ class Graded(Scoring):
 
 
 def _within_limit(runs: float) -> int:
+    """Round up to whole runs, but not for a floating-point error as in 1000.0000000001."""
     return math.ceil(round(min(runs, MOST_RUNS), 6))

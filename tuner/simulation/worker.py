@@ -1,4 +1,9 @@
-"""The inside of a process that runs users' Python. It imports little, so that it starts quickly."""
+"""The code inside a worker process, which plays the runs of a user's simulator or Python rule.
+
+`processes.py` starts the worker and watches it. A *program* is the user's pickled code, and a
+*player* turns the loaded program into a function that plays one numbered run. This file imports
+little, so that a worker starts quickly.
+"""
 
 import atexit
 import faulthandler
@@ -24,25 +29,29 @@ from tuner.simulation.outcomes import Outcomes
 
 
 class Run(NamedTuple):
-    """One entry of each of the arrays of `Outcomes`."""
+    """The result of one run, which becomes one entry in each array of `Outcomes`."""
 
     score: float
     cost: float
     is_capped: bool = False
     regret: float = 0.0
-    chances: Sequence[float] = ()  # one, or none
+    # This holds the run's chance of being right, or is empty if that is unknown.
+    chances: Sequence[float] = ()
     measures: Sequence[float] = ()
 
 
-Player = Callable[[Any], Callable[[int], Run]]  # given the program, what plays a numbered run
-Frame = tuple[str, int | None, str]  # a file, a line and a function
+Player = Callable[[Any], Callable[[int], Run]]
+# A frame of a traceback is a file, a line number and a function's name.
+Frame = tuple[str, int | None, str]
 
-# Files in its folder, which outlast it: its id and its current run; and its last traceback.
-POSITION, LAST_WORDS = "position", "last words"
+# The parent can read these files in the worker's folder even if the worker hangs or dies. The first
+# holds the worker's process id and the number of its current run, and the second a traceback.
+POSITION, TRACEBACK = "position", "traceback"
 NO_RUN = -1
 
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
-# The folders of an absolute path, in quotes or not, and the user and password in an address.
+# This matches what a stored error message must not reveal: the folders of an absolute path, with or
+# without quotes around it, and the `user:password@` in a URL.
 _PRIVATE = re.compile(
     r"""(?<=['"])(?:/|[A-Z]:\\)[^'"\n]*[/\\]"""
     r"""|(?<![^\s(=\[])(?:/|[A-Z]:\\)[^\s'"]*[/\\]"""
@@ -51,9 +60,10 @@ _PRIVATE = re.compile(
 
 
 class RunFailure(Exception):
-    """`cause` continues "It failed, with". `run` is `NO_RUN` if the program did not load.
+    """A run raised an error, hung or crashed. `run` is `NO_RUN` if the program did not even load.
 
-    Its words are stored and shown, so they name files without their folders.
+    `cause` continues a sentence such as "The simulator failed, with …". It is stored and shown, so
+    the folders are removed from any paths in it.
     """
 
     def __init__(self, run: int, cause: str, frames: Sequence[Frame] = ()) -> None:
@@ -61,7 +71,10 @@ class RunFailure(Exception):
         self.run, self.cause, self._frames = run, _PRIVATE.sub("", cause), frames
 
     def traceback(self) -> list[str]:
-        """Its lines, worded in the process that knows a notebook's cells."""
+        """Return the lines of a traceback through the user's own code.
+
+        Call this in the parent process, which alone knows the source lines of a notebook's cells.
+        """
         called = itertools.takewhile(lambda frame: frame[0] != __file__, reversed(self._frames))
         frames = [
             (
@@ -78,22 +91,27 @@ class RunFailure(Exception):
 
 
 class Misconduct(Exception):
-    """A run that raised nothing, and cannot be counted."""
+    """A run raised no error, but did something that makes its result unusable."""
 
 
 def start(folder: Path, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
-    last_words = (folder / LAST_WORDS).open("w")
-    faulthandler.enable(last_words, all_threads=False)
+    """Set up a new worker, so that it reports its crashes and does not outlive its `parent`."""
+    # Ctrl-C reaches every process of the terminal, but only the parent should act on it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    traceback_file = (folder / TRACEBACK).open("w")
+    faulthandler.enable(traceback_file, all_threads=False)
     if sys.platform != "win32":
-        os.setsid()  # what a run starts is then in this process's group, and ends with it
-        faulthandler.register(signal.SIGUSR2, last_words, all_threads=False)
+        # The worker leads a new process group. Whatever a run starts joins that group, and can be
+        # killed together with it.
+        os.setsid()
+        faulthandler.register(signal.SIGUSR2, traceback_file, all_threads=False)
         atexit.register(_end_subprocesses, os.getpid(), folder)
     _position(folder)[0] = os.getpid()
     threading.Thread(target=_end_with, args=(parent, folder), daemon=True).start()
 
 
 def play(program: Path, player: Player, runs: range) -> Outcomes | RunFailure:
+    """Play the `runs` with the program that is pickled in the file `program`."""
     return play_runs(lambda: player(_loaded(program)), runs, _position(program.parent))
 
 
@@ -102,6 +120,11 @@ def play_runs(
     runs: range,
     position: memoryview | MutableSequence[int],
 ) -> Outcomes | RunFailure:
+    """Play the `runs`, and return their outcomes or the first failure.
+
+    `load` returns the function that plays one run. The current run's number is kept in
+    `position[1]`, where the parent can see it.
+    """
     process, run, played = os.getpid(), NO_RUN, []
     try:
         play_one = load()
@@ -124,15 +147,18 @@ def play_runs(
 
 
 def _end_if_forked(process: int, error: BaseException | None = None) -> None:
-    """A child that a run forked must not go on as a second worker."""
+    """Exit if this is a child that the user's code forked, so that it does not play more runs."""
     if os.getpid() != process:
         status = error.code if isinstance(error, SystemExit) else error
         os._exit(status if isinstance(status, int) else int(status is not None))
 
 
 def _end_subprocesses(process: int, folder: Path) -> None:
+    """End the processes that runs have left behind, when the worker exits normally."""
     if os.getpid() == process:
-        _position(folder)[0] = 0  # the system may soon give this id to another process
+        # The id is erased so that the parent will not signal it, as the system may soon give it to
+        # another process.
+        _position(folder)[0] = 0
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os.killpg(process, signal.SIGTERM)
 
@@ -144,12 +170,16 @@ def _loaded(program: Path) -> Any:
 
 @functools.cache
 def _position(folder: Path) -> memoryview:
+    """Map the file of the process id and the run into memory, so that updating it is cheap."""
     with (folder / POSITION).open("r+b") as file:
         return memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 
 
 def _end_with(parent: int, folder: Path) -> None:
-    """A parent that was killed cannot end its workers."""
+    """Wait until the `parent` has gone, and then clean up and exit.
+
+    A parent that is killed has no chance to end its workers itself.
+    """
     while os.getppid() == parent:
         time.sleep(0.2)
     shutil.rmtree(folder, ignore_errors=True)

@@ -1,1 +1,1 @@
-"""Users' own rules."""
+"""Loads the code that users write themselves: their own rules, and their simulators."""

@@ -1,7 +1,9 @@
-"""A hash of a function that is the same in the next process, and changes if the function does.
+"""Hashes a user's function, so that a study can refuse to resume once the function has changed.
 
-It follows the user's own code through closures, globals and classes, down to their data. Installed
-libraries count by name. Comments, line numbers and the names of notebook cells do not count.
+The hash, called a *fingerprint*, is the same in every process. It follows the user's own code
+through closures, globals and classes, down to their data. Installed libraries count only by their
+names. Comments, line numbers and the names of notebook cells do not count. Studies store
+fingerprints, so the way in which they are computed must not change.
 """
 
 import contextlib
@@ -16,23 +18,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib.hashing import NumpyHasher
 
-_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 _INSTALLED = {"site-packages", "dist-packages"}
 _LOADING_GLOBALS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 
 class Fingerprint(NamedTuple):
     digest: str
-    holds_generator: bool  # of which each process would get a copy, and draw the same numbers
+    # This says whether the value holds a random generator. Its copies in several processes could
+    # draw the same numbers.
+    holds_generator: bool
 
 
 def fingerprint(value: object) -> Fingerprint:
+    """Return the fingerprint of a function, or of any other value."""
     hasher = Hasher()
     return Fingerprint(hasher.hash(value), hasher.holds_generator)
 
 
 def is_own(module: str | None) -> bool:
-    """Whether the module of that name is the user's, and no library."""
+    """Say whether the module of that name is the user's own, and not part of a library."""
     if (module or "").partition(".")[0] in {*sys.stdlib_module_names, "tuner"}:
         return False
     file = getattr(sys.modules.get(module or ""), "__file__", None)
@@ -40,20 +45,25 @@ def is_own(module: str | None) -> bool:
 
 
 class Hasher(NumpyHasher):  # type: ignore[misc]
+    """joblib's hasher of objects, extended to look inside the user's functions and classes."""
+
     def __init__(self) -> None:
         super().__init__("sha1")
         self.holds_generator = False
+        # Functions and classes may refer to each other, so each is expanded only once.
         self._seen: dict[int, object] = {}
-        self.opaque: list[type] = []  # the types of the parts that count only by their type's name
+        # These are the types of the parts that could not be hashed, and count only by type name.
+        self.opaque: list[type] = []
 
     def save(self, value: Any) -> None:
         try:
             super().save(self._essence(value))
-        except Exception:  # such as a lock or an open file
+        except Exception:  # A lock or an open file, for example, cannot be pickled.
             self.opaque.append(type(value))
             super().save(type(value).__name__)
 
     def _essence(self, value: Any) -> Any:
+        """Return what to hash in place of `value`, without what differs between processes."""
         if isinstance(value, types.FunctionType | type) and is_own(value.__module__):
             if id(value) in self._seen:
                 return value.__name__
@@ -71,33 +81,41 @@ class Hasher(NumpyHasher):  # type: ignore[misc]
                 return [value.fget, value.fset]
             case frozenset():
                 return set(value)
-            case PurePath():  # folders move
+            case PurePath():  # Only the name counts, so that a project's folder can be moved.
                 return value.name
             case staticmethod() | classmethod():
                 return [value.__func__]
-        if isinstance(value, _GENERATORS):
+        if isinstance(value, GENERATORS):
             self.holds_generator = True
             return "generator"
-        # A cached or compiled function has a state that differs between processes.
+        # A cached or compiled function has state that differs between processes, so only the
+        # function that it wraps is hashed.
         return [value.__wrapped__] if callable(value) and hasattr(value, "__wrapped__") else value
 
 
 def _of_class(kind: type) -> list[object]:
+    """Return the parts that define a class: its bases, its methods and its data."""
     members = {k: x for k, x in vars(kind).items() if callable(x) or not k.startswith("__")}
     return [*kind.__bases__, members]
 
 
 def _of_function(function: types.FunctionType) -> list[object]:
+    """Return the parts that define a function: its code, defaults, closure and used globals."""
     used = set(global_names(function.__code__)) - {"__file__", "__name__"}
     parts: list[object] = [function.__code__, function.__defaults__, function.__kwdefaults__]
     for cell in function.__closure__ or ():
-        with contextlib.suppress(ValueError):  # it is still empty
+        # A cell is empty if its variable has not been assigned yet.
+        with contextlib.suppress(ValueError):
             parts.append(cell.cell_contents)
     return [*parts, {name: x for name, x in function.__globals__.items() if name in used}]
 
 
 def global_names(code: types.CodeType) -> Iterator[str]:
-    """Its globals. An attribute's name may also be that of something unrelated in a notebook."""
+    """Yield the global names that `code` reads, including those in its nested functions.
+
+    `code.co_names` would not do, since it also lists attributes. With `x.size`, for example, an
+    unrelated variable `size` in a notebook would count as used.
+    """
     yield from (x.argval for x in dis.get_instructions(code) if x.opname in _LOADING_GLOBALS)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):

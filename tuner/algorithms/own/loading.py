@@ -1,4 +1,9 @@
-"""Turns a user's source file into an algorithm, or into an error that names their line."""
+"""Turns a user's `Rule` class into an algorithm that can be tuned like a built-in one.
+
+The class's file is run, and its method `run` is compiled with numba, unless the class says
+`compiled = False`. Whatever goes wrong is reported with the line of the user's file.
+`space/naming.py` calls this for a name such as `my_rule.py:MyRule`.
+"""
 
 import dataclasses
 import functools
@@ -22,14 +27,16 @@ from tuner.core.arrays import Floats
 from tuner.core.compiling import checked, entry_point
 from tuner.errors import InputError, suggest
 
-_MOST_SCRATCH = 100  # rows
+# A rule may ask for at most this many rows of working memory.
+_MOST_SCRATCH = 100
+# A rule in plain Python is taken to be this many times slower, when runs are budgeted.
 _SLOWNESS_OF_PYTHON = 300
 _PLAIN = "To run it as plain Python, with any library, add `compiled = False` to the class."
 
 
 @functools.cache
 def compile_rule(code: Code) -> SequentialAlgorithm:
-    """This runs the file."""
+    """Run the user's file, and return the algorithm for the class that `code` names."""
     names = _run_file(code)
     randomness.refuse_drawn_constants(code, names, lambda: _run_file(code))
     rule = _rule_in(code, names)
@@ -54,12 +61,13 @@ def compile_rule(code: Code) -> SequentialAlgorithm:
 def _compiled_loop(
     code: Code, names: dict[str, Any], rule: type[Rule], parameters: tuple[Parameter, ...]
 ) -> Loop:
+    """Compile the rule, and refuse it if that fails or if it draws its own random numbers."""
     draws, first_line = randomness.drawing_lines(code, names), rule.run.__code__.co_firstlineno
     try:
         run = checked(rule.run)
         loop = _as_loop(run, parameters)
         entry_point(loop, LOOP_SIGNATURE)
-    except Exception as error:  # numba raises many kinds
+    except Exception as error:  # numba's errors have many types.
         place = getattr(error, "loc", None)
         report = f'{error} File "{place.filename}", line {place.line}' if place else str(error)
         line = int(_line_in(code, report) or first_line)
@@ -75,8 +83,9 @@ def _compiled_loop(
 
 
 def _run_file(code: Code) -> dict[str, Any]:
+    """Run the user's file as a new module, and return the names that it defines."""
     module = types.ModuleType(f"_tuner_rule_{code.sha256[:16]}")
-    sys.modules[module.__name__] = module  # numba looks it up there
+    sys.modules[module.__name__] = module  # numba finds a function's module by its name.
     try:
         exec(compile(code.text, code.file, "exec"), module.__dict__)
     except SyntaxError as error:
@@ -100,6 +109,7 @@ def _rule_in(code: Code, names: dict[str, Any]) -> type[Rule]:
 
 
 def _declarations(code: Code, rule: type[Rule]) -> tuple[tuple[Parameter, ...], int]:
+    """Check and return the rule's parameters, and its number of rows of working memory."""
     where = f"{code.file}: {code.class_name}"
     declared = rule.parameters
     if not isinstance(declared, list | tuple) or not all(
@@ -121,6 +131,7 @@ def _declarations(code: Code, rule: type[Rule]) -> tuple[tuple[Parameter, ...], 
 
 
 def _as_loop(run: Any, parameters: tuple[Parameter, ...]) -> Loop:
+    """Wrap the user's compiled `run` in a function with the signature of a built-in rule."""
     named, by_name = naming(parameters)
     run.compile((SEALED, named, numba.float64[:, :]))
     if not isinstance(run.nopython_signatures[0].return_type, numba.types.Integer):
@@ -128,7 +139,9 @@ def _as_loop(run: Any, parameters: tuple[Parameter, ...]) -> Loop:
 
     @checked
     def from_the_start(arms: Arms, packed: Floats, scratch: Floats) -> int:
-        scratch[:, :] = 0  # or one run could learn from the last, and void the certificate
+        # Without this, one run could pass something to the next. A certificate needs independent
+        # runs.
+        scratch[:, :] = 0
         answer: int = run(seal(arms), by_name(packed), scratch[:, : arm_count(arms)])
         if not 0 <= answer < arm_count(arms):
             raise ValueError("it answered an arm that does not exist")
@@ -138,25 +151,32 @@ def _as_loop(run: Any, parameters: tuple[Parameter, ...]) -> Loop:
         try:
             return from_the_start(arms, packed, scratch)
         except Exception:
-            # Guessed rewards may well be ones that the rule was never meant to meet.
+            # An exception is normal if the run is over, since `pull` raises one then. It is also
+            # excused once rewards are being guessed, as they are to plan several pulls ahead,
+            # because the rule may never have been meant to meet such rewards.
             if is_over(arms) or arms.run[0]["first_guess"] >= 0:
                 return best_mean(arms)
-        rewind(arms)  # compiled code cannot pass on what it has caught, so meet it again
+        # This is a real error, but numba cannot raise a caught exception again. So the run is
+        # replayed without the `try`, and meets the same error.
+        rewind(arms)
         return from_the_start(arms, packed, scratch)
 
     return loop
 
 
 def _line_in(code: Code, report: str) -> str | None:
-    """The last line of the user's file that a traceback or a numba `report` mentions."""
+    """Return the last line number of the user's file in a traceback or in numba's `report`."""
     lines = re.findall(rf'File "(?:[^"]*[/\\])?{re.escape(code.file)}", line (\d+)', report)
     return lines[-1] if lines else None
 
 
 def _gist(error: Exception, code: Code, names: dict[str, Any]) -> str:
+    """Reduce numba's long error message to one sentence that says what to change."""
+    # This removes the terminal's colour codes.
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     lines = (line.strip() for line in text.splitlines())
     first = next((line for line in lines if line and not line.startswith("Failed in")), "")
+    # NRT is numba's memory management, which is switched off for speed.
     if "NRT" in text:
         return "A compiled rule cannot create arrays, lists or strings, but it has its scratch."
     if unknown := re.search(r"Untyped global name '(\w+)'", text):

@@ -1,4 +1,8 @@
-"""A user's rule as plain Python, on the same arms as a compiled one."""
+"""Runs a user's rule that says `compiled = False` as plain Python.
+
+The rule meets the same arms and rewards as it would if it were compiled. It calls the functions of
+`toolkit.py`, which outside compiled code call the methods of `PlainArms`.
+"""
 
 import math
 import operator
@@ -16,11 +20,14 @@ from tuner.core.compiling import entry_point
 
 
 class _RunIsOver(BaseException):
-    """No `Exception`, which a rule might catch."""
+    """Ends a run that can have no more pulls. A rule's `except Exception` does not catch this."""
 
 
 class PlainArms:
-    """Has a method for each function of the toolkit. Only pulls and draws reach compiled code."""
+    """The `arms` that a plain Python rule is handed, with a method for each toolkit function.
+
+    The counts and means are copied into lists, because each call into compiled code is slow.
+    """
 
     def __init__(self, arms: Arms) -> None:
         self.__arms, n = arms, int(arms.run[0]["arms"])
@@ -65,7 +72,9 @@ class PlainArms:
 
 
 def as_plain_loop(run: Callable[..., Any], parameters: Sequence[Parameter]) -> Loop:
+    """Wrap the user's `run` in a function with the signature of a built-in rule."""
     named = namedtuple("named", [p.name for p in parameters])  # type: ignore[misc]
+    # All parameters arrive in one array of floats, and each is converted back to its own type.
     kinds = [(int if p.whole else float) if isinstance(p, Number) else bool for p in parameters]
 
     def loop(arms: Arms, packed: Floats, scratch: Floats, memo: Floats) -> int:
@@ -77,7 +86,9 @@ def as_plain_loop(run: Callable[..., Any], parameters: Sequence[Parameter]) -> L
             if not (hasattr(answer, "__index__") and 0 <= answer < plain.arm_count()):
                 raise ValueError(f"it answered {answer!r}, which is not an arm")
         except (_RunIsOver, Exception):
-            # Guessed rewards may well be ones that the rule was never meant to meet.
+            # An exception is normal if the run was halted. It is also excused once rewards are
+            # being guessed, as they are to plan several pulls ahead, because the rule may never
+            # have been meant to meet such rewards.
             if state["halted"] or state["first_guess"] >= 0:
                 return plain.best_mean()
             raise

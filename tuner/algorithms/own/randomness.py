@@ -1,7 +1,11 @@
-"""Finds random numbers in a user's rule that a replay would not meet again."""
+"""Finds out whether a user's rule draws random numbers from `random` or numpy, to refuse it.
+
+A live experiment decides on its next pull by *replaying* the rule on the logged rewards, so the
+rule must make the same choices every time. Only the toolkit's `uniform` and `normal` guarantee
+that. `loading.py` uses these checks.
+"""
 
 import ast
-import random
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,21 +13,28 @@ from typing import Any
 import numpy as np
 
 from tuner.algorithms.base import Code
+from tuner.algorithms.own.fingerprint import GENERATORS
 from tuner.errors import InputError
 
-_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 _NUMBA_GENERATOR = re.compile(r"@numba_get_\w+_random_state\b")
 
 Names = Mapping[str, Any]
 
 
 def is_drawing(compiled: Any) -> bool:
-    """The compiled code holds every helper, and knows no aliases."""
+    """Say whether a compiled function uses one of numba's random generators.
+
+    This searches the compiled code, so it also finds a draw inside a helper or under another name.
+    """
     return any(_NUMBA_GENERATOR.search(text) for text in compiled.inspect_llvm().values())
 
 
 def drawing_lines(code: Code, names: Names) -> list[int]:
-    """Those that call a method of a generator, as `random.random` is, by whatever global name."""
+    """Return the numbers of the source lines that create or call a random generator.
+
+    `names` are the file's globals, through which an alias such as `from random import gauss` is
+    resolved. Functions like that one are methods of a hidden global generator.
+    """
 
     def resolved(node: ast.expr) -> object:
         if isinstance(node, ast.Attribute):
@@ -32,14 +43,14 @@ def drawing_lines(code: Code, names: Names) -> list[int]:
 
     def draws(function: object) -> bool:
         owner = getattr(function, "__self__", None)
-        return isinstance(owner, _GENERATORS) or function is np.random.default_rng
+        return isinstance(owner, GENERATORS) or function is np.random.default_rng
 
     calls = (node for node in ast.walk(ast.parse(code.text)) if isinstance(node, ast.Call))
     return sorted(call.lineno for call in calls if draws(resolved(call.func)))
 
 
 def refuse_drawn_constants(code: Code, names: Names, run_again: Callable[[], Names]) -> None:
-    """Numbers that the file draws as it loads are fine only if they are the same every time."""
+    """Refuse a file whose numeric constants come out differently when it is run a second time."""
     if lines := drawing_lines(code, names):
         again = run_again()
         for name, value in names.items():
@@ -49,6 +60,7 @@ def refuse_drawn_constants(code: Code, names: Names, run_again: Callable[[], Nam
 
 
 def refusal(code: Code, line: int) -> InputError:
+    """Return the error for a rule that draws its own random numbers on this `line`."""
     return InputError(
         f"{code.file}, line {line}: the rule draws from `random` or numpy, so each replay of an "
         "experiment would differ. Use rule.uniform(arms) or rule.normal(arms), which replay."

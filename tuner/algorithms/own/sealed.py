@@ -1,4 +1,9 @@
-"""What a user's rule is handed: arms that hide their true means, and parameters by name."""
+"""Extends numba with the two arguments that a user's compiled rule is handed.
+
+The simulated `Arms` contain the true means, and a rule that read those would be certified falsely.
+So the rule gets them *sealed*, under a type that only the functions of `toolkit.py` open. Its
+parameters, which arrive as an array, are given names so that it can write `p.name`.
+"""
 
 from collections import namedtuple
 from collections.abc import Sequence
@@ -12,7 +17,7 @@ from tuner.core.arms import ARMS_TYPE
 
 
 class _SealedType(types.Type):  # type: ignore[misc]
-    """The same bits as `Arms`, under a type that has no attributes."""
+    """A numba type that holds the same data as `Arms`, but has no attributes to read it by."""
 
 
 SEALED = _SealedType("Arms")
@@ -20,6 +25,8 @@ SEALED = _SealedType("Arms")
 
 @register_model(_SealedType)
 class _SealedModel(models.StructModel):  # type: ignore[misc]
+    """Tells numba that a sealed value is laid out in memory as a struct around `Arms`."""
+
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, [("arms", ARMS_TYPE)])
 
@@ -35,11 +42,16 @@ def _unseal(typing: Any, arms: Any) -> Any:
     return ARMS_TYPE(SEALED), lambda _, builder, __, given: builder.extract_value(given[0], 0)
 
 
+# An intrinsic returns its signature, and a function that generates its machine code.
 seal, unseal = intrinsic(_seal), intrinsic(_unseal)
 
 
 def naming(parameters: Sequence[Parameter]) -> tuple[Any, Any]:
-    """The type of a named tuple of `parameters`, and a function that fills one from an array."""
+    """Return the numba type of a named tuple of `parameters`, and a function that makes one.
+
+    That function can be called only from compiled code. It takes an array of floats, and converts
+    each to its parameter's type.
+    """
     kinds = [
         (types.int64 if p.whole else types.float64) if isinstance(p, Number) else types.boolean
         for p in parameters

@@ -1,4 +1,8 @@
-"""A user's simulator, in the place of an algorithm: only its parameters are known."""
+"""Represents a user's simulator as an `Algorithm`, so that a study can tune it like a rule.
+
+A *simulator* is a function `simulate(parameters, scenario, rng)` that plays one run of some random
+process. `space/simulators.py` builds these objects, and `sampling/simulator` plays their runs.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,19 +12,27 @@ from tuner.algorithms.base import Algorithm
 from tuner.algorithms.own.fingerprint import Fingerprint
 from tuner.algorithms.parameters import Parameter, Value
 
-SIMULATOR = "simulator"  # the name of every one, and of their setting
+# Every simulator has this name as an algorithm, and so has the setting that plays its runs.
+SIMULATOR = "simulator"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SimulatorAlgorithm(Algorithm):
+    """A user's simulator, with the parameters that the space file declares for it."""
+
     setting = SIMULATOR
 
     function_name: str
+    # A worker process gets the function by unpickling this.
     pickled: bytes
     fingerprint: Fingerprint
-    run_timeout: float  # in seconds
-    function: Any  # the caller's own, and None on another machine
-    plays_in_caller: bool = False  # only to check that workers give the same results
+    # A run counts as hung after this many seconds.
+    run_timeout: float
+    # This is the user's original function. It is None in a copy on another machine.
+    function: Any
+    # If this is set, runs use `function` and not a worker, to check that both give the same
+    # results.
+    plays_in_caller: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"function": None}
@@ -28,7 +40,7 @@ class SimulatorAlgorithm(Algorithm):
 
 @dataclass(frozen=True)
 class AsGiven(Parameter):
-    """A fixed value or a choice, which the simulator gets as it was written."""
+    """A parameter with a fixed value or choices, which the simulator gets as it was written."""
 
     def _parse(self, value: object) -> Value:
         if isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)):

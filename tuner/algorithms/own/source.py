@@ -1,4 +1,8 @@
-"""Writes a `Rule` class that was passed in Python as a file, which a study can store and load."""
+"""Writes the source file for a `Rule` class that was passed in Python, as from a notebook.
+
+A study stores each of the user's rules as a file, which workers and later commands load. This
+module rebuilds such a file from the class and from everything that the class refers to.
+"""
 
 import ast
 import inspect
@@ -20,20 +24,22 @@ _ADVICE = "Put the rule in a file, and name it as FILE.py:CLASS."
 
 
 def source_of(rule: type[toolkit.Rule]) -> str:
-    """The class, after the imports, constants, helpers and base classes that it uses."""
+    """Return the text of a file with the class, and the imports, constants and code it uses."""
     statements: dict[str, str] = {}
     _define(rule.__name__, rule, statements)
     return "\n".join(statements.values()) + "\n"
 
 
 def _define(name: str, value: Any, statements: dict[str, str]) -> None:
-    """Add the statement that gives `name` this value, after those that it needs."""
+    """Add to `statements` the one that gives `name` this value, after all those that it needs."""
     if name in statements:
         return
     if isinstance(value, types.ModuleType):
         statements[name] = f"import {value.__name__} as {name}"
     elif isinstance(value, type | types.FunctionType) and is_own(value.__module__):
-        statements[name] = ""  # it may refer to itself
+        # A placeholder stops the recursion if the code refers to itself. It is deleted below, so
+        # that the real statement comes after those that it needs.
+        statements[name] = ""
         text, known = _definition(value)
         for used in global_names(compile(text, name, "exec")):
             if used in known and not used.startswith("__"):
@@ -48,7 +54,8 @@ def _define(name: str, value: Any, statements: dict[str, str]) -> None:
 def _definition(value: type | types.FunctionType) -> tuple[str, Mapping[str, Any]]:
     """Return the source text of a class or function, and the names that it can see.
 
-    `inspect` finds no class of a notebook, but any of its functions knows the cell and a line.
+    `inspect.getsource` cannot find a class that was defined in a notebook. But each of its methods
+    knows its cell and its line, so the class is looked for around that line.
     """
     members = vars(value).values() if isinstance(value, type) else [value]
     functions = [x for x in map(inspect.unwrap, members) if inspect.isfunction(x)]
@@ -67,7 +74,7 @@ def _definition(value: type | types.FunctionType) -> tuple[str, Mapping[str, Any
 
 
 def _import_of(name: str, value: object) -> str | None:
-    """If it is one of a library's own objects."""
+    """Return a statement that imports `value` as `name`, or None if no library defines it."""
     home = sys.modules.get(str(getattr(value, "__module__", None)))
     if isinstance(value, parameters.Parameter):
         home = parameters
@@ -79,10 +86,12 @@ def _import_of(name: str, value: object) -> str | None:
 
 
 def _constant(name: str, value: object) -> str:
+    """Return a statement that assigns a literal or an array, or refuse any other value."""
     plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     try:
         ast.literal_eval(text := repr(plain))
     except (ValueError, SyntaxError):
+        # Infinity and NaN are the only floats that have no literal.
         if not isinstance(plain, float):
             kind = type(value).__name__
             raise InputError(f"It uses {name}, a {kind} that cannot be stored. {_ADVICE}") from None

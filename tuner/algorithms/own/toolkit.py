@@ -1,4 +1,9 @@
-"""All that a user's rule may call. `tuner.rule` is its public face."""
+"""The base class of a user's own rule, and the functions that such a rule may call.
+
+Users import these from `tuner.rule`. A *rule* pulls arms, each of which gives a noisy reward, until
+it can name the arm with the best mean. Each function works both in compiled code and in plain
+Python.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -14,19 +19,29 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Arms:
-    """The arms of one run. Only the functions here can look inside."""
+    """The arms of one run. A rule passes this object to the functions of `tuner.rule`."""
 
 
 class Rule:
-    """Subclass this. `parameters` may include `SIGMA` and `DELTA`, which default to the file's."""
+    """The base class of your own rule, which must define the static method `run`.
+
+    Its `parameters` may include `SIGMA` and `DELTA`, whose defaults are the noise and the δ of the
+    space file.
+    """
 
     parameters: ClassVar[Sequence[Parameter]] = ()
-    scratch: ClassVar[int] = 0  # rows of memory, each with a float for every arm
-    compiled: ClassVar[bool] = True  # if not, it runs as plain Python, and may use any library
+    # The rule gets this many rows of working memory, each with a float for every arm.
+    scratch: ClassVar[int] = 0
+    # If this is false, the rule runs as plain Python, which is slow but may use any library.
+    compiled: ClassVar[bool] = True
 
     @staticmethod
     def run(arms: Arms, p: Any, scratch: Any) -> int:
-        """Pull arms, and return the best. `p` has the parameters by name. `scratch` starts as 0."""
+        """Pull arms until the best is known well enough, and return its number.
+
+        `p` has the parameters as attributes. `scratch` is the working memory, which starts as
+        zeros.
+        """
         raise NotImplementedError
 
 
@@ -43,11 +58,12 @@ def switch(name: str, default: bool) -> Parameter:
 
 
 def helper(function: _Function) -> _Function:
-    """Mark a function that a compiled `run` calls."""
+    """Mark a function so that a compiled `run` can call it. Use this as a decorator."""
     return compiled_as(function, function, boundscheck=True)
 
 
 def _tool(function: _Function) -> _Function:
+    """Make `function` the compiled version of a tool, and `PlainArms`' method the Python one."""
     name = function.__name__
 
     @functools.wraps(function)
@@ -67,54 +83,55 @@ def pull(arms: Arms, i: int) -> float:
 
 @_tool
 def count(arms: Arms, i: int) -> int:
-    """How often arm `i` has been pulled."""
+    """Return how often arm `i` has been pulled."""
     return _arms.count(_holding(arms, i), i)
 
 
 @_tool
 def mean(arms: Arms, i: int) -> float:
-    """The mean reward of arm `i` so far, or −∞ before its first pull."""
+    """Return the mean reward of arm `i` so far, or −∞ before its first pull."""
     return _arms.mean(_holding(arms, i), i)
 
 
 @_tool
 def best_mean(arms: Arms) -> int:
-    """The arm with the largest mean; the lowest among equals."""
+    """Return the arm with the largest mean so far. A tie goes to the lowest number."""
     return _arms.best_mean(unseal(arms))
 
 
 @_tool
 def arm_count(arms: Arms) -> int:
-    """n. The arms are 0 to n − 1, in random order."""
+    """Return the number of arms, n. They are numbered from 0 to n − 1, in random order."""
     return _arms.arm_count(unseal(arms))
 
 
 @_tool
 def total_pulls(arms: Arms) -> int:
-    """How often any arm has been pulled."""
+    """Return the number of pulls so far, of all arms together."""
     return _arms.total_pulls(unseal(arms))
 
 
 @_tool
 def tolerance(arms: Arms) -> float:
-    """How close to the best an answer must be."""
+    """Return how far an arm's true mean may lie below the best, and still be a correct answer."""
     return _arms.tolerance(unseal(arms))
 
 
 @_tool
 def uniform(arms: Arms) -> float:
-    """A random number strictly between 0 and 1. A replay meets the same ones."""
+    """Return a random number strictly between 0 and 1. A replay of the run gets the same one."""
     return streams.uniform(_arms.own_stream(unseal(arms)), 0)
 
 
 @_tool
 def normal(arms: Arms) -> float:
-    """A standard normal random number. A replay meets the same ones."""
+    """Return a standard normal random number. A replay of the run gets the same one."""
     return streams.normal(_arms.own_stream(unseal(arms)), 0)
 
 
 @inlined
 def _holding(arms: Arms, i: int) -> _arms.Arms:
+    """Unseal the arms, after checking that arm `i` exists."""
     inside: _arms.Arms = unseal(arms)
     if not 0 <= i < _arms.arm_count(inside) or i != int(i):
         raise IndexError("there is no such arm")
