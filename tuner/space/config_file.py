@@ -1,4 +1,9 @@
-"""Reads a configuration, such as best.json."""
+"""Reads a stored *configuration*, which is a rule with a value for each parameter, as in best.json.
+
+`load_configuration` reads just the rule, to measure it on the problems of a space. `load_tuned`
+reads everything that a live experiment or an export needs, and checks that the certificate in the
+file is still about this configuration.
+"""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -9,7 +14,7 @@ from pydantic import Field
 
 from tuner.algorithms import Algorithm, Configuration, configure
 from tuner.algorithms.own.simulator import SIMULATOR
-from tuner.algorithms.parameters import SIGMA, Context, Value
+from tuner.algorithms.parameters import SIGMA, Context
 from tuner.algorithms.rounds.base import RoundsAlgorithm
 from tuner.errors import InputError
 from tuner.hashing import text_digest
@@ -26,28 +31,33 @@ from tuner.space.loading import Space
 from tuner.space.naming import (
     CODE_FOLDER,
     find_algorithm,
-    find_parameters,
     read_source,
-    read_value,
+    read_values,
     refuse_code,
 )
 
 ConfigSource = str | Path | Mapping[str, Any]
 
 
-class _Code(Schema):
+class _CodeKeys(Schema):
+    """The hash of the source file of a user's own rule, as it was when it was tuned."""
+
     model_config = LENIENT
     sha256: str
 
 
-class _Config(Schema):
+class _ConfigKeys(Schema):
+    """The keys that every configuration has. Unknown keys are ignored."""
+
     model_config = LENIENT
     algorithm: str
     parameters: dict[str, Any]
-    code: _Code | None = None
+    code: _CodeKeys | None = None
 
 
-class _Whole(_Config):
+class _TunedKeys(_ConfigKeys):
+    """The keys that a study writes to best.json, and that it takes to use the rule elsewhere."""
+
     delta: Annotated[Real, Field(gt=0, lt=1)]
     tolerance: Annotated[Real, Field(ge=0)]
     max_samples: SampleCount
@@ -61,28 +71,39 @@ class _Whole(_Config):
 
 
 def load_configuration(source: ConfigSource, space: Space, allow_code: bool) -> Configuration:
-    """A configuration to run on the problems of `space`, whose defaults fill any gaps."""
+    """Read a configuration to run on the problems of `space`.
+
+    A parameter that it leaves out gets the default that it would have in that space.
+    """
     document, folders = _open(source)
     with document.pointing_at_mistakes():
-        content = _Config.read(upgrade("configuration", document.value))
+        content = _ConfigKeys.read(upgrade("configuration", document.value))
         if space.simulator and content.algorithm == space.simulator.name:
             (entry,) = space.entries.values()
-            algorithm, given = entry.algorithm, entry.fixed | _parameters(content, entry.algorithm)
+            algorithm, fixed = entry.algorithm, entry.fixed
         else:
-            algorithm, given = _resolve(content, [*folders, space.path.parent], allow_code)
+            algorithm, fixed = _algorithm(content, [*folders, space.path.parent], allow_code), {}
+        given = fixed | read_values(algorithm, content.parameters, ("parameters",))
         configuration = configure(algorithm, given, space.context)
         check_fit(configuration, space.scenarios, ("algorithm",))
     return configuration
 
 
 def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Path] = ()) -> Tuned:
+    """Read a configuration that a study has tuned, with what its certificate covers.
+
+    It counts as certified only if it has a certificate, and has not been edited since. The file of
+    a user's own rule is looked for in `code_folders` first.
+    """
     document, folders = _open(source)
     with document.pointing_at_mistakes():
         if isinstance(document.value, dict) and document.value.get("algorithm") == SIMULATOR:
             message = "is a simulator, and no rule for arms. Pass its parameters to your own code."
             raise Mistake(("algorithm",), message)
-        content = _Whole.read(upgrade("configuration", document.value))
-        algorithm, given = _resolve(content, [*code_folders, *folders], allow_code)
+        content = _TunedKeys.read(upgrade("configuration", document.value))
+        algorithm = _algorithm(content, [*code_folders, *folders], allow_code)
+        given = read_values(algorithm, content.parameters, ("parameters",))
+        # By default `sigma` is the noise of a space's problems, and here there is no space.
         takes_sigma = any(
             p.name == "sigma" and p.default == SIGMA.default for p in algorithm.parameters
         )
@@ -92,7 +113,8 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
             raise Mistake(("rounds",), "is missing. Use a study's best.json.")
     configuration = configure(algorithm, given, Context(content.delta, 0.0, content.tolerance))
     certificate = content.certificate or Certificate()
-    is_backed = not certificate.is_empty and not _is_edited(content, certificate, configuration)
+    has_evidence = bool(certificate.covers or certificate.scenarios)
+    is_backed = has_evidence and not _is_edited(content, certificate, configuration)
     return Tuned(
         configuration,
         content.tolerance,
@@ -118,10 +140,11 @@ def content_of(source: ConfigSource) -> dict[str, Any]:
     return dict(content)
 
 
-def _is_edited(content: _Whole, certificate: Certificate, configuration: Configuration) -> bool:
+def _is_edited(content: _TunedKeys, certificate: Certificate, configuration: Configuration) -> bool:
     """Say whether the configuration was changed after it was certified.
 
-    Raising `max_samples` is no change, because a run that reached the cap was counted as wrong.
+    Raising `max_samples` does not count. A run that reached the limit was counted as wrong, so a
+    higher limit can only raise the accuracy.
     """
     covers = certificate.covers
     if covers and (
@@ -151,9 +174,12 @@ def _open(source: ConfigSource) -> tuple[Document, list[Path]]:
     return read_document(Path(source)), [folder / CODE_FOLDER, folder, Path()]
 
 
-def _resolve(
-    content: _Config, folders: Sequence[Path], allow_code: bool
-) -> tuple[Algorithm, dict[str, Value]]:
+def _algorithm(content: _ConfigKeys, folders: Sequence[Path], allow_code: bool) -> Algorithm:
+    """Return the configuration's algorithm.
+
+    For a user's own rule, take the first file in the `folders` that has the stored hash.
+    """
+
     def read_code(file: str) -> str:
         texts = []
         for folder in folders:
@@ -168,14 +194,6 @@ def _resolve(
             "the configuration."
         )
 
-    algorithm = find_algorithm(
+    return find_algorithm(
         content.algorithm, ("algorithm",), read_code if allow_code else refuse_code
     )
-    return algorithm, _parameters(content, algorithm)
-
-
-def _parameters(content: _Config, algorithm: Algorithm) -> dict[str, Value]:
-    return {
-        p.name: read_value(p, content.parameters[p.name], ("parameters", p.name))
-        for p in find_parameters(algorithm, content.parameters, ("parameters",))
-    }

@@ -1,4 +1,9 @@
-"""The configurations that `evaluate` and `sweep` measure, and whether each was tuned."""
+"""Chooses and labels the configurations that `evaluate` and `sweep` measure.
+
+A *configuration* is a rule with a value for each parameter. The user may name some with `--config`.
+Otherwise each *entry* under the space file's `search` is measured, with its fixed values and with
+defaults for the rest.
+"""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -28,7 +33,7 @@ class LabelledRule:
 
 
 def contenders(space: Space, config: ConfigSources, allow_code: bool) -> list[LabelledRule]:
-    """Return the rules that `config` names, or else the file's entries, untuned."""
+    """Return the configurations that `config` names, or else the file's entries, untuned."""
     if given := given_contenders(space, config, allow_code):
         return given
     entries = [untuned(entry) for entry in space.entries.values()]
@@ -41,6 +46,7 @@ def contenders(space: Space, config: ConfigSources, allow_code: bool) -> list[La
 
 
 def untuned(entry: Entry) -> LabelledRule:
+    """Return an entry's rule with its fixed values, and with defaults for all searched ones."""
     return LabelledRule(
         entry.label, entry.configuration({}), "given" if entry.fixed else "defaults"
     )
@@ -66,7 +72,9 @@ def given_contenders(space: Space, config: ConfigSources, allow_code: bool) -> l
 
 
 def _certified_delta(source: ConfigSource, allow_code: bool) -> float | None:
-    with contextlib.suppress(InputError):  # an algorithm and its parameters alone have none
+    """Return the δ for which a configuration is certified, or None if it is not."""
+    # `load_tuned` refuses a configuration that has only an algorithm and its parameters.
+    with contextlib.suppress(InputError):
         tuned = load_tuned(source, allow_code)
         return tuned.delta if tuned.certified else None
     return None

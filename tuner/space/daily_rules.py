@@ -1,7 +1,12 @@
-"""The rules that `tune decide` ships with, and the space that they are tuned in.
+"""The ready-made rules that `tune decide` uses for A/B/n tests, and the space they are tuned in.
 
-They are `racing` with a triangular boundary and no prior, which sees data only in tolerances and
-standard errors. So one certificate holds at any scale, over a range of a day's `information`.
+Each is the algorithm `racing`, which drops an arm once another leads it by more than a limit. There
+is one for each of several numbers of arms and values of δ, with and without a control. They are
+stored in `daily_rules.jsonl`, which `api/rule_making.py` writes.
+
+These rules look only at leads and standard errors, both in units of the tolerance. So one
+certificate holds for data of any scale, provided that a day's `information` lies within the range
+that was simulated.
 """
 
 import functools
@@ -14,18 +19,23 @@ Config = dict[str, Any]
 
 SHIPPED = Path(__file__).with_suffix(".jsonl")
 
-_TOLERANCE = 0.01  # The scenarios' noise is 1.
-_REACH = 10  # The guard covers traffic this many times higher and lower than planned.
+# The simulated rewards have a noise of 1, and this is the tolerance on that scale.
+_TOLERANCE = 0.01
+# The rules are also certified for traffic that is this many times higher and lower.
+_REACH = 10
+# A certification has enough runs to expect 600 failures at the rate δ, and at least 2,000 runs.
 _RUNS_PER_FAILURE, _FEWEST_RUNS = 600, 2000
 
 
 def information(tolerance: float, noise: float, samples_each: float) -> float:
-    """Return (τ/se)², where se is the standard error of the difference between two arms."""
+    """Return (τ/se)², for the tolerance τ and the standard error se of two arms' difference."""
     return tolerance**2 * samples_each / (2 * noise**2)
 
 
 def space_of(arms: int, delta: float, has_control: bool) -> dict[str, Any]:
-    # A fixed design for 2 arms at δ = 0.05 then takes about five weeks, and a year at the far end.
+    """Return the content of the space file in which one of the rules is tuned."""
+    # With this many samples a day, a test of fixed size for 2 arms at δ = 0.05 takes about five
+    # weeks, and about a year at the lowest traffic that is certified.
     total = arms * (6000 if has_control else 2000)
     ranges = {"gap_scale": {"low": 0.3, "high": 40, "log": True}}
     if has_control:
@@ -60,6 +70,7 @@ def shipped(arms: int, delta: float, has_control: bool) -> Config | None:
 
 
 def arms_of(rule: Config) -> int:
+    """Return the number of arms that a rule was tuned for."""
     return int(max(rule["certificate"]["covers"]["arms"]))
 
 
@@ -69,12 +80,16 @@ def information_in(rule: Config, scenario: int) -> float:
     return information(rule["tolerance"], covered["noise"], covered["traffic"] / arms_of(rule))
 
 
-def close_race(rule: Config, a_days: float) -> tuple[int, int]:
+def close_race(rule: Config, daily_information: float) -> tuple[int, int]:
     """Return the median and the 95th percentile of the days that a close race takes.
 
-    The certificate's first hard case is scaled to a test whose day has the information `a_days`.
+    The figures come from the certificate's second scenario, which is its first hard case. They are
+    scaled to a test that gains `daily_information` each day.
     """
-    measured, stretch = rule["certificate"]["scenarios"][1], information_in(rule, 1) / a_days
+    measured, stretch = (
+        rule["certificate"]["scenarios"][1],
+        information_in(rule, 1) / daily_information,
+    )
     median, most = (
         max(math.ceil(stretch * measured[key]), rule["rounds"]["min_rounds"])
         for key in ("median_rounds", "p95_rounds")

@@ -1,4 +1,9 @@
-"""A YAML, JSON or TOML file that remembers its lines, so that a mistake can be pointed at."""
+"""Parses a YAML, JSON or TOML file, and remembers its lines so that a mistake can be pointed at.
+
+The code that checks the content raises a `Mistake` with a *location*, which is a path of keys and
+positions such as ("problems", 0, "arms"). A `Document` turns that into a message that names the
+file and the line. Space files and configurations are both read in this way.
+"""
 
 import contextlib
 import tomllib
@@ -6,7 +11,6 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
@@ -17,28 +21,23 @@ from tuner.files import read_text
 from tuner.schema import Location, Mistake
 
 _MOST_BYTES = 1_000_000
-_MOST_VALUES = 200_000  # with aliases expanded
+# Values are counted with YAML's aliases expanded, since a tiny file can repeat a part endlessly.
+_MOST_VALUES = 200_000
 _MOST_DEPTH = 20
 
 
 @dataclass(frozen=True)
 class Document:
+    """The parsed `value` of a file, with the line number of each location if that is known."""
+
     name: str
     value: object
     lines: dict[Location, int]
 
-    def has(self, location: Location) -> bool:
-        value: Any = self.value
-        try:
-            for part in location:
-                value = value[part]
-        except (LookupError, TypeError):
-            return False
-        return value is not None
-
     def point_at(self, mistake: Mistake) -> str:
-        """The mistake as a sentence that names the file, the line and the key."""
+        """Word the mistake as a sentence that names the file, the line and the key."""
         location = mistake.location
+        # A missing key has no line, so the line of the nearest key above it is used.
         parents = (location[:length] for length in range(len(location), -1, -1))
         line = next((self.lines[parent] for parent in parents if parent in self.lines), None)
         where = self.name if line is None else f"{self.name}, line {line}"
@@ -47,6 +46,7 @@ class Document:
 
     @contextlib.contextmanager
     def pointing_at_mistakes(self) -> Iterator[None]:
+        """Within this block, turn any `Mistake` into an `InputError` that points into the file."""
         try:
             yield
         except Mistake as mistake:
@@ -54,6 +54,7 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
+    """Parse a file as TOML if its name says so, and otherwise as YAML, which includes JSON."""
     text = read_text(path, _MOST_BYTES)
     if path.suffix.casefold() == ".toml":
         try:
@@ -77,12 +78,12 @@ def read_document(path: Path) -> Document:
     except RecursionError:
         raise InputError(f"{path} is nested more than {_MOST_DEPTH} levels deep.") from None
     except (YAMLError, ValueError, LookupError, AssertionError) as error:
-        # ruamel lets these escape from impossible dates, tags and version directives.
+        # ruamel raises Python's own errors for an impossible date, tag or version directive.
         raise InputError(f"{path} is not valid YAML: {str(error).partition(chr(10))[0]}") from None
 
 
 def _index(node: Node, location: Location, lines: dict[Location, int]) -> None:
-    """Record the line of everything under `node`."""
+    """Record the line of everything under `node`, and refuse repeated keys and huge content."""
     if len(location) > _MOST_DEPTH:
         raise Mistake(location[:1], f"is nested more than {_MOST_DEPTH} levels deep.")
     if len(lines) > _MOST_VALUES:
@@ -98,7 +99,9 @@ def _index(node: Node, location: Location, lines: dict[Location, int]) -> None:
                     location, "has a list or mapping as a key. Remove the extra brackets."
                 )
             if key.value != "<<":
-                key.tag = "tag:yaml.org,2002:str"  # a column called 1 or true keeps its name
+                # Every key is read as text, so that a column called 1 or true keeps its name. Only
+                # `<<`, with which YAML merges mappings, keeps its meaning.
+                key.tag = "tag:yaml.org,2002:str"
             inner = (*location, key.value)
             earlier, lines[inner] = lines.get(inner), key.start_mark.line + 1
             if earlier is not None:

@@ -1,4 +1,9 @@
-"""A space file as it would be with another `delta`, `tolerance` or key of its problems."""
+"""Makes the changed copies of a space that `sweep` needs to vary a key of the space file.
+
+A sweep can vary `delta`, `tolerance`, or a key of the problems such as `problem.arms`. Each swept
+name with its values is an *axis*. For each combination of values the file is read again with those
+values put in, which gives an *edition*. `grid.py` handles sweeps over a rule's parameters.
+"""
 
 import itertools
 import math
@@ -16,18 +21,23 @@ from tuner.space.scenarios import unused_name
 
 _TOP_LEVEL = ("delta", "tolerance")
 _PROBLEM = "problem."
+# These keys of a problem cannot be swept.
 _NO_AXIS = {"family", "name", "means", "runs", "vary", "weight"}
 _MOST_EDITIONS = 200
 
 
 @dataclass(frozen=True)
 class Edition:
-    values: dict[str, Value]  # by the name that the sweep gave
+    """A space that was read with some keys changed."""
+
+    # The changed values are listed under their swept names, such as "problem.arms".
+    values: dict[str, Value]
     space: Space
 
 
 def is_in_file(name: str, space: Space) -> bool:
-    """Whether `name` is a key of the file, and not a parameter of an algorithm."""
+    """Say whether `name` is a key of the space file, and not a parameter of an algorithm."""
+    # An entry under `search` may itself be labelled "problem". Its parameters then come first.
     if name.startswith(_PROBLEM) and (entry := space.entries.get("problem")):
         return all(name != _PROBLEM + p.name for p in entry.algorithm.parameters)
     return name in _TOP_LEVEL or name.startswith(_PROBLEM)
@@ -58,7 +68,10 @@ def editions(space: Space, axes: Mapping[str, Sequence[Any]]) -> list[Edition]:
 
 
 def series_names(all_editions: Sequence[Edition]) -> list[str]:
-    """For each scenario, the part of its name that stays the same along the sweep."""
+    """Return a name for each scenario's curve, from the parts of its name that never change.
+
+    In a sweep over arms, "difficulty 2, 10 arms" and "difficulty 2, 20 arms" give "difficulty 2".
+    """
     names: list[str] = []
     for versions in zip(*(edition.space.scenarios for edition in all_editions), strict=True):
         first, *others = (scenario.name.split(", ") for scenario in versions)
@@ -68,6 +81,7 @@ def series_names(all_editions: Sequence[Edition]) -> list[str]:
 
 
 def _keys(problem: Mapping[str, Any]) -> set[str]:
+    """Return the names under which this problem's keys can be swept."""
     schema = schema_of(problem["family"].casefold(), problem)
     return {_PROBLEM + key for key in schema.model_fields if key not in _NO_AXIS}
 

@@ -1,4 +1,9 @@
-"""The entries under `search`: an algorithm, with parameters that are fixed or searched."""
+"""Reads the entries under a space file's `search`.
+
+An *entry* is an algorithm under a label. Each of its parameters is fixed to one value, searched
+over a range or a list of choices, or left at its default. A study searches each entry for its best
+*configuration*, which has a value for every parameter.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -15,23 +20,32 @@ _MOST_CHOICES = 100
 
 @dataclass(frozen=True)
 class Entry:
+    """One algorithm to tune, with the values that its parameters may take."""
+
     label: str
     algorithm: Algorithm
     fixed: dict[str, Value]
-    searched: dict[str, Dimension]  # in the algorithm's order, not the file's
+    # These are in the algorithm's order, so that the file's order of keys changes nothing.
+    searched: dict[str, Dimension]
     context: Context
-    start: tuple[dict[str, Value], ...] = ()  # points to begin from, with the searched values
-    valid: Callable[[dict[str, Value]], object] | None = None  # false for what must not be run
+    # The search tries these points first. Each gives a value to every searched parameter.
+    start: tuple[dict[str, Value], ...] = ()
+    # This function of all parameters is false for a point that must not be run.
+    valid: Callable[[dict[str, Value]], object] | None = None
 
     def allows(self, values: Mapping[str, Value]) -> bool:
+        """Say whether the point with these searched `values` may be run."""
         return not self.valid or bool(self.valid(self.configuration(values).parameters))
 
     def configuration(self, values: Mapping[str, Value]) -> Configuration:
-        """The algorithm with the fixed parameters, `values`, and defaults for the rest."""
+        """Return the algorithm with its fixed parameters, `values`, and defaults for the rest."""
         return configure(self.algorithm, {**self.fixed, **values}, self.context)
 
     def extremes(self) -> Iterator[Configuration]:
-        """Return configurations that between them use every choice, and the top of every range."""
+        """Yield configurations that between them use every choice, and the top of every range.
+
+        If these can all run on a problem, the entry's other configurations are taken to run too.
+        """
         highest = {name: dimension.value(1) for name, dimension in self.searched.items()}
         yield self.configuration(highest)
         for name, dimension in self.searched.items():
@@ -48,7 +62,7 @@ class Entry:
         }
 
 
-class _Range(Schema):
+class _RangeKeys(Schema):
     low: Real
     high: Real
     log: bool = False
@@ -56,6 +70,7 @@ class _Range(Schema):
 
 
 def read_entry(label: str, content: object, context: Context, read_code: ReadCode) -> Entry:
+    """Read an entry, whose `label` is also its algorithm's name unless it has a key `algorithm`."""
     location = ("search", label)
     if not isinstance(content, dict | None):
         raise Mistake(location, f"must hold parameters, or be {{}}, not {shown(content)}.")
@@ -68,6 +83,7 @@ def read_entry(label: str, content: object, context: Context, read_code: ReadCod
 def entry_of(
     label: str, algorithm: Algorithm, given: Values, location: Location, context: Context
 ) -> Entry:
+    """Sort the parameters that are `given` for an algorithm into fixed and searched ones."""
     fixed: dict[str, Value] = {}
     searched: dict[str, Dimension] = {}
     for parameter in find_parameters(algorithm, given, location):
@@ -89,10 +105,10 @@ def _read_dimension(parameter: Parameter, content: object, location: Location) -
         return Choices(tuple(dict.fromkeys(values)))
     if not isinstance(parameter, Number):
         raise Mistake(location, "is not a number, so it has no range. List its choices as [a, b].")
-    return _read_range(parameter, _Range.read(content, location), location)
+    return _read_range(parameter, _RangeKeys.read(content, location), location)
 
 
-def _read_range(parameter: Number, given: _Range, location: Location) -> Dimension:
+def _read_range(parameter: Number, given: _RangeKeys, location: Location) -> Dimension:
     low, high, step = given.low, given.high, given.step
     if low > high:
         raise Mistake(location, f"has low {low:g} above high {high:g}. Swap them.")
@@ -103,6 +119,7 @@ def _read_range(parameter: Number, given: _Range, location: Location) -> Dimensi
         )
     if given.log and step:
         raise Mistake(location, "has both `log` and `step`. Keep one.")
+    # Reading both ends checks that they are values which the parameter may take.
     lowest = read_value(parameter, low, (*location, "low"))
     read_value(parameter, high, (*location, "high"))
     if low == high:

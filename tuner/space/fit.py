@@ -1,4 +1,9 @@
-"""Whether an algorithm can run on a problem."""
+"""Checks whether a configuration can run on a scenario, and says why if it cannot.
+
+A *configuration* is a rule with its parameters, and a *scenario* is one kind of problem. They must
+have the same *setting*, which is the way in which samples arrive: a rule for rounds cannot pull one
+arm at a time. Each setting adds checks of its own.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,6 +15,8 @@ from tuner.simulation.scenario import Scenario
 
 
 class Misfit(NamedTuple):
+    """The name of a scenario on which a configuration cannot run, and the reason."""
+
     scenario: str
     reason: str
 
@@ -23,6 +30,7 @@ def misfit(configuration: Configuration, scenarios: Iterable[Scenario]) -> Misfi
 def check_fit(
     configuration: Configuration, scenarios: Iterable[Scenario], location: Location
 ) -> None:
+    """Raise a `Mistake` at `location` if the configuration cannot run on all the `scenarios`."""
     if unfit := misfit(configuration, scenarios):
         raise Mistake(location, f"cannot run on {unfit.scenario}: {unfit.reason}")
 

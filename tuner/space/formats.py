@@ -1,6 +1,8 @@
-"""The format number of stored files, and the one `upgrade` that brings older ones to today's.
+"""Upgrades the files that older releases stored to today's format, in memory.
 
-Whatever reads a stored file calls `upgrade` first. No other code knows of older formats.
+Every stored file has a format number. Whatever reads such a file calls `upgrade` first, so no other
+code needs to know about older formats. Where an old certificate would not be granted today, the
+upgrade withdraws it.
 """
 
 import contextlib
@@ -21,6 +23,7 @@ Kind = Literal["space", "configuration", "study", "trial", "finding"]
 Content = dict[str, Any]
 ScenariosOf = Callable[[Content], list[Scenario]]
 
+# Format 1 had none of these keys under `rounds`, and behaved as if they had these values.
 _ROUNDS_IN_FORMAT_1 = {
     "min_rounds": 1,
     "swings": False,
@@ -35,11 +38,12 @@ class _Numbered(Schema):
 
 
 def upgrade(kind: Kind, content: Any, scenarios_of: ScenariosOf | None = None) -> Any:
-    """Return `content` in today's format.
+    """Return `content`, the parsed value of a stored file of this `kind`, in today's format.
 
-    A file without a format number was written by hand, and is taken to be in today's format.
-    `scenarios_of` loads the scenarios of an upgraded study, to compute figures that its release did
-    not store. A format that this version cannot read raises `Mistake`.
+    A file without a format number was written by hand, and is taken to be in today's format. Only
+    trials were once stored without one. `scenarios_of` loads the scenarios of an upgraded study, to
+    compute figures that its release did not store. A format that this version cannot read raises
+    `Mistake`.
     """
     if not isinstance(content, dict):
         return content  # The schema refuses it later, with a better message.
@@ -48,11 +52,12 @@ def upgrade(kind: Kind, content: Any, scenarios_of: ScenariosOf | None = None) -
     if not 1 <= number <= FORMAT:
         advice = "Upgrade best-arm-tuner." if number > FORMAT else f"Write {FORMAT}."
         raise Mistake(("format",), f"is {number}, but this version reads 1 to {FORMAT}. {advice}")
-    # Files of the other kinds have only gained optional keys, so they need no upgrade.
+    # Spaces, trials and findings have only gained optional keys, so they need no upgrade.
     if number == 1 and kind == "configuration":
         content = copy.deepcopy(content)  # The caller's dict must not change.
         with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):
-            _upgrade_configuration(content)  # if it is malformed, its schema will say where
+            # If the content is malformed, its schema will say where.
+            _upgrade_configuration(content)
     elif number < FORMAT and kind == "study":
         _upgrade_stored_space(content["space"])
         _upgrade_looks(content, content["definition"]["certify"]["confidence"])
@@ -62,9 +67,11 @@ def upgrade(kind: Kind, content: Any, scenarios_of: ScenariosOf | None = None) -
 
 
 def _upgrade_configuration(configuration: Content) -> None:
+    """Fill in what a certificate of format 1 covers, and withdraw it if it cannot be trusted."""
     certificate = configuration["certificate"]
     covers, blind = certificate["covers"], certificate.get("blind_accuracy", 0)
     problems = [m.get("problem", {}) for m in certificate.get("scenarios", [])]
+    # A certificate is vacuous if the tolerance is so wide that a random pick would nearly pass.
     may_be_vacuous = covers["tolerance"] and not certificate.get("guard")
     if may_be_vacuous and is_near(blind, 1 - configuration["delta"]):
         configuration["certified"] = False
@@ -98,9 +105,11 @@ def _reward_limits(problem: Content) -> list[float] | None:
 
 
 def _upgrade_stored_space(space: Content) -> None:
-    """Rewrite two things that older releases ignored and this one refuses.
+    """Rewrite a study's copy of its space, so that today's stricter checks accept it.
 
-    They are a repeated value under `sigma`, and a `delta` in a simulator's scenario.
+    Older releases ignored a repeated value under `sigma`, so the repeats are removed. They also
+    took a `delta` in a simulator's scenario for an ordinary key. Today that needs explicit
+    `constraints`, so the study's success rate is written as one.
     """
     space["content"]["format"] = FORMAT
     if "simulator" in space["content"]:
@@ -112,9 +121,11 @@ def _upgrade_stored_space(space: Content) -> None:
 
 
 def _upgrade_looks(part: Any, confidence: float) -> None:
-    """Store the lower bound that an older simulator's certificate had.
+    """Give each tally of an older simulator's certificate the lower bound that it had.
 
-    Such a certificate checked its runs a few times, and divided its risk evenly among those looks.
+    Such a certificate tested its runs a few times, called looks, and divided its risk evenly among
+    them. The tallies lie at many depths of a study's record, and are known by their key
+    `p95_samples`.
     """
     if isinstance(part, dict) and "p95_samples" in part and part.get("looks", 1) > 1:
         at_each_look = 1 - (1 - confidence) / part.pop("looks")
@@ -125,6 +136,7 @@ def _upgrade_looks(part: Any, confidence: float) -> None:
 
 
 def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
+    """Add the keys that a study's record of format 1 lacks, and rename those that changed."""
     labels, space = study["scenarios"], study["space"]
     has_contexts = labels[0]["problem"]["family"] == "sine" or "features" in labels[0]["problem"]
     study.setdefault("setting", "contextual" if has_contexts else "sequential")
@@ -145,9 +157,11 @@ def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
         if reach := attempt.get("reach"):
             reach["vacuity"] = reach.pop("hollowness")
 
+    # The oldest studies did not check whether a random pick would pass, so that is done here.
     unmeasured = [attempt for attempt in attempts if attempt["passed"] and not attempt.get("reach")]
     if unmeasured and scenarios_of and study["definition"]["tolerance"]:
-        with contextlib.suppress(InputError):  # its data are gone, or it has code that may not run
+        # This is skipped if the study's data files are gone, or if its code may not be run.
+        with contextlib.suppress(InputError):
             scenarios, setting = scenarios_of(study), SETTINGS[study["setting"]]
             for attempt in unmeasured:
                 attempt["reach"] = {

@@ -1,4 +1,9 @@
-"""The points of a sweep."""
+"""Makes the configurations that `sweep` measures when it varies a rule's parameters.
+
+Each swept name with its values is an *axis*, and each combination of values is a *point*. The other
+parameters come from the user's `--config`, or else from the rule's entry in the space file.
+`editions.py` handles sweeps over the keys of the space file.
+"""
 
 import itertools
 import math
@@ -23,12 +28,15 @@ _MOST_POINTS = 2500
 
 @dataclass(frozen=True)
 class GridPoint:
+    """One configuration of a sweep."""
+
     contender: LabelledRule
-    values: dict[str, Value]  # by ALGORITHM.NAME
+    # The swept values are listed under names such as "lil_ucb.lambda".
+    values: dict[str, Value]
 
 
 def read_axes(names: Sequence[str], values: Sequence[object]) -> dict[str, list[object]]:
-    """The values of each swept name."""
+    """Pair each swept name with the list of its values, as plain Python ones."""
     if not 1 <= len(set(names)) == len(names) == len(values) <= 2:
         raise InputError("A sweep takes one parameter or two different ones, each with its values.")
     axes: dict[str, list[object]] = {}
@@ -48,7 +56,10 @@ def check_size(points: int) -> None:
 def grid(
     space: Space, base: LabelledRule | None, given: Mapping[str, Sequence[object]]
 ) -> list[GridPoint]:
-    """Every combination of the `given` values of one algorithm's parameters."""
+    """Return a point for every combination of the `given` values of one algorithm's parameters.
+
+    `base` supplies the other parameters, if the user gave a configuration.
+    """
     names, values = list(given), given.values()
     labels = {name.rpartition(".")[0] for name in names}
     if len(labels) > 1 or "" in labels:
@@ -84,14 +95,18 @@ def grid(
 
 
 def _entry(space: Space, base: Configuration | None, label: str) -> Entry:
-    """The file's entry of that label, or else that algorithm at its defaults."""
+    """Return an entry that has the parameters which are not swept.
+
+    They come from `base`, or else from the file's entry of that label, or else they are the
+    defaults of the built-in algorithm of that name.
+    """
     known = {name: Entry(name, a, {}, {}, space.context) for name, a in ALGORITHMS.items()}
     known |= space.entries
+    entry = known.get(label) or known.get(label.casefold())
     if base:
-        named = known.get(label) or known.get(label.casefold())
-        if base.algorithm.name not in (label, named and named.algorithm.name):
+        if base.algorithm.name not in (label, entry and entry.algorithm.name):
             raise InputError(f"The configuration is of {base.algorithm.name}, not of {label}.")
         return Entry(label, base.algorithm, base.parameters, {}, space.context)
-    if not (entry := known.get(label) or known.get(label.casefold())):
+    if not entry:
         raise InputError(f"There is no algorithm {label}. {suggest(label, known)}")
     return entry

@@ -1,4 +1,10 @@
-"""Finds a space file and turns it into a `Space`."""
+"""Finds a space file, checks it, and turns it into the `Space` that a study works from.
+
+A space has *scenarios*, which are the kinds of problem to simulate, and *entries*, which are the
+rules under `search` with the ranges of their parameters. Its *setting* is the way in which samples
+arrive, such as one at a time or in rounds. A space that tunes a user's simulator has that simulator
+as its only entry.
+"""
 
 import contextlib
 from collections.abc import Iterable, Mapping
@@ -26,20 +32,25 @@ from tuner.space.formats import upgrade
 from tuner.space.naming import ReadCode, file_name, read_source, with_rules_as_files
 from tuner.space.promises import required_cases
 from tuner.space.scenarios import read_scenarios, unused_name
-from tuner.space.simulators import read_arguments, read_simulator
-from tuner.space.top_level import Certify, OfASimulator, TopLevel
+from tuner.space.simulators import read_simulator, read_simulator_scenarios
+from tuner.space.top_level import RuleKeys, SimulatorKeys
 
 SpaceSource = str | Path | Mapping[str, Any]
 
-FROM_PYTHON = "space"  # in place of a file's name, for content that was passed as a mapping
+# Content that was passed as a dict has this in place of a file's name.
+FROM_PYTHON = "space"
 
 _MOST_ENTRIES = 100
 
 
 @dataclass(frozen=True)
 class Space:
+    """The checked content of a space file."""
+
     path: Path
-    content: Any  # the file's, in today's format
+    # This is the file's content as it was parsed, upgraded to today's format.
+    content: Any
+    # The context holds the values that some parameters take as their defaults, such as δ.
     context: Context
     delta: float
     confidence: float
@@ -49,7 +60,8 @@ class Space:
     sampler: str
     guard: bool
     scenarios: list[Scenario]
-    entries: dict[str, Entry]  # by label, in the file's order
+    # The entries are in the file's order, under their labels.
+    entries: dict[str, Entry]
     warnings: list[str]
 
     @property
@@ -59,7 +71,7 @@ class Space:
 
     @cached_property
     def deltas(self) -> list[float]:
-        """For each scenario, how far below 1 its mean score may lie."""
+        """The δ of each scenario, which is how far below 1 its accuracy or mean score may lie."""
         return [s.constraint.delta if s.constraint else self.delta for s in self.scenarios]
 
     @property
@@ -86,6 +98,7 @@ class Space:
 
     @property
     def states_its_runs(self) -> bool:
+        """Whether the user set `certify.runs`, so that a timeout must not lower it."""
         return bool((self.content.get("certify") or {}).get("runs"))
 
     def with_runs(self, runs: int) -> "Space":
@@ -97,7 +110,7 @@ class Space:
         return Costing(self.objective, [scenario.weight for scenario in self.scenarios])
 
     def with_scenarios(self, more: Iterable[Scenario]) -> "Space":
-        """Return a copy that also has the scenarios of `more`, each only once."""
+        """Return a copy with the scenarios of `more` added, except any that were added before."""
         scenarios = list(self.scenarios)
         for new in more:
             if not any(s.role and s.task == new.task for s in scenarios):
@@ -106,7 +119,10 @@ class Space:
         return replace(self, scenarios=scenarios)
 
     def with_rounds(self, defaults: Mapping[str, Any]) -> "Space":
-        """Read the space again for certification, with other defaults for the keys of `rounds`."""
+        """Return a copy whose scenarios are read again, with other `defaults` under `rounds`.
+
+        A study that an older release began resumes with the defaults of that release.
+        """
         if not (defaults and self.terms.rounds):
             return self
         document = Document(str(self.path), self.content, {})
@@ -114,7 +130,7 @@ class Space:
         return replace(self, scenarios=anew.scenarios)
 
     def read_code(self, file: str) -> str:
-        """The text of one of its rules' files, as it was loaded."""
+        """Return the text of one of the user's source files, as it was when it was loaded."""
         codes = [algorithm.code for algorithm in self.algorithms.values() if algorithm.code]
         return next(code.text for code in codes if code.file == file_name(file))
 
@@ -132,7 +148,11 @@ class Space:
 
 
 def load_space(source: SpaceSource, to_certify: bool = False) -> Space:
-    """Read a file, or else the bundled space of that name, or a file's content."""
+    """Read a space from a file, from the bundled space of that name, or from a dict.
+
+    With `to_certify`, the space must have enough runs for a certificate, and gains the hard
+    scenarios that `guard` and `control` require.
+    """
     files: dict[str, str] = {}
     if isinstance(source, Mapping):
         content, files = with_rules_as_files(source)
@@ -160,20 +180,21 @@ def read_space(
     with document.pointing_at_mistakes():
         content = upgrade("space", document.value)
         is_simulator = isinstance(content, dict) and SIMULATOR in content
-        top = OfASimulator.read(content) if is_simulator else TopLevel.read(content)
-        certify = Certify.read({} if top.certify is None else top.certify, ("certify",))
+        top = SimulatorKeys.read(content) if is_simulator else RuleKeys.read(content)
         warnings: list[Mistake] = []
-        if isinstance(top, OfASimulator):
-            scenarios, delta = read_arguments(top, certify.runs)
+        if isinstance(top, SimulatorKeys):
+            scenarios, delta = read_simulator_scenarios(top)
             context = Context(delta, 0.0, 0.0)
             entry = read_simulator(top, path.parent, context, read_code)
             entries = {entry.label: entry}
-            if not entry.algorithm.code:  # what Python objects hold is not for a study to store
-                content = {"format": content["format"], "certify": top.certify}
+            # A function that was passed in Python, and its scenarios, may hold private data. They
+            # are left out of the content, which a study stores.
+            if not entry.algorithm.code:
+                content = {"format": content["format"], "certify": content.get("certify")}
         else:
-            if rounds and isinstance(top.rounds, dict):
-                top = top.model_copy(update={"rounds": {**rounds, **top.rounds}})
-            scenarios = read_scenarios(top, certify.runs, path.parent, warnings)
+            if rounds and top.rounds:
+                top = RuleKeys.read(content | {"rounds": {**rounds, **content["rounds"]}})
+            scenarios = read_scenarios(top, path.parent, warnings)
             sigma = max(scenario.distribution.sigma for scenario in scenarios)
             context = Context(top.delta, sigma, top.tolerance)
             entries = _read_entries(top.search, context, list(scenarios), read_code)
@@ -182,18 +203,18 @@ def read_space(
             content=content,
             context=context,
             delta=context.delta,
-            confidence=certify.confidence,
+            confidence=top.certify.confidence,
             objective=top.objective,
             trials=top.trials,
             seed=top.seed,
             sampler=top.sampler,
-            guard=isinstance(top, TopLevel) and top.guard,
+            guard=isinstance(top, RuleKeys) and top.guard,
             scenarios=list(scenarios),
             entries=entries,
             warnings=[document.point_at(warning) for warning in warnings],
         )
         if to_certify:
-            _check_certifiable(space, scenarios, document)
+            _check_certifiable(space, scenarios)
             space = space.with_scenarios(
                 required_cases(space.setting, space.scenarios, space.guard)
             )
@@ -201,7 +222,9 @@ def read_space(
 
 
 def _find(path: Path) -> Path:
-    with contextlib.suppress(OSError):  # a name that no file can have
+    """Return `path` if it exists, or else the bundled space file of that name."""
+    # The system may reject the name outright, for example if it is too long.
+    with contextlib.suppress(OSError):
         if path.exists():
             return path
     bundled = sorted(bundled_folder().glob("*.yaml"))
@@ -230,15 +253,14 @@ def _read_entries(
         entry = entries[str(label)] = read_entry(str(label), body, context, read_code)
         for configuration in entry.extremes():
             check_fit(configuration, scenarios, ("search", label))
+        # A study stores all source files in one folder, so their names must differ.
         if (code := entry.algorithm.code) and by_file.setdefault(code.file, code.text) != code.text:
             raise Mistake(("search", label), f"names a second file called {code.file}. Rename one.")
     return entries
 
 
-def _check_certifiable(
-    space: Space, scenarios: dict[Scenario, Location], document: Document
-) -> None:
-    scoring = space.setting.scoring
+def _check_certifiable(space: Space, scenarios: dict[Scenario, Location]) -> None:
+    """Refuse a space that could not get a certificate, even if none of its runs failed."""
     if any(scenario.distribution.encoding != space.encoding for scenario in scenarios):
         raise Mistake(
             ("problems",),
@@ -254,11 +276,14 @@ def _check_certifiable(
             )
         if scenario.runs < fewest:
             what = f"the limit on {c.measure}" if (c := scenario.constraint) else f"delta {delta:g}"
-            keys = [(*location, "runs"), ("certify", "runs"), ("delta",)]
+            # The default is always enough, so the user set these runs in one of two places.
+            has_own_runs = not space.simulator and space.content["problems"][location[1]].get(
+                "runs"
+            )
             raise Mistake(
-                next(filter(document.has, keys), location),
+                (*location, "runs") if has_own_runs else ("certify", "runs"),
                 f"is too few: {scenario.runs} runs cannot certify {what} at "
                 f"confidence {space.confidence:g}. That takes at least {fewest} runs, if none of "
-                f"them fails. Use {scoring.default_runs(space.delta)}, or remove "
+                f"them fails. Use {space.setting.scoring.default_runs(space.delta)}, or remove "
                 "the key.",
             )

@@ -1,4 +1,9 @@
-"""Finds the algorithm that a name stands for: a built-in one, or a rule in a user's file."""
+"""Finds the algorithms and parameters that the names in a space file or a configuration stand for.
+
+An algorithm's name is either that of a built-in rule, such as `lil_ucb`, or has the form
+`my_rule.py:MyRule` for a user's own. Loading the latter runs that file, so each caller passes a
+function that decides which files may be read.
+"""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path, PureWindowsPath
@@ -14,10 +19,12 @@ from tuner.errors import InputError, suggest
 from tuner.files import read_text
 from tuner.schema import Location, Mistake
 
+# A function of this type returns the text of the source file with the given name. It raises
+# `InputError` if that file is missing, or may not be run.
 ReadCode = Callable[[str], str]
-"""The text of a named source file. It raises `InputError` if the file is missing or not allowed."""
 
-CODE_FOLDER = "code"  # in a study's folder, with a copy of each rule's file
+# A study keeps a copy of each of the user's source files in this subfolder.
+CODE_FOLDER = "code"
 
 
 def read_source(path: Path) -> str:
@@ -25,15 +32,21 @@ def read_source(path: Path) -> str:
 
 
 def file_name(path: str) -> str:
-    return PureWindowsPath(path).name  # which knows both kinds of slash
+    """Return the last part of a path, whether it was written with / or with a backslash."""
+    return PureWindowsPath(path).name
 
 
 def refuse_code(file: str) -> str:
+    """Refuse to read any source file. This is the `ReadCode` to use without --allow-code."""
     raise InputError("Using it runs that file's code. If you trust it, add --allow-code.")
 
 
 def with_rules_as_files(content: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
-    """Name each `Rule` class under `search` as if it were in a file. Also return those files."""
+    """Replace each `Rule` class under `search` by a name such as `MyRule.py:MyRule`.
+
+    A class that was passed in Python can then be stored and loaded like any rule in a file. The
+    result has the new content, and the text of each of those files by its name.
+    """
     files: dict[str, str] = {}
 
     def named(rule: Any) -> Any:
@@ -59,6 +72,7 @@ def with_rules_as_files(content: Mapping[str, Any]) -> tuple[dict[str, Any], dic
 
 
 def find_algorithm(name: object, location: Location, read_code: ReadCode) -> Algorithm:
+    """Return the algorithm of that `name`, or raise a `Mistake` that points at `location`."""
     if str(name).casefold() in ALGORITHMS:
         return ALGORITHMS[str(name).casefold()]
     file, _, class_name = str(name).rpartition(":")
@@ -74,13 +88,23 @@ def find_algorithm(name: object, location: Location, read_code: ReadCode) -> Alg
 def find_parameters(
     algorithm: Algorithm, given: Mapping[str, object], location: Location
 ) -> list[Parameter]:
-    """The parameters that `given` names, in the algorithm's order."""
+    """Return the parameters that `given` names, in the algorithm's order. Refuse unknown names."""
     known = [parameter.name for parameter in algorithm.parameters]
     for name in given:
         if name not in known:
             message = f"is not a parameter of {algorithm.name}. {suggest(name, known)}"
             raise Mistake((*location, name), message)
     return [parameter for parameter in algorithm.parameters if parameter.name in given]
+
+
+def read_values(
+    algorithm: Algorithm, given: Mapping[str, object], location: Location
+) -> dict[str, Value]:
+    """Check a single value for each parameter in `given`, and convert it to the right type."""
+    return {
+        p.name: read_value(p, given[p.name], (*location, p.name))
+        for p in find_parameters(algorithm, given, location)
+    }
 
 
 def read_value(parameter: Parameter, value: object, location: Location) -> Value:

@@ -1,4 +1,10 @@
-"""What makes a certificate worth its name: hard cases in the constraint, and no trivial task."""
+"""Two checks that keep a certificate meaningful: adding hard cases, and spotting a trivial task.
+
+A rule can be accurate on average and still fail when the best arm leads only narrowly. So `guard:
+true` adds such *hard cases* to the scenarios that are certified, and `control: true` adds cases for
+false positives and power. A study is *vacuous* if its tolerance is so wide that a *blind* pick,
+which is a random arm without any samples, would nearly pass.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,11 +17,12 @@ from tuner.schema import Mistake
 from tuner.simulation.outcomes import ROUNDING
 from tuner.simulation.scenario import Scenario
 
+# A blind pick nearly passes if its accuracy is at most this far below the required one.
 _NEAR_THE_TARGET = 0.15
 
 
 def required_cases(setting: Setting, scenarios: Sequence[Scenario], guard: bool) -> list[Scenario]:
-    """The scenarios that `guard` and `control` add to a study."""
+    """Return the scenarios that `guard` and `control` add to a study."""
     terms = scenarios[0].terms
     if not (guard or terms.control):
         return []
@@ -35,6 +42,7 @@ def blind_accuracy(setting: Setting, scenarios: Sequence[Scenario]) -> float:
 
 
 def is_near(blind: float, target: float) -> bool:
+    """Say whether a blind pick with the accuracy `blind` would nearly meet the `target`."""
     return blind >= target - _NEAR_THE_TARGET
 
 
@@ -47,6 +55,7 @@ def vacuity(setting: Setting, scenarios: Sequence[Scenario], target: float) -> s
     advice = "The arms do not differ."
     if len(real := gaps[gaps > ROUNDING]):
         usual = float(np.median(real))
+        # The advice is half the usual gap or half the tolerance, rounded down to one digit.
         unit = 10.0 ** math.floor(math.log10(half := min(usual, tolerance) / 2))
         advice = (
             f"Arms usually differ by {usual:.2g}, so try `tolerance: {int(half / unit) * unit:g}`."

@@ -1,4 +1,9 @@
-"""Expands the entries under `problems` into scenarios."""
+"""Expands the entries under a space file's `problems` into scenarios.
+
+A *scenario* is one kind of problem that a study simulates. An entry with lists of values gives a
+scenario for each combination, so `{family: random, arms: [2, 10]}` gives two. Each scenario gets a
+name of its own, by which results are shown.
+"""
 
 import dataclasses
 import itertools
@@ -14,9 +19,9 @@ from tuner.problems.terms import Terms
 from tuner.sampling import SETTINGS
 from tuner.schema import Location, Mistake, shown
 from tuner.simulation.scenario import Scenario
-from tuner.space.top_level import TopLevel, terms_of
+from tuner.space.top_level import MOST_SCENARIOS, RuleKeys
 
-MOST_SCENARIOS = 200
+# By default a run may take a million samples, or the samples of 500 rounds if that is more.
 _USUAL_CAP, _ROUNDS_IN_A_CAP = 1_000_000, 500
 _SIGMAS = (
     "A list under `sigma` makes a scenario for each value, with that noise on every arm. To give "
@@ -25,53 +30,54 @@ _SIGMAS = (
 
 
 def read_scenarios(
-    top: TopLevel, runs: int | None, folder: Path, warnings: list[Mistake]
+    top: RuleKeys, folder: Path, warnings: list[Mistake]
 ) -> dict[Scenario, Location]:
-    """The scenarios in the file's order, each with the entry that it came from."""
-    if not isinstance(top.problems, list) or not top.problems:
-        example = "[{family: means, means: [0.6, 0.4]}]"
-        raise Mistake(("problems",), f"must be a list of problems, such as {example}.")
-    terms = terms_of(top, folder)
+    """Return the scenarios in the file's order, each with the location of its entry.
+
+    Whatever is allowed, but was probably not meant, is appended to `warnings`.
+    """
+    terms = top.terms(folder)
     scenarios: dict[Scenario, Location] = {}
     for position, content in enumerate(top.problems):
         location = ("problems", position)
         try:
             problems = list(_combinations(content, MOST_SCENARIOS - len(scenarios)))
             built = [
-                _scenario(problem, name, top, runs, terms)
+                _scenario(problem, name, top, terms)
                 for problem, name in zip(problems, _names(problems), strict=True)
             ]
         except Mistake as mistake:
             raise mistake.under(*location) from None
-        warnings.extend(doubt.under(*location) for doubt in _doubts(content, problems, built))
+        warnings.extend(warning.under(*location) for warning in _warnings(content, problems, built))
         for scenario in built:
-            kinds = {s.distribution.setting for s in (scenario, next(iter(scenarios), scenario))}
-            if len(kinds) > 1:
-                mixed = " and ".join(sorted(kinds))
-                raise Mistake(
-                    location, f"mixes {mixed} problems. Give each kind a file of its own."
-                )
             name = unused_name(scenario.name, {other.name for other in scenarios})
             scenarios[dataclasses.replace(scenario, name=name)] = location
+        if len(settings := {scenario.distribution.setting for scenario in scenarios}) > 1:
+            mixed = " and ".join(sorted(settings))
+            raise Mistake(location, f"mixes {mixed} problems. Give each kind a file of its own.")
     if not any(scenario.weight for scenario in scenarios):
         raise Mistake(("problems",), "all have weight 0, so there is no cost. Give one a weight.")
     return scenarios
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
+    """Return `name` or, if that is `taken`, the first free one of "name (2)", "name (3)", …"""
     numbered = (f"{name} ({k})" for k in itertools.count(2))
     return next(x for x in itertools.chain([name], numbered) if x not in taken)
 
 
-def _combinations(content: object, room: int) -> Iterator[Problem]:
-    if not isinstance(content, dict):
-        raise Mistake((), f"must be written as {{family: …, …}}, not {shown(content)}.")
+def _combinations(content: dict[str, Any], room: int) -> Iterator[Problem]:
+    """Yield a problem for each combination of an entry's lists, if there are at most `room`.
+
+    Combinations that differ only in a key without effect, such as `sigma` for Bernoulli rewards,
+    are yielded once.
+    """
     name = str(content.get("family", "")).casefold()
     if name not in FAMILIES:
         problem = f"cannot be {shown(content['family'])}" if name else "is missing"
         raise Mistake(("family",), f"{problem}. {suggest(name, FAMILIES)}")
     family = schema_of(name, content)
-    # In the family's order, so that the order of keys in the file changes nothing.
+    # The lists are taken in the family's order, so that the file's order of keys changes nothing.
     lists = {
         key: content[key]
         for key in family.model_fields
@@ -96,12 +102,16 @@ def _combinations(content: object, room: int) -> Iterator[Problem]:
 
 
 def _may_be_noise_by_arm(content: dict[str, Any]) -> bool:
+    """Say whether `sigma` has a value for each mean, as if the user had meant `sigmas`."""
     sigma, means = content.get("sigma"), content.get("means")
     return isinstance(sigma, list) and isinstance(means, list) and len(sigma) == len(means)
 
 
 def _names(problems: list[Problem]) -> list[str]:
-    """Names that tell one entry's combinations apart."""
+    """Return a different name for each of one entry's combinations.
+
+    Where titles coincide, the keys in which those problems differ are added, as in "shop, gap 0.1".
+    """
     names = [problem.name or problem.title() for problem in problems]
     if len(set(names)) == len(names):
         return names
@@ -126,9 +136,7 @@ def _short(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _scenario(
-    problem: Problem, name: str, top: TopLevel, runs: int | None, terms: Terms
-) -> Scenario:
+def _scenario(problem: Problem, name: str, top: RuleKeys, terms: Terms) -> Scenario:
     origin = problem.distribution(terms)
     distribution = problem.posed(origin, terms)
     max_samples = problem.max_samples or top.max_samples or _default_cap(terms, distribution.arms)
@@ -147,7 +155,7 @@ def _scenario(
         setting,
         terms,
         max_samples,
-        problem.runs or runs or setting.scoring.default_runs(top.delta),
+        problem.runs or top.certify.runs or setting.scoring.default_runs(top.delta),
         problem.weight,
     )
     if flaw := setting.flaw(scenario):
@@ -162,7 +170,7 @@ def _default_cap(terms: Terms, arms: int) -> int:
     return min(max(_USUAL_CAP, _ROUNDS_IN_A_CAP * size), 10**12)
 
 
-def _doubts(
+def _warnings(
     content: dict[str, Any], problems: list[Problem], scenarios: list[Scenario]
 ) -> Iterator[Mistake]:
     """Yield a warning for each thing that is allowed, but probably not what was meant."""
@@ -174,5 +182,5 @@ def _doubts(
             "does not affect Bernoulli rewards. The noise that an algorithm assumes is its own "
             "`sigma`, under `search`.",
         )
-    doubts = (doubt for s in scenarios for doubt in s.distribution.warnings(s.tolerance))
-    yield from (Mistake((), doubt) for doubt in dict.fromkeys(doubts))
+    texts = (text for s in scenarios for text in s.distribution.warnings(s.tolerance))
+    yield from (Mistake((), text) for text in dict.fromkeys(texts))

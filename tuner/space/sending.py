@@ -1,4 +1,10 @@
-"""Packs a user's simulator for the workers, with the state of the user's modules that it uses."""
+"""Pickles a user's simulator for the worker processes, with the state of the user's own modules.
+
+A worker imports those modules afresh, so it would miss a change such as `helper.SCALE = 0.05` that
+the user's script had made. It would then certify another simulator than the user's. So every module
+of the user's that the simulator may reach is found here, and its attributes are sent along.
+`simulation/pickling.py` has the pickler, and the code that restores them in a worker.
+"""
 
 import contextlib
 import functools
@@ -18,8 +24,8 @@ _IMPORTS = re.compile(r"^\s*(?:from|import)\s.*", re.MULTILINE)
 _SEEDING = re.compile(rb"seed|default_rng|random_state|Random|Generator\(")
 
 
-class Call:
-    """Pickles so that loading it calls `function` with the `arguments`, and gives the result."""
+class DeferredCall:
+    """An object whose pickle, when it is loaded, gives the result of `function(*arguments)`."""
 
     def __init__(self, function: object, *arguments: object) -> None:
         self._call = function, arguments
@@ -29,7 +35,7 @@ class Call:
 
 
 def pickled(value: object) -> bytes:
-    """Pickle a scenario, of which each run gets a new copy."""
+    """Pickle a scenario, from which each run will load a copy of its own."""
     content = (pickler := Pickler()).dumps(value)
     if pickler.other_streams:
         kind = min(pickler.other_streams)
@@ -38,29 +44,37 @@ def pickled(value: object) -> bytes:
 
 
 def program(function: object, scenarios: object, source: str = "") -> bytes:
-    """Pickle a simulator. `source` is the text of its file, if a worker is to run that."""
+    """Pickle a simulator, with the attributes of the user's modules that it or its `scenarios` use.
+
+    If the worker is to run the simulator's file, `source` is the text of that file.
+    """
     content, modules = _with_its_module(function)
     modules |= _imported_by(source)
-    with contextlib.suppress(Exception):  # a scenario that cannot be sent has its own message
+    # A scenario that cannot be pickled is reported later, with its own location in the file.
+    with contextlib.suppress(Exception):
         modules |= _with_its_module(scenarios)[1]
-    return Pickler().dumps(Call(program_with, list(_attributes(modules)), content))
+    return Pickler().dumps(DeferredCall(program_with, list(_attributes(modules)), content))
 
 
 def mentions_a_seed(function: object) -> bool:
-    """Guess whether the user's code seeds a random generator, from the names that it uses."""
+    """Guess whether the user's code seeds a random generator, from the names that it uses.
+
+    If all runs of a trial are alike, a study asks this to tell a constant seed from a simulator
+    whose results simply do not vary.
+    """
     try:
         content, modules = _with_its_module(function)
-    except Exception:  # a worker makes it from its file
+    except Exception:  # A simulator in a file need not be picklable, so read only its source.
         content, modules = b"", {function.__module__}
     sources = [_source_of(name).encode() for name in {x.module for x in _attributes(modules)}]
     return any(map(_SEEDING.search, [content, *sources]))
 
 
 def _with_its_module(value: object) -> tuple[bytes, set[str]]:
-    """Pickle `value`, and return the modules that it uses too.
+    """Pickle `value`, and also return the names of the modules that it uses.
 
-    The code of a user's function is sent along, since a worker may have another version of its
-    file, or none.
+    A function of the user's is pickled with its code, and not by its name, since a worker may have
+    another version of its file, or none.
     """
     inner = value.func if isinstance(value, functools.partial) else value
     name = getattr(inner, "__module__", None)
@@ -68,7 +82,9 @@ def _with_its_module(value: object) -> tuple[bytes, set[str]]:
     if name and is_by_name and is_own(name):
         cloudpickle.register_pickle_by_value(sys.modules[name])
         try:
-            with contextlib.suppress(Exception):  # such as a lock, which an import makes anew
+            # If it refers to something like a lock, it is pickled by name below. The worker then
+            # imports its module, which makes a new lock.
+            with contextlib.suppress(Exception):
                 return (pickler := Pickler()).dumps(value), pickler.modules
         finally:
             cloudpickle.unregister_pickle_by_value(sys.modules[name])
@@ -76,7 +92,10 @@ def _with_its_module(value: object) -> tuple[bytes, set[str]]:
 
 
 def _attributes(modules: set[str]) -> Iterator[Attribute]:
-    """Yield the picklable attributes of the user's `modules`, and of the user's that they use."""
+    """Yield the picklable attributes of the user's own `modules`, and of any that those use.
+
+    Libraries are skipped. So is the main script, whose functions are pickled with their globals.
+    """
     seen = {"__main__"}
     while waiting := modules - seen:
         seen.add(name := min(waiting))
@@ -85,7 +104,8 @@ def _attributes(modules: set[str]) -> Iterator[Attribute]:
             continue
         modules = modules | _imported_by(_source_of(name))
         for path, value in _members(sys.modules[name], name):
-            with contextlib.suppress(Exception):  # such as a connection, which an import makes anew
+            # What cannot be pickled, such as a connection, is left to the worker's own import.
+            with contextlib.suppress(Exception):
                 content = (pickler := Pickler()).dumps(value)
                 modules = modules | pickler.modules
                 yield Attribute(name, path, content, pickler.holds_generator)
@@ -98,6 +118,7 @@ def _source_of(module: str) -> str:
 
 
 def _members(owner: object, module: str, *classes: str) -> Iterator[tuple[tuple[str, ...], object]]:
+    """Yield the path and value of each attribute of a module, and of the classes it defines."""
     for name, value in list(vars(owner).items()):
         path = (*classes, name)
         if name.startswith("__") or (classes and not _is_replaceable(value)):

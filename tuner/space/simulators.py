@@ -1,11 +1,18 @@
-"""The keys `simulator`, `search` and `scenarios` of a space that tunes a user's function."""
+"""Reads the keys `simulator`, `search` and `scenarios` of a space file that tunes a simulator.
 
+A *simulator* is the user's function `simulate(parameters, scenario, rng)`, which plays one run of
+some random process. It is passed as a function, or named as `FILE.py:FUNCTION`. A *scenario* is a
+dict that the function gets as it is. `loading.py` calls `read_simulator` for the study's one entry,
+and `read_simulator_scenarios` for its scenarios.
+"""
+
+import contextlib
 import dataclasses
 import inspect
 import math
 import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,35 +35,39 @@ from tuner.simulation.scenario import Scenario
 from tuner.space import sending
 from tuner.space.constraints import (
     as_success_rate,
-    name_of_scenario,
     read_constraints,
     read_weights,
+    scenario_name,
 )
 from tuner.space.entries import Entry, entry_of
 from tuner.space.naming import ReadCode, file_name
-from tuner.space.scenarios import MOST_SCENARIOS
-from tuner.space.starting_points import read_start, read_valid
-from tuner.space.top_level import OfASimulator
+from tuner.space.starting_points import read_point, read_valid
+from tuner.space.top_level import USUAL_DELTA, SimulatorKeys
 
+# Every scenario needs a `max_samples`, but a simulator has no samples to limit.
 _NO_CAP = 10**12
-_MOST_PARAMETERS = 50
-_LEAST_PLANNED_DELTA, _USUAL_DELTA = 0.025, 0.05
+# With named constraints, the stages plan their runs for a δ between this and the usual one.
+_LEAST_PLANNED_DELTA = 0.025
 # A certification may take enough runs to see this many failures at a constraint's limit.
 _RUNS_PER_FAILURE = 200
-_MOST_DESCRIBED = 100  # entries of a list in a scenario
-HASHED = re.compile(r"<\w+ [0-9a-f]{16}>")  # in place of a value that is not stored
+# A list or an array in a scenario is stored as a hash if it has more entries than this.
+_MOST_DESCRIBED = 100
+# A stored scenario has such a hash in place of each text or object, as in <str 0123456789abcdef>.
+HASHED = re.compile(r"<\w+ [0-9a-f]{16}>")
+# These strings in a description were not texts of the user's, and need no hiding.
 _NO_TEXT = re.compile(f"{HASHED.pattern}|-?inf|nan")
 
 
 def name_of(function: object) -> str:
+    """Return the name by which a simulator is shown, which is "simulate" for a lambda."""
     name = getattr(getattr(function, "func", function), "__name__", "")
     return name if name.isidentifier() else "simulate"
 
 
-def read_simulator(top: OfASimulator, folder: Path, context: Context, read_code: ReadCode) -> Entry:
-    if not isinstance(top.search, Mapping) or len(top.search) > _MOST_PARAMETERS:
-        example = "{width: {low: 0.5, high: 6}}"
-        raise Mistake(("search",), f"must name up to {_MOST_PARAMETERS} parameters, as {example}.")
+def read_simulator(
+    top: SimulatorKeys, folder: Path, context: Context, read_code: ReadCode
+) -> Entry:
+    """Return the simulator as an entry, with its parameters' ranges and its starting points."""
     if not all(isinstance(name, str) for name in top.search):
         raise Mistake(("search",), "must have texts as its keys.")
     given = {name: _without_numpy(top.search[name]) for name in sorted(top.search)}
@@ -65,7 +76,8 @@ def read_simulator(top: OfASimulator, folder: Path, context: Context, read_code:
     code, function, name = None, top.simulator, name_of(top.simulator)
     names: dict[str, Any] = {}
     if callable(function):
-        program = _sendable(function, ("simulator",), top.scenarios or [])
+        with _explaining_pickle_errors(("simulator",)):
+            program = sending.program(function, top.scenarios)
     else:
         code, names, program = _from_a_file(top, folder, read_code)
         name, function = code.class_name, names[code.class_name]
@@ -85,39 +97,33 @@ def read_simulator(top: OfASimulator, folder: Path, context: Context, read_code:
     )
     entry = entry_of(name, algorithm, given, ("search",), context)
     entry = dataclasses.replace(entry, valid=read_valid(top.valid, names))
-    return dataclasses.replace(entry, start=read_start(_without_numpy(top.start), entry))
+    points = enumerate(map(_without_numpy, top.start or []))
+    start = tuple(read_point(point, entry, ("start", k)) for k, point in points)
+    return dataclasses.replace(entry, start=start)
 
 
-def read_arguments(top: OfASimulator, runs: int | None) -> tuple[dict[Scenario, Location], float]:
-    """The scenarios, each with the entry that it came from, and the δ by which runs are planned."""
-    contents = _by_name([{}] if top.scenarios is None else top.scenarios)
-    weights, delta = read_weights(top.weights, list(contents)), top.delta
-    constraints: dict[str, list[Constraint]] = {name: [] for name in contents}
-    if top.constraints is None:
-        _refuse_levels_in_scenarios(contents)
-    elif rate := as_success_rate(named := read_constraints(top.constraints, list(contents))):
-        delta = round(1 - rate, 15)
-    else:
-        constraints = {k: own or [Constraint.always_met(top.cost)] for k, own in named.items()}
-        # For a constraint on a mean, δ does not say how noisy the runs are. So the δ by which
-        # the stages plan their runs is kept within the usual range.
-        least = min(c.delta for own in constraints.values() for c in own)
-        delta = min(max(least, _LEAST_PLANNED_DELTA), _USUAL_DELTA)
-    if top.delta not in (_USUAL_DELTA, None if any(constraints.values()) else delta):
-        raise Mistake(("delta",), "sets no level beside `constraints`. Remove it.")
+def read_simulator_scenarios(top: SimulatorKeys) -> tuple[dict[Scenario, Location], float]:
+    """Return the scenarios, each with its location in the file, and the study's δ.
 
+    A scenario with several constraints is listed once for each. Only the first of those copies has
+    a weight, so that its cost is counted once.
+    """
+    contents = _by_name(top.scenarios or [{}])
+    weights = read_weights(top.weights or {}, contents)
+    constraints, delta = _constraints_and_delta(top, contents)
     setting, scenarios = SETTINGS[SIMULATOR], dict[Scenario, Location]()
     for position, (name, content) in enumerate(contents.items()):
         location, description = ("scenarios", position), _described(content)
-        # The hash includes the scenario's name, because the simulator can read that too.
-        sent = _sendable(dict(content), location)
-        argument = Argument(digest(description), sent, Wanted(top.cost, constraints[name]))
+        with _explaining_pickle_errors(location):
+            pickled = sending.pickled(content)
+        # The hash seeds the runs. It includes the scenario's name, as the simulator can read that.
+        argument = Argument(digest(description), pickled, Wanted(top.cost, constraints[name]))
         problem = {"family": SIMULATOR, "scenario": _without_texts(description)}
         needed = [_RUNS_PER_FAILURE / c.delta for c in constraints[name]]
-        most = runs or math.ceil(
+        runs = top.certify.runs or math.ceil(
             min(max([setting.scoring.default_runs(delta), *needed]), MOST_RUNS)
         )
-        scenario = Scenario(name, problem, argument, argument, setting, Terms(), _NO_CAP, most)
+        scenario = Scenario(name, problem, argument, argument, setting, Terms(), _NO_CAP, runs)
         for column, constraint in enumerate(constraints[name] or [None]):
             weight = 0.0 if column else weights[name]
             own = dataclasses.replace(scenario, weight=weight, constraint=constraint, column=column)
@@ -125,22 +131,43 @@ def read_arguments(top: OfASimulator, runs: int | None) -> tuple[dict[Scenario, 
     return scenarios, delta
 
 
-def _by_name(given: object) -> dict[str, Mapping[str, Any]]:
-    if not isinstance(given, list | tuple) or not 1 <= len(given) <= MOST_SCENARIOS:
-        example = "[{name: easy, gap: 0.5}]"
-        raise Mistake(("scenarios",), f"must be a list of 1 to {MOST_SCENARIOS}, as {example}.")
-    contents: dict[str, Mapping[str, Any]] = {}
+def _constraints_and_delta(
+    top: SimulatorKeys, contents: dict[str, dict[str, Any]]
+) -> tuple[dict[str, list[Constraint]], float]:
+    """Return each scenario's named constraints, and the study's δ.
+
+    If only a success rate of 1 − δ is required, there are no named constraints. Otherwise δ is no
+    requirement, and only decides how many runs the stages plan.
+    """
+    constraints: dict[str, list[Constraint]] = {name: [] for name in contents}
+    if top.constraints is None:
+        _refuse_delta_in_scenarios(contents)
+        return constraints, top.delta
+    named = read_constraints(top.constraints, contents)
+    if rate := as_success_rate(named):
+        delta = round(1 - rate, 15)
+    else:
+        constraints = {k: own or [Constraint.always_met(top.cost)] for k, own in named.items()}
+        # For a constraint on a mean, δ depends on its bounds, and does not say how noisy the runs
+        # are. So an unusual δ is not allowed to change the planned runs much.
+        least = min(c.delta for own in constraints.values() for c in own)
+        delta = min(max(least, _LEAST_PLANNED_DELTA), USUAL_DELTA)
+    if top.delta != USUAL_DELTA and not (rate and top.delta == delta):
+        raise Mistake(("delta",), "sets no level beside `constraints`. Remove it.")
+    return constraints, delta
+
+
+def _by_name(given: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    contents = {}
     for position, content in enumerate(given):
-        location = ("scenarios", position)
-        if not isinstance(content, Mapping):
-            raise Mistake(location, f"must be `key: value` pairs, not {shown(content)}.")
-        if (name := name_of_scenario(content, position)) in contents:
-            raise Mistake((*location, "name"), f"is {name} a second time. Rename one.")
+        name = scenario_name(content.get("name", f"scenario {position + 1}"))
+        if name in contents:
+            raise Mistake(("scenarios", position, "name"), f"is {name} a second time. Rename one.")
         contents[name] = content
     return contents
 
 
-def _refuse_levels_in_scenarios(contents: dict[str, Mapping[str, Any]]) -> None:
+def _refuse_delta_in_scenarios(contents: dict[str, dict[str, Any]]) -> None:
     """Refuse a `delta` inside a scenario.
 
     It would only be passed to the simulator, while the user believed that it was certified.
@@ -156,7 +183,11 @@ def _refuse_levels_in_scenarios(contents: dict[str, Mapping[str, Any]]) -> None:
 
 
 def _declared(name: str, content: object) -> Parameter:
-    """Declare one parameter of the simulator, and take the key `whole` out of its range."""
+    """Return the parameter that one key under `search` declares.
+
+    A range may say `whole: true`. That key is removed from `content`, as the code that reads ranges
+    does not know it.
+    """
     if not isinstance(content, dict):
         return AsGiven(name, None)
     if not isinstance(whole := content.pop("whole", False), bool):
@@ -188,21 +219,25 @@ def _described(value: Any) -> Any:
     return f"<{type(value).__name__} {fingerprint(value).digest[:16]}>"
 
 
-def _without_texts(description: Any, key: str | None = None) -> Any:
-    """What is stored and shown of a scenario. A text may be a password, so it becomes a hash."""
+def _without_texts(description: Any, is_top: bool = True) -> Any:
+    """Return what may be stored and shown of a scenario.
+
+    Any text may be a password, so each becomes a hash, except for the scenario's own name.
+    """
     if isinstance(description, dict):
         return {
-            name: x if key is None and name == "name" else _without_texts(x, name)
-            for name, x in description.items()
+            key: x if is_top and key == "name" else _without_texts(x, False)
+            for key, x in description.items()
         }
     if isinstance(description, list):
-        return [_without_texts(x, key) for x in description]
+        return [_without_texts(x, False) for x in description]
     if isinstance(description, str) and not _NO_TEXT.fullmatch(description):
         return f"<str {digest(description)[:16]}>"
     return description
 
 
-def _from_a_file(top: OfASimulator, folder: Path, read_code: ReadCode) -> tuple[Code, Any, bytes]:
+def _from_a_file(top: SimulatorKeys, folder: Path, read_code: ReadCode) -> tuple[Code, Any, bytes]:
+    """Run the simulator's file. Return its source, the names it defines, and a worker's pickle."""
     given = top.simulator
     file, _, name = (part.strip() for part in str(given).rpartition(":"))
     if not file.casefold().endswith(".py"):
@@ -224,16 +259,16 @@ def _from_a_file(top: OfASimulator, folder: Path, read_code: ReadCode) -> tuple[
         advice = suggest(name, functions) if functions else "It has no functions."
         raise Mistake(("simulator",), f"names {name}, which is no function in {file}. {advice}")
     program = sending.program(
-        sending.Call(calls.function_in, path, text, name), top.scenarios, text
+        sending.DeferredCall(calls.function_in, path, text, name), top.scenarios, text
     )
     return Code(file_name(file), name, text), names, program
 
 
-def _sendable(value: object, location: Location, scenarios: object = None) -> bytes:
-    """Pickle a scenario or, with its `scenarios`, a simulator."""
+@contextlib.contextmanager
+def _explaining_pickle_errors(location: Location) -> Iterator[None]:
     try:
-        return sending.pickled(value) if scenarios is None else sending.program(value, scenarios)
-    except Exception as error:  # pickling raises many kinds
+        yield
+    except Exception as error:  # Pickling can raise errors of any type.
         raise Mistake(
             location,
             f"cannot be sent to a worker process: {error}. Create that object inside the "
@@ -247,4 +282,4 @@ def _check_signature(function: Any) -> None:
     except TypeError:
         raise Mistake(("simulator",), "must take (parameters, scenario, rng).") from None
     except ValueError:
-        pass  # a compiled function may not tell
+        pass  # A compiled function may have no signature to check.

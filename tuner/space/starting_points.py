@@ -1,19 +1,25 @@
-"""The keys `start` and `valid` of a space that tunes a user's simulator."""
+"""Reads the keys `start` and `valid` of a space file that tunes a user's simulator.
 
-from collections.abc import Callable, Mapping
+`start` lists points, each with a value for every searched parameter, that the search tries first.
+`valid` is a function of the parameters, which is false for points that must not be run. An *entry*
+holds the simulator's fixed parameters and the ranges of its searched ones.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
 from tuner.algorithms.parameters import Value
 from tuner.errors import suggest
 from tuner.schema import Location, Mistake, shown
 from tuner.space.entries import Entry
-from tuner.space.naming import find_parameters, read_value
-
-_MOST_POINTS = 12
+from tuner.space.naming import read_values
 
 
-def read_valid(given: object, names: Mapping[str, Any]) -> Callable[..., object] | None:
-    """`names` are those of the simulator's file, if it has one."""
+def read_valid(given: object, names: Mapping[str, Any]) -> Any:
+    """Return the function that `valid` is or names, or None if the key is left out.
+
+    `names` holds what the simulator's file defines, and is empty if there is no such file.
+    """
     if given is None or callable(given):
         return given
     name = str(given).rpartition(":")[2].strip()
@@ -21,31 +27,22 @@ def read_valid(given: object, names: Mapping[str, Any]) -> Callable[..., object]
         advice = suggest(name, [key for key, x in names.items() if callable(x)]) if names else ""
         message = f"must be a function, or name one in the simulator's file, not {shown(given)}."
         raise Mistake(("valid",), f"{message} {advice}".strip())
-    function: Callable[..., object] = names[name]
-    return function
+    return names[name]
 
 
-def read_start(given: object, entry: Entry) -> tuple[dict[str, Value], ...]:
-    points = [given] if isinstance(given, Mapping) else [] if given is None else given
-    if not isinstance(points, list | tuple) or len(points) > _MOST_POINTS:
-        raise Mistake(("start",), f"must list up to {_MOST_POINTS} points, each with its values.")
-    return tuple(_point(point, entry, ("start", k)) for k, point in enumerate(points))
+def read_point(given: Mapping[str, Any], entry: Entry, location: Location) -> dict[str, Value]:
+    """Return the searched values of a starting point, which the search must be able to reach.
 
-
-def _point(given: object, entry: Entry, location: Location) -> dict[str, Value]:
-    if not isinstance(given, Mapping):
-        raise Mistake(location, f"must give each parameter a value, not {shown(given)}.")
+    The point may also repeat a fixed parameter, if it gives the same value.
+    """
     if missing := [name for name in entry.searched if name not in given]:
         raise Mistake(location, f"lacks a value for {', '.join(missing)}.")
-    values = {}
-    for parameter in find_parameters(entry.algorithm, given, location):
-        name = parameter.name
-        value = read_value(parameter, given[name], (*location, name))
-        if name in entry.searched and value in entry.searched[name]:
-            values[name] = value
-        elif name in entry.searched or value != entry.fixed[name]:
+    values = read_values(entry.algorithm, given, location)
+    for name, value in values.items():
+        allowed = entry.searched[name] if name in entry.searched else [entry.fixed[name]]
+        if value not in allowed:
             message = f"is {value}, which `search` does not allow. Widen the search to include it."
             raise Mistake((*location, name), message)
     if not entry.allows(values):
         raise Mistake(location, "is a point for which `valid` is false.")
-    return values
+    return {name: values[name] for name in entry.searched}
