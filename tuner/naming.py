@@ -15,7 +15,7 @@ from pathlib import PurePath
 from typing import Any
 
 from tuner.hashing import digest, text_digest
-from tuner.redaction import redacted, without_credentials
+from tuner.redaction import redacted, without_credentials, without_secrets
 from tuner.tables.spreadsheet import from_text
 
 _LONGEST = 80  # A name of more characters is shortened.
@@ -49,11 +49,11 @@ def bare_name(value: object) -> str:
     return name_of(value).strip()
 
 
-def short(name: str, hide: Callable[[str], str] = redacted) -> str:
-    """Return a name as a log or a screen shows it: one short line without secrets.
+def short(name: str, hide: Callable[[str], str] = without_secrets) -> str:
+    """Return a name as a screen shows it: one short line, with what `hide` masks left out.
 
     A name that has to be changed for this ends in a hash of the whole name, so that different names
-    stay different.
+    stay different. E-mail addresses stay by default, since an A/B test may compare two senders.
     """
     shown = name if is_shortened(name) else hide(name)
     if 0 < len(name) <= _LONGEST and name == from_text(shown.strip()) and name.isprintable():
@@ -64,10 +64,15 @@ def short(name: str, hide: Callable[[str], str] = redacted) -> str:
     return f"{line} #{digest(name)[:12]}".lstrip()
 
 
-def former_short(name: str) -> str:
+def log_name(name: str) -> str:
+    """Return a name as a log of scores spells it, which is short and has no e-mail address."""
+    return short(name, redacted)
+
+
+def former_log_name(name: str) -> str:
     """Return a name as logs spelt it before e-mail addresses and stated passwords were hidden.
 
-    The result is only matched against such logs, or hashed. It is never shown.
+    The result is only matched against such logs, or hashed.
     """
     return short(name, without_credentials)
 

@@ -47,9 +47,14 @@ def without_credentials(text: str) -> str:
     return _CREDENTIALS.sub(_masked, text)
 
 
+def without_secrets(text: str) -> str:
+    """Return `text` with asterisks for credentials, and for secrets that a sentence states."""
+    return _STATED_SECRETS.sub(_masked, without_credentials(text))
+
+
 def redacted(text: str) -> str:
-    """Return `text` with asterisks for credentials, stated secrets and e-mail addresses."""
-    return _ADDRESS.sub(HIDDEN, _STATED_SECRETS.sub(_masked, without_credentials(text)))
+    """Return `text` with asterisks for all secrets, and for e-mail addresses too."""
+    return _ADDRESS.sub(HIDDEN, without_secrets(text))
 
 
 def redacted_error(message: str, candidate: object) -> str:

@@ -11,13 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from tuner.api.picking import challenge_config, run_on_items, sized
+from tuner.api.picking import challenge_config, run_on_items
 from tuner.api.picking_from_logs import (
     asking_as,
     experiment_with,
     finished,
     scores_for,
-    with_requests,
 )
 from tuner.decision import Decision
 from tuner.errors import InputError
@@ -72,7 +71,8 @@ def check(
         groups: Which items belong together, such as the questions on one document: a function of an
             item, a key of the items, or "-" if none do.
         log: A CSV file that keeps the scores, so that none is paid for twice.
-        jobs: How many calls run at once. That never changes the answer.
+        jobs: How many calls run at once. That never changes the verdict, but some calls may not
+            be needed, and those count towards `max_calls` and `max_cost`.
         retries: How many more tries a call gets if it raises.
         max_calls: Stop after so many calls, even without an answer.
         max_cost: Stop once the calls have cost so much, even without an answer.
@@ -96,7 +96,7 @@ def check(
     config = _gate_config(margin, delta, bounds, minimize)
     arms = {"candidate": candidate, "baseline": baseline}
     return run_on_items(
-        lambda *_: config,
+        config,
         arms,
         items,
         score,
@@ -208,7 +208,7 @@ def check_from_logs(
         whole = f"{100 * gap:+.1f} points" if decision.are_rates else f"{gap:+.3g}"
         note = f"Over all {len(found.items):,} items, the difference is {whole.replace('-', '−')}."
         decision = replace(decision, notes=[*decision.notes, note])
-    return finished(with_requests(decision, found), found, report)
+    return finished(decision, found, report)
 
 
 def _gate_config(margin: float | None, delta: float, bounds: Any, minimize: bool) -> dict[str, Any]:
@@ -217,7 +217,7 @@ def _gate_config(margin: float | None, delta: float, bounds: Any, minimize: bool
     The configuration names the rule `challenge`, but the gate reads only its bounds, delta and
     direction, and its tolerance as the margin.
     """
-    config = sized(challenge_config(None, delta, bounds, 1, True, minimize), 1, 1)
+    config = challenge_config(None, delta, bounds, top=1, control=True, minimize=minimize)
     span = config["parameters"]["high"] - config["parameters"]["low"]
     margin = _USUAL_MARGIN * span if margin is None else number("margin", margin)
     if not 0 < margin < 0.99 * span:

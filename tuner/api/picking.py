@@ -22,7 +22,7 @@ from tuner.hashing import digest
 from tuner.live.arguments import number, whole
 from tuner.live.scores.engine import ScoresEngine
 from tuner.live.setup import ItemTerms
-from tuner.naming import former_short, name_of, short
+from tuner.naming import former_log_name, log_name, name_of
 from tuner.tables.groups import ask_of_groups, may_hold_groups
 from tuner.tables.reading import NO_COLUMN
 
@@ -82,7 +82,8 @@ def pick(
         groups: Which items belong together, such as the questions on one document: a function of an
             item, a key of the items, or "-" if none do.
         log: A CSV file that keeps the scores, so that none is paid for twice.
-        jobs: How many calls run at once. That never changes the answer.
+        jobs: How many calls run at once. That never changes the answer, but some calls may not
+            be needed, and those count towards `max_calls` and `max_cost`.
         retries: How many more tries a call gets if it raises.
         max_calls: Stop after so many calls, even without an answer.
         max_cost: Stop once the calls have cost so much, even without an answer.
@@ -106,11 +107,8 @@ def pick(
     """
     config = challenge_config(tolerance, delta, bounds, top, control is not None, minimize)
 
-    def config_for(arms: int, items: int) -> dict[str, Any]:
-        return sized(config, first_items_for(arms, items), items_a_round(items))
-
     return run_on_items(
-        config_for,
+        config,
         candidates,
         items,
         score,
@@ -140,7 +138,7 @@ class ItemsExperiment(Experiment):
 
 
 def run_on_items(
-    config_for: Callable[[int, int], dict[str, Any]],
+    config: dict[str, Any],
     candidates: Any,
     items: Any,
     score: Callable[[Any, Any], Any],
@@ -155,12 +153,12 @@ def run_on_items(
     """Run an experiment on the user's own candidates and items, and return its decision.
 
     The experiment knows both only by name, but `score` and the result get the user's objects.
-    `config_for` gives the rule for so many candidates and items. `options` go to `Experiment.run`.
+    `config` comes from `challenge_config`, and `options` go to `Experiment.run`.
     """
     if not callable(score):
         raise InputError(f"score must be a function of a candidate and an item, not {score!r}.")
     given_arms, given_items = _named("candidates", candidates), _named("items", items)
-    former_arms = {short(name_of(key)): former for former, (key, _) in given_arms.items()}
+    former_arms = {log_name(name_of(key)): former for former, (key, _) in given_arms.items()}
     former_items = {
         _item_name(former, key, is_key=isinstance(items, Mapping)): former
         for former, (key, _) in given_items.items()
@@ -168,7 +166,7 @@ def run_on_items(
     arms = {name: given_arms[former] for name, former in former_arms.items()}
     cases = {name: given_items[former] for name, former in former_items.items()}
     values = {name: value for name, (_, value) in cases.items()}
-    if control is not None and (control := short(name_of(control))) not in arms:
+    if control is not None and (control := log_name(name_of(control))) not in arms:
         raise InputError(f"The control {control!r} is not a candidate. {suggest(control, arms)}")
     terms = replace(
         terms,
@@ -178,7 +176,7 @@ def run_on_items(
     )
     experiment = ItemsExperiment(
         terms,
-        config_for(len(arms), len(cases)),
+        sized(config, first_items_for(len(arms), len(cases)), items_a_round(len(cases))),
         log,
         {name: value for name, (_, value) in arms.items()},
         items=values,
@@ -192,7 +190,10 @@ def run_on_items(
 def challenge_config(
     tolerance: float | None, delta: float, bounds: Any, top: int, control: bool, minimize: bool
 ) -> dict[str, Any]:
-    """Check the user's options, and return a configuration of `challenge` for `sized` to finish."""
+    """Check the user's options, and return a configuration of the rule `challenge`.
+
+    Its rounds have a placeholder size, which `sized` replaces once the items are known.
+    """
     if isinstance(bounds, str) or not isinstance(bounds, Iterable) or len(ends := [*bounds]) != 2:
         raise InputError(f"bounds must be the least and the greatest score, not {bounds!r}.")
     low, high = (number("Each of the bounds", end) for end in ends)
@@ -217,6 +218,7 @@ def challenge_config(
         "direction": "minimize" if minimize else "maximize",
         "top": int(top),
         "control": control,
+        "rounds": {"per_arm": 1},
     }
 
 
@@ -274,20 +276,20 @@ def _named(role: str, given: Any) -> Named:
     if pandas and isinstance(given, pandas.DataFrame):
         given = given.to_dict("records")  # The index is no name, as removing a row shifts it.
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-        raise InputError(f"{role} must be a list, or a dict by name, not {short(repr(given))}.")
+        raise InputError(f"{role} must be a list, or a dict by name, not {log_name(repr(given))}.")
     pairs = given.items() if isinstance(given, Mapping) else [(x, x) for x in given]
     named: Named = {}
     times: Counter[str] = Counter()
     for key, value in pairs:
-        name = former_short(name_of(key))
+        name = former_log_name(name_of(key))
         times[name] += 1
         if times[name] > 1 and role == "candidates":
             raise InputError(
-                f"The candidate {short(name_of(key))!r} is listed twice. List each once, or name "
+                f"The candidate {log_name(name_of(key))!r} is listed twice. List each once, or name "
                 "them in a dict."
             )
         # Some test sets repeat an item, and each copy counts in the mean.
-        named[name if times[name] == 1 else former_short(f"{name} (copy {times[name]})")] = (
+        named[name if times[name] == 1 else former_log_name(f"{name} (copy {times[name]})")] = (
             key,
             value,
         )
@@ -298,6 +300,6 @@ def _named(role: str, given: Any) -> Named:
 
 def _item_name(former: str, key: Any, is_key: bool) -> str:
     """Return an item's name for the log. Its text may be personal, so only a key is spelt out."""
-    is_private = short(name_of(key)) != former_short(name_of(key))
+    is_private = log_name(name_of(key)) != former_log_name(name_of(key))
     is_shown = (is_key or isinstance(key, numbers.Integral)) and not is_private
     return former if is_shown else _hash(former)

@@ -133,7 +133,7 @@ def pick_from_logs(
             "possible as --bounds LOW,HIGH."
         )
     if is_complete:
-        tuned = load_tuned(config | {"rounds": {"per_arm": 1}}, False)
+        tuned = load_tuned(config, False)
         place = None if control is None else found.names.index(control)
         groups = numbered(found.groups or found.items)
         decision = ranking(tuned, found.names, found.scores, groups, place, fixed_scores)
@@ -209,17 +209,16 @@ def experiment_with(
     return experiment
 
 
-def with_requests(decision: Decision, found: ScoreTable) -> Decision:
-    """Add the flags that make the user's eval tool score the missing items."""
-    log, cells = found.table.eval_log, [(x["arm"], x["item"]) for x in decision.missing]
-    return replace(decision, commands=log.flags(cells) if log else [])
-
-
 def finished(decision: Decision, found: ScoreTable, report: str | Path | None) -> Decision:
-    """Add the table's notes, metric and candidates' texts to `decision`, and write any report."""
+    """Return `decision` with the table's notes, metric and texts, and write any report.
+
+    For an eval tool's logs, also add the flags that make that tool score the missing items.
+    """
     log, notes = found.table.eval_log, [*map(for_the_caller, [*found.notes, *decision.notes])]
-    texts = log.texts if log else {}
-    decision = replace(decision, notes=notes, measure=found.reading.measure(), texts=texts)
+    decision = replace(decision, notes=notes, measure=found.reading.measure())
+    if log:
+        cells = [(cell["arm"], cell["item"]) for cell in decision.missing]
+        decision = replace(decision, texts=log.texts, commands=log.flags(cells))
     if report is not None:
         write_page(Path(report), decision, [])
     return showable(decision)
@@ -262,7 +261,7 @@ def _challenged(
         for name, row in sorted(zip(found.names, found.scores, strict=True), key=lambda x: x[0])
         for own in [row[~np.isnan(row)]]
     ]
-    decision = replace(
+    return replace(
         decision,
         estimates=rows,
         pull=dict(sorted(Counter(arm for arm, _ in cells).items())),
@@ -270,4 +269,3 @@ def _challenged(
         missing=[{"arm": arm, "item": item} for arm, item in cells],
         basis="logged",
     )
-    return with_requests(decision, found)

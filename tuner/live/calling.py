@@ -18,7 +18,7 @@ import tenacity
 
 from tuner.errors import InputError
 from tuner.live.arguments import number
-from tuner.naming import name_of, short
+from tuner.naming import log_name, name_of
 from tuner.redaction import redacted_error
 
 # The pauses between tries are random, and last up to 1, 2, 4, … and at most 60 seconds.
@@ -78,7 +78,7 @@ def call_score(
 
 def in_words(arguments: Arguments) -> str:
     """Spell a call for a message, as in `score('Be brief.', '17')`."""
-    return f"score({', '.join(repr(short(name_of(x))) for x in arguments)})"
+    return f"score({', '.join(repr(log_name(name_of(x))) for x in arguments)})"
 
 
 def redacted_cause(error: Exception, candidate: object) -> Exception:

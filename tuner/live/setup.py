@@ -15,7 +15,7 @@ import numpy as np
 from tuner.core.arrays import Integers
 from tuner.errors import InputError, suggest
 from tuner.hashing import digest
-from tuner.naming import bare_name, former_short, short
+from tuner.naming import bare_name, former_log_name, log_name
 from tuner.problems.problem import MOST_ARMS
 from tuner.shell import flags
 from tuner.tables.spreadsheet import from_text
@@ -33,7 +33,7 @@ def with_spellings(places: Mapping[str, int]) -> dict[str, int]:
     return {
         from_text(spelling).replace("\r\n", "\n").replace("\r", "\n"): place
         for name, place in places.items()
-        for spelling in (name, short(name), former_short(name))
+        for spelling in (name, log_name(name), former_log_name(name))
     } | dict(places)
 
 

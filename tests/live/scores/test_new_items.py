@@ -15,6 +15,7 @@ import pytest
 
 import tuner
 from benchmarks.challenge import deciders
+from tuner import naming
 from tuner.live.scores.new_items import NewItems
 
 pick = functools.partial(tuner.pick, progress=False, retries=0)
@@ -206,6 +207,17 @@ def test_no_stated_password_and_no_address_in_a_key_is_written(capsys):
         assert [x for x in ("tulip7", "80417", "example.com") if x in written] == []
         assert pick(candidates, items, pytest.fail, **options).estimates == state.estimates
         assert tuner.pick_from_logs(options["log"]).samples_used == state.samples_used
+
+
+@pytest.mark.parametrize(
+    "name", ["model@1.5", "Pin is set", "Answer key: B", "max_tokens=12345678"]
+)
+def test_a_harmless_name_is_logged_as_it_is(name):
+    assert naming.log_name(name) == name
+
+
+def test_a_test_of_two_senders_shows_their_addresses():
+    assert naming.short("ada@example.com") == "ada@example.com"
 
 
 def test_a_traceback_shows_where_a_call_failed_but_not_its_key():

@@ -41,8 +41,6 @@ def order_doubts(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
     `arms` and `rewards` describe the pulls in the order of their requests.
     """
     histories = _histories(arms, rewards)
-    if not histories:
-        return
     evidence, streaks, expected = _streaks(histories)
     drift, window = _drift(histories, len(arms))
     is_drifting = drift > _EVIDENCE_OF_DRIFT

@@ -138,9 +138,6 @@ class ChallengeDecider(ItemsDecider):
         self._contest.advance()
         return self._contest
 
-    def _next_items(self) -> Sequence[int]:
-        return [*dict.fromkeys(item for _, item in self._missing())]
-
     def _missing(self) -> list[Cell]:
         """Return the cells that the rule waits for, mixed across arms and items.
 

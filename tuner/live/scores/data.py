@@ -21,7 +21,7 @@ from tuner.live.checks import Extremes
 from tuner.live.log import Log
 from tuner.live.scores.marks import candidate_marks, content_mark
 from tuner.live.setup import WITHDRAWN, Setup, with_spellings
-from tuner.naming import bare_name, is_shortened, short, whole_text
+from tuner.naming import bare_name, is_shortened, log_name, whole_text
 from tuner.problems.direction import oriented
 from tuner.sampling.rounds.challenging import bounds, limits
 from tuner.sampling.tuned import Tuned
@@ -83,7 +83,7 @@ class Scores:
         self.logged_arms: dict[int, str] = {}
         self.logged_items: dict[int, str] = {}
         self._texts = {name: whole_text(x) for name, x in (setup.arm_values or {}).items()}
-        self.measure = None if reading.reward in (None, "reward") else short(str(reading.reward))
+        self.measure = None if reading.reward in (None, "reward") else log_name(str(reading.reward))
         self.table = np.full((len(setup.arms), len(names)), math.nan)
         self.were_tried = np.zeros(self.table.shape, bool)
         self.lost = [(setup.place_of(arm), self.place_of(item)) for arm, item in terms.lost]
@@ -157,8 +157,8 @@ class Scores:
         self.extremes = [(table.place(rows[k]), float(scores[k])) for k in ends]
         for k in np.flatnonzero(scores != self.table[arms, items])[:1]:
             self.notes.append(
-                f"{table.place(rows[k])}: a second score of {short(self._setup.arms[arms[k]])} on "
-                f"{short(self.names[items[k]])}. The first counts."
+                f"{table.place(rows[k])}: a second score of {log_name(self._setup.arms[arms[k]])} on "
+                f"{log_name(self.names[items[k]])}. The first counts."
             )
 
     def _reverted(

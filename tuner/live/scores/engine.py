@@ -18,7 +18,7 @@ from tuner.live.scores.data import Cell, Scores
 from tuner.live.scores.gate import GateDecider
 from tuner.live.scores.items import ItemsDecider
 from tuner.live.setup import Setup
-from tuner.naming import short
+from tuner.naming import log_name
 from tuner.sampling.tuned import Tuned
 from tuner.tables.observations import Observations
 from tuner.tables.reading import Reading
@@ -113,9 +113,7 @@ class ScoresEngine:
             scores.were_tried[cell] = True
             if score is not None:
                 scores.table[cell] = score
-                names = (
-                    f"{short(self.setup.arms[cell[0]])} on the item {short(scores.names[cell[1]])}"
-                )
+                names = f"{log_name(self.setup.arms[cell[0]])} on the item {log_name(scores.names[cell[1]])}"
                 place = self._log.place(line) if self._log.path else names
                 scores.extremes = extremes_of([*scores.extremes, (place, score)])
 
@@ -129,8 +127,9 @@ class ScoresEngine:
         return self._log.append(
             [
                 {
-                    str(reading.arm): scores.logged_arms.get(arm) or short(self.setup.arms[arm]),
-                    str(reading.item): scores.logged_items.get(item) or short(scores.names[item]),
+                    str(reading.arm): scores.logged_arms.get(arm) or log_name(self.setup.arms[arm]),
+                    str(reading.item): scores.logged_items.get(item)
+                    or log_name(scores.names[item]),
                     str(reading.reward): score,
                     **({VERSION: scores.version(arm, item)} if scores.has_versions else {}),
                     **({GROUP: groups[scores.names[item]]} if groups else {}),

@@ -50,7 +50,7 @@ class ItemsDecider(RoundsDecider):
         decision = super().decision(replace(position, pulls=[arm for arm, _ in missing]))
         return replace(
             self.scores.described(decision),
-            next_items=[items[item] for item in self._next_items()],
+            next_items=[items[item] for item in dict.fromkeys(item for _, item in missing)],
             missing=[{"arm": self.arms[arm], "item": items[item]} for arm, item in missing],
             reason=_NOT_SHOWN if self.control in position.shortlist else None,
             leader=self.arms[self._leader_by_the_rule] if position.used else None,
@@ -65,14 +65,13 @@ class ItemsDecider(RoundsDecider):
         """Take note that the call for this cell has ended."""
         self.changed()
 
-    def _next_items(self) -> Sequence[int]:
-        """Return the columns of the next round's items."""
-        run = self.played().run
-        return range(self.scores.table.shape[1])[int(run.each) :][: run.wanted]
-
     def _missing(self) -> list[Cell]:
         """Return the (arm, item) pairs whose scores the next round still needs."""
-        items, arms = self._next_items(), sorted(self.played().run.survivors)
+        run = self.played().run
+        items, arms = (
+            range(len(self.scores.items))[int(run.each) :][: run.wanted],
+            sorted(run.survivors),
+        )
         gaps = np.isnan(self.scores.table[np.ix_(arms, items)])
         return [(arms[arm], items[item]) for item, arm in np.argwhere(gaps.T).tolist()]
 
