@@ -172,8 +172,7 @@ class Experiment:
             raise InputError("tell_round needs a dict with each surviving arm's results.")
         with self._writing(TotalsEngine, ScoresEngine) as engine:
             engine.tell_round(results, round)
-        # These totals are of one round each. If they happen to grow, do not ask whether they add
-        # up.
+        # Told totals are of one round each, so never take them for running totals.
         if isinstance(engine, TotalsEngine):
             self._given["cumulative"] = False
 

@@ -285,8 +285,8 @@ def _named(role: str, given: Any) -> Named:
         times[name] += 1
         if times[name] > 1 and role == "candidates":
             raise InputError(
-                f"The candidate {log_name(name_of(key))!r} is listed twice. List each once, or name "
-                "them in a dict."
+                f"The candidate {log_name(name_of(key))!r} is listed twice. List each once, or "
+                "name them in a dict."
             )
         # Some test sets repeat an item, and each copy counts in the mean.
         named[name if times[name] == 1 else former_log_name(f"{name} (copy {times[name]})")] = (
@@ -300,6 +300,7 @@ def _named(role: str, given: Any) -> Named:
 
 def _item_name(former: str, key: Any, is_key: bool) -> str:
     """Return an item's name for the log. Its text may be personal, so only a key is spelt out."""
+    if not (is_key or isinstance(key, numbers.Integral)):
+        return _hash(former)
     is_private = log_name(name_of(key)) != former_log_name(name_of(key))
-    is_shown = (is_key or isinstance(key, numbers.Integral)) and not is_private
-    return former if is_shown else _hash(former)
+    return _hash(former) if is_private else former

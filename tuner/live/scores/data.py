@@ -157,7 +157,8 @@ class Scores:
         self.extremes = [(table.place(rows[k]), float(scores[k])) for k in ends]
         for k in np.flatnonzero(scores != self.table[arms, items])[:1]:
             self.notes.append(
-                f"{table.place(rows[k])}: a second score of {log_name(self._setup.arms[arms[k]])} on "
+                f"{table.place(rows[k])}: a second score of "
+                f"{log_name(self._setup.arms[arms[k]])} on "
                 f"{log_name(self.names[items[k]])}. The first counts."
             )
 

@@ -113,8 +113,8 @@ class ScoresEngine:
             scores.were_tried[cell] = True
             if score is not None:
                 scores.table[cell] = score
-                names = f"{log_name(self.setup.arms[cell[0]])} on the item {log_name(scores.names[cell[1]])}"
-                place = self._log.place(line) if self._log.path else names
+                arm, item = map(log_name, (self.setup.arms[cell[0]], scores.names[cell[1]]))
+                place = self._log.place(line) if self._log.path else f"{arm} on the item {item}"
                 scores.extremes = extremes_of([*scores.extremes, (place, score)])
 
     def _append(self, rows: Mapping[Cell, float | None]) -> list[int]:
