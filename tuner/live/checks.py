@@ -1,8 +1,9 @@
 """Checks whether a live experiment still resembles what its rule was certified for.
 
 A certificate is a statistical test of the rule's accuracy on simulated scenarios, and it `covers`
-their numbers of arms, their noise and so on. A check that fails gives a pair of a kind, such as
-"noise", and a warning. Any warning withholds the answer, so it must also say what the user can do.
+their numbers of arms, their noise and so on. A check that fails gives a doubt, which is a pair of a
+kind, such as "noise", and a warning. Any warning withholds the answer, so it must also say what the
+user can do.
 """
 
 import math
