@@ -201,26 +201,36 @@ class Study:
         frame = pd.DataFrame([self._row(point) for point in points], columns=columns)
         frame = frame.astype({"trial": "Int64", **dict.fromkeys(_FIGURES, float)})
         if "constraints" in self._record.definition:  # A simulator's measures replace accuracy.
-            measures = pd.DataFrame([self._measures(point) for point in points])
+            measures = pd.DataFrame(
+                {
+                    f"{c.subject} in {c.scenario}": c.value
+                    for c in checks_of(self._record, p).values()
+                }
+                for p in points
+            )
             frame = frame.drop(columns=["accuracy", "accuracy_low"]).join(measures)
         searched = pd.DataFrame([point.candidate.values for point in points])
         return frame.join(searched.add_prefix("params_"))
 
-    def _measures(self, point: Result) -> dict[str, float]:
-        """Return a simulator's measured value for each constraint, by the name of its column."""
-        checks = checks_of(self._record, point).values()
-        return {f"{check.subject} in {check.scenario}": check.value for check in checks}
-
     def _row(self, point: Result) -> dict[str, Any]:
         """Return one result's row. It has no figures if some scenario was never run."""
         rule, record = point.candidate, self._record
-        names = rule.name, rule.trial, rule.label, rule.algorithm, dict(rule.parameters)
-        row: dict[str, Any] = dict(zip(_NAMES, names, strict=True))
-        if record.is_whole(point):
-            figures = point.cost, point.worst.shown_accuracy, point.accuracy_low(record.confidence)
-            row.update(zip(_FIGURES, figures, strict=True))
-            row |= SETTINGS[record.setting].extra_figures(record.own_tallies(point), point.worst)
-        return row | {"runs": point.runs if point.tallies else 0}
+        row: dict[str, Any] = {
+            "point": rule.name,
+            "trial": rule.trial,
+            "label": rule.label,
+            "algorithm": rule.algorithm,
+            "parameters": dict(rule.parameters),
+            "runs": point.runs if point.tallies else 0,
+        }
+        if not record.is_whole(point):
+            return row
+        return row | {
+            "cost": point.cost,
+            "accuracy": point.worst.shown_accuracy,
+            "accuracy_low": point.accuracy_low(record.confidence),
+            **SETTINGS[record.setting].extra_figures(record.own_tallies(point), point.worst),
+        }
 
     @contextlib.contextmanager
     def _simulating(

@@ -32,13 +32,14 @@ _STAND_INS = {
     "√": "sqrt",
     "·": "*",
     "∞": "inf",
+    "\N{COMBINING CIRCUMFLEX ACCENT}": "^",  # This marks an estimate, as in f̂.
 }
 
 
 def spare_narrow_encodings() -> None:
     """Make printing replace any symbol that the output cannot encode, and never fail.
 
-    On Windows, output that is redirected to a file has an encoding without δ, ≤ or table borders.
+    On Windows, output that is redirected to a file has an encoding without symbols such as δ or ≤.
     """
     codecs.register_error("stand_in", _stand_in)
     for stream in (sys.stdout, sys.stderr):
@@ -55,10 +56,6 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
         spelt = name.split()[-1].lower()
     elif (simpler := unicodedata.normalize("NFKC", character)).isascii():  # ₂ becomes 2.
         spelt = simpler
-    elif unicodedata.combining(character):  # An estimate such as f̂ becomes f^.
-        spelt = "^" if "CIRCUMFLEX" in name else ""
-    elif name.startswith("BOX DRAWINGS"):
-        spelt = "-" if name.endswith("HORIZONTAL") else "+" if " AND " in name else "|"
     elif character in _STAND_INS or unicodedata.category(character) == "Sm":  # Sm is mathematics.
         spelt = _STAND_INS.get(character, f"({name.lower()})")
     else:

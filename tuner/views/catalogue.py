@@ -31,7 +31,9 @@ def catalogue(algorithms: Sequence[Mapping[str, Any]]) -> Iterator[RenderableTyp
         if "steps" in algorithm:  # The user asked for this one algorithm by name.
             yield from (text(algorithm["notation"]), "", _steps(algorithm), "")
     yield text(
-        "A proof holds with chance 1 − delta, for noise up to sigma, and without a cap.", "dim"
+        "A proof holds with a chance of 1 − delta, if the noise is at most sigma and no run is "
+        "cut short by max_samples.",
+        "dim",
     )
 
 

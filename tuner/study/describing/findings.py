@@ -100,11 +100,12 @@ class Findings:
         """Return each rival, at the cost at which it would be certified, with its comparison."""
         if not (self._attempt and self.rule):
             return []
-        rivals = []
-        for rival in self._rivals:
-            result = dataclasses.replace(rival.result, cost=rival.cost)
-            comparison = with_rival(self._point(self.rule), self._point(result), rival)
-            rivals.append((result, self._with_losses(comparison, result)))
+        winner = self._point(self.rule)
+        results = [dataclasses.replace(rival.result, cost=rival.cost) for rival in self._rivals]
+        rivals = [
+            (result, self._with_losses(with_rival(winner, self._point(result), rival), result))
+            for result, rival in zip(results, self._rivals, strict=True)
+        ]
         # The smallest saving is against the best rival. Those that are too inaccurate to have a
         # saving come last, the most accurate of them first.
         return sorted(
