@@ -1,4 +1,8 @@
-"""The algorithms. A new one is a file in its setting's folder, and a line in `ALGORITHMS`."""
+"""This package holds the algorithms, also called rules, that look for the best arm.
+
+There is a folder for each setting, which is a way in which samples arrive. To add an algorithm,
+write a file in its setting's folder, and list it in `ALGORITHMS`.
+"""
 
 from tuner.algorithms.base import Algorithm
 from tuner.algorithms.configuration import Configuration, configure

@@ -1,4 +1,8 @@
-"""What an algorithm declares: its setting, its parameters, and its definition in words."""
+"""This module defines what every algorithm declares, such as its parameters and its steps.
+
+An algorithm runs in one setting, which is a way in which samples arrive: one at a time, in rounds,
+or with contexts. Each setting has a subclass of `Algorithm`, which adds the code to run.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,7 +14,7 @@ from tuner.hashing import text_digest
 
 @dataclass(frozen=True)
 class Code:
-    """Where a user's rule or simulator is defined."""
+    """The source file of a user's own rule or simulator, and the name that it has in that file."""
 
     file: str
     class_name: str
@@ -23,19 +27,22 @@ class Code:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Algorithm:
-    setting: ClassVar[str]  # the name of the one that it runs in
+    """A rule without values for its parameters. The callables below are given those values."""
+
+    setting: ClassVar[str]  # This names the setting that the rule runs in.
+    has_budget: ClassVar[bool] = False  # If so, a parameter called `budget` limits its samples.
 
     name: str
-    source: str
-    proven: str | None = None  # what its defaults are proven to do, with probability 1 − delta
+    source: str  # This cites the paper that it comes from.
+    proven: str | None = None  # This says what its defaults do with probability 1 − delta.
     parameters: tuple[Parameter, ...]
-    # Its definition, for reports and ports: sentences with {parameter} and {u} as placeholders.
+    # This gives the rule's definition in sentences, for reports and for people who implement it
+    # elsewhere. They may hold placeholders: a parameter's name in braces, or {u} for 2·sigma.
     steps: Callable[[Values], Iterable[str]]
-    needs_unit_rewards: Callable[[Values], bool] = lambda _: False
-    # Roughly the time of a pull among n arms, in pulls of a fast loop. Budgets count this work
-    # and not seconds, so that results do not depend on the machine.
+    needs_unit_rewards: Callable[[Values], bool] = lambda _: False  # They must lie in [0, 1].
+    # This estimates the time of one pull among n arms, where 1 is a pull of a fast compiled rule.
+    # A study budgets this work and not seconds, so that its results are the same on any machine.
     work_per_pull: Callable[[int, Values], float] = lambda n, _: 1
-    budget: Callable[[Values], int | None] = lambda _: None  # the most samples that it takes
-    draws_at_random: bool = False  # then rewards alone do not decide its pulls
-    code: Code | None = None
-    is_compiled: bool = True  # if not, its runs hold the GIL, and go to other processes
+    draws_at_random: bool = False  # If so, its pulls do not follow from its rewards alone.
+    code: Code | None = None  # Only a user's own rule has this.
+    is_compiled: bool = True  # Uncompiled rules hold the GIL, so they run in worker processes.

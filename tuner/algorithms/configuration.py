@@ -1,4 +1,7 @@
-"""A configuration: an algorithm with a value for every parameter."""
+"""This module defines a configuration: an algorithm with a value for each of its parameters.
+
+A study searches among configurations, and a certificate is about one of them.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from tuner.algorithms.base import Algorithm
-from tuner.algorithms.parameters import Context, Derived, Value, Values
+from tuner.algorithms.parameters import Context, Value, Values
 from tuner.core.arrays import Floats
 
 
@@ -17,19 +20,22 @@ class Configuration:
 
     @cached_property
     def packed(self) -> Floats:
-        """The parameters as the compiled loop gets them."""
+        """Return the parameters as one array of floats, which is how compiled code takes them."""
         values = [p.pack(self.parameters[p.name]) for p in self.algorithm.parameters]
         return np.array(values, np.float64)
 
     @property
     def budget(self) -> int | None:
-        return self.algorithm.budget(self.parameters)
+        """Return the most samples that the rule takes, or None if it sets no such limit."""
+        values: Values = self.parameters
+        return values.get("budget") if self.algorithm.has_budget else None
 
     def work_per_pull(self, arms: int) -> float:
+        """Estimate the time of a pull among this many `arms`, where a fast rule takes 1."""
         return self.algorithm.work_per_pull(arms, self.parameters)
 
     def steps(self) -> list[str]:
-        """The algorithm's definition, with these numbers filled in."""
+        """Return the sentences that define the algorithm, with these parameter values filled in."""
         values: dict[str, object] = dict(self.parameters)
         if isinstance(sigma := values.get("sigma"), float):
             values["u"] = 2 * sigma
@@ -38,13 +44,9 @@ class Configuration:
 
 
 def configure(algorithm: Algorithm, given: Values, context: Context) -> Configuration:
-    """`algorithm` with the `given` parameters, and defaults for the rest."""
-    values: dict[str, Value] = {}
-    for parameter in algorithm.parameters:
-        if parameter.name in given:
-            values[parameter.name] = given[parameter.name]
-        elif isinstance(parameter.default, Derived):
-            values[parameter.name] = parameter.default.compute(context, given)
-        else:
-            values[parameter.name] = parameter.default
+    """Return `algorithm` with the `given` parameter values, and with defaults for the others."""
+    values = {
+        p.name: given[p.name] if p.name in given else p.default_in(context, given)
+        for p in algorithm.parameters
+    }
     return Configuration(algorithm, values)

@@ -1,4 +1,8 @@
-"""Parameters of algorithms: their types, limits and defaults."""
+"""This module defines the kinds of parameters that algorithms declare, with limits and defaults.
+
+The reader of space files (the YAML files that describe a study) checks users' values with them, and
+`tune algorithms` lists them. The parameters that many rules share are at the end.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,24 +12,26 @@ from typing import Any, Literal, Self
 from tuner.errors import suggest
 
 Value = bool | int | float | str | None
-Values = Mapping[str, Any]  # by parameter
+# This maps the name of each parameter to its value.
+Values = Mapping[str, Any]
 
-_LARGEST = 1e15  # whole numbers up to here are exact as floats
+# Compiled code gets all parameters as floats, which hold whole numbers up to this size exactly.
+_LARGEST = 1e15
 _SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
 class Context:
-    """What a space file says that defaults may depend on."""
+    """The values from a space file on which a parameter's default may depend."""
 
-    delta: float
-    sigma: float
-    tolerance: float
+    delta: float  # This share of the answers may be wrong.
+    sigma: float  # This is the largest noise among the file's problems.
+    tolerance: float  # An answer within this distance of the best mean is correct.
 
 
 @dataclass(frozen=True)
 class Derived:
-    """A default that depends on the file, or on the parameters that were given."""
+    """A default that is computed from the space file, or from the parameters that were given."""
 
     in_words: str
     compute: Callable[[Context, Values], Value]
@@ -34,24 +40,34 @@ class Derived:
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    default: Value | Derived  # a parameter may be null only if this is
+    default: Value | Derived  # The user may set a parameter to null only if its default is None.
     meaning: str = ""
     _: KW_ONLY
-    safer: Literal["higher", "lower"] | None = None  # which way buys accuracy, for advice
-    # Whether it has any effect, given the switches and options among all the parameters.
+    safer: Literal["higher", "lower"] | None = None  # Moving it this way raises the accuracy.
+    # This tells from the values of all parameters whether this one has any effect. For example,
+    # `gap_exponent` has none unless `gap_function` is polynomial.
     matters: Callable[[Values], object] = lambda _: True
 
     def only_if(self, matters: Callable[[Values], object]) -> Self:
+        """Return a copy of this parameter that has an effect only where `matters` is true."""
         return replace(self, matters=matters)
 
+    def default_in(self, context: Context, given: Values) -> Value:
+        """Return the value to use if this parameter is not among the `given` ones."""
+        default = self.default
+        return default.compute(context, given) if isinstance(default, Derived) else default
+
     def parse(self, value: object) -> Value:
-        """`value` as this parameter's type. Raises ValueError with advice if it is not allowed."""
+        """Convert a user's `value` to this parameter's type, or raise ValueError with advice.
+
+        The message is worded to follow the parameter's name.
+        """
         if value is None and self.default is not None:
             raise ValueError("is empty. Give it a value, or delete it to get the default.")
         return None if value is None else self._parse(value)
 
     def pack(self, value: Value) -> float:
-        """`value` as the compiled loop gets it."""
+        """Return `value` as the float that compiled code gets, with NaN for null."""
         return math.nan if value is None else float(value)
 
     def _parse(self, value: object) -> Value:
@@ -60,7 +76,7 @@ class Parameter:
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Parameter):
-    """A number above 0, unless `at_least` says otherwise."""
+    """A numeric parameter. It must be above 0, unless `at_least` sets another limit."""
 
     whole: bool = False
     at_least: float | None = None
@@ -85,7 +101,7 @@ class Number(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class Switch(Parameter):
-    """True or false."""
+    """A parameter that is true or false."""
 
     def _parse(self, value: object) -> bool:
         word = str(value).casefold()
@@ -96,7 +112,7 @@ class Switch(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class Option(Parameter):
-    """One of some words. The loop gets its position."""
+    """A parameter that is one of several words. Compiled code gets the word's index."""
 
     options: tuple[str, ...]
 
@@ -113,14 +129,14 @@ class Option(Parameter):
 SIGMA = Number(
     "sigma",
     Derived("the problems' noise", lambda file, _: file.sigma),
-    "the noise that it assumes; u is twice this",
+    "the assumed standard deviation of a reward; u is twice this",
     safer="higher",
 )
 DELTA = Number(
     "delta",
     Derived("the file's", lambda file, _: file.delta),
-    "its own δ, which never loosens the constraint",
+    "the δ in its formulas; the study's required accuracy stays as it is",
     below=1,
     safer="lower",
 )
-WARMUP = Number("warmup", 1, "first pulls of every arm", whole=True, at_least=1, safer="higher")
+WARMUP = Number("warmup", 1, "initial pulls of every arm", whole=True, at_least=1, safer="higher")

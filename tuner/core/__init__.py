@@ -1,1 +1,4 @@
-"""What a compiled loop stands on: random streams, rewards, arms, and the compiler."""
+"""This package holds the building blocks of the compiled simulation loops.
+
+They are the random numbers, the simulated rewards, the state of a run, and the calls to numba.
+"""

@@ -1,4 +1,13 @@
-"""The arms that an algorithm pulls. Algorithms use the functions here and never the fields."""
+"""This module holds the state of a run in which a rule pulls one arm at a time.
+
+An arm is one of the options that are compared, and a pull draws one noisy reward from it. The rules
+in `algorithms/sequential` use only the functions here and never the fields, which include the true
+means that a rule must not see.
+
+A run can also be a replay, which is how live experiments work. The rule starts again from its first
+pull, on the rewards that have arrived so far. Where a reward is missing, `pull` supplies a guess
+and counts a request, so that we learn which arms the rule would like to pull next.
+"""
 
 import math
 from typing import NamedTuple
@@ -14,14 +23,16 @@ from tuner.core.streams import Key, word
 
 _ARM = np.dtype(
     [
-        ("count", np.int64),
-        ("total", np.float64),
+        ("count", np.int64),  # The arm has been pulled this many times.
+        ("total", np.float64),  # This is the sum of those rewards.
         ("mean", np.float64),
-        ("next", np.float64),  # drawn a pull ahead, so that the algorithm never waits for it
-        ("key", np.uint64),  # of its reward stream
+        # The next reward is drawn one pull ahead, so that the processor can compute it while
+        # the rule is still deciding.
+        ("next", np.float64),
+        ("key", np.uint64),  # This identifies the arm's stream of random numbers.
         ("true_mean", np.float64),
-        ("source", np.int64),  # its place in `sources`
-        ("requested", np.int64),  # in a replay, how many of its rewards have been asked for
+        ("source", np.int64),  # This is the arm's index in `Arms.sources`.
+        ("requested", np.int64),  # In a replay, this many rewards have been asked for already.
     ],
     align=True,
 )
@@ -29,19 +40,17 @@ _RUN = np.dtype(
     [
         ("arms", np.int64),
         ("pulls", np.int64),
-        ("rewards", np.int64),
-        ("noise", np.float64),
-        ("stretched", np.int64),  # the kind of rewards that STRETCHED ones are made from
+        ("rewards", np.int64),  # This is one of the kinds that `rewards.py` lists.
+        ("noise", np.float64),  # This is a standard deviation, or the factor of STRETCHED rewards.
+        ("stretched", np.int64),  # STRETCHED rewards are made from rewards of this kind.
         ("tolerance", np.float64),
         ("last_reward", np.float64),
-        ("own_key", np.uint64),  # of the random numbers that a rule draws for itself
+        ("own_key", np.uint64),  # A rule that acts at random draws from this stream.
         ("own_draws", np.int64),
-        ("halted", np.bool_),
-        # A replay knows only the rewards that were requested and have arrived. It guesses the
-        # others, to see what the algorithm would ask for next, until it has no requests left.
+        ("halted", np.bool_),  # This is set once a pull has been refused.
         ("replaying", np.bool_),
-        ("requests_left", np.int64),
-        ("first_guess", np.int64),  # the number of pulls before it, or −1
+        ("requests_left", np.int64),  # A replay may ask for this many more new rewards.
+        ("first_guess", np.int64),  # This many pulls preceded the first guess; −1 means no guess.
     ],
     align=True,
 )
@@ -49,21 +58,26 @@ PULL = np.dtype([("arm", np.int64), ("reward", np.float64)])
 
 
 class Arms(NamedTuple):
-    """The state of one run."""
+    """The arms and the counters of one run.
+
+    Single values are kept in arrays of length 1, because compiled code cannot assign to a tuple.
+    """
 
     arm: Records
-    run: Records  # of length 1
-    sources: Records  # these two hold recorded rewards; see `rewards`
+    run: Records
+    sources: Records  # `sources` and `outcomes` hold any recorded rewards; see `rewards.py`.
     outcomes: Floats
-    cap: Integers  # of length 1; another thread zeroes it to cancel the run
-    log: Records  # the pulls of a replay, as far as there is room
+    cap: Integers  # This is the most pulls allowed. Another thread sets it to 0 to cancel the run.
+    log: Records  # A replay notes its pulls here, until the array is full.
 
 
 def new_arms(size: int, sources: Records, outcomes: Floats, cap: Integers) -> Arms:
-    """Room for runs of up to `size` arms."""
-    # Spare records keep this thread's busiest counter off any other thread's cache line.
+    """Allocate the state for runs that have up to `size` arms."""
+    # Threads slow each other down if they write to the same cache line. The unused records on both
+    # sides keep this thread's counters away from any other thread's.
     run = np.zeros(5, _RUN)[2:3]
-    arm = aligned_zeros(size, _ARM)  # each fills one cache line
+    # An arm's record is 64 bytes long, so each fills exactly one cache line.
+    arm = aligned_zeros(size, _ARM)
     return Arms(arm, run, sources, outcomes, cap, np.zeros(0, PULL))
 
 
@@ -72,7 +86,7 @@ ARMS_TYPE = numba.typeof(new_arms(2, np.zeros(0, SOURCE), np.zeros((3, 2)), np.z
 
 @called
 def rewind(arms: Arms) -> None:
-    """Forget all pulls."""
+    """Forget all pulls, so that the run starts again and meets the same rewards."""
     run = arms.run[0]
     run["pulls"] = 0
     run["last_reward"] = 0.0
@@ -94,6 +108,7 @@ def arm_count(arms: Arms) -> int:
 
 @inlined
 def tolerance(arms: Arms) -> float:
+    """Return how far below the best mean an answer may lie and still be correct."""
     return float(arms.run[0]["tolerance"])
 
 
@@ -109,19 +124,20 @@ def last_reward(arms: Arms) -> float:
 
 @inlined
 def is_over(arms: Arms) -> bool:
-    """Whether a pull has been refused."""
+    """Return whether a pull has been refused, which ends the run."""
     return bool(arms.run[0]["halted"])
 
 
 @inlined
 def count(arms: Arms, i: int) -> int:
-    """How often arm `i` has been pulled."""
+    """Return how often arm `i` has been pulled."""
+    # An unsigned index is faster, because numba then omits its test for negative indices.
     return int(arms.arm[np.uint64(i)]["count"])
 
 
 @inlined
 def mean(arms: Arms, i: int) -> float:
-    """The mean reward of arm `i` so far, or −∞ before its first pull."""
+    """Return the mean reward of arm `i` so far, or −∞ before its first pull."""
     return float(arms.arm[np.uint64(i)]["mean"])
 
 
@@ -132,7 +148,10 @@ def reward_sum(arms: Arms, i: int) -> float:
 
 @inlined
 def own_stream(arms: Arms) -> Key:
-    """The key of fresh random numbers for a rule's own use. A replay meets the same ones."""
+    """Return the key of a new stream of random numbers, for a rule that acts at random.
+
+    A replay gets the same keys in the same order, and so makes the same choices.
+    """
     run = arms.run[0]
     run["own_draws"] += 1
     return word(run["own_key"], run["own_draws"])
@@ -140,7 +159,11 @@ def own_stream(arms: Arms) -> Key:
 
 @inlined
 def pull(arms: Arms, i: int) -> bool:
-    """Pull arm `i`. False means that the run is over: the caller must return its leader."""
+    """Pull arm `i`, and return True.
+
+    Return False instead if the run has reached its cap, or if a replay may request no more rewards.
+    The rule must then stop, and return the arm that it currently takes for the best.
+    """
     run, arm = arms.run[0], arms.arm[np.uint64(i)]
     if run["pulls"] >= arms.cap[0] or (run["replaying"] and not _replay(run, arm, i, arms.log)):
         run["halted"] = True
@@ -156,9 +179,11 @@ def pull(arms: Arms, i: int) -> bool:
 
 @inlined
 def pull_while_above(arms: Arms, i: int, bonuses: Floats, floor: float, most: float) -> bool:
-    """`pull` arm `i`, and maybe go on while mean + bonuses[count] > floor, up to a count of `most`.
+    """Pull arm `i` once, and again for as long as its mean + bonuses[count] exceeds `floor`.
 
-    This is faster than single pulls, as the arm stays in registers.
+    The streak ends when the arm has `most` pulls. It may also end sooner, so the caller must check
+    its own condition again. The result means the same as that of `pull`. A streak is faster than
+    single pulls, because the arm's numbers stay in the processor's registers.
     """
     run, arm = arms.run[0], arms.arm[np.uint64(i)]
     pulls, total, upcoming = arm["count"], arm["total"], arm["next"]
@@ -178,13 +203,13 @@ def pull_while_above(arms: Arms, i: int, bonuses: Floats, floor: float, most: fl
 
 @inlined
 def expect_pull(arms: Arms, i: int) -> None:
-    """A hint that saves waiting for memory, where there are very many arms."""
+    """Start loading arm `i` into the cache, which saves time when there are very many arms."""
     prefetch(arms.arm, i)
 
 
 @called
 def pull_each(arms: Arms, times: int) -> bool:
-    """Pull the arms in turn, `times` each. False means that the run is over."""
+    """Pull the arms in turn, `times` each. Return False if a pull was refused."""
     for _ in range(times):
         for i in range(arm_count(arms)):
             if not pull(arms, i):
@@ -194,7 +219,7 @@ def pull_each(arms: Arms, times: int) -> bool:
 
 @inlined
 def best_mean(arms: Arms) -> int:
-    """The arm with the largest mean; the lowest index among equals."""
+    """Return the arm with the largest mean so far. A tie goes to the lowest index."""
     best, largest = 0, mean(arms, 0)
     for i in range(1, arm_count(arms)):
         if mean(arms, i) > largest:
@@ -204,7 +229,12 @@ def best_mean(arms: Arms) -> int:
 
 @called
 def _replay(run: np.void, arm: np.void, i: int, log: Records) -> bool:
-    """Put a guess in place of a next reward that is not known yet. False ends the replay."""
+    """Log a replay's pull of arm `i`, and guess its reward if that is not known yet.
+
+    A reward is unknown if it has not been requested, or if it was requested and is still pending
+    (NaN). The guess is the arm's mean so far, or the run's last reward if the arm has none. Return
+    False if a guess is needed and no requests are left.
+    """
     is_new = arm["count"] >= arm["requested"]
     if is_new or math.isnan(arm["next"]):
         if run["first_guess"] < 0:

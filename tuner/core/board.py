@@ -1,6 +1,10 @@
-"""The state of a run on shared items in which each candidate meets them in an order of its own.
+"""This module holds the state of a run of the rule `challenge`, which is called its board.
 
-Scores lie in [0, 1], and larger is better. A rule sees only those that it has asked for.
+Several arms (such as prompts) are scored on the same items (test cases), and each arm meets the
+items in an order of its own. Scores lie in [0, 1], larger is better, and the rule sees only those
+that it has asked for. The run begins with a short tournament, the scouting, whose winner is scored
+on all items and is called the incumbent. The rule then bets against each other arm, until that is
+shown to be no better. `algorithms/rounds/challenge.py` and `betting.py` have the details.
 """
 
 import math
@@ -13,57 +17,58 @@ from tuner.core.arrays import Floats, Integers, Records
 from tuner.core.compiling import called, inlined
 from tuner.core.standings import CONTINUING
 
-FAILED = math.inf  # in place of a score that cannot be had
+FAILED = math.inf  # This stands in for a score whose call failed.
 
 _RUN = np.dtype(
     [
-        # Fixed for a run:
+        # These fields are fixed during a run.
         ("arms", np.int64),
         ("items", np.int64),
-        ("top", np.int64),
-        ("control", np.int64),
-        ("per_arm", np.int64),
+        ("top", np.int64),  # The answer names this many arms.
+        ("control", np.int64),  # This is the arm in use today, or NOBODY.
+        ("per_arm", np.int64),  # An arm that is bet against meets this many items in a round.
         ("tolerance", np.float64),
-        # So far:
+        # These fields change as the run goes on.
         ("rounds", np.int64),
-        ("spent", np.int64),
-        ("survivors", np.int64),
-        ("scouts", np.int64),  # the candidates that are still in the scouting
+        ("spent", np.int64),  # This counts the scores of all arms.
+        ("survivors", np.int64),  # This many arms have not been dropped.
+        ("scouts", np.int64),  # This many arms are still in the scouting.
         ("status", np.int64),
     ],
     align=True,
 )
 _ARM = np.dtype(
     [
-        ("met", np.int64),  # items
-        ("wanted", np.int64),  # `met` at the end of this round
-        ("scouted", np.int64),
-        ("drawn", np.int64),  # the items of this round that are bet on
-        ("failed", np.int64),
-        ("total", np.float64),  # of its scores, with 1 for each that failed
-        ("estimate", np.float64),  # of its total over all items
-        ("wealth", np.float64),  # the logarithm, without that from the scouting
-        ("rank", np.float64),  # what `sort` goes by
-        ("dropped_in", np.int64),
+        ("met", np.int64),  # The arm has been scored on this many items.
+        ("wanted", np.int64),  # `met` will have this value when the current round is complete.
+        ("scouted", np.int64),  # It met this many items in the scouting.
+        ("drawn", np.int64),  # This many of its items have bets that are not settled yet.
+        ("failed", np.int64),  # This many of its scores failed.
+        ("total", np.float64),  # This is the sum of its scores, where a failed one counts as 1.
+        ("estimate", np.float64),  # This forecasts its total over all items.
+        ("wealth", np.float64),  # This is the log wealth from bets against it after the scouting.
+        ("sort_key", np.float64),
+        ("dropped_in", np.int64),  # It was dropped after this round, or 0 if it survives.
     ],
     align=True,
 )
-# What was known just before an item was drawn. Sums are over the items that were left.
+# A bet may use only what was known just before its item was drawn, so that is recorded here. The
+# surprise of a draw is (score − forecast)/chance.
 _DRAW = np.dtype(
     [
         ("forecast", np.float64),
-        ("chance", np.float64),
-        ("expected", np.float64),  # the sum of the forecasts
-        ("variance", np.float64),  # of a surprise: (score − forecast)/chance
-        ("worst", np.float64),  # no surprise can be larger
+        ("chance", np.float64),  # The item had this probability of being drawn.
+        ("expected", np.float64),  # This is the sum of the forecasts of all unmet items.
+        ("variance", np.float64),  # This estimates the variance of the surprise.
+        ("worst", np.float64),  # No surprise can be larger than this.
     ],
     align=True,
 )
 _ITEM = np.dtype(
     [
-        ("takers", np.float64),
-        ("total", np.float64),
-        # Of the candidate that was last forecast:
+        ("takers", np.float64),  # This many arms have been scored on the item.
+        ("total", np.float64),  # This is the sum of their scores.
+        # `betting.forecast` overwrites these two fields for one arm at a time.
         ("ease", np.float64),
         ("forecast", np.float64),
     ],
@@ -72,21 +77,27 @@ _ITEM = np.dtype(
 
 
 class Board(NamedTuple):
-    run: Records  # of length 1
+    """The state of one run. Its tables have a row for each arm, and a column for each item."""
+
+    run: Records  # This has length 1, because compiled code cannot assign to a tuple.
     arm: Records
     item: Records
-    order: Integers  # the survivors from the best, and then the others from the last dropped
-    scores: Floats  # (arms, items); NaN until it is met
-    sequence: Integers  # (arms, items): the items of each arm, in the order in which it meets them
-    clocks: Floats  # (arms, items): independent standard exponential draws, all of a run's chance
-    weights: Floats  # (arms, items): how fast each clock ran in the arm's last round
-    draws: Records  # (arms, per_arm)
-    due: Floats  # by item, room for the times at which one arm's clocks run out
-    cap: Integers  # of length 1; another thread zeroes it to cancel the run
+    order: Integers  # The survivors come first, best first. The others follow, last dropped first.
+    scores: Floats  # A score is NaN until the arm has met the item.
+    sequence: Integers  # A row lists the items in the order in which the arm meets them.
+    # Items are drawn by a race of clocks, as `betting.draw_items` explains. The clocks start as
+    # independent standard exponential draws, and the rule uses no other random numbers.
+    clocks: Floats
+    weights: Floats  # Each clock ran at this speed in the arm's last round.
+    draws: Records  # This has a column for each item of the current round only.
+    due: Floats  # This is working memory for the times at which one arm's clocks reach 0.
+    cap: Integers  # This is the most scores allowed. Another thread sets it to 0 to cancel the run.
 
 
 def new_board(arms: int, items: int, per_arm: int, cap: Integers) -> Board:
-    # Spare records keep this thread's counters off any other thread's cache line.
+    """Allocate a board. It must be cleared before each run."""
+    # Threads slow each other down if they write to the same cache line. The unused records on both
+    # sides keep this thread's counters away from any other thread's.
     run, cells, per_arm = np.zeros(3, _RUN)[1:2], (arms, items), min(per_arm, items)
     run["arms"], run["items"], run["per_arm"] = arms, items, per_arm
     return Board(
@@ -109,6 +120,7 @@ BOARD_TYPE = numba.typeof(new_board(2, 2, 2, np.zeros(1, np.int64)))
 
 @called
 def clear(b: Board) -> None:
+    """Forget all scores and bets, and bring back all arms."""
     run = b.run[0]
     run["spent"], run["status"] = 0, CONTINUING
     run["survivors"] = run["scouts"] = run["arms"]
@@ -125,7 +137,7 @@ def clear(b: Board) -> None:
 
 @inlined
 def enter(b: Board, i: int, score: float) -> None:
-    """Arm `i`'s on the next item of its sequence."""
+    """Record arm `i`'s score on the next item of its sequence."""
     arm = b.arm[i]
     j = b.sequence[i, arm["met"]]
     if score == FAILED:
@@ -141,30 +153,5 @@ def enter(b: Board, i: int, score: float) -> None:
 
 @inlined
 def sure_total(arm: np.void) -> float:
-    """With 0 for each score that failed."""
+    """Return the least that an arm's total can be, by counting each failed score as 0."""
     return float(arm["total"] - arm["failed"])
-
-
-@called
-def sort(b: Board, start: int, stop: int) -> None:
-    """These places of the order, by falling rank; among equals, by index."""
-    for place in range(start + 1, stop):
-        i = b.order[place]
-        while place > start:
-            other = b.order[place - 1]
-            lead = b.arm[other]["rank"] - b.arm[i]["rank"]
-            if lead > 0 or (lead == 0 and other < i):
-                break
-            b.order[place] = other
-            place -= 1
-        b.order[place] = i
-
-
-@inlined
-def drop(b: Board, place: int) -> None:
-    """Survivors at later places move up."""
-    run, i = b.run[0], b.order[place]
-    run["survivors"] -= 1
-    for later in range(place, run["survivors"]):
-        b.order[later] = b.order[later + 1]
-    b.order[run["survivors"]], b.arm[i]["dropped_in"] = i, run["rounds"]

@@ -1,7 +1,10 @@
-"""How this project calls numba.
+"""This module is the project's one way to compile Python functions with numba.
 
-Compiled code runs without numba's reference counting, which would cost more than the rest of a
-pull. It therefore cannot allocate: whatever memory it needs is passed in.
+An entry point is a compiled function that Python calls, and it is cached on disk. A helper, marked
+`@inlined`, `@called` or `@vectorised`, is compiled as a part of each entry point that uses it.
+
+Compiled code runs without numba's reference counting, which would take longer than the rest of a
+simulated pull. It therefore cannot create arrays, and all the memory that it needs is passed in.
 """
 
 import contextlib
@@ -20,36 +23,49 @@ from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# These are numba's types for contiguous arrays. A table has two dimensions, and holds floats.
+FLOATS, TABLE = numba.float64[::1], numba.float64[:, ::1]
+INTEGERS, FLAGS = numba.int64[::1], numba.boolean[::1]
+
+# `_nrt` is the reference counting. The error model makes x/0 give inf or NaN, and not raise.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
-# Edits here keep the cache. An import contract makes sure that they hold no compiled code.
+# These packages hold no compiled code, which an import contract in pyproject.toml checks. So
+# editing them need not invalidate the disk cache.
 _UNCOMPILED = {
     *("api", "cli", "exporters", "live", "space"),
     *("starter", "study", "tables", "verdict", "views"),
 }
+# `_compile` changes a global setting of numba, so only one thread may run it at a time.
 _SETTING_CACHE = threading.Lock()
+# A process waits this long for another that is compiling the same function, and then goes ahead.
 _SECONDS_TO_WAIT = 60
 
 _entry_points: dict[Callable[..., Any], Any] = {}
 
 
 def compiled_as(name: Function, body: Callable[..., Any], **options: Any) -> Function:
-    """Let compiled code that calls the function `name` run `body`. Python still runs `name`.
+    """Make compiled code run `body` wherever it calls `name`. Python still runs `name` itself.
 
-    Unlike `numba.njit`, this builds no wrapper for calls from Python, which is slow to compile.
+    Unlike `numba.njit`, this builds no wrapper for calls from Python, which would be slow to
+    compile.
     """
     overload(name, jit_options=_OPTIONS | options, strict=False)(lambda *_, **__: body)
     return name
 
 
 def _helper(function: Function, **options: Any) -> Function:
-    """If Python calls it, it is compiled alone. Its `__wrapped__` is the uncompiled function."""
+    """Make `function` callable from compiled code.
+
+    Python can call the result too, as tests do. It is then compiled on its own, without a disk
+    cache.
+    """
     alone = functools.cache(lambda: numba.njit(**_OPTIONS, **options)(function))
 
     @functools.wraps(function)
     def helper(*arguments: Any, **keywords: Any) -> Any:
         return alone()(*arguments, **keywords)
 
-    # Unless it is stated, `fastmath` is inherited from whichever caller is compiled first.
+    # `fastmath` is always stated, or numba would take it from whichever caller it compiles first.
     return compiled_as(cast(Function, helper), function, **({"fastmath": False} | options))
 
 
@@ -64,29 +80,45 @@ def called(function: Function) -> Function:
 
 
 def vectorised(function: Function) -> Function:
-    """Compile a helper whose sums may be added up in any order."""
+    """Compile a helper whose sums may be reordered, so that they can use vector instructions."""
     return _helper(function, forceinline=False, fastmath={"reassoc", "contract"})
 
 
+def uncompiled(helper: Function) -> Function:
+    """Return a helper's plain Python function, to run as it is or to make an entry point of."""
+    return cast(Function, helper.__wrapped__)  # type: ignore[attr-defined]
+
+
 def checked(function: Function) -> Function:
-    """Compile a user's function, with bounds checks."""
+    """Compile a user's function so that an index out of bounds raises an error."""
     return cast(Function, numba.njit(boundscheck=True, **_OPTIONS)(function))
 
 
 def entry_point(function: Function, signature: Any = None) -> Function:
-    """Compile `function`, or load it from the disk cache. The result releases the GIL.
+    """Return `function` compiled, or loaded from the disk cache. The result releases the GIL.
 
-    Without a `signature`, that happens at the first call. A function has only one signature.
+    Without a `signature`, it is compiled at its first call. The result is remembered by function
+    alone, because signatures are slow to hash. So always ask for a function with the same
+    signature.
     """
-    if function not in _entry_points:  # It is asked for often, and signatures are slow to hash.
+    if function not in _entry_points:
         with _SETTING_CACHE:
             _entry_points[function] = _entry_points.get(function) or _compile(function, signature)
     return cast(Function, _entry_points[function])
 
 
+def function_and_arguments(signature: Any) -> tuple[Any, ...]:
+    """Return the types with which to pass an entry point a compiled function and its arguments.
+
+    A loop over runs takes each rule in this way, so that it is compiled once for all rules.
+    """
+    return numba.types.FunctionType(signature), *signature.args
+
+
 def _compile(function: Callable[..., Any], signature: Any) -> Any:
     users_folder = numba.config.CACHE_DIR
-    # A closure holds a user's rule, which the cache would not notice changing.
+    # A closure wraps a user's rule. It is not cached, since an edit to that rule would go
+    # unnoticed.
     folder = None if function.__closure__ else cache_folder()
     decorate = numba.njit(signature, cache=bool(folder), nogil=True, **_OPTIONS)
     with contextlib.ExitStack() as stack:
@@ -94,15 +126,21 @@ def _compile(function: Callable[..., Any], signature: Any) -> Any:
             with contextlib.suppress(OSError, NotImplementedError):
                 lock = folder / f"{function.__module__}.{function.__name__}.lock"
                 stack.enter_context(filelock.FileLock(lock, timeout=_SECONDS_TO_WAIT))
-        # numba reads this setting when it decorates, so other code in the process keeps its own.
+        # numba reads this setting only while it decorates. It is restored afterwards, for the sake
+        # of any other numba code in this process.
         numba.config.CACHE_DIR = str(folder or users_folder)
         stack.callback(setattr, numba.config, "CACHE_DIR", users_folder)
         return decorate(function)
 
 
 def cache_folder() -> Path | None:
-    """None if it is read-only: numba would raise, or use one that our hash does not name."""
-    with contextlib.suppress(OSError, RuntimeError):  # the latter where there is no home at all
+    """Return the folder for compiled code, or None if it cannot be written to.
+
+    Nothing is cached in that case. numba would either raise an error, or fall back on a folder that
+    is not named by `sources_hash` and so could hold outdated code.
+    """
+    # RuntimeError is raised if the user has no home directory.
+    with contextlib.suppress(OSError, RuntimeError):
         root = numba.config.CACHE_DIR or platformdirs.user_cache_dir()
         folder = Path(root, "best-arm-tuner", sources_hash())
         folder.mkdir(parents=True, exist_ok=True)
@@ -113,7 +151,11 @@ def cache_folder() -> Path | None:
 
 @functools.cache
 def sources_hash() -> str:
-    """Of all compiled sources. It names the cache, as numba misses an edit to a helper's file."""
+    """Return a hash of all source files that may hold compiled code.
+
+    The cache folder is named by it. numba's own check looks only at an entry point's file, and
+    would miss an edit to a helper in another file.
+    """
     package = Path(__file__).parents[1]
     sources = sorted(path.relative_to(package).parts for path in package.rglob("*.py"))
     contents = "".join(

@@ -1,4 +1,9 @@
-"""Sums of many rewards, drawn in a time that does not grow with their number."""
+"""This module draws binomial and chi-square numbers, in a time that does not grow with n.
+
+The simulation of rounds uses them to draw the total and the variance of many rewards at once. Each
+function takes the `key` of a stream of random numbers (see `streams.py`), and the same key always
+gives the same result. The unexplained decimal constants are those of the cited papers.
+"""
 
 import math
 
@@ -7,12 +12,14 @@ import numpy as np
 from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, normal, uniform
 
-_FEW = 10  # expected successes; with fewer, counting up to the draw is quickest
+# With fewer expected successes than this, inversion is quick, and BTRS would not be valid.
+_FEW = 10
 _LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(2**13)])
 
 
 @called
 def binomial(trials: int, rate: float, key: Key) -> int:
+    """Draw the number of successes in `trials` independent tries that each succeed at `rate`."""
     if trials == 0 or not 0 < rate < 1:
         return trials if rate >= 1 else 0
     p = min(rate, 1 - rate)
@@ -22,6 +29,7 @@ def binomial(trials: int, rate: float, key: Key) -> int:
 
 @called
 def _by_inversion(n: int, p: float, key: Key) -> int:
+    """Draw from Binomial(n, p) by adding up probabilities until they pass a uniform draw."""
     level, mass, odds, k = uniform(key, 0), math.exp(n * math.log1p(-p)), p / (1 - p), 0
     while level > mass > 0 and k < n:
         level -= mass
@@ -32,7 +40,7 @@ def _by_inversion(n: int, p: float, key: Key) -> int:
 
 @called
 def _by_rejection(n: int, p: float, key: Key) -> int:
-    """Transformed rejection with a squeeze, BTRS (Hörmann 1993), in the paper's names."""
+    """Draw from Binomial(n, p) by the rejection method BTRS, in the notation of Hörmann (1993)."""
     spread = math.sqrt(n * p * (1 - p))
     b = 1.15 + 2.53 * spread
     a, c, v_r = -0.0873 + 0.0248 * b + 0.01 * p, n * p + 0.5, 0.92 - 4.2 / b
@@ -53,7 +61,7 @@ def _by_rejection(n: int, p: float, key: Key) -> int:
 
 @inlined
 def _log_ratio(a: int, b: int) -> float:
-    """ln(a!/b!)."""
+    """Return ln(a!/b!)."""
     if max(a, b) < len(_LOG_FACTORIALS):
         return float(_LOG_FACTORIALS[np.uint64(a)] - _LOG_FACTORIALS[np.uint64(b)])
     return _log_ratio_of_large(a, b)
@@ -61,7 +69,11 @@ def _log_ratio(a: int, b: int) -> float:
 
 @called
 def _log_ratio_of_large(a: int, b: int) -> float:
-    """Stirling's series keeps the digits that two large log-gammas would cancel."""
+    """Return ln(a!/b!) for numbers beyond the table of factorials.
+
+    Subtracting two large log-gammas would lose most digits, so Stirling's series is used once both
+    numbers are large enough for it to be accurate.
+    """
     if min(a, b) < 30:
         return math.lgamma(a + 1.0) - math.lgamma(b + 1.0)
     series = (1 / a - 1 / b) / 12 - (1 / float(a) ** 3 - 1 / float(b) ** 3) / 360
@@ -70,7 +82,7 @@ def _log_ratio_of_large(a: int, b: int) -> float:
 
 @called
 def chi_square(freedom: int, key: Key) -> float:
-    """Twice a gamma draw (Marsaglia and Tsang 2000)."""
+    """Draw a chi-square number, as twice a gamma draw by Marsaglia and Tsang's method (2000)."""
     if freedom < 2:
         return freedom * normal(key, 0) ** 2
     d, draws = freedom / 2 - 1 / 3, 0

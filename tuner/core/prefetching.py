@@ -1,4 +1,7 @@
-"""Asks the processor for memory ahead of its use. numba has no function for that."""
+"""This module lets compiled code load memory into the cache before it is needed.
+
+numba has no function for that, so this one generates LLVM's `prefetch` instruction directly.
+"""
 
 from typing import Any
 
@@ -9,12 +12,16 @@ from numba.extending import intrinsic
 
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, row: Any, place: Any) -> Any:
-    """Start loading `row[place]` into the cache. It changes no result, and cannot fail."""
+    """Start loading `row[place]` into the cache. This changes no result, and cannot fail.
+
+    Compiled code calls it as `prefetch(row, place)`, and numba supplies the first argument.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         start = context.make_array(row)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(start, [arguments[1]]), ir.IntType(8).as_pointer())
-        options = [ir.IntType(32)(x) for x in (0, 3, 1)]  # to read, into all levels, as data
+        # LLVM's three options say: for reading, keep it in all cache levels, and it is data.
+        options = [ir.IntType(32)(x) for x in (0, 3, 1)]
         kind = ir.FunctionType(ir.VoidType(), [x.type for x in (address, *options)])
         hint = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(hint, [address, *options])

@@ -1,4 +1,10 @@
-"""An arm's k-th reward, which depends only on its stream's key, its distribution and k."""
+"""This module simulates single rewards, for rules that pull one arm at a time.
+
+An arm's k-th reward depends only on k, on the arm's distribution and on the key of its stream of
+random numbers. So all rules meet the same rewards, in whatever order they pull (common random
+numbers). Besides Gaussian and Bernoulli rewards, it can resample those that a user recorded in an
+earlier experiment.
+"""
 
 import math
 
@@ -8,26 +14,38 @@ from tuner.core.arrays import Floats, Records
 from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, normal, uniform, word
 
-GAUSSIAN, BERNOULLI, RECORDED, REWEIGHTED, TAPE, STRETCHED = range(6)
-UNEQUAL_GAUSSIAN = 6  # Each arm has a noise of its own. Only a run uses this kind, for GAUSSIAN.
+# These are the kinds of rewards. Stored studies hash their numbers, so the order must stay.
+# - GAUSSIAN and BERNOULLI rewards are drawn around the arm's true mean.
+# - RECORDED ones are drawn from the histogram of the arm's recorded rewards.
+# - REWEIGHTED ones are recorded values too, but drawn so that they have another mean.
+# - REPLAYED ones are not drawn. They are read in order from a real experiment's results.
+# - STRETCHED ones are of another kind, with their distance from the mean multiplied by a factor.
+# - UNEQUAL_GAUSSIAN ones have a noise that differs by arm. A `Distribution` calls them GAUSSIAN.
+GAUSSIAN, BERNOULLI, RECORDED, REWEIGHTED, REPLAYED, STRETCHED, UNEQUAL_GAUSSIAN = range(7)
 
-# Recorded rewards lie in the columns of `outcomes`, one histogram after another, in rising order.
+# The array `outcomes` holds histograms side by side, each with a column for every distinct reward,
+# in rising order. Its rows are that reward, the cumulative share of the rewards up to it, and the
+# cumulative sum of share × reward. So a histogram's mean is the MEAN_UP_TO of its last column.
 VALUE, SHARE_UP_TO, MEAN_UP_TO = range(3)
 
+# A source says where in `outcomes` one recorded arm's rewards are.
 SOURCE = np.dtype(
     [
-        ("start", np.int64),  # an arm's histogram, or its tape, is the columns start to stop − 1
+        ("start", np.int64),  # The arm has the columns from start to stop − 1.
         ("stop", np.int64),
-        ("pool_start", np.int64),  # REWEIGHTED: the histogram of its whole experiment,
+        # REWEIGHTED rewards blend the arm's histogram, with the weight `own_share`, and the pooled
+        # histogram of all arms in its experiment.
+        ("pool_start", np.int64),
         ("pool_stop", np.int64),
-        ("own_share", np.float64),  # and how much more its own one counts
-        ("noise_factor", np.float64),  # UNEQUAL_GAUSSIAN: its noise, as a share of the largest
+        ("own_share", np.float64),
+        ("noise_factor", np.float64),  # This is the arm's noise divided by the largest arm noise.
     ]
 )
 
 
 @inlined
 def reward(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Floats) -> float:
+    """Return the arm's reward number `k`, counting from 0."""
     if run["rewards"] == GAUSSIAN:
         return float(arm["true_mean"] + run["noise"] * normal(arm["key"], k))
     if run["rewards"] == BERNOULLI:
@@ -37,6 +55,7 @@ def reward(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Float
 
 @called
 def _from_data(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Floats) -> float:
+    """Return a reward of one of the less common kinds, or NaN if a replay has no such reward."""
     if run["rewards"] == STRETCHED:
         return _stretched(arm, k, run, sources, outcomes)
     source = sources[arm["source"]]
@@ -53,13 +72,17 @@ def _from_data(arm: np.void, k: int, run: np.void, sources: Records, outcomes: F
 
 @inlined
 def _recorded(source: np.void, outcomes: Floats, level: float) -> float:
+    """Return the quantile at `level` of an arm's recorded rewards."""
     column = first_above(outcomes[SHARE_UP_TO], source["start"], source["stop"], level)
     return float(outcomes[VALUE, column])
 
 
 @called
 def _stretched(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Floats) -> float:
-    """A reward of another kind, moved to the arm's mean and `noise` times as far from it."""
+    """Draw a reward of the underlying kind, and scale its deviation by the factor `noise`.
+
+    The deviation is measured from the underlying distribution's mean, and added to the true mean.
+    """
     mean = centre = arm["true_mean"]
     if run["stretched"] == BERNOULLI:
         drawn = 1.0 if uniform(arm["key"], k) < mean else 0.0
@@ -74,17 +97,19 @@ def _stretched(arm: np.void, k: int, run: np.void, sources: Records, outcomes: F
 
 @called
 def _reweighted(source: np.void, outcomes: Floats, true_mean: float, key: Key) -> float:
-    """A recorded reward, drawn so that the arm's mean is `true_mean`.
+    """Draw one of the recorded rewards, with probabilities that give it the mean `true_mean`.
 
-    The arm's own histogram is blended with its experiment's, which keeps an arm with few
-    observations noisy. Just enough draws then come from the far side of `true_mean` to move the
-    mean there. Unlike a shift, this gives only values that can occur.
+    The arm's own histogram is blended with that of its whole experiment, so that an arm with few
+    observations still has realistic noise. If the blend's mean is too low, just enough draws are
+    taken from the pooled rewards above `true_mean` to make up for it, and likewise from those below
+    if it is too high. Unlike adding a constant, this gives only values that can really occur.
     """
     start, stop, own_share = source["pool_start"], source["pool_stop"], source["own_share"]
     pool_mean = outcomes[MEAN_UP_TO, stop - 1]
     blend_mean = own_share * outcomes[MEAN_UP_TO, source["stop"] - 1] + (1 - own_share) * pool_mean
     split = max(first_above(outcomes[VALUE], start, stop, true_mean) - 1, start)
     share_below, mean_below = outcomes[SHARE_UP_TO, split], outcomes[MEAN_UP_TO, split]
+    # The far side covers the quantiles from low to low + width. Its mean is far_mean/width.
     if true_mean > blend_mean:
         low, width, far_mean = share_below, 1 - share_below, pool_mean - mean_below
     else:
@@ -99,7 +124,11 @@ def _reweighted(source: np.void, outcomes: Floats, true_mean: float, key: Key) -
 
 @inlined
 def first_above(rising: Floats, start: int, stop: int, level: float) -> int:
-    """Or else the last. The steps do not depend on `level`, so that no branch is mispredicted."""
+    """Return the first index from `start` to `stop` − 1 whose value exceeds `level`, or the last.
+
+    This binary search takes the same steps for every `level`, so the processor never mispredicts a
+    branch.
+    """
     length = stop - start
     while length > 1:
         half = length >> 1

@@ -1,4 +1,8 @@
-"""How samples arrive. A new setting is a folder here and a line in `SETTINGS`."""
+"""This package simulates and replays rules, in each of the ways in which samples can arrive.
+
+Such a way is called a setting: one pull at a time, with contexts, in rounds, or from a user's own
+simulator. To add one, write a folder here with a subclass of `Setting`, and list it in `SETTINGS`.
+"""
 
 from tuner.sampling.base import Setting
 from tuner.sampling.contextual.setting import Contextual

@@ -1,9 +1,14 @@
-"""A setting says how samples arrive. Whatever depends on that is asked of its one object."""
+"""This module defines `Setting`, the interface to one way in which samples can arrive.
+
+Whatever differs between those ways is a method or an attribute of the setting, so that other code
+never has to ask which one it has. A configuration is a rule with values for its parameters. A
+scenario is a kind of problem, and an instance is the true means that one run draws from it.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -16,110 +21,141 @@ from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Scoring
 from tuner.simulation.tally import Tally
 
-MOST_ROWS = 20_000_000  # of a trace
+MOST_ROWS = 20_000_000  # A trace may have at most this many rows.
 
-_ARMS_TO_DRAW = 100_000
+# A replayed rule needs more samples, has answered, or has reached `max_samples` without an answer.
+Status = Literal["continue", "done", "inconclusive"]
+
+_ARMS_TO_DRAW = 100_000  # `instances` draws about this many means at most, to stay quick.
 
 
 @dataclass(frozen=True)
 class Axis:
-    """Problems ever further outside one of a study's scenarios."""
+    """One direction of a stress test: problems that lie ever further from the scenario `base`."""
 
     base: Scenario
-    steps: dict[str, dict[str, Any]]  # by the change in words: a line that a space file could hold
+    # This maps each change in words, such as "20 arms", to the problem as a space file would list
+    # it.
+    steps: dict[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Trace:
-    """One run in full."""
+    """The full record of one simulated run."""
 
-    columns: dict[str, Any]  # each with an entry for every step
+    # Each column has a value for every row, such as every pull.
+    columns: dict[str, Any]
     outcome: dict[str, Any] = field(default_factory=dict)
 
 
 class Setting(ABC):
+    """One way in which samples arrive, with the code that simulates rules in it."""
+
     name: ClassVar[str]
-    scoring: ClassVar[Scoring] = Scoring()
-    samples: ClassVar[str]  # what its problems give, in words
-    how_to_pose: ClassVar[str]  # how a space file asks for it
-    rival: ClassVar[str]  # the algorithm that people would use untuned
-    extra_columns: ClassVar[tuple[str, ...]] = ()  # that its fronts show
-    has_arms: ClassVar[bool] = True  # and rules that pull them, which have defaults
-    has_fixed_means: ClassVar[bool] = True
-    has_stopping_times: ClassVar[bool] = True
-    stress_worth: ClassVar[int] = 1  # a stress test takes so many times fewer runs
-    notation: ClassVar[str]  # what its rules' formulas share
+    scoring: ClassVar[Scoring] = Scoring()  # This decides how many runs a measurement needs.
+    samples: ClassVar[str]  # Messages use this to say what its problems give, such as "contexts".
+    how_to_pose: ClassVar[str]  # Messages use this to say how a space file selects the setting.
+    rival: ClassVar[str]  # This names the algorithm that people would use if they did not tune.
+    extra_columns: ClassVar[tuple[str, ...]] = ()  # Its Pareto fronts show these figures too.
+    has_arms: ClassVar[bool] = True  # Only a user's simulator has no arms, and no default rules.
+    has_fixed_means: ClassVar[bool] = True  # With contexts, an arm's mean changes with each pull.
+    has_stopping_times: ClassVar[bool] = True  # Its rules decide for themselves when to stop.
+    stress_worth: ClassVar[int] = 1  # A stress test divides its number of runs by this.
+    # Exported test vectors come with these two texts. The first defines the symbols in the rules'
+    # formulas, and the second says how to use the test cases.
+    notation: ClassVar[str]
     use_of_vectors: ClassVar[str]
 
     @abstractmethod
-    def prepare(self, configuration: Configuration) -> None: ...
+    def prepare(self, configuration: Configuration) -> None:
+        """Compile the code that `simulate` needs for this configuration."""
 
     @abstractmethod
     def simulate(
         self, configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
-    ) -> Outcomes: ...
+    ) -> Outcomes:
+        """Simulate the numbered `runs`, whose random numbers all derive from `key`.
+
+        `cap[0]` is the most samples that a run may take. Another thread sets it to 0 to cancel.
+        """
 
     @abstractmethod
     def misfit(self, configuration: Configuration, scenario: Scenario) -> str | None:
-        """Why one of its own algorithms cannot run on `scenario`, if it cannot."""
+        """Return the reason why this configuration cannot run on `scenario`, or None if it can."""
 
     @abstractmethod
     def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
-        """What a stress test varies."""
+        """Return the axes of a stress test by name, given the scenarios from the least accurate."""
 
     @abstractmethod
     def trace(self, configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
-        """The numbered `run` of the streams under `key`."""
+        """Return the full record of the run that `simulate` plays under this `key` and number."""
 
     @abstractmethod
     def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
-        """Cases to check a port with: rewards of about this `noise`, and what they must give."""
+        """Return test cases with which to check an implementation of the rule in another program.
+
+        Each has rewards with about this much `noise`, and the decisions that they must lead to.
+        """
 
     def extra_figures(self, tallies: Sequence[Tally], weakest: Tally) -> dict[str, float | None]:
-        """The `extra_columns` of a configuration, from the file's own scenarios."""
+        """Return a configuration's values for `extra_columns`.
+
+        `tallies` sums up its runs on each of the user's scenarios, and `weakest` is the least
+        accurate.
+        """
         return {name: getattr(weakest, name) for name in self.extra_columns}
 
     def customary_designs(self, scenarios: Sequence[Scenario]) -> dict[str, dict[str, Any]]:
-        """By algorithm, the ranges in which to tune what people do today, for every saving."""
+        """Return the designs that people use today, as parameter ranges by algorithm.
+
+        A study tunes these too, so that it can say what its winner saves against them.
+        """
         return {}
 
     def flaw(self, scenario: Scenario) -> str | None:
-        """Why no rule can run on `scenario`, if none can, to follow the problem's name."""
+        """Return why no rule can run on `scenario`, worded to follow its name, or None."""
         return None
 
     def coverage(self, scenario: Scenario) -> dict[str, Any]:
-        """What a live experiment must stay within, beside the arms, the noise and the rewards."""
+        """Return what a certificate covers in this setting, beyond the arms, noise and rewards.
+
+        A live experiment is checked against these values, such as the traffic in a round.
+        """
         return {}
 
-    def work_per_sample(self, configuration: Configuration, scenario: Scenario) -> float:
-        return configuration.work_per_pull(scenario.distribution.arms)
-
     def work_of_a_run(self, configuration: Configuration, scenario: Scenario, cost: float) -> float:
-        return cost * self.work_per_sample(configuration, scenario)
+        """Estimate the time to simulate a run of `cost` samples, in pulls of a fast rule."""
+        return cost * configuration.work_per_pull(scenario.distribution.arms)
 
     def gaps(self, scenario: Scenario) -> list[Floats]:
-        """For some instances, how far each arm falls short of the best."""
+        """Return how far each arm's mean is below the best, for a sample of instances."""
         return [means.max() - means for means in self.instances(scenario)]
 
     def blind_accuracy(self, scenario: Scenario) -> float:
-        """How often an answer picked at random is correct."""
+        """Return the chance that an answer picked at random is correct."""
         limit = scenario.tolerance + ROUNDING
         return float(np.mean([np.mean(gaps <= limit) for gaps in self.gaps(scenario)]))
 
     def instances(self, scenario: Scenario, most: int = 1000) -> list[Floats]:
-        """The true means of some runs."""
+        """Return the true means of up to `most` runs. Every call gives the same ones."""
         runs = min(max(_ARMS_TO_DRAW // scenario.distribution.arms, 2), most)
         return self.true_means(scenario, 0, range(runs))
 
     def true_means(self, scenario: Scenario, key: int, runs: range) -> list[Floats]:
+        """Return the arms' true means in each of the numbered `runs` under `key`."""
         raise InputError(f"{scenario.name} has {self.samples}, so its arms have no fixed means.")
 
     def in_batches(self, scenario: Scenario, batch: int) -> Scenario:
-        """`scenario`, with so many pulls requested before their rewards arrive."""
+        """Return `scenario` with `batch` pulls requested at a time, before their rewards arrive."""
         if batch > 1:
             raise InputError(f"{scenario.name} has {self.samples}, so there are no batches.")
         return scenario
 
     def sample_bound(self, scenario: Scenario, delta: float) -> dict[str, Any]:
-        """`lower_bound`, T* as `characteristic_time`, and `optimal_weights`, where defined."""
+        """Return the theoretical `lower_bound` on samples, and the figures that it comes from.
+
+        Those are `characteristic_time` (T*) and `optimal_weights`. Each is None where it is
+        unknown.
+        """
         return dict.fromkeys(["lower_bound", "characteristic_time", "optimal_weights"])

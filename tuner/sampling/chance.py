@@ -1,12 +1,14 @@
-"""The chance that a run's answer is right, given the rewards that it saw.
+"""This module computes the chance that a run's answer is right, given the rewards that it saw.
 
-Every run shuffles its arms, so before any reward each assignment of the true means to the arms is
-equally likely. Afterwards, the chance of an assignment is in proportion to its likelihood. The
-chance that the answer is right has the same mean as the count of right answers, for any rule that
-sees only its rewards, and a much smaller variance (Rao–Blackwell).
+Averaging that chance measures a rule's accuracy far more precisely than counting right answers.
+Every run deals the true means to the arms at random, so before any reward, all assignments of the
+means are equally likely. Afterwards, the chance of an assignment is in proportion to its
+likelihood. For any rule that sees only its rewards, the resulting chance of being right has the
+same expectation as the plain 0 or 1, and a much smaller variance (Rao–Blackwell).
 
-There are too many assignments to visit, so only the means within a block of arms are exchanged,
-and every other arm keeps its own. The block must be chosen without looking at the true means.
+There are too many assignments to visit them all. So means are exchanged only within a block of
+arms, made of the answer and its closest rivals, and every other arm keeps its own mean. The block
+must be chosen without looking at the true means, or the result would be biased.
 """
 
 import math
@@ -21,32 +23,30 @@ from tuner.core.rewards import BERNOULLI, GAUSSIAN
 from tuner.problems.distribution import Distribution
 from tuner.simulation.outcomes import ROUNDING
 
-_SMALLEST_BLOCK, _LARGEST_BLOCK = 4, 10  # in arms. Each further arm doubles the time.
-_STEPS_PER_PULL = 5  # A larger block is taken while it adds at most a third to the run's time.
-# A likelihood ratio below exp(−69) counts as 0, since products of such numbers are very slow.
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 4, 10  # These count arms. Each further arm doubles the time.
+# A block may take this many steps of summing for each pull of the run. That adds at most a third
+# to the run's time.
+_STEPS_PER_PULL = 5
+# A likelihood ratio below exp(−69), or 10⁻³⁰, counts as 0. Products of smaller ones would become
+# subnormal floats, on which processors are very slow.
 _NEGLIGIBLE = -69.0
 
-
-def _subsets() -> tuple[Integers, Integers]:
-    """For each subset of a block, written as bits: its number of members, and the first of them."""
-    subsets = range(1 << _LARGEST_BLOCK)
-    sizes = [subset.bit_count() for subset in subsets]
-    return np.array(sizes), np.array([(s & -s).bit_length() - 1 for s in subsets])
-
-
-_SIZE, _FIRST_MEMBER = _subsets()
+# A subset of a block is written as an integer, with a bit for each member. These tables give its
+# number of members, and the index of its lowest bit.
+_SIZE = np.array([subset.bit_count() for subset in range(1 << _LARGEST_BLOCK)])
+_FIRST_MEMBER = np.array([(s & -s).bit_length() - 1 for s in range(1 << _LARGEST_BLOCK)])
 
 
 class Likelihood(NamedTuple):
-    """How a scenario's rewards depend on the means, with memory for one thread to work in."""
+    """The model of a scenario's rewards, together with working memory for one thread."""
 
     is_bernoulli: bool
-    noise: float  # of Gaussian rewards
-    noise_factors: Floats  # by an arm's `source`, if each arm has a noise of its own
-    block: Integers  # its arms, the answer first
-    distances: Floats  # of those arms from the answer
-    weights: Floats  # [i, j] is the likelihood of arm i's rewards under the block's mean j
-    permanents: Floats  # by subset of the block's means
+    noise: float  # This is the standard deviation of Gaussian rewards.
+    noise_factors: Floats  # If arms differ in noise, this multiplies it, by an arm's `source`.
+    block: Integers  # This lists the arms of the block, beginning with the answer.
+    distances: Floats  # This says how far each of them is behind the answer.
+    weights: Floats  # [i, j] is the likelihood of member i's rewards under member j's true mean.
+    permanents: Floats  # `_sum_over_assignments` fills this in, for each subset of the block.
 
     @staticmethod
     def of(source: Distribution) -> "Likelihood":
@@ -61,6 +61,7 @@ class Likelihood(NamedTuple):
         )
 
 
+# Compiled loops need an argument of this type even where runs are only counted.
 NO_LIKELIHOOD = Likelihood(
     False, 0.0, np.zeros(0), np.zeros(0, np.int64), np.zeros(0), np.zeros((0, 0)), np.zeros(0)
 )
@@ -68,7 +69,7 @@ LIKELIHOOD_TYPE = numba.typeof(NO_LIKELIHOOD)
 
 
 def has_likelihood(source: Distribution) -> bool:
-    """Whether an arm's count and total are all that its rewards tell of its mean."""
+    """Return whether the likelihood of an arm's mean depends only on its count and its total."""
     return source.rewards in (GAUSSIAN, BERNOULLI) and not source.stretch
 
 
@@ -76,10 +77,12 @@ def has_likelihood(source: Distribution) -> bool:
 def chance_of_being_right(
     model: Likelihood, arm: Records, answer: int, control: int, tolerance: float, work: float
 ) -> float:
-    """`arm` has each arm's `count`, `total`, `true_mean` and `source` at the end of a run.
+    """Return the chance that `answer` is correct, given the rewards of a finished run.
 
-    The rule knows which arm is the `control` (−1 for none), so that arm keeps its mean. The `work`
-    of the run, in pulls, decides how large a block is worth its time.
+    `arm` has each arm's `count`, `total`, `true_mean` and `source`. The rule knows which arm is the
+    `control` (−1 for none), so that arm's mean is never exchanged. Any other answer is correct only
+    if it beats the control. `work` is the time that the run took, in pulls, and a longer run gets a
+    larger block.
     """
     best, to_beat = -math.inf, -math.inf
     for i in range(len(arm)):
@@ -94,6 +97,8 @@ def chance_of_being_right(
     _weigh(model, arm, size)
     _sum_over_assignments(model, size)
 
+    # The answer may have any member j's true mean. The likelihood of that is the likelihood of its
+    # own rewards, times the sum over all ways to deal the other means to its rivals.
     right = total = 0.0
     for j in range(size):
         weight = model.weights[0, j] * model.permanents[(1 << size) - 1 - (1 << j)]
@@ -110,14 +115,16 @@ def _choose_block(model: Likelihood, arm: Records, answer: int, control: int, ro
     block[0], distances[0] = answer, -math.inf
     leader = arm[answer]
     for i in range(len(arm)):
+        # Means are exchanged only among arms of equal noise. Otherwise the spread of an arm's
+        # rewards would reveal which mean it has, and counts and totals do not capture that.
         if i in (answer, control) or _noise(model, arm[i]) != _noise(model, leader):
-            # The spread of an arm's rewards would tell of its noise, so that is taken as known.
             continue
         n, m, distance = leader["count"], arm[i]["count"], 0.0
         if n and m:
             distance = (leader["total"] / n - arm[i]["total"] / m) / math.sqrt(1 / n + 1 / m)
         if size == room and distance >= distances[size - 1]:
             continue
+        # Insert the arm in order of distance. If the block is full, its farthest member falls out.
         size = min(size + 1, room)
         place = size - 1
         while distances[place - 1] > distance:
@@ -159,9 +166,12 @@ def _weigh(model: Likelihood, arm: Records, size: int) -> None:
 
 @inlined
 def _sum_over_assignments(model: Likelihood, size: int) -> None:
-    """For each subset of s means, add up the ways to give them to the block's first s rivals.
+    """For each subset of s means, sum the likelihoods of all ways to deal them to the first s
+    rivals.
 
-    That sum is a permanent. Only additions and products are used, so nothing cancels.
+    Such a sum is the permanent of a part of `weights`. It is built up from the subsets that are one
+    smaller, by giving each of the means in turn to rival s. Nothing is subtracted, so no digits are
+    lost.
     """
     permanents, weights, one = model.permanents, model.weights, np.uint64(1)
     permanents[0] = 1.0
@@ -169,6 +179,8 @@ def _sum_over_assignments(model: Likelihood, size: int) -> None:
         subset = left = np.uint64(number)
         rival, total = np.uint64(_SIZE[subset]), 0.0
         while left:
+            # This clears the lowest bit, so `subset - left + rest` is the subset without that
+            # member.
             rest = left & (left - one)
             total += (
                 weights[rival, np.uint64(_FIRST_MEMBER[left])] * permanents[subset - left + rest]

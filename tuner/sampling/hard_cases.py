@@ -1,15 +1,18 @@
-"""Means that may be least favourable to a rule, for the arms and the noise of a scenario.
+"""This module builds hard cases: arrangements of true means on which a rule may err most often.
 
-Which are worst depends on the rule. The candidates all have this form: the best arms, some that are
-good enough, some that only just are not, and the rest.
+A study searches among them for its winner's worst case. With `guard: true`, the winner must be
+accurate on them too. A hard case keeps the arms and the noise of one of the user's scenarios.
+
+Which means are worst depends on the rule. The candidates all have up to four groups of arms: the
+best, some that are within the tolerance of the best and so are correct answers too, some that are
+only just too poor, and the rest. A control is the arm in use today, which others have to beat.
 """
 
-import dataclasses
 import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,55 +22,72 @@ from tuner.problems.totals import Totals
 from tuner.sampling.base import Setting
 from tuner.simulation.scenario import Role, Scenario
 
-JUST_OVER = 1.001
+JUST_OVER = 1.001  # An arm that is this many tolerances behind is only just a wrong answer.
 
-_MOST_LISTED = 100  # with more arms, means are written with their repeats
-_BESIDE_THE_MEANS = ("drift", "traffic")  # keys that a hard case keeps
-_NOISIEST = ("best", "rival", "control")
+_MOST_LISTED = 100  # With more arms than this, equal means are written once, with `repeats`.
+_BESIDE_THE_MEANS = ("drift", "traffic")  # A hard case copies these keys from its scenario.
+_NOISIEST = ("best", "rival", "control")  # Any of these arms may be given the largest noise.
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Gaps are to the best arms, in tolerances."""
+    """An arrangement of means. Each gap is a distance behind the best arms, in tolerances."""
 
-    rest: float
-    near: int = 0  # how many arms are good enough, beside the best
+    rest: float  # This is the gap of all arms that no other field describes.
+    near: int = 0  # This many arms, besides the best, are correct answers.
     near_gap: float = 0.5
-    wrong: int = 0  # how many are barely too poor
+    wrong: int = 0  # This many arms are only just too poor.
     wrong_gap: float = JUST_OVER
-    control_gap: float = JUST_OVER  # if there is a control
-    calm: float = 0.0  # from 0 at the scenario's noisiest level of means, to 1 at its calmest
-    noisiest: str = "best"  # which arm, if each has a noise of its own: one of `_NOISIEST`
-    # In rounds: from 1 at the least traffic and the noisiest rate that the guard covers, where a
-    # rule has the most chances to err, through 0 as planned, to −1 at the other extreme.
+    control_gap: float = JUST_OVER  # This is ignored if there is no control.
+    # The noise of bounded rewards depends on their mean: a rate is noisiest at 0.5. At 0, the best
+    # mean lies where the scenario's range of means is noisiest, and at 1 where it is least noisy.
+    calm: float = 0.0
+    noisiest: str = "best"  # If the arms differ in noise, this one of `_NOISIEST` has the most.
+    # A guard in rounds also covers other traffic and rates than the planned ones. 1 means the least
+    # traffic and the noisiest rate, 0 means as planned, and −1 means the opposite extreme.
     strain: float = 1.0
 
 
 class HardCases:
+    """The hard cases that have the rewards of the scenario `base`, and this many `arms`."""
+
     def __init__(self, setting: Setting, base: Scenario, arms: int) -> None:
         self.base, terms = base, base.terms
         self._others = arms - terms.top - terms.control
-        recorded = base.origin.noisiest_means
-        self._noisiest = () if recorded is None else _NOISIEST[: 2 + terms.control]
-        low, usual, high = np.quantile(np.concatenate(setting.instances(base)), [0.01, 0.5, 0.99])
-        if recorded is not None and "group" in base.problem:  # its noise belongs to its means
-            low, usual, high = np.quantile(recorded, [0, 0.5, 1])
-        self._lowest, highest = base.origin.reward_limits or (-math.inf, math.inf)
-        if highest < math.inf:  # a winner may lead the usual arm by the tolerance, with more noise
-            high = max(high, usual + terms.tolerance)
-        low, high = (min(max(x, self._lowest), highest) for x in (low, high))
-        middle = (self._lowest + highest) / 2 if highest < math.inf else high
-        noisiest = min(max(middle + terms.tolerance / 2, low), high)
-        calmest = max(low, high, key=lambda level: abs(level - noisiest))
-        self._levels = (noisiest, calmest if highest < math.inf else noisiest)
+        # Only recorded arms can differ in their noise.
+        has_own_noise = base.origin.noisiest_means is not None
+        self._noisiest = _NOISIEST[: 2 + terms.control] if has_own_noise else ()
+        self._lowest, self._highest = base.origin.reward_limits or (-math.inf, math.inf)
+        self._levels = self._noisiest_and_calmest_level(setting)
+        # The guard covers traffic and rates up to these factors above and below the planned ones.
         rounds = terms.rounds if isinstance(base.distribution, Totals) else None
         has_rates = base.origin.plain_rewards == {"rewards": "bernoulli"}
         self._traffic = rounds.guard_traffic if rounds else 1.0
         self._rate = rounds.guard_rate if rounds and has_rates else 1.0
         self._is_wide = max(self._traffic, self._rate) > 1
 
+    def _noisiest_and_calmest_level(self, setting: Setting) -> tuple[float, float]:
+        """Return the two values for the best mean between which `Shape.calm` chooses."""
+        base, recorded = self.base, self.base.origin.noisiest_means
+        low, usual, high = np.quantile(np.concatenate(setting.instances(base)), [0.01, 0.5, 0.99])
+        # Of several recorded experiments, the noisiest supplies the rewards, and so the means too.
+        if recorded is not None and "group" in base.problem:
+            low, usual, high = np.quantile(recorded, [0, 0.5, 1])
+        if self._highest == math.inf:  # The noise of unbounded rewards is the same at any level.
+            return high, high
+        # A winner may lead the usual arm by the tolerance, even if no listed arm does.
+        high = max(high, usual + base.tolerance)
+        low, high = np.clip([low, high], self._lowest, self._highest)
+        middle = (self._lowest + self._highest) / 2
+        noisiest = min(max(middle + base.tolerance / 2, low), high)
+        return noisiest, max(low, high, key=lambda level: abs(level - noisiest))
+
     def required(self, guard: bool) -> Iterator[Scenario]:
-        """Those that a study meets from its first trial on."""
+        """Yield the hard cases that every trial of a study must meet.
+
+        With a control, those include one for false positives, in which all arms are equal, and one
+        for power, in which one arm leads by just over the tolerance.
+        """
         if self.base.terms.control:
             yield self.scenario(Shape(0, control_gap=0), "false positives")
             yield self.scenario(Shape(JUST_OVER), "power")
@@ -81,15 +101,16 @@ class HardCases:
             yield self.scenario(Shape(JUST_OVER, calm=1, strain=-1))
 
     def usual_suspects(self) -> list[Shape]:
+        """Return the shapes with which the search for the worst case begins."""
         n = self._others
-        shapes = [Shape(rest) for rest in (JUST_OVER, 0, 0.5, 1.25, 1.5, 2, 3, 5)]
-        shapes += [Shape(rest, wrong=m) for m in (1, (n + 1) // 2) for rest in (2, 6)]
-        shapes += [
-            Shape(JUST_OVER, near=m, near_gap=gap)
-            for m in (1, n // 2, n - 1)
-            for gap in (0, 0.5, 0.999)
-        ]
-        shapes += [
+        shapes = [
+            *(Shape(rest) for rest in (JUST_OVER, 0, 0.5, 1.25, 1.5, 2, 3, 5)),
+            *(Shape(rest, wrong=m) for m in (1, (n + 1) // 2) for rest in (2, 6)),
+            *(
+                Shape(JUST_OVER, near=m, near_gap=gap)
+                for m in (1, n // 2, n - 1)
+                for gap in (0, 0.5, 0.999)
+            ),
             Shape(2, near=n // 3, wrong=n // 3),
             Shape(JUST_OVER, calm=0.5),
             Shape(JUST_OVER, calm=1),
@@ -102,11 +123,11 @@ class HardCases:
             shapes += [Shape(JUST_OVER, noisiest=arm), Shape(3, wrong=1, noisiest=arm)]
         if self._is_wide:
             plain = [Shape(JUST_OVER), Shape(0, control_gap=0)]
-            shapes += [dataclasses.replace(x, strain=s) for x in plain for s in (0.5, 0, -0.5)]
+            shapes += [replace(x, strain=s) for x in plain for s in (0.5, 0, -0.5)]
         return shapes
 
     def mutated(self, shape: Shape, rng: np.random.Generator) -> Shape:
-        """A shape that differs a little, in one or two respects."""
+        """Return a copy of `shape` with a small random change in one or two fields."""
         step, count = (
             round(0.2 * rng.standard_normal(), 2),
             round(rng.normal(0, 1 + self._others / 5)),
@@ -125,19 +146,23 @@ class HardCases:
         if self._is_wide:
             changes["strain"] = min(max(shape.strain + 2 * step, -1), 1)
         chosen = rng.choice(list(changes), 2)
-        return dataclasses.replace(shape, **{key: changes[key] for key in chosen})
+        return replace(shape, **{key: changes[key] for key in chosen})
 
     def scenario(self, shape: Shape, role: Role = "guard") -> Scenario:
-        """It must be solved, but its samples do not count."""
+        """Return `shape` as a scenario, on which a rule's accuracy counts but not its cost."""
         base, terms, gaps = self.base, self.base.terms, self._gaps(shape)
+        # Means are rounded to about 10⁻⁵ tolerances, and the best mean, `level`, to about a tenth
+        # of one.
         digits = 5 - math.floor(math.log10(terms.tolerance))
         level = float(np.interp(shape.calm, (0, 1), self._levels))
         level = round(self._strained(level, shape.strain), digits - 4)
         # An arm that is meant to be too poor must not be clipped to within the tolerance.
         level = max(level, self._lowest + min(max(gaps), JUST_OVER) * terms.tolerance)
-        level = min(level, (base.origin.reward_limits or (0, math.inf))[1])
+        level = min(level, self._highest)
         seen = [max(level - gap * terms.tolerance, self._lowest) for gap in gaps]
         means = [round(oriented(mean, terms.direction), digits) for mean in seen]
+        # Gaussian and Bernoulli rewards can be written as a plain list of means. Any other problem
+        # is kept as it is, with its means replaced through `vary`.
         kept = {key: x for key, x in base.problem.get("vary", {}).items() if key == "noise"}
         if (rewards := base.origin.plain_rewards) and len(means) <= _MOST_LISTED and not kept:
             problem = {"family": "means", "means": means, **rewards}
@@ -150,28 +175,26 @@ class HardCases:
         name = _in_words(gaps, oriented(level, terms.direction), terms.tolerance, terms.control)
         if self._noisiest:
             name += f", the {shape.noisiest} noisiest"
-        if not (self._is_wide and shape.strain):
-            return dataclasses.replace(base.like(problem), name=name, weight=0.0, role=role)
-        if (factor := self._traffic_at(shape.strain)) != 1:
+        is_strained = self._is_wide and shape.strain
+        if is_strained and (factor := self._traffic_at(shape.strain)) != 1:
             problem["traffic"] = float(f"{factor * problem.get('traffic', 1):.6g}")
             name += f", traffic × {factor:.2g}"
-        return dataclasses.replace(
-            base.like(problem),
-            name=name,
-            weight=0.0,
-            role=role,
-            as_planned=self.scenario(dataclasses.replace(shape, strain=0), role),
-        )
+        planned = self.scenario(replace(shape, strain=0), role) if is_strained else None
+        return replace(base.like(problem), name=name, weight=0.0, role=role, as_planned=planned)
 
     def _strained(self, level: float, strain: float) -> float:
-        """The rarer outcome becomes more common, up to a half, where noise is greatest."""
+        """Return the rate `level`, moved as far as `strain` says.
+
+        A positive strain makes the rarer outcome more common, but at most 0.5, where the noise is
+        largest.
+        """
         if self._rate == 1:
             return level
         rarer = min(min(level, 1 - level) * self._rate**strain, 0.5)
         return rarer if level < 0.5 else 1 - rarer
 
     def _traffic_at(self, strain: float) -> float:
-        """A round keeps a sample for each arm."""
+        """Return the factor on the traffic at `strain`, which leaves each arm a sample a round."""
         source, rounds = self.base.distribution, self.base.terms.rounds
         assert rounds
         assert isinstance(source, Totals)
@@ -179,13 +202,16 @@ class HardCases:
         return float(max(self._traffic**-strain, least))
 
     def _place(self, arm: str, gaps: Sequence[float]) -> int:
-        """From 1. The rival is the nearest of the arms that are too poor, or else the last."""
+        """Return the position in `gaps`, counted from 1, of the arm that one of `_NOISIEST` names.
+
+        The rival is the best of the arms that are too poor, or the last arm if none is.
+        """
         best = 1 + self.base.terms.control
         poor = (k for k, gap in enumerate(gaps, 1) if k > best and gap > 1)
         return {"control": 1, "best": best}.get(arm) or next(poor, len(gaps))
 
     def _gaps(self, shape: Shape) -> list[float]:
-        """The control's comes first."""
+        """Return the gap of every arm: any control first, and then the others from the best."""
         terms, n = self.base.terms, self._others
         others = [shape.near_gap] * shape.near + [shape.wrong_gap] * shape.wrong + [shape.rest] * n
         control = [shape.control_gap] if terms.control else []
@@ -193,11 +219,16 @@ class HardCases:
 
 
 def hard_cases(setting: Setting, scenarios: Sequence[Scenario]) -> list[HardCases]:
-    """One for each of the file's scenarios that differs from the others in more than its means."""
+    """Return a `HardCases` for each kind of scenario that the user listed.
+
+    Scenarios that differ only in their means are of one kind. One whose number of arms varies
+    counts as two kinds, with its fewest and its most arms.
+    """
     kinds: dict[str, tuple[Scenario, int]] = {}
     for s in (s for s in scenarios if s.role is None):
         source, beside = s.distribution, [s.problem.get(key) for key in _BESIDE_THE_MEANS]
-        # Only plain rewards are known to be alike when their kind and their noise are.
+        # Gaussian or Bernoulli rewards are alike if their noise is. Recorded ones never count as
+        # alike.
         rewards = s.origin.plain_rewards or source.key
         for arms in (source.arms, source.fewest_arms):
             kind = [arms, rewards, f"{source.reward_deviation:.3g}", beside, s.max_samples]
@@ -206,6 +237,8 @@ def hard_cases(setting: Setting, scenarios: Sequence[Scenario]) -> list[HardCase
 
 
 def _in_words(gaps: Sequence[float], best: float, tolerance: float, has_control: bool) -> str:
+    """Return a name for a hard case, such as "1 at 0.5, 4 just over 0.05 behind"."""
+
     def behind(gap: float) -> str:
         is_just_over = gap == JUST_OVER
         return (

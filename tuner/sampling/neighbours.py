@@ -1,4 +1,9 @@
-"""The axes of a stress test for arms with fixed means. Each step changes the one thing it names."""
+"""This module lists the problems of a stress test, for arms that have fixed means.
+
+A stress test measures a tuned rule on problems that it was not tuned for. Each axis changes one
+thing about a scenario of the study, such as its number of arms, in ever larger steps. Every step is
+a problem as a space file would list it, so that the user can copy it into one.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,14 +20,20 @@ _MOST_ARMS = 20_000
 
 
 def axes(setting: Setting, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
-    """Each starts from the weakest scenario at its edge."""
+    """Return the axes by name, given the scenarios in order from the least accurate.
+
+    The axes for fewer and more arms start from the scenarios that have the fewest and the most.
+    Among equals, the least accurate is taken.
+    """
     weakest = weakest_first[0]
     fewest = min(weakest_first, key=lambda scenario: scenario.distribution.arms)
     most = max(weakest_first, key=lambda scenario: scenario.distribution.arms)
     few, many = fewest.distribution.arms, most.distribution.arms
     fewer = sorted({max(few // 2, 2), max(few // 4, 2), min(few, 3), 2} - {few}, reverse=True)
     more = [factor * many for factor in (2, 5, 20, 100) if factor * many <= _MOST_ARMS]
-    own = [s for s in weakest_first if not s.role]  # the gaps of a hard case cannot shrink
+    # The study's own hard cases are left out. Their gaps are just over the tolerance, so any
+    # smaller gaps would make every answer correct.
+    own = [s for s in weakest_first if not s.role]
     largest = max(own, key=lambda scenario: scenario.distribution.arms)
     rivals = [float(f"{gap:.3g}") for gap in _closer_rivals(setting, largest)]
     return {
@@ -41,15 +52,17 @@ def axes(setting: Setting, weakest_first: Sequence[Scenario]) -> dict[str, Axis]
 
 
 def varied(base: Scenario, **changes: object) -> Problem:
+    """Return the problem of `base`, with these `changes` under its key `vary`."""
     return base.problem | {"vary": base.problem.get("vary", {}) | changes}
 
 
 def scaled(base: Scenario, key: str, factor: float) -> Problem:
+    """Return the problem of `base`, with its `key` under `vary` multiplied by `factor`."""
     return varied(base, **{key: short(base.problem.get("vary", {}).get(key, 1) * factor)})
 
 
 def short(number: float) -> float:
-    """With few enough digits to be copied."""
+    """Round `number` to four significant digits, so that it is easy to copy into a space file."""
     return float(f"{number:.4g}")
 
 
@@ -59,7 +72,11 @@ def _with_arms(base: Scenario, arms: int) -> Problem:
 
 
 def _closer_rivals(setting: Setting, base: Scenario) -> list[float]:
-    """From the usual gap of the nearest wrong arm towards the tolerance, where the test ends."""
+    """Return ever smaller gaps for the best of the wrong arms.
+
+    They go from its usual gap towards the tolerance, below which it would be a correct answer.
+    There are none if it is within a tenth of the tolerance already.
+    """
     tolerance = base.tolerance
     wrong = [own for gaps in setting.gaps(base) if len(own := gaps[gaps > tolerance + ROUNDING])]
     usual = float(np.median([own.min() for own in wrong])) if wrong else 0

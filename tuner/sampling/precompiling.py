@@ -1,4 +1,8 @@
-"""On a first run, a second process compiles some of a study's rules into the shared disk cache."""
+"""This module compiles a study's other rules in the background, while the first one is searched.
+
+That matters only on a first run. A second process, which runs this file as a script, compiles the
+rules into the disk cache, from which the study then loads them.
+"""
 
 import contextlib
 import os
@@ -14,11 +18,14 @@ from tuner.sampling import SETTINGS
 
 @contextlib.contextmanager
 def compiling_ahead(algorithms: Iterable[str]) -> Iterator[None]:
-    """Compile all but the first of the named `algorithms`, which this process will need at once.
+    """Compile the named `algorithms` in another process, for as long as the `with` block lasts.
 
-    Whatever the other process leaves undone is compiled here when it is needed.
+    The first is left out, because this process needs it at once. Whatever the other process has not
+    finished is compiled here when it is needed.
     """
     folder, names = cache_folder(), [name for name in algorithms if name in ALGORITHMS][1:]
+    # An empty file in the cache marks each rule that was started, so later studies start no
+    # process.
     marks = {name: folder / f"{name}.started" for name in names} if folder else {}
     new = [name for name, mark in marks.items() if not mark.exists()]
     if not new:
@@ -26,7 +33,8 @@ def compiling_ahead(algorithms: Iterable[str]) -> Iterator[None]:
         return
     for name in new:
         marks[name].touch()
-    # With -P, the working folder cannot shadow a module. The path is this process's own.
+    # -P keeps a file in the working folder from shadowing a module. PYTHONPATH makes the new
+    # process import the same copy of this package.
     command = [sys.executable, "-P", "-m", __name__, *new]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     silent = subprocess.DEVNULL

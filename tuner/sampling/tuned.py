@@ -1,4 +1,9 @@
-"""A tuned configuration, with all that it takes to run it outside its study."""
+"""This module defines `Tuned`: a rule with everything that is needed to run it outside its study.
+
+It is read from a file such as best.json, and live experiments and exports take it. The other
+classes are parts of that file. They say what the rule's certificate covers, which is the range of
+problems on which its accuracy was shown.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -13,7 +18,7 @@ from tuner.schema import LENIENT, Positive, Real, Schema
 
 
 class Encoding(Schema):
-    """How a context's raw features are standardised, and which arms the data had."""
+    """The way in which a context's raw features are standardised, and the names of the arms."""
 
     model_config = LENIENT
     features: list[str]
@@ -29,17 +34,20 @@ class Encoding(Schema):
 
 
 class CoveredScenario(Schema):
+    """The range of one of the kinds of problem on which a rule was certified."""
+
     model_config = LENIENT
-    arms: list[int] = Field(min_length=1)  # the fewest and the most
+    arms: list[int] = Field(min_length=1)  # These are the fewest and the most arms.
     noise: Real
-    rewards: tuple[Real, Real] | None = None  # the least and the largest, in the user's sign
-    means: tuple[Real, Real] | None = None  # the same of the arms' means, in rounds of totals
-    traffic: Positive | None = None  # a round's samples, in all or for each arm as in `rounds`
-    items: Positive | None = None  # if they are shared
+    # These are the least and the largest reward as the user gives them, even when minimizing.
+    rewards: tuple[Real, Real] | None = None
+    means: tuple[Real, Real] | None = None  # In rounds of totals, the arms' means had this range.
+    traffic: Positive | None = None  # This is a round's size: the `total` or `per_arm` of `rounds`.
+    items: Positive | None = None  # This is the number of items, if all arms share them.
 
 
 class Covered(Schema):
-    """What a certificate's scenarios were like."""
+    """The conditions under which a rule was certified, which a live experiment must meet."""
 
     model_config = LENIENT
     arms: list[int] = Field(min_length=1)
@@ -56,6 +64,8 @@ class Covered(Schema):
 
 @dataclass(frozen=True)
 class Tuned:
+    """A configuration, the terms of the experiment that it is for, and what is certified of it."""
+
     configuration: Configuration
     tolerance: float
     max_samples: int
@@ -63,14 +73,16 @@ class Tuned:
     covers: Covered | None
     encoding: Encoding | None
     direction: Direction = "maximize"
-    is_unbacked: bool = False  # whether it claims a certificate that is missing, or is not its own
+    is_unbacked: bool = False  # The file claims a certificate that is missing or for another rule.
     delta: float = 0.05
     rounds: Rounds | None = None
     control: bool = False
     top: int = 1
-    usual_rounds: float | None = None  # how long the certificate's runs took
-    false_positive_rate: float | None = None  # its bound, if it has a control and still holds
-    reading: dict[str, Any] = field(default_factory=dict)  # of the pilot that it was tuned on
+    usual_rounds: float | None = None  # The certificate's runs took about this many rounds.
+    # This is the certified bound on false switches from the control, if the certificate applies.
+    false_positive_rate: float | None = None
+    # This says what each column meant in the pilot data that the rule was tuned on.
+    reading: dict[str, Any] = field(default_factory=dict)
 
     @property
     def terms(self) -> Terms:

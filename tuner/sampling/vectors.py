@@ -1,9 +1,13 @@
-"""Finds cases that tell a right port from a slightly wrong one, knowing nothing of the rule.
+"""This module picks test vectors: cases that expose small mistakes in a port of a rule.
 
-A setting offers families of runs, in each of which one arm's lead can be any size. Bisection finds
-the lead at which the rule just stops in time, so that a run lies on the edge of whichever stop is
-nearest. Each run is then repeated with slips: a parameter a little off, a switch thrown, ties
-broken the other way. It is kept if it exposes a slip in a way that no shorter run did.
+A port is an implementation of the rule in another program. Random cases would rarely catch a
+slightly wrong one, so cases are searched for, in a way that needs no knowledge of the rule.
+
+Each setting offers families of runs, in which one arm's lead can be made any size. Bisection finds
+the lead at which the rule only just stops in time, so that a small mistake changes the outcome.
+Each run is then repeated with slips, which are deliberate mistakes: a parameter that is a little
+off, a flipped switch, or ties that go the other way. A run becomes a test case if some slip changes
+it in a way that no shorter run showed.
 """
 
 import contextlib
@@ -21,38 +25,44 @@ from tuner.sampling.tuned import Tuned
 
 Case = dict[str, Any]
 
-_NUDGES = (0.998, 1.002, 1.25)
-_LEADS = (-14.0, 14.0)  # the least and the largest, as powers of 2 times the noise
+_NUDGES = (0.998, 1.002, 1.25)  # A slip multiplies a number by one of these factors.
+_LEADS = (-14.0, 14.0)  # Bisection tries leads from 2⁻¹⁴ to 2¹⁴ times the noise.
 _BISECTIONS = 15
-_TILT = 2.0**-36  # of the noise: enough to break a tie, and to change nothing else
-_SHORT = 1500  # numbers in a case. A longer one must expose what no run of any style or length does
+_TILT = 2.0**-36  # This share of the noise is enough to break a tie, and too little to do more.
+# A case of up to this many numbers is kept if it shows something new for its style and its length.
+# A longer one must show something that no shorter case of any style does.
+_SHORT = 1500
 
 
 @dataclass(frozen=True)
-class Run:
-    decisions: bytes  # in order, so that those of a shorter run can be their start
-    answer: tuple[int, ...] | None
-    size: int  # of the case
-    case: Callable[[], Case]
+class PlayedCase:
+    """What a rule did on one set of rewards."""
+
+    decisions: bytes  # They are in order, so a run that only stops sooner gives a prefix of them.
+    answer: object  # This is None if the rule did not stop in time.
+    size: int  # The test case would hold about this many numbers.
+    case: Callable[[], Case]  # This builds the test case. Most runs never need to.
 
 
 @dataclass(frozen=True)
 class Family:
-    """Runs that differ only in a lead."""
+    """A set of runs whose rewards differ only in the size of a lead."""
 
-    style: Hashable  # families of other styles may meet the same slip in other branches
-    rewards: Callable[[float], Floats]  # by the lead in units of the noise; a row for each arm
-    play: Callable[[Tuned, Floats], Run]
+    style: Hashable  # Each style gets its own cases, as it may reach other branches of the rule.
+    rewards: Callable[[float], Floats]  # Given a lead in units of the noise, it has a row per arm.
+    play: Callable[[Tuned, Floats], PlayedCase]
 
 
 def telling_cases(tuned: Tuned, families: Iterable[Family], noise: float) -> list[Case]:
+    """Return the test cases of `families` that each expose a slip in a new way, shortest first."""
     runs = [
         (family, rewards, family.play(tuned, rewards))
         for family in families
         for rewards in map(family.rewards, _leads(tuned, family))
     ]
     runs.sort(key=lambda entry: entry[2].size)
-    # A slip at a time, as loops remember what they computed for their last parameters.
+    # All runs of one slip are played together, because a rule's cache of computed values is kept
+    # only for the parameters that it used last.
     departures = [
         [_departure(run, family.play(slip, rewards)) for family, rewards, run in runs]
         for slip in _slips(tuned)
@@ -60,6 +70,7 @@ def telling_cases(tuned: Tuned, families: Iterable[Family], noise: float) -> lis
     exposed, cases = set[Hashable](), []
     for (family, rewards, run), *own in zip(runs, *departures, strict=True):
         own.append(_departure(run, family.play(tuned, _tilted(rewards, noise))))
+        # A mark is something that a case shows: how a certain slip changes it, or whether it stops.
         marks: set[Hashable] = {*enumerate(own), run.answer is None}
         if run.size <= _SHORT:
             marks |= {(mark, family.style, run.size.bit_length()) for mark in marks}
@@ -70,13 +81,21 @@ def telling_cases(tuned: Tuned, families: Iterable[Family], noise: float) -> lis
 
 
 def on_lattice(values: Floats, scale: float, bits: int) -> Floats:
-    """Multiples of a power of 2 near scale/2^bits, so that sums and 1 − x are exact in any port."""
+    """Round `values` to multiples of a power of 2 near scale/2^bits.
+
+    Sums of such values, and 1 − x, have no rounding error. So a port gets the same results in
+    whatever order it adds them up.
+    """
     step = 2.0 ** (round(math.log2(scale)) - bits)
     return np.round(values / step) * step + 0.0
 
 
 def _leads(tuned: Tuned, family: Family) -> list[float]:
-    """None at all; and one on each side of the edge and one well past it, if there is an edge."""
+    """Return the leads at which to play a family, in units of the noise.
+
+    They are 0, one on each side of the least lead at which the rule stops in time, and one well
+    above that. If the lead makes no difference to whether the rule stops, they are 0 and 1.
+    """
 
     def stops(power: float) -> bool:
         return family.play(tuned, family.rewards(2**power)).answer is not None
@@ -91,10 +110,12 @@ def _leads(tuned: Tuned, family: Family) -> list[float]:
 
 
 def _slips(tuned: Tuned) -> Iterator[Tuned]:
+    """Yield copies of `tuned` that each have one small mistake."""
     algorithm, values = tuned.configuration.algorithm, tuned.configuration.parameters
     for parameter in (p for p in algorithm.parameters if p.matters(values)):
         for value in _near(values[parameter.name]):
-            with contextlib.suppress(ValueError):  # out of its range
+            # A value outside the parameter's range is skipped.
+            with contextlib.suppress(ValueError):
                 changed = values | {parameter.name: parameter.parse(value)}
                 yield replace(tuned, configuration=Configuration(algorithm, changed))
     if tuned.tolerance:
@@ -102,11 +123,13 @@ def _slips(tuned: Tuned) -> Iterator[Tuned]:
     if rounds := tuned.rounds:
         for name in ("multiple_of", "min_rounds", "swings", "keep_control"):
             for value in _near(getattr(rounds, name)):
-                if value is False or value:  # no count of 0
+                # A count of 0 rounds is not valid, but a switch may be False.
+                if value is False or value:
                     yield replace(tuned, rounds=rounds.model_copy(update={name: value}))
 
 
 def _near(value: Value) -> list[Value]:
+    """Return the wrong values that a port might use in place of `value`."""
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, int):
@@ -115,21 +138,22 @@ def _near(value: Value) -> list[Value]:
 
 
 def _tilted(rewards: Floats, noise: float) -> Floats:
-    """Ties now go to the highest number. Rewards from 0 to 1 stay there."""
+    """Return `rewards` changed so slightly that only ties change, and go to the highest index.
+
+    Rewards from 0 to 1 stay within that range.
+    """
     rank = np.arange(len(rewards)).reshape(-1, *[1] * (rewards.ndim - 1)) / len(rewards)
     tilted: Floats = rewards * (1 - _TILT) + _TILT * min(noise, 1) * rank
     return tilted
 
 
-def _departure(run: Run, other: Run) -> str:
+def _departure(run: PlayedCase, other: PlayedCase) -> str:
+    """Return the way in which the `other` run, which has a slip, differs from the correct `run`."""
     if (run.decisions, run.answer) == (other.decisions, other.answer):
         return "none"
     if other.answer is not None and run.decisions.startswith(other.decisions):
-        return (
-            "answers otherwise"
-            if run.answer and run.decisions == other.decisions
-            else "stops sooner"
-        )
+        stops_together = run.answer is not None and run.decisions == other.decisions
+        return "answers otherwise" if stops_together else "stops sooner"
     if run.answer is not None and other.decisions.startswith(run.decisions):
         return "stops later"
     return "decides otherwise"

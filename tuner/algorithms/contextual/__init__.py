@@ -1,1 +1,4 @@
-"""Rules that spend a budget on learning the best arm for each context."""
+"""These rules spend a fixed number of pulls on learning which arm is best in each context.
+
+A context is a vector of features that is seen before a pull, such as a visitor's age.
+"""

@@ -1,4 +1,8 @@
-"""The form of a contextual algorithm: a policy on top of the shared regression."""
+"""This module defines the form of a contextual algorithm.
+
+All of them predict each arm's reward from the context (the features seen before a pull) by the same
+regression. They differ only in their policy, which picks an arm from those predictions.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +12,11 @@ from tuner.core.arrays import Floats
 from tuner.core.streams import Key
 
 Policy = Callable[[Floats, Floats, Floats, int, Key], int]
-"""(estimates, widths, parameters, step, key) → an arm for one context.
+"""A policy takes (estimates, widths, parameters, step, key), and returns an arm for one context.
 
-The first two hold f̂ and s by arm. Steps count from 0, and `ANSWER` asks for the arm to recommend.
-`key` is a stream of random numbers for this step.
+`estimates` holds each arm's predicted reward f̂, and `widths` its uncertainty s. `step` counts the
+pulls from 0. After the last pull it is `ANSWER`, which asks for the arm to recommend. `key`
+identifies a stream of random numbers for this step.
 """
 
 ANSWER = -1
@@ -20,5 +25,6 @@ ANSWER = -1
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ContextualAlgorithm(Algorithm):
     setting = "contextual"
+    has_budget = True
 
     policy: Policy

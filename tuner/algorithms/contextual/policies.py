@@ -1,6 +1,8 @@
-"""Contextual-Gap (Deshmukh, Sharma, Cutler, Moldwin and Scott 2018), and its four baselines.
+"""This module has Contextual-Gap (Deshmukh et al. 2018), and the four baselines of that paper.
 
-They share the regression, the burn-in and the budget, and differ only in their policy.
+Each is a policy: it picks an arm for one context, from every arm's predicted reward f̂
+(`estimates`) and its uncertainty s (`widths`). An arm's upper and lower bounds are f̂ ± alpha·s.
+`base.py` describes the other arguments.
 """
 
 import math
@@ -15,14 +17,20 @@ _SHARED = (
     Number("budget", 1000, "pulls in all", whole=True, at_least=1, at_most=10_000, safer="higher"),
     Number("gamma", 1.0, "the kernel is exp(−gamma·distance²)"),
     Number("regularization", 0.01, "λ of the ridge regression"),
-    Number("burn_in", 1, "first pulls of every arm", whole=True, at_least=0),
+    Number("burn_in", 1, "initial pulls of every arm", whole=True, at_least=0),
 )
 _ALPHA = Number("alpha", 1.0, "bounds are f̂ ± alpha·s", at_least=0)
 _DECAY = Number("decay", 0.99, "pull t explores with chance decay^t", at_most=1)
-_OWN = len(_SHARED)  # the place of a policy's own parameter
+# A policy's own parameter, alpha or decay, follows the shared ones in the array `p`.
+_OWN = len(_SHARED)
 
 
 def contextual_gap(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    """Find the safest arm, whose lower bound is least far below the others' largest upper bound.
+
+    That arm is the answer. While learning, pull it or its strongest rival, whichever is less
+    certain.
+    """
     alpha = p[_OWN]
     top = _largest(estimates, widths, alpha)
     runner_up = _largest(estimates, widths, alpha, but=top)
@@ -39,14 +47,17 @@ def contextual_gap(estimates: Floats, widths: Floats, p: Floats, step: int, key:
 
 
 def contextual_uniform(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    """Pull the arms in turn, and answer the arm with the largest estimate."""
     return _largest(estimates, widths, 0.0) if step == ANSWER else step % len(estimates)
 
 
 def kernel_ucb(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    """Pull the arm with the largest upper bound, and answer the one with the largest estimate."""
     return _largest(estimates, widths, 0.0 if step == ANSWER else p[_OWN])
 
 
 def kernel_thompson(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    """Pull the arm whose estimate is largest after adding normal noise of size alpha·s."""
     if step != ANSWER:
         for a in range(len(estimates)):
             estimates[a] += p[_OWN] * widths[a] * normal(key, a)
@@ -54,6 +65,7 @@ def kernel_thompson(estimates: Floats, widths: Floats, p: Floats, step: int, key
 
 
 def epsilon_greedy(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
+    """Pull the arm with the largest estimate, or a random one with a chance that decays."""
     if step != ANSWER and uniform(key, 0) < math.pow(p[_OWN], step + 1.0):
         return int(uniform(key, 1) * len(estimates))
     return _largest(estimates, widths, 0.0)
@@ -61,6 +73,7 @@ def epsilon_greedy(estimates: Floats, widths: Floats, p: Floats, step: int, key:
 
 @inlined
 def _largest(estimates: Floats, widths: Floats, alpha: float, but: int = -1) -> int:
+    """Return the arm, other than `but`, with the largest estimate + alpha·width."""
     best, largest = 0, -math.inf
     for a in range(len(estimates)):
         if a != but and estimates[a] + alpha * widths[a] > largest:
@@ -69,12 +82,14 @@ def _largest(estimates: Floats, widths: Floats, alpha: float, but: int = -1) -> 
 
 
 def _work_per_pull(arms: int, p: Values) -> float:
+    """Estimate the time of a pull, which grows with the observations in the regression."""
     return float(20 * arms + p["budget"] * (0.5 + p["budget"] / arms / 200))
 
 
 def _algorithm(
     policy: Policy, own: tuple[Parameter, ...], choice: str, answer: str = "the largest f̂"
 ) -> ContextualAlgorithm:
+    """Declare a policy with its `own` parameters. `choice` and `answer` describe it in words."""
     return ContextualAlgorithm(
         name=policy.__name__,
         source="Deshmukh et al. 2018" + ("" if policy is contextual_gap else ", a baseline"),
@@ -87,7 +102,6 @@ def _algorithm(
             f"For a new context, answer the arm with {answer}.",
         ),
         work_per_pull=_work_per_pull,
-        budget=lambda p: int(p["budget"]),
         draws_at_random=policy in (kernel_thompson, epsilon_greedy),
         policy=policy,
     )

@@ -1,7 +1,10 @@
-"""Kernel ridge regression for each arm, updated one observation at a time.
+"""This module predicts each arm's reward from a context, by kernel ridge regression.
 
-For an arm, let L·Lᵀ = K + λI, z = L⁻¹y and v = L⁻¹k(x). Then f̂ = v·z and s² = 1 − v·v. Observing x
-adds the row (v, √(s² + λ)) to L and one entry to z, so nothing is ever factorised again.
+For one arm, y holds its rewards, K is the kernel matrix of the contexts in which it was pulled, and
+k(x) is the kernel between those and a new context x. Let L be the Cholesky factor with L·Lᵀ = K +
+λI, and let z = L⁻¹y and v = L⁻¹k(x). Then the prediction is f̂ = v·z, and its uncertainty s has s²
+= 1 − v·v. An observation at x just adds the row (v, √(s² + λ)) to L and one entry to z, so the
+matrix is never factorised again.
 """
 
 import math
@@ -12,29 +15,35 @@ import numpy as np
 from tuner.core.arrays import Floats, Integers
 from tuner.core.compiling import called, vectorised
 
-# With less, rounding would swamp the pivots of repeated contexts.
+# A repeated context adds a diagonal entry of about √λ to L, which a smaller λ would lose in
+# rounding.
 _LEAST_REGULARIZATION = 1e-10
-_NEGLIGIBLE = 200.0  # exp(−this) is taken as 0, since denormal numbers are very slow
+# A kernel value below exp(−200) is taken as 0. Products of such values would become subnormal
+# floats, on which processors are very slow. `predict` zeroes tiny entries of v for the same reason.
+_NEGLIGIBLE = 200.0
 
 
 class Regression(NamedTuple):
+    """The regressions of all arms. A step is the number of a pull, counted over all arms."""
+
     gamma: float
     regularization: float
-    seen: Integers  # by arm, its number of observations
-    steps: Integers  # (arms, budget): the step of each of them
-    # By step:
+    seen: Integers  # This counts each arm's observations.
+    steps: Integers  # steps[arm, j] is the step of the arm's j-th observation.
+    # The next four arrays have an entry for each step.
     contexts: Floats
-    whitened: Floats  # its entry of z
-    inverse_pivots: Floats  # one over its diagonal entry of L
-    row_starts: Integers  # where the rest of its row of L lies in `rows`
+    whitened: Floats  # This is the observation's entry of z.
+    inverse_pivots: Floats  # This is 1 divided by its diagonal entry of L.
+    row_starts: Integers  # The rest of its row of L begins at this index of `rows`.
     rows: Floats
-    v: Floats
+    v: Floats  # `predict` leaves its vector v here.
 
 
 def new_regression(
     arms: int, budget: int, features: int, gamma: float, regularization: float
 ) -> Regression:
-    # `rows` has room for one arm taking every pull. Pages that are never touched cost nothing.
+    # `rows` is large enough even if one arm gets every pull. The operating system provides memory
+    # only for the part that is written to.
     return Regression(
         gamma,
         max(regularization, _LEAST_REGULARIZATION),
@@ -51,13 +60,14 @@ def new_regression(
 
 @vectorised
 def predict(model: Regression, arm: int, x: Floats) -> tuple[float, float]:
-    """f̂ and s of `arm` at `x`. It leaves v in `model.v`."""
+    """Return the predicted reward f̂ of `arm` in the context `x`, and its uncertainty s."""
     v, steps = model.v, model.steps[arm, : model.seen[arm]]
     for j, step in enumerate(steps):
         distance = 0.0
         for f in range(len(x)):
             distance += (model.contexts[step, f] - x[f]) ** 2
         v[j] = math.exp(-model.gamma * distance) if model.gamma * distance < _NEGLIGIBLE else 0.0
+    # Turn k(x) into v = L⁻¹k(x), by forward substitution.
     estimate = explained = 0.0
     for j, step in enumerate(steps):
         row, known = model.rows[model.row_starts[step] :], 0.0
@@ -72,7 +82,7 @@ def predict(model: Regression, arm: int, x: Floats) -> tuple[float, float]:
 
 @called
 def observe(model: Regression, step: int, arm: int, x: Floats, reward: float) -> None:
-    """Steps must come in order, from 0."""
+    """Add the `reward` that `arm` gave in the context `x`. Steps must come in order, from 0."""
     estimate, width = predict(model, arm, x)
     seen, start = model.seen[arm], model.row_starts[step]
     for j in range(seen):

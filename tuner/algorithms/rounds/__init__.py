@@ -1,1 +1,1 @@
-"""Rules that sample all surviving arms together, and drop some after each round."""
+"""These rules sample all surviving arms in each round, and may drop some after it."""

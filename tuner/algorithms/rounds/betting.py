@@ -1,9 +1,13 @@
-"""Bets that a candidate's total over all items falls short of a goal.
+"""This module has the bets by which `challenge` shows that a rival arm is not good enough.
 
-Each multiplies a wealth by a factor that is positive, and whose expectation is at most 1 if the
-total does reach the goal (Waudby-Smith and Ramdas, "Estimating means of bounded random variables by
-betting"). That needs only scores in [0, 1], and items drawn with the stated chances. Forecasts and
-stakes may be anything that is known before the draw, so their constants affect only the cost.
+Each bet is that the rival's total score over all items falls short of a goal. It multiplies an
+amount of play money, the wealth, by a positive factor. If the total does reach the goal, the
+factor's expectation is at most 1, so a large wealth is evidence that it does not (Waudby-Smith and
+Ramdas, "Estimating means of bounded random variables by betting").
+
+That argument needs only scores in [0, 1], and items that are drawn with the stated chances. The
+forecasts and the stakes may be anything that is known before the draw. So the constants below
+affect how many scores the rule needs, but never its guarantee.
 """
 
 import math
@@ -11,21 +15,31 @@ import math
 from tuner.core.board import Board
 from tuner.core.compiling import called
 
-MOST_AT_STAKE = 0.85  # of the wealth, on one item
+MOST_AT_STAKE = 0.85  # One item can lose at most this share of the wealth.
 
-# An item's ease is the mean of the others' scores on it, shrunk to a blend of the incumbent's
-# score on it and the incumbent's mean.
+# An item's ease says how far above average the other arms scored on it. Few arms may have met it,
+# so EASE_PRIOR imaginary arms are added. They deviate from the average by INCUMBENTS_SHARE times
+# as much as the incumbent (the best arm so far, which has met every item) does on that item.
 EASE_PRIOR, INCUMBENTS_SHARE = 1.5, 0.6
-# A forecast is a ridge regression on the incumbent's score and the ease.
+# A forecast is a ridge regression on the incumbent's score and the ease. Its two slopes are pulled
+# towards USUAL_SLOPES with the penalty SLOPE_PRIOR, and its intercept towards 0 with LEVEL_PRIOR.
 USUAL_SLOPES, SLOPE_PRIOR, LEVEL_PRIOR = (0.1, 0.8), 0.8, 5.0
+# This is added to both the observed and the expected squared errors of the forecasts, so that
+# their ratio starts at 1.
 NOISE_PRIOR = 0.5
 
 
 @called
 def scouting_wealth(b: Board, i: int, goal: float, stake: float) -> float:
-    """The logarithm. Its stakes are fixed and it grows with `goal`, which may thus come later."""
+    """Return the log wealth from betting against arm `i` on the items that it met in the scouting.
+
+    The scouting is the run's opening tournament, during which the goal is not known yet. These bets
+    may still be worked out afterwards, because their stake is fixed and the wealth only grows with
+    `goal`.
+    """
     wealth = 0.0
     for j in range(b.arm[i]["scouted"]):
+        # To reach the goal, the arm needs this mean score on the items from j on.
         needed = goal / (b.run[0]["items"] - j)
         if needed >= 1:
             break
@@ -36,7 +50,12 @@ def scouting_wealth(b: Board, i: int, goal: float, stake: float) -> float:
 
 @called
 def forecast(b: Board, i: int, incumbent: int) -> None:
-    """Arm `i`'s score on every item."""
+    """Forecast arm `i`'s score on every item, and store that in `b.item`.
+
+    The regression is fitted on the items that the arm has met. r is the incumbent's score and e is
+    the item's ease, both relative to the incumbent's mean. y is the part of the arm's score that
+    the usual slopes leave unexplained. Names such as `re` are sums of products, here of r·e.
+    """
     items, own, theirs = b.run[0]["items"], b.scores[i], b.scores[incumbent]
     mean = b.arm[incumbent]["total"] / items
     n, rr, re, ee = LEVEL_PRIOR, SLOPE_PRIOR, 0.0, SLOPE_PRIOR
@@ -50,6 +69,7 @@ def forecast(b: Board, i: int, incumbent: int) -> None:
             y = own[j] - mean - USUAL_SLOPES[0] * r - USUAL_SLOPES[1] * e
             n, r_sum, e_sum, y_sum = n + 1, r_sum + r, e_sum + e, y_sum + y
             rr, re, ee, ry, ey = rr + r * r, re + r * e, ee + e * e, ry + r * y, ey + e * y
+    # Centre the sums, and solve the two normal equations for the slopes.
     rr, re, ee = rr - r_sum * r_sum / n, re - r_sum * e_sum / n, ee - e_sum * e_sum / n
     ry, ey, determinant = ry - r_sum * y_sum / n, ey - e_sum * y_sum / n, rr * ee - re * re
     on_r, on_e = (ee * ry - re * ey) / determinant, (rr * ey - re * ry) / determinant
@@ -62,13 +82,17 @@ def forecast(b: Board, i: int, incumbent: int) -> None:
 
 @called
 def draw_items(b: Board, i: int, tilt: float, floor: float) -> None:
-    """Ask for a round's items, each with a chance in proportion to its weight.
+    """Draw the items that arm `i` meets in this round, and record what the bets on them need.
 
-    The next is the one whose clock runs out first, at the speed of its weight. What is left on the
-    other clocks is again exponential, so the weights may change between rounds.
+    An item's chance is in proportion to its weight, which is larger where the forecast is low or
+    uncertain. Each item has a clock, a standard exponential draw that runs down at the speed of its
+    weight. The item whose clock reaches 0 first is drawn. The time that is left on the other clocks
+    is again exponential, so the weights may change between rounds without any new random numbers.
     """
     arm, items, weights, due = b.arm[i], b.run[0]["items"], b.weights[i], b.due
     weight = expected = spread = worst = 0.0
+    # The ratio of these two says how much noisier the arm is than scores of 0 or 1 would be, if
+    # they had the forecasts as their probabilities.
     errors = usual_errors = NOISE_PRIOR
     for j in range(items):
         p, score = b.item[j]["forecast"], b.scores[i, j]
@@ -101,19 +125,29 @@ def draw_items(b: Board, i: int, tilt: float, floor: float) -> None:
 
 @called
 def settle(b: Board, i: int, goal: float, enough: float, boldness: float, least_gap: float) -> None:
-    """The bets on the round's items. None is made once the wealth is `enough`."""
+    """Update the wealth against arm `i` with its scores of this round, and update its estimate.
+
+    Betting stops once the log wealth is `enough` to drop the arm, so that it cannot be lost again.
+    """
     arm = b.arm[i]
+    # The round's scores are in the total already. Taking them out again gives what the arm still
+    # needed, to reach the goal, before the first of them was drawn.
     start, needed = arm["met"] - arm["drawn"], goal - arm["total"]
     for k in range(arm["drawn"]):
         needed += b.scores[i, b.sequence[i, start + k]]
     for k in range(arm["drawn"]):
         draw, score = b.draws[i, k], b.scores[i, b.sequence[i, start + k]]
         shortfall, variance = needed - draw["expected"], draw["variance"]
+        # By the forecasts, the arm will miss its goal by `shortfall`. If that is right, the stake
+        # gap/(variance + gap²) makes the wealth grow about as fast as it can (Kelly's criterion).
         gap = max(shortfall, least_gap * math.sqrt(variance / (start + k + 1)))
         stake = boldness * gap / (variance + gap * gap)
         if stake * (draw["worst"] - shortfall) > MOST_AT_STAKE:
             stake = MOST_AT_STAKE / (draw["worst"] - shortfall)
         if arm["wealth"] < enough:
+            # Averaged over the items that could have been drawn, the surprise is the amount by
+            # which the unmet items exceed their forecasts in total. So this bet is fair if that
+            # equals the shortfall.
             surprise = (score - draw["forecast"]) / draw["chance"]
             arm["wealth"] += math.log(1 + stake * (shortfall - surprise))
         needed -= score

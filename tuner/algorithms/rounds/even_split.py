@@ -1,4 +1,7 @@
-"""The fixed design that people use today: no arm is dropped, and the leader wins at the end."""
+"""This module has the usual A/B test, which drops no arm and names the leader at a fixed end.
+
+Studies compare tuned rules with it, to show what they save.
+"""
 
 import math
 
@@ -7,12 +10,15 @@ from tuner.algorithms.rounds.base import BUDGET, HEAD_START, RoundsAlgorithm, sh
 from tuner.core.arrays import Floats
 from tuner.core.standings import Standings, answer, rounds
 
+# The test lasts this many rounds unless it is told otherwise: two weeks, if a round is a day.
 _USUAL_ROUNDS = 14
 
 
 def even_split(s: Standings, parameters: Floats, scratch: Floats) -> None:
+    """Answer the leaders once the planned number of rounds has been played."""
     planned, _head_start, budget = parameters
-    if math.isnan(planned):  # The loop over rounds ends the run when a budget is spent.
+    # With a budget, no end is planned here, because the driver ends the run when that is spent.
+    if math.isnan(planned):
         planned = _USUAL_ROUNDS if math.isnan(budget) else math.inf
     if rounds(s) >= planned:
         answer(s)

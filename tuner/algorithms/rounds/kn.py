@@ -1,8 +1,11 @@
-"""The fully sequential procedure KN (Kim and Nelson 2001), in the paper's names.
+"""This module has the procedure KN (Kim and Nelson 2001), in the notation of their paper.
 
-They prove that it finds the one best arm if that leads all others by τ or more, for normal samples
-that are drawn independently. A prior, a budget, a control, several winners, variances from totals
-and a finite set of items are our additions.
+A first stage of n₀ samples fixes the variance S² of each pair's differences. From then on, an arm
+is dropped once another leads it by more than a margin, which shrinks to 0 as samples accrue.
+
+They prove that it finds the best arm if that leads all others by the tolerance τ or more, for
+independent normal samples. Our additions, which the proof does not cover, are a prior, a budget, a
+control, several winners, variances from totals, and a finite set of items.
 """
 
 import math
@@ -33,8 +36,10 @@ from tuner.core.standings import (
 
 
 def kn(s: Standings, parameters: Floats, scratch: Floats) -> None:
+    """Drop each arm that enough others lead by more than their margin. Answer once all are 0."""
     delta, warmup, prior, sigma, _head_start, _budget = parameters
     n = arm_count(s)
+    # h2_s2[i, j] is the paper's h²S² for the pair of arms i and j.
     h2_s2, has_started = scratch[:n], scratch[n]
     if rounds(s) == 0:
         has_started[0] = False
@@ -45,18 +50,22 @@ def kn(s: Standings, parameters: Floats, scratch: Floats) -> None:
         has_started[0], n0 = True, samples_each(s)
         h2 = (n0 - 1) * ((2 * delta / (n - 1)) ** (-2 / (n0 - 1)) - 1)
         for i in range(n):
-            h2_s2[i, i] = math.inf  # the diagonal holds the least of each row
+            # The diagonal holds the least value of each row, for a shortcut below.
+            h2_s2[i, i] = math.inf
             for j in range(i):
                 h2_s2[i, j] = h2_s2[j, i] = own = h2 * variance(s, i, j, prior, sigma)
                 h2_s2[i, i], h2_s2[j, j] = min(h2_s2[i, i], own), min(h2_s2[j, j], own)
 
-    # From the worst up, so that each arm is compared with all that began the round ahead of it.
+    # The worst arm goes first, so that each arm is compared with all that were ahead of it, even
+    # those that are dropped in this same round.
     for place in range(survivors(s) - 1, top(s) - 1, -1):
         i, beaten_by = survivor(s, place), 0
         for ahead in range(place):
             j = survivor(s, ahead)
             if shares_items(s) and lead(s, j, i) <= _margin(s, i, i, h2_s2):
-                break  # the others lead it by even less, and no margin is smaller
+                # The remaining arms lead arm i by even less, and none of its margins is smaller
+                # than the one from the diagonal.
+                break
             beaten_by += lead(s, j, i) > _margin(s, j, i, h2_s2)
         if beaten_by >= top(s):
             drop(s, place)
@@ -69,12 +78,13 @@ def kn(s: Standings, parameters: Floats, scratch: Floats) -> None:
 
 @inlined
 def _margin(s: Standings, j: int, i: int, h2_s2: Floats) -> float:
+    """Return the lead over arm `i` that arm `j` must exceed for `i` to count as beaten."""
     tau = min(leeway(s, i, j), leeway(s, j, i))
     return max(0.0, float(swing(s, i, j) * h2_s2[i, j] / (2 * tau * pair_count(s, i, j)) - tau / 2))
 
 
 def boundary(p: Values, se2: Floats, leeway: float, tolerance: float, arms: int) -> Floats:
-    """With h² at its limit for a large first stage."""
+    """Return the margin at the squared standard errors `se2`, in the limit of a large n₀."""
     tau = min(leeway, tolerance - leeway) if leeway < tolerance else tolerance
     return -math.log(2 * p["delta"] / (arms - 1)) * se2 / tau - tau / 2
 
@@ -88,7 +98,7 @@ KN = RoundsAlgorithm(
             "warmup", 20, "n₀: samples of every arm that fix the variances", whole=True, at_least=2
         ),
         PRIOR,
-        replace(SIGMA, meaning="the noise that it expects, before it has learnt it"),
+        replace(SIGMA, meaning="the noise that it assumes until it has measured it"),
         replace(HEAD_START, at_least=None, below=1),
         BUDGET,
     ),

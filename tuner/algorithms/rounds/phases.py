@@ -1,6 +1,7 @@
-"""What the rules that divide a budget into phases share.
+"""This module divides a budget of samples into phases, for successive halving and rejects.
 
-A schedule has a column for each phase: its survivors, and the samples that each has at its end.
+Both rules write a schedule with a column for each phase. Its row SURVIVORS says how many arms take
+part in the phase, and its row SAMPLES how many samples each of them has had by its end.
 """
 
 import math
@@ -20,7 +21,8 @@ from tuner.core.standings import (
 )
 
 SURVIVORS, SAMPLES = range(2)
-DEFAULT_ROUNDS = 20  # without a budget, it is that of so many rounds with all arms
+# A rule that is given no budget may spend as much as this many rounds with all arms would.
+DEFAULT_ROUNDS = 20
 
 
 def schedule_shape(arms: int) -> tuple[int, int]:
@@ -34,25 +36,29 @@ def budget_or_default(s: Standings, budget: float) -> float:
 
 @called
 def fit(s: Standings, schedule: Floats, phases: int, budget: float) -> None:
-    """Make the samples whole. What the end of the items leaves unspent goes to earlier phases."""
+    """Round the schedule's samples up to whole numbers, scaled down if the budget requires it.
+
+    If the shared items run out before the last phase ends, part of the budget would stay unspent.
+    The schedule is then scaled up, so that earlier phases get that part.
+    """
     low, high = 0.0, 1.0
     if schedule[SAMPLES, phases - 1] > item_count(s):
         high = item_count(s) / max(schedule[SAMPLES, 0], 1e-9)
     if _cost(s, schedule, phases, high) <= budget:
         low = high
-    while high - low > 1e-6 * high:
+    # Bisect to six digits. The second condition ends the search if no factor fits the budget.
+    while high - low > 1e-6 * high and high >= 1e-12:
         middle = (low + high) / 2
         low, high = (
             (middle, high) if _cost(s, schedule, phases, middle) <= budget else (low, middle)
         )
-        if high < 1e-12:
-            break
     for phase in range(phases):
         schedule[SAMPLES, phase] = _samples(s, schedule, phase, low)
 
 
 @called
 def follow(s: Standings, schedule: Floats, phases: int) -> None:
+    """Drop arms as the current phase requires, or answer if the last phase is over."""
     for phase in range(phases):
         if samples_each(s) < schedule[SAMPLES, phase]:
             keep(s, int(schedule[SURVIVORS, phase]))
@@ -63,11 +69,13 @@ def follow(s: Standings, schedule: Floats, phases: int) -> None:
 
 @inlined
 def _samples(s: Standings, schedule: Floats, phase: int, scale: float) -> float:
+    """Return an arm's samples by the end of `phase`, if the schedule is multiplied by `scale`."""
     return min(max(math.ceil(scale * schedule[SAMPLES, phase]), 1), item_count(s))
 
 
 @inlined
 def _cost(s: Standings, schedule: Floats, phases: int, scale: float) -> float:
+    """Return the samples of all arms in all phases, if the schedule is multiplied by `scale`."""
     cost = before = 0.0
     for phase in range(phases):
         samples = _samples(s, schedule, phase, scale)
@@ -76,6 +84,7 @@ def _cost(s: Standings, schedule: Floats, phases: int, scale: float) -> float:
 
 
 def in_words(p: Values) -> list[str]:
+    """Return the sentences about the budget B that end both rules' definitions."""
     budget = "{budget}" if p["budget"] else f"the samples of {DEFAULT_ROUNDS} rounds with all arms"
     return [
         f"B is {budget}. If the phases would cost more than B, or if shared items end before they "

@@ -1,6 +1,9 @@
-"""Racing with the gap function of Hu (2018), on a standard error that is learnt from the rounds.
+"""This module has `racing`, which drops an arm once it is too far behind the leader.
 
-Exponent ½ is a repeated z-test, and 1 a triangular boundary.
+The limit is a power of the standard error of their difference, like the gap function of Hu (2018),
+but with the noise estimated from the rounds. With `gap_exponent` ½, the limit is a multiple of the
+standard error, which makes a repeated z-test. With 1, it is a multiple of the squared standard
+error, which gives the triangular boundary of sequential tests.
 """
 
 import math
@@ -27,6 +30,10 @@ from tuner.core.standings import (
 
 
 def racing(s: Standings, parameters: Floats, scratch: Floats) -> None:
+    """Drop each survivor that trails the leader by more than the limit.
+
+    If several arms are to be chosen, the leader is the last of those that would be chosen now.
+    """
     gap_exponent, gap_scale, slack, warmup, prior, sigma, _head_start, _budget = parameters
     if rounds(s) < warmup:
         return
@@ -41,7 +48,11 @@ def racing(s: Standings, parameters: Floats, scratch: Floats) -> None:
 
 @inlined
 def _exceeds(x: float, scale: float, base: float, exponent: float) -> bool:
-    """Whether x > scale · base^exponent. Most are so far below that they need no power."""
+    """Return whether x > scale · base^exponent.
+
+    A power is slow to compute, and x is usually far too small. So rough logarithms are compared
+    first, with a margin of 0.09 for their error.
+    """
     if base > 1e-300 and _rough_log2(x / scale) + 0.09 < exponent * _rough_log2(base):
         return False
     return x > scale * math.pow(base, exponent)
@@ -49,11 +60,15 @@ def _exceeds(x: float, scale: float, base: float, exponent: float) -> bool:
 
 @inlined
 def _rough_log2(x: float) -> float:
-    """A float's bits are that, too low by 0.087 at most. Below 0, they are lower still."""
+    """Return log₂(x), too low by at most 0.087, by reading the float's bits as an integer.
+
+    For a negative x, the result is lower than for any positive one.
+    """
     return float(np.float64(x).view(np.int64) * 2.0**-52 - 1023)
 
 
 def boundary(p: Values, se2: Floats, leeway: float, tolerance: float, arms: int) -> Floats:
+    """Return the lead at which `racing` drops an arm, for the squared standard errors `se2`."""
     unit = tolerance or 2 * p["sigma"]
     radius: Floats = p["gap_scale"] * unit * (se2 / unit**2) ** p["gap_exponent"]
     return radius - float(p["slack"] * leeway)
@@ -70,7 +85,7 @@ RACING = RoundsAlgorithm(
             "warmup", 1, "rounds before any arm is dropped", whole=True, at_least=1, safer="higher"
         ),
         PRIOR,
-        replace(SIGMA, meaning="the noise that it expects, before it has learnt it"),
+        replace(SIGMA, meaning="the noise that it assumes until it has measured it"),
         HEAD_START,
         BUDGET,
     ),

@@ -1,4 +1,8 @@
-"""Successive halving (Karnin, Koren and Somekh 2013), judged by all samples so far."""
+"""This module has successive halving (Karnin, Koren and Somekh 2013).
+
+The budget is split evenly among phases, and each phase keeps the better half of the arms. Here the
+arms are ranked by all their samples so far, and not only by those of the last phase.
+"""
 
 import math
 
@@ -17,6 +21,7 @@ from tuner.core.standings import Standings, arm_count, rounds, top
 
 
 def successive_halving(s: Standings, parameters: Floats, schedule: Floats) -> None:
+    """Write the schedule of phases before the first round, and follow it from then on."""
     _head_start, budget = parameters
     phases = math.ceil(math.log2(arm_count(s) / top(s)))
     if rounds(s) == 0:

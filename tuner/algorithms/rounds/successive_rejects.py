@@ -1,4 +1,8 @@
-"""Successive rejects (Audibert, Bubeck and Munos 2010). On shared items it is known as SySRs."""
+"""This module has successive rejects (Audibert, Bubeck and Munos 2010).
+
+The budget is split into phases, and each phase drops the worst arm. On shared items, the rule is
+also known as SySRs.
+"""
 
 from tuner.algorithms.rounds.base import BUDGET, HEAD_START, RoundsAlgorithm
 from tuner.algorithms.rounds.phases import (
@@ -15,10 +19,13 @@ from tuner.core.standings import Standings, arm_count, rounds, top
 
 
 def successive_rejects(s: Standings, parameters: Floats, schedule: Floats) -> None:
+    """Write the schedule of phases before the first round, and follow it from then on."""
     _head_start, budget = parameters
     n, phases = arm_count(s), arm_count(s) - top(s)
     if rounds(s) == 0:
-        budget, log_bar = budget_or_default(s, budget), 1.0  # the paper's ½ + ½ + ⅓ + … for one arm
+        # log_bar is the paper's constant that scales the phases to fit the budget. With one winner,
+        # it comes to ½ + ½ + ⅓ + … + 1/n.
+        budget, log_bar = budget_or_default(s, budget), 1.0
         for i in range(top(s) + 2, n + 1):
             log_bar += 1 / i
         for phase in range(phases):

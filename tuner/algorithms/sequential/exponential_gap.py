@@ -1,4 +1,8 @@
-"""Exponential-gap elimination (Karnin, Koren and Somekh 2013)."""
+"""This module has exponential-gap elimination (Karnin, Koren and Somekh 2013).
+
+Each round finds a nearly best arm by median elimination, and drops the arms that are more than a
+gap behind that reference arm. The gap halves from round to round.
+"""
 
 import math
 
@@ -19,6 +23,7 @@ from tuner.core.arrays import Floats
 
 
 def exponential_gap(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. The `steps` below define the rule."""
     sample_scale, delta, sigma = parameters
     u = 2 * sigma
     survivors, round_means = scratch[0, : enlist(arms, scratch[0])], scratch[1]
@@ -61,5 +66,5 @@ EXPONENTIAL_GAP = SequentialAlgorithm(
     ),
     work_per_pull=lambda n, _: 0.3,
     loop=exponential_gap,
-    scratch=lambda n: (6, tree_size(n)),
+    scratch=lambda n: (5, tree_size(n)),
 )

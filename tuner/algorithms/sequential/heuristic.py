@@ -1,7 +1,11 @@
-"""The heuristic of Hu (2018), Algorithm 6, as definitions 3.12 and 3.16 and section 3.4.3 give it.
+"""This module has the heuristic of Hu's thesis (2018), which races the leader against one rival.
 
-It races the leader against its closest rival. It stops when their gap functions part, or when the
-"tail" begins: enough pulls, or enough rounds without a change at the top, for the gap it sees.
+The leader, `first`, has the largest mean so far. Its rival is the other arm with the largest upper
+bound, which is its mean plus the gap function g (see `gap.py`). The rule stops once the leader's
+lower bound is above that. It also stops once the two best arms have had enough pulls for the
+distance between their means (see `tail.py`), or have kept their places for that many rounds.
+
+This is the thesis's Algorithm 6, as its definitions 3.12 and 3.16 and section 3.4.3 describe it.
 """
 
 import math
@@ -44,6 +48,7 @@ from tuner.core.arrays import Floats
 
 
 def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. `_steps` gives the same rule in words."""
     (
         gap_function,
         gap_exponent,
@@ -64,7 +69,8 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
 
-    # Both trees hold every arm but first, so their tops are second and rival.
+    # These tournament trees find a largest value without a scan of all arms. Both leave out
+    # `first`, so the top of one is `second`, and the top of the other is the rival.
     by_mean, by_bound = (scratch[0], n), (scratch[1], n)
     first = best_mean(arms)
     for i in range(n):
@@ -73,10 +79,13 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
         seat(by_bound, i, own + gap(g, count(arms, i)))
     second, second_mean = play_off(by_mean)
     rival, bound = play_off(by_bound)
-    stable_rounds = 0  # the lesser of c₁ and c₂
+    # This counts the rounds in a row in which neither first nor second has changed.
+    stable_rounds = 0
 
     while True:
-        # While the rival stays ahead of these two, the trees can wait.
+        # Only first and the rival are pulled in the inner loop, so no other arm's values change.
+        # Knowing the best of those others, by bound and by mean, we need not update the trees until
+        # the rival or first is replaced.
         next_rival, best_other = top_but(by_bound, rival), top_but(by_mean, rival)
         if n >= TOO_MANY_TO_CACHE:
             expect_pull(arms, next_rival[0])
@@ -104,6 +113,7 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
             if is_overtaken or beats(next_rival, (rival, bound)):
                 break
 
+        # Bring the trees up to date. If second has overtaken first, the two change places.
         enter(by_mean, rival, own)
         enter(by_bound, rival, bound)
         rival, bound = next_rival
@@ -146,10 +156,10 @@ HEURISTIC = SequentialAlgorithm(
         Switch(
             "dynamic_tail",
             True,
-            "count rounds without a change at the top, too",
+            "also stop once first and second have not changed for that many rounds",
             matters=lambda p: p["tail_stop"],
         ),
-        Switch("demand_sampling", True, "rest first once it has those pulls"),
+        Switch("demand_sampling", True, "stop pulling the leader while it has the pulls needed"),
         WARMUP,
         SIGMA,
     ),

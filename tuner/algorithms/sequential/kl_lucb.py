@@ -1,4 +1,8 @@
-"""KL-LUCB (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann (2016) ran it."""
+"""This module has KL-LUCB (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann ran it.
+
+It pulls the arm with the best mean, and the other arm with the largest upper confidence bound,
+until their intervals no longer overlap. The bounds come from `kl.py`, and need rewards in [0, 1].
+"""
 
 from tuner.algorithms.sequential.base import SequentialAlgorithm
 from tuner.algorithms.sequential.kl import BOUNDS, KL, kl, lower_bound, upper_bound
@@ -18,6 +22,7 @@ from tuner.core.arrays import Floats
 
 
 def kl_lucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. The `steps` below define the rule."""
     proven, scale, delta = parameters
     n, tau = arm_count(arms), tolerance(arms)
 
@@ -28,7 +33,7 @@ def kl_lucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
         rival, highest = 0, -1.0
         for j in range(n):
             m, level = mean(arms, j), b / count(arms, j)
-            # One divergence tells whether a bound is worth solving for.
+            # Solving for a bound is slow, and one divergence tells whether it can exceed `highest`.
             if j != first and (m >= highest or kl(m, highest) < level):
                 bound = upper_bound(m, level)
                 if bound > highest:

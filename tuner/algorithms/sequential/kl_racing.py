@@ -1,4 +1,8 @@
-"""KL-Racing (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann (2016) ran it."""
+"""This module has KL-Racing (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann ran it.
+
+It pulls all surviving arms in turn, and drops the worst once its upper confidence bound is below
+the leader's lower one. The bounds come from `kl.py`, and need rewards in [0, 1].
+"""
 
 from tuner.algorithms.sequential.base import SequentialAlgorithm
 from tuner.algorithms.sequential.kl import BOUNDS, KL, lower_bound, upper_bound
@@ -15,10 +19,12 @@ from tuner.core.arrays import Floats
 
 
 def kl_racing(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. The `steps` below define the rule."""
     proven, scale, delta = parameters
     survivors = scratch[0, : enlist(arms, scratch[0])]
     while len(survivors) > 1 and pull_survivors(arms, survivors):
         first = best_survivor(arms, survivors)
+        # Every mean is at most 1, so 2 serves as infinity.
         worst, lowest = 0, 2.0
         for place, arm in enumerate(survivors):
             if arm != first and mean(arms, int(arm)) < lowest:

@@ -1,4 +1,9 @@
-"""What the modern algorithms share: the likelihood ratio W and its threshold b(t)."""
+"""This module has the stopping test that `top_two` and `track_and_stop` share.
+
+W(j) is the generalised log-likelihood ratio of the leading arm against arm j. It measures how much
+less likely the rewards would be if j were in truth better by the tolerance τ. A rule stops once
+every W(j) exceeds a threshold b(t), where t counts all pulls. The two KL rules use b(t) too.
+"""
 
 import math
 
@@ -11,9 +16,12 @@ THRESHOLD = (
     Number("threshold_scale", 1.0, "multiplies b(t)", safer="higher"),
     DELTA,
 )
-DIVERGENCE = Option("divergence", "gaussian", "the rewards' law", options=("gaussian", "bernoulli"))
+DIVERGENCE = Option(
+    "divergence", "gaussian", "the assumed kind of rewards", options=("gaussian", "bernoulli")
+)
 
-Divergence = tuple[bool, float, float]  # whether it is Bernoulli's, sigma, the tolerance
+# The assumed distribution of rewards is passed as (is it Bernoulli, sigma, the tolerance).
+Divergence = tuple[bool, float, float]
 
 
 def is_bernoulli(p: Values) -> bool:
@@ -21,11 +29,13 @@ def is_bernoulli(p: Values) -> bool:
 
 
 def threshold_formula(p: Values) -> str:
+    """Return b(t) as text, with placeholders for the values of the parameters."""
     inside = "2t(n − 1)" if p["threshold"] == "proven" else "(1 + ln t)"
     return f"b(t) = {{threshold_scale}} · ln({inside}/{{delta}})"
 
 
 def stop_formula(p: Values) -> str:
+    """Return the stopping test as text, with placeholders for the values of the parameters."""
     if is_bernoulli(p):
         ratio = "the least T_first · kl(m_first, x) + T_j · kl(m_j, x + τ) over x in [0, 1 − τ]"
     else:
@@ -39,15 +49,17 @@ def stop_formula(p: Values) -> str:
 
 @inlined
 def threshold(proven: float, scale: float, delta: float, t: int, n: int) -> float:
-    """b(t), which grows with `t`."""
+    """Return b(t) after `t` pulls among `n` arms. It grows with `t`."""
     return float(scale * math.log((2.0 * t * (n - 1) if proven else 1 + math.log(t)) / delta))
 
 
 @inlined
 def divergences(law: Divergence, best: float, other: float, share: float) -> tuple[float, float]:
-    """How far each of two means is from the likeliest pair in which `other` wins by τ.
+    """Return how far the observed means `best` and `other` are from contradicting the leader.
 
-    `share` is T_other/T_best. With the results d₁ and d₂, W = T_best·(d₁ + share·d₂).
+    Take the likeliest true means under which `other` is better by τ. The results d₁ and d₂ are the
+    Kullback–Leibler divergences of the two observed means from those. `share` is the ratio of the
+    pull counts, T_other/T_best, and W = T_best·(d₁ + share·d₂).
     """
     bernoulli, sigma, tau = law
     if not bernoulli:
@@ -61,16 +73,20 @@ def divergences(law: Divergence, best: float, other: float, share: float) -> tup
 
 @inlined
 def ratio(law: Divergence, best: float, pulls: int, other: float, other_pulls: int) -> float:
-    """W, for arms with these means and counts."""
+    """Return W for a leader and another arm that have these means and pull counts."""
     own, others = divergences(law, best, other, other_pulls / pulls)
     return pulls * own + other_pulls * others
 
 
 @called
 def _crossing(best: float, other: float, share: float, tau: float) -> float:
-    """The x that minimises kl(best, x) + share·kl(other, x + τ), by safeguarded Newton steps."""
+    """Return the x that minimises kl(best, x) + share·kl(other, x + τ).
+
+    This is Newton's method, with a bisection step whenever it leaves the known range of x.
+    """
     low, high = max(other - tau, 0.0), min(best, 1 - tau)
-    x = (best + share * (other - tau)) / (1 + share)  # exact for equal variances
+    # This first guess would be exact if both arms had the same variance.
+    x = (best + share * (other - tau)) / (1 + share)
     if low >= high:
         return high
     for _ in range(60):

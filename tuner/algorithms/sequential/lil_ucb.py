@@ -1,4 +1,10 @@
-"""lil'UCB (Jamieson, Malloy, Nowak and Bubeck 2014), with the paper's heuristic defaults."""
+"""This module has lil'UCB (Jamieson, Malloy, Nowak and Bubeck 2014).
+
+It always pulls the arm with the largest index, which is the arm's mean plus a bonus that shrinks
+with its pulls. It stops once one arm has λ times as many pulls as all others together. The defaults
+are those of the paper's heuristic variant. Two more ways to stop can be switched on: `ls_stop`, by
+confidence bounds, and `tail_stop`, which `tail.py` explains.
+"""
 
 import math
 from collections.abc import Iterator
@@ -46,10 +52,12 @@ from tuner.core.arms import (
 from tuner.core.arrays import Floats
 from tuner.core.compiling import called, inlined
 
-Bonus = tuple[float, float, float, float, Gap, Floats]  # epsilon, beta, delta, sigma, g, memo
+# What the bonus depends on is passed as (epsilon, beta, delta, sigma, gap function, memo row).
+Bonus = tuple[float, float, float, float, Gap, Floats]
 
 
 def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. `_steps` gives the same rule in words."""
     (
         epsilon,
         beta,
@@ -74,6 +82,8 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
 
     if not pull_each(arms, 1):
         return best_mean(arms)
+    # Tournament trees find a largest value without a scan. Only the optional stops need the last
+    # two.
     by_index, by_mean, by_bound = (scratch[0], n), (scratch[1], n), (scratch[2], n)
     ls_radius = scratch[3]
     for i in range(n):
@@ -83,11 +93,15 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
         clear(by_mean)
         clear(by_bound)
 
-    # The bonuses met so far, by count. The others are 0, which can only end a streak early.
+    # One arm is often pulled many times in a row, and `pull_while_above` does that quickly from the
+    # cached bonuses. One that is not cached yet reads as 0, which only ends such a streak early.
     bonuses = memo[0][: counts_remembered(g)] if is_set(g) else memo[1]
-    runner_up, next_best = top_but(by_index, i)  # while i's index is above it, the tree can wait
+    # As long as arm i's index stays above the runner-up's, the tree need not be updated.
+    runner_up, next_best = top_but(by_index, i)
+    # These arms have changed since the trees of the optional stops were last updated.
     pulled = range(n)
-    leader, most = 0, 1  # if any arm meets the count rule, the most pulled one does
+    # If any arm has enough pulls to stop, the most pulled arm does, so only that one is tracked.
+    leader, most = 0, 1
     while most < 1 + ratio * (total_pulls(arms) - most):
         if ls_stop or tail_stop:
             first = 0
@@ -104,6 +118,7 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
             if tail_stop and short_tail_stop(tail, arms, first, top_but(by_mean, first)[0]):
                 return first
 
+        # The optional stops must be tested after every pull, so they allow no streaks.
         enough = 0.0 if ls_stop or tail_stop else 1 + ratio * (total_pulls(arms) - count(arms, i))
         if not pull_while_above(arms, i, bonuses, next_best, enough):
             break
@@ -112,7 +127,8 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
         pulled, index = range(i, i + 1), mean(arms, i) + _bonus(bonus, count(arms, i))
         if beats((runner_up, next_best), (i, index)):
             enter(by_index, i, index)
-            i = runner_up  # known already, so its pulls need not wait for the tree
+            # The next arm is known already, so its pulls need not wait for the tree's result.
+            i = runner_up
             runner_up, next_best = top_but(by_index, i)
             if n >= TOO_MANY_TO_CACHE:
                 expect_pull(arms, runner_up)
@@ -122,6 +138,7 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
 
 @inlined
 def _bonus(bonus: Bonus, pulls: int) -> float:
+    """Return what is added to the mean of an arm that has this many `pulls`, to give its index."""
     epsilon, beta, delta, sigma, g, memo = bonus
     if is_set(g):
         return gap(g, pulls)
@@ -134,6 +151,7 @@ def _bonus(bonus: Bonus, pulls: int) -> float:
 
 @called
 def _radius(pulls: int, epsilon: float, delta: float, sigma: float) -> float:
+    """Return the paper's confidence radius, which comes from the law of the iterated logarithm."""
     iterated_log = math.log(math.log((1 + epsilon) * pulls + 2) / delta)
     variance = 2 * sigma * sigma * (1 + epsilon)
     return (1 + math.sqrt(epsilon)) * math.sqrt(variance * iterated_log / pulls)
@@ -186,7 +204,7 @@ LIL_UCB = SequentialAlgorithm(
             at_least=0,
             safer="higher",
         ),
-        Switch("ls_stop", False, "also stop once the confidence bounds part"),
+        Switch("ls_stop", False, "also stop once the confidence intervals separate"),
         *OPTIONAL_GAP[:2],
         OPTIONAL_GAP[2].only_if(lambda p: p["gap_function"]),
         *OPTIONAL_TAIL,

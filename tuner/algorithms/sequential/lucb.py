@@ -1,4 +1,8 @@
-"""LUCB (Kalyanakrishnan, Tewari, Auer and Stone 2012), as thesis section 3.3.3 uses it."""
+"""This module has LUCB (Kalyanakrishnan et al. 2012), as section 3.3.3 of Hu's thesis uses it.
+
+Each round pulls the arm with the best mean, and the other arm with the largest upper confidence
+bound. It stops once their confidence intervals overlap by less than the tolerance.
+"""
 
 import math
 from collections.abc import Iterator
@@ -26,6 +30,7 @@ from tuner.core.arrays import Floats
 
 
 def lucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. `_steps` gives the same rule in words."""
     gap_function, gap_exponent, gap_scale, tail_exponent, tail_scale, tail_stop, delta, sigma = (
         parameters
     )
@@ -33,7 +38,8 @@ def lucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
     g = (gap_function, gap_exponent, u * gap_scale, memo[0])
     tail = (tail_exponent, tail_scale, u, memo[1])
 
-    # A radius is the round's level times the arm's width.
+    # An arm's confidence radius is split into two factors. `level` depends only on the round, and
+    # `width` only on the arm's pulls, so a round computes just two widths anew.
     width = scratch[0]
     width[:] = gap(g, 1) if is_set(g) else math.sqrt(0.5)
     if not pull_each(arms, 1):

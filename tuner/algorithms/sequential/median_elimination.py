@@ -1,4 +1,8 @@
-"""Median elimination (Even-Dar, Mannor and Mansour 2006)."""
+"""This module has median elimination (Even-Dar, Mannor and Mansour 2006).
+
+Each round pulls all surviving arms equally often, and drops the worse half. `exponential_gap` uses
+it too, as one of its steps.
+"""
 
 import math
 
@@ -30,6 +34,7 @@ HALVING = (
 
 
 def median_elimination(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. The `steps` below define the rule."""
     sample_scale, epsilon, delta, sigma = parameters
     survivors = scratch[0, : enlist(arms, scratch[0])]
     left = halve(arms, survivors, epsilon / (2 * sigma), delta, sample_scale, scratch[1:])
@@ -40,23 +45,26 @@ def median_elimination(arms: Arms, parameters: Floats, scratch: Floats, memo: Fl
 def halve(
     arms: Arms, survivors: Floats, e: float, delta: float, sample_scale: float, scratch: Floats
 ) -> int:
-    """Halve `survivors` down to one. Returns more only if the run is over. Takes 3 rows."""
-    round_means, is_kept = scratch[0], scratch[1]
+    """Halve `survivors` in place until one arm is left, and return how many are left.
+
+    That is more than one only if a pull was refused. `e` is the accuracy to aim for, as a share of
+    the range of the rewards. `scratch` needs two rows.
+    """
+    round_means, scores = scratch[0], scratch[1]
     e, delta = e / 4, delta / 2
     while len(survivors) > 1:
         times = rounded_up(sample_scale * (4 / e**2 * math.log(3 / delta)))
         if not sample_round(arms, survivors, times, round_means):
             break
-        by_round_mean = scratch[2], len(survivors)
+        # Take the better half out of a tournament, one winner at a time, and drop those left in it.
+        by_round_mean = scores, len(survivors)
         for place, arm in enumerate(survivors):
             seat(by_round_mean, place, round_means[int(arm)])
-            is_kept[place] = False
         best = play_off(by_round_mean)[0]
         for _ in range((len(survivors) + 1) // 2):
-            is_kept[best] = True
             best = withdraw(by_round_mean, best)[0]
         for place in range(len(survivors)):
-            if not is_kept[place]:
+            if scores[place] != -math.inf:
                 survivors[place] = DROPPED
         survivors = survivors[: close_ranks(survivors)]
         e, delta = 0.75 * e, delta / 2
@@ -75,5 +83,5 @@ MEDIAN_ELIMINATION = SequentialAlgorithm(
     ),
     work_per_pull=lambda n, _: 0.3,
     loop=median_elimination,
-    scratch=lambda n: (4, tree_size(n)),
+    scratch=lambda n: (3, tree_size(n)),
 )

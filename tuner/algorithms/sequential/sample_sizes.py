@@ -1,15 +1,20 @@
-"""What the algorithms that fix their sample sizes in advance share."""
+"""This module has what is shared by the rules that work out their numbers of pulls in advance.
+
+Those are `uniform`, `median_elimination` and `exponential_gap`.
+"""
 
 import math
 
 from tuner.algorithms.parameters import Context, Derived, Number, Values
 from tuner.core.compiling import inlined
 
+# These are the two guarantees that `tune algorithms` quotes for rules that have a proof.
 WITHIN_EPSILON = "it answers within epsilon of the best"
 WITHIN_TOLERANCE = "it answers within the tolerance of the best"
 
 
 def _default_epsilon(file: Context, given: Values) -> float:
+    """Return the tolerance, or if that is 0, a tenth of the rewards' range 2·sigma."""
     return file.tolerance or float(0.1 * 2 * given.get("sigma", file.sigma))
 
 
@@ -24,5 +29,5 @@ SAMPLE_SCALE = Number("sample_scale", 1.0, "multiplies each number of pulls", sa
 
 @inlined
 def rounded_up(pulls: float) -> int:
-    """At least 1, and no more than it takes to reach any cap."""
+    """Round `pulls` up to at least 1. The limit of 10¹⁵ only prevents an integer overflow."""
     return max(math.ceil(min(pulls, 1e15)), 1)

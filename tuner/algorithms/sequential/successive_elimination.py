@@ -1,4 +1,8 @@
-"""Successive elimination (Even-Dar, Mannor and Mansour 2006)."""
+"""This module has successive elimination (Even-Dar, Mannor and Mansour 2006).
+
+Each round pulls every surviving arm once, and drops the arms whose confidence interval lies below
+the leader's.
+"""
 
 import math
 from collections.abc import Iterator
@@ -24,6 +28,7 @@ from tuner.core.arrays import Floats
 
 
 def successive_elimination(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. `_steps` gives the same rule in words."""
     (
         gap_function,
         gap_exponent,
@@ -84,7 +89,9 @@ SUCCESSIVE_ELIMINATION = SequentialAlgorithm(
         Number("c", 4.0, "widens the radius", at_least=0.5, safer="higher").only_if(
             _has_own_radius
         ),
-        Number("survivors", 1, "stop when so few remain", whole=True, at_least=1, safer="lower"),
+        Number(
+            "survivors", 1, "stop when this many arms remain", whole=True, at_least=1, safer="lower"
+        ),
         DELTA.only_if(_has_own_radius),
         SIGMA,
     ),

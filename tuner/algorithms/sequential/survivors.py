@@ -1,19 +1,21 @@
-"""The arms that an elimination algorithm still has, in the order of their indices.
+"""This module keeps the list of arms that an elimination rule has not dropped, its survivors.
 
-They are the start of a row of scratch. Compiled helpers cannot return a view, so they return how
-many there are, and the caller cuts the row.
+Compiled code cannot create lists. So the survivors' indices are stored in rising order, as floats,
+at the start of a row of working memory. Compiled helpers cannot return a slice either. They return
+the new length, and the caller slices: `survivors = survivors[: close_ranks(survivors)]`.
 """
 
 from tuner.core.arms import Arms, arm_count, mean, pull, reward_sum
 from tuner.core.arrays import Floats
 from tuner.core.compiling import called, inlined
 
+# A rule writes this in place of an arm's index, and then calls `close_ranks`.
 DROPPED = -1.0
 
 
 @inlined
 def enlist(arms: Arms, row: Floats) -> int:
-    """Write every arm into `row`."""
+    """Write the index of every arm into `row`, and return their number."""
     for i in range(arm_count(arms)):
         row[i] = i
     return arm_count(arms)
@@ -21,7 +23,7 @@ def enlist(arms: Arms, row: Floats) -> int:
 
 @inlined
 def close_ranks(survivors: Floats) -> int:
-    """Move to the start those that have not been marked as `DROPPED`."""
+    """Move the arms that are not marked as `DROPPED` to the start, and return their number."""
     kept = 0
     for arm in survivors:
         if arm != DROPPED:
@@ -32,6 +34,7 @@ def close_ranks(survivors: Floats) -> int:
 
 @inlined
 def best_survivor(arms: Arms, survivors: Floats, but: int = -1) -> int:
+    """Return the survivor, other than `but`, with the largest mean. A tie goes to the lowest."""
     best = -1
     for arm in survivors:
         if arm != but and (best < 0 or mean(arms, int(arm)) > mean(arms, best)):
@@ -41,7 +44,7 @@ def best_survivor(arms: Arms, survivors: Floats, but: int = -1) -> int:
 
 @inlined
 def pull_survivors(arms: Arms, survivors: Floats) -> bool:
-    """Pull each once. False means that the run is over."""
+    """Pull each survivor once. Return False if a pull was refused, which ends the run."""
     pulled = 0
     while pulled < len(survivors) and pull(arms, int(survivors[pulled])):
         pulled += 1
@@ -50,7 +53,10 @@ def pull_survivors(arms: Arms, survivors: Floats) -> bool:
 
 @called
 def sample_round(arms: Arms, survivors: Floats, times: int, round_means: Floats) -> bool:
-    """Pull the survivors in turn, `times` each, and note by arm the mean of those pulls alone."""
+    """Pull the survivors in turn, `times` each. Return False if a pull was refused.
+
+    The mean of arm i's rewards from these pulls alone is left in `round_means[i]`.
+    """
     for arm in survivors:
         round_means[int(arm)] = reward_sum(arms, int(arm))
     for _ in range(times):

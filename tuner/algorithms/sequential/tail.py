@@ -1,4 +1,13 @@
-"""The tail function of thesis section 3.5.3: the pulls needed to trust a distance between means."""
+"""This module has the tail function: how many pulls it takes to trust a lead between two means.
+
+It comes from section 3.5.3 of Hu's thesis (2018). A lead D, measured in units of u = 2·sigma, needs
+tail_scale·D^−tail_exponent pulls. The short tail stop ends a run once the two arms with the largest
+means, `first` and `second`, both have more pulls than that.
+
+Powers are slow, so the test is turned around. For each count of pulls, the smallest lead that it
+suffices for is cached in the memo, an array in which 0 means not yet computed. The memo's first
+half has a place for every count. For larger counts, its second half has one for every 1,024th.
+"""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +23,7 @@ TAIL = (
     Number("tail_exponent", 2.0, "a lead D needs tail_scale·D^−this pulls", safer="higher"),
     Number("tail_scale", 1.0, "multiplies the pulls that a lead needs", safer="higher"),
 )
-TAIL_STOP = Switch("tail_stop", False, "stop once first and second have those pulls")
+TAIL_STOP = Switch("tail_stop", False, "stop once the two leaders have the pulls needed")
 OPTIONAL_TAIL = (*(parameter.only_if(lambda p: p["tail_stop"]) for parameter in TAIL), TAIL_STOP)
 
 NEED = (
@@ -23,55 +32,62 @@ NEED = (
 )
 SHORT_TAIL_STOP = "Answer first if T_first > need and T_second > need."
 
-Tail = tuple[float, float, float, Floats]  # exponent, scale, u, memo
+Tail = tuple[float, float, float, Floats]  # It is passed as (exponent, scale, u, memo row).
 
-_BLOCK = 10  # past the first half of the memo, the second remembers every 2¹⁰th count
+_STRIDE_BITS = 10  # The second half of the memo has a value for every 2¹⁰ = 1,024 counts.
 
 
 def optional_tail_steps(p: Values) -> Iterator[str]:
+    """Yield the sentence that defines the short tail stop, if that is switched on."""
     if p["tail_stop"]:
         yield f"{SHORT_TAIL_STOP} Here {NEED}"
 
 
 @inlined
 def short_tail_stop(tail: Tail, arms: Arms, first: int, second: int) -> bool:
+    """Return whether `first` and `second` both have enough pulls for the lead between them."""
     lead = mean(arms, first) - mean(arms, second) + tolerance(arms)
     return past_tail(tail, min(count(arms, first), count(arms, second)), lead)
 
 
 @inlined
 def past_tail(tail: Tail, pulls: int, lead: float) -> bool:
-    """Whether `pulls` exceeds scale·(lead/u)^−exponent, which is infinite at lead 0."""
-    # The lead that a count can vouch for is remembered, so few calls need a power.
+    """Return whether `pulls` exceeds scale·(lead/u)^−exponent, which is ∞ for a lead of 0."""
+    # The cached lead decides, unless `lead` is so close to it that rounding could matter.
     memo = tail[3]
     if pulls < len(memo) >> 1:
-        vouched = memo[np.uint64(pulls)]
-        if lead < vouched * (1 - 1e-9):
+        least = memo[np.uint64(pulls)]
+        if lead < least * (1 - 1e-9):
             return False
-        if lead > vouched * (1 + 1e-9) and vouched:
+        if lead > least * (1 + 1e-9) and least:
             return True
     return _past_tail_anew(tail, pulls, lead)
 
 
 @called
 def _past_tail_anew(tail: Tail, pulls: int, lead: float) -> bool:
+    """Decide `past_tail` when the count is large, not cached yet, or close to the boundary."""
     exponent, scale, u, memo = tail
-    half, block = len(memo) >> 1, pulls >> _BLOCK
+    half, block = len(memo) >> 1, pulls >> _STRIDE_BITS
     if pulls < half:
-        least = most = _vouched(tail, pulls, pulls)
+        least = most = _least_lead(tail, pulls, pulls)
     elif block + 1 < half:
-        least = _vouched(tail, (block + 1) << _BLOCK, half + block + 1)
-        most = _vouched(tail, block << _BLOCK, half + block)
+        # The cached counts on either side of `pulls` give a range for the lead that it suffices
+        # for.
+        least = _least_lead(tail, (block + 1) << _STRIDE_BITS, half + block + 1)
+        most = _least_lead(tail, block << _STRIDE_BITS, half + block)
     else:
         least, most = 0.0, math.inf
     if lead < least * (1 - 1e-9):
         return False
-    # Discrete rewards land on the boundary, where only the definition's own rounding will do.
+    # Rewards of 0 or 1 often land exactly on the boundary. There the formula itself must decide, so
+    # that other implementations of it round the same way.
     return lead > most * (1 + 1e-9) or pulls > scale * _power(lead / u, -exponent)
 
 
 @inlined
-def _vouched(tail: Tail, pulls: int, place: int) -> float:
+def _least_lead(tail: Tail, pulls: int, place: int) -> float:
+    """Return the smallest lead that `pulls` suffices for, cached at this `place` in the memo."""
     exponent, scale, u, memo = tail
     if memo[np.uint64(place)] == 0:
         memo[place] = u * _power(scale / pulls, 1 / exponent)
@@ -80,5 +96,9 @@ def _vouched(tail: Tail, pulls: int, place: int) -> float:
 
 @called
 def _power(base: float, exponent: float) -> float:
-    """A call of its own, or the compiler would compute it before it knows that it is needed."""
+    """Return base^exponent.
+
+    This is a separate call because the compiler would otherwise compute the slow power early,
+    before it knows whether the result is needed.
+    """
     return math.pow(base, exponent)

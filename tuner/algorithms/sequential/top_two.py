@@ -1,7 +1,9 @@
-"""EB-TCI, a top-two algorithm (Jourdan, Degenne, Baudry, de Heide and Kaufmann 2022).
+"""This module has the top-two algorithm EB-TCI (Jourdan et al. 2022).
 
-It shares pulls between the empirical best arm and its challenger, and stops by the generalised
-likelihood ratio W.
+It shares the pulls between the arm with the best mean so far, `first`, and a challenger. The
+likelihood ratio W(j) measures the evidence that first is no worse than arm j (see `likelihood.py`).
+The challenger is the arm with the least W(j) + ln T_j, where T_j counts its pulls. The rule stops
+once every W(j) exceeds a threshold b(t).
 """
 
 import math
@@ -36,28 +38,36 @@ from tuner.core.compiling import called, inlined
 
 
 def top_two(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. The `steps` below define the rule."""
     proven, scale, delta, leader_share, warmup, bernoulli, sigma = parameters
     n, tau = arm_count(arms), tolerance(arms)
     law = (bernoulli != 0, sigma, tau)
 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
-    # The means lie in a row of their own, so that a pass over all arms can use vectors.
-    means, spread, log_count, nothing = scratch[0], scratch[1], scratch[2], scratch[3]
+    # Each quantity has a row of its own, so that `_least` can scan the arms with vector
+    # instructions. `spread` is twice the variance of an arm's mean.
+    means, spread, log_count, no_penalty = scratch[0], scratch[1], scratch[2], scratch[3]
     for i in range(n):
         means[i], spread[i] = mean(arms, i), 2 * sigma * sigma / warmup
-        log_count[i], nothing[i] = math.log(warmup), 0.0
+        log_count[i], no_penalty[i] = math.log(warmup), 0.0
+    # The rows are padded to whole blocks. An infinite penalty keeps the padding from being chosen.
     for i in range(n, padded(n)):
-        means[i], spread[i], log_count[i], nothing[i] = 0.0, 1.0, math.inf, math.inf
+        means[i], spread[i], log_count[i], no_penalty[i] = 0.0, 1.0, math.inf, math.inf
 
-    b = 0.0  # it only grows, so an old one rules out most rounds
+    # The threshold b(t) only grows. While some W is below an old value of it, the rule cannot stop,
+    # so there is no need to compute a new value.
+    b = 0.0
     rounds = leader_rounds = 0
-    first, next_mean = _leaders(means, n)  # no other mean is above next_mean
-    challenger = doubter = int(first == 0)  # while the doubter's W ≤ b, no other needs a look
+    # `next_mean` stays at or above every mean but first's. While first is above it, first still
+    # leads.
+    first, next_mean = _leaders(means, n)
+    # `closest` had the least W at the last scan. While its W is at most b, no new scan is needed.
+    challenger = closest = int(first == 0)
     while True:
-        if doubter == first or _ratio(law, arms, means, spread, first, doubter) > b:
-            doubter = _least(law, arms, means, spread, first, nothing, doubter)
-            least = _ratio(law, arms, means, spread, first, doubter)
+        if closest == first or _ratio(law, arms, means, spread, first, closest) > b:
+            closest = _least(law, arms, means, spread, first, no_penalty, closest)
+            least = _ratio(law, arms, means, spread, first, closest)
             if least > b:
                 b = threshold(proven, scale, delta, total_pulls(arms), n)
                 if least > b:
@@ -81,14 +91,17 @@ def top_two(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
 
 @inlined
 def _ratio(law: Divergence, arms: Arms, means: Floats, spread: Floats, first: int, j: int) -> float:
+    """Return the likelihood ratio W(j) of `first` against arm `j`."""
     if law[0]:
         return _bernoulli_ratio(law, means[first], count(arms, first), means[j], count(arms, j))
-    own, other = np.uint64(first), np.uint64(j)  # unsigned, they need no test for their sign
+    # Unsigned indices are faster, because numba then omits its test for negative ones.
+    own, other = np.uint64(first), np.uint64(j)
     return float((means[own] - means[other] + law[2]) ** 2 / (spread[own] + spread[other]))
 
 
 @called
 def _bernoulli_ratio(law: Divergence, best: float, pulls: int, other: float, others: int) -> float:
+    """Return `ratio` by a real call, so that its long code is not copied into the fast loop."""
     return ratio(law, best, pulls, other, others)
 
 
@@ -102,7 +115,11 @@ def _least(
     penalty: Floats,
     guess: int,
 ) -> int:
-    """The other arm j with the least W(j) + penalty[j]. A good `guess` finds it sooner."""
+    """Return the arm j, other than `first`, with the least W(j) + penalty[j].
+
+    A tie goes to the lowest index. A good `guess` makes the search quicker, and never changes its
+    result.
+    """
     found = int(first == 0) if guess == first else guess
     if arm_count(arms) == 2:
         return found
@@ -115,6 +132,8 @@ def _least(
                     found, least = j, own
         return found
 
+    # Gaussian ratios are computed for a block of arms at once. Two arms are hidden from that scan
+    # by an infinite penalty: first itself, and the guess, whose value is known.
     known = np.uint64(first), np.uint64(found)
     set_aside = penalty[known[0]], penalty[known[1]]
     penalty[known[0]] = penalty[known[1]] = math.inf
@@ -122,7 +141,8 @@ def _least(
         leads = filled(means[known[0]]) - load(means, start) + filled(law[2])
         squares, spreads = leads * leads, filled(spread[known[0]]) + load(spread, start)
         penalties = load(penalty, start)
-        # Few blocks pass this test, which needs no division. Its margin is for rounding.
+        # Division is slow, so a multiplication first tests whether any arm of the block can beat
+        # the best so far. Few blocks pass. The factor 1 + 10⁻⁹ allows for rounding.
         if any_at_most(squares, (filled(least * (1 + 1e-9)) - penalties) * spreads):
             place, most = largest(filled(0.0) - (squares / spreads + penalties))
             if -most < least or (-most == least and start + place < found):
@@ -133,7 +153,7 @@ def _least(
 
 @inlined
 def _leaders(means: Floats, n: int) -> tuple[int, float]:
-    """First, and the mean of second."""
+    """Return the arm with the largest mean, and the second largest mean."""
     first, largest, next_mean = 0, means[0], -math.inf
     for j in range(1, n):
         if means[j] > largest:
@@ -145,6 +165,7 @@ def _leaders(means: Floats, n: int) -> tuple[int, float]:
 
 @inlined
 def _log(pulls: int, memo: Floats) -> float:
+    """Return ln(pulls), cached in `memo`."""
     if pulls >= len(memo):
         return math.log(pulls)
     if memo[pulls] == 0:
@@ -153,7 +174,7 @@ def _log(pulls: int, memo: Floats) -> float:
 
 
 def _work_per_pull(n: int, p: Values) -> float:
-    """Among many arms, vector instructions make each further one cheaper."""
+    """Estimate the time of a pull. Beyond 30 arms, vector instructions make each arm add less."""
     return 1 + 2 * n if is_bernoulli(p) else 1 + min(n, 30) * 0.1 + max(n - 30, 0) * 0.025
 
 
@@ -162,7 +183,7 @@ TOP_TWO = SequentialAlgorithm(
     source="Jourdan et al. 2022, EB-TCI",
     parameters=(
         *THRESHOLD,
-        Number("leader_share", 0.5, "of the pulls, for first", below=1),
+        Number("leader_share", 0.5, "the leader's share of the pulls", below=1),
         WARMUP,
         DIVERGENCE,
         SIGMA.only_if(lambda p: not is_bernoulli(p)),

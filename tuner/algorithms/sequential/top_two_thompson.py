@@ -1,10 +1,13 @@
-"""Top-two Thompson sampling (Russo 2016), with Gaussian posteriors from a flat prior.
+"""This module has top-two Thompson sampling (Russo 2016), with Gaussian posteriors.
 
-It stops once first is within τ of the best with posterior probability 1 − delta, by a union bound.
+Each step draws a mean for every arm from its posterior, and calls the arm with the largest draw the
+leader. It pulls either the leader, or a challenger that beats the leader in another draw. It stops
+once the posterior chance that some arm beats the best observed arm by more than the tolerance τ is
+at most delta, by a union bound. The prior is flat.
 
-The paper finds the challenger by drawing from the posterior until the leader is beaten, which takes
-ever longer as the posterior sharpens. Here such draws are made directly, by Karp and Luby's method:
-force one arm ahead of the leader, and keep the draw with probability 1/(the arms that are ahead).
+The paper finds the challenger by drawing again until the leader is beaten, which takes ever longer
+as the posterior sharpens. Here such a draw is made directly, by Karp and Luby's method: force one
+arm ahead of the leader, and keep the draw with the probability 1/(the number of arms ahead).
 """
 
 import math
@@ -12,6 +15,7 @@ from dataclasses import replace
 
 from tuner.algorithms.parameters import DELTA, SIGMA, WARMUP, Number
 from tuner.algorithms.sequential.base import SequentialAlgorithm
+from tuner.algorithms.sequential.tournament import largest_but
 from tuner.core.arms import (
     Arms,
     arm_count,
@@ -27,15 +31,18 @@ from tuner.core.arrays import Floats
 from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, normal, uniform
 
+# After this many rejected draws, `challenger` settles for the last one.
 MOST_TRIES = 32
 
 
 def top_two_thompson(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. The `steps` below define the rule."""
     delta, leader_share, warmup, sigma = parameters
     n = arm_count(arms)
 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
+    # `errors` holds the standard error of each arm's mean, which is its posterior's deviation.
     errors, drawn, chances = scratch[0], scratch[1], scratch[2]
     for i in range(n):
         errors[i] = sigma / math.sqrt(warmup)
@@ -46,7 +53,7 @@ def top_two_thompson(arms: Arms, parameters: Floats, scratch: Floats, memo: Floa
             return first
         key = own_stream(arms)
         _draw(arms, errors, key, drawn)
-        i = _largest_but(drawn, n, -1)
+        i = largest_but(drawn, n, -1)
         if uniform(key, n) >= leader_share:
             i = challenger(arms, errors, i, drawn, chances)
         if not pull(arms, i):
@@ -56,14 +63,19 @@ def top_two_thompson(arms: Arms, parameters: Floats, scratch: Floats, memo: Floa
 
 @called
 def challenger(arms: Arms, errors: Floats, leader: int, drawn: Floats, chances: Floats) -> int:
-    """The best arm of a posterior draw in which some arm beats `leader` by more than τ."""
+    """Return the best arm of a posterior draw in which some arm beats `leader` by more than τ."""
     n, tau = arm_count(arms), tolerance(arms)
     risk = _risk(arms, errors, leader, chances, 1.0)
-    is_rare = risk < 1  # otherwise plain draws succeed more often than forced ones
+    # If the leader is beaten this rarely, forcing an arm ahead succeeds more often than plain
+    # draws.
+    is_rare = risk < 1
     for _ in range(MOST_TRIES):
         key = own_stream(arms)
         _draw(arms, errors, key, drawn)
         if is_rare:
+            # Pick an arm in proportion to its chance to beat the leader, and draw its lead given
+            # that it does. Then move the two draws apart to that lead, each in proportion to its
+            # variance.
             j = _chosen(chances, n, leader, risk * uniform(key, n))
             spread = _spread(errors, leader, j)
             z = _tail_quantile(chances[j] * uniform(key, n + 1))
@@ -75,12 +87,15 @@ def challenger(arms: Arms, errors: Floats, leader: int, drawn: Floats, chances: 
             ahead += drawn[j] > drawn[leader] + tau
         if ahead and (not is_rare or ahead * uniform(key, n + 2) < 1):
             break
-    return _largest_but(drawn, n, leader)
+    return largest_but(drawn, n, leader)
 
 
 @called
 def _risk(arms: Arms, errors: Floats, i: int, chances: Floats, enough: float) -> float:
-    """The sum of the others' `chances` to beat arm `i` by τ, or a part of it above `enough`."""
+    """Fill in each arm's posterior chance to beat arm `i` by τ, and return the sum of those.
+
+    The work stops early once the sum exceeds `enough`, and `chances` is then incomplete.
+    """
     total = 0.0
     for j in range(arm_count(arms)):
         lead = mean(arms, i) - mean(arms, j) + tolerance(arms)
@@ -93,27 +108,20 @@ def _risk(arms: Arms, errors: Floats, i: int, chances: Floats, enough: float) ->
 
 @called
 def _draw(arms: Arms, errors: Floats, key: Key, drawn: Floats) -> None:
+    """Fill `drawn` with one draw from each arm's posterior."""
     for i in range(arm_count(arms)):
         drawn[i] = mean(arms, i) + errors[i] * normal(key, i)
 
 
 @inlined
 def _spread(errors: Floats, i: int, j: int) -> float:
+    """Return the standard error of the difference between the means of arms `i` and `j`."""
     return math.sqrt(errors[i] ** 2 + errors[j] ** 2)
 
 
 @inlined
-def _largest_but(values: Floats, n: int, left_out: int) -> int:
-    best = int(left_out == 0)
-    for i in range(n):
-        if i != left_out and values[i] > values[best]:
-            best = i
-    return best
-
-
-@inlined
 def _chosen(chances: Floats, n: int, left_out: int, level: float) -> int:
-    """The arm at which the running sum of `chances` passes `level`."""
+    """Return the arm at which the running sum of `chances` passes `level`, and never `left_out`."""
     last = n - 1 - (left_out == n - 1)
     for j in range(last):
         level -= chances[j]
@@ -124,13 +132,17 @@ def _chosen(chances: Floats, n: int, left_out: int, level: float) -> int:
 
 @inlined
 def _tail(z: float) -> float:
-    """The chance that a standard normal exceeds `z`."""
+    """Return the chance that a standard normal number exceeds `z`."""
     return 0.5 * math.erfc(z / math.sqrt(2))
 
 
 @called
 def _tail_quantile(chance: float) -> float:
-    """The inverse of `_tail`. Newton's steps on its concave logarithm never overshoot."""
+    """Return the z that a standard normal number exceeds with this `chance`.
+
+    Newton's method is applied to the logarithm of `_tail`. That is concave, and the start is too
+    high, so the steps descend to the root without passing it.
+    """
     wanted = math.log(max(chance, 1e-300))
     z = math.sqrt(-2 * wanted)
     for _ in range(50):
@@ -147,7 +159,7 @@ TOP_TWO_THOMPSON = SequentialAlgorithm(
     source="Russo 2016",
     parameters=(
         replace(DELTA, meaning="stop at this posterior chance of a wrong answer"),
-        Number("leader_share", 0.5, "of the pulls, for a draw's best arm", below=1),
+        Number("leader_share", 0.5, "the chance of pulling a draw's best arm", below=1),
         WARMUP,
         SIGMA,
     ),

@@ -1,4 +1,9 @@
-"""Track-and-Stop with D-tracking (Garivier and Kaufmann 2016)."""
+"""This module has Track-and-Stop with D-tracking (Garivier and Kaufmann 2016).
+
+Before each pull, it works out the shares of the pulls that would be optimal if the means so far
+were the true ones (see `weights.py`). It then pulls the arm with the largest deficit, which is how
+many pulls the arm is short of its share. It stops by the test in `likelihood.py`.
+"""
 
 import math
 
@@ -12,7 +17,7 @@ from tuner.algorithms.sequential.likelihood import (
     stop_formula,
     threshold,
 )
-from tuner.algorithms.sequential.weights import optimal_shares, total
+from tuner.algorithms.sequential.weights import optimal_shares
 from tuner.core.arms import (
     Arms,
     arm_count,
@@ -26,10 +31,12 @@ from tuner.core.arms import (
 )
 from tuner.core.arrays import Floats
 
-_TIE = 1e-6  # deficits are computed less exactly than this, so closer ones count as equal
+# The shares come from an iterative solver, so deficits this close, in pulls, count as equal.
+_TIE = 1e-6
 
 
 def track_and_stop(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
+    """Play one run, and return the answer. The `steps` below define the rule."""
     proven, scale, delta, bernoulli, sigma = parameters
     n, law = arm_count(arms), (bernoulli != 0, sigma, tolerance(arms))
     means, shares = scratch[0, :n], scratch[1, :n]
@@ -50,9 +57,11 @@ def track_and_stop(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats
         if least_ratio > threshold(proven, scale, delta, t, n):
             return first
 
-        if count(arms, i) >= math.sqrt(t) - n / 2:  # else it is forced exploration
+        # Arm i has the fewest pulls. If it has too few, it is pulled whatever its share, so that a
+        # poor early estimate cannot starve an arm.
+        if count(arms, i) >= math.sqrt(t) - n / 2:
             optimal_shares(law, means, first, shares)
-            pulls_per_share, most = t / total(shares), -math.inf
+            pulls_per_share, most = t / shares.sum(), -math.inf
             for j in range(n):
                 deficit = pulls_per_share * shares[j] - count(arms, j)
                 if deficit > most + _TIE:

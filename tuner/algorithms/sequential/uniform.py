@@ -1,4 +1,7 @@
-"""Uniform sampling (Even-Dar, Mannor and Mansour 2006): the classic A/B/n test."""
+"""This module has uniform sampling (Even-Dar, Mannor and Mansour 2006), the classic A/B/n test.
+
+It pulls every arm the same number of times, which is fixed in advance, and answers the best mean.
+"""
 
 import math
 
@@ -33,7 +36,7 @@ UNIFORM = SequentialAlgorithm(
     source="Even-Dar et al. 2006; Hu 2018, Algorithm 1",
     proven=WITHIN_EPSILON,
     parameters=(
-        Number("pulls", None, "of every arm; null derives it", whole=True, safer="higher"),
+        Number("pulls", None, "pulls of every arm; null derives them", whole=True, safer="higher"),
         SAMPLE_SCALE,
         *(parameter.only_if(lambda p: not p["pulls"]) for parameter in (EPSILON, DELTA, SIGMA)),
     ),

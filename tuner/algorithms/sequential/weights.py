@@ -1,33 +1,42 @@
-"""The share of pulls for each arm that tells the best one apart fastest.
+"""This module finds the shares of the pulls that identify the best arm soonest.
 
-The weights w maximise the least W(j), with counts replaced by w. Garivier and Kaufmann (2016,
-Theorem 5) reduce this to one dimension. Write x_j = w_j/w_first, and d₁, d₂ for the `divergences`
-of first and j. At the optimum, d₁ + x_j·d₂ is the same for every j, and Σ d₁/d₂ = 1.
+`track_and_stop` follows these shares, and the lower bound on any rule's samples comes from them.
+They are the weights w that maximise the least likelihood ratio W(j) of the best arm, `first`,
+against another arm j, if the pull counts in W are replaced by w (see `likelihood.py`).
+
+Garivier and Kaufmann (2016, Theorem 5) reduce that to a search in one dimension. Write x_j =
+w_j/w_first, and d₁ and d₂ for the `divergences` of first and j. At the optimum, d₁ + x_j·d₂ is the
+same for every j, and Σ d₁/d₂ = 1.
 """
 
 import math
 
 from tuner.algorithms.sequential.likelihood import Divergence, divergences
+from tuner.algorithms.sequential.tournament import largest_but
 from tuner.core.arrays import Floats
 from tuner.core.compiling import called, inlined
 
 _PRECISION = 1e-9
-_EXTREME = 20.0  # the most that ln x can be from 0, for rates of 0 or 1
+# The search keeps ln x within this distance of 0. Only rates of 0 or 1 would take it further.
+_EXTREME = 20.0
 
 
 @called
 def optimal_shares(law: Divergence, means: Floats, first: int, shares: Floats) -> float:
-    """Set `shares` to the x_j, and return 1/T*. Earlier `shares` speed it up; zeros are fine."""
-    second = 1 if first == 0 else 0
-    for j in range(len(means)):
-        if j != first and means[j] > means[second]:
-            second = j
+    """Set `shares` to the x_j, and return 1/T*, which is the least W(j) per pull at those shares.
+
+    The search starts from the values in `shares`, so an earlier solution speeds it up. Zeros will
+    do.
+    """
+    second = largest_but(means, len(means), first)
+    # With no tolerance, tied leaders can never be told apart. They then share the pulls equally.
     if law[2] == 0 and means[second] == means[first]:
         for j in range(len(means)):
             shares[j] = means[j] == means[first]
         return 0.0
 
-    # ln Σ d₁/d₂ rises with ln x_second, at a slope near 2. Secant steps, kept inside a bracket.
+    # Solve ln Σ d₁/d₂ = 0 for ln x_second, by secant steps that are kept between low and high. The
+    # left side rises with a slope near 2, which serves for the first step.
     low, high, slope = -_EXTREME, _EXTREME, 2.0
     log_x = math.log(shares[second]) if 1e-3 < shares[second] < 1e3 else 0.0
     last_log_x = last_excess = level = math.nan
@@ -43,22 +52,14 @@ def optimal_shares(law: Divergence, means: Floats, first: int, shares: Floats) -
         if not low < log_x < high:
             log_x = (low + high) / 2
     shares[first] = 1.0
-    return level / total(shares)
-
-
-@inlined
-def total(shares: Floats) -> float:
-    result = 0.0
-    for share in shares:
-        result += share
-    return result
+    return level / float(shares.sum())
 
 
 @inlined
 def _balance(
     law: Divergence, means: Floats, first: int, second: int, x_second: float, shares: Floats
 ) -> tuple[float, float]:
-    """Give every arm the share that makes its W equal second's. Return that, and ln Σ d₁/d₂."""
+    """Give every arm the share at which its W equals second's. Return that W, and ln Σ d₁/d₂."""
     own, other = divergences(law, means[first], means[second], x_second)
     level, second_term, terms = own + x_second * other, own / other, 0.0
     for j in range(len(means)):
@@ -68,7 +69,7 @@ def _balance(
             shares[j] = x_second
             terms += second_term
             continue
-        # W is concave in the share, with slope d₂, so Newton's steps rise onto the root.
+        # W is concave in the share and has the slope d₂, so Newton's method rises to the root.
         x = shares[j] if 0 < shares[j] < x_second else x_second / 2
         for _ in range(50):
             own, other = divergences(law, means[first], means[j], x)

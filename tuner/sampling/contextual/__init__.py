@@ -1,1 +1,1 @@
-"""Samples that each come with a context, on which the best arm depends."""
+"""In this setting, each pull comes with a context: features on which the best arm depends."""

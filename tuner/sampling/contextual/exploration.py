@@ -1,6 +1,10 @@
-"""The one loop of the contextual algorithms, for simulations and live experiments alike."""
+"""This module has the loop that runs a contextual rule, in simulations and in live experiments.
 
-import functools
+A context is a vector of features that is seen before a pull. The rule first spends its budget of
+pulls on learning, one context at a time. It is then asked for the best arm in new contexts, the
+queries. A simulated run is scored by the share of queries that it answers correctly.
+"""
+
 import math
 from typing import Any
 
@@ -11,13 +15,20 @@ from tuner.algorithms import Configuration
 from tuner.algorithms.contextual.base import ANSWER, ContextualAlgorithm, Policy
 from tuner.algorithms.contextual.regression import Regression, new_regression, observe, predict
 from tuner.core.arrays import Floats, Integers
-from tuner.core.compiling import entry_point
+from tuner.core.compiling import FLOATS, INTEGERS, TABLE, entry_point
 from tuner.core.streams import Key, child, word
 from tuner.problems.contexts import Contexts, Episode
 from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 
 NOT_CHOSEN = -1
+
+_POLICY_SIGNATURE = numba.int64(FLOATS, FLOATS, FLOATS, numba.int64, numba.uint64)
+_EXPLORE_SIGNATURE = numba.void(
+    *(numba.types.FunctionType(_POLICY_SIGNATURE), FLOATS, numba.int64),
+    numba.typeof(new_regression(2, 2, 2, 1.0, 1.0)),
+    *(TABLE, TABLE, numba.uint64, INTEGERS, TABLE, INTEGERS),
+)
 
 
 def explore(
@@ -28,10 +39,11 @@ def explore(
     key: Key,
     cap: Integers,
 ) -> tuple[Integers, Integers]:
-    """The arm pulled in each of the `contexts`, and then the answer to each of the `queries`.
+    """Return the arm that is pulled in each of the `contexts`, and the answer to each of the
+    `queries`.
 
-    `rewards` has a row for each context and a column for each arm. The loop halts at the first
-    pull whose reward is NaN, and leaves the rest `NOT_CHOSEN`.
+    `rewards` has a row for each context and a column for each arm. The loop halts at the first pull
+    whose reward is NaN, and all later choices are `NOT_CHOSEN`. Setting `cap[0]` to 0 cancels it.
     """
     p: dict[str, Any] = configuration.parameters
     steps, arms = rewards.shape
@@ -63,7 +75,10 @@ def source_of(scenario: Scenario) -> Contexts:
 def play_episode(
     configuration: Configuration, source: Contexts, key: int, run: int, cap: Integers
 ) -> tuple[Episode, Integers, Integers]:
-    """The numbered `run` of the streams under `key`: what it met, pulled and answered."""
+    """Simulate one run, and return its contexts and rewards, its pulls and its answers.
+
+    An episode's first `source.tests` contexts are the queries, and the rule learns from the others.
+    """
     budget, tests = configuration.budget, source.tests
     assert budget
     episode = source.episode(child(child(key, run), 0), budget)
@@ -76,6 +91,7 @@ def play_episode(
 def simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> Outcomes:
+    """Simulate the numbered `runs`, as `Setting.simulate` describes."""
     source = source_of(scenario)
     outcomes = Outcomes.blank(len(runs))
     for r, run in enumerate(runs):
@@ -90,19 +106,10 @@ def simulate(
 
 
 def compiled(configuration: Configuration) -> tuple[Policy, Any]:
-    """The configuration's policy and the loop, compiled on first use."""
+    """Return the configuration's policy and the loop, which are compiled on first use."""
     assert isinstance(configuration.algorithm, ContextualAlgorithm)
-    policy, loop = _signatures()
-    return entry_point(configuration.algorithm.policy, policy), entry_point(_explore, loop)
-
-
-@functools.cache
-def _signatures() -> tuple[Any, Any]:
-    floats, table, integers = numba.float64[::1], numba.float64[:, ::1], numba.int64[::1]
-    policy = numba.int64(floats, floats, floats, numba.int64, numba.uint64)
-    model = numba.typeof(new_regression(2, 2, 2, 1.0, 1.0))
-    first = (numba.types.FunctionType(policy), floats, numba.int64, model)
-    return policy, numba.void(*first, table, table, numba.uint64, integers, table, integers)
+    policy = entry_point(configuration.algorithm.policy, _POLICY_SIGNATURE)
+    return policy, entry_point(_explore, _EXPLORE_SIGNATURE)
 
 
 def _explore(
@@ -117,6 +124,10 @@ def _explore(
     room: Floats,
     choices: Integers,
 ) -> None:
+    """Fill in `choices` for all `contexts`. Those beyond the rows of `rewards` are the queries.
+
+    `room` is working memory, with two rows that have a place for each arm.
+    """
     steps, arms = rewards.shape
     estimates, widths = room[0], room[1]
     for step in range(len(contexts)):

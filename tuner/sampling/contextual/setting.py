@@ -1,7 +1,10 @@
-"""The object that answers for the contextual setting."""
+"""This module has the `Setting` for pulls that each come with a context.
+
+A context is a vector of features on which the arms' means depend. A rule gets a fixed budget of
+pulls to learn from, and is then tested on new contexts. `Setting` documents the methods.
+"""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +13,6 @@ from tuner.core.arrays import Floats
 from tuner.sampling.base import Axis, Setting, Trace
 from tuner.sampling.contextual import exploration, vectors
 from tuner.sampling.neighbours import short
-from tuner.sampling.tuned import Tuned
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Graded
 
@@ -36,6 +38,7 @@ class Contextual(Setting):
     )
 
     simulate = staticmethod(exploration.simulate)
+    vectors = staticmethod(vectors.cases)
 
     def prepare(self, configuration: Configuration) -> None:
         exploration.compiled(configuration)
@@ -53,7 +56,8 @@ class Contextual(Setting):
 
     def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
         weakest, most = weakest_first[0], max(weakest_first, key=lambda s: s.distribution.arms)
-        if weakest.problem["family"] != "sine":  # recorded contexts cannot be varied
+        # Only made-up problems can be given more arms or more noise. Recorded data cannot.
+        if weakest.problem["family"] != "sine":
             return {}
         sizes = [round(factor * most.distribution.arms) for factor in (1.5, 2, 3)]
         sigma = weakest.problem["sigma"]
@@ -66,6 +70,7 @@ class Contextual(Setting):
         }
 
     def gaps(self, scenario: Scenario) -> list[Floats]:
+        """Return how far each arm is below the best, in each test context of five runs."""
         source = exploration.source_of(scenario)
         truths = np.vstack([source.episode(np.uint64(run), 0).rewards for run in range(5)])
         return list(truths.max(axis=1, keepdims=True) - truths)
@@ -76,6 +81,3 @@ class Contextual(Setting):
         steps = np.arange(len(pulls))
         rewards = episode.rewards[source.tests + steps, pulls]
         return Trace({"pull": steps + 1, "arm": episode.order[pulls], "reward": rewards})
-
-    def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
-        return [vectors.case(tuned)]

@@ -1,1 +1,1 @@
-"""Samples that arrive in rounds, for all surviving arms together."""
+"""In this setting, samples arrive in rounds, such as days, for all surviving arms together."""

@@ -1,4 +1,10 @@
-"""The one loop of `challenge`, in simulations and live experiments alike."""
+"""This module has the loop that runs the rule `challenge`, in simulations and in live experiments.
+
+The rule compares arms, such as prompts, by their scores on shared items. In each round it asks for
+the scores of certain (arm, item) cells. This loop fetches them from a table, and gives the rule its
+next turn. The other rules in rounds use `driver.py`, since their arms all meet the same items
+together. `algorithms/rounds/challenge.py` explains the rule, with its scouting and its rivals.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,34 +18,49 @@ from tuner.algorithms.parameters import Values
 from tuner.algorithms.rounds.challenge import challenge
 from tuner.core.arrays import Flags, Floats, Integers
 from tuner.core.board import BOARD_TYPE, Board, clear, enter, new_board
-from tuner.core.compiling import called, entry_point, inlined
+from tuner.core.compiling import (
+    FLAGS,
+    FLOATS,
+    INTEGERS,
+    TABLE,
+    called,
+    entry_point,
+    function_and_arguments,
+    uncompiled,
+)
 from tuner.core.standings import ANSWERED, CAPPED, CONTINUING, NOBODY
 from tuner.core.streams import Key, children, uniform, word
 from tuner.problems.direction import Direction, oriented
 from tuner.problems.shared_items import SharedItems
 from tuner.problems.terms import Terms
 from tuner.sampling.base import Trace
-from tuner.sampling.rounds.driver import is_correct
+from tuner.sampling.rounds.driver import is_correct, rounds_of
 from tuner.sampling.rounds.feed import Feed
+from tuner.sampling.rounds.inspection import as_trace
 from tuner.sampling.rounds.instances import DRAW_SIGNATURE, Draw, Recipe, compiled_draw, prepared
 from tuner.sampling.rounds.replay import STATUSES, Replay
 from tuner.sampling.tuned import Tuned
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.scenario import Scenario
 
-_VECTOR, _TABLE, _COUNTS = numba.float64[::1], numba.float64[:, ::1], numba.int64[::1]
-_PLAY = numba.void(BOARD_TYPE, _VECTOR, _TABLE)
+_PLAY = numba.void(BOARD_TYPE, FLOATS, TABLE)
 _DRIVE = numba.void(
-    *(*_PLAY.args, _VECTOR, numba.types.FunctionType(DRAW_SIGNATURE), *DRAW_SIGNATURE.args),
-    *(numba.int64, _VECTOR, _COUNTS, numba.boolean[::1], _COUNTS),
+    *(*_PLAY.args, FLOATS, *function_and_arguments(DRAW_SIGNATURE)),
+    *(numba.int64, FLOATS, INTEGERS, FLAGS, INTEGERS),
 )
-_CLOCKS = -2  # the child of a run's key; its instance takes those from 0 on
-# (arms beyond `top`, items, the gap between neighbours' means, whether scores are all or nothing)
+# A run's clocks come from this child of its random stream. Its arms use the children from 0 on.
+_CLOCKS = -2
+# Each test vector is made from (the arms beyond `top`, the items, the gap from one arm's mean to
+# the next, whether all scores are either the worst or the best possible).
 _CASES = [(1, 40, 0.2, True), (3, 90, 0.08, False), (3, 120, 0.0, True), (8, 150, 0.04, True)]
 
 
+@called
 def play(b: Board, parameters: Floats, table: Floats) -> None:
-    """Go on to the end, or to a round for which `table` has a NaN. It can be called again then."""
+    """Play rounds until the run ends, or until the rule asks for a score that is NaN in `table`.
+
+    In the second case, call it again once that score has been filled in, and it goes on from there.
+    """
     run = b.run[0]
     if run["rounds"] == 0:
         clear(b)
@@ -63,43 +84,38 @@ def play(b: Board, parameters: Floats, table: Floats) -> None:
                     enter(b, i, table[i, b.sequence[i, k]])
             run["rounds"] += 1
             challenge(b, parameters)
+            best_rival = b.arm[b.order[run["top"]]]
             if run["survivors"] == run["top"]:
                 run["status"] = ANSWERED
-            elif not is_scouting and not _is_asking(b):  # scores that failed leave it open
+            elif not is_scouting and best_rival["wanted"] <= best_rival["met"]:
+                # The rivals have met every item, but failed scores keep them from being dropped.
                 run["status"] = CAPPED
 
 
-_play = called(play)
-
-
-@inlined
-def _is_asking(b: Board) -> bool:
-    arm = b.arm[b.order[b.run[0]["top"]]]
-    return bool(arm["wanted"] > arm["met"])
-
-
 def bounds(configuration: Configuration) -> tuple[float, float]:
+    """Return the least and the greatest possible score, as the user gives them."""
     parameters: Values = configuration.parameters
     return parameters["low"], parameters["high"]
 
 
 def limits(configuration: Configuration, direction: Direction) -> tuple[float, float]:
-    """The worst and the best possible score, as a rule sees them."""
+    """Return the worst and the best possible score as the rule sees them, with larger as better."""
     worst, best = sorted(oriented(end, direction) for end in bounds(configuration))
     return worst, best
 
 
 def board_for(terms: Terms, arms: int, items: int, cap: Integers) -> Board:
-    assert terms.rounds
-    board = new_board(arms, items, terms.rounds.per_arm or 1, cap)
+    board = new_board(arms, items, rounds_of(terms).per_arm or 1, cap)
     board.run["top"] = terms.top
     return board
 
 
 class Contest:
-    """A run on real scores, which goes on as they arrive. The scouting takes the first items.
+    """A run of `challenge` on real scores, which goes on as they arrive.
 
-    `clocks` is (arms, items) of independent standard exponential draws.
+    The caller writes each score into `table`, calls `advance`, and learns from `asked` which scores
+    are needed next. The scouting uses the items in their given order, so the caller must shuffle
+    them. `clocks` has an independent standard exponential draw for each arm and item.
     """
 
     def __init__(self, tuned: Tuned, clocks: Floats, control: int | None, cap: int) -> None:
@@ -110,15 +126,19 @@ class Contest:
         self.board.clocks[:] = clocks
         self.board.run["control"] = NOBODY if control is None else control
         self.board.run["tolerance"] = tuned.tolerance / self._range
-        self.table = np.full(clocks.shape, math.nan)  # of `scaled` scores, NaN or `FAILED`
+        # A cell holds a `scaled` score, or `FAILED`, or NaN while there is no score.
+        self.table = np.full(clocks.shape, math.nan)
 
     def scaled(self, scores: Floats) -> Floats:
-        """From the user's scale to the rule's."""
+        """Convert the user's scores to the rule's scale, from 0 for the worst to 1 for the best."""
         return np.clip((oriented(scores, self._direction) - self._worst) / self._range, 0, 1)
 
     def means(self) -> Floats:
-        """Over all items, in the user's scale: exact, or else the rule's own estimate. Once items
-        are drawn by weight, the mean of those met would be biased."""
+        """Return each arm's mean over all items, on the user's scale.
+
+        It is exact for an arm that has met every item. A rival's items are drawn with unequal
+        chances, so their plain mean would be biased, and the rule's own estimate is used for it.
+        """
         arm, items = self.board.arm, len(self.board.item)
         is_estimated = (arm["met"] > arm["scouted"]) & (arm["met"] < items)
         total = np.where(is_estimated, arm["estimate"], arm["total"]) - arm["failed"]
@@ -127,13 +147,15 @@ class Contest:
         return oriented(means, self._direction)
 
     def replay(self) -> Replay:
+        """Return the state of the run, in the form that the other rules in rounds report."""
         run, dropped_in = self.board.run[0], np.array(self.board.arm["dropped_in"])
         spent = int(run["spent"] - self.board.arm["failed"].sum())
         status, rounds = STATUSES[self.status], int(run["rounds"])
         return Replay(status, rounds, spent, 0.0, 0, self.survivors, dropped_in, np.zeros(0))
 
     def advance(self) -> None:
-        entry_point(play, _PLAY)(self.board, self._parameters, self.table)
+        """Play all the rounds whose scores are in `table`."""
+        entry_point(uncompiled(play), _PLAY)(self.board, self._parameters, self.table)
 
     @property
     def status(self) -> int:
@@ -141,12 +163,14 @@ class Contest:
 
     @property
     def survivors(self) -> list[int]:
-        """From the best; once it has answered, the answer."""
+        """Return the arms that have not been dropped, from the best. At the end, they are the
+        answer.
+        """
         order: list[int] = self.board.order[: self.board.run[0]["survivors"]].tolist()
         return order
 
     def asked(self) -> list[tuple[int, int]]:
-        """The (arm, item) of the round that it waits for."""
+        """Return the (arm, item) cells of the round that the rule is waiting for."""
         if self.status != CONTINUING:
             return []
         met, wanted = self.board.arm["met"], self.board.arm["wanted"]
@@ -157,12 +181,17 @@ class Contest:
         ]
 
     def likely_next(self, rivals: int, count: int) -> list[tuple[int, int]]:
-        """Up to `count` (arm, item) without a score that later rounds will probably ask for, from
-        the soonest. They are of the first so many `rivals`. The rule knows nothing of this."""
+        """Return up to `count` unscored (arm, item) cells that later rounds will probably ask for.
+
+        They are the soonest cells of the first so many `rivals`. Idle workers can score them ahead
+        of time. The rule does not see such a score until it asks for it, so this cannot change the
+        answer.
+        """
         board, run = self.board, self.board.run[0]
         if self.status != CONTINUING:
             return []
-        if run["scouts"] > run["top"]:  # its leader is likely to meet every item
+        # The leader of the scouting will probably become the incumbent, which meets every item.
+        if run["scouts"] > run["top"]:
             leader = int(board.order[0])
             items = np.flatnonzero(np.isnan(self.table[leader])).tolist() if run["rounds"] else []
             return [(leader, item) for item in items[:count]]
@@ -178,7 +207,10 @@ class Contest:
 
 
 def clocks_from(arms: Sequence[int], items: Sequence[int]) -> Floats:
-    """From a 64-bit key for each, so that no clock changes when others are added or removed."""
+    """Return the clocks of a `Contest`, from a 64-bit key for each arm and for each item.
+
+    A clock depends only on its two keys, so it stays the same if other arms or items are added.
+    """
     bits = children(np.array(arms, np.uint64)[:, None], np.array(items, np.uint64))
     return np.asarray(-np.log(((bits >> np.uint64(12)) + 0.5) * 2.0**-52))
 
@@ -188,6 +220,7 @@ def prepare(configuration: Configuration) -> None:
 
 
 def misfit(configuration: Configuration, scenario: Scenario) -> str | None:
+    """Return the reason why `challenge` cannot run on `scenario`, or None if it can."""
     source = scenario.distribution
     if not isinstance(source, SharedItems):
         return "it needs shared items. Use the family `items` or `scores`."
@@ -204,25 +237,23 @@ def misfit(configuration: Configuration, scenario: Scenario) -> str | None:
 def simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> Outcomes:
+    """Simulate the numbered `runs`, as `Setting.simulate` describes."""
     return _simulate(configuration, scenario, key, runs, cap)[0]
 
 
 def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
-    """A row for each score, arm by arm. Its `reward` is on the rule's scale, from 0 to 1."""
+    """Return a row for each score of one run, arm by arm, with `reward` scaled from 0 to 1."""
     cap = np.array([scenario.max_samples], np.int64)
-    outcomes, board, feed = _simulate(configuration, scenario, key, range(run, run + 1), cap)
-    n, control = board.run[0]["arms"], board.run[0]["control"]
-    rank = np.argsort(np.argsort(-feed.arm["true_mean"][:n], kind="stable"))
-    arms, turns = np.nonzero(np.arange(board.run[0]["items"]) < board.arm["met"][:n, None])
+    _, board, feed = _simulate(configuration, scenario, key, range(run, run + 1), cap)
+    state = board.run[0]
+    arms, turns = np.nonzero(np.arange(state["items"]) < board.arm["met"][: state["arms"], None])
     items = board.sequence[arms, turns]
-    columns = {"arm": rank[arms], "item": items, "reward": board.scores[arms, items]}
-    chosen = rank[board.order[: scenario.terms.top]].tolist()
-    outcome = {"answer": chosen[0], "chosen": chosen, "capped": bool(outcomes.capped[0])}
-    return Trace(columns, outcome | {"control": None if control == NOBODY else int(rank[control])})
+    columns = {"arm": arms, "item": items, "reward": board.scores[arms, items]}
+    return as_trace(columns, feed, state, board.order)
 
 
 def cases(tuned: Tuned) -> Iterator[dict[str, Any]]:
-    """Test vectors, in the user's sign."""
+    """Yield test cases for another implementation of the rule, with scores on the user's scale."""
     rng = np.random.default_rng(0)
     for others, items, gap, is_binary in _CASES:
         arms = tuned.top + others
@@ -247,6 +278,7 @@ def cases(tuned: Tuned) -> Iterator[dict[str, Any]]:
 def _simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> tuple[Outcomes, Board, Feed]:
+    """Return the outcomes of `runs`, and the board and the feed as the last of them left them."""
     source = scenario.distribution
     assert isinstance(source, SharedItems)
     outcomes = Outcomes.blank(len(runs), has_rounds=True)
@@ -279,6 +311,11 @@ def _drive(
     capped: Flags,
     rounds: Integers,
 ) -> None:
+    """Play the runs from number `first_run` on, and fill in an entry of each outcome array for
+    each.
+
+    `scale` holds the worst possible score, the best, and the tolerance.
+    """
     run = b.run[0]
     worst, best, tolerance = scale
     for r in range(len(samples)):
@@ -288,7 +325,7 @@ def _drive(
         run["arms"], run["control"] = draw(recipe, feed, own)
         run["rounds"] = 0
         run["tolerance"] = tolerance / _deal(b, table, feed, worst, best, word(own, _CLOCKS))
-        _play(b, parameters, table)
+        play(b, parameters, table)
         capped[r], rounds[r] = run["status"] == CAPPED, run["rounds"]
         scores[r] = not capped[r] and is_correct(
             feed, run["arms"], b.order[: run["top"]], run["control"], tolerance
@@ -298,8 +335,11 @@ def _drive(
 
 @called
 def _deal(b: Board, table: Floats, feed: Feed, worst: float, best: float, key: Key) -> float:
-    """Fill in a run's scaled scores and its clocks. Returns the range of the scores, which is wider
-    than the rule's own where a problem's `vary` has moved them past it."""
+    """Fill in a run's table of scaled scores and its clocks, and return the range that was scaled
+    to 1.
+
+    That range is wider than `worst` to `best` if a problem's `vary` has moved scores beyond those.
+    """
     arms, items = b.run[0]["arms"], b.run[0]["items"]
     for i in range(arms):
         row, offset, own = feed.table[feed.arm[i]["row"]], feed.arm[i]["offset"], word(key, i)

@@ -1,8 +1,12 @@
-"""The one loop over rounds, for every rule, in simulations and live experiments alike."""
+"""This module has the loop that plays a rule in rounds, in simulations and in live experiments.
 
-import functools
+In each round, `race` samples all surviving arms from a feed, which either draws the samples or
+reads a real experiment's. It updates the standings, and then calls the rule's step, which may drop
+arms. `_drive` repeats that for many simulated runs. The step is passed in as a compiled function,
+so these loops are compiled only once for all rules.
+"""
+
 import math
-from typing import Any
 
 import numba
 import numpy as np
@@ -10,7 +14,16 @@ import numpy as np
 from tuner.algorithms import Configuration
 from tuner.algorithms.rounds.base import STEP_SIGNATURE, RoundsAlgorithm, Step
 from tuner.core.arrays import Flags, Floats, Integers
-from tuner.core.compiling import called, entry_point, inlined
+from tuner.core.compiling import (
+    FLAGS,
+    FLOATS,
+    INTEGERS,
+    called,
+    entry_point,
+    function_and_arguments,
+    inlined,
+    uncompiled,
+)
 from tuner.core.standings import (
     ANSWERED,
     CAPPED,
@@ -39,7 +52,14 @@ from tuner.sampling.rounds.instances import DRAW_SIGNATURE, Draw, Recipe, compil
 from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 
-WORK_OF_TOTALS = 4.0  # of drawing one arm's totals for a round, in pulls of a fast loop
+WORK_OF_TOTALS = 4.0  # Drawing an arm's totals for a round takes as long as this many fast pulls.
+
+_RACE_SIGNATURE = numba.int64(*function_and_arguments(STEP_SIGNATURE), FEED_TYPE)
+_DRIVE_SIGNATURE = numba.void(
+    *function_and_arguments(STEP_SIGNATURE),
+    *function_and_arguments(DRAW_SIGNATURE),
+    *(LIKELIHOOD_TYPE, numba.int64, FLOATS, INTEGERS, FLAGS, INTEGERS, FLOATS),
+)
 
 
 def source_of(scenario: Scenario) -> Totals | SharedItems:
@@ -47,18 +67,34 @@ def source_of(scenario: Scenario) -> Totals | SharedItems:
     return scenario.distribution
 
 
+def rounds_of(terms: Terms) -> Rounds:
+    """Return the sizes and options of the rounds, which all terms in this setting have."""
+    assert terms.rounds
+    return terms.rounds
+
+
+def algorithm_of(configuration: Configuration) -> RoundsAlgorithm:
+    assert isinstance(configuration.algorithm, RoundsAlgorithm)
+    return configuration.algorithm
+
+
+def prepare(configuration: Configuration) -> None:
+    """Compile the rule's step and the loop over runs."""
+    entry_point(algorithm_of(configuration).step, STEP_SIGNATURE)
+    entry_point(_drive, _DRIVE_SIGNATURE)
+
+
 def simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> Outcomes:
+    """Simulate the numbered `runs`, as `Setting.simulate` describes."""
     source = source_of(scenario)
     likelihood = _likelihood(scenario)
     outcomes = Outcomes.blank(len(runs), has_rounds=True, has_chances=likelihood is not None)
-    step, drive = compiled(configuration)
     recipe, feed = prepared(source)
-    drive(
-        step,
-        standings_for(configuration, source.terms, source.arms, source.items, source.traffic, cap),
-        *workspace(configuration, source.arms),
+    s = standings_for(configuration, source.terms, source.arms, source.items, source.traffic, cap)
+    entry_point(_drive, _DRIVE_SIGNATURE)(
+        *_step_and_arguments(configuration, s),
         *(compiled_draw(feed), recipe, feed, np.uint64(key)),
         likelihood or NO_LIKELIHOOD,
         runs.start,
@@ -71,8 +107,18 @@ def simulate(
     return outcomes
 
 
+def play_once(configuration: Configuration, s: Standings, feed: Feed) -> int:
+    """Call `race` from Python, and return its result."""
+    compiled = entry_point(uncompiled(race), _RACE_SIGNATURE)
+    return compiled(*_step_and_arguments(configuration, s), feed)
+
+
 def _likelihood(scenario: Scenario) -> Likelihood | None:
-    """None if runs can only be counted. Under drift, an arm's total no longer tells all."""
+    """Return the model by which `chance.py` scores runs, or None if they can only be counted.
+
+    It needs a single winner and no drift. With drift, an arm's count and total no longer determine
+    the likelihood of its mean.
+    """
     source = source_of(scenario)
     if not (scenario.is_scored and isinstance(source, Totals) and has_likelihood(source.single)):
         return None
@@ -86,18 +132,24 @@ def standings_for(
     items: float,
     traffic: float,
     cap: Integers,
+    control: int | None = None,
 ) -> Standings:
-    assert terms.rounds
+    """Allocate the standings of a run, and fill in what stays fixed during it.
+
+    `items` is ∞ unless the arms share items, and `traffic` multiplies the size of a round.
+    """
+    rounds = rounds_of(terms)
     standings = new_standings(arms, 0 if items == math.inf else int(items), cap)
     run = standings.run[0]
     run["arms"], run["top"], run["items"] = arms, terms.top, items
+    run["control"] = NOBODY if control is None else control
     run["total"], run["per_arm"] = (
-        math.ceil(traffic * (n or 0)) for n in (terms.rounds.total, terms.rounds.per_arm)
+        math.ceil(traffic * (n or 0)) for n in (rounds.total, rounds.per_arm)
     )
-    run["multiple_of"], run["tolerance"] = terms.rounds.multiple_of, terms.tolerance
-    run["min_rounds"] = first_decision(configuration, terms.rounds)
-    run["swings"] = terms.rounds.swings and items == math.inf
-    run["keep_control"] = terms.rounds.keep_control
+    run["multiple_of"], run["tolerance"] = rounds.multiple_of, terms.tolerance
+    run["min_rounds"] = first_decision(configuration, rounds)
+    run["swings"] = rounds.swings and items == math.inf
+    run["keep_control"] = rounds.keep_control
     run["head_start"], run["budget"] = (
         configuration.parameters["head_start"],
         configuration.budget or math.inf,
@@ -106,43 +158,29 @@ def standings_for(
 
 
 def first_decision(configuration: Configuration, rounds: Rounds) -> int:
-    """A rule that is told to play fewer `rounds` than `min_rounds` does so."""
+    """Return the first round after which the rule may drop an arm.
+
+    That is `min_rounds`, unless the rule's own parameter `rounds` tells it to end sooner.
+    """
     return min(rounds.min_rounds, int(configuration.parameters.get("rounds") or rounds.min_rounds))
 
 
-def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats]:
-    """The parameters and the scratch of a `Step`."""
-    assert isinstance(configuration.algorithm, RoundsAlgorithm)
-    return configuration.packed, np.zeros(configuration.algorithm.scratch(arms))
-
-
-def compiled_step(configuration: Configuration) -> Step:
-    assert isinstance(configuration.algorithm, RoundsAlgorithm)
-    step: Step = entry_point(configuration.algorithm.step, STEP_SIGNATURE)
-    return step
-
-
-def compiled(configuration: Configuration) -> tuple[Step, Any]:
-    """The configuration's step and the loop over runs, compiled on first use."""
-    return compiled_step(configuration), entry_point(_drive, _signatures()[0])
-
-
-def compiled_race() -> Any:
-    return entry_point(_race_alone, _signatures()[1])
-
-
-@functools.cache
-def _signatures() -> tuple[Any, Any]:
-    rule = (numba.types.FunctionType(STEP_SIGNATURE), *STEP_SIGNATURE.args)
-    draw = (numba.types.FunctionType(DRAW_SIGNATURE), *DRAW_SIGNATURE.args)
-    outcomes = (numba.float64[::1], numba.int64[::1], numba.boolean[::1], numba.int64[::1])
-    drive = numba.void(*rule, *draw, LIKELIHOOD_TYPE, numba.int64, *outcomes, numba.float64[::1])
-    return drive, numba.int64(*rule, FEED_TYPE)
+def _step_and_arguments(
+    configuration: Configuration, s: Standings
+) -> tuple[Step, Standings, Floats, Floats]:
+    """Return the rule's compiled step, followed by the three arguments that it takes."""
+    algorithm = algorithm_of(configuration)
+    scratch = np.zeros(algorithm.scratch(len(s.arm)))
+    return entry_point(algorithm.step, STEP_SIGNATURE), s, configuration.packed, scratch
 
 
 @called
 def race(step: Step, s: Standings, parameters: Floats, scratch: Floats, feed: Feed) -> int:
-    """Play rounds to the end. If `feed` lacks one, return the samples that each survivor needs."""
+    """Play a run from its first round to its end, and return 0.
+
+    A real experiment's `feed` may lack the next round. The run then stays open, and the result is
+    the number of samples that each survivor needs in that round.
+    """
     run = s.run[0]
     restart(s)
     step(s, parameters, scratch)
@@ -165,27 +203,29 @@ def race(step: Step, s: Standings, parameters: Floats, scratch: Floats, feed: Fe
             before = survivors(s)
             step(s, parameters, scratch)
             if run["keep_control"] and run["control"] != NOBODY and before > survivors(s) == 2:
-                step(s, parameters, scratch)  # only now may the control go
+                # The control was protected while more than two arms were left. The rule gets
+                # another turn, in which it may drop the control.
+                step(s, parameters, scratch)
     run["status"] = ANSWERED
     return 0
 
 
 @inlined
 def _next_round(s: Standings) -> tuple[int, int]:
-    """The samples of each survivor, and how many of them get one more; 0 if nothing is left."""
+    """Return the samples for each survivor in the next round, and how many of them get one more.
+
+    The first number is 0 if the budget or the items are used up.
+    """
     run, left = s.run[0], s.run[0]["budget"] - s.run[0]["spent"]
     if run["total"]:
-        # Traffic cannot be cut short, unless the budget is less than one round.
+        # A round's traffic comes whole or not at all. Only a budget below one round cuts the first
+        # short.
         total = int(min(run["total"], left)) if run["rounds"] == 0 else run["total"]
         return divmod(total, survivors(s)) if total <= left else (0, 0)
     each = min(float(run["per_arm"]), run["items"] - run["each"], left / survivors(s))
     if run["goal"] > run["each"]:
         each = min(each, max(run["goal"] - run["each"], 1.0))
     return max(int(each), 0), 0
-
-
-def _race_alone(step: Step, s: Standings, parameters: Floats, scratch: Floats, feed: Feed) -> int:
-    return race(step, s, parameters, scratch, feed)
 
 
 def _drive(
@@ -205,6 +245,9 @@ def _drive(
     rounds: Integers,
     chances: Floats,
 ) -> None:
+    """Play the runs from number `first_run` on, and fill in an entry of each outcome array for
+    each.
+    """
     run = s.run[0]
     for r in range(len(samples)):
         if s.cap[0] == 0:
@@ -225,7 +268,11 @@ def _drive(
 
 @called
 def is_correct(feed: Feed, arms: int, chosen: Integers, control: int, tolerance: float) -> bool:
-    """Each chosen arm is within the tolerance of the k-th best, and is or beats any control."""
+    """Return whether the k `chosen` arms are a correct answer.
+
+    Each must be within the tolerance of the k-th best true mean. If there is a control, the chosen
+    arm must also be the control itself, or truly better than it.
+    """
     arm = feed.arm
     for i in chosen:
         clearly_better = 0

@@ -1,4 +1,9 @@
-"""Where a round's samples come from: drawn as totals, read from a table of items, or from a log."""
+"""This module supplies the samples of each round, from a source that is called a feed.
+
+A simulated feed draws each arm's totals for the round at once: a count, a mean and a variance. A
+live feed reads those totals from a log. A feed of shared items, simulated or live, reads scores
+from a table. In every case, `play_round` adds the samples to the run's standings.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -22,19 +27,21 @@ from tuner.core.streams import normal, word
 from tuner.problems.totals import BINS
 from tuner.sampling.rounds.recorded import MIXTURE_SHAPE, from_bins, mix
 
+# These are the kinds of feed. The first three draw totals: of Gaussian rewards, of rewards of 0 or
+# 1, and of recorded rewards that were put into bins. LOGGED reads totals, and ITEMS reads scores.
 NORMAL, RATES, BINNED, LOGGED, ITEMS = range(5)
-COUNT, MEAN, VARIANCE = range(3)
+COUNT, MEAN, VARIANCE = range(3)  # These index an arm's totals for one round.
 
 _ARM = np.dtype(
     [
         ("true_mean", np.float64),
-        ("source", np.int64),  # its row of `bins`, or of the recorded table
-        ("row", np.int64),  # of `table`
-        ("key", np.uint64),
-        ("offset", np.float64),  # is added to its scores on items
-        ("mixed_for", np.float64),  # the mean of its row of `mixtures`
-        ("count", np.int64),  # of its samples in all rounds of totals so far,
-        ("total", np.float64),  # and their sum
+        ("source", np.int64),  # This says which recorded arm's rewards it has.
+        ("row", np.int64),  # Its scores on shared items are in this row of `table`.
+        ("key", np.uint64),  # This identifies its stream of random numbers.
+        ("offset", np.float64),  # This is added to each of its scores on shared items.
+        ("mixed_for", np.float64),  # Its entry of `mixtures` was last made for this mean.
+        ("count", np.int64),  # It has had this many samples in simulated totals.
+        ("total", np.float64),  # This is the sum of those samples.
     ],
     align=True,
 )
@@ -42,24 +49,31 @@ _TOTALS = np.dtype([(name, np.float64) for name in ("count", "mean", "squared_er
 
 
 class Feed(NamedTuple):
-    law: int
-    noise: float  # of NORMAL rewards
-    noise_factors: Floats  # by an arm's `source`, if each arm has a noise of its own
-    stretch: float  # multiplies the distance of any others from their mean
-    zero: float  # the user's 0 as a rule sees it, from which drift is measured
+    """The source of one run's samples. Fields that its `law` does not need are left empty."""
+
+    law: int  # This is one of the kinds above.
+    noise: float  # This is the standard deviation of NORMAL rewards.
+    noise_factors: Floats  # If arms differ in noise, this multiplies it, by an arm's `source`.
+    stretch: float  # This multiplies each reward's distance from its mean.
+    # Drift multiplies all means by a factor that changes with the round, in a cycle. It scales
+    # their distance from `zero`, which is 1 when minimizing, as the rule then sees 1 − x.
+    zero: float
     drift: Floats
-    start: Integers  # of length 1: a run's first place in `drift`
-    bins: Floats  # see `Totals.bins`
-    mixtures: Floats  # by arm, its bins as they were last moved to a mean
-    log: Floats  # (rounds, arms, 3): the totals of a real experiment, or room to note any others
-    table: Floats  # (rows, items); NaN where a real experiment has no score yet
-    item_order: Integers
+    start: Integers  # The run begins at the index start[0] of `drift`.
+    bins: Floats  # `Totals.bins` describes these.
+    mixtures: Floats  # Each arm's bins are reweighted here to its current mean; see `recorded.mix`.
+    # log[round, arm] has the three totals. A LOGGED feed reads them, and any other feed writes
+    # them, for as many rounds as there is room.
+    log: Floats
+    table: Floats  # This has a column for each item, with NaN for a live score that is missing.
+    item_order: Integers  # The arms meet the columns of `table` in this order.
     arm: Records
-    latest: Records  # by place among the survivors: the last round's totals
+    latest: Records  # This has the current round's totals, in the order of the survivors.
 
 
 def new_feed(law: int, arms: int, **given: Any) -> Feed:
-    blank = Feed(
+    """Return a feed with the `given` fields, and with empty or neutral values for the others."""
+    return Feed(
         law,
         noise=0.0,
         noise_factors=np.zeros(0),
@@ -74,8 +88,7 @@ def new_feed(law: int, arms: int, **given: Any) -> Feed:
         item_order=np.zeros(0, np.int64),
         arm=np.zeros(arms, _ARM),
         latest=np.zeros(arms, _TOTALS),
-    )
-    return blank._replace(**given)
+    )._replace(**given)
 
 
 FEED_TYPE = numba.typeof(new_feed(NORMAL, 2))
@@ -83,8 +96,11 @@ FEED_TYPE = numba.typeof(new_feed(NORMAL, 2))
 
 @inlined
 def play_round(s: Standings, feed: Feed, each: int, spare: int) -> int:
-    """Sample each survivor, and `spare` of them once more. Returns the samples, or −1 if a real
-    experiment does not have them yet."""
+    """Give `each` samples to every survivor, and one more to the first `spare` of them.
+
+    Return the number of samples taken, or −1 if a live experiment does not have them yet. A LOGGED
+    round has whatever counts the log gives it.
+    """
     if feed.law == ITEMS:
         return _meet_items(s, feed, each)
     if feed.law == LOGGED and rounds(s) >= len(feed.log):
@@ -115,6 +131,11 @@ def play_round(s: Standings, feed: Feed, each: int, spare: int) -> int:
 
 @inlined
 def _compare(s: Standings, i: int, own: np.void, j: int, other: np.void) -> None:
+    """Add one round's totals of arms `i` and `j` to the standings, as paired differences.
+
+    Counts of n and m are treated as 2nm/(n + m) differences. Their spread is chosen so that their
+    mean has the same standard error as the difference between the two arms' means.
+    """
     n, m = own["count"], other["count"]
     if n and m:
         pairs, difference = 2 * n * m / (n + m), own["mean"] - other["mean"]
@@ -124,6 +145,7 @@ def _compare(s: Standings, i: int, own: np.void, j: int, other: np.void) -> None
 
 @inlined
 def _note(s: Standings, feed: Feed, i: int, n: float, mean: float, variance: float) -> None:
+    """Write an arm's totals for this round into the feed's log, if that has room."""
     if rounds(s) < len(feed.log):
         entry = feed.log[rounds(s), i]
         entry[COUNT], entry[MEAN], entry[VARIANCE] = n, mean, variance
@@ -131,6 +153,7 @@ def _note(s: Standings, feed: Feed, i: int, n: float, mean: float, variance: flo
 
 @called
 def _meet_items(s: Standings, feed: Feed, size: int) -> int:
+    """Score the survivors on the next `size` items. Return the samples, or −1 if any is NaN."""
     first = int(samples_each(s))
     items = feed.item_order[first : first + size]
     for place in range(survivors(s)):
@@ -147,7 +170,7 @@ def _meet_items(s: Standings, feed: Feed, size: int) -> int:
 
 @inlined
 def _totals(feed: Feed, i: int, factor: float, n: int, round_: int) -> tuple[float, float]:
-    """The mean and the unbiased variance of `n` rewards."""
+    """Draw the mean and the unbiased variance of `n` rewards of arm `i`, at the drift `factor`."""
     arm = feed.arm[np.uint64(i)]
     key, centre = word(arm["key"], round_), feed.zero + factor * (arm["true_mean"] - feed.zero)
     if feed.law == NORMAL:

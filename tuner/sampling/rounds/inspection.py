@@ -1,21 +1,27 @@
-"""Single instances and single runs, in full."""
+"""This module looks inside single simulated runs in rounds.
+
+It gives a run's true means and its trace, which lists its samples round by round. A run is
+identified by the `key` of its random numbers and by its number, as in `driver.simulate`.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from tuner.algorithms import Configuration
-from tuner.core.arrays import Floats
+from tuner.core.arrays import Floats, Integers
 from tuner.core.standings import CAPPED, NOBODY
 from tuner.core.streams import child
 from tuner.errors import InputError
 from tuner.sampling.base import MOST_ROWS, Trace
 from tuner.sampling.rounds import driver
-from tuner.sampling.rounds.feed import COUNT, MEAN, VARIANCE
+from tuner.sampling.rounds.feed import COUNT, MEAN, VARIANCE, Feed
 from tuner.sampling.rounds.instances import compiled_draw, prepared
 from tuner.simulation.scenario import Scenario
 
 
 def true_means(scenario: Scenario, key: int, runs: range) -> list[Floats]:
-    """Any control comes first."""
+    """Return the arms' true means in each of the numbered `runs`, with any control first."""
     recipe, feed = prepared(driver.source_of(scenario))
     found = []
     for run in runs:
@@ -25,30 +31,43 @@ def true_means(scenario: Scenario, key: int, runs: range) -> list[Floats]:
 
 
 def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
-    """A row for each survivor in each round, whose `reward` is the mean of its `samples`."""
+    """Return a row for each survivor in each round, whose `reward` is the mean of its `samples`."""
     source = driver.source_of(scenario)
     recipe, feed = prepared(source)
     n, control = compiled_draw(feed)(recipe, feed, child(key, run))
     cap = np.array([scenario.max_samples], np.int64)
     standings = driver.standings_for(
-        configuration, source.terms, n, source.items, source.traffic, cap
+        configuration, source.terms, n, source.items, source.traffic, cap, control
     )
-    standings.run["control"] = control
-    rule = (driver.compiled_step(configuration), standings, *driver.workspace(configuration, n))
-    driver.compiled_race()(*rule, feed)
+    # The run is played twice. The first time only shows how many rounds the log must hold.
+    driver.play_once(configuration, standings, feed)
     state = standings.run[0]
-    if (state["rounds"]) * n > MOST_ROWS:
+    if state["rounds"] * n > MOST_ROWS:
         raise InputError(f"That run has more than {MOST_ROWS:,} rows. Set a lower max_samples.")
     log = np.zeros((state["rounds"], n, 3))
-    driver.compiled_race()(*rule, feed._replace(log=log))  # again, now that there is room
-    rank = np.argsort(np.argsort(-feed.arm["true_mean"][:n], kind="stable"))
+    driver.play_once(configuration, standings, feed._replace(log=log))
     rounds, arms = np.nonzero(log[:, :, COUNT])
     columns = {
         "round": rounds + 1,
-        "arm": rank[arms],
+        "arm": arms,
         "samples": log[rounds, arms, COUNT].astype(int),
+        "reward": log[rounds, arms, MEAN],
+        "variance": log[rounds, arms, VARIANCE],
     }
-    columns |= {"reward": log[rounds, arms, MEAN], "variance": log[rounds, arms, VARIANCE]}
-    chosen = rank[standings.order[: source.terms.top]].tolist()
-    outcome = {"answer": chosen[0], "chosen": chosen, "capped": bool(state["status"] == CAPPED)}
-    return Trace(columns, outcome | {"control": None if control == NOBODY else int(rank[control])})
+    return as_trace(columns, feed, state, standings.order)
+
+
+def as_trace(columns: dict[str, Any], feed: Feed, state: np.void, order: Integers) -> Trace:
+    """Add a finished run's outcome to its `columns`, and number the arms from the truly best.
+
+    `state` and `order` are the `run` record and the ranking of its `Standings` or `Board`.
+    """
+    rank = np.argsort(np.argsort(-feed.arm["true_mean"][: state["arms"]], kind="stable"))
+    chosen = rank[order[: state["top"]]].tolist()
+    outcome = {
+        "answer": chosen[0],
+        "chosen": chosen,
+        "capped": bool(state["status"] == CAPPED),
+        "control": None if state["control"] == NOBODY else int(rank[state["control"]]),
+    }
+    return Trace(columns | {"arm": rank[columns["arm"]]}, outcome)

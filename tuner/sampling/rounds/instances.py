@@ -1,4 +1,10 @@
-"""How a run in rounds draws its instance: its arms, its control, and any table of items."""
+"""This module draws the instance of a simulated run in rounds, and writes it into the run's feed.
+
+An instance is the arms' true means, which arm is the control, and for shared items the table of
+scores. That table is either recorded by the user, resampled from a recorded one, or made up. Arms
+on shared items are also called candidates. A `Recipe` is a scenario in the form that compiled code
+can read, and the feed (see `feed.py`) supplies the run's samples.
+"""
 
 import math
 from collections.abc import Callable
@@ -21,28 +27,26 @@ from tuner.sampling.rounds.feed import BINNED, FEED_TYPE, ITEMS, NORMAL, RATES, 
 
 
 class Recipe(NamedTuple):
-    population: Population  # with items: the recorded candidates' means
+    """What is needed to draw a scenario's instances. The fields with defaults are for items."""
+
+    population: Population  # On shared items, its means are those of the recorded candidates.
     has_control: bool
-    # With items:
-    drawn: int
-    recorded: Floats  # the table, if each run makes its own from it
-    shuffle: float
-    made_up: Floats  # (accuracy, spread, correlation), if nothing is recorded
-    means: Floats  # if they replace the drawn ones
-    table: Floats  # the candidates' scores in a run, before any are lowered to those means
-    least: float  # the score to which they are lowered, or NaN if they are not
+    drawn: int = 0  # A run draws this many candidates.
+    recorded: Floats = np.zeros(
+        (0, 0)
+    )  # If this is not empty, each run resamples its table from it.
+    shuffle: float = 0.0  # This share of the resampled scores comes from a random other item.
+    made_up: Floats = np.zeros(0)  # A made-up table has this (accuracy, spread, correlation).
+    means: Floats = np.zeros(0)  # If this is not empty, it replaces the candidates' own means.
+    table: Floats = np.zeros((0, 0))  # This has a run's scores, before `_open_gaps` lowers any.
+    least: float = math.nan  # `_open_gaps` lowers scores to this. NaN means that it is not used.
 
 
-def _without_items(population: Population, has_control: bool) -> Recipe:
-    none, no_table = np.zeros(0), np.zeros((0, 0))
-    return Recipe(population, has_control, 0, no_table, 0.0, none, none, no_table, math.nan)
-
-
-RECIPE_TYPE = numba.typeof(_without_items(Population.of(LISTED, [2]), False))
+RECIPE_TYPE = numba.typeof(Recipe(Population.of(LISTED, [2]), False))
 
 
 def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
-    """With memory of their own, for one thread."""
+    """Return a recipe and a feed for `source`. Runs write to both, so threads cannot share them."""
     terms, none, no_table = source.terms, np.zeros(0), np.zeros((0, 0))
     if isinstance(source, Totals):
         single = source.single
@@ -56,7 +60,7 @@ def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
             drift=np.array(source.drift),
             bins=source.bins,
         )
-        return _without_items(single.population, terms.control), feed
+        return Recipe(single.population, terms.control), feed
 
     table, vary, means = source.table, source.vary, source.vary.listed(terms.direction)
     control = (source.control or 0) if terms.control and len(means) else source.control
@@ -85,14 +89,16 @@ def prepared(source: Totals | SharedItems) -> tuple[Recipe, Feed]:
 
 
 Draw = Callable[[Recipe, Feed, Key], tuple[int, int]]
-"""Fills in the feed for one run. Returns the number of arms, and the control."""
+"""A draw fills in the feed for one run, and returns the number of arms and the control's index."""
 DRAW_SIGNATURE = numba.types.UniTuple(numba.int64, 2)(RECIPE_TYPE, FEED_TYPE, numba.uint64)
 
 
 def compiled_draw(feed: Feed) -> Draw:
-    """Only the kind that a study needs is compiled, and once for all loops."""
-    draw: Draw = entry_point(_draw_items if feed.law == ITEMS else _draw_totals, DRAW_SIGNATURE)
-    return draw
+    """Return the draw for this kind of feed.
+
+    It is passed to the loops as an argument, so that a study compiles only the kind that it needs.
+    """
+    return entry_point(_draw_items if feed.law == ITEMS else _draw_totals, DRAW_SIGNATURE)
 
 
 def _draw_items(recipe: Recipe, feed: Feed, key: Key) -> tuple[int, int]:
@@ -106,12 +112,16 @@ def _draw_totals(recipe: Recipe, feed: Feed, key: Key) -> tuple[int, int]:
 
 @called
 def _shuffled(recipe: Recipe, feed: Feed, n: int, key: Key) -> tuple[int, int]:
+    """Choose the control, shuffle the `n` arms, and return `n` and the control's new index."""
     arm, population = feed.arm, recipe.population
+    # The control is a random arm, unless the population says which recorded arms are controls.
     control = int(uniform(word(key, 1), 1) * n) if recipe.has_control else NOBODY
     for i in range(n - 1, -1, -1):
         for source in population.controls:
             control = i if arm[i]["source"] == source else control
-    for i in range(n):  # shuffled, or ties would favour the first arm listed
+    # Rules break ties by the lowest index, so without a shuffle they would favour the first arm
+    # listed.
+    for i in range(n):
         j = int(uniform(word(key, 2), i) * (i + 1))
         _swap(arm, i, j)
         control = j if control == i else i if control == j else control
@@ -121,8 +131,10 @@ def _shuffled(recipe: Recipe, feed: Feed, n: int, key: Key) -> tuple[int, int]:
 
 @called
 def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
+    """Draw a run's candidates and their scores on shared items, and return their number."""
     arm, population, n = feed.arm, recipe.population, recipe.drawn
     items, candidates = recipe.table.shape[1], len(population.means) or n
+    # Pick n of the candidates at random. Any control is always among them, and comes first.
     for i in range(candidates):
         arm[i]["source"] = i
     for control in population.controls:
@@ -140,9 +152,12 @@ def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
             _resample(recipe, feed, source, word(key, 2))
         arm[i]["true_mean"] = _own_mean(recipe, source)
     if len(recipe.made_up) or len(recipe.recorded):
-        for k in range(items):  # the run's own table is in random order already
+        # A table that was made for this run has its items in random order already.
+        for k in range(items):
             feed.item_order[k] = k
 
+    # Listed means replace the drawn ones. If there are more of them than candidates, the candidates
+    # after the first lend their scores to several arms.
     for i in range(len(recipe.means)):
         arm[i]["true_mean"], arm[i]["source"] = (
             recipe.means[i],
@@ -158,15 +173,17 @@ def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
             arm[i]["offset"] = arm[i]["true_mean"] - feed.stretch * own
     if not math.isnan(recipe.least):
         _open_gaps(recipe, feed, n)
-        _shuffle_items(feed, items, word(key, 4))  # or the lowered items would be met first
+        # Without a new order, the items whose scores were lowered would be met first.
+        _shuffle_items(feed, items, word(key, 4))
     return n
 
 
 @called
 def _open_gaps(recipe: Recipe, feed: Feed, n: int) -> None:
-    """Lower each arm's scores on a few items by its gap to the best, as real gaps come about.
+    """Give each arm its gap to the best mean, by lowering its scores on as few items as possible.
 
-    A gap that was added to every score would show on each item, free of noise.
+    That is how real gaps come about: a worse prompt fails on a few more items. A gap that was
+    subtracted from every score would show on each single item, and so be far too easy to detect.
     """
     best = -math.inf
     for i in range(n):
@@ -183,21 +200,22 @@ def _open_gaps(recipe: Recipe, feed: Feed, n: int) -> None:
             loss = min(own[item] - recipe.least, left)
             scores[item], left = own[item] - loss, left - loss
         arm["row"] = i
+        # The offset had made the whole gap. The part that the lowered scores now make is taken
+        # back.
         arm["offset"] += feed.stretch * (gap - left / len(scores))
 
 
 @inlined
 def _own_mean(recipe: Recipe, source: int) -> float:
+    """Return a candidate's mean score on this run's items, before any change to its mean."""
     if not (len(recipe.made_up) or len(recipe.recorded)):
         return float(recipe.population.means[source])
-    total = 0.0
-    for score in recipe.table[source]:
-        total += score
-    return total / len(recipe.table[source])
+    return float(recipe.table[source].sum() / recipe.table.shape[1])
 
 
 @inlined
 def _shuffle_items(feed: Feed, items: int, key: Key) -> None:
+    """Write a random permutation of this many `items` into `feed.item_order`."""
     order = feed.item_order
     for k in range(items):
         j = np.uint64(int(uniform(key, k) * (k + 1)))
@@ -207,14 +225,20 @@ def _shuffle_items(feed: Feed, items: int, key: Key) -> None:
 
 @called
 def _make_up(recipe: Recipe, scores: Floats, i: int, key: Key) -> int:
-    """Returns how many it gets right. An item's difficulty is the same for two candidates with the
-    chance `correlation`."""
+    """Fill in made-up scores of 0 or 1 for candidate `i`, and return their sum.
+
+    A candidate passes an item if a uniform draw is below its rate. With the chance √correlation it
+    uses a draw that all candidates share, so two of them both use that with the chance
+    `correlation`.
+    """
     accuracy, spread, correlation = recipe.made_up
     rate = recipe.means[i] if len(recipe.means) else accuracy + spread * normal(word(key, 0), i)
     shared, own, chance = word(key, 1), word(key, 2 + i), correlation**0.5
     right = 0
     for k in range(len(scores)):
-        draw = uniform(own, k)  # past `chance`, what is left of it is a uniform draw of its own
+        # This draw decides whether the shared one is used. If not, it is uniform from `chance` to
+        # 1, and so can be rescaled to serve as the candidate's own draw.
+        draw = uniform(own, k)
         if_shared, if_own = uniform(shared, k) < rate, draw - chance < rate * (1 - chance)
         scores[k] = is_right = if_shared if draw < chance else if_own
         right += is_right
@@ -223,7 +247,10 @@ def _make_up(recipe: Recipe, scores: Floats, i: int, key: Key) -> int:
 
 @called
 def _resample(recipe: Recipe, feed: Feed, source: int, key: Key) -> None:
-    """Some of the recorded items, or more of them with replacement."""
+    """Fill in a candidate's scores for this run, from its recorded ones.
+
+    If the run has more items than were recorded, they are drawn with replacement.
+    """
     recorded, scores = recipe.recorded[source], recipe.table[source]
     is_more, own = len(scores) > len(recorded), word(key, 1 + source)
     for k in range(len(scores)):

@@ -1,4 +1,8 @@
-"""What a stress test varies in rounds, beside the arms, their gaps and their noise."""
+"""This module lists the further problems of a stress test, for a rule in rounds.
+
+A stress test measures a tuned rule on problems that it was not tuned for. `sampling/neighbours.py`
+varies the arms, the gaps and the noise. The axes here vary what only rounds have.
+"""
 
 import numpy as np
 
@@ -9,14 +13,17 @@ from tuner.simulation.scenario import Scenario
 
 
 def axes_of_totals(setting: Setting, base: Scenario) -> dict[str, Axis]:
+    """Return axes that vary the drift over time, the traffic, and the level of any rates."""
     problem = base.problem
     traffic, shift = problem.get("traffic", 1), problem.get("vary", {}).get("shift", 0)
+    # The means dip on two rounds of every seven, as they might on a weekend.
     dips = {f"2 in 7 at {f:g}": problem | {"drift": [1] * 5 + [f] * 2} for f in (0.7, 0.5, 0.2)}
     axes = {"drift": Axis(base, dips)}
     for name, factors in {"less traffic": (0.5, 0.2, 0.05), "more traffic": (2, 5, 20)}.items():
         steps = {f"traffic × {f:g}": problem | {"traffic": short(traffic * f)} for f in factors}
         axes[name] = Axis(base, steps)
-    if base.origin.plain_rewards == {"rewards": "bernoulli"}:  # only rates set their own noise
+    # The level of the means matters only for rates, whose noise depends on it.
+    if base.origin.plain_rewards == {"rewards": "bernoulli"}:
         rate = oriented(float(np.concatenate(setting.instances(base, 100)).mean()), base.direction)
         for name, factors in {
             "lower rates": (0.75, 0.5, 0.25),
@@ -30,7 +37,10 @@ def axes_of_totals(setting: Setting, base: Scenario) -> dict[str, Axis]:
 
 
 def axes_of_items(base: Scenario, items: int) -> dict[str, Axis]:
-    """What differs between the table that a rule was tuned on and the one that it is used on."""
+    """Return axes that vary the number of items, and how much the arms' scores on an item agree.
+
+    Both may differ between the table that a rule was tuned on and the one that it is used on.
+    """
     problem, axes = base.problem, {}
     for name, factors in {"fewer items": (0.5, 0.25), "more items": (2, 5, 20)}.items():
         sizes = [round(items * f) for f in factors]
@@ -39,7 +49,9 @@ def axes_of_items(base: Scenario, items: int) -> dict[str, Axis]:
     for f in (0.75, 0.5, 0.0):
         if "correlation" in problem:
             change = {"correlation": short(f * problem["correlation"])}
-        else:  # two scores are of one item only if neither was shuffled
+        else:
+            # Two arms' scores belong to the same item only if neither was shuffled. So their
+            # correlation is in proportion to (1 − shuffle)².
             change = {"shuffle": short(1 - f**0.5 * (1 - problem.get("shuffle", 0)))}
         weaker[f"correlation × {f:g}"] = problem | change
     return axes | {"less correlation": Axis(base, weaker)}

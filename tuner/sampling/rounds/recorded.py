@@ -1,7 +1,10 @@
-"""A round's total of recorded rewards, drawn from their bins in a time that does not grow with it.
+"""This module draws the total of a round's rewards, where those follow a user's recorded data.
 
-Few distinct values are drawn as a multinomial. Of amounts such as revenue, the rewards that lie
-farthest out are drawn one by one, as they make a total skewed. The many others make a smooth sum.
+The recorded rewards are summarised in up to 16 bins (see `Totals.bins`), so that the time of a draw
+does not grow with the number of rewards. If there are no more distinct values than bins, the draw
+is an exact multinomial. Amounts such as revenue are approximated. Their few most extreme rewards
+are drawn one by one, because those make the total skewed, and the sum of the many others is drawn
+from a nearly normal distribution.
 """
 
 import math
@@ -15,18 +18,24 @@ from tuner.core.rewards import first_above
 from tuner.core.streams import Key, normal, uniform, word
 from tuner.problems.totals import BIN_VALUE, BINS, LEFTOVER, OWN_SHARE, POOL_SHARE
 
-# The rows of an arm's mixture. The last four hold, for each bin, the mean of the rewards from that
-# bin on, and their second to fourth central moments.
+# A mixture is an arm's bins, reweighted to have a given mean. It has a column for each bin. Its
+# first three rows hold the bin's distance from that mean, its share, and the cumulative share. The
+# four rows from _MOMENTS on describe the rewards in that bin and all later ones: their mean
+# deviation, and their second, third and fourth central moments.
 _DEVIATION, _SHARE, _SHARE_UP_TO, _MOMENTS = range(4)
 MIXTURE_SHAPE = (_MOMENTS + 4, BINS)
 
-_ONE_BY_ONE = 12  # up to so many rewards of a round, on average
+# On average, at most this many of a round's rewards are drawn one by one.
+_ONE_BY_ONE = 12
 
 
 @called
 def mix(bins: Floats, centre: float, mixture: Floats) -> None:
-    """As with single rewards, just enough draws come from the far side of `centre` to move the
-    mean there: a dip in revenue is fewer purchases."""
+    """Fill in `mixture` with the arm's `bins`, reweighted so that their mean is `centre`.
+
+    To lower the mean, just enough weight is moved to the bins below `centre`, and to raise it, to
+    those above. That is more realistic than a shift: a dip in revenue means fewer purchases.
+    """
     own_mean = 0.0
     for b in range(BINS):
         own_mean += bins[OWN_SHARE, b] * bins[BIN_VALUE, b]
@@ -36,7 +45,8 @@ def mix(bins: Floats, centre: float, mixture: Floats) -> None:
             far_share += bins[POOL_SHARE, b]
             far_sum += bins[POOL_SHARE, b] * bins[BIN_VALUE, b]
     tilt = (centre - own_mean) / (far_sum / far_share - own_mean) if far_share else 0.0
-    origin = centre if far_share else own_mean  # past the last bin, only a shift can reach it
+    # If no bin lies beyond `centre`, no weights can reach it, and all values are shifted instead.
+    origin = centre if far_share else own_mean
 
     so_far = 0.0
     for b in range(BINS):
@@ -61,7 +71,8 @@ def mix(bins: Floats, centre: float, mixture: Floats) -> None:
 def from_bins(
     bins: Floats, mixture: Floats, centre: float, n: int, key: Key
 ) -> tuple[float, float]:
-    """The mean of `n` rewards, and their sum of squares about it."""
+    """Draw the mean of `n` rewards, and the sum of their squared distances from that mean."""
+    # This is the variance within the bins, which is added back as normal noise.
     leftover = bins[LEFTOVER, 0]
     total, squares = _amounts(mixture, n, key) if leftover else _multinomial(mixture, n, key)
     mean = centre + total / n + math.sqrt(leftover / n) * normal(key, BINS)
@@ -70,7 +81,7 @@ def from_bins(
 
 @inlined
 def _multinomial(mixture: Floats, n: int, key: Key) -> tuple[float, float]:
-    """The sum of `n` deviations, and that of their squares."""
+    """Draw `n` rewards' deviations exactly, and return their sum and their sum of squares."""
     left, share_left, total, squares = n, 1.0, 0.0, 0.0
     for b in range(BINS):
         share, is_last = mixture[_SHARE, b], mixture[_SHARE, b] >= share_left - 1e-12
@@ -85,7 +96,11 @@ def _multinomial(mixture: Floats, n: int, key: Key) -> tuple[float, float]:
 
 @inlined
 def _amounts(mixture: Floats, n: int, key: Key) -> tuple[float, float]:
-    """The same, for bins that begin with the farthest."""
+    """Draw the sum and the sum of squares of `n` deviations, with only the extreme ones drawn
+    singly.
+
+    The bins must be in order from the most extreme.
+    """
     up_to = mixture[_SHARE_UP_TO]
     cut = first_above(up_to, 0, BINS, _ONE_BY_ONE / n)
     share = up_to[cut - 1] if cut else 0.0
@@ -99,8 +114,11 @@ def _amounts(mixture: Floats, n: int, key: Key) -> tuple[float, float]:
 
 @inlined
 def _smooth(mixture: Floats, cut: int, n: int, key: Key) -> tuple[float, float]:
-    """The same, from the bins from `cut` on. The sum keeps its mean, its variance and, by
-    Cornish and Fisher's expansion, its skew. The squares keep their variance and go with it."""
+    """Draw the sum and the sum of squares of `n` deviations from the bins from `cut` on.
+
+    The sum has the right mean and variance, and about the right skew by a Cornish–Fisher expansion.
+    The sum of squares is drawn from its regression on the sum, so that the two are correlated.
+    """
     mean, variance = mixture[_MOMENTS, cut], mixture[_MOMENTS + 1, cut]
     if n == 0 or variance <= 1e-9 * mean**2:
         return n * mean, n * mean**2

@@ -1,41 +1,46 @@
-"""Feeds a real experiment's rounds to the compiled loop that the simulations ran."""
+"""This module replays a rule in rounds, on the results of a real experiment.
+
+Live experiments use it to learn which arms the rule has dropped, and what it needs next. It runs
+the same compiled loop that the simulations certified.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats, Integers
-from tuner.core.standings import ANSWERED, CAPPED, CONTINUING, NOBODY
+from tuner.core.standings import ANSWERED, CAPPED, CONTINUING
 from tuner.problems.terms import Terms
+from tuner.sampling.base import Status
 from tuner.sampling.rounds import driver
 from tuner.sampling.rounds.feed import COUNT, ITEMS, LOGGED, Feed, new_feed
-
-Status = Literal["continue", "done", "inconclusive"]
 
 STATUSES: dict[int, Status] = {CONTINUING: "continue", ANSWERED: "done", CAPPED: "inconclusive"}
 
 
 @dataclass(frozen=True)
 class Replay:
+    """Where a rule in rounds stands after the given results."""
+
     status: Status
-    rounds: int  # that were used
-    spent: int  # the survivors' samples in those
-    each: float  # the samples of a survivor; with shared items, the first so many were used
-    wanted: int  # for each survivor in the next round
-    survivors: list[int]  # from the best; once it is done, the answer
-    dropped_in: Integers  # by arm, the round after which it was dropped, or 0
-    sizes: Floats  # by round, the samples of an arm that survived
+    rounds: int  # The rule has used this many rounds.
+    spent: int  # It has used this many samples in all, not counting those of dropped arms.
+    each: float  # A survivor has had this many samples. Shared items are used from the first on.
+    wanted: int  # Each survivor needs this many samples in the next round.
+    survivors: list[int]  # They are in order from the best. If it is done, they are the answer.
+    dropped_in: Integers  # For each arm, this is the round after which it was dropped, or 0.
+    sizes: Floats  # For each round, this is the number of samples that the leading arm had.
 
 
 def replay_totals(
     configuration: Configuration, terms: Terms, max_samples: int, log: Floats, control: int | None
 ) -> Replay:
-    """`log` is (rounds, arms, 3): a count, a mean as the rule sees it, and an unbiased variance.
+    """Run the rule on `log`, where log[round, arm] has a count, a mean and an unbiased variance.
 
-    A count may be 0. What an arm gets after it was dropped is not used.
+    A larger mean must be better, so the caller converts the means when minimizing. A count may be
+    0. An arm's totals from after it was dropped are ignored.
     """
     feed = new_feed(LOGGED, log.shape[1], log=np.ascontiguousarray(log, np.float64))
     return play(configuration, terms, max_samples, feed, math.inf, control)
@@ -44,12 +49,15 @@ def replay_totals(
 def replay_items(
     configuration: Configuration, terms: Terms, max_samples: int, table: Floats, control: int | None
 ) -> Replay:
-    """`table` is (arms, items), in the order in which items are met, with NaN for no score yet."""
+    """Run the rule on `table`, which has a row for each arm and a column for each item.
+
+    The items are met from left to right. NaN marks a score that has not arrived.
+    """
     arms, items = table.shape
-    assert terms.rounds
     scores, order = np.ascontiguousarray(table, np.float64), np.arange(items, dtype=np.int64)
-    size = min(terms.rounds.per_arm or 1, items)
-    # A round is cut short only where a phase or the budget ends.
+    size = min(driver.rounds_of(terms).per_arm or 1, items)
+    # The log needs room for every round. Beyond the full ones, a few are cut short where a phase or
+    # the budget ends, and no rule has more phases than arms.
     notes = np.zeros((min(items, items // size + 2 * arms + 2), arms, 3))
     feed = new_feed(ITEMS, arms, table=scores, item_order=order, log=notes)
     feed.arm["row"] = range(arms)
@@ -64,12 +72,11 @@ def play(
     items: float,
     control: int | None,
 ) -> Replay:
+    """Run the rule on the real results in `feed`, until it ends or they run out."""
     arms, cap = len(feed.arm), np.array([max_samples], np.int64)
-    standings = driver.standings_for(configuration, terms, arms, items, 1.0, cap)
+    standings = driver.standings_for(configuration, terms, arms, items, 1.0, cap, control)
+    wanted = driver.play_once(configuration, standings, feed)
     run = standings.run[0]
-    run["control"] = NOBODY if control is None else control
-    step, workspace = driver.compiled_step(configuration), driver.workspace(configuration, arms)
-    wanted = driver.compiled_race()(step, standings, *workspace, feed)
     return Replay(
         STATUSES[int(run["status"])],
         int(run["rounds"]),

@@ -1,4 +1,8 @@
-"""The object that answers for the rounds setting."""
+"""This module has the `Setting` in which all surviving arms are sampled together, in rounds.
+
+A round gives either totals for each arm, such as a day's conversions, or scores on items that all
+arms share, such as test cases for prompts. `Setting` documents the methods.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from tuner.algorithms import Configuration
-from tuner.algorithms.rounds.base import RoundsAlgorithm
 from tuner.algorithms.rounds.challenge import CHALLENGE
 from tuner.core.arrays import Floats, Integers
 from tuner.problems.direction import oriented
@@ -16,16 +19,20 @@ from tuner.problems.totals import Totals
 from tuner.sampling.base import Axis, Setting, Trace
 from tuner.sampling.neighbours import axes
 from tuner.sampling.rounds import challenging, driver, inspection, vectors
+from tuner.sampling.rounds.driver import rounds_of
 from tuner.sampling.rounds.neighbours import axes_of_items, axes_of_totals
 from tuner.sampling.tuned import Tuned
 from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally
 
-# In pulls of a fast loop:
-_WORK_OF_BINS, _WORK_OF_A_PAIR = 10, 0.3  # in a round
+# These are rough times for the parts of a simulation, where 1 is a pull of a fast sequential rule.
+# A round of totals draws each arm's recorded rewards from bins, and compares each pair of arms.
+_WORK_OF_BINS, _WORK_OF_A_PAIR = 10, 0.3
+# On shared items, each score is read, and is compared with those of other arms.
 _WORK_OF_A_SCORE, _WORK_OF_TWO_SCORES = 0.4, 0.03
-_WORK_OF_A_CLOCK, _WORK_OF_A_FORECAST = 0.1, 1.0  # for each item
+# `challenge` looks at every item's clock for each draw, and forecasts every item in each round.
+_WORK_OF_A_CLOCK, _WORK_OF_A_FORECAST = 0.1, 1.0
 
 
 class InRounds(Setting):
@@ -62,7 +69,7 @@ class InRounds(Setting):
     true_means = staticmethod(inspection.true_means)
 
     def prepare(self, configuration: Configuration) -> None:
-        (challenging.prepare if _is_challenge(configuration) else driver.compiled)(configuration)
+        (challenging.prepare if _is_challenge(configuration) else driver.prepare)(configuration)
 
     def simulate(
         self, configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
@@ -74,58 +81,57 @@ class InRounds(Setting):
         trace = challenging.trace if _is_challenge(configuration) else inspection.trace
         return trace(configuration, scenario, key, run)
 
-    def work_per_sample(self, configuration: Configuration, scenario: Scenario) -> float:
-        source, rounds = driver.source_of(scenario), scenario.terms.rounds
-        assert rounds
+    def work_of_a_run(self, configuration: Configuration, scenario: Scenario, cost: float) -> float:
+        source, rounds = driver.source_of(scenario), rounds_of(scenario.terms)
         if _is_challenge(configuration):
-            return source.items * (_WORK_OF_A_CLOCK + _WORK_OF_A_FORECAST / (rounds.per_arm or 1))
+            per_item = _WORK_OF_A_CLOCK + _WORK_OF_A_FORECAST / (rounds.per_arm or 1)
+            return cost * (source.items * per_item)
         if not isinstance(source, Totals):
-            return _WORK_OF_A_SCORE + _WORK_OF_TWO_SCORES * source.arms / 2
+            return cost * (_WORK_OF_A_SCORE + _WORK_OF_TWO_SCORES * source.arms / 2)
         draw = driver.WORK_OF_TOTALS if source.plain_rewards else _WORK_OF_BINS
         each = source.traffic * (rounds.per_arm or (rounds.total or 0) / source.arms)
-        return (draw + _WORK_OF_A_PAIR * source.arms / 2) / each
+        return cost * ((draw + _WORK_OF_A_PAIR * source.arms / 2) / each)
 
     def extra_figures(self, tallies: Sequence[Tally], weakest: Tally) -> dict[str, float | None]:
+        """Return the numbers of rounds in the scenario that takes longest."""
         return super().extra_figures(
             tallies, max(tallies, key=lambda tally: tally.mean_rounds or 0)
         )
 
     def customary_designs(self, scenarios: Sequence[Scenario]) -> dict[str, dict[str, Any]]:
-        terms, longest = scenarios[0].terms, 2.0
-        assert terms.rounds
+        """Return ranges for `even_split`, up to the longest test that any scenario allows."""
+        rounds, longest = rounds_of(scenarios[0].terms), 2.0
         for scenario in scenarios:
-            source, each = driver.source_of(scenario), terms.rounds.per_arm or 0
-            size = source.traffic * (terms.rounds.total or each * source.arms)
+            source, each = driver.source_of(scenario), rounds.per_arm or 0
+            size = source.traffic * (rounds.total or each * source.arms)
             longest = max(longest, min(scenario.max_samples // size, source.items / (each or 1)))
-        low, high = terms.rounds.min_rounds, math.ceil(max(longest, 2 * terms.rounds.min_rounds))
+        low, high = rounds.min_rounds, math.ceil(max(longest, 2 * rounds.min_rounds))
         ranges: dict[str, Any] = {"rounds": {"low": low, "high": high, "log": True}}
-        if terms.control:
+        if scenarios[0].terms.control:
             ranges["head_start"] = {"low": 0.2, "high": 0.9}
         return {"even_split": ranges}
 
     def flaw(self, scenario: Scenario) -> str | None:
         source, terms = driver.source_of(scenario), scenario.terms
-        assert terms.rounds
         if source.arms > MOST_ARMS_IN_ROUNDS:
             return f"has {source.arms:,} arms, past the limit of {MOST_ARMS_IN_ROUNDS:,} in rounds."
         if source.fewest_arms <= terms.top:
             return f"has {source.fewest_arms} arms, too few to choose the top {terms.top} from."
-        if terms.rounds.total and (total := terms.rounds.total * source.traffic) < source.arms:
+        if (total := (rounds_of(terms).total or math.inf) * source.traffic) < source.arms:
             return f"has {source.arms:,} arms, more than the {total:g} samples of a round."
         return None
 
     def misfit(self, configuration: Configuration, scenario: Scenario) -> str | None:
         if _is_challenge(configuration):
             return challenging.misfit(configuration, scenario)
-        assert isinstance(configuration.algorithm, RoundsAlgorithm)
-        if configuration.algorithm.needs_tolerance and not scenario.tolerance:
+        if driver.algorithm_of(configuration).needs_tolerance and not scenario.tolerance:
             return "it needs a `tolerance`."
         if (budget := configuration.budget or math.inf) < scenario.distribution.arms:
             return f"a budget of {budget} cannot sample each arm once. Raise it."
         return None
 
     def gaps(self, scenario: Scenario) -> list[Floats]:
-        """To the k-th best."""
+        """Return how far each arm's mean is below the k-th best, where k arms are to be chosen."""
         return [np.sort(means)[-scenario.terms.top] - means for means in self.instances(scenario)]
 
     def blind_accuracy(self, scenario: Scenario) -> float:
@@ -133,13 +139,13 @@ class InRounds(Setting):
         for gaps in self.gaps(scenario):
             is_correct = gaps <= terms.tolerance + ROUNDING
             if terms.control:
+                # The control comes first, and any other arm is correct only if it is better.
                 is_correct[1:] &= gaps[1:] < gaps[0] - ROUNDING
             chances.append(math.comb(is_correct.sum(), terms.top) / math.comb(len(gaps), terms.top))
         return float(np.mean(chances))
 
     def coverage(self, scenario: Scenario) -> dict[str, Any]:
-        source, rounds = driver.source_of(scenario), scenario.terms.rounds
-        assert rounds
+        source, rounds = driver.source_of(scenario), rounds_of(scenario.terms)
         if not isinstance(source, Totals):
             return {"items": source.items}
         means = oriented(np.concatenate(self.instances(scenario)), scenario.direction)
@@ -158,9 +164,9 @@ class InRounds(Setting):
     def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
         if _is_challenge(tuned.configuration):
             return list(challenging.cases(tuned))
-        return list(vectors.cases(tuned, noise))
+        return vectors.cases(tuned, noise)
 
 
 def _is_challenge(configuration: Configuration) -> bool:
-    """It has a loop of its own, as its candidates do not meet the items together."""
+    """Return whether the rule is `challenge`, which runs in a loop of its own."""
     return configuration.algorithm is CHALLENGE

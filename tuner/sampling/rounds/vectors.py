@@ -1,43 +1,53 @@
-"""Rounds of totals or tables of scores, with the drops and the answer that they must give."""
+"""This module makes test cases with which to check another implementation of a rule in rounds.
+
+A case has totals for each round or a table of scores, and the drops and the answer that they must
+lead to. This module offers families of runs, in which the arms' leads can be any size.
+`sampling/vectors.py` then picks the runs that expose mistakes best.
+"""
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from tuner.core.arrays import Floats
 from tuner.problems.direction import oriented
+from tuner.sampling.rounds.driver import rounds_of
 from tuner.sampling.rounds.feed import MEAN
 from tuner.sampling.rounds.replay import Replay, replay_items, replay_totals
 from tuner.sampling.tuned import Tuned
-from tuner.sampling.vectors import Case, Family, Run, on_lattice, telling_cases
+from tuner.sampling.vectors import Case, Family, PlayedCase, on_lattice, telling_cases
 
-# Coarse arms tie often, level ones differ only by their leads, and loud ones race to the end.
+# These are the styles of rewards. Fine ones rarely tie. Coarse ones are rounded, and tie often.
+# Level ones differ only by the arms' leads. Loud ones have 8 times the noise, so runs last long.
 _STYLES = ("fine", "coarse", "level", "loud")
-_OTHERS = (1, 2, 6)  # arms beyond `top`
-_ROUNDS = (1, 4, 20)  # that max_samples allows with all arms
-_LONG = 120
+_OTHERS = (1, 2, 6)  # A case has this many arms more than the answer names.
+_ROUNDS = (1, 4, 20)  # A short case's `max_samples` pays for this many rounds with all arms.
+_LONG = 120  # A long case's pays for at least this many.
 _MOST_ITEMS = 1000
 
 
 def cases(tuned: Tuned, noise: float) -> list[Case]:
-    """In the user's sign. There are totals, scores or both, as the certificate covers them."""
-    assert tuned.rounds
+    """Return cases with totals, scores or both, whichever the rule was certified on.
+
+    Their rewards are as a user would give them, so when minimizing, smaller ones are better.
+    """
     covered = tuned.covers.scenarios if tuned.covers else []
-    has_items = tuned.rounds.per_arm and (not covered or any(s.items for s in covered))
+    has_items = rounds_of(tuned.terms).per_arm and (not covered or any(s.items for s in covered))
     has_totals = not has_items or not covered or any(s.traffic for s in covered)
     forms = [form for form, is_used in (("totals", has_totals), ("scores", has_items)) if is_used]
     return [x for form in forms for x in telling_cases(tuned, _families(tuned, form, noise), noise)]
 
 
 def _families(tuned: Tuned, form: str, noise: float) -> Iterator[Family]:
-    assert tuned.rounds
+    """Yield a family for each style, number of arms and length. `form` is "totals" or "scores"."""
     rng, build = np.random.default_rng(0), _totals if form == "totals" else _scores
     lengths = (*_ROUNDS, max(_LONG, math.ceil(2 * (tuned.usual_rounds or 0))))
+    sizes = rounds_of(tuned.terms)
     for style, others, rounds in itertools.product(_STYLES, _OTHERS, lengths):
         arms = tuned.top + others
-        each = tuned.rounds.per_arm or (tuned.rounds.total or 0) // arms
+        each = sizes.per_arm or (sizes.total or 0) // arms
         if each and arms <= (tuned.configuration.budget or math.inf):
             control = int(rng.integers(arms)) if tuned.control else None
             head = {"arms": arms, "control": control, "max_samples": rounds * each * arms}
@@ -48,8 +58,13 @@ def _families(tuned: Tuned, form: str, noise: float) -> Iterator[Family]:
 def _totals(
     head: Case, each: int, places: Floats, noise: float, style: str, rng: np.random.Generator
 ) -> Family:
-    """All arms share a shift in each round."""
-    # With all but two arms dropped, and counts of a half, the samples last for so many rounds.
+    """Return a family of rounds of totals, in which each round shifts all arms' means alike.
+
+    `head` has the keys with which each case begins, and `each` is an arm's samples in a full round.
+    `places` spreads the arms from 0 to 1, and an arm gets that share of the lead.
+    """
+    # A run lasts longest if only two arms are left and each gets half its samples. It then spends
+    # `each` samples a round, which sets how many rounds are needed.
     shape, error = (head["arms"], head["max_samples"] // each + 1), noise / math.sqrt(each)
     counts = np.ceil(each * rng.uniform(0.5 if style == "fine" else 1, 1, shape))
     freedom = np.maximum(counts - 1, 1)
@@ -61,7 +76,7 @@ def _totals(
     def means(lead: float) -> Floats:
         return shifts + on_lattice(errors + lead * noise * places, error, bits)
 
-    def play(tuned: Tuned, seen: Floats) -> Run:
+    def play(tuned: Tuned, seen: Floats) -> PlayedCase:
         totals = np.transpose([counts, seen, variances])
         run = replay_totals(
             tuned.configuration, tuned.terms, head["max_samples"], totals, head["control"]
@@ -71,9 +86,9 @@ def _totals(
             used = totals[: run.rounds].copy()
             used[:, :, MEAN] = oriented(used[:, :, MEAN], tuned.direction)
             used[(run.dropped_in > 0) & (run.dropped_in <= np.arange(run.rounds)[:, None])] = 0
-            return head | _outcome(run) | {"totals": used.tolist()}
+            return {"totals": used.tolist()}
 
-        return Run(*_decided(run), 3 * head["arms"] * run.rounds, shown)
+        return _played(run, 3 * head["arms"] * run.rounds, head, shown)
 
     return Family((style, head["arms"]), means, play)
 
@@ -81,7 +96,11 @@ def _totals(
 def _scores(
     head: Case, each: int, places: Floats, noise: float, style: str, rng: np.random.Generator
 ) -> Family:
-    """Coarse scores are 0 or 1. The items end within a round, and often before max_samples."""
+    """Return a family of tables of scores, with the same arguments as `_totals`.
+
+    Coarse scores are 0 or 1. The number of items is chosen so that they run out in the middle of a
+    round, and often before `max_samples` is reached.
+    """
     items = min(head["max_samples"] // head["arms"] + each + 3, 30 * each + 3, _MOST_ITEMS)
     rows = 1 if style == "level" else head["arms"]
     draws = rng.standard_normal((rows, items)) + rng.standard_normal(items)
@@ -94,25 +113,20 @@ def _scores(
             else on_lattice(noise * latent, noise, 8)
         )
 
-    def play(tuned: Tuned, seen: Floats) -> Run:
+    def play(tuned: Tuned, seen: Floats) -> PlayedCase:
         run = replay_items(
             tuned.configuration, tuned.terms, head["max_samples"], seen, head["control"]
         )
-        return Run(
-            *_decided(run),
-            seen.size,
-            lambda: head | _outcome(run) | {"scores": oriented(seen, tuned.direction).tolist()},
+        return _played(
+            run, seen.size, head, lambda: {"scores": oriented(seen, tuned.direction).tolist()}
         )
 
     return Family((style, head["arms"]), scores, play)
 
 
-def _decided(run: Replay) -> tuple[bytes, tuple[int, ...] | None]:
-    """The arms that entered each round, and the answer."""
+def _played(run: Replay, size: int, head: Case, rewards: Callable[[], Case]) -> PlayedCase:
+    """Return `run` in the form that the search compares: which arms took part in each round."""
     entered = (run.dropped_in == 0) | (run.dropped_in > np.arange(run.rounds)[:, None])
-    return entered.tobytes(), tuple(run.survivors) if run.status == "done" else None
-
-
-def _outcome(run: Replay) -> Case:
     answer = run.survivors if run.status == "done" else None
-    return {"answer": answer, "dropped_in": run.dropped_in.tolist()}
+    outcome = {"answer": answer, "dropped_in": run.dropped_in.tolist()}
+    return PlayedCase(entered.tobytes(), answer, size, lambda: head | outcome | rewards())

@@ -1,1 +1,1 @@
-"""Samples that arrive one at a time, from the arm that the rule chooses."""
+"""In this setting, samples arrive one at a time, each from the arm that the rule chooses."""

@@ -1,4 +1,9 @@
-"""The compiled loop over runs, which serves every sequential algorithm."""
+"""This module has the compiled loop that simulates many runs of a rule that pulls single arms.
+
+For each run it draws the arms' true means from the scenario, calls the rule's own loop, and records
+whether the answer was right and how many pulls it took. The rule is passed in as a compiled
+function, so this loop is compiled only once for all rules.
+"""
 
 import functools
 import math
@@ -21,7 +26,14 @@ from tuner.core.arms import (
     total_pulls,
 )
 from tuner.core.arrays import Flags, Floats, Integers, aligned_zeros
-from tuner.core.compiling import called, entry_point
+from tuner.core.compiling import (
+    FLAGS,
+    FLOATS,
+    INTEGERS,
+    called,
+    entry_point,
+    function_and_arguments,
+)
 from tuner.core.rewards import STRETCHED, UNEQUAL_GAUSSIAN
 from tuner.core.streams import Key, uniform, word
 from tuner.problems.distribution import Distribution
@@ -32,27 +44,27 @@ from tuner.simulation.scenario import Scenario
 
 Start = Callable[[Arms, Population, Key], float]
 
-_FLOATS = numba.float64[::1]
 _START_SIGNATURE = numba.float64(ARMS_TYPE, numba.typeof(Population.of(0, [2])), numba.uint64)
 _DRIVER_SIGNATURE = numba.void(
-    *(numba.types.FunctionType(LOOP_SIGNATURE), *LOOP_SIGNATURE.args),
+    *function_and_arguments(LOOP_SIGNATURE),
     *(numba.types.FunctionType(_START_SIGNATURE), _START_SIGNATURE.args[1]),
     *(LIKELIHOOD_TYPE, numba.uint64, numba.int64, numba.int64),
-    *(_FLOATS, numba.int64[::1], numba.boolean[::1], _FLOATS, _FLOATS),
+    *(FLOATS, INTEGERS, FLAGS, FLOATS, FLOATS),
 )
 
 
 def simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> Outcomes:
+    """Simulate the numbered `runs` of a compiled rule, as `Setting.simulate` describes."""
     source = source_of(scenario)
     outcomes = Outcomes.blank(len(runs), has_chances=is_scored(scenario))
-    loop, drive = compiled(configuration)
+    loop, start_run, drive = compiled(configuration)
     drive(
         loop,
         arms_for(source, scenario.tolerance, cap),
         *workspace(configuration, source.arms),
-        compiled_start(),
+        start_run,
         source.population,
         Likelihood.of(source),
         np.uint64(key),
@@ -68,6 +80,7 @@ def simulate(
 
 
 def is_scored(scenario: Scenario) -> bool:
+    """Return whether runs get a chance of being right (see `chance.py`), besides a plain count."""
     return scenario.is_scored and has_likelihood(source_of(scenario))
 
 
@@ -77,6 +90,7 @@ def source_of(scenario: Scenario) -> Distribution:
 
 
 def arms_for(source: Distribution, tolerance: float, cap: Integers) -> Arms:
+    """Allocate arms that give the kind of rewards that `source` has."""
     arms = new_arms(source.room, source.sources, source.outcomes, cap)
     arms.run["rewards"], arms.run["noise"] = source.rewards, source.noise
     if len(source.noise_factors):
@@ -89,7 +103,7 @@ def arms_for(source: Distribution, tolerance: float, cap: Integers) -> Arms:
 
 
 def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats, Floats]:
-    """The parameters, scratch and memo of a `Loop`."""
+    """Return the last three arguments of a rule's `Loop`: its parameters, scratch and memo."""
     assert isinstance(configuration.algorithm, SequentialAlgorithm)
     shape = configuration.algorithm.scratch(arms)
     scratch = aligned_zeros(math.prod(shape)).reshape(shape)
@@ -99,29 +113,28 @@ def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats, 
 
 @functools.lru_cache(maxsize=2)
 def _memo(loop: Loop, parameters: bytes) -> Floats:
-    """Threads may share it, since all that write to an entry write the same value."""
+    """Return the cache of slow functions for a rule with these parameters.
+
+    Threads may share it without a lock, because all that write to an entry write the same value.
+    """
     return np.zeros(MEMO_SHAPE)
 
 
 def compiled_loop(configuration: Configuration) -> Loop:
-    assert isinstance(configuration.algorithm, SequentialAlgorithm)
-    if not configuration.algorithm.is_compiled:
-        return configuration.algorithm.loop
-    loop: Loop = entry_point(configuration.algorithm.loop, LOOP_SIGNATURE)
-    return loop
+    """Return the rule's loop, compiled on first use unless it is a user's plain Python."""
+    algorithm = configuration.algorithm
+    assert isinstance(algorithm, SequentialAlgorithm)
+    return entry_point(algorithm.loop, LOOP_SIGNATURE) if algorithm.is_compiled else algorithm.loop
 
 
-def compiled(configuration: Configuration) -> tuple[Loop, Any]:
-    """The configuration's loop and the driver, compiled on first use."""
-    loop = compiled_loop(configuration)
-    compiled_start()
-    return loop, entry_point(_drive, _DRIVER_SIGNATURE)
+def compiled(configuration: Configuration) -> tuple[Loop, Start, Any]:
+    """Return the rule's loop, `_start_run` and `_drive`, which are compiled on first use."""
+    return compiled_loop(configuration), compiled_start(), entry_point(_drive, _DRIVER_SIGNATURE)
 
 
 def compiled_start() -> Start:
-    """Compile the start of a run once, for both the loop over runs and the inspection of one."""
-    start: Start = entry_point(_start_run, _START_SIGNATURE)
-    return start
+    """Return `_start_run` compiled on its own, so that `inspection.py` can use it too."""
+    return entry_point(_start_run, _START_SIGNATURE)
 
 
 def _drive(
@@ -142,6 +155,9 @@ def _drive(
     regrets: Floats,
     chances: Floats,
 ) -> None:
+    """Play the runs from number `first_run` on, and fill in an entry of each outcome array for
+    each.
+    """
     run = arms.run[0]
     run["replaying"] = batch > 1
     for r in range(len(samples)):
@@ -149,7 +165,10 @@ def _drive(
             return
         best = start_run(arms, population, word(key, first_run + r))
         requested = 0
-        while True:  # as a live experiment does: replay, request a batch, and replay again
+        # With a `batch` above 1, the run goes as a live experiment does. The rule is replayed on
+        # the rewards so far, and requests one more batch, until a replay ends without guessing a
+        # reward.
+        while True:
             run["requests_left"] = batch
             answer = loop(arms, parameters, scratch, memo)
             if run["first_guess"] < 0:
@@ -168,7 +187,7 @@ def _drive(
 
 @called
 def chance_of(arms: Arms, likelihood: Likelihood, answer: int) -> float:
-    """The chance that a finished run was right. One that was capped never is."""
+    """Return the chance that a finished run's `answer` is right, which is 0 if it was capped."""
     if is_over(arms):
         return 0.0
     own, work = arms.arm[: arm_count(arms)], float(total_pulls(arms))
@@ -176,12 +195,13 @@ def chance_of(arms: Arms, likelihood: Likelihood, answer: int) -> float:
 
 
 def _start_run(arms: Arms, population: Population, key: Key) -> float:
-    """Draw and shuffle an instance, forget all pulls, and return the best true mean."""
+    """Draw and shuffle the arms' true means, forget all pulls, and return the best true mean."""
     arms.run[0]["arms"] = draw_instance(population, word(key, 0), arms.arm)
     arms.run[0]["own_key"] = word(key, -1)
     best = -math.inf
     for i in range(arm_count(arms)):
-        # Fisher–Yates, inside out. Without it, ties would favour the first arm listed.
+        # This is a Fisher–Yates shuffle. Rules break ties by the lowest index, so without it they
+        # would favour whichever arm a problem lists first.
         arm, other = arms.arm[i], arms.arm[int(uniform(word(key, 1), i) * (i + 1))]
         best = max(best, arm["true_mean"])
         arm["true_mean"], other["true_mean"] = other["true_mean"], arm["true_mean"]

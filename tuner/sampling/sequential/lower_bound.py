@@ -1,7 +1,9 @@
-"""The fewest samples that an algorithm can take if it is right 1 − δ of the time on every problem.
+"""This module computes the fewest samples that a rule needs, if it is accurate on every problem.
 
-That is T*·kl(δ, 1 − δ) (Garivier and Kaufmann 2016, Theorem 1). A configuration that is tuned for
-a family of problems makes no such promise, and so may take fewer.
+A rule that is always right with probability 1 − δ takes at least T*·kl(δ, 1 − δ) samples on average
+(Garivier and Kaufmann 2016, Theorem 1). Here kl is the Kullback–Leibler divergence of two rates,
+and the characteristic time T* measures how hard the problem is. A rule that is tuned for a family
+of problems promises less, and so may take fewer.
 """
 
 import math
@@ -9,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from tuner.algorithms.sequential.likelihood import Divergence
 from tuner.algorithms.sequential.weights import optimal_shares
 from tuner.core.arrays import Floats
-from tuner.core.compiling import entry_point
+from tuner.core.compiling import entry_point, uncompiled
 from tuner.core.rewards import BERNOULLI
 from tuner.problems.direction import oriented
 from tuner.problems.instances import DIFFICULTY, LISTED
@@ -21,17 +22,18 @@ from tuner.sampling.sequential.inspection import true_means
 from tuner.simulation.outcomes import ROUNDING
 from tuner.simulation.scenario import Scenario
 
-_MOST_WEIGHTS = 1000
-_ARMS_TO_DRAW = 20_000
+_MOST_WEIGHTS = 1000  # The optimal weights are reported only for up to this many arms.
+_ARMS_TO_DRAW = 20_000  # Where means are random, T* is averaged over up to about this many.
 
 
 def sample_bound(scenario: Scenario, delta: float) -> dict[str, Any]:
+    """Return the bound, T* and the arms' optimal shares of the pulls, or None for any unknown."""
     time, weights = None, None
     if instances := _instances(scenario):
         source = source_of(scenario)
         law = (source.rewards == BERNOULLI, source.sigma, scenario.tolerance)
-        shares = np.zeros(len(instances[0]))
-        time = float(np.mean([1 / entry_point(_solve)(law, m, shares) for m in instances]))
+        solve, shares = entry_point(uncompiled(optimal_shares)), np.zeros(len(instances[0]))
+        time = float(np.mean([1 / solve(law, m, int(m.argmax()), shares) for m in instances]))
         if len(instances) == 1 and len(shares) <= _MOST_WEIGHTS:
             weights = (shares / shares.sum()).tolist()
     return {
@@ -42,24 +44,20 @@ def sample_bound(scenario: Scenario, delta: float) -> dict[str, Any]:
 
 
 def _instances(scenario: Scenario) -> list[Floats]:
-    """The means to average over. The bound needs a known law of rewards, and one correct answer."""
+    """Return the sets of true means over which to average T*, or none if there is no bound.
+
+    The bound needs Gaussian or Bernoulli rewards, and exactly one correct answer.
+    """
     source = source_of(scenario)
     if not source.plain_rewards or "vary" in scenario.problem:
         return []
     if source.population.law == DIFFICULTY:
         draws = max(_ARMS_TO_DRAW // max(source.arms, 100), 2)
-        instances = list(true_means(source, key=0, runs=range(draws)))
+        instances = true_means(scenario, key=0, runs=range(draws))
     elif source.population.law == LISTED and len(source.population.means) == source.arms:
         listed = oriented(np.array(scenario.problem.get("means", [])), scenario.direction)
         instances = [listed if len(listed) else source.population.means[::-1].copy()]
-    else:  # where gaps can be as small as you like, the mean of T* is infinite
+    else:  # Random gaps can be arbitrarily small, which makes the mean of T* infinite.
         return []
     correct = [np.sum(m.max() - m <= scenario.tolerance + ROUNDING) for m in instances]
     return instances if max(correct) == 1 else []
-
-
-def _solve(law: Divergence, means: Floats, shares: Floats) -> float:
-    first = 0
-    for i in range(len(means)):
-        first = i if means[i] > means[first] else first
-    return optimal_shares(law, means, first, shares)

@@ -1,4 +1,8 @@
-"""The runs of a rule that is not compiled, in worker processes."""
+"""This module simulates a user's rule that is plain Python, and not compiled.
+
+Such a rule holds the GIL and may hang or crash, so its runs are played in worker processes. They
+meet the same rewards, and are scored in the same way, as those of a compiled rule in `driver.py`.
+"""
 
 import functools
 import pickle
@@ -13,7 +17,7 @@ from tuner.algorithms.own.loading import compile_rule
 from tuner.algorithms.parameters import Value
 from tuner.core.arms import Arms
 from tuner.core.arrays import Integers
-from tuner.core.compiling import entry_point
+from tuner.core.compiling import entry_point, uncompiled
 from tuner.errors import InputError, SimulationError
 from tuner.sampling.chance import Likelihood
 from tuner.sampling.sequential import driver, inspection
@@ -22,12 +26,15 @@ from tuner.simulation.processes import in_a_process
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.worker import Misconduct, Run, RunFailure
 
-_REPLAYED_RUNS = 4  # the first of each stage
+# This many runs at the start of each stage of a study are played twice. A live experiment replays
+# its rule at every call, so a rule must make the same pulls whenever it gets the same rewards.
+_REPLAYED_RUNS = 4
 
 
 def simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> Outcomes:
+    """Simulate the numbered `runs` in a worker process, as `Setting.simulate` describes."""
     algorithm, parameters = configuration.algorithm, configuration.parameters
     if scenario.batch > 1:
         raise InputError(f"{algorithm.name} is not compiled, and so too slow to replay in batches.")
@@ -43,12 +50,14 @@ def simulate(
 def _player(
     parameters: dict[str, Value], scenario: Scenario, key: int, code: Code
 ) -> Callable[[int], Run]:
+    """Load the rule's `code` in the worker, and return a function that plays one numbered run."""
     configuration, source = (
         Configuration(compile_rule(code), parameters),
         driver.source_of(scenario),
     )
 
     likelihood, is_scored = Likelihood.of(source), driver.is_scored(scenario)
+    chance_of = entry_point(uncompiled(driver.chance_of))
 
     def once(run: int) -> tuple[int, Arms]:
         arms = inspection.begin(source, scenario.tolerance, scenario.max_samples, key, run)
@@ -68,15 +77,12 @@ def _player(
         means, is_capped = inspection.means_of(arms), bool(arms.run[0]["halted"])
         regret = float(means.max() - means[answer])
         is_right = not is_capped and regret <= scenario.tolerance + ROUNDING
-        chances = [entry_point(_chance)(arms, likelihood, answer)] if is_scored else []
+        chances = [chance_of(arms, likelihood, answer)] if is_scored else []
         return Run(is_right, int(arms.run[0]["pulls"]), is_capped, regret, chances)
 
     return play
 
 
-def _chance(arms: Arms, likelihood: Likelihood, answer: int) -> float:
-    return driver.chance_of(arms, likelihood, answer)
-
-
 def _global_generators() -> bytes:
+    """Return the state of Python's and numpy's global random generators, to detect their use."""
     return pickle.dumps((random.getstate(), np.random.get_state()))

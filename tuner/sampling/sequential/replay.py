@@ -1,53 +1,59 @@
-"""Feeds recorded rewards to the compiled loop that the simulations ran."""
+"""This module replays a rule that pulls one arm at a time, on rewards that are given.
+
+Live experiments use it to learn what the rule decides on their results so far, and which arms it
+wants next. It runs the same compiled loop that the simulations certified.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from tuner.algorithms import Configuration
 from tuner.core.arms import PULL, new_arms
 from tuner.core.arrays import Floats, Integers
-from tuner.core.rewards import SOURCE, TAPE
+from tuner.core.rewards import REPLAYED, SOURCE
 from tuner.hashing import seed_from
+from tuner.sampling.base import Status
 from tuner.sampling.sequential.inspection import restart_and_play
-
-Status = Literal["continue", "done", "inconclusive"]
 
 
 @dataclass(frozen=True)
 class Replay:
+    """Where a rule stands after the given rewards."""
+
     status: Status
-    leader: int  # the answer, once it is done
-    used: int  # pulls up to the first whose reward is missing
-    counts: Integers  # by arm, with any pulls that were guessed
-    pulls: Integers  # their order, if it was kept
+    leader: int  # This is the answer, if the status is "done".
+    used: int  # The rule made this many pulls before the first whose reward is missing.
+    counts: Integers  # This counts each arm's pulls, including those with a guessed reward.
+    pulls: Integers  # With `keep_pulls`, this lists the arm of each pull.
 
 
 def replay(
     configuration: Configuration,
-    tapes: Sequence[Floats],
+    rewards: Sequence[Floats],
     tolerance: float,
     max_samples: int,
     requests: int = 0,
     keep_pulls: bool = False,
     seed: int = 0,
 ) -> Replay:
-    """`tapes` holds each arm's rewards in the order of their requests, with NaN for pending ones.
+    """Run the rule on `rewards`, which has an array for each arm.
 
-    Past a missing reward the loop goes on with guesses, until it has made so many new `requests`.
-    Guesses never count towards the status or the answer. `seed` is for the rule's own draws.
+    Each array is in the order in which its rewards were requested, with NaN for any that are
+    pending. After the first missing reward, the rule goes on with guessed ones, until it has asked
+    for as many new rewards as `requests` says. It can never finish on guesses: the status is then
+    "continue". `seed` fixes the random numbers of a rule that acts at random.
     """
-    lengths = [len(tape) for tape in tapes]
-    sources = np.zeros(len(tapes), SOURCE)
+    lengths = [len(own) for own in rewards]
+    sources = np.zeros(len(rewards), SOURCE)
     sources["stop"] = np.cumsum(lengths)
     sources["start"] = sources["stop"] - lengths
-    rewards = np.concatenate(tapes, dtype=np.float64)[None]
-    arms = new_arms(len(tapes), sources, rewards, np.array([max_samples], np.int64))
-    arms.arm["source"], arms.arm["requested"] = range(len(tapes)), lengths
+    joined = np.concatenate(rewards, dtype=np.float64)[None]
+    arms = new_arms(len(rewards), sources, joined, np.array([max_samples], np.int64))
+    arms.arm["source"], arms.arm["requested"] = range(len(rewards)), lengths
     run = arms.run[0]
-    run["arms"], run["rewards"], run["tolerance"] = len(tapes), TAPE, tolerance
+    run["arms"], run["rewards"], run["tolerance"] = len(rewards), REPLAYED, tolerance
     run["own_key"] = seed_from(seed, "live")
     run["replaying"], run["requests_left"] = True, requests
     log = np.zeros(min(sum(lengths) + requests, max_samples) * keep_pulls, PULL)

@@ -1,15 +1,16 @@
-"""The object that answers for the sequential setting."""
+"""This module has the `Setting` in which a rule pulls one arm at a time.
+
+The rule sees each reward before it chooses the next arm. `Setting` documents the methods.
+"""
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 from tuner.algorithms import Configuration
-from tuner.core.arrays import Floats, Integers
+from tuner.core.arrays import Integers
 from tuner.sampling.base import Axis, Setting
 from tuner.sampling.neighbours import axes
 from tuner.sampling.sequential import driver, inspection, lower_bound, plain, vectors
-from tuner.sampling.tuned import Tuned
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.scenario import Scenario
 
@@ -32,6 +33,8 @@ class Sequential(Setting):
     )
 
     trace = staticmethod(inspection.trace)
+    true_means = staticmethod(inspection.true_means)
+    vectors = staticmethod(vectors.cases)
     sample_bound = staticmethod(lower_bound.sample_bound)
 
     def prepare(self, configuration: Configuration) -> None:
@@ -52,12 +55,6 @@ class Sequential(Setting):
 
     def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
         return axes(self, weakest_first)
-
-    def vectors(self, tuned: Tuned, noise: float) -> list[dict[str, Any]]:
-        return list(vectors.cases(tuned, noise))
-
-    def true_means(self, scenario: Scenario, key: int, runs: range) -> list[Floats]:
-        return list(inspection.true_means(driver.source_of(scenario), key, runs))
 
     def in_batches(self, scenario: Scenario, batch: int) -> Scenario:
         return dataclasses.replace(scenario, batch=batch)

@@ -1,1 +1,1 @@
-"""A user's function plays each run, and says whether it succeeded and what it cost."""
+"""In this setting, a user's own function plays each run, and reports what it measured."""

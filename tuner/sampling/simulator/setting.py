@@ -1,4 +1,8 @@
-"""The object that answers for a user's simulator."""
+"""This module has the `Setting` in which a user's own function, a simulator, plays each run.
+
+The function is called with parameters, a scenario and a random generator. It has no arms that we
+know of, so whatever concerns arms is switched off or refused here.
+"""
 
 import functools
 import pickle
@@ -25,22 +29,28 @@ from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Sparing
 from tuner.simulation.worker import NO_RUN, RunFailure
 
-# A run's time is unknown, and the clock must not change a result. But a certification's runs say
-# how many the user can afford. So they count as this work, and every budget is a share of them.
+# A study budgets its stages in units of work. We do not know how long a simulator's run takes, and
+# timing it would make results depend on the machine. But the number of runs that the user chose for
+# a certification shows what they can afford. So those runs together count as this much work.
 _WORK_OF_A_CERTIFICATION = 2e9
-_LONGEST_SCENARIO = 500  # characters, in a message
-_SHORTEST_SECRET = 4  # characters; a shorter text is likely to be part of a message's own words
+_LONGEST_SCENARIO = (
+    500  # An error message shows a scenario in full only up to this many characters.
+)
+# A scenario's strings may be secrets, so they are removed from error messages. Those with fewer
+# characters than this stay, since they are likely to match parts of ordinary words.
+_SHORTEST_SECRET = 4
 
 
 @dataclass(frozen=True)
 class Argument:
-    """The `scenario` that a simulator is called with. It has no arms that we know of."""
+    """The `scenario` that a simulator is called with, in the role of a problem's `Source`."""
 
-    key: str
+    key: str  # This hash identifies the scenario.
     pickled: bytes
-    wanted: Wanted
+    wanted: Wanted  # This says which of a run's measures the study needs.
 
     setting: ClassVar[str] = SIMULATOR
+    # A `Source` must have these attributes, which mean nothing for a simulator.
     arms = fewest_arms = 1
     sigma = reward_deviation = 0.0
     reward_limits = plain_rewards = noisiest_means = encoding = None
@@ -69,7 +79,7 @@ class OwnSimulator(Setting):
     notation = use_of_vectors = ""
 
     def prepare(self, configuration: Configuration) -> None:
-        """Nothing is compiled."""
+        """Do nothing, because a simulator is not compiled."""
 
     def simulate(
         self, configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
@@ -90,6 +100,8 @@ class OwnSimulator(Setting):
                 words = f"A worker process failed to load {name}, with {failure.cause}."
                 raise InputError("\n".join([words, *trace])) from None
             content, stored = pickle.loads(argument.pickled), scenario.problem["scenario"]
+            # This message is stored with the study. It shows the scenario only if the study stores
+            # that in full anyway, and so it reveals nothing more.
             is_shown = repr(content) == repr(stored) and len(repr(stored)) <= _LONGEST_SCENARIO
             given = repr(stored) if is_shown else f"<{scenario.name}>"
             rng = f"numpy.random.default_rng({calls.seed_of(key, failure.run)})"
