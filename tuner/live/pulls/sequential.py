@@ -15,7 +15,7 @@ from tuner.live.decider import Position
 from tuner.live.pulls.decider import PullDecider
 from tuner.live.pulls.order import order_doubts
 from tuner.problems.direction import oriented
-from tuner.sampling.sequential.replay import Replay, replay
+from tuner.sampling.sequential.replay import PullReplay, replay
 
 # The number of rows that are checked is rounded down to so many binary digits. So it grows in steps
 # of 3% to 6%.
@@ -64,7 +64,7 @@ class SequentialDecider(PullDecider):
             self._examined = examined
         return doubts | self._findings
 
-    def _replay(self, by_arm: Sequence[Floats], requests: int) -> Replay:
+    def _replay(self, by_arm: Sequence[Floats], requests: int) -> PullReplay:
         """Replay the rule. An error in a user's own rule is reported as such."""
         rule = self.tuned.configuration
         tolerance, cap = self.tuned.tolerance, self.tuned.max_samples
@@ -77,7 +77,7 @@ class SequentialDecider(PullDecider):
                 f"The rule failed, with {type(error).__name__}: {error}."
             ) from None
 
-    def _ending(self, run: Replay, by_arm: Sequence[Floats]) -> Position:
+    def _ending(self, run: PullReplay, by_arm: Sequence[Floats]) -> Position:
         """Return the position of a rule that has answered, or has reached `max_samples`."""
         used = {arm: own[: run.counts[arm]] for arm, own in enumerate(by_arm) if run.counts[arm]}
         means = {arm: own.mean() for arm, own in used.items()}

@@ -19,7 +19,7 @@ from tuner.sampling.sequential.inspection import restart_and_play
 
 
 @dataclass(frozen=True)
-class Replay:
+class PullReplay:
     """Where a rule stands after the given rewards."""
 
     status: Status
@@ -37,7 +37,7 @@ def replay(
     requests: int = 0,
     keep_pulls: bool = False,
     seed: int = 0,
-) -> Replay:
+) -> PullReplay:
     """Run the rule on `rewards`, which has an array for each arm.
 
     Each array is in the order in which its rewards were requested, with NaN for any that are
@@ -60,7 +60,7 @@ def replay(
 
     leader = restart_and_play(configuration, arms._replace(log=log))
     is_guessing = run["first_guess"] >= 0
-    return Replay(
+    return PullReplay(
         "continue" if is_guessing else "inconclusive" if run["halted"] else "done",
         leader,
         int(run["first_guess"] if is_guessing else run["pulls"]),
