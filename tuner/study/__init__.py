@@ -1,1 +1,4 @@
-"""The study: search, selection, certification, the front, and the folder that holds them."""
+"""Runs a study: it searches for a cheap configuration, certifies it, and stores all it measured.
+
+running.py calls the stages in order, and is the place to start reading.
+"""

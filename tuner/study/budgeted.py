@@ -1,25 +1,77 @@
-"""Measurements that get a budget of work, and use the runs that fit."""
+"""Measures one configuration on several scenarios, with a fixed number of runs or a budget of work.
 
+*Work* stands for computing time, in a unit that does not depend on the machine: one pull of an arm
+in a fast compiled loop. A *stage* is a name from which the seeds are made, so measurements with
+different stages are independent, and those with the same stage meet the same random numbers.
+"""
+
+import sys
 from collections.abc import Sequence
 
+from tuner.algorithms import Configuration
+from tuner.errors import SimulationError
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
+from tuner.simulation.scenario import Scenario
+from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.study.result import Candidate, Result
+
+UNLIMITED = sys.float_info.max  # a budget of work that leaves only the limit on the runs
+
+
+def tallies_within(
+    simulator: Simulator,
+    configuration: Configuration,
+    scenarios: Sequence[Scenario],
+    stage: str,
+    work: float,
+    runs: Sequence[int],
+) -> dict[int, Tally]:
+    """Return each scenario's tally, after at most its `runs` and about `work` in all.
+
+    If a run raises an error, this raises `SimulationError`.
+    """
+    evidence = Evidence(simulator, configuration, scenarios, stage)
+    evidence.extend_within(work, runs)
+    return evidence.tallies
 
 
 def measure_within(
     space: Space, simulator: Simulator, candidate: Candidate, stage: str, work: float, runs: float
-) -> Result:
-    """Measure `candidate` on up to so many `runs` of each scenario."""
+) -> Result | None:
+    """Measure `candidate` on up to so many `runs` of each scenario, within about `work`.
+
+    Return None if a run raises an error.
+    """
     most = [min(max(round(runs / space.setting.scoring.worth), 2), s.runs) for s in space.scenarios]
-    evidence = Evidence(simulator, candidate.configuration(space), space.scenarios, stage)
-    evidence.extend_within(work, most)
-    return Result.of(candidate, evidence.tallies, space.costing)
+    try:
+        tallies = tallies_within(
+            simulator, candidate.configuration(space), space.scenarios, stage, work, most
+        )
+    except SimulationError:
+        return None
+    return Result.of(candidate, tallies, space.costing)
+
+
+def play(
+    space: Space,
+    simulator: Simulator,
+    configuration: Configuration,
+    stage: str,
+    runs: dict[int, int],
+) -> Evidence:
+    """Simulate exactly so many `runs`, by the scenario's index, and return all their outcomes."""
+    evidence = Evidence(simulator, configuration, space.scenarios, stage)
+    evidence.extend(runs)
+    return evidence
 
 
 def work_of(space: Space, result: Result, runs: Sequence[float] | None = None) -> float:
-    """The work of so many runs by scenario, or else of a certification, judged by `result`."""
+    """Estimate the work of so many `runs` in each scenario, from the samples that `result` took.
+
+    By default, the runs are the most that a certification may take.
+    """
     configuration = result.candidate.configuration(space)
     samples = [
         result.tallies[s].mean_samples if s in result.tallies else result.cost

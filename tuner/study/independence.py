@@ -1,7 +1,9 @@
-"""Checks, before a certificate, that a simulator's run depends on its `rng` alone.
+"""Checks, before a certificate, that a run of a user's simulator depends on its `rng` alone.
 
-A certificate is about runs in workers. It holds for the user's own calls only if those runs are
-independent, and if the user's process would have played them alike.
+A certificate is about runs in worker processes. It holds for the user's own calls only if those
+runs are independent of each other, and if the user's own process, the *caller*, would have played
+them alike. Each check replays some of the search's runs with the same seeds, and raises
+`InputError` if it finds a fault.
 """
 
 import dataclasses
@@ -16,22 +18,24 @@ from tuner.algorithms import Configuration
 from tuner.core.arrays import Floats
 from tuner.errors import InputError, SimulationError
 from tuner.simulation.calls import HOW_TO_SEED
-from tuner.simulation.evidence import Evidence
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.processes import close_processes
 from tuner.simulation.runner import Batch, Simulator
 from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.space.sending import mentions_a_seed
+from tuner.study.budgeted import play
 from tuner.study.proposals.cube import Cube
+from tuner.study.proposals.points import leader
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.searching import STAGE
-from tuner.study.stages.timing import leader
 
-_FEWEST_TO_DOUBT = 10  # trials
-_SHARE_COMPARED, _FEWEST_COMPARED = 0.005, 20  # of a certification's runs, and as a number
+_FEWEST_TO_SUSPECT = 10  # A constant seed is suspected only after this many trials.
+# This share of a certification's runs is replayed for a comparison, and at least this many runs.
+_SHARE_COMPARED, _FEWEST_COMPARED = 0.005, 20
 _ROUNDING = 1e-6  # the relative difference that another machine's arithmetic may make
-_BEYOND_CHANCE = 4.5  # standard errors
+_BEYOND_CHANCE = 4.5  # Two rates differ if they are this many standard errors apart.
+# The search for a cliff's edge halves its interval this many times, with this many runs each time.
 _HALVINGS, _RUNS_AT_A_CLIFF = 20, 20
 
 _DIFFERS = (
@@ -42,21 +46,30 @@ _DIFFERS = (
 
 
 class _Sample(NamedTuple):
-    scores: Floats  # with a row for each scenario
-    costs: Floats  # in each scenario, their mean and its standard error
+    """The outcomes of some replayed runs. Both arrays have a row for each scenario."""
+
+    scores: Floats  # each run's score, from 0 for a failure to 1 for a success
+    costs: Floats  # the mean cost and its standard error
 
 
 def refuse_if_changed(space: Space, simulator: Simulator, trials: Sequence[Result]) -> None:
-    """No fingerprint shows the files that it reads, or the libraries that it calls."""
+    """Refuse to resume if the simulator no longer gives the results of its stored trials.
+
+    The study has a hash of the simulator's code, but that misses the files that it reads and the
+    libraries that it calls.
+    """
     stored = _most_telling(trials)
 
     def replay() -> list[Tally]:
         return [
-            _evidence(space, simulator, candidate.configuration(space), {s: tally.runs}).tallies[s]
+            play(space, simulator, candidate.configuration(space), STAGE, {s: tally.runs}).tallies[
+                s
+            ]
             for candidate, s, tally in stored
         ]
 
-    # One that never repeats cannot be judged, and its user was warned.
+    # Refuse only if three replays agree with each other. A simulator that never repeats its results
+    # cannot be judged in this way, and its user has been warned of that.
     if (again := replay()) != [x[2] for x in stored] and replay() == again == replay():
         raise InputError(
             "The simulator no longer gives the results that this study stored, so its data or a "
@@ -65,7 +78,11 @@ def refuse_if_changed(space: Space, simulator: Simulator, trials: Sequence[Resul
 
 
 def refuse_if_not_random(space: Space, simulator: Simulator, trials: Sequence[Result]) -> None:
-    """Compare the workers with the caller, at the leader and where a change shows best."""
+    """Refuse a simulator whose runs are not independent, or differ between workers and caller.
+
+    They are compared at the best trial, and at the trial where a difference would show most
+    clearly.
+    """
     _refuse_one_repeated_run(space, simulator, measured(trials))
     runs = max(round(_SHARE_COMPARED * space.scenarios[0].runs), _FEWEST_COMPARED)
     best = leader(space, trials)
@@ -75,7 +92,11 @@ def refuse_if_not_random(space: Space, simulator: Simulator, trials: Sequence[Re
 
 
 def refuse_own_generator(space: Space) -> None:
-    """Call this once the simulator has given two results for one seed."""
+    """Refuse a simulator that holds a random generator of its own.
+
+    Call this only after it has given two different results for one seed, since the generator may be
+    unused.
+    """
     if space.simulator and space.simulator.fingerprint.holds_generator:
         raise InputError(
             "The simulator gives another result with the same seed, and holds a random generator "
@@ -84,6 +105,10 @@ def refuse_own_generator(space: Space) -> None:
 
 
 def _compare(space: Space, simulator: Simulator, point: Candidate, runs: dict[int, int]) -> None:
+    """Play the same `runs` of `point` in the workers and in the caller, and refuse a difference.
+
+    `there` is a sample from the workers, and `here` one from the caller.
+    """
     assert space.simulator
     usual = point.configuration(space)
     own = Configuration(
@@ -111,7 +136,7 @@ def _compare(space: Space, simulator: Simulator, point: Candidate, runs: dict[in
             refuse_own_generator(space)
             _refuse_memory(functools.partial(_sample, space, in_order, usual, runs))
     except SimulationError:
-        return  # a certification will meet that error too
+        return  # A certification will meet the same error, and report it.
     if _always_differ((there, again), (here, in_the_caller())) or _differ_in_rate(there, here):
         raise InputError(
             "The simulator gives other results in this process than in a worker, with the same "
@@ -120,7 +145,12 @@ def _compare(space: Space, simulator: Simulator, point: Candidate, runs: dict[in
 
 
 def _refuse_memory(sample: Callable[[], _Sample]) -> None:
-    """Noise from outside, such as a clock, differs in each new process. A memory repeats there."""
+    """Refuse a simulator whose result depends on the runs that its process played before.
+
+    The same runs are played twice in a new worker, and then twice in another. A simulator with a
+    memory gives the same first sample in both workers, and the same, but different, second sample.
+    Harmless noise from outside, such as a clock, differs all four times.
+    """
     first, later = [], []
     for _ in range(2):
         close_processes()
@@ -135,12 +165,17 @@ def _refuse_memory(sample: Callable[[], _Sample]) -> None:
 
 
 def _refuse_one_repeated_run(space: Space, simulator: Simulator, trials: Sequence[Result]) -> None:
-    """A constant seed makes all runs of a trial alike. So does a cliff, but not on its edge."""
+    """Refuse a simulator that sets a constant seed, and so plays the same run every time.
+
+    The sign of it is that each trial either always or never succeeded, at a constant cost. An
+    honest simulator shows that too if its success rate jumps from 0 to 1 at a *cliff* in its
+    parameters. But on the very edge of the cliff, its runs vary.
+    """
     assert space.simulator
     tallies = [tally for trial in trials for tally in trial.tallies.values()]
     has_both = {tally.accuracy for tally in tallies} == {0, 1}
     is_constant = all(tally.mean_samples_se <= 1e-12 * abs(tally.mean_samples) for tally in tallies)
-    is_suspect = has_both and is_constant and len(trials) >= _FEWEST_TO_DOUBT
+    is_suspect = has_both and is_constant and len(trials) >= _FEWEST_TO_SUSPECT
     if (
         is_suspect
         and mentions_a_seed(space.simulator.function)
@@ -153,7 +188,10 @@ def _refuse_one_repeated_run(space: Space, simulator: Simulator, trials: Sequenc
 
 
 def _varies_on_the_edge(space: Space, simulator: Simulator, trials: Sequence[Result]) -> bool:
-    """Bisect between a trial that always failed and one that never did."""
+    """Say whether some parameters give both successes and failures.
+
+    They are sought by bisection between a trial that always failed and one that never did.
+    """
     (entry,) = space.entries.values()
     cube, failing = Cube(entry), min(trials, key=lambda trial: trial.accuracy)
     s = failing.worst_scenario
@@ -175,33 +213,36 @@ def _varies_on_the_edge(space: Space, simulator: Simulator, trials: Sequence[Res
 
 
 def _most_telling(trials: Sequence[Result]) -> list[tuple[Candidate, int, Tally]]:
-    """Few runs, mixed in success, show a change best."""
+    """Return the two stored tallies whose replay would best show a change in the simulator.
+
+    Those have both successes and failures, up to 5 of each, and otherwise as few runs as possible.
+    Each comes with its candidate and its scenario's index.
+    """
     stored = [(trial.candidate, s, tally) for trial in trials for s, tally in trial.tallies.items()]
     return sorted(stored, key=lambda x: (-min(x[2].correct, x[2].failures, 5), x[2].runs))[:2]
-
-
-def _evidence(
-    space: Space, simulator: Simulator, configuration: Configuration, runs: dict[int, int]
-) -> Evidence:
-    evidence = Evidence(simulator, configuration, space.scenarios, STAGE)
-    evidence.extend(runs)
-    return evidence
 
 
 def _sample(
     space: Space, simulator: Simulator, configuration: Configuration, runs: dict[int, int]
 ) -> _Sample:
-    evidence = _evidence(space, simulator, configuration, runs)
+    """Replay the first so many `runs` of the search, by the scenario's index."""
+    evidence = play(space, simulator, configuration, STAGE, runs)
     costs = [(evidence.tallies[s].mean_samples, evidence.tallies[s].mean_samples_se) for s in runs]
     return _Sample(np.array([evidence.ledgers[s].scores for s in runs], float), np.array(costs))
 
 
 def _is_same(one: Floats, other: Floats) -> bool:
+    """Say whether two arrays are equal but for rounding."""
     return np.allclose(one, other, 0, _ROUNDING * np.abs(one).max(axis=1, keepdims=True))
 
 
 def _always_differ(ones: Sequence[_Sample], others: Sequence[_Sample]) -> bool:
-    """Whether each pair repeats its scores or its costs, and the two pairs disagree in those."""
+    """Say whether two pairs of samples differ in a way that repeats.
+
+    They do if the two `ones` agree, and the two `others` agree, but the ones disagree with the
+    others. Scores and costs are judged separately, since a cost may be a measured time that never
+    repeats.
+    """
     return any(
         _is_same(one, one_again) and _is_same(other, other_again) and not _is_same(one, other)
         for one, one_again, other, other_again in zip(*ones, *others, strict=True)
@@ -209,7 +250,10 @@ def _always_differ(ones: Sequence[_Sample], others: Sequence[_Sample]) -> bool:
 
 
 def _differ_in_rate(one: _Sample, other: _Sample) -> bool:
-    """All that can be asked of a simulator that never repeats."""
+    """Say whether the mean scores differ by more than chance explains.
+
+    This is the only comparison that works for a simulator that never repeats its results.
+    """
     noise = np.hstack([one.scores, other.scores]).std(axis=1) * math.sqrt(2 / one.scores.shape[1])
     gaps = np.abs(one.scores.mean(axis=1) - other.scores.mean(axis=1))
     return bool((gaps > _BEYOND_CHANCE * noise + _ROUNDING).any())

@@ -1,7 +1,10 @@
-"""How far above 1 − δ a configuration must be for its certification to succeed.
+"""Estimates how far inside its limit an error rate must be, for a certification to succeed.
 
-These are approximations, which only steer the search. They work on the scale arcsin √error, where
-the noise of n counted runs is 1/(2√n) whatever the error rate.
+A rule whose true error rate is exactly the limit δ almost never passes, so the search aims lower.
+The figures here are approximations that only steer the search, and no certificate relies on them.
+They use the *angle* arcsin √p of an error rate p, whose standard error after n runs is 1/(2√n)
+whatever p is. A run's *worth* is the number of plain right-or-wrong runs that would tell as much
+about the accuracy.
 """
 
 import dataclasses
@@ -16,19 +19,27 @@ from tuner.simulation.bounds import angle
 from tuner.space import Space
 from tuner.study.result import Result
 
-SHARES = (0.7, 0.2, 0.07, 0.03)  # of 1 − confidence, for the attempts of one series
-FIRST_MARGIN = 1.8  # in standard deviations, by which a first attempt aims inside the constraint
-HOPELESS = 0.01  # as a chance to pass
+# A study makes up to four attempts at a certificate. They get these shares of the allowed chance of
+# a false one, which is 1 − confidence.
+SHARES = (0.7, 0.2, 0.07, 0.03)
+FIRST_MARGIN = 1.8  # The first attempt aims this many standard errors inside what would just pass.
+HOPELESS = 0.01  # A candidate with less than this chance to pass is not worth an attempt.
 
-_PRICE_OF_BETTING = 0.1  # in standard errors, by which it needs more than one look at all runs
+# The test by betting needs this many standard errors more than one test after all runs would.
+_PRICE_OF_BETTING = 0.1
 
 
 def confidence_of_share(confidence: float, share: float = SHARES[0]) -> float:
+    """Return the confidence of an attempt that has this `share` of the study's allowed risk."""
     return round(1 - share * (1 - confidence), 15)
 
 
 def with_share(space: Space, share: float) -> Space:
-    """The terms of an attempt that may use this share of the chance to err."""
+    """Return the space as an attempt with this `share` of the allowed risk must test it.
+
+    Its confidence is higher than the study's. Each scenario's runs are raised, if necessary, to the
+    fewest with which a flawless rule could pass.
+    """
     confidence = confidence_of_share(space.confidence, share)
     scenarios = [
         s
@@ -40,15 +51,17 @@ def with_share(space: Space, share: float) -> Space:
 
 
 def first_attempt(space: Space) -> Space:
+    """Return the space as the first attempt must test it."""
     return with_share(space, SHARES[0])
 
 
 def aims(
     space: Space, deviations: float = 1.0, worths: Mapping[int, float] | None = None
 ) -> list[float]:
-    """By scenario, the true error rate that passes with so many standard deviations to spare.
+    """Return, for each scenario, the true error rate that passes with a margin.
 
-    `worths` says how many counted runs one run is worth, in the scenarios where that is known.
+    The margin is `deviations` standard errors. `worths` has the worth of a run in the scenarios
+    where it has been measured.
     """
     usual = space.setting.scoring.worth
     return [
@@ -64,7 +77,7 @@ def aims(
 
 
 def chance_to_pass(space: Space, result: Result) -> float:
-    """Roughly the chance that the configuration would be certified, given its runs so far."""
+    """Estimate the chance that the candidate would be certified, from its runs so far."""
     if len(result.tallies) < len(space.scenarios):
         return 0.0
     chance, limits = 1.0, _bearable(space, result)
@@ -76,12 +89,12 @@ def chance_to_pass(space: Space, result: Result) -> float:
 
 
 def meets(space: Space, result: Result) -> bool:
-    """Whether its figures meet every constraint, if only just."""
+    """Say whether the measured figures meet every limit, even if only just."""
     return all(tally.accuracy >= 1 - space.deltas[s] for s, tally in result.tallies.items())
 
 
 def seems_to_pass(space: Space, result: Result) -> bool:
-    """Whether its race ran to the end, with error rates that a certificate can bear."""
+    """Say whether the result got all its runs, and would pass at least half of all attempts."""
     limits = _bearable(space, result)
     return result.stopped is None and all(
         1 - tally.accuracy <= limits[s] for s, tally in result.tallies.items()
@@ -89,21 +102,28 @@ def seems_to_pass(space: Space, result: Result) -> bool:
 
 
 def _bearable(space: Space, result: Result) -> list[float]:
-    """The error rates that pass half of the time, for runs that vary as these do."""
+    """Return the error rates that pass half of the time, for runs like those of `result`."""
     return aims(space, 0, {s: tally.worth for s, tally in result.tallies.items()})
 
 
 @functools.lru_cache(maxsize=1024)
 def aim(runs: int, worth: float, delta: float, confidence: float, deviations: float) -> float:
-    """One scenario's entry of `aims`."""
+    """Return the true error rate at which one scenario passes with `deviations` to spare.
+
+    The certification has up to so many `runs` of this `worth`, and must show with this `confidence`
+    that the error rate is below `delta`.
+    """
     noise = 0.5 / math.sqrt(runs * worth)
     for_noise = delta - _rate(angle(delta) - (ndtri(confidence) + _PRICE_OF_BETTING) * noise)
-    # However steady the scores are, the bound must allow for a rare failure that was not met.
+    # Even if the runs' scores hardly vary, the test must allow for failures that are so rare that
+    # none occurred. That takes a further margin, which shrinks as 1 / runs.
     for_rare_failures = -math.log1p(-confidence) * (1 - delta) * (1 - 1 / worth) / runs
     bearable = delta - math.hypot(for_noise, for_rare_failures)
+    # With very few runs the formula reaches 0, whose log-odds the models could not use.
     least = (0.5 / (1 + deviations)) ** 2 / runs
     return max(_rate(angle(bearable) - deviations * noise), least)
 
 
 def _rate(its_angle: float) -> float:
+    """Return the error rate that has this angle."""
     return math.sin(max(its_angle, 0)) ** 2

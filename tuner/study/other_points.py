@@ -1,12 +1,13 @@
-"""Certifies something other than a study's winner. Attempts are stored, and best.json left alone.
+"""Certifies another configuration than a study's winner, for `tune export`.
 
-Each answers one question from the study's own results, whatever was asked before.
+Each *attempt*, a statistical test for a certificate, is stored in study.json, so that asking again
+gives the same answer. best.json is left alone. A request uses only what the study itself measured,
+so its answer does not depend on which exports were asked for before.
 """
 
 import dataclasses
 import functools
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from tuner.errors import InputError, NotCertifiedError
@@ -20,43 +21,51 @@ from tuner.study.stages.attempts import certify_cheapest, closest_miss
 from tuner.study.stages.certification import make_attempt, plan_attempt
 from tuner.study.stages.worst_case import worst_case
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Attempt, StudyRecord, cheapest_of
+from tuner.study.store.record import Attempt, cheapest_of
 
-LEAST_ACCURACY = 0.5
+LEAST_ACCURACY = 0.5  # Nothing is certified at a lower accuracy than this.
 
 
-@dataclass
 class ExportRequest:
-    """What an export asks of a study, whose folder must be locked."""
+    """Makes and stores the attempts that one request for an export needs.
 
-    words: str
-    folder: Folder
-    simulator: Simulator
-    progress: Progress
+    `words` describe the request, such as "point p3fa2c1". They go into the attempts' seeds, and
+    tell which stored attempts belong to this request. The `folder` must be locked.
+    """
 
-    @functools.cached_property
-    def record(self) -> StudyRecord:
-        return self.folder.read_record()
-
-    @functools.cached_property
-    def trials(self) -> list[Result]:
-        return self.folder.read_trials()
+    def __init__(
+        self, words: str, folder: Folder, simulator: Simulator, progress: Progress
+    ) -> None:
+        self._words, self._folder = words, folder
+        self._simulator, self._progress = simulator, progress
+        self.record, self.trials = folder.read_record(), folder.read_trials()
 
     def attempt(self, terms: Space, candidate: Candidate, space: Space | None = None) -> Attempt:
-        """`space` is for the certificate's reach, if it has another target than the `terms`."""
-        series = f"{self.words}, after {len(self.trials)} trials"
-        plan = plan_attempt(terms, digest(self.record.definition, self.words), candidate, series)
-        save, attempts = lambda: self.folder.save(self.record), self.record.export_attempts
-        return make_attempt(space or terms, self.simulator, plan, attempts, save, self.progress)
+        """Test `candidate` on these `terms`, or return the stored outcome of that very test.
+
+        If the terms have a lower target than the study, pass the study's `space` too. The test
+        then takes all its runs, and its worst case is sought as for the study's own target.
+        """
+        series = f"{self._words}, after {len(self.trials)} trials"
+        plan = plan_attempt(terms, digest(self.record.definition, self._words), candidate, series)
+        save = functools.partial(self._folder.save, self.record)
+        return make_attempt(
+            space or terms, self._simulator, plan, self.record.export_attempts, save, self._progress
+        )
 
     def configuration(self, passed: Attempt) -> dict[str, Any]:
-        own = [a for a in self.record.export_attempts if a.series.startswith(f"{self.words}, ")]
+        """Return the configuration that the attempt `passed` certified, as in best.json."""
+        own = [a for a in self.record.export_attempts if a.series.startswith(f"{self._words}, ")]
         return self.record.certified(own[: own.index(passed) + 1])
 
     def bound_accuracy(self, space: Space, known: Result) -> dict[str, Any] | None:
-        """The configuration, whose `delta` is the bound that new runs give; None below a half."""
+        """Certify the candidate of `known` at whatever accuracy fresh runs can show.
+
+        Return its configuration, whose `delta` is the upper confidence bound on its error rate.
+        Return None if the runs cannot show even `LEAST_ACCURACY`.
+        """
         if space.guard:
-            space = space.with_scenarios([worst_case(space, self.simulator, known)[0]])
+            space = space.with_scenarios([worst_case(space, self._simulator, known)[0]])
         lenient = dataclasses.replace(space, delta=1 - LEAST_ACCURACY)
         attempt = self.attempt(lenient, known.candidate, space)
         if not attempt.cheapest:
@@ -73,7 +82,11 @@ def certify_retuned(
     name: str | None,
     progress: Progress,
 ) -> dict[str, Any]:
-    """The cheapest configuration, of any entry or of the named one, that passes that accuracy."""
+    """Tune again, and return the cheapest configuration that is certified at `accuracy`.
+
+    `name` limits the search to one rule. An `accuracy` of None is the study's own. If nothing
+    passes, this raises `NotCertifiedError`.
+    """
     space = only(space if accuracy is None else at_delta(space, round(1 - accuracy, 15)), name)
     words = f"{' or '.join(sorted(space.entries))} at {space.target:.10g}"
     request = ExportRequest(words, folder, simulator, progress)
@@ -93,7 +106,7 @@ def certify_retuned(
 def certify_point(
     space: Space, simulator: Simulator, folder: Folder, name: str, progress: Progress
 ) -> dict[str, Any]:
-    """The very point of a front that has this name."""
+    """Certify the Pareto front's point with this `name`, at whatever accuracy it can show."""
     if space.has_named_constraints:
         raise InputError(
             "Only the winner of named constraints is certified. Tune for other limits."
@@ -108,7 +121,8 @@ def certify_point(
             f"{folder.path} has no point {name}. `tune front` lists those that it has: they change "
             "when trials are added."
         )
-    # An accurate point needs more runs, or its bound would lie far below it.
+    # A very accurate point needs more runs, or its bound would lie far below its accuracy. So the
+    # runs are planned for its own error rate, down to a fiftieth of the study's.
     delta = min(max(1 - point.accuracy, space.delta / 50), space.delta)
     space = dataclasses.replace(at_delta(space, delta), delta=space.delta)
     if config := request.bound_accuracy(space, point):

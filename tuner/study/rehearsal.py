@@ -1,4 +1,8 @@
-"""A few runs before a study, which show the stopwatch their speed. Nothing is stored."""
+"""Plays a few runs before a study, to measure their speed and estimate the study's time.
+
+`tune --dry-run` uses this, and so does every study of a user's simulator. Nothing is stored. The
+*ending* is all that follows the search: the selection, the certification and the comparisons.
+"""
 
 import math
 import os
@@ -8,27 +12,36 @@ from typing import Any
 
 import numpy as np
 
+from tuner.algorithms import Configuration
 from tuner.errors import InputError, InputWarning, SimulationError
 from tuner.hashing import seed_from
 from tuner.simulation.calls import HOW_TO_SEED
-from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
 from tuner.simulation.tally import Tally
 from tuner.space import Space
+from tuner.study.budgeted import play
 from tuner.study.independence import refuse_own_generator
 from tuner.study.proposals.cube import Cube
-from tuner.study.result import Candidate, Result, measured
+from tuner.study.proposals.points import leader
+from tuner.study.result import Result, measured
 from tuner.study.stages.searching import MOST_FAILURES_IN_A_ROW, new_trials
-from tuner.study.stages.timing import OutOfTime, Stopwatch, ending_work, leader, runs_of_a_trial
+from tuner.study.stages.timing import OutOfTime, Stopwatch, ending_work, runs_of_a_trial
 
+# A simulator is timed at this many random points, with at least this many runs at each.
 _POINTS, _FEWEST_RUNS = 3, 4
-_BRIEF, _MORE_IF_BRIEF = 0.05, 8  # in seconds: the time of so brief a batch is mostly its sending
-_PATIENCE = 120  # seconds, with runs that hang
-_SECONDS_OF_TRIALS = 3.0
+# If a batch takes under this many seconds, its time is mostly that of sending it to the workers. It
+# is then timed again, with this many times the runs.
+_BRIEF, _MORE_IF_BRIEF = 0.05, 8
+_PATIENCE = 120  # After this many seconds, a few failed points are enough to give up.
+_SECONDS_OF_TRIALS = 3.0  # about how long the first trials of rules are played for an estimate
 
 
 def estimate(space: Space, simulator: Simulator, jobs: int | None) -> dict[str, Any]:
-    """What a study would take. One trial of a simulator may last hours, so it plays none."""
+    """Estimate the seconds, and the pulls or runs, that a study of `space` would take.
+
+    For rules, the first trials are played. One trial of a simulator may take hours, so only a few
+    of its runs are played.
+    """
     for entry in space.entries.values():
         space.setting.prepare(entry.configuration({}))
     stopwatch = Stopwatch(simulator, 2 * _SECONDS_OF_TRIALS)
@@ -51,26 +64,38 @@ def estimate(space: Space, simulator: Simulator, jobs: int | None) -> dict[str, 
 
 
 def runs_ahead(space: Space, trials: int) -> float:
-    """About how many a simulator's study of so many more `trials` takes."""
+    """Estimate the runs that a simulator's study takes for so many more `trials` and its ending."""
     return trials * runs_of_a_trial(space) + ending_work(space)
 
 
 def rehearse(space: Space, stopwatch: Stopwatch, jobs: int | None) -> None:
-    """Time a simulator. Raises `InputError` if no point works, or if it has its own generator."""
+    """Time a simulator at a few random points, and check that a seed repeats its results.
+
+    This raises `InputError` if every point fails, or if the simulator has a random generator of its
+    own. It warns if the results do not repeat for another reason.
+    """
     (entry,), rng = space.entries.values(), np.random.default_rng(seed_from(space.seed, "rehearse"))
     distinct = len({scenario.distribution.key for scenario in space.scenarios})
     runs = math.ceil(max(jobs or os.cpu_count() or 1, _FEWEST_RUNS) / distinct)
+
+    def tallies(configuration: Configuration, runs: int) -> dict[int, Tally]:
+        totals = dict.fromkeys(range(len(space.scenarios)), runs)
+        return play(
+            space, stopwatch.simulate_to_the_end, configuration, "rehearsal", totals
+        ).tallies
+
     timings, repeats, failures = list[tuple[float, float]](), True, list[SimulationError]()
     start = time.monotonic()
     while len(timings) < _POINTS and len(failures) < MOST_FAILURES_IN_A_ROW:
         if len(failures) >= _POINTS and time.monotonic() - start > _PATIENCE:
             break
-        candidate = Candidate.of(entry, next(Cube(entry).random_values(rng)))
+        configuration = entry.configuration(next(Cube(entry).random_values(rng)))
         try:
-            first = _tallies(space, stopwatch, candidate, runs)  # which also starts the workers
-            repeats &= first == _tallies(space, stopwatch, candidate, runs)
+            # The first call may have to start the workers, so only the last call's time is kept.
+            first = tallies(configuration, runs)
+            repeats &= first == tallies(configuration, runs)
             if stopwatch.timings[-1][0] < _BRIEF:
-                _tallies(space, stopwatch, candidate, runs * _MORE_IF_BRIEF)
+                tallies(configuration, runs * _MORE_IF_BRIEF)
             timings.append(stopwatch.timings[-1])
         except SimulationError as error:
             failures.append(error)
@@ -89,15 +114,11 @@ def rehearse(space: Space, stopwatch: Stopwatch, jobs: int | None) -> None:
         )
 
 
-def _tallies(space: Space, stopwatch: Stopwatch, point: Candidate, runs: int) -> dict[int, Tally]:
-    configuration = point.configuration(space)
-    evidence = Evidence(stopwatch.simulate_to_the_end, configuration, space.scenarios, "rehearsal")
-    evidence.extend(dict.fromkeys(range(len(space.scenarios)), runs))
-    return evidence.tallies
-
-
 def _first_trials(space: Space, stopwatch: Stopwatch) -> tuple[list[Result], int]:
-    """Those that fit the stopwatch's timeout, and how many the study would have."""
+    """Play trials until the stopwatch ends the search.
+
+    Return them, and the number of trials that the whole study would have.
+    """
     trials: list[Result] = []
     try:
         for result, _ in new_trials(space, stopwatch.simulate):

@@ -1,4 +1,10 @@
-"""What a stage learnt about one configuration."""
+"""The two records that all stages of a study pass around: a candidate, and its measured result.
+
+An *entry* is one rule under `search` in the space file, with its parameter ranges, or a user's
+simulator. A *scenario* is one kind of problem, and is addressed by its index in the space. A
+*tally* sums up the runs on one scenario. Both records are stored, so their fields' names must not
+change.
+"""
 
 import dataclasses
 from collections.abc import Iterable, Mapping
@@ -13,46 +19,49 @@ from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.space.entries import Entry
 
+# Why a measurement ended early: it was clearly inaccurate, clearly too costly, or raised an error.
 Stop = Literal["inaccurate", "costly", "failed"]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A point of the space."""
+    """A candidate is an entry with a value for each of its parameters."""
 
-    label: str
+    label: str  # the entry's key in the space file
     algorithm: str
-    parameters: dict[str, Value]  # all of them
-    values: dict[str, Value]  # those that were searched, and matter
-    trial: int | None = None  # None for a point that was found by refining the trials
+    parameters: dict[str, Value]  # all parameters, with the fixed ones and the defaults
+    values: dict[str, Value]  # only the parameters that were searched and have an effect
+    trial: int | None = None  # the number of its trial; None if a later stage proposed it
 
     @classmethod
     def of(cls, entry: Entry, values: Mapping[str, Value], trial: int | None = None) -> Self:
+        """Return the candidate that gives the entry's searched parameters these `values`."""
         parameters = entry.configuration(values).parameters
         return cls(entry.label, entry.algorithm.name, parameters, dict(values), trial)
 
     def configuration(self, space: Space) -> Configuration:
+        """Return the algorithm with these parameters, ready to be simulated."""
         return configure(space.algorithms[self.algorithm], self.parameters, space.context)
 
     @property
     def name(self) -> str:
-        """Short, and the same wherever this point is met. It starts with a letter."""
+        """A short name such as "p3fa2c1", which is the same in every stage and process."""
         return "p" + digest(self.label, self.values)[:6]
 
-    def renamed(self, label: str) -> Self:
-        return dataclasses.replace(self, label=label)
-
     def same_as(self, other: "Candidate") -> bool:
+        """Say whether both are the same rule, even if from different entries or trials."""
         return (self.algorithm, self.parameters) == (other.algorithm, other.parameters)
 
 
 @dataclass(frozen=True)
 class Result:
+    """The measured runs of one candidate."""
+
     candidate: Candidate
-    tallies: dict[int, Tally]  # by scenario; a race may stop before it has reached them all
-    cost: float  # projected, if a scenario is missing
+    tallies: dict[int, Tally]  # by scenario; some are missing if the measurement stopped early
+    cost: float  # combined over the scenarios, with a guess for each that is missing
     stopped: Stop | None = None  # why it did not get all its runs
-    cause: str | None = None  # if it failed, and so has no tallies
+    cause: str | None = None  # the message, if a run raised an error; there are no tallies then
 
     @classmethod
     def of(
@@ -62,53 +71,62 @@ class Result:
         costing: Costing,
         stopped: Stop | None = None,
     ) -> Self:
+        """Return the result of these `tallies`, with the cost that `costing` gives them."""
         ordered = dict(sorted(tallies.items()))
         return cls(candidate, ordered, costing.cost(ordered), stopped)
 
     def on_the_first(self, scenarios: int) -> Self:
-        """Without the scenarios after those, which have no part in the cost."""
+        """Return a copy with the tallies of only the first so many `scenarios`.
+
+        This drops the hard cases that the guard added later. They are no part of the cost.
+        """
         return dataclasses.replace(
             self, tallies={s: t for s, t in self.tallies.items() if s < scenarios}
         )
 
     @property
     def worst_scenario(self) -> int:
+        """The index of the scenario that is nearest to missing its limit, or furthest beyond it."""
         return min(self.tallies, key=lambda s: (-self.tallies[s].shortfall, self.tallies[s].runs))
 
     @property
     def worst(self) -> Tally:
+        """The tally of the worst scenario."""
         return self.tallies[self.worst_scenario]
 
     @property
     def accuracy(self) -> float:
+        """The accuracy in the worst scenario."""
         return self.worst.accuracy
 
     @property
     def runs(self) -> int:
-        """The runs behind `accuracy`."""
+        """The number of runs in the worst scenario."""
         return self.worst.runs
 
     @property
     def log_odds(self) -> tuple[float, float]:
-        """Of an error in the worst scenario, and their variance."""
+        """The log-odds of an error in the worst scenario, and the variance of that estimate."""
         return max(t.log_odds for t in self.tallies.values() if t.accuracy == self.accuracy)
 
     def accuracy_low(self, confidence: float) -> float:
+        """Return the least of the scenarios' lower confidence bounds on the accuracy."""
         return min(tally.accuracy_low(confidence) for tally in self.tallies.values())
 
     @property
     def likely_low(self) -> float:
-        """An accuracy by which results with few and many runs can be compared.
+        """An approximate 90% lower bound on the accuracy, to rank results with few and many runs.
 
-        Under named constraints, it is a share of each one's own target.
+        A simulator's named constraints each have their own target, so the bound is divided by that.
         """
         return min(t.likely_accuracy(0.9)[0] / (1 - (t.delta or 0)) for t in self.tallies.values())
 
 
 def measured(results: Iterable[Result]) -> list[Result]:
-    """Those that did not fail."""
+    """Return the results that have figures, without those whose runs raised an error."""
     return [result for result in results if result.tallies]
 
 
 def of_entry(label: str, results: Iterable[Result]) -> list[Result]:
+    """Return the results of the entry `label`."""
     return [result for result in results if result.candidate.label == label]

@@ -1,4 +1,9 @@
-"""Tunes a finished study's entries again, for another accuracy."""
+"""Tunes the rules of a finished study again, for another error rate δ.
+
+`tune export --accuracy` and `tune curve` use this. The search starts from the study's own results,
+so it needs few new trials. An *entry* is one rule under `search` in the space file, with its
+ranges.
+"""
 
 import dataclasses
 import math
@@ -9,7 +14,6 @@ from tuner.problems.problem import MOST_RUNS
 from tuner.progress import Progress
 from tuner.simulation.betting import fewest_runs
 from tuner.simulation.runner import Simulator
-from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Scoring
 from tuner.space import Space
 from tuner.study.diagnostics.rivals import measure_best
@@ -18,17 +22,17 @@ from tuner.study.stages.searching import search_further
 from tuner.study.stages.selection import Contender, select
 from tuner.study.store.record import Rival, StudyRecord
 
-_WORK_OF_A_POINT = 200_000_000
+_WORK_OF_A_POINT = 200_000_000  # the simulated pulls for measuring one point of `tune curve`
 
 
 def results_of(record: StudyRecord, trials: Sequence[Result]) -> list[Result]:
-    """What the study itself measured. Nothing that a later command stored is among them."""
+    """Return all that the study itself measured, without what later commands have stored."""
     ending = record.ending_of(trials)
     return [*measured(trials), *([*ending.finalists, *ending.front] if ending else [])]
 
 
 def only(space: Space, name: str | None) -> Space:
-    """With the entry of that name, or else the entries of that algorithm."""
+    """Return the space with only the entries whose label or algorithm is `name`, if given."""
     if name is None:
         return space
     names = dict.fromkeys([*space.entries, *space.algorithms])
@@ -40,13 +44,22 @@ def only(space: Space, name: str | None) -> Space:
 
 
 def at_delta(space: Space, delta: float) -> Space:
-    """With runs enough for it. Parameters that are not searched stay as they were."""
+    """Return the space with the error rate `delta`, and with enough runs to certify that.
+
+    Parameters that are not searched keep their values, even if their defaults depend on δ.
+    """
     if space.has_named_constraints:
         raise InputError(
             "This study has named constraints, and no one accuracy to change. Change their limits, "
             "and tune again with a new out and this study as its warm start."
         )
-    scenarios = [_resized(scenario, space, delta) for scenario in space.scenarios]
+    fewest, scoring = fewest_runs(delta, space.confidence), space.setting.scoring
+    if fewest > MOST_RUNS:
+        raise InputError(f"That accuracy needs {fewest:,} runs, past the limit of {MOST_RUNS:,}.")
+    scenarios = [
+        dataclasses.replace(s, runs=max(runs_at_delta(scoring, s.runs, space.delta, delta), fewest))
+        for s in space.scenarios
+    ]
     return dataclasses.replace(space, delta=delta, scenarios=scenarios)
 
 
@@ -57,6 +70,10 @@ def retune(
     is_new_target: bool,
     progress: Progress,
 ) -> list[Contender]:
+    """Search further from the `known` results, and return each entry ready for certification.
+
+    `is_new_target` says that the space has another δ than the one that they were searched for.
+    """
     own = [result for result in known if result.candidate.label in space.entries]
     own += search_further(space, simulator, own, progress, is_new_target)
     if not own:
@@ -71,7 +88,10 @@ def along_delta(
     deltas: Sequence[float],
     progress: Progress,
 ) -> Iterator[tuple[Space, Rival]]:
-    """For each δ, and each entry with ranges, its tuned rule as measured on new seeds."""
+    """Tune each entry that has ranges for each of the `deltas`.
+
+    Yield the space at that δ, and the tuned rule as measured on fresh seeds.
+    """
     tuned = {label: entry for label, entry in space.entries.items() if entry.searched}
     if not tuned:
         raise InputError(
@@ -85,14 +105,9 @@ def along_delta(
                 yield terms, rival
 
 
-def _resized(scenario: Scenario, space: Space, delta: float) -> Scenario:
-    fewest = fewest_runs(delta, space.confidence)
-    if fewest > MOST_RUNS:
-        raise InputError(f"That accuracy needs {fewest:,} runs, past the limit of {MOST_RUNS:,}.")
-    runs = runs_at_delta(space.setting.scoring, scenario.runs, space.delta, delta)
-    return dataclasses.replace(scenario, runs=max(runs, fewest))
-
-
 def runs_at_delta(scoring: Scoring, runs: int, old_delta: float, delta: float) -> int:
-    """The runs of a certification at `delta`, in a study that has so many at its own."""
+    """Return a certification's runs at `delta`, for a study that has `runs` at `old_delta`.
+
+    They are scaled to expect as many failures, but grow no further than the default for `delta`.
+    """
     return min(math.ceil(runs * old_delta / delta), max(scoring.default_runs(delta), runs))

@@ -1,4 +1,10 @@
-"""Runs a study's stages in order, and stores each one's outcome before the next begins."""
+"""Runs a study's stages in order, and stores what they find.
+
+The *search* tries many configurations, and the *selection* refines the best of each rule on fresh
+seeds. The cheapest then gets an *attempt*, a statistical test for a certificate. Last come the
+comparisons and the Pareto front. All that follows the search is the study's *ending*. Every stage
+is seeded, so an interrupted study repeats the unfinished part with the same result.
+"""
 
 import dataclasses
 import functools
@@ -37,13 +43,25 @@ from tuner.study.stages.searching import search, search_further
 from tuner.study.stages.selection import select
 from tuner.study.stages.timing import Stopwatch
 from tuner.study.store.folder import Folder
-from tuner.study.store.record import Attempt, Ending, ScenarioLabel, StudyRecord, cheapest_of
+from tuner.study.store.record import (
+    Attempt,
+    Ending,
+    ScenarioLabel,
+    Stricter,
+    StudyRecord,
+    cheapest_of,
+)
 
+# A study records the versions of these, since they can change its results.
 _LIBRARIES = ("best-arm-tuner", "numba", "numpy", "optuna", "scipy")
 
 
 def one_blas_thread() -> threadpoolctl.threadpool_limits:
-    """The surrogate's matrices are small: more threads are slower, and round differently."""
+    """Limit linear algebra to one thread, inside a `with` block.
+
+    The surrogate's matrices are small, so more threads are slower. They also round differently,
+    which would make the trials depend on the number of cores.
+    """
     return threadpoolctl.threadpool_limits(1, "blas")
 
 
@@ -57,15 +75,16 @@ def run_study(
     sampler: BaseSampler | None = None,
     diagnose: bool = True,
 ) -> tuple[StudyRecord, list[Result]]:
-    """Bring the study in `folder` to its end, from wherever it was left.
+    """Create or resume the study in `folder`, finish it, and return its record and its trials.
 
-    A `stopwatch` on that simulator may set a timeout. Without `diagnose`, it stops at the
+    `simulator` plays batches of runs. A `stopwatch` that wraps it may impose a timeout. The
+    `warm_start` candidates are tried first. If `diagnose` is false, the study stops at the
     certificate.
     """
     stopwatch = stopwatch or Stopwatch(simulator)
     with folder.working_on(space, warm_start) as (record, store, waiting), one_blas_thread():
         earlier = folder.read_trials()
-        if waiting:  # they are run even if the study has all its trials
+        if waiting:  # Trials that the user enqueued are run even if the study has all its trials.
             total = max(space.trials, len(earlier) + len(waiting))
             space = dataclasses.replace(space, trials=total)
         if space.simulator:
@@ -75,7 +94,8 @@ def run_study(
         trials, is_late = search(
             space, stopwatch, earlier, store, [*waiting, *first], sampler, progress
         )
-        # A certification that a timeout made small is made again by a call without one.
+        # A finished study is left as it is, with one exception. If a timeout lowered the runs of
+        # its certification and this call has no timeout, it is certified again with all the runs.
         most = max((attempt.runs[0] for attempt in record.attempts), default=math.inf)
         is_cut = most < space.scenarios[0].runs and stopwatch.timeout == math.inf
         if (ending := record.ending_of(trials)) and not is_cut:
@@ -87,7 +107,7 @@ def run_study(
         searched, space = stopwatch.runs, stopwatch.fitted(space, is_searched=True)
         simulator, results = stopwatch.simulate_to_the_end, measured(trials)
         further = [] if is_late else search_further(space, simulator, trials, progress)
-        trusted = [*starts, *record.warm_start[:1]]  # The first of those is the old winner.
+        trusted = [*starts, *record.warm_start[:1]]  # A warm start begins with the old winner.
         contenders = select(space, simulator, [*results, *further], progress, trusted)
         fingerprint = digest(record.definition)
 
@@ -109,27 +129,25 @@ def run_study(
         if not (winner or attempts):
             start = measured_anew(space, simulator, start)
         advice = later_failures([p for c in contenders for p in c.probes], attempts)
+        # If a candidate met its limits and lost only by raising an error, that is all the advice.
         if winner:
             (own,) = (c for c in contenders if c.label == winner.candidate.label)
             advice = edge_warnings(space, winner.candidate, own) + advice
-        elif not advice or not meets(guarded, start):  # or else the error is all that is amiss
+        elif not advice or not meets(guarded, start):
             advice = advice_on_miss(guarded, start) + advice
-        # What follows keeps to the scenarios that all trials met.
+        # The comparisons use only the scenarios on which all trials were measured, so the hard
+        # cases that the guard added since are dropped.
         anchor, *finalists = (
             r.on_the_first(len(space.scenarios)) for r in [start, *further, *probes]
         )
         results += finalists
         is_rule = bool(winner) and space.setting.has_arms
         rivals = tune_rivals(space, simulator, contenders, anchor, progress) if is_rule else []
-        if space.has_named_constraints:
-            front, stricter = trace_limits(
-                space, simulator, results, anchor, bool(winner), progress
-            )
-        else:
-            front, stricter = (
-                trace_front(space, simulator, results, anchor, bool(winner), progress),
-                [],
-            )
+        front, stricter = [anchor], list[Stricter]()
+        if not space.has_named_constraints:
+            front = trace_front(space, simulator, results, anchor, bool(winner), progress)
+        elif winner:
+            front, stricter = trace_limits(space, simulator, results, anchor, progress)
         record.ending = Ending(
             trials=len(trials),
             reason="timeout" if is_late else "exhausted" if len(trials) < space.trials else "done",
@@ -153,7 +171,7 @@ def run_study(
 
 
 def _publish(record: StudyRecord, folder: Folder, attempt: int | None) -> None:
-    """Write best.json if `attempt` won, or if the file is gone."""
+    """Write best.json if the attempt with this number won, or if the file is gone."""
     best, winning = record.best(), record.number_of(record.winning_attempt)
     if best and (attempt == winning or not folder.best_file.exists()):
         write_json(folder.best_file, best)

@@ -1,4 +1,8 @@
-"""The most accurate configuration that never spends more than a budget."""
+"""Finds and certifies the most accurate rule that never takes more samples than a budget.
+
+This serves `tune export --budget`. Each configuration that the study measured is given the budget
+as a parameter, and these compete in rounds of ever more runs.
+"""
 
 import dataclasses
 import math
@@ -18,8 +22,9 @@ from tuner.study.result import Candidate, Result
 from tuner.study.retuning import only, results_of
 from tuner.study.store.folder import Folder
 
-# For each heat: how many go on to it, their runs, and the work of each.
-_HEATS = ((80, 1000, 1e7), (16, 4000, 4e7), (4, 16_000, 2e8))
+# For each round: how many of the best candidates take part, the most runs that each gets in a
+# scenario, and the most work that each gets, in simulated pulls.
+_ROUNDS = ((80, 1000, 1e7), (16, 4000, 4e7), (4, 16_000, 2e8))
 
 
 def certify_within_budget(
@@ -30,25 +35,32 @@ def certify_within_budget(
     name: str | None,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Its `delta` is the bound that its certification's runs give."""
+    """Return the most accurate configuration within `budget`, of the rule `name` or of any rule.
+
+    Its `delta` is the upper confidence bound on its error rate that fresh runs give.
+    """
     if space.simulator:
         raise InputError("A simulator has no samples to budget. Choose a --point of its front.")
     space = only(space, name)
     request = ExportRequest(f"{name or 'any rule'} within {budget}", folder, simulator, progress)
-    known = results_of(request.record, request.trials)
-    known = [result for result in known if result.candidate.label in space.entries]
-    if name is None:  # rules that are made for a budget compete even if the file lacks them
+    known = [
+        result
+        for result in results_of(request.record, request.trials)
+        if result.candidate.label in space.entries
+    ]
+    if name is None:  # Every built-in rule that takes a budget competes, even if not searched.
         others = (a for a in ALGORITHMS.values() if a.setting == space.setting.name)
         added = {a.name: Entry(a.name, a, {}, {}, space.context) for a in others}
         space = dataclasses.replace(space, entries=added | space.entries)
-    field = _candidates(space, known, budget, with_defaults=name is None)
-    advance = progress("Selecting", len(_HEATS))
-    for heat, (kept, runs, work) in enumerate(_HEATS):
-        results = [
-            measure_within(space, simulator, c, f"budget {heat}", work, runs) for c in field[:kept]
-        ]
-        results.sort(key=lambda result: (-result.accuracy, result.cost))
-        field = [result.candidate for result in results]
+    candidates = _candidates(space, known, budget, with_defaults=name is None)
+    advance = progress("Selecting", len(_ROUNDS))
+    for round_number, (kept, runs, work) in enumerate(_ROUNDS):
+        stage = f"budget {round_number}"
+        found = (measure_within(space, simulator, c, stage, work, runs) for c in candidates[:kept])
+        results = sorted(filter(None, found), key=lambda result: (-result.accuracy, result.cost))
+        if not results:
+            raise InputError(f"With a budget of {budget:,}, every rule raised an error.")
+        candidates = [result.candidate for result in results]
         advance(1, "")
     if config := request.bound_accuracy(space, results[0]):
         return config
@@ -61,10 +73,14 @@ def certify_within_budget(
 def _candidates(
     space: Space, known: Sequence[Result], budget: int, with_defaults: bool
 ) -> list[Candidate]:
-    """Under the budget, those that would spend about as much by themselves first."""
+    """Return the configurations that can take a budget, each with this `budget` set.
+
+    The defaults come first. Then come the `known` ones that are accurate, and that spend about the
+    budget even without the limit.
+    """
     nearest = sorted(known, key=lambda r: abs(math.log(r.cost / budget)) - 3 * r.likely_low)
     defaults = [Candidate.of(entry, {}) for entry in space.entries.values() if with_defaults]
-    field: list[Candidate] = []
+    candidates: list[Candidate] = []
     reason = "no rule of this study takes a budget. Those for `rounds` and for contexts do."
     for old in [*defaults, *(result.candidate for result in nearest)]:
         if "budget" in old.parameters and not space.algorithms[old.algorithm].code:
@@ -72,8 +88,8 @@ def _candidates(
             new = Candidate(old.label, old.algorithm, old.parameters | limit, old.values | limit)
             if unfit := misfit(new.configuration(space), space.scenarios):
                 reason = unfit.reason
-            elif not any(new.same_as(other) for other in field):
-                field.append(new)
-    if not field:
+            elif not any(new.same_as(other) for other in candidates):
+                candidates.append(new)
+    if not candidates:
         raise InputError(f"Cannot export for a budget of {budget:,}: {reason}")
-    return field
+    return candidates

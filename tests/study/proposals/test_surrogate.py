@@ -7,7 +7,7 @@ from scipy.special import expit
 from tests.study.stand_ins import StandIn
 from tests.support import make_space
 from tuner.progress import silent
-from tuner.study.proposals.gaussian_process import GaussianProcess, Observations, fit_kernel
+from tuner.study.proposals.gaussian_process import GaussianProcess, TrainingData, fit_kernel
 from tuner.study.running import run_study
 from tuner.study.store.folder import Folder
 
@@ -17,7 +17,7 @@ def test_the_process_finds_the_feature_that_matters_and_trusts_precise_points():
     points = rng.random((80, 2))
     deviations = np.where(np.arange(80) % 2, 0.02, 2.0)
     values = np.sin(6 * points[:, 0]) + deviations * rng.standard_normal(80)
-    outputs = [Observations(np.arange(80), values, deviations**2)]
+    outputs = [TrainingData(np.arange(80), values, deviations**2)]
     kernel = fit_kernel(points, outputs)
     assert kernel.lengths[1] > 5 * kernel.lengths[0]
 

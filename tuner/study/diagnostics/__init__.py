@@ -1,1 +1,1 @@
-"""What explains a winner: baselines, stress, ablation, importance and advice."""
+"""Measurements that put a study's winner in context, such as its rivals and its stress test."""

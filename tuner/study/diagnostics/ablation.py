@@ -1,4 +1,8 @@
-"""From an algorithm's defaults to the winner, one parameter at a time."""
+"""Measures what each tuned parameter contributes, for the report.
+
+It starts from the algorithm's defaults, and changes one parameter after another to the winner's
+value.
+"""
 
 import dataclasses
 from typing import Any
@@ -9,14 +13,19 @@ from tuner.space import Space
 from tuner.study.diagnostics.baselines import measure_untuned, published
 from tuner.study.result import Result
 
-_WORK = 60_000_000
+_WORK = 60_000_000  # the most simulated pulls for each step
 
 
 def ablate(
     space: Space, simulator: Simulator, winner: Result, progress: Progress
 ) -> list[dict[str, Any]]:
-    """Each step keeps the changes before it. The first has no `parameter`."""
-    # Its steps differ mostly in cost, which scored runs show no better than counted ones.
+    """Return a row for each step, with the changed `parameter` and the cost and accuracy after it.
+
+    Each step keeps the changes before it. The first row is for the defaults, and its `parameter` is
+    None.
+    """
+    # Scoring each run by its chance of being right would allow fewer runs for the accuracy. But the
+    # steps differ mostly in cost, which needs all the runs, so they are only counted.
     counted = [dataclasses.replace(scenario, is_scored=False) for scenario in space.scenarios]
     space = dataclasses.replace(space, scenarios=counted)
     candidate = published(space, winner.candidate.algorithm)

@@ -1,6 +1,9 @@
-"""What to change in the space file, given how a study ended."""
+"""Writes advice on what to change in the space file, given how a study ended.
 
-from collections.abc import Iterator, Sequence
+The sentences are stored with the study, and shown in its summary.
+"""
+
+from collections.abc import Sequence
 from typing import Literal
 
 from tuner.algorithms.parameters import SIGMA, Number
@@ -11,21 +14,26 @@ from tuner.study.result import Candidate, Result
 from tuner.study.stages.selection import Contender
 from tuner.study.store.record import Attempt
 
-_NEAR_EDGE = 0.02  # of a range's length
+_NEAR_EDGE = 0.02  # A value is at the edge of its range within this share of the range's length.
 
 End = Literal["low", "high"]
 
 
 def edge_warnings(space: Space, winner: Candidate, contender: Contender) -> list[str]:
-    """One for each parameter that lies at an end that could be moved, if that seems to matter."""
+    """Warn of each parameter of the `winner` that lies at an edge of its range.
+
+    There is no warning if that edge cannot be moved, or if the model expects no gain from moving
+    it.
+    """
     warnings = []
     for parameter, dimension in _ranges(space, winner):
         position = dimension.position(winner.values[parameter.name])
         end: End = "low" if position < 0.5 else "high"
-        is_at_an_end = min(position, 1 - position) <= _NEAR_EDGE and _can_move(
-            parameter, dimension, end
-        )
-        if is_at_an_end and contender.presses_on(winner, parameter.name):
+        if (
+            min(position, 1 - position) <= _NEAR_EDGE
+            and _can_move(parameter, dimension, end)
+            and contender.presses_on(winner, parameter.name)
+        ):
             warnings.append(
                 f"{winner.label}.{parameter.name} is at the {end} edge of its range "
                 f"({getattr(dimension, end):g}). A wider range may be cheaper."
@@ -34,6 +42,7 @@ def edge_warnings(space: Space, winner: Candidate, contender: Contender) -> list
 
 
 def failure_warnings(trials: Sequence[Result]) -> list[str]:
+    """Return a warning if any trials raised an error, with the last one's message."""
     causes = [trial.cause for trial in trials if trial.cause]
     return (
         [f"{len(causes)} of {len(trials)} trials failed. The last: {causes[-1]}"] if causes else []
@@ -41,13 +50,16 @@ def failure_warnings(trials: Sequence[Result]) -> list[str]:
 
 
 def later_failures(probes: Sequence[Result], attempts: Sequence[Attempt]) -> list[str]:
-    """A rare error may first show in the many runs after the search."""
+    """Return a warning if a candidate raised an error after the search.
+
+    A rare error may first show there, because those stages take many more runs.
+    """
     causes = [*filter(None, [p.cause for p in probes] + [a.cause for a in attempts])]
     return [f"A candidate for the certificate was dropped: {cause}" for cause in causes[-1:]]
 
 
 def advice_on_miss(space: Space, miss: Result) -> list[str]:
-    """What could lift the closest miss to the target."""
+    """Suggest how to reach the target, given the result that came closest to a certificate."""
     scenario, tally = space.scenarios[miss.worst_scenario], miss.worst
     advice = []
     if tally.capped > tally.failures / 2:
@@ -86,22 +98,25 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
         and parameter.matters(candidate.parameters)
     ]
     if unsearched:
-        advice.append(f"Search more of what buys accuracy: {', '.join(unsearched)}.")
+        advice.append(f"Also search these, which can raise the accuracy: {', '.join(unsearched)}.")
     if not (advice or meets(space, miss)):
         advice.append("Widen the ranges towards what meets the constraints, or ask for less.")
     return advice
 
 
-def _ranges(space: Space, candidate: Candidate) -> Iterator[tuple[Number, Range]]:
+def _ranges(space: Space, candidate: Candidate) -> list[tuple[Number, Range]]:
+    """Return each searched number that has an effect in `candidate`, with its range."""
     entry = space.entries[candidate.label]
-    for parameter in entry.algorithm.parameters:
-        dimension = entry.searched.get(parameter.name)
-        if parameter.name in candidate.values and isinstance(dimension, Range):
-            assert isinstance(parameter, Number)
-            yield parameter, dimension
+    return [
+        (parameter, dimension)
+        for parameter in entry.algorithm.parameters
+        if isinstance(parameter, Number) and parameter.name in candidate.values
+        if isinstance(dimension := entry.searched.get(parameter.name), Range)
+    ]
 
 
 def _can_move(parameter: Number, dimension: Range, end: End) -> bool:
+    """Say whether the parameter's own bounds leave room to widen its range at this `end`."""
     if end == "low":
         return dimension.low not in (parameter.at_least, 0)
     return dimension.high < 0.99 * min(parameter.below, parameter.at_most)

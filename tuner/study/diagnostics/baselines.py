@@ -1,38 +1,40 @@
-"""What the user would have without tuning: published defaults, and the file's untuned entries."""
+"""Measures the baselines: what the user would have without tuning.
 
-import contextlib
-import sys
+For rules, those are each algorithm's published defaults, and each entry of the space file that
+fixes all its parameters. A user's simulator has no defaults, so its baseline is its first `start`
+point.
+"""
 
-from tuner.errors import SimulationError
+import dataclasses
+
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.space.entries import Entry
 from tuner.space.fit import misfit
-from tuner.study.budgeted import measure_within
+from tuner.study.budgeted import UNLIMITED, measure_within
 from tuner.study.proposals.warm_start import starting_points
 from tuner.study.result import Candidate, Result
 
-_WORK = 40_000_000  # in pulls, for each
-_RUNS_PER_FAILURE = 100
-_SHARE_FOR_A_START = 0.05  # of a certification's runs
+_WORK = 40_000_000  # the most simulated pulls for each baseline
+_RUNS_PER_FAILURE = 100  # A baseline gets at most this number over δ of runs.
+_SHARE_FOR_A_START = 0.05  # A simulator's start gets this share of a certification's runs.
 
 
 def measure_baselines(space: Space, simulator: Simulator, progress: Progress) -> list[Result]:
-    if not space.setting.has_arms:  # A simulator has no defaults, but it may have a `start`.
+    """Return the result of each distinct baseline that can run on the space's scenarios."""
+    if not space.setting.has_arms:
         runs = space.scenarios[0].runs * _SHARE_FOR_A_START
-        with contextlib.suppress(SimulationError):
-            starts = starting_points(space)[:1]
-            return [
-                measure_within(space, simulator, x, "baseline", sys.float_info.max, runs)
-                for x in starts
-            ]
-        return []
-    candidates = [published(space, name) for name in space.algorithms]
-    for entry in space.entries.values():
-        if entry.fixed and not entry.searched:
-            as_written = Candidate.of(entry, {})
-            candidates.append(as_written.renamed(f"{entry.label}, as in the file"))
+        return [
+            result
+            for start in starting_points(space)[:1]
+            if (result := measure_within(space, simulator, start, "baseline", UNLIMITED, runs))
+        ]
+    candidates = [published(space, name) for name in space.algorithms] + [
+        dataclasses.replace(Candidate.of(entry, {}), label=f"{entry.label}, as in the file")
+        for entry in space.entries.values()
+        if entry.fixed and not entry.searched
+    ]
     advance = progress("Measuring defaults", len(candidates))
     baselines: list[Result] = []
     for candidate in candidates:
@@ -46,14 +48,15 @@ def measure_baselines(space: Space, simulator: Simulator, progress: Progress) ->
 def measure_untuned(
     space: Space, simulator: Simulator, candidate: Candidate, stage: str, work: float
 ) -> Result | None:
-    """None if it cannot run here, which nobody has checked of a point outside the search."""
+    """Measure a candidate from outside the searched ranges, or return None if it cannot run.
+
+    Loading a space checks only that the searched ranges suit its scenarios.
+    """
     if misfit(candidate.configuration(space), space.scenarios):
         return None
-    with contextlib.suppress(SimulationError):
-        runs = _RUNS_PER_FAILURE / space.delta
-        return measure_within(space, simulator, candidate, stage, work, runs)
-    return None
+    return measure_within(space, simulator, candidate, stage, work, _RUNS_PER_FAILURE / space.delta)
 
 
 def published(space: Space, name: str) -> Candidate:
+    """Return the algorithm `name` with its default parameters."""
     return Candidate.of(Entry(name, space.algorithms[name], {}, {}, space.context), {})

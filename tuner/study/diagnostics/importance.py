@@ -1,7 +1,8 @@
-"""Which parameters matter for cost, and which for accuracy, across the trials of one entry.
+"""Estimates which of a rule's parameters matter for its cost, and which for its accuracy.
 
-A Gaussian process is fitted to each of the two. A parameter's effect is how far the prediction
-moves when that parameter alone is swapped for another trial's (Jansen's total effect).
+A Gaussian process is fitted to the trials' costs, and another to their error rates. A parameter's
+effect is the mean squared change in the prediction when that parameter alone is swapped for another
+trial's value (Jansen's estimator of the total effect).
 """
 
 from collections import Counter
@@ -14,16 +15,21 @@ from scipy.special import logit
 from tuner.core.arrays import Floats
 from tuner.simulation.costing import log_cost
 from tuner.space.dimensions import Choices, Range
-from tuner.study.proposals.gaussian_process import GaussianProcess, Observations, fit_kernel
+from tuner.study.proposals.gaussian_process import GaussianProcess, TrainingData, fit_kernel
 from tuner.study.result import Result, measured
 from tuner.study.store.record import StudyRecord
 
+# Fewer trials than the first number show too little. Beyond the second, fitting would be slow.
 _FEWEST_TRIALS, _MOST_TRIALS = 8, 200
-_SWAPS = 2000
+_SWAPS = 2000  # the random pairs of trials over which each effect is averaged
 
 
 def importance(record: StudyRecord, trials: Sequence[Result]) -> list[dict[str, Any]]:
-    """Each `parameter`'s share in `cost` and in `accuracy`. Empty if there are too few trials."""
+    """Return a row for each searched `parameter`, with its share in `cost` and in `accuracy`.
+
+    The rows are for the winner's rule, or else for the rule with the most trials. There are none if
+    it has too few trials.
+    """
     counts = Counter(t.candidate.label for t in measured(trials) if t.candidate.values)
     label = record.winner.candidate.label if record.winner else None
     if label not in counts:
@@ -43,9 +49,11 @@ def importance(record: StudyRecord, trials: Sequence[Result]) -> list[dict[str, 
             for values in (trial.candidate.values for trial in own)
         ]
     )
+    # Each output is a pair of values and their variances. All log costs get the same variance.
     costs = np.array([log_cost(t.cost) for t in own]), np.full(len(own), 0.02)
     errors = np.array([trial.worst.log_odds for trial in own]).T
-    errors[0] -= [logit(trial.worst.delta or 0.5) for trial in own]  # Named limits differ.
+    # A simulator's named constraints have different limits, so take the log-odds above the limit.
+    errors[0] -= [logit(trial.worst.delta or 0.5) for trial in own]
     shares = [_shares(points, values, variances) for values, variances in (costs, errors)]
     return [
         {"parameter": f"{label}.{name}", "cost": cost, "accuracy": accuracy}
@@ -54,7 +62,8 @@ def importance(record: StudyRecord, trials: Sequence[Result]) -> list[dict[str, 
 
 
 def _shares(points: Floats, values: Floats, variances: Floats) -> list[float]:
-    output = [Observations(np.arange(len(points)), values, variances)]
+    """Return each parameter's share of the total effect on `values`. The shares add up to 1."""
+    output = [TrainingData(np.arange(len(points)), values, variances)]
     model = GaussianProcess(points, fit_kernel(points, output), output)
     own, other = points[np.random.default_rng(0).integers(len(points), size=(2, _SWAPS))]
     before = model.predict(own)[0]

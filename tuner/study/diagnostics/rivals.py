@@ -1,10 +1,14 @@
-"""The fair comparison: the other entries, each tuned as the winner was."""
+"""Measures the winner's rivals: the other rules, each tuned in the same way as the winner.
+
+A saving over an untuned rule would flatter the winner, so the summary compares it with these. An
+*entry* is one rule under `search` in the space file, and a *contender* is an entry after the
+selection stage, which can guess its cheapest configuration that is accurate enough.
+"""
 
 import dataclasses
 import math
 from collections.abc import Sequence
 
-from tuner.errors import SimulationError
 from tuner.progress import Progress
 from tuner.simulation.costing import log_cost
 from tuner.simulation.runner import Simulator
@@ -13,7 +17,7 @@ from tuner.space.entries import read_entry
 from tuner.space.naming import refuse_code
 from tuner.study.budgeted import measure_within, work_of
 from tuner.study.margins import HOPELESS, chance_to_pass, first_attempt
-from tuner.study.proposals.points import merit
+from tuner.study.proposals.points import leader
 from tuner.study.result import Result, of_entry
 from tuner.study.stages.attempts import closest_miss
 from tuner.study.stages.front import trace_front
@@ -21,12 +25,15 @@ from tuner.study.stages.searching import search_further
 from tuner.study.stages.selection import Contender, select
 from tuner.study.store.record import Ending, Rival
 
-_LEAST_WORK, _SHARE_OF_CERTIFICATION, _RUNS_PER_FAILURE = 60_000_000, 0.2, 400
-_MOST_GUESSES = 3
+# A rival may simulate this many pulls, or this share of a certification's if that is more.
+_LEAST_WORK, _SHARE_OF_CERTIFICATION = 60_000_000, 0.2
+_RUNS_PER_FAILURE = 400  # A rival gets at most this number over δ of runs.
+_MOST_GUESSES = 3  # At most this many configurations of each rival are measured.
 _WORTHWHILE = 0.03  # the least saving, in log cost, that is worth another guess
-_TRIALS_OF_A_DESIGN = 16
-# As a standard deviation of the log of a ratio of costs: how much it differs between searches.
-_DOUBT_OF_SEARCHES = 0.04
+_TRIALS_OF_A_DESIGN = 16  # the trials for tuning a customary design, such as an even split
+# Searches with other seeds end at other costs. This is the standard deviation that they add to the
+# logarithm of the ratio of two rules' costs.
+_VARIATION_OF_SEARCHES = 0.04
 
 
 def tune_rivals(
@@ -36,7 +43,7 @@ def tune_rivals(
     winner: Result,
     progress: Progress,
 ) -> list[Rival]:
-    """The setting's customary design is always among them."""
+    """Measure each tuned entry other than the winner's, and the customary designs."""
     tuned = {c.label: c for c in contenders if space.entries[c.label].searched}
     tuned |= _customary_designs(space, simulator, winner, progress)
     others = [contender for label, contender in tuned.items() if label != winner.candidate.label]
@@ -45,7 +52,7 @@ def tune_rivals(
     winners_error = space.costing.relative_error(winner.tallies)
     for contender in others:
         if rival := measure_best(contender, simulator, work):
-            error = math.hypot(rival.relative_error, winners_error, _DOUBT_OF_SEARCHES)
+            error = math.hypot(rival.relative_error, winners_error, _VARIATION_OF_SEARCHES)
             result = rival.result.on_the_first(len(space.scenarios))
             rivals.append(dataclasses.replace(rival, result=result, relative_error=error))
         advance(1, contender.label)
@@ -55,7 +62,11 @@ def tune_rivals(
 def _customary_designs(
     space: Space, simulator: Simulator, winner: Result, progress: Progress
 ) -> dict[str, Contender]:
-    """A fixed design is sized for its traffic and rate, so it meets only the planned ones."""
+    """Tune what people would otherwise do, such as an even split of a fixed size, by its label.
+
+    Such a design is sized for one traffic and conversion rate. So it is tuned only for the planned
+    ones, even if the guard tests the winner at others.
+    """
     planned = [scenario.as_planned or scenario for scenario in space.scenarios]
     found = {}
     for name, ranges in space.setting.customary_designs(space.scenarios).items():
@@ -76,7 +87,12 @@ def _customary_designs(
 
 
 def measure_best(contender: Contender, simulator: Simulator, work: float) -> Rival | None:
-    """What it would send to certification, on new seeds. The error is that of its own cost."""
+    """Measure on fresh seeds the configuration that `contender` would offer for a certificate.
+
+    If that turns out too inaccurate, or a clearly cheaper one appears, the next guess is measured
+    too. The `relative_error` of the answer covers only the rival's own cost. The answer is None if
+    the first run raises an error.
+    """
     space, terms = contender.space, first_attempt(contender.space)
     runs = _RUNS_PER_FAILURE / space.delta
     found: list[Result] = []
@@ -85,16 +101,14 @@ def measure_best(contender: Contender, simulator: Simulator, work: float) -> Riv
         if rival and guess.log_cost > log_cost(rival.cost) - _WORTHWHILE:
             break
         stage = f"rival {len(found)}"
-        try:
-            result = measure_within(space, simulator, guess.candidate, stage, work, runs)
-        except SimulationError:
+        if not (result := measure_within(space, simulator, guess.candidate, stage, work, runs)):
             return rival
         found.append(result)
         contender.learn(result)
         if chance_to_pass(terms, result) < HOPELESS:
             contender.miss(guess.candidate)
         elif not rival or result.cost < rival.cost:
-            error = math.hypot(space.costing.relative_error(result.tallies), guess.doubt)
+            error = math.hypot(space.costing.relative_error(result.tallies), guess.log_cost_error)
             rival = Rival(result, result.cost, error, is_accurate=True)
     closest = closest_miss([], found or contender.results)
     return rival or Rival(closest, closest.cost, 0, is_accurate=False)
@@ -108,16 +122,17 @@ def other_fronts(
     anchor: Result,
     progress: Progress,
 ) -> list[Result]:
-    """The fronts of all entries but the `anchor`'s.
+    """Trace a Pareto front for each entry, and return all their points.
 
-    That is traced again only if others took its place on part of the study's front.
+    `anchor` is the winner or the closest miss. The study's own front serves for its entry, which is
+    therefore traced again only if that front has points of other entries.
     """
     points: list[Result] = []
     rivals = [rival.result for rival in ending.rivals]
     for label in space.entries:
         own = of_entry(label, [*trials, *ending.finalists])
         if label != anchor.candidate.label and own:
-            start = min(of_entry(label, rivals) or own, key=lambda result: merit(space, result))
+            start = leader(space, of_entry(label, rivals) or own)
             points += trace_front(space, simulator, own, start, False, progress, is_thorough=True)
         elif own and any(point.candidate.label != label for point in ending.front):
             is_certified = ending.closest_miss is None

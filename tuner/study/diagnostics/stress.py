@@ -1,4 +1,9 @@
-"""Where the winner stops holding: its accuracy on problems that it was not tuned for."""
+"""The stress test: measures the winner on problems that it was not tuned for.
+
+It starts from the winner's weakest scenario. Each *axis* changes one thing about that, such as the
+number of arms, in steps that go ever further. Every study ends with a quick test, and `tune stress`
+makes the full one, which also runs an untuned rule for comparison.
+"""
 
 import dataclasses
 import functools
@@ -10,28 +15,29 @@ from tuner.errors import SimulationError
 from tuner.progress import Progress
 from tuner.sampling.base import Axis
 from tuner.schema import Mistake
-from tuner.simulation.evidence import Evidence
 from tuner.simulation.measurement import measurement
 from tuner.simulation.runner import Simulator
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.space.fit import misfit
-from tuner.study.budgeted import work_of
+from tuner.study.budgeted import tallies_within, work_of
 from tuner.study.result import Result
 
 Row = dict[str, Any]  # a measurement, with its `axis`, `change`, `role` and `verdict`
 
-UNCHANGED = "unchanged"
+UNCHANGED = "unchanged"  # the `change` of an axis's first row
 
-_SURE = 0.95
+_SURE = 0.95  # the confidence with which a step is said to hold or to break
 
 
 @dataclass(frozen=True)
 class Thoroughness:
-    work: float  # for each problem and configuration; more in a costly study
-    runs_per_failure: float  # the runs are this over δ
-    is_quick: bool  # if so, only the winner runs, and only until an axis breaks it
+    """How much a stress test simulates."""
+
+    work: float  # the most pulls for each problem and rule; a costly study gets more
+    runs_per_failure: float  # Each problem gets at most this number over δ of runs.
+    is_quick: bool  # If true, only the winner runs, and each axis ends where the winner breaks.
 
 
 QUICK, FULL = Thoroughness(1e7, 40, True), Thoroughness(1e8, 200, False)
@@ -40,7 +46,7 @@ QUICK, FULL = Thoroughness(1e7, 40, True), Thoroughness(1e8, 200, False)
 def stress_test(
     space: Space, simulator: Simulator, winner: Result, depth: Thoroughness, progress: Progress
 ) -> list[Row]:
-    """Each axis begins with its scenario unchanged."""
+    """Return a row for each rule at each step of each axis, from the unchanged problem on."""
     certified = {
         space.scenarios[s]: t for s, t in winner.on_the_first(len(space.scenarios)).tallies.items()
     }
@@ -58,12 +64,11 @@ def stress_test(
             return configuration, certified[scenario]
         if misfit(configuration, [scenario]):
             return None
-        evidence = Evidence(simulator, configuration, [scenario], "stress")
         try:
-            evidence.extend_within(work, [runs])
+            tallies = tallies_within(simulator, configuration, [scenario], "stress", work, [runs])
         except SimulationError:
             return None
-        return configuration, evidence.tallies[0]
+        return configuration, tallies[0]
 
     advance = progress("Stress testing", len(axes) * len(roles))
     rows: list[Row] = []
@@ -81,7 +86,8 @@ def stress_test(
                     | {"verdict": verdict(tally, space.target), "departs_from": axis.base.name}
                     | measurement(*what, scenario.name, scenario.problem, tally, space.confidence)
                 )
-                is_spent = tally.runs < 10  # the next one would cost more, and tell less
+                # If the work paid for so few runs, the next and harder step would show nothing.
+                is_spent = tally.runs < 10
                 if is_spent or (depth.is_quick and own[-1]["verdict"] == "breaks"):
                     break
             rows += own if len(own) > 1 else []
@@ -90,6 +96,7 @@ def stress_test(
 
 
 def verdict(tally: Tally, target: float) -> str:
+    """Say whether the accuracy reaches `target`, with "may" if the runs leave that uncertain."""
     low, high = tally.likely_accuracy(_SURE)
     if tally.accuracy >= target:
         return "holds" if low >= target else "may hold"
@@ -97,7 +104,10 @@ def verdict(tally: Tally, target: float) -> str:
 
 
 def _step(space: Space, axis: Axis, change: str) -> Scenario | None:
-    """None if it cannot be posed, or if it is no test because any answer is correct."""
+    """Return the scenario for one step of `axis`.
+
+    Return None if no such problem can be simulated, or if a random pick would already pass it.
+    """
     if change == UNCHANGED:
         return axis.base
     try:
@@ -111,7 +121,7 @@ def _step(space: Space, axis: Axis, change: str) -> Scenario | None:
 
 
 def _untuned(space: Space, scenario: Scenario) -> Configuration:
-    """It is told the noise of each step."""
+    """Return the untuned rule to compare with. Unlike the winner, it is told the true noise."""
     noise = scenario.distribution.reward_deviation or space.context.sigma
     context = dataclasses.replace(space.context, sigma=noise)
     return configure(ALGORITHMS[space.setting.rival], {}, context)

@@ -1,1 +1,1 @@
-"""What to try next: the Optuna samplers, and the model behind our own."""
+"""Chooses the parameters to try next, with Optuna's samplers or with our own statistical models."""

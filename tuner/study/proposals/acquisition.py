@@ -1,4 +1,9 @@
-"""Where a surrogate points. Costs are on its scale."""
+"""Acquisition functions: ways to choose the search's next trial from a surrogate model.
+
+A *projected cost* is what a configuration would cost if it were adjusted until it is just accurate
+enough, and the model's `level` is the least such cost found so far. Costs are logarithms on the
+model's scale, so a difference of 0.1 is roughly 10%. See `Prediction` in surrogate.py.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,32 +14,26 @@ from tuner.core.arrays import Floats
 from tuner.study.proposals.cube import Values
 from tuner.study.proposals.surrogate import Prediction, Surrogate
 
-# Trials are sought a little below the best cost: there, cost and errors are quickly measured.
+# Trials aim at a cost of `_BELOW` under the level, give or take `_BAND`. Such a trial is cheap to
+# simulate, and errs often enough for few runs to show its error rate.
 _BELOW, _BAND = 0.08, 0.15
-_AMBITIONS = (0.02, 0.05, 0.1, 0.2, 0.3)  # the savings that a trial may try for
-_SHARE_OF_CHOICES = 0.5
-_LEAST_STEP = 0.1
-# How much parameters resist moving from a neighbour's values, and from a random start's.
+_AMBITIONS = (0.02, 0.05, 0.1, 0.2, 0.3)  # A trial tries for one of these savings, drawn at random.
+_SHARE_OF_CHOICES = 0.5  # how often `neighbours` changes a choice before it changes a number
+_LEAST_STEP = 0.1  # the least useful change of a number, in lengths of its range
+# The weights of the squared distance from the starting position, in the losses of `neighbours` and
+# of `elsewhere`. They keep the search from returning to the best known point.
 _NEIGHBOURS_PULL, _STARTS_PULL = 30, 8
-
-
-def best_guess(model: Surrogate, rng: np.random.Generator) -> Values:
-    """The cheapest point that passes, where the model is fairly sure."""
-
-    def loss(positions: Floats) -> Floats:
-        found = model.predict(positions)
-        return np.asarray(
-            found.merit(model.caution) + found.cost_deviation + found.deviations.mean(axis=0)
-        )
-
-    return model.cube.minimise(loss, model.positions, rng, finely=True)
 
 
 def most_promising(
     model: Surrogate, rng: np.random.Generator, ambitions: Sequence[float] = _AMBITIONS
 ) -> Values:
-    """The point whose projected cost most probably improves on the best (Jones 2001)."""
-    known, ambition = _known(model), rng.choice(ambitions)
+    """Return the values whose projected cost most probably beats the best by a random ambition.
+
+    This is the probability of improvement with varying targets (Jones 2001). The loss also keeps
+    the trial's own cost a little below the best.
+    """
+    known, ambition = _cautious_projections(model), rng.choice(ambitions)
     best = min(known.min(), model.level)
 
     def loss(positions: Floats) -> Floats:
@@ -47,7 +46,7 @@ def most_promising(
 
 
 def cheapest_passing(model: Surrogate, rng: np.random.Generator) -> Values:
-    """The point most likely to pass for less than any so far, however dear those are."""
+    """Return the values most likely to be accurate enough, and cheaper than any such so far."""
     known = model.predict(model.positions).merit()
 
     def loss(positions: Floats) -> Floats:
@@ -59,10 +58,10 @@ def cheapest_passing(model: Surrogate, rng: np.random.Generator) -> Values:
 
 
 def elsewhere(model: Surrogate, rng: np.random.Generator) -> Values:
-    """A random point, moved towards the best cost. This is what leaves local optima."""
+    """Return a random point, moved a little towards the best cost, to escape from local optima."""
     cube = model.cube
-    starts = cube.starts(model.positions, _known(model), rng)
-    start = starts[-1]
+    starts = cube.starts(model.positions, _cautious_projections(model), rng)
+    start = starts[-1]  # The last of the starts is a random one.
 
     def loss(positions: Floats) -> Floats:
         found = model.predict(positions)
@@ -74,11 +73,12 @@ def elsewhere(model: Surrogate, rng: np.random.Generator) -> Values:
 
 
 def neighbours(model: Surrogate, rng: np.random.Generator) -> Iterator[Values]:
-    """The best point with one parameter changed, whatever the model thinks of that.
+    """Yield the best point with one parameter changed, even if the model expects no gain.
 
-    Choices come first. After a number is changed, the others make up for it in the cost.
+    Changed choices come first. When a number is changed, the other numbers are adjusted to keep the
+    cost near the level.
     """
-    cube, best = model.cube, model.positions[_known(model).argmin()]
+    cube, best = model.cube, model.positions[_cautious_projections(model).argmin()]
     places = np.arange(len(best))
     if rng.random() < _SHARE_OF_CHOICES:
         for k in rng.permutation(places[cube.is_choice]):
@@ -88,7 +88,8 @@ def neighbours(model: Surrogate, rng: np.random.Generator) -> Iterator[Values]:
         return
     changed = places == rng.choice(places[~cube.is_choice])
     value = np.clip(best + 0.3 * rng.standard_normal(), 0, 1)
-    # A step that goes nowhere, as half do from the end of a range, becomes a leap.
+    # At the end of a range, half of all steps are clipped to nothing. A step that is too short is
+    # replaced by a value from anywhere in the range.
     value = np.where(np.abs(value - best) < _LEAST_STEP, rng.random(), value)
     moved = np.where(changed, value, best)
 
@@ -102,8 +103,12 @@ def neighbours(model: Surrogate, rng: np.random.Generator) -> Iterator[Values]:
     yield cube.values(held(cube.position(cube.minimise(loss, moved[None], rng))))
 
 
-def _known(model: Surrogate) -> Floats:
-    """A cautious projected cost for each of the model's own points."""
+def _cautious_projections(model: Surrogate) -> Floats:
+    """Return a pessimistic projected cost for each point that the model was fitted to.
+
+    It is raised by the model's standard deviation, and by 30% of its distance from the point's own
+    cost, because a long extrapolation is less certain.
+    """
     found = model.predict(model.positions)
     projection = found.projections.max(axis=0)
     return np.asarray(
@@ -112,4 +117,5 @@ def _known(model: Surrogate) -> Floats:
 
 
 def _log_chance_below(found: Prediction, cost: Floats | float) -> Floats:
+    """Return the logarithm of the chance that every scenario's projection is below `cost`."""
     return np.asarray(log_ndtr((cost - found.projections) / found.deviations).sum(axis=0))

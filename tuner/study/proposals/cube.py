@@ -1,4 +1,9 @@
-"""An entry's searched parameters as points of the unit cube."""
+"""Maps the searched parameters of one rule or simulator to the unit cube, where the models work.
+
+A *position* is an array with one number from 0 to 1 for each searched parameter, and *values* are
+the parameters themselves. A parameter is either a range of numbers or a list of choices. A user's
+function `valid` may forbid some combinations of values.
+"""
 
 import itertools
 import math
@@ -14,18 +19,23 @@ from tuner.space.entries import Entry
 
 Values = dict[str, Value]
 
+# `minimise` takes one step of each size. A size is a standard deviation, in lengths of a range.
 _STEP_SIZES, _FINE_STEP_SIZES = (0.2, 0.08, 0.03), (0.01, 0.003)
+# Each step draws this many new positions, around this many of the best so far.
 _POINTS_PER_STEP, _ELITE = 200, 10
-_MOST_DRAWS = 10_000
+_MOST_DRAWS = 10_000  # the random positions that are tried in search of a valid one
 
 
 class Cube:
+    """The unit cube of one entry, which is one rule or simulator with its parameter ranges."""
+
     def __init__(self, entry: Entry) -> None:
         self._entry = entry
-        self._relevant: dict[bytes, list[bool]] = {}
+        self._relevant: dict[bytes, list[bool]] = {}  # the cache of `_matters`
         self.is_choice = np.array([isinstance(d, Choices) for d in entry.searched.values()], bool)
 
     def position(self, values: Mapping[str, Value]) -> Floats:
+        """Return the position of `values`. A parameter that they lack is put in the middle."""
         return np.array(
             [
                 dimension.position(values[name]) if name in values else 0.5
@@ -34,14 +44,19 @@ class Cube:
         )
 
     def values(self, position: Floats) -> Values:
+        """Return the values at `position`, without the parameters that have no effect there."""
         dimensions = zip(self._entry.searched.items(), position.tolist(), strict=True)
         return self._entry.relevant({name: d.value(x) for (name, d), x in dimensions})
 
     def allows(self, position: Floats) -> bool:
+        """Say whether the user's `valid` function, if there is one, accepts `position`."""
         return not self._entry.valid or self._entry.allows(self.values(position))
 
     def random_values(self, rng: np.random.Generator) -> Iterator[Values]:
-        """Yield random points that `valid` allows, then those of `start`. Raise if none exist."""
+        """Return random values that `valid` allows, followed by the user's `start` points.
+
+        If there are none of either, this raises `InputError`.
+        """
         drawn = (rng.random(len(self.is_choice)) for _ in range(_MOST_DRAWS))
         allowed = itertools.chain(map(self.values, filter(self.allows, drawn)), self._entry.start)
         if (first := next(allowed, None)) is None:
@@ -60,19 +75,26 @@ class Cube:
         return np.array([*itertools.islice(filter(self.allows, ranked), count)] or ranked[:count])
 
     def adjacent(self, position: Floats) -> Floats:
-        """Return `position`, then each position that is one step away in one discrete range."""
+        """Return `position`, and each position that is one step from it in one discrete range."""
         found = [position]
         for k, dimension in enumerate(self._entry.searched.values()):
             if isinstance(dimension, Range) and dimension.size < math.inf:
                 here, step = dimension.value(position[k]), dimension.step or 1
-                for value in (x for x in (here - step, here + step) if x in dimension):
-                    found.append(
-                        np.where(np.arange(len(position)) == k, dimension.position(value), position)
-                    )
+                found += [
+                    np.where(np.arange(len(position)) == k, dimension.position(value), position)
+                    for value in (here - step, here + step)
+                    if value in dimension
+                ]
         return np.array(found)
 
     def features(self, positions: Floats, snap: bool = True) -> Floats:
-        """Coordinates in which near means alike: choices are unordered, irrelevant values equal."""
+        """Return the inputs of a Gaussian process for `positions`, a row for each.
+
+        Points that are near in these features should behave alike. So a list of choices gets a
+        column of 0 or 1 for each choice, and a parameter that has no effect is set to 0.5. With
+        `snap`, numbers are rounded to allowed values. Without it, the features are smooth enough
+        for gradients.
+        """
         if not (dimensions := list(self._entry.searched.values())):
             return np.zeros((len(positions), 1))
         snapped = np.column_stack([d.snap(positions[:, k]) for k, d in enumerate(dimensions)])
@@ -91,7 +113,11 @@ class Cube:
         return np.column_stack(columns)
 
     def _matters(self, snapped: Floats) -> Flags:
-        """For each position and parameter. It depends on choices alone, of which there are few."""
+        """Return whether each parameter has an effect, at each position.
+
+        That depends only on the choices, such as a switch that turns a part of the rule off. So it
+        is computed once for each combination of choices.
+        """
         kinds = [row.tobytes() for row in snapped * self.is_choice]
         for kind, row in dict(zip(kinds, snapped, strict=True)).items():
             if kind not in self._relevant:
@@ -106,7 +132,11 @@ class Cube:
         rng: np.random.Generator,
         finely: bool = False,
     ) -> Values:
-        """Random search in shrinking steps, which copes with choices and whole numbers."""
+        """Return the allowed values with the least `loss` that a search from `starts` finds.
+
+        It is a random search in shrinking steps, which needs no gradient and so copes with choices
+        and whole numbers. `finely` adds two smaller steps.
+        """
         positions, losses = starts, loss(starts)
         for step in _STEP_SIZES + _FINE_STEP_SIZES if finely else _STEP_SIZES:
             elite = np.argsort(losses, kind="stable")[:_ELITE]
@@ -119,6 +149,6 @@ class Cube:
         return self.values(self.best_allowed(positions, losses)[0])
 
     def starts(self, known: Floats, losses: Floats, rng: np.random.Generator) -> Floats:
-        """For `minimise`: the best of the `known` positions, and many random ones."""
+        """Return starts for `minimise`: the best of the `known` positions, then random ones."""
         best = known[np.argsort(losses, kind="stable")[:_ELITE]]
         return np.vstack([best, rng.random((_POINTS_PER_STEP, known.shape[1]))])

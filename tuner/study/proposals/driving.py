@@ -1,7 +1,8 @@
-"""Lets any Optuna sampler drive the search.
+"""Lets any Optuna sampler propose the search's trials.
 
-It works in a study in memory, where each trial is complete with its cost and its constraints. The
-folder's study gets a trial only once it is finished, so a crash leaves none half done.
+The sampler works on an Optuna study in memory, in which every measured trial is complete, with its
+cost and its constraints. The study on disk gets a trial only once it is finished, so a crash leaves
+none half done. An *entry* is one rule under `search` in the space file, with its ranges.
 """
 
 import contextlib
@@ -22,7 +23,6 @@ from tuner.study.proposals.sampler import Exhausted, SearchSpace, SurrogateSampl
 from tuner.study.result import Candidate, Result
 from tuner.study.store.trials import (
     ENTRY,
-    as_text,
     as_trial,
     params_of,
     quiet_optuna,
@@ -30,10 +30,12 @@ from tuner.study.store.trials import (
     shortfalls,
 )
 
-# Seeded anew for each proposal, so that a resumed study goes on as an unbroken one would.
+# These samplers keep no state but their random generator. They are made anew with a seed for each
+# proposal, so that a resumed study goes on as an unbroken one would.
 _MEMORYLESS: dict[str, Callable[..., BaseSampler]] = {"tpe": TPESampler, "random": RandomSampler}
-_POPULATION = 20  # of NSGA-II, whose default would leave a usual study four generations
-# A seeded sampler of the user's goes through all its old proposals again after a resume.
+_POPULATION = 20  # NSGA-II's default of 50 would give a usual study only four generations.
+# The search ends after this many useless proposals in a row, plus this many for each earlier trial.
+# The second part is for a user's seeded sampler, which repeats all its proposals after a resume.
 _MOST_REPEATS, _REPEATS_PER_TRIAL = 100, 5
 
 
@@ -42,7 +44,11 @@ class _NoValue(Exception):
 
 
 class _WholeSpaceQMC(QMCSampler):
-    """Optuna's takes its space from the first trial, and draws other entries' at random."""
+    """A quasi-random sampler over the parameters of all entries.
+
+    Optuna's own covers only the parameters of the first trial, and so of one entry. It would draw
+    those of the other entries at random.
+    """
 
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(scramble=True, seed=seed)
@@ -53,6 +59,8 @@ class _WholeSpaceQMC(QMCSampler):
 
 
 class Driver:
+    """Asks a sampler for one trial after another, and tells it each result."""
+
     def __init__(
         self,
         space: Space,
@@ -60,30 +68,28 @@ class Driver:
         earlier: Sequence[Result],
         first: Sequence[Candidate],
     ) -> None:
-        """Without a `sampler`, the space's is used. The `first` candidates are tried first."""
-        self._space, self._count = space, len(earlier)
-        self._tried = {_identity(result.candidate) for result in earlier}
+        """Prepare to go on after the `earlier` results, beginning with the `first` candidates.
+
+        If `sampler` is None, the one that the space names is used.
+        """
+        self._space, self._results = space, list(earlier)
         self._reseeded = None if sampler else _MEMORYLESS.get(space.sampler)
         with quiet_optuna():
             self._study = optuna.create_study(sampler=sampler or self._named_sampler())
-        self._study.add_trials(
-            as_trial(space, result, False, as_text(result)) for result in earlier
-        )
-        for candidate in first:
-            if _identity(candidate) not in self._tried:
-                self._study.enqueue_trial(params_of(candidate))
+        self._study.add_trials(as_trial(space, result) for result in earlier)
+        for candidate in filter(self._is_new, first):
+            self._study.enqueue_trial(params_of(candidate))
 
     def next_trial(self, measure: Callable[[Candidate], Result]) -> Result | None:
-        """Measure the sampler's next new proposal. None means that it has no more."""
-        results: list[Result] = []
+        """Measure the sampler's next new proposal. Return the result, or None if it has none."""
+        count = len(self._results)
 
         def objective(trial: optuna.Trial) -> float:
             candidate = _suggested(self._space, trial)
             is_allowed = self._space.entries[candidate.label].allows(candidate.values)
-            if _identity(candidate) in self._tried or not is_allowed:
+            if not (is_allowed and self._is_new(candidate)):
                 raise _NoValue
-            results.append(result := measure(dataclasses.replace(candidate, trial=self._count)))
-            trial.set_user_attr("result", as_text(result))  # which is quicker to copy than a dict
+            self._results.append(result := measure(dataclasses.replace(candidate, trial=count)))
             for key, shortfall in shortfalls(self._space, result).items():
                 trial.set_constraint(key, shortfall)
             if result.cause:
@@ -91,15 +97,19 @@ class Driver:
             return result.cost
 
         with quiet_optuna(), contextlib.suppress(Exhausted):
-            for repeat in range(_MOST_REPEATS + _REPEATS_PER_TRIAL * self._count):
+            for repeat in range(_MOST_REPEATS + _REPEATS_PER_TRIAL * count):
                 if self._reseeded:
                     self._study.sampler = self._reseeded(seed=self._seed(repeat))
                 self._study.optimize(objective, n_trials=1, catch=_NoValue)
-                if results:
-                    self._tried.add(_identity(results[0].candidate))
-                    self._count += 1
-                    return results[0]
+                if len(self._results) > count:
+                    return self._results[-1]
         return None
+
+    def _is_new(self, candidate: Candidate) -> bool:
+        return not any(
+            (tried.label, tried.values) == (candidate.label, candidate.values)
+            for tried in (result.candidate for result in self._results)
+        )
 
     def _named_sampler(self) -> BaseSampler:
         match self._space.sampler:
@@ -108,18 +118,17 @@ class Driver:
                     return _WholeSpaceQMC(self._space, self._seed())
             case "nsga2":
                 return NSGAIISampler(population_size=_POPULATION, seed=self._seed())
-        return self._reseeded() if self._reseeded else SurrogateSampler(self._space)
+        return self._reseeded() if self._reseeded else SurrogateSampler(self._space, self._results)
 
     def _seed(self, repeat: int = 0) -> int:
-        return seed_from(self._space.seed, "sampler", self._count, repeat) % 2**32
-
-
-def _identity(candidate: Candidate) -> frozenset[tuple[str, Value]]:
-    return frozenset(params_of(candidate).items())
+        return seed_from(self._space.seed, "sampler", len(self._results), repeat) % 2**32
 
 
 def _suggested(space: Space, trial: optuna.Trial) -> Candidate:
-    """Only parameters that matter are asked for, so switches and options go first."""
+    """Ask the sampler for an entry, and for those of its parameters that have an effect.
+
+    Switches and options are asked for first, because they decide which numbers have an effect.
+    """
     entry = space.entries[trial.suggest_categorical(ENTRY, sorted(space.entries))]
     values: dict[str, Value] = {}
     for p in sorted(entry.algorithm.parameters, key=lambda p: isinstance(p, Number)):

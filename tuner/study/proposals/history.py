@@ -1,4 +1,10 @@
-"""One entry's results so far, and whether more are likely to pay."""
+"""Collects one entry's results, builds its surrogate model, and says when its search has stalled.
+
+An *entry* is one rule under `search` in the space file, with its parameter ranges, or a user's
+simulator. Its *level* is the least log cost at which its results suggest that it is accurate
+enough. The search, the selection and the front each keep a `History` for the entries that they work
+on.
+"""
 
 import math
 import statistics
@@ -9,35 +15,38 @@ from tuner.space import Space
 from tuner.study.margins import aims
 from tuner.study.proposals.cube import Cube
 from tuner.study.proposals.measure_model import MeasureModel
-from tuner.study.proposals.points import Point, as_the_worst, limits_of
+from tuner.study.proposals.points import TrainingPoint, as_the_worst, limits_of
 from tuner.study.proposals.projected_cost import ProjectedCost
 from tuner.study.proposals.surrogate import Kernels, Surrogate
-from tuner.study.result import Candidate, Result
+from tuner.study.result import Candidate, Result, of_entry
 
-_WORTHWHILE = 0.03  # as a saving in log cost
-# Trials without one, for each searched parameter and once more. An entry that may win needs the
-# more, to leave local optima.
+_WORTHWHILE = 0.03  # The level must fall by this much in log cost, about 3%, to count as a gain.
+# A search has stalled after (searched parameters + 1) times this many trials without a gain. An
+# entry that may still win gets the larger number, so that it can escape from a local optimum.
 _PATIENCE, _PATIENCE_FAR_BEHIND = 6, 3
-_FAR_BEHIND = 0.25  # in log cost
+_FAR_BEHIND = 0.25  # An entry is far behind if its level is this much above the best entry's.
 
 
 class History:
+    """The results of the entry `label`. Results of other entries in `results` are ignored."""
+
     def __init__(self, space: Space, label: str, results: Iterable[Result] = ()) -> None:
         self.space, self.entry = space, space.entries[label]
         self.cube = Cube(self.entry)
-        self.points: list[Point] = []
-        self.opening = 2 * len(self.entry.searched) + 4  # trials before any model
+        self.points: list[TrainingPoint] = []
+        self.opening = 2 * len(self.entry.searched) + 4  # trials before a model is used
+        # This is the number of different configurations, which is infinite for a real range.
         self.size = math.prod(dimension.size for dimension in self.entry.searched.values())
-        self.level = math.inf  # about the log cost at which it passes
+        self.level = math.inf
         self._limits, self._last_gain = limits_of(aims(space)), 0
-        for result in results:
-            if result.candidate.label == label:
-                self.add(result)
+        for result in of_entry(label, results):
+            self.add(result)
 
     def add(self, result: Result, is_fresh: bool = False) -> None:
+        """Add a result. `is_fresh` says that it had its own seeds, and not the trials' seeds."""
         if result.cause:
             result = as_the_worst(self.space, result, self.points)
-        self.points.append(point := Point.of(self.space, self.cube, result, is_fresh))
+        self.points.append(point := TrainingPoint(self.space, self.cube, result, is_fresh))
         is_far, cost = point.likely_cost(self._limits)
         if not is_far and cost < self.level - _WORTHWHILE:
             self.level, self._last_gain = cost, len(self.points)
@@ -46,17 +55,22 @@ class History:
         self,
         errors: Sequence[float],
         kernels: Kernels | None = None,
-        points: Sequence[Point] | None = None,
+        points: Sequence[TrainingPoint] | None = None,
     ) -> Surrogate:
-        """Of its own points, unless others are given. `errors` are the scenarios' limits."""
+        """Fit a surrogate to this entry's points, or to `points` if they are given.
+
+        `errors` has the highest acceptable error rate of each scenario. Passing the `kernels` of an
+        earlier model saves fitting them again.
+        """
         kind = MeasureModel if self.space.simulator else ProjectedCost
         return kind(self.cube, self.points if points is None else points, errors, kernels)
 
     def aims(self, terms: Space, deviations: float) -> list[float]:
-        """Return the error rate that the search should aim at in each scenario.
+        """Return the error rate to aim at in each scenario, so as to pass a test on these `terms`.
 
-        The margin below a limit depends on how precise a run is (`Tally.worth`), which is estimated
-        from the trials whose error rates were near that limit.
+        Each lies `deviations` standard errors inside what would just pass. The standard error
+        depends on how informative a run is (`Tally.worth`), which is estimated from the results
+        whose error rates were between a third of the limit and twice the limit.
         """
         worths = {}
         for s in range(len(terms.scenarios)):
@@ -68,17 +82,20 @@ class History:
                 )
         return aims(terms, deviations, worths)
 
-    def hope_anew(self) -> None:
-        """Its results were sought for another accuracy, so it is searched again for a while."""
+    def reopen(self) -> None:
+        """Count the search as no longer stalled, because it now has another accuracy to reach."""
         self._last_gain = len(self.points) - 1 - len(self.entry.searched)
 
     def candidate(self, values: Mapping[str, Value]) -> Candidate:
-        """With its trial's number, if it had one."""
+        """Return the candidate with these `values`, with its trial's number if it was a trial."""
         tried = (point.result.candidate for point in self.points)
         return next((c for c in tried if c.values == values), Candidate.of(self.entry, values))
 
     def staleness(self, best: float) -> float:
-        """From 0 after a gain, to 1 once the search has stopped paying. `best` is a level."""
+        """Return 0 just after a gain, rising to 1 or more once the search has stalled.
+
+        `best` is the lowest level of any entry.
+        """
         idle = len(self.points) - max(self._last_gain, self.opening)
         patience = _PATIENCE_FAR_BEHIND if self.level > best + _FAR_BEHIND else _PATIENCE
         return max(idle, 0) / (patience * (1 + len(self.entry.searched)))

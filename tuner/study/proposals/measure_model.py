@@ -1,11 +1,13 @@
-"""The surrogate of a user's simulator: a Gaussian process for its cost and for each constraint.
+"""The surrogate model for a user's simulator: Gaussian processes for its cost and each constraint.
 
-Such a cost need say nothing of the errors, and each constraint may depend on other parameters. A
-point has few runs, of which all or none may fail. So failures are binomial, with a rate whose
-probit is modelled. Laplace's approximation turns them into normal observations (Rasmussen and
-Williams 2006, 3.4).
+A simulator's cost may say nothing about its failures, and each constraint may depend on other
+parameters, so each is modelled separately. A measured point has few runs, of which all or none may
+fail. So failures are taken to be binomial, and the model is of the *probit* of their rate: the
+inverse of the normal distribution function. The *excess* is by how much that probit exceeds the
+probit of the constraint's limit.
 
-Proposals solve the model's own constrained problem, within a region around the best point so far.
+A proposal minimises the predicted cost, subject to the predicted constraints, near the best point
+so far. Positions and distances are in the unit cube of the parameters (see cube.py).
 """
 
 import math
@@ -19,81 +21,82 @@ from tuner.simulation.costing import log_cost
 from tuner.study.proposals.acquisition import elsewhere
 from tuner.study.proposals.cube import Cube, Values
 from tuner.study.proposals.descent import descend
-from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, Observations, fit_kernel
-from tuner.study.proposals.points import PENALTY, USUAL_SLOPE, Point
-from tuner.study.proposals.surrogate import Kernels, Prediction, Surrogate, with_shared_luck
+from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, TrainingData, fit_kernel
+from tuner.study.proposals.points import PENALTY, USUAL_SLOPE, TrainingPoint
+from tuner.study.proposals.surrogate import Kernels, Prediction, Surrogate, with_common_noise
 
 _BEST = 15  # The model is fitted around the centre of this many best points.
-_MOST_POINTS = 220  # Fitting takes cubic time.
-# Kernels are fitted to the points nearest that centre, as a parameter may matter only there.
+_MOST_POINTS = 220  # It keeps only this many points, because fitting takes cubic time.
+# Kernels are fitted to this many points nearest the centre, as a parameter may matter only there.
 _POINTS_FOR_KERNELS = 100
-_MOST_CONSTRAINTS = 16
+_MOST_CONSTRAINTS = 16  # Only this many constraints, those with the largest excess, are modelled.
 _LOG_ODDS = 2.0  # Near the usual limits, one unit of probit is about this much in log-odds.
-_PESSIMISM = 0.5  # An untried point is assumed to exceed its limit by this much, in probit.
-_STEPS, _LONGEST_STEP, _FURTHEST = 6, 3.0, 4.5
-_COSTS_NUGGET = 1e-4  # A cost is often exact.
+_PESSIMISM = 0.5  # the excess that is assumed far from all measured points
+_COSTS_NUGGET = 1e-4  # the prior variance of the cost's roughness; small, as a cost is often exact
+
+# Fisher scoring takes this many steps, each of which moves a probit by at most this much.
+_STEPS, _LONGEST_STEP = 6, 3.0
+_FURTHEST = 4.5  # Probits are kept within ± this, which is a rate of about 3 in a million.
+_MOST_STRETCH_OF_COUNTS = 1.2  # Scores with a larger `_Counts` stretch get only one such step.
+_LINEAR_EXCESS = 4  # An excess is modelled as it is up to about this size, and then compressed.
+
 # How far a trial may lie from the best point along each axis of the unit cube. Successive trials
 # use these radii in turn.
 _RADII = (0.4, 0.1, 0.25, 1.0, 0.15)
-_PROBES_RADIUS = 0.2
+_PROBES_RADIUS = 0.2  # the radius for the probes, which refine the best point after the search
 _JITTER = 0.06  # the length of a probe's random step
 _TRIALS_JITTER = 0.25  # the length of a trial's random step, as a share of its radius
 # To explore, a proposal is assumed to beat its prediction by this many standard deviations.
-_HOPE = 0.7
+_OPTIMISM = 0.7
 
 
 class MeasureModel(Surrogate):
+    """The model of one simulator, near its best results."""
+
     caution, probes_per_fit = 0.7, 24
 
     def __init__(
         self,
         cube: Cube,
-        points: Sequence[Point],
+        points: Sequence[TrainingPoint],
         errors: Sequence[float],
         kernels: Kernels | None = None,
     ) -> None:
-        met = sorted({s for point in points for s in point.result.tallies})
-        counts = {s: _Counts(points, s, errors[s]) for s in met}
-        excesses = np.array([own.rough_excess for own in counts.values()])
-        self._origin = origin = _origin(points)
-        costs = _log_costs(points, origin)
-        merits = costs.values + np.maximum(excesses, 0).sum(axis=0)
-        # Keep points by their distance from the best ones. Keeping them by their measured results
-        # would favour those that were lucky, and bias the model.
-        positions = np.array([point.position for point in points])
-        distances = np.linalg.norm(
-            positions - positions[np.argsort(merits)[:_BEST]].mean(0), axis=1
-        )
-        runs = np.array([point.result.runs for point in points])
-        order = np.argsort(distances / runs**0.25, kind="stable")[:_MOST_POINTS]
-        nearness = np.median(excesses[:, order[:_BEST]], axis=1)
-        hardest = sorted(np.array(met)[np.argsort(-nearness)[:_MOST_CONSTRAINTS]].tolist())
+        """Fit the model to `points`, for the highest acceptable failure rates `errors`.
 
-        points = [points[k] for k in order]
-        self.cube, self.positions = cube, np.array([point.position for point in points])
-        self.kernels = dict(kernels or {})
+        There is one such rate for each constraint. Any `kernels` that are given are not fitted
+        again.
+        """
+        self.cube, self.kernels, self._origin = cube, dict(kernels or {}), _origin(points)
+        points, constraints = _worth_modelling(points, errors, self._origin)
+        self.positions = np.array([point.position for point in points])
         features, is_fresh = cube.features(self.positions), np.array([p.is_fresh for p in points])
-        best = points[:_POINTS_FOR_KERNELS]
+        nearest = points[:_POINTS_FOR_KERNELS]
+
+        def fitted(key: str | int, data: TrainingData) -> GaussianProcess:
+            return GaussianProcess(
+                features, *with_common_noise(self.kernels[key], [data], is_fresh)
+            )
+
         if "cost" not in self.kernels:
             self.kernels["cost"] = fit_kernel(
-                features[: len(best)], [_log_costs(best, origin)], _COSTS_NUGGET
+                features[: len(nearest)], [_log_costs(nearest, self._origin)], _COSTS_NUGGET
             )
-        self._cost = GaussianProcess(
-            features,
-            *with_shared_luck(self.kernels["cost"], [_log_costs(points, origin)], is_fresh),
-        )
+        self._cost = fitted("cost", _log_costs(points, self._origin))
         self._excesses = []
-        for s in (s for s in hardest if any(s in point.result.tallies for point in best)):
+        for s in constraints:
             if s not in self.kernels:
-                self.kernels[s] = _Counts(best, s, errors[s]).fit_kernel(features, is_fresh)
-            found = _Counts(points, s, errors[s]).as_normal(self.kernels[s], features, is_fresh)
-            self._excesses.append(
-                GaussianProcess(features, *with_shared_luck(self.kernels[s], [found], is_fresh))
-            )
+                self.kernels[s] = _Counts(nearest, s, errors[s]).fit_kernel(features, is_fresh)
+            excesses = _Counts(points, s, errors[s]).as_normal(self.kernels[s], features, is_fresh)
+            self._excesses.append(fitted(s, excesses))
         merits = self.predict(self.positions).merit(self.caution)
         self.level, self._centre = float(merits.min()), self.positions[merits.argmin()]
 
     def predict(self, positions: Floats, snap: bool = True) -> Prediction:
+        """Predict at `positions`, after rounding them to allowed values if `snap`.
+
+        Each excess is returned as a projection, so that code can treat both surrogates alike.
+        """
         features, slope = self.cube.features(positions, snap), USUAL_SLOPE * _LOG_ODDS
         (cost,), (cost_deviation,) = self._cost.predict(features)
         excess, deviations = np.concatenate([own.predict(features) for own in self._excesses], 1)
@@ -103,32 +106,37 @@ class MeasureModel(Surrogate):
         return self.cube.values(self._cheapest(self.caution, _PROBES_RADIUS, rng))
 
     def log_cost(self, cost: float) -> float:
-        return log_cost(math.exp(min(cost, 300)) + self._origin)
+        return log_cost(math.exp(min(cost, 300)) + self._origin)  # The cap avoids an overflow.
 
     def may_gain(self, rng: np.random.Generator) -> float:
         ends = np.array([self._cheapest(caution, _PROBES_RADIUS, rng) for caution in (1, -1)])
-        cautious, hopeful = self.cost(ends)
-        return float(cautious - hopeful)
+        cautious, optimistic = self.cost(ends)
+        return float(cautious - optimistic)
 
     def next_trials(self, done: int, rng: np.random.Generator) -> Iterator[Values]:
+        # One trial in 8 explores the whole cube, and one in 4 tries a far value of one parameter.
         if done % 8 == 7:
             yield elsewhere(self, rng)
         if done % 4 == 1:
             yield self._leap(rng)
         radius = _RADII[done % len(_RADII)]
         yield from self._beside(
-            self._cheapest(-_HOPE, radius, rng), _TRIALS_JITTER * min(radius, 0.4), rng
+            self._cheapest(-_OPTIMISM, radius, rng), _TRIALS_JITTER * min(radius, 0.4), rng
         )
 
     def next_probe(self, done: int, rng: np.random.Generator) -> Values:
-        # They must lie on both sides of the limits, or the best guess would be an extrapolation.
-        position = self._cheapest((-_HOPE, 0, -_HOPE, self.caution)[done % 4], _PROBES_RADIUS, rng)
+        # The caution varies, so that probes fall on both sides of the limits. Otherwise the best
+        # guess would be an extrapolation.
+        position = self._cheapest(
+            (-_OPTIMISM, 0, -_OPTIMISM, self.caution)[done % 4], _PROBES_RADIUS, rng
+        )
         return next(self._beside(position, _JITTER, rng), self.cube.values(position))
 
     def _leap(self, rng: np.random.Generator) -> Values:
-        """One parameter takes a value at random, and the others make up for it.
+        """Give one parameter a random value, and optimise the others around it.
 
-        The model may have taken it for unimportant, because it did not matter where it was tried.
+        The model may wrongly take a parameter for unimportant, because it had no effect in the
+        region where it was tried.
         """
         is_held = np.arange(len(self._centre)) == rng.integers(len(self._centre))
         centre = np.where(is_held, rng.random(), self._centre)
@@ -138,11 +146,15 @@ class MeasureModel(Surrogate):
     def _beside(
         self, position: Floats, length: float, rng: np.random.Generator
     ) -> Iterator[Values]:
-        """Random steps away, so that a parameter is varied even if it seems not to matter."""
+        """Yield allowed values at random steps from `position`, which grow from about `length`.
+
+        The steps vary every number, even one that the model takes for unimportant.
+        """
         for attempt in range(30):
             step = (
                 length * 1.1**attempt * rng.standard_normal(len(position)) / len(position) ** 0.25
             )
+            # A step that leaves the cube is reflected back into it.
             moved = np.where(self.cube.is_choice, position, 1 - abs(1 - abs(position + step)))
             if self.cube.allows(moved):
                 yield self.cube.values(moved)
@@ -154,7 +166,11 @@ class MeasureModel(Surrogate):
         rng: np.random.Generator,
         centre: Floats | None = None,
     ) -> Floats:
-        """Near the best point, with everything taken `caution` deviations worse than predicted."""
+        """Return the cheapest position within `radius` of `centre` that should meet the limits.
+
+        The default centre is the best point. Each prediction is first made worse by `caution`
+        standard deviations, so a negative caution is optimistic.
+        """
 
         def figures(positions: Floats, snap: bool) -> tuple[Floats, Floats]:
             found = self.predict(positions, snap)
@@ -164,63 +180,98 @@ class MeasureModel(Surrogate):
         return descend(self.cube, figures, self._centre if centre is None else centre, radius, rng)
 
 
-def _origin(points: Sequence[Point]) -> float:
-    """From where costs are measured before their logarithm is taken: 0, unless they near it."""
+def _worth_modelling(
+    points: Sequence[TrainingPoint], errors: Sequence[float], origin: float
+) -> tuple[list[TrainingPoint], list[int]]:
+    """Return the points nearest to the best ones, in order, and the hardest constraints there."""
+    measured = sorted({s for point in points for s in point.result.tallies})
+    excesses = np.array([_Counts(points, s, errors[s]).rough_excess for s in measured])
+    merits = _log_costs(points, origin).values + np.maximum(excesses, 0).sum(axis=0)
+    # Keep points by their distance from the best ones. Keeping them by their measured results
+    # would favour those that were lucky, and bias the model. A point with many runs tells more, so
+    # it counts as nearer: with 16 times the runs, as half as far.
+    positions = np.array([point.position for point in points])
+    distances = np.linalg.norm(positions - positions[np.argsort(merits)[:_BEST]].mean(0), axis=1)
+    runs = np.array([point.result.runs for point in points])
+    order = np.argsort(distances / runs**0.25, kind="stable")[:_MOST_POINTS]
+    difficulty = np.median(excesses[:, order[:_BEST]], axis=1)
+    hardest = {measured[k] for k in np.argsort(-difficulty)[:_MOST_CONSTRAINTS]}
+    # A constraint needs a kernel, and so must have been measured at one of the nearest points.
+    with_a_kernel = {s for k in order[:_POINTS_FOR_KERNELS] for s in points[k].result.tallies}
+    return [points[k] for k in order], sorted(hardest & with_a_kernel)
+
+
+def _origin(points: Sequence[TrainingPoint]) -> float:
+    """Return the number to subtract from all costs, so that each has a useful logarithm.
+
+    It is 0, unless the least cost is negative or close to 0 when compared with the spread of the
+    costs.
+    """
     costs = np.array([point.result.cost for point in points])
     rises = costs - costs.min()
     room = np.median(rises[rises > 0]) / 2 if rises.any() else abs(costs[0]) or 1
     return float(min(costs.min() - room, 0))
 
 
-def _log_costs(points: Sequence[Point], origin: float) -> Observations:
+def _log_costs(points: Sequence[TrainingPoint], origin: float) -> TrainingData:
+    """Return the logarithms of the points' costs above `origin`, with their variances."""
     costs = np.array([point.result.cost for point in points]) - origin
     errors = np.minimum([point.cost_error for point in points] / costs, 1)
     guesses = np.array([point.cost_variance for point in points])
-    return Observations(np.arange(len(points)), np.log(costs), errors**2 + guesses)
+    return TrainingData(np.arange(len(points)), np.log(costs), errors**2 + guesses)
 
 
 class _Counts:
-    """One constraint's runs and failures, at the points that have met it.
+    """The runs and failure rates of constraint `s`, at the points where it was measured.
 
-    Scores that vary less than counts do stand for more runs, and their probit is stretched to
-    match. So a unit is always about one run's standard deviation.
+    A constraint on a mean gives each run a score between 0 and 1, which varies less than a plain
+    success or failure. Such a run is treated as several counted runs (`Tally.worth`), and its
+    probit is multiplied by a *stretch*, the square root of that number. So for every kind of
+    constraint, an excess of 1 is about one run's standard deviation.
     """
 
-    def __init__(self, points: Sequence[Point], s: int, limit: float) -> None:
+    def __init__(self, points: Sequence[TrainingPoint], s: int, limit: float) -> None:
         tallies = {k: p.result.tallies[s] for k, p in enumerate(points) if s in p.result.tallies}
         self._rows, self._limit = np.array([*tallies]), ndtri(limit)
         figures = [(t.runs, 1 - t.accuracy, t.worth) for t in tallies.values()]
         runs, self._rates, worths = np.array(figures).T
+        # A run's worth depends on its rate, so take it from the 10 points nearest the limit.
         worth = np.median(worths[np.argsort(abs(self._rates - limit))[:10]])
         self._runs, self._stretch = runs * worth, np.sqrt(worth)
+        # Half a failure and half a success are added, since a rate of 0 or 1 has no probit.
         self._mode = ndtri((self._rates * self._runs + 0.5) / (self._runs + 1))
+        # This is each point's excess by its own runs alone, and 0 where it has none.
         self.rough_excess = np.zeros(len(points))
         self.rough_excess[self._rows] = self._stretch * (self._mode - self._limit)
 
     def fit_kernel(self, features: Floats, is_fresh: Flags) -> Kernel:
-        """The probits depend on their kernel, so that is fitted twice."""
+        """Fit a kernel to the excesses. They depend on the kernel in turn, so it is done twice."""
         kernel, features = Kernel.usual(features.shape[1]), features[: len(self.rough_excess)]
         for _ in range(2):
             kernel = fit_kernel(features, [self.as_normal(kernel, features, is_fresh)])
         return kernel
 
-    def as_normal(self, kernel: Kernel, features: Floats, is_fresh: Flags) -> Observations:
-        """Turn the counts into normal observations of how far the probit exceeds its limit.
+    def as_normal(self, kernel: Kernel, features: Floats, is_fresh: Flags) -> TrainingData:
+        """Turn the counts into excesses with normal noise, to which a Gaussian process can be
+        fitted.
 
-        This is Laplace's approximation, with Fisher scoring to find the posterior's mode.
+        This is Laplace's approximation (Rasmussen and Williams 2006, section 3.4). Each step of
+        Fisher scoring replaces the binomial likelihood by a normal one around the current probits,
+        and then moves those probits to the Gaussian process's fit.
         """
         covariance = kernel.covariance(kernel.distances(features, features))
         mode, stretch = self._mode, self._stretch
-        for _ in range(_STEPS if stretch < 1.2 else 1):
+        for _ in range(_STEPS if stretch < _MOST_STRETCH_OF_COUNTS else 1):
             mode = np.clip(mode, -_FURTHEST, _FURTHEST)
             rate, density = ndtr(mode), np.exp(-(mode**2) / 2) / np.sqrt(2 * np.pi)
             step = np.clip((self._rates - rate) / density, -_LONGEST_STEP, _LONGEST_STEP)
             values = stretch * (mode + step - self._limit)
             variances = stretch**2 * rate * (1 - rate) / (self._runs * density**2)
             # Shrink large values, or points far from the limit would dominate the fit.
-            values, variances = np.arcsinh(values / 4) * 4, variances / (1 + (values / 4) ** 2)
-            found = Observations(self._rows, values, variances, centre=_PESSIMISM)
-            local, (split,) = with_shared_luck(kernel, [found], is_fresh)
+            size = values / _LINEAR_EXCESS
+            values, variances = np.arcsinh(size) * _LINEAR_EXCESS, variances / (1 + size**2)
+            found = TrainingData(self._rows, values, variances, centre=_PESSIMISM)
+            local, (split,) = with_common_noise(kernel, [found], is_fresh)
             fitted = values - split.variances * local.weights(covariance, split)
-            mode = self._limit + np.sinh(fitted / 4) * 4 / stretch
+            mode = self._limit + np.sinh(fitted / _LINEAR_EXCESS) * _LINEAR_EXCESS / stretch
         return found

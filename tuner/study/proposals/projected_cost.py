@@ -1,8 +1,10 @@
-"""The surrogate of a rule, whose samples buy its accuracy.
+"""The surrogate model for best-arm rules, which become more accurate by taking more samples.
 
-Cost and errors both change fast across the constraint. So a scenario's error rate is modelled by
-its projected cost. That changes slowly, and a trial that failed, or was stopped early, still tells
-whether its region is a good one.
+Near the accuracy limit, both the cost and the error rate change quickly with the parameters. So
+each scenario's error rate is modelled through its *projection*: the cost that the rule would have
+if it were adjusted to be exactly at the limit. That changes slowly. A trial that missed the limit,
+or was stopped early, therefore still tells whether its region is a good one. The *level* is the
+least projected cost found so far.
 """
 
 from collections import defaultdict
@@ -13,12 +15,12 @@ import numpy as np
 from tuner.core.arrays import Floats
 from tuner.study.proposals import acquisition
 from tuner.study.proposals.cube import Cube, Values
-from tuner.study.proposals.gaussian_process import GaussianProcess, Observations, fit_kernel
+from tuner.study.proposals.gaussian_process import GaussianProcess, TrainingData, fit_kernel
 from tuner.study.proposals.points import (
-    DOUBT_OF_SLOPE,
     NEAR,
+    SLOPE_ERROR,
     USUAL_SLOPE,
-    Point,
+    TrainingPoint,
     limits_of,
     slope_of,
 )
@@ -26,24 +28,35 @@ from tuner.study.proposals.surrogate import (
     Kernels,
     Prediction,
     Surrogate,
-    hardest_scenarios,
-    with_shared_luck,
+    with_common_noise,
 )
 
-_MOST_POINTS, _LATEST = 120, 25  # fitting takes cubic time
-_DEARER, _CHEAPER, _FAR = 0.4, 1.2, 1.6  # than the level
+# Fitting takes cubic time, so a model has at most this many points, among them this many latest.
+_MOST_POINTS, _LATEST = 120, 25
+# Log costs are modelled as they are up to this far above and below the level, and then compressed.
+_EXACT_ABOVE, _EXACT_BELOW = 0.4, 1.2
+_FAR = 1.6  # A point whose log cost is this far from the level may be too far to project from.
+_MOST_SCENARIOS = 6  # Only this many scenarios, the hardest, get a model of their errors.
+_LEAST_DIFFICULTY = 0.03  # A scenario needs no model below this share of the greatest difficulty.
+# Successive trials are chosen by these functions of acquisition.py, in turn.
 _TURNS = ("promising", "elsewhere", "neighbour", "promising", "elsewhere", "passing")
-_SMALL_SAVINGS = (0.01, 0.03, 0.06)
+_SMALL_SAVINGS = (0.01, 0.03, 0.06)  # the savings in log cost that a probe tries for
 
 
 class ProjectedCost(Surrogate):
+    """Models a rule's log cost with one Gaussian process, and its projections with another."""
+
     def __init__(
         self,
         cube: Cube,
-        points: Sequence[Point],
+        points: Sequence[TrainingPoint],
         errors: Sequence[float],
         kernels: Kernels | None = None,
     ) -> None:
+        """Fit the model to `points`, for the highest acceptable error rates `errors`.
+
+        There is one such rate for each scenario. If `kernels` are given, they are not fitted again.
+        """
         self.cube, self._limits = cube, limits_of(errors)
         slope = slope_of(points, self._limits)
         self.scale = USUAL_SLOPE / slope
@@ -59,7 +72,7 @@ class ProjectedCost(Surrogate):
             "errors": fit_kernel(features, projections),
         }
         self._cost, self._projection = (
-            GaussianProcess(features, *with_shared_luck(self.kernels[name], outputs, is_fresh))
+            GaussianProcess(features, *with_common_noise(self.kernels[name], outputs, is_fresh))
             for name, outputs in (("cost", costs), ("errors", projections))
         )
 
@@ -69,7 +82,13 @@ class ProjectedCost(Surrogate):
         return Prediction(cost, deviation, *self._projection.predict(features))
 
     def best_guess(self, rng: np.random.Generator) -> Values:
-        return acquisition.best_guess(self, rng)
+        def loss(positions: Floats) -> Floats:
+            found = self.predict(positions)
+            return np.asarray(
+                found.merit(self.caution) + found.cost_deviation + found.deviations.mean(axis=0)
+            )
+
+        return self.cube.minimise(loss, self.positions, rng, finely=True)
 
     def next_trials(self, done: int, rng: np.random.Generator) -> Iterator[Values]:
         match _TURNS[done % len(_TURNS)]:
@@ -82,42 +101,58 @@ class ProjectedCost(Surrogate):
         yield acquisition.most_promising(self, rng)
 
     def next_probe(self, done: int, rng: np.random.Generator) -> Values:
-        """Its best guess, and points near it that may be better, in turns."""
+        """Alternate between the best guess and a point that may be a little cheaper."""
         if done % 2 and self.cube.is_choice.size:
             return acquisition.most_promising(self, rng, _SMALL_SAVINGS)
         return self.best_guess(rng)
 
-    def _remoteness(self, point: Point) -> tuple[bool, float]:
-        too_bold = USUAL_SLOPE * max(point.excess(self._limits)[0], 0)
-        return not point.is_fresh, abs(self.scale * point.log_cost - self.level) + too_bold
+    def _remoteness(self, point: TrainingPoint) -> tuple[bool, float]:
+        """Return a key that sorts results on fresh seeds first, and then those near the optimum."""
+        for_errors = USUAL_SLOPE * max(point.excess(self._limits)[0], 0)
+        return not point.is_fresh, abs(self.scale * point.log_cost - self.level) + for_errors
 
     def _softened(self, costs: Floats) -> Floats:
-        """Ever flatter far from the level. How poor the poor ones are would take up a model."""
-        kept = np.clip(costs, self.level - _CHEAPER, self.level + _DEARER)
+        """Compress costs far from the level, so that very poor points do not dominate the fit."""
+        kept = np.clip(costs, self.level - _EXACT_BELOW, self.level + _EXACT_ABOVE)
         return np.asarray(kept + np.sign(costs - kept) * np.log1p(2 * abs(costs - kept)) / 2)
 
-    def _costs(self, points: Sequence[Point]) -> Observations:
+    def _costs(self, points: Sequence[TrainingPoint]) -> TrainingData:
         costs = self.scale * np.array([point.log_cost for point in points])
         variances = self.scale**2 * np.array([point.cost_variance for point in points])
-        return Observations(np.arange(len(points)), self._softened(costs), variances)
+        return TrainingData(np.arange(len(points)), self._softened(costs), variances)
 
-    def _projections(self, points: Sequence[Point]) -> list[Observations]:
+    def _projections(self, points: Sequence[TrainingPoint]) -> list[TrainingData]:
+        """Return the points' projections and their variances, for each of the hardest scenarios."""
         found = defaultdict(list)
         for row, point in enumerate(points):
             cost, excess = self.scale * point.log_cost, point.excess(self._limits)[0]
             above = cost - self.level
-            # At such a cost, a few runs without an error only show too much caution.
-            is_cautious = point.is_never_wrong and above > _DEARER
+            # A costly rule that never erred may be far more accurate than its few runs can show. So
+            # its projection is capped at the level below, and gets a large variance.
+            is_cautious = point.is_never_wrong and above > _EXACT_ABOVE
+            # The first point is always kept, so that there is something to fit.
             if row and (above < -_FAR or (is_cautious and above > _FAR)):
                 continue
             move = abs(above) if is_cautious else USUAL_SLOPE * min(abs(excess), 2 * NEAR)
-            doubt = self.scale**2 * point.cost_variance + (DOUBT_OF_SLOPE * move) ** 2
-            # Error rates level off at a blind pick's, so a reckless point would look good.
+            cost_variance = self.scale**2 * point.cost_variance + (SLOPE_ERROR * move) ** 2
+            # However few samples a rule takes, it errs no more often than a random pick. So an
+            # extremely cheap rule would get too low a projection, unless its cost is raised here.
             if excess > NEAR:
-                cost = max(cost, self.level - (1 - DOUBT_OF_SLOPE) * USUAL_SLOPE * excess)
+                cost = max(cost, self.level - (1 - SLOPE_ERROR) * USUAL_SLOPE * excess)
             for s, (odds, variance) in point.log_odds.items():
                 projection = cost + USUAL_SLOPE * (odds - self._limits[s])
                 projection = min(projection, self.level) if is_cautious else projection
-                found[s].append((row, projection, doubt + USUAL_SLOPE**2 * variance))
-        columns = [np.array(found[s]).T for s in hardest_scenarios(points) if s in found]
-        return [Observations(r.astype(int), self._softened(x), v) for r, x, v in columns]
+                found[s].append((row, projection, cost_variance + USUAL_SLOPE**2 * variance))
+        columns = [np.array(found[s]).T for s in _hardest_scenarios(points) if s in found]
+        return [TrainingData(r.astype(int), self._softened(x), v) for r, x, v in columns]
+
+
+def _hardest_scenarios(points: Sequence[TrainingPoint]) -> list[int]:
+    """Return the scenarios in which good results err most. `points` must have the best first."""
+    difficulty: dict[int, float] = defaultdict(float)
+    for rank, point in enumerate(points, 1):
+        for s, own in point.difficulties.items():
+            difficulty[s] += own / rank
+    hardest = sorted(difficulty, key=lambda s: -difficulty[s])[:_MOST_SCENARIOS]
+    kept = {s for s in hardest if difficulty[s] >= _LEAST_DIFFICULTY * difficulty[hardest[0]]}
+    return sorted(kept | {points[0].result.worst_scenario})

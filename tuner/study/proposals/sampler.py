@@ -1,8 +1,13 @@
-"""Our Optuna sampler. Trial k depends only on the seed and the trials before it."""
+"""The default Optuna sampler, which proposes trials from a surrogate model of cost and error rates.
+
+An *entry* is one rule under `search` in the space file, with its parameter ranges. The sampler
+chooses whose turn it is, and that entry proposes its own next trial. A trial depends only on the
+seed and the trials before it, so a resumed study goes on exactly as an unbroken one would.
+"""
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Never
 
 import numpy as np
@@ -17,13 +22,15 @@ from tuner.study.margins import aims
 from tuner.study.proposals.cube import Values
 from tuner.study.proposals.history import History
 from tuner.study.proposals.surrogate import Kernels
-from tuner.study.result import Candidate
-from tuner.study.store.trials import from_text, params_of, search_space
+from tuner.study.result import Candidate, Result
+from tuner.study.store.trials import params_of, search_space
 
-_REFIT_GROWTH = 1.4  # the kernels are fitted again when the trials have grown so many times
-_SHARPNESS = 5  # an entry's share of spare trials falls as this power of its cost over the leader's
-_LEAST_SHARE = 0.1  # of the leader's, for an entry that is far behind
-_MOST_TO_ENUMERATE = 20_000
+_REFIT_GROWTH = 1.4  # The kernels are fitted again when the trials have grown by this factor.
+# Once all searches have stalled, an entry's share of the remaining trials is the best entry's cost
+# over its own, to this power. An entry that costs 15% more thus gets half as many.
+_SHARPNESS = 5
+_LEAST_SHARE = 0.1  # the least such share, however far behind an entry is
+_MOST_TO_ENUMERATE = 20_000  # Up to this many configurations are listed, to find an untried one.
 
 SearchSpace = dict[str, BaseDistribution]
 
@@ -33,12 +40,13 @@ class Exhausted(Exception):
 
 
 class SurrogateSampler(optuna.samplers.BaseSampler):
-    """Defaults first, then opening trials, and then what a model of cost and errors points to."""
+    """Tries each entry's defaults, then a spread of opening trials, then its model's proposals."""
 
-    def __init__(self, space: Space) -> None:
-        self._space, self._distributions = space, search_space(space)
+    def __init__(self, space: Space, results: Sequence[Result]) -> None:
+        """The caller must append each trial's result to `results`, from which the models learn."""
+        self._results, self._distributions = results, search_space(space)
         self._searches = {label: _Search(space, label) for label in sorted(space.entries)}
-        self._read = 0  # how many of the study's trials
+        self._read = 0  # how many of the results have been passed on to the entries
 
     def infer_relative_search_space(self, study: optuna.Study, trial: FrozenTrial) -> SearchSpace:
         return self._distributions
@@ -46,13 +54,11 @@ class SurrogateSampler(optuna.samplers.BaseSampler):
     def sample_relative(
         self, study: optuna.Study, trial: FrozenTrial, search_space: SearchSpace
     ) -> Values:
-        for earlier in study.get_trials(deepcopy=False)[self._read : trial.number]:
-            if "result" in earlier.user_attrs:
-                result = from_text(earlier.user_attrs["result"])
-                self._searches[result.candidate.label].add(result)
-        self._read = trial.number
+        for result in self._results[self._read :]:
+            self._searches[result.candidate.label].add(result)
+        self._read = len(self._results)
         best = min(search.level for search in self._searches.values())
-        for search in sorted(self._searches.values(), key=lambda search: search.wait(best)):
+        for search in sorted(self._searches.values(), key=lambda search: search.turn(best)):
             if candidate := search.propose():
                 return params_of(candidate)
         raise Exhausted
@@ -68,14 +74,19 @@ class SurrogateSampler(optuna.samplers.BaseSampler):
 
 
 class _Search(History):
-    """The part of it that concerns one entry, which goes as it would alone."""
+    """The search of one entry. It sees only its own trials, so it does not depend on its rivals."""
 
     def __init__(self, space: Space, label: str) -> None:
         super().__init__(space, label)
-        self._kernels: dict[int, Kernels] = {}
+        self._kernels: dict[int, Kernels] = {}  # by the number of trials that they were fitted to
 
-    def wait(self, best: float) -> tuple[int, float]:
-        """Equal turns first, then the entry that has gained most lately, then spare trials."""
+    def turn(self, best: float) -> tuple[int, float]:
+        """Return a key that is lowest for the entry whose turn it is.
+
+        Entries take equal turns for their opening trials. After that, the one that has gained most
+        recently goes first. Once all have stalled, the cheaper ones get more of the trials. `best`
+        is the least log cost at which any entry seems accurate enough.
+        """
         if len(self.points) < self.opening:
             return 0, len(self.points)
         if (staleness := self.staleness(best)) < 1:
@@ -85,6 +96,7 @@ class _Search(History):
         return 2, len(self.points) / (share * (1 + len(self.entry.searched)))
 
     def propose(self) -> Candidate | None:
+        """Return the most wanted candidate that is valid and untried, or None if there is none."""
         tried = {frozenset(point.result.candidate.values.items()) for point in self.points}
         key = seed_from(self.space.seed, "trial", self.entry.label, len(self.points))
         proposals = self._proposals(np.random.default_rng(key))
@@ -92,7 +104,7 @@ class _Search(History):
         return next((Candidate.of(self.entry, x) for x in new if self.entry.allows(x)), None)
 
     def _proposals(self, rng: np.random.Generator) -> Iterator[Values]:
-        """The most wanted first."""
+        """Yield values to try, the most wanted first, and random ones as a last resort."""
         entry, count = self.entry, len(self.points)
         defaults = entry.configuration({}).parameters
         if all(defaults[name] in dimension for name, dimension in entry.searched.items()):
@@ -111,12 +123,17 @@ class _Search(History):
             yield entry.relevant(dict(zip(entry.searched, points[k], strict=True)))
 
     def _latin_hypercube(self) -> Floats:
+        """Return the opening trials' positions, which cover each parameter's range evenly."""
         rng = np.random.default_rng(seed_from(self.space.seed, "opening", self.entry.label))
         strata = np.tile(np.arange(self.opening)[:, None], len(self.entry.searched))
         return np.asarray((rng.permuted(strata, axis=0) + rng.random(strata.shape)) / self.opening)
 
     def _fitted_kernels(self) -> Kernels:
-        """Fitted now and then, at counts that a resumed study can reproduce."""
+        """Return the kernels for the model, which are too slow to fit after every trial.
+
+        They are fitted to the first n trials, for a fixed series of n, so a resumed study gets the
+        same ones.
+        """
         count = self.opening
         while math.ceil(count * _REFIT_GROWTH) <= len(self.points):
             count = math.ceil(count * _REFIT_GROWTH)

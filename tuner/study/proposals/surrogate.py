@@ -1,109 +1,113 @@
-"""A model of one entry's cost and error rates across its parameters.
+"""The interface of a surrogate: a model that predicts cost and error rates from the parameters.
 
-It only proposes: every figure that is reported or certified is measured.
+`ProjectedCost` is the surrogate for best-arm rules, and `MeasureModel` the one for users'
+simulators. The search asks a surrogate for its *trials*, which all share one set of seeds. The
+selection asks it for *probes*, which each get fresh seeds. A surrogate only proposes parameters:
+every figure that is reported or certified is measured.
 """
 
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tuner.core.arrays import Flags, Floats
 from tuner.study.proposals.cube import Cube, Values
-from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, Observations
-from tuner.study.proposals.points import PENALTY, USUAL_SLOPE, Point
+from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, TrainingData
+from tuner.study.proposals.points import PENALTY, USUAL_SLOPE
 
-_MOST_SCENARIOS = 6
-_LEAST_NEARNESS = 0.03  # of the hardest scenario's; one that is further off needs no model
-_SHARED_LUCK = 0.8  # of the noise of neighbours that met the same rewards
-_LOCAL_ROUGHNESS = 0.0002  # as a variance
+# The share of a trial's noise variance that is taken to be common to it and its neighbours.
+_COMMON_SHARE = 0.8
+_LOCAL_ROUGHNESS = 0.0002  # the largest nugget (a variance) that is kept for results on fresh seeds
 
-
-Kernels = dict[str | int, Kernel]  # keyed by "cost", "errors" or a scenario's index
+Kernels = dict[str | int, Kernel]  # The keys are "cost", "errors" or a scenario's index.
 
 
 class Prediction(NamedTuple):
-    """Costs are logarithms, scaled so that the entry has the usual slope.
+    """A surrogate's means and standard deviations at some positions.
 
-    A *projection* is what a point would cost if it were moved until a scenario just meets its
-    limit. So a point passes if it costs at least its projections. They and their deviations have a
-    row for each of the hardest scenarios.
+    Costs are logarithms, multiplied by the surrogate's `scale`. A *projection* is what a
+    configuration would cost if it were adjusted until one scenario's error rate is exactly at its
+    limit. A configuration that costs more than its projection is more accurate than it needs to be.
+    So it meets all limits if its cost is at least every projection.
     """
 
     cost: Floats
     cost_deviation: Floats
-    projections: Floats
-    deviations: Floats
+    projections: Floats  # a row for each modelled scenario, and a column for each position
+    deviations: Floats  # the standard deviations of the projections
 
     def merit(self, deviations: float = 0) -> Floats:
-        """The cost, and a penalty for errors, which are taken so many `deviations` higher."""
+        """Return the cost plus a penalty for too many errors. Lower is better.
+
+        For caution, each projection is first raised by this many standard `deviations`.
+        """
         projection = (self.projections + deviations * self.deviations).max(axis=0)
         return np.asarray(self.cost + PENALTY * np.maximum(projection - self.cost, 0) / USUAL_SLOPE)
 
 
 class Surrogate(ABC):
+    """A model of one rule or simulator, fitted to its results so far."""
+
     cube: Cube
-    positions: Floats  # of the points that it has learnt from
-    kernels: Kernels
+    positions: Floats  # the positions in the cube of the results that it was fitted to
+    kernels: Kernels  # These are slow to fit, so a later model may be given them.
     level: float  # the least cost at which the limits can probably be met
-    scale = 1.0  # its costs over log costs
+    # Log costs are multiplied by this, so that they trade against errors at `USUAL_SLOPE`.
+    scale = 1.0
     # The best guess stays this many of the model's standard deviations inside the limits.
     caution = 0.5
-    probes_per_fit = math.inf  # after so many, its kernels are fitted again
+    probes_per_fit = math.inf  # The kernels are fitted again after this many probes.
     _cost: GaussianProcess
 
     @abstractmethod
-    def predict(self, positions: Floats) -> Prediction: ...
+    def predict(self, positions: Floats) -> Prediction:
+        """Predict the cost and the projections at each of the `positions`."""
 
     @abstractmethod
     def best_guess(self, rng: np.random.Generator) -> Values:
-        """The cheapest point that passes, where the model is fairly sure."""
+        """Return the cheapest parameters that the model is fairly sure will meet the limits."""
 
     @abstractmethod
     def next_trials(self, done: int, rng: np.random.Generator) -> Iterator[Values]:
-        """What the search should try after `done` trials, the most wanted first."""
+        """Yield what the search should try after `done` trials, the most wanted first."""
 
     @abstractmethod
     def next_probe(self, done: int, rng: np.random.Generator) -> Values:
-        """Where fresh seeds tell most of the cheapest point that passes, after `done` probes."""
+        """Return the parameters to measure after `done` probes, to improve the best guess."""
 
     def log_cost(self, cost: float) -> float:
-        """What a cost on the model's scale is on the scale of `costing.log_cost`."""
+        """Convert a cost from this model's scale to that of `costing.log_cost`."""
         return cost / self.scale
 
     def may_gain(self, rng: np.random.Generator) -> float:
-        """How much cheaper, in log cost, its best guess could become with more probes."""
+        """Return by how much more probes might lower the best guess's log cost."""
         return 0.0
 
     def cost(self, positions: Floats) -> Floats:
-        return np.asarray(self._cost.means(self.cube.features(positions))[0])
+        """Predict only the cost, which is quicker than `predict`."""
+        return np.asarray(self._cost.predict(self.cube.features(positions))[0][0])
 
 
-def with_shared_luck(
-    kernel: Kernel, outputs: list[Observations], is_fresh: Flags
-) -> tuple[Kernel, list[Observations]]:
-    """Trials share their seeds, and so their luck, which only fresh seeds can tell from truth."""
+def with_common_noise(
+    kernel: Kernel, outputs: list[TrainingData], is_fresh: Flags
+) -> tuple[Kernel, list[TrainingData]]:
+    """Tell a Gaussian process that the trials' noise is mostly common to them.
+
+    All trials use the same random numbers, so nearby trials are too high or too low together. If
+    only trials are known, that error cannot be told from the truth, and nothing is changed. Once
+    some results have fresh seeds (`is_fresh`), it is modelled as correlated noise of the trials
+    alone.
+    """
     if not is_fresh.any():
         return kernel, outputs
     split = []
     for output in outputs:
         is_trial = ~is_fresh[output.rows]
-        shared = _SHARED_LUCK * output.variances * is_trial
+        shared = _COMMON_SHARE * output.variances * is_trial
         own = output.variances - shared + kernel.nugget * is_trial
         split.append(output._replace(variances=own, shared=shared))
     return dataclasses.replace(kernel, nugget=min(kernel.nugget, _LOCAL_ROUGHNESS)), split
-
-
-def hardest_scenarios(points: Sequence[Point]) -> list[int]:
-    """Those that come nearest to being the worst of a good result. The best points come first."""
-    nearness: dict[int, float] = defaultdict(float)
-    for rank, point in enumerate(points, 1):
-        for s, own in point.nearness.items():
-            nearness[s] += own / rank
-    hardest = sorted(nearness, key=lambda s: -nearness[s])[:_MOST_SCENARIOS]
-    kept = {s for s in hardest if nearness[s] >= _LEAST_NEARNESS * nearness[hardest[0]]}
-    return sorted(kept | {points[0].result.worst_scenario})

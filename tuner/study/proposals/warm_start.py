@@ -1,4 +1,8 @@
-"""Carries an old study's best configurations over into a new space, as its first trials."""
+"""Supplies a study's first trials: the user's `start` points, or the best of an earlier study.
+
+The earlier study, which `--warm-start` names, may have had other ranges. So its configurations are
+moved to the nearest values that the new ranges allow.
+"""
 
 from collections.abc import Sequence
 
@@ -8,11 +12,15 @@ from tuner.space.dimensions import Dimension, Range
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.store.record import StudyRecord
 
-_MOST = 12
+_MOST = 12  # At most this many configurations are carried over.
 
 
 def carried_over(space: Space, old: StudyRecord, trials: Sequence[Result]) -> list[Candidate]:
-    """The winner first; then whatever was nearest to it in accuracy, and cheapest."""
+    """Return the candidates in `space` to try first, given an `old` study and its `trials`.
+
+    The old winner comes first. Then come the points of the old front that are nearest to the new
+    target accuracy, and then the cheapest of the old trials that were accurate enough.
+    """
     front = old.ending.front if old.ending else []
     near = sorted(front, key=lambda result: abs(result.accuracy - space.target))[: _MOST // 2]
     ranked = sorted(measured(trials), key=lambda r: (-min(r.likely_low, old.target), r.cost))
@@ -23,13 +31,13 @@ def carried_over(space: Space, old: StudyRecord, trials: Sequence[Result]) -> li
                 given = entry.configuration({}).parameters | result.candidate.parameters
                 values = {name: _nearest(d, given[name]) for name, d in entry.searched.items()}
                 candidate = Candidate.of(entry, entry.relevant(values))
-                is_new = candidate not in candidates and entry.allows(values)
-                if is_new and len(candidates) < _MOST:
+                if candidate not in candidates and entry.allows(values):
                     candidates.append(candidate)
-    return candidates
+    return candidates[:_MOST]
 
 
 def _nearest(dimension: Dimension, value: Value) -> Value:
+    """Return the nearest value that `dimension` allows. For choices, that is the first one."""
     if value in dimension:
         return value
     if isinstance(dimension, Range) and isinstance(value, int | float):

@@ -1,1 +1,1 @@
-"""The stages of a study: search, select, certify, and trace the front."""
+"""The four stages of a study: search, select, certify, and trace the Pareto front."""

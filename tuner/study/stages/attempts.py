@@ -1,11 +1,15 @@
-"""Stage 3: the cheapest contender goes to certification, until one passes and none is cheaper.
+"""Stage 3 of a study: chooses which candidates get an attempt, a statistical test for a
+certificate.
 
-Each attempt has fresh seeds and a share of 1 − confidence that was fixed beforehand. So the chance
-of any false certificate in the series is at most 1 − confidence, although each candidate is chosen
-in the light of the attempts before it.
+Each *contender* is one tuned rule, which offers its cheapest candidate that should pass. The
+cheapest offer is tested, until one has passed and no clearly cheaper one is left. Each attempt has
+fresh seeds, and a share of the allowed risk that was fixed beforehand. So the chance of any false
+certificate is at most 1 − confidence, although each candidate is chosen after seeing the attempts
+before it.
 
-Tuning exploits any fixed hard case. So with a guard, the means are first searched against the
-candidate. What is found joins the scenarios, and if it breaks the candidate, another is chosen.
+A study with a *guard* also demands accuracy on the least favourable means. Tuning would adapt to
+any fixed hard case, so a new one is sought for each candidate and added to the scenarios. If the
+candidate clearly fails on it, the contenders are tuned on that case too, and offer again.
 """
 
 import math
@@ -24,11 +28,12 @@ from tuner.study.stages.selection import Contender
 from tuner.study.stages.worst_case import worst_case
 from tuner.study.store.record import Attempt, cheapest_of
 
-Certify = Callable[[Space, Candidate], Attempt]
+Certify = Callable[[Space, Candidate], Attempt]  # makes and stores one attempt, on these terms
 
 _WORTHWHILE = 0.015  # the least saving, in log cost, that is worth another attempt
-_RUNS_PER_FAILURE = 25
-_MOST_BREAKS = 3  # for each entry; after that, its certification meets what was found
+_RUNS_PER_FAILURE = 25  # The closest miss is measured on this number over δ of runs.
+# A contender is tuned again for at most this many hard cases. After that it is tested as it is.
+_MOST_BREAKS = 3
 
 
 def certify_cheapest(
@@ -38,8 +43,10 @@ def certify_cheapest(
     certify: Certify,
     progress: Progress,
 ) -> tuple[Space, list[Attempt]]:
-    """The attempts, and the space with any scenarios that the guard added."""
+    """Make the attempts. Return the space with any hard cases that were added, and the attempts."""
     attempts: list[Attempt] = []
+    # `to_meet` has the scenarios that a contender must be tuned on before it gets an attempt, and
+    # `to_beat` is the log cost of the cheapest certificate so far.
     breaks, to_meet, to_beat = dict.fromkeys(contenders, 0), space, math.inf
     while len(attempts) < len(SHARES):
         share = SHARES[len(attempts)]
@@ -52,7 +59,7 @@ def certify_cheapest(
             contender.meet(to_meet)
             continue
         guess = guesses[contender]
-        if attempts and not cheapest_of(attempts):
+        if attempts and not cheapest_of(attempts):  # All attempts have failed, so aim safer.
             guess = contender.guess(terms[contender], len(attempts)) or guess
         candidate = guess.candidate
         probe = contender.probe(candidate)
@@ -63,7 +70,7 @@ def certify_cheapest(
             progress("Searching for the worst means", 1)
             try:
                 case, tally = worst_case(contender.space, simulator, probe)
-            except SimulationError as error:  # it cannot be right whatever the means
+            except SimulationError as error:  # A rule that raises on some means fails the guard.
                 contender.fail(candidate, str(error))
                 continue
             space = space.with_scenarios([case])
@@ -89,23 +96,26 @@ def certify_cheapest(
 
 
 def closest_miss(attempts: Sequence[Attempt], probes: Sequence[Result]) -> Result:
+    """Return the result that came nearest to passing: a failed attempt, or else one of `probes`."""
     failed = [attempt.failed for attempt in attempts if attempt.failed]
     return max(failed or probes, key=lambda result: (len(result.tallies), result.likely_low))
 
 
 def measured_anew(space: Space, simulator: Simulator, probe: Result) -> Result:
-    """The best of many small probes was lucky, so its own figures would mislead."""
-    try:
-        runs = _RUNS_PER_FAILURE / space.delta
-        return measure_within(
-            space, simulator, probe.candidate, "closest", work_of(space, probe), runs
-        )
-    except SimulationError:
-        return probe
+    """Measure the best `probe` again on fresh seeds, or return it if a run raises an error.
+
+    The best of many small measurements was probably lucky, so its own figures would mislead.
+    """
+    work, runs = work_of(space, probe), _RUNS_PER_FAILURE / space.delta
+    return measure_within(space, simulator, probe.candidate, "closest", work, runs) or probe
 
 
 def _breaks(space: Space, result: Result, case: Tally) -> bool:
-    """Whether the case is clearly worse than any that `result` has met, and than it may be."""
+    """Say whether the candidate of `result` clearly errs too often on the hard `case`.
+
+    The case's error rate must be a standard error above both the candidate's worst rate so far, and
+    the rate that would pass with a margin of two standard errors.
+    """
     worths = dict.fromkeys(range(len(space.scenarios)), case.worth)
     bearable = max(1 - result.accuracy, min(aims(space, 2, worths)))
     return 1 - case.accuracy > bearable + math.sqrt(bearable / (case.runs * case.worth))

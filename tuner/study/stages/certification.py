@@ -1,10 +1,13 @@
-"""The test that a certificate stands on.
+"""The statistical test on which a certificate rests. One such test is an *attempt*.
 
-The candidate and its most runs are fixed beforehand. It passes if its lower bound reaches the
-target in every scenario. A false certificate needs it to pass in a scenario where it is bad, so its
-chance is at most 1 − confidence, however many scenarios there are.
+The candidate and its largest number of runs are fixed beforehand. It passes if the lower confidence
+bound on its accuracy reaches the target in every scenario. A false certificate needs it to pass in
+a scenario where it is bad, so its chance is at most 1 − confidence, however many scenarios there
+are.
 
-The bound is a bet, which holds whenever it stops. So each scenario ends once it is decided.
+The bound comes from a test by betting (simulation/betting.py), which is valid whenever it is
+stopped. So each scenario gets its runs in batches, with a *look* at the bet after each, and ends
+once it is decided.
 """
 
 import contextlib
@@ -30,13 +33,19 @@ from tuner.study.stages.worst_case import worst_case
 from tuner.study.store.record import Attempt, Reach, ScenarioLabel
 
 _COST_ERROR = 0.015  # A scenario that has passed goes on until the cost has this relative error.
-_LOOKS = 20  # After its first few, a scenario is looked at so many times in all its runs.
+_LOOKS = 20  # The batches grow, until each is one part in this many of the scenario's most runs.
 
 
 def plan_attempt(space: Space, fingerprint: str, candidate: Candidate, series: str) -> Attempt:
+    """Return the plan of an attempt to certify `candidate`, before any run.
+
+    `fingerprint` is a hash of the study's definition. The seeds are made from a hash of the whole
+    plan, so the same test cannot be repeated for better luck.
+    """
     runs = [scenario.runs for scenario in space.scenarios]
-    # The fingerprint covers fixed parameters. Defaults stay out of the hash, so that a parameter
-    # added by a later version does not turn the same plan into a new one.
+    # Only the searched values are hashed, since the fingerprint covers the fixed parameters. If
+    # defaults were hashed too, a later version with one more parameter would give the same test new
+    # seeds, and so a second chance.
     order = [(candidate.label, candidate.values)]
     added = [scenario.distribution.key for scenario in space.scenarios if scenario.role]
     plan = digest(fingerprint, order, space.target, space.confidence, runs, *added)
@@ -53,11 +62,15 @@ def make_attempt(
     save: Callable[[], None],
     progress: Progress,
 ) -> Attempt:
-    """Carry out `attempt` and add it to `attempts`, unless that very plan has its verdict."""
+    """Carry out `attempt`, add it to `attempts`, and return it with its outcome.
+
+    If `attempts` already has the outcome of the same plan, that is returned. `save` must store
+    `attempts`.
+    """
     plans = [earlier.plan for earlier in attempts]
     if attempt.plan not in plans:
         attempts.append(attempt)
-        save()  # first, so that an attempt counts even if it is interrupted
+        save()  # Saving before any run makes the attempt count even if it is interrupted.
     index = [*plans, attempt.plan].index(attempt.plan)
     if attempts[index].passed is None:
         done = certify(space, simulator, attempts[index], progress)
@@ -68,7 +81,7 @@ def make_attempt(
 
 
 def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Progress) -> Attempt:
-    """`attempt` with its verdict."""
+    """Run the test that `attempt` plans, and return a copy of it with the outcome."""
     (candidate,), advance = attempt.candidates, progress("Certifying", 1)
     configuration, stage = candidate.configuration(space), f"certify {attempt.plan}"
     evidence = Evidence(simulator, configuration, space.scenarios, stage)
@@ -76,7 +89,7 @@ def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Prog
     try:
         if is_own_target:
             tallies = _until_decided(space, evidence, attempt, advance)
-        else:  # An attempt at a lower target is made for its bound, which needs all its runs.
+        else:  # An export that asks for the best bound that can be shown needs all its runs.
             for share in evidence.steps_to(attempt.runs):
                 advance(share, candidate.label)
             tallies = evidence.tallies
@@ -90,9 +103,10 @@ def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Prog
 
 
 class _Test:
-    """One scenario's part of an attempt.
+    """Tests whether the candidate reaches its target in a single scenario.
 
-    The bet is on the runs' chances of being right, where those are known. If the plain counts
+    For many problems the simulation gives each run's probability of being right, which varies less
+    than counting the run as right or wrong. The bet is then on those chances. If the plain counts
     contradict them, a second bet on the counts must be won as well.
     """
 
@@ -104,10 +118,11 @@ class _Test:
         self._bets: list[Bet | NormalTest] = []
 
     def update(self, tally: Tally) -> None:
+        """Bet on the runs that are new since the last look. `tally` sums up all runs so far."""
         wanted: dict[Bet | NormalTest, Floats] = {}
         if len(self._ledger.chances):
             wanted[self._on_chances] = self._ledger.chances
-        if tally.chances is None:
+        if tally.chances is None:  # There are no chances, or the counts contradict them.
             wanted[self._on_scores] = self._ledger.scores
         for bet, scores in wanted.items():
             bet.add(scores[bet.runs :])
@@ -122,12 +137,17 @@ class _Test:
         return any(bet.is_hopeless for bet in self._bets)
 
     def next_look(self, least_runs: int) -> int:
-        """How many runs it should have had by then."""
+        """Return the total of runs at the next look. If it is the present total, the test is done.
+
+        A test that has passed goes on until it has `least_runs`, which are needed to measure the
+        cost.
+        """
         runs = self._ledger.runs
         wanted = min(least_runs, self._most_runs) if self.is_passed else self._most_runs
         return min(runs + max(min(runs // 2, self._most_runs // _LOOKS), 8), max(wanted, runs))
 
     def with_bound(self, tally: Tally) -> Tally:
+        """Return `tally` with the lower confidence bound that the bets give."""
         low = min(tally.accuracy, *(bet.lower_bound() for bet in self._bets))
         return dataclasses.replace(tally, sequential_low=low)
 
@@ -142,11 +162,13 @@ def _until_decided(
     ]
 
     def for_the_cost(s: int) -> int:
+        """Return the runs that scenario `s` needs for a precise cost, within fixed limits."""
         least = space.setting.scoring.least_share * attempt.runs[s]
         needed = evidence.tallies[s].runs_for_cost(_COST_ERROR, len(tests))
         return math.ceil(min(max(needed * bool(space.scenarios[s].weight), least), 10 * least))
 
-    # So few can pass nothing, but they show what a run costs, or that the candidate is hopeless.
+    # The first batch is too small to pass, but it shows what a run costs, and may already show that
+    # the candidate is hopeless.
     totals = {s: fewest_runs(d, attempt.confidence) // 4 + 1 for s, d in enumerate(space.deltas)}
     while totals:
         evidence.extend(totals, in_a_race=True)
@@ -161,8 +183,9 @@ def _until_decided(
 
 
 def _reach(space: Space, simulator: Simulator, winner: Result, progress: Progress) -> Reach:
+    """Measure what the certificate is worth: the accuracy of a random pick, and the worst case."""
     worst = None
-    if space.guard:  # it is among the certified scenarios
+    if space.guard:  # The worst case is then one of the certified scenarios.
         s = min(
             (s for s in winner.tallies if space.scenarios[s].role),
             key=lambda s: winner.tallies[s].accuracy,
@@ -170,7 +193,7 @@ def _reach(space: Space, simulator: Simulator, winner: Result, progress: Progres
         worst = space.scenarios[s], winner.tallies[s]
     elif space.context.tolerance and space.setting.has_fixed_means:
         progress("Searching for the worst means", 1)
-        with contextlib.suppress(SimulationError):  # the certificate stands, for its scenarios
+        with contextlib.suppress(SimulationError):  # The certificate holds without a worst case.
             worst = worst_case(space, simulator, winner)
     return Reach(
         blind_accuracy(space.setting, space.scenarios),

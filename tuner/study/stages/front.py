@@ -1,8 +1,13 @@
-"""Stage 4: the Pareto front of cost against accuracy.
+"""Stage 4 of a study: traces the Pareto front, the cheapest configuration for each accuracy.
 
-Racing starves both ends of the front, so they are explored here. Points that are picked for
-looking good have been lucky. So the points are fixed first, and then measured on new seeds, and
-those figures are shown as they come.
+The search spends its runs near the target accuracy, so this stage explores both sides of it. A
+*bolder* rule is cheaper and errs more often, and a *safer* one the opposite. Error rates are
+handled as log-odds, ln(p / (1 − p)), on which 1% and 0.1% lie well apart. The *rungs* are evenly
+spaced log-odds at which points are wanted.
+
+Points that are picked for looking good have often been lucky. So candidates are first *screened*
+with a few runs, and the chosen ones are then measured on fresh seeds. Those figures are shown as
+they come.
 """
 
 import functools
@@ -14,7 +19,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from tuner.core.arrays import Floats
-from tuner.errors import SimulationError
 from tuner.progress import Progress
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
@@ -22,26 +26,35 @@ from tuner.study.budgeted import measure_within, work_of
 from tuner.study.proposals.refining import Refiner
 from tuner.study.result import Candidate, Result
 
-Wanted = tuple[Candidate, float]  # with the log-odds of an error that are expected of it
-Measure = Callable[[Candidate, float], Result | None]
+Wanted = tuple[Candidate, float]  # a point to measure, with its expected log-odds of an error
+Measure = Callable[[Candidate, float], Result | None]  # measures such a point; None after an error
 
-# Distances are in log-odds of an error, on which 0.99 and 0.999 lie well apart.
-_BOLDEST, _SAFEST, _STEP = 0.33, 0.0008, 0.38
-_LEAST_SPACING, _WIDEST_SPACING = 0.2, 0.8
-_USUAL_SLOPE = 4.0  # how fast those log-odds fall with log cost
-_LEAST_WORK, _SHARE_OF_CERTIFICATION = 36_000_000, 0.04  # for a point
-_FEWEST_RUNS = 60  # that a point's work must pay for, however slow they are
-_LEAST_RUNS = 4000  # a bold rule's samples have a long tail
-_SHARE, _SCREEN_SHARE = 0.5, 0.15  # of that work: for a point that is shown, and one that is tried
-_REACH_OF_THE_MODEL = 2.3  # Further from the start, the front follows the cost's gradient.
-_MOST_ASKED = float(logit(0.01))  # Near 99%, each step is taken twice.
+_BOLDEST, _SAFEST = 0.33, 0.0008  # the error rates at the two ends of the front
+_STEP = 0.38  # the distance between two rungs, in log-odds
+_LEAST_SPACING, _WIDEST_SPACING = 0.2, 0.8  # the wanted distance between shown points, in log-odds
+_USUAL_SLOPE = 4.0  # by how much the log-odds are assumed to fall when the log cost rises by 1
+# A point may simulate this many pulls, or this share of a certification's if that is more.
+_LEAST_WORK, _SHARE_OF_CERTIFICATION = 36_000_000, 0.04
+_FEWEST_RUNS = 60  # That budget is raised if it would not pay for this many runs.
+_LEAST_RUNS = (
+    4000  # Even a bold rule wants this many runs, since a few very long ones set its cost.
+)
+# The final measurement of a point gets the first share of its budget, and a screening the second.
+_SHARE, _SCREEN_SHARE = 0.5, 0.15
+_REACH_OF_THE_MODEL = (
+    2.3  # The surrogate is trusted up to this distance in log-odds from the start.
+)
+_MOST_ASKED = float(
+    logit(0.01)
+)  # Users ask most about 99%, so the rungs near it are visited twice.
 
 
 def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:
-    """Cheapest first, those that are more accurate than every cheaper one.
+    """Return the results that are more accurate than every cheaper one, cheapest first.
 
-    A result that did not reach every scenario has no accuracy to compare, and one with a handful
-    of runs must not shut out the well measured.
+    A result that lacks one of the `scenarios` has no accuracy to compare, and is left out. The
+    lower confidence bound must improve too, so that a result with a handful of runs cannot shut out
+    those that are well measured.
     """
     whole = [result for result in results if len(result.tallies) >= scenarios]
     front: list[Result] = []
@@ -62,15 +75,17 @@ def trace_front(
     progress: Progress,
     is_thorough: bool = False,
 ) -> list[Result]:
-    """A well-spread front around `start`, measured anew. A certified `start` keeps its figures.
+    """Return a well-spread front around `start`, cheapest first, measured on fresh seeds.
 
-    A thorough one also tries other values at its accurate end, where runs are costly.
+    If `start` is certified, it keeps the figures of its certificate. `is_thorough` tries more
+    configurations at the accurate end, where runs are costly.
     """
     work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, start))
     work *= space.setting.scoring.front_effort
     work = max(work, work_of(space, start, [min(_FEWEST_RUNS, s.runs) for s in space.scenarios]))
     affordable = work / work_of(space, start, [1] * len(space.scenarios))
-    failures = 2 if space.simulator else 0.5  # that the safest point's runs should expect
+    # The front ends where the affordable runs would expect only this many failures.
+    failures = 2 if space.simulator else 0.5
     safest = min(max(_SAFEST, failures / affordable), space.delta / 3)
     rungs = np.arange(logit(_BOLDEST), logit(safest) - _STEP / 2, -_STEP)
     advance = progress("Tracing the front", len(rungs) * (0.5 if space.simulator else 2.3))
@@ -78,14 +93,12 @@ def trace_front(
     def measure(candidate: Candidate, odds: float, stage: str, share: float) -> Result | None:
         advance(1, "")
         error = expit(odds)
+        # The rarer the errors, the more runs it takes to measure their rate.
         runs = share * max(6 / error, 200 / math.sqrt(error), _LEAST_RUNS)
-        try:
-            return measure_within(space, simulator, candidate, stage, share * work, runs)
-        except SimulationError:
-            return None
+        return measure_within(space, simulator, candidate, stage, share * work, runs)
 
     refiner = Refiner(space, start.candidate.label, trials)
-    anchors = [start] if is_certified else []
+    anchors = [start] if is_certified else []  # These points are shown without measuring again.
     if space.simulator:
         wanted = _predicted(refiner, start, is_certified, rungs[::2])
     else:
@@ -101,9 +114,10 @@ def trace_front(
 def _safer_steps(
     refiner: Refiner, start: Result, rungs: Floats, measure: Callable[..., Result | None]
 ) -> list[Result]:
-    """The trials tell little of safer rules, so the model learns from each step that way.
+    """Measure the model's guesses for the nearby rungs that are safer than `start`.
 
-    A step is measured once, on seeds of its own. One that clearly went astray is left out.
+    The trials tell little about safer rules, so the model learns from each step before the next. A
+    step is measured once, on fresh seeds. One that another point clearly beats is left out.
     """
     distances = _odds(start) - rungs
     near = rungs[(distances > _STEP / 2) & (distances < _REACH_OF_THE_MODEL) & refiner.can_move]
@@ -116,18 +130,18 @@ def _safer_steps(
 
 
 def _beats(one: Result, other: Result) -> bool:
-    """Whether it is cheaper, and more accurate beyond a standard error."""
+    """Say whether `one` is cheaper than `other`, and more accurate by over a standard error."""
     (odds, variance), (others_odds, others_variance) = one.log_odds, other.log_odds
     return one.cost < other.cost and others_odds - odds > math.sqrt(variance + others_variance)
 
 
 def _predicted(refiner: Refiner, start: Result, is_certified: bool, rungs: Floats) -> list[Wanted]:
-    """A simulator's runs are too few to share with a screen, so its model picks the points."""
+    """Return the model's guess for each rung, for a simulator, whose runs are too few to screen."""
     wanted = {}
     for odds in rungs[abs(rungs - _odds(start)) > _STEP]:
         guess = refiner.at_error([], float(expit(odds)))
         wanted[guess.name] = guess, odds
-    if is_certified:  # it keeps its figures
+    if is_certified:  # The start keeps the figures of its certificate.
         wanted.pop(start.candidate.name, None)
     else:
         wanted[start.candidate.name] = start.candidate, _odds(start)
@@ -143,7 +157,7 @@ def _screened(
     measure: Measure,
     is_thorough: bool,
 ) -> list[Wanted]:
-    """The best of many points, each after a few runs."""
+    """Screen many candidates with a few runs each, and return a spread of the best."""
     screened, scenarios = (
         [start, *(a for a in anchors if a is not start)],
         len(refiner.space.scenarios),
@@ -162,7 +176,8 @@ def _screened(
         _walk(refiner, safest, safer, screen)
         bolder = [odds for odds in rungs[::-1] if odds > _odds(start) + _STEP / 2]
         _walk(refiner, start, bolder, screen)
-        # Far from the start, other values may do better.
+        # The walks follow one straight line. Far from the start the best parameters may lie
+        # elsewhere, so the model's own guesses are screened too.
         for odds in bolder[1::2] + (safer[1:] if is_thorough else []):
             screen(refiner.at_error(screened, float(expit(odds))), odds)
     for trial in _promising(trials, screened, scenarios):
@@ -182,13 +197,17 @@ def _walk(
     rungs: Sequence[float],
     screen: Measure,
 ) -> None:
-    """Visit the `rungs` in order, along the line on which the cost changes fastest."""
+    """Screen a point for each of the `rungs` in order, on the line of the cost's gradient at
+    `start`.
+
+    The slope that was seen so far sets the length of the next step.
+    """
     distance, reached = 0.0, _odds(start)
     for rung in rungs:
         outward = math.copysign(1, _odds(start) - rung)
         slope = (_odds(start) - reached) / distance if distance else _USUAL_SLOPE
         slope = min(max(slope, _USUAL_SLOPE / 6), _USUAL_SLOPE * 4)
-        # A noisy measurement may bend the step, but not stall it or make it leap.
+        # The step is bounded, so that one noisy measurement cannot stall the walk or make it leap.
         step = min(max(outward * (reached - rung), 0.7 * _STEP), 2 * _STEP)
         distance += outward * step / slope
         if result := screen(refiner.along_the_cost(start.candidate, distance), rung):
@@ -198,7 +217,10 @@ def _walk(
 
 
 def _in_the_holes(refiner: Refiner, front: Sequence[Result]) -> Iterator[Wanted]:
-    """Between neighbours that lie far apart, as where a screen's few runs showed no error."""
+    """Yield points between neighbours of `front` that lie too far apart.
+
+    Such a hole appears, for example, where a screening's few runs happened to show no error.
+    """
     for bold, safe in itertools.pairwise(front):
         steps = math.ceil((_odds(bold) - _odds(safe)) / _WIDEST_SPACING)
         for share in np.arange(1, steps) / steps:
@@ -207,23 +229,32 @@ def _in_the_holes(refiner: Refiner, front: Sequence[Result]) -> Iterator[Wanted]
 
 
 def _odds(result: Result) -> float:
+    """Return the log-odds of an error in the result's worst scenario."""
     return result.log_odds[0]
 
 
 def _promising(
     trials: Sequence[Result], screened: Sequence[Result], scenarios: int
 ) -> Iterator[Result]:
-    """Trials that no measured point beats, and the cheapest that looked safer than them all."""
+    """Yield the trials that are worth screening.
+
+    Those are the ones that no screened point beats, and the cheapest one beyond the front's safe
+    end that showed no error.
+    """
     front = non_dominated([*trials, *screened], scenarios)
     yield from _spread([result for result in front if result not in screened], [], 2 * _STEP)
-    dearest = max((result.cost for result in front), default=-math.inf)
-    safe = [trial for trial in trials if trial.worst.failures < 0.5 and trial.cost > dearest]
+    highest_cost = max((result.cost for result in front), default=-math.inf)
+    safe = [trial for trial in trials if trial.worst.failures < 0.5 and trial.cost > highest_cost]
     yield from sorted(safe, key=lambda trial: trial.cost)[:1]
 
 
 def _spread(
     front: Sequence[Result], taken: Sequence[Result], spacing: float = _LEAST_SPACING
 ) -> list[Result]:
+    """Thin out `front`, so that its points lie `spacing` apart, and as far from those `taken`.
+
+    Points with an accuracy below 60% are of no use, and are dropped unless there are no others.
+    """
     useful = [result for result in front if result.accuracy >= 0.6] or front[-1:]
     kept = list(taken)
     for result in reversed(useful):

@@ -1,4 +1,10 @@
-"""Racing: a candidate gets runs in growing batches, and only while they can change its fate."""
+"""Measures one candidate in a *race*: it gets runs in growing batches, for as long as they matter.
+
+The search and the selection both measure in this way. A race stops early once the candidate is
+clearly inaccurate or clearly too costly. *Work* stands for computing time, and is counted in pulls
+of a fast compiled loop. A *scored* run gives its probability of being right, which tells more than
+right or wrong alone, so fewer such runs are needed.
+"""
 
 import math
 import statistics
@@ -15,46 +21,54 @@ from tuner.space import Space
 from tuner.study.margins import aims
 from tuner.study.result import Candidate, Result, Stop
 
-_FIRST_WORK = 300_000  # in pulls, for each scenario
-_GROWTH = 4
+_FIRST_WORK = 300_000  # the work that each scenario is offered at first
+_GROWTH = 4  # the factor by which that offer grows, once it no longer pays for a useful batch
 _PRECISE_MEAN = 0.05  # the relative error at which a scenario's samples are known well enough
-_FEWEST_FOR_A_MEAN = 30  # runs; with fewer, its standard error cannot be trusted
-_FIRST_LEAP, _LATER_LEAP = 16, 6  # how many times its runs so far a scenario may get at once
-_USUAL_PULLS = 100.0  # of an arm, while nothing is known
-_DOUBT_OF_A_PROJECTION = 2  # the factor by which a cost may be off while scenarios are missing
-# The limit on a scenario's runs:
-_MOST_BONUS = 4  # a cheap scenario gets up to so many times the effort of the costliest
-_MOST_FOR_FEWEST = 0.25  # of a certification's runs, for the sake of `fewest_failures`
-_MOST_SHARE = 2  # of a certification's runs
-_FEWEST_IF_SCORED = 160  # runs
-_LEAST_SAVING = 3  # of scored runs that hardly err, and so cannot show what they are worth
-_NEARLY_ALL = 0.8  # of the limit; the rest is not worth another step
-# A candidate that is far behind is still raced, for its entry's sake, but gets only so much work:
-_FAR_BEHIND = 1.3  # times the leader's cost
-_LEAST_WORK = 1_000_000  # for each scenario
+_FEWEST_FOR_A_MEAN = 30  # With fewer runs than this, a mean's standard error cannot be trusted.
+# One batch may multiply a scenario's runs by this much, before and after it has that many.
+_FIRST_LEAP, _LATER_LEAP = 16, 6
+_USUAL_PULLS = 100.0  # the pulls of each arm that a run is assumed to take, until one is measured
+_ERROR_OF_A_GUESS = 2  # the factor by which a cost may be off while some scenarios have no run
+
+# These constants set the most runs that a scenario may get.
+_MOST_BONUS = 4  # A cheap scenario gets up to this many times the effort of the costliest.
+# A race has enough runs to expect a few failures, if this share of a certification's allows that.
+_MOST_FOR_FEWEST = 0.25
+_MOST_SHARE = 2  # A race never takes more than this many times the runs of a certification.
+_FEWEST_IF_SCORED = 160  # Scoring does not lower the limit below this many runs.
+# Scoring divides the limit by at least this. A rule that hardly errs cannot show the true factor.
+_LEAST_SAVING = 3
+_NEARLY_ALL = 0.8  # A scenario that has this share of its limit is not worth another batch.
+
+# A candidate that costs this many times as much as the best of any rule gets less work. It is still
+# measured, because its own rule's search learns from it.
+_FAR_BEHIND = 1.3
+_LEAST_WORK = 1_000_000  # the work in each scenario that even such a candidate may have
 
 
 def most_runs(space: Space, scenario: Scenario, effort: float) -> float:
-    """Of a race, on `scenario`."""
+    """Return the most runs that a race with this `effort` (see `Race`) gives to `scenario`."""
     scoring = space.setting.scoring
     runs, fewest = scenario.runs * scoring.effort, scoring.fewest_failures / min(space.deltas)
     return max(runs * effort, min(fewest, runs * _MOST_FOR_FEWEST), scoring.first_runs)
 
 
 def _next_size(runs: int) -> int:
+    """Return the most runs that a scenario may have after its next batch."""
     return runs * (_FIRST_LEAP if runs < _FEWEST_FOR_A_MEAN else _LATER_LEAP)
 
 
 @dataclass(frozen=True)
 class Race:
-    """The rules of a stage's races."""
+    """The terms on which one stage measures its candidates."""
 
     space: Space
     simulator: Simulator
-    stage: str
+    stage: str  # Races with the same stage use the same random numbers.
     effort: float  # the most runs for the costliest scenario, as a share of its certification's
-    clearly: float = 0.995  # the confidence with which a scenario is called early
-    share_if_behind: float = 0.35  # of the leader's work
+    clearly: float = 0.995  # the confidence that is needed to stop a scenario early
+    # A candidate that is far behind gets this share of the work that the best one would get.
+    share_if_behind: float = 0.35
 
     def run(
         self,
@@ -63,11 +77,13 @@ class Race:
         cost_bar: float = math.inf,
         leader: Result | None = None,
     ) -> Result:
-        """Measure `candidate` until it is clearly inaccurate, above `cost_bar`, or well known.
+        """Measure `candidate` until it is clearly inaccurate, above `cost_bar`, or known well
+        enough.
 
-        Each round offers every scenario the same work, so cheap ones go first and get more runs.
-        `typical` is an earlier result, which tells which scenarios those are. `leader` is the
-        best of any entry.
+        Each round offers every scenario the same work, so cheap scenarios go first and get more
+        runs. `typical` is an earlier result, from which to guess which those are. `leader` is the
+        best result of any rule. If a run raises an error, the result has its `cause` and no
+        tallies.
         """
         try:
             return self._run(candidate, typical, cost_bar, leader)
@@ -80,7 +96,7 @@ class Race:
         space = self.space
         configuration = candidate.configuration(space)
         evidence = Evidence(self.simulator, configuration, space.scenarios, self.stage)
-        leader = None if space.simulator else leader  # it has no other entries to fall behind
+        leader = None if space.simulator else leader  # A simulator has no rivals.
         budget, first_runs = _FIRST_WORK, space.setting.scoring.first_runs
         while True:
             samples = self._mean_samples(evidence.tallies, typical)
@@ -89,7 +105,7 @@ class Race:
             is_behind = leader and cost > _FAR_BEHIND * leader.cost
             allowance = self._allowance(leader) if leader and is_behind else math.inf
             limits = self._open_scenarios(evidence.tallies, work, allowance, typical)
-            # Cheap runs are worth having even from a loser: they guide the next trials.
+            # Even a hopeless candidate gets a little work, since the search's model learns from it.
             may_stop = not limits or evidence.work() >= _FIRST_WORK / 2
             stop = self._reason_to_stop(evidence.tallies, cost, cost_bar) if may_stop else None
             if stop or not limits:
@@ -101,7 +117,8 @@ class Race:
                 s: min(limits[s], affordable[s], _next_size(evidence.runs(s))) for s in limits
             }
             if unseen and not evidence.tallies:
-                # The cheapest goes first, so that a candidate that never stops burns only two caps.
+                # Start with the cheapest scenario alone. A rule that never stops then wastes only a
+                # few runs of `max_samples`, and not that many in every scenario.
                 evidence.extend({min(unseen, key=lambda s: work[s]): first_runs}, in_a_race=True)
             elif unseen:
                 evidence.extend(dict.fromkeys(unseen, first_runs), work, in_a_race=True)
@@ -111,7 +128,11 @@ class Race:
                 budget *= _GROWTH
 
     def _mean_samples(self, tallies: dict[int, Tally], typical: Result | None) -> list[float]:
-        """By scenario: measured, or else guessed from how the measured ones compare."""
+        """Return each scenario's mean samples, with a guess for those that have had no run.
+
+        The guess is the `typical` result's mean, scaled by how the measured scenarios compare with
+        it.
+        """
         known = typical.tallies if typical else {}
         usual = [
             (s in known and known[s].mean_samples) or _USUAL_PULLS * scenario.distribution.arms
@@ -124,6 +145,7 @@ class Race:
         ]
 
     def _allowance(self, leader: Result) -> float:
+        """Return the most work that a candidate far behind the `leader` gets in one scenario."""
         configuration, scenarios = leader.candidate.configuration(self.space), self.space.scenarios
         most = max(
             scenarios[s].runs * scenarios[s].work_of_a_run(configuration, tally.mean_samples)
@@ -138,7 +160,11 @@ class Race:
         allowance: float,
         typical: Result | None,
     ) -> dict[int, int]:
-        """The scenarios that need more runs, each with the most that it may have."""
+        """Return the scenarios that need more runs, each with the most runs that it may have.
+
+        `work` is the work of one run in each scenario, and `allowance` limits each scenario's
+        total.
+        """
         space = self.space
         most_work = max(w * s.runs for w, s in zip(work, space.scenarios, strict=True))
         limits = {}
@@ -146,7 +172,8 @@ class Race:
             cheapness = math.sqrt(most_work / (work[s] * scenario.runs))
             runs = most_runs(space, scenario, self.effort * min(cheapness, _MOST_BONUS))
             runs = min(runs, max(allowance / work[s], space.setting.scoring.first_runs))
-            # Scores say nothing of a rare run that is very long, so there must be room to meet one.
+            # Scoring saves runs for the accuracy only. The cost may depend on rare runs that are
+            # very long, so enough runs must be left to meet one.
             fewest = min(_FEWEST_IF_SCORED, scenario.runs / 10)
             runs = max(runs / self._saving(s, tallies, typical), min(runs, fewest))
             limit = min(math.ceil(runs), scenario.runs * _MOST_SHARE)
@@ -157,27 +184,28 @@ class Race:
         return limits
 
     def _reason_to_stop(self, tallies: dict[int, Tally], cost: float, bar: float) -> Stop | None:
-        measured = list(tallies.values())
+        """Say if the candidate is clearly inaccurate, or clearly costs more than `bar`."""
         targets = [1 - delta for delta in self.space.deltas]
         if any(tally.likely_accuracy(self.clearly)[1] < targets[s] for s, tally in tallies.items()):
             return "inaccurate"
-        if not measured:
+        if not tallies:
             return None
-        doubt = math.exp(2 * self.space.costing.relative_error(tallies))
-        if len(measured) < len(self.space.scenarios):
-            doubt *= _DOUBT_OF_A_PROJECTION
-        return "costly" if cost > dearer(bar, doubt) else None
+        uncertainty = math.exp(2 * self.space.costing.relative_error(tallies))
+        if len(tallies) < len(self.space.scenarios):
+            uncertainty *= _ERROR_OF_A_GUESS
+        return "costly" if cost > dearer(bar, uncertainty) else None
 
     def _saving(self, s: int, tallies: dict[int, Tally], typical: Result | None) -> float:
-        """How many times fewer runs will do in scenario `s`, because they are scored."""
+        """Return the factor by which scenario `s` needs fewer runs, because they are scored."""
         if s in tallies and tallies[s].runs >= _FEWEST_FOR_A_MEAN and tallies[s].capped:
             return 1
-        # A few runs do not yet show what they are worth, so an earlier result is asked too.
+        # A few runs cannot show how much scoring saves, so the earlier result is used too.
         known = [own[s] for own in (tallies, typical.tallies if typical else {}) if s in own]
         scored = [tally.saving for tally in known if tally.chances is not None]
         return max(*scored, _LEAST_SAVING) if scored else 1
 
     def _is_settled(self, tally: Tally, aim: float) -> bool:
+        """Say whether a scenario's cost is precise, and its error rate is clearly below `aim`."""
         # The errors of several scenarios' means partly cancel in the cost.
         bearable = _PRECISE_MEAN * sum(s.weight > 0 for s in self.space.scenarios) ** (1 / 3)
         is_precise = tally.mean_samples_se <= bearable * abs(tally.mean_samples)

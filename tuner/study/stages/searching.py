@@ -1,4 +1,9 @@
-"""Stage 1: trials, one after another, all on the search seeds."""
+"""Stage 1 of a study: the search, which measures one proposed configuration after another.
+
+Each such measurement is a *trial*. All trials use the same random numbers, so that their
+differences are measured precisely. An *entry* is one rule under `search` in the space file, with
+its parameter ranges, or a user's simulator.
+"""
 
 import dataclasses
 import math
@@ -14,13 +19,13 @@ from tuner.space import Space
 from tuner.study.margins import seems_to_pass
 from tuner.study.proposals.driving import Driver
 from tuner.study.proposals.history import History
-from tuner.study.result import Candidate, Result, measured
+from tuner.study.result import Candidate, Result, measured, of_entry
 from tuner.study.stages.racing import Race
 from tuner.study.stages.timing import SEARCH_EFFORT, OutOfTime, Stopwatch
 
-STAGE, EFFORT = "search", SEARCH_EFFORT
-_BAR = 1.1  # a trial is dropped once it clearly costs this many times the best of its entry
-MOST_FAILURES_IN_A_ROW = 10
+STAGE = "search"  # the name from which the trials' seeds are made
+_BAR = 1.1  # A trial is stopped once it clearly costs this many times the best of its entry.
+MOST_FAILURES_IN_A_ROW = 10  # A study gives up after this many trials that raised an error.
 
 
 def search(
@@ -32,7 +37,11 @@ def search(
     sampler: BaseSampler | None,
     progress: Progress,
 ) -> tuple[list[Result], bool]:
-    """Add trials until the study has its total. Return them all, and whether time ran out first."""
+    """Add trials to the `earlier` ones, and `store` each, until the study has its total.
+
+    The `first` candidates are tried first. Return all trials, and whether time ran out before the
+    total was reached.
+    """
     trials = list(earlier)
     if len(trials) >= space.trials and measured(trials):
         return trials, False
@@ -65,7 +74,11 @@ def _fitted_trials(
     trials: Sequence[Result],
     first: Sequence[Candidate],
 ) -> Iterator[tuple[Result, Result | None]]:
-    """Races are sized anew when the speed has changed twofold. The caller adds to `trials`."""
+    """Yield what `new_trials` does, with the runs of a trial fitted to the stopwatch's timeout.
+
+    If the measured speed changes the fitting number of runs by a factor of 2, the search is set up
+    again. The caller must append each result to `trials`, so that it then goes on from there.
+    """
     while True:
         sized = stopwatch.fitted(space)
         for step in new_trials(sized, stopwatch.simulate, sampler, tuple(trials), first):
@@ -83,9 +96,11 @@ def search_further(
     progress: Progress,
     is_new_target: bool = False,
 ) -> list[Result]:
-    """Further results, which are not trials, of each entry whose search may still pay.
+    """Go on searching each entry whose cost is still falling, and return the new results.
 
-    So an entry loses nothing by sharing a study. None gets more trials than it would have alone.
+    Entries share the study's trials, so one may have had too few. Here each may go on until it has
+    as many as it would get in a study of its own. The results are not stored as trials.
+    `is_new_target` says that the `known` results were searched for another accuracy.
     """
     found: list[Result] = []
     histories = {label: History(space, label, known) for label in space.entries}
@@ -93,7 +108,7 @@ def search_further(
     for label, history in histories.items():
         total = space.trials
         if is_new_target:
-            history.hope_anew()
+            history.reopen()
             total += len(history.points)
         if history.staleness(best) >= 1 or len(history.points) >= min(total, history.size):
             continue
@@ -117,16 +132,18 @@ def new_trials(
     first: Sequence[Candidate] = (),
     only: str | None = None,
 ) -> Iterator[tuple[Result, Result | None]]:
-    """Each further trial, of any entry or `only` one, with the cheapest that seems to pass."""
+    """Measure further trials, of any entry or of the `only` one, until the space has its total.
+
+    Yield each result, together with the cheapest so far that seems accurate enough, or None.
+    """
     entries = space.entries if only is None else {only: space.entries[only]}
     own = [result for result in earlier if result.candidate.label in entries]
     driver = Driver(dataclasses.replace(space, entries=entries), sampler, own, first)
-    race = Race(space, simulator, STAGE, EFFORT)
+    race = Race(space, simulator, STAGE, SEARCH_EFFORT)
     passing = [result for result in earlier if seems_to_pass(space, result)]
 
     def measure(candidate: Candidate) -> Result:
-        own = _cheapest([r for r in passing if r.candidate.label == candidate.label])
-        best = _cheapest(passing)
+        own, best = _cheapest(of_entry(candidate.label, passing)), _cheapest(passing)
         return race.run(candidate, own or best, dearer(own.cost, _BAR) if own else math.inf, best)
 
     for _ in range(len(own), space.trials):

@@ -1,7 +1,10 @@
-"""Stage 2: each entry's best point is moved onto the constraint, by probes on seeds of their own.
+"""Stage 2 of a study: adjusts each entry's best configuration until it is just accurate enough.
 
-The trials all met the same rewards, so their best is partly fitted to those. The probes' luck
-averages out.
+An *entry* is one rule under `search` in the space file, with its ranges, or a user's simulator. The
+search's trials all used the same random numbers, so the best trial is partly fitted to those. This
+stage therefore makes *probes*: measurements that each have fresh seeds, so that their errors
+average out. A surrogate model learns from both, and *guesses* the cheapest configuration that would
+pass an *attempt*, the statistical test for a certificate.
 """
 
 import dataclasses
@@ -12,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuner.core.arrays import Floats
-from tuner.errors import InputError, SimulationError
+from tuner.errors import InputError
 from tuner.hashing import seed_from
 from tuner.progress import Progress
 from tuner.simulation.costing import log_cost
@@ -21,36 +24,49 @@ from tuner.space import Space
 from tuner.study.budgeted import measure_within
 from tuner.study.margins import FIRST_MARGIN, SHARES, aims, chance_to_pass, first_attempt, meets
 from tuner.study.proposals.history import History
-from tuner.study.proposals.points import as_the_worst, merit
+from tuner.study.proposals.points import as_the_worst, leader, merit
 from tuner.study.proposals.surrogate import Kernels, Surrogate
 from tuner.study.result import Candidate, Result, measured, of_entry
 from tuner.study.stages.racing import Race, most_runs
 
-EFFORT = 0.08
+EFFORT = 0.08  # a probe's most runs, as a share of a certification's
+# Every rule gets the first number of probes. A rule that may win also gets the second.
 _FIRST_PROBES, _MORE_PROBES = 10, 13
-# A simulator's probes are small and many. They take a share of a certification's runs.
+_CONTENDING = 1.2  # An entry may win if it costs at most this many times the cheapest.
+# A simulator's probes are small. It gets as many as this share of a certification's runs pays for,
+# up to this number.
 _SHARE_FOR_PROBES, _MOST_PROBES = 0.35, 70
-_MOST_FURTHER_ROUNDS, _PROBES_IN_A_ROUND = 2, 18  # Each round has probes of twice the size,
-_WORTH_MORE_PROBES = 0.04  # if the log costs of a cautious and a hopeful guess differ by so much.
-_SHARE_FOR_TRUSTED = 0.15  # of a certification's runs
-_WORTH_AN_ATTEMPT = 0.1  # as a trusted point's chance to pass
-_NOISE_OF_A_TRIAL = 0.1  # in log cost
-_STEP_FROM_THE_EDGE, _WORTH_A_WIDER_RANGE = 0.15, 0.02  # as a share of a range, and in log cost
-_CONTENDING = 1.2  # entries that cost at most so many times the best get the further probes
-# How many standard deviations of a certification to aim inside the constraint, after each miss.
+# Up to this many further rounds follow, with this many probes each. Each round doubles their runs.
+_MOST_FURTHER_ROUNDS, _PROBES_IN_A_ROUND = 2, 18
+# A further round is made if a cautious and an optimistic guess differ by this much in log cost.
+_WORTH_MORE_PROBES = 0.04
+
+# A trusted point is one that the user believes to be good, such as a `start`.
+_SHARE_FOR_TRUSTED = 0.15  # It is measured on this share of a certification's runs.
+_WORTH_AN_ATTEMPT = 0.1  # It needs this chance to pass, to get an attempt.
+_NOISE_OF_A_TRIAL = 0.1  # It is skipped if its trial's log cost is this far above the best guess.
+
+# A range may be too narrow if moving inwards by this share of it raises the log cost by this much.
+_STEP_FROM_THE_EDGE, _WORTH_A_WIDER_RANGE = 0.15, 0.02
+# How many standard errors inside the limit a guess aims, after 0, 1, 2, … candidates have missed.
 _MARGINS = (FIRST_MARGIN, 2.5, 5.0, 10.0, 20.0)
-_MISSES_OF_THE_MODEL, _MOST_MISSES = len(_MARGINS), len(_MARGINS) + 4
+# When those margins are used up, only measured points are offered, until this many have missed.
+_MOST_MISSES = len(_MARGINS) + 4
+# When the guard adds a hard case, this many of the best results are measured on it. Each gets at
+# most this many simulated pulls, and this number over δ of runs.
 _TRIALS_TO_UPDATE, _WORK_FOR_EACH, _RUNS_PER_FAILURE = 24, 10_000_000, 40
 
 
 class Guess(NamedTuple):
+    """The candidate that an entry offers for an attempt."""
+
     candidate: Candidate
-    log_cost: float  # with a penalty if it seems to err too often
-    doubt: float  # the standard deviation of the log cost at which it would just pass
+    log_cost: float  # its expected log cost, plus a penalty if it seems to err too often
+    log_cost_error: float  # the standard error of the log cost at which it would just pass
 
 
 class Contender:
-    """An entry on its way to certification."""
+    """Refines an entry by probes, and offers its candidates for the attempts."""
 
     def __init__(
         self,
@@ -60,9 +76,10 @@ class Contender:
         leader: Result,
         trusted: Sequence[Candidate] = (),
     ) -> None:
-        """`results` are the entry's own, and `leader` is the best of any entry.
+        """Start from the entry's own `results`. `leader` is the best result of any entry.
 
-        `trusted` are points that the user believes to be good, which a few runs must not rule out.
+        `trusted` are points that the user believes to be good. They get many runs, so that a few
+        unlucky ones cannot rule them out.
         """
         self.label, self.space = results[0].candidate.label, space
         self.probes: list[Result] = []
@@ -70,12 +87,15 @@ class Contender:
         self._history = History(space, self.label, results)
         self._kernels: Kernels | None = None
         self._effort = EFFORT
-        self.has_fallback = False  # Once something is certified, a miss costs only runs.
+        # This is set once any entry has a certificate. A failed attempt then loses only its runs,
+        # so guesses need not become more cautious.
+        self.has_fallback = False
         self._missed: list[Candidate] = []
         self._trusted = [r for r in results if any(map(r.candidate.same_as, trusted))]
         self._well_measured: dict[str, Result] = {}  # by the name of a trusted point
 
     def refine(self, probes: int) -> None:
+        """Make so many `probes`, each where the model wants it."""
         for _ in range(probes):
             model = self._model(first_attempt(self.space))
             self.probe(self._history.candidate(model.next_probe(len(self.probes), self._rng())))
@@ -83,6 +103,7 @@ class Contender:
                 self._kernels = None
 
     def refine_while_it_pays(self) -> None:
+        """Make rounds of larger probes, while the model's uncertainty affects the cost."""
         for _ in range(_MOST_FURTHER_ROUNDS):
             if self._model(first_attempt(self.space)).may_gain(self._rng()) < _WORTH_MORE_PROBES:
                 return
@@ -90,60 +111,58 @@ class Contender:
             self.refine(_PROBES_IN_A_ROUND)
 
     def refine_after_a_miss(self) -> None:
-        """The model was wrong where it mattered, so it gets more probes before it guesses again."""
+        """Make more probes after a failed attempt, since the model's best guess was wrong."""
         if not self.has_fallback and self.space.entries[self.label].searched:
             self._kernels = None
             self.refine(_PROBES_IN_A_ROUND // 2)
 
     def probe(self, candidate: Candidate) -> Result:
+        """Measure `candidate` on fresh seeds, and learn from the result.
+
+        A trusted point is measured only once, on many runs.
+        """
         if known := self._well_measured.get(candidate.name):
             return known
-        race = Race(
-            self.space,
-            self._simulator,
-            f"select {len(self.probes)}",
-            self._effort,
-            share_if_behind=1.2,
-        )
-        if any(candidate.same_as(result.candidate) for result in self._trusted):
+        stage = f"select {len(self.probes)}"
+        race = Race(self.space, self._simulator, stage, self._effort, share_if_behind=1.2)
+        is_trusted = any(candidate.same_as(result.candidate) for result in self._trusted)
+        if is_trusted:
             effort = _SHARE_FOR_TRUSTED / self.space.setting.scoring.effort
             race = dataclasses.replace(
                 race, effort=effort, clearly=0.9999, share_if_behind=math.inf
             )
-            self._well_measured[candidate.name] = self._race(race, candidate)
-            return self._well_measured[candidate.name]
-        return self._race(race, candidate)
-
-    def _race(self, race: Race, candidate: Candidate) -> Result:
-        typical = min(self.results, key=lambda result: merit(self.space, result))
-        self.probes.append(result := race.run(candidate, typical, leader=self._leader))
+        result = race.run(candidate, leader(self.space, self.results), leader=self._leader)
+        self.probes.append(result)
         self.learn(result)
+        if is_trusted:
+            self._well_measured[candidate.name] = result
         return result
 
     def learn(self, result: Result) -> None:
-        """From a measurement on fresh seeds."""
+        """Add a result that was measured on fresh seeds to the model's data."""
         self._history.add(result.on_the_first(len(self.space.scenarios)), is_fresh=True)
 
     def miss(self, candidate: Candidate) -> None:
-        """It could not be certified, so the next guess is another, and a safer one."""
+        """Note that `candidate` could not be certified, so that the next guess is a safer one."""
         self._missed.append(candidate)
 
     def fail(self, candidate: Candidate, cause: str) -> None:
-        """It raised an error, which counts as a probe that failed."""
+        """Note that `candidate` raised an error, which counts as a failed probe and as a miss."""
         self.probes.append(result := Result(candidate, {}, 0.0, "failed", cause))
         self.learn(result)
         self.miss(candidate)
 
     def guess(self, terms: Space, failures: int = 0) -> Guess | None:
-        """Its cheapest point that should pass an attempt on these `terms`, if it has one left.
+        """Return the cheapest candidate that should pass an attempt on these `terms`, or None.
 
-        The `failures` of any entry make it more careful, since they leave fewer attempts. The last
-        goes to a point that was measured, as the model has been wrong each time.
+        `failures` is the number of failed attempts of all entries. Each leaves fewer attempts, and
+        so makes the guess more cautious. A trusted point is offered if it is cheaper and has a fair
+        chance.
         """
         best = self._own_guess(terms, failures)
         for trusted in sorted(self._trusted, key=lambda result: result.cost):
-            is_dearer = best and log_cost(trusted.cost) > best.log_cost + _NOISE_OF_A_TRIAL
-            if not (is_dearer or any(map(trusted.candidate.same_as, self._missed))):
+            is_costlier = best and log_cost(trusted.cost) > best.log_cost + _NOISE_OF_A_TRIAL
+            if not (is_costlier or any(map(trusted.candidate.same_as, self._missed))):
                 result = self.probe(trusted.candidate)
                 is_cheaper = not best or log_cost(result.cost) < best.log_cost
                 if is_cheaper and chance_to_pass(terms, result) > _WORTH_AN_ATTEMPT:
@@ -151,14 +170,21 @@ class Contender:
         return best
 
     def _own_guess(self, terms: Space, failures: int) -> Guess | None:
+        """Return the model's guess, or else the best of the measured points that met the limits.
+
+        The last attempt always goes to a measured point, as the model has been wrong each time
+        before.
+        """
         is_last = failures >= len(SHARES) - 1
-        if len(self._missed) < _MISSES_OF_THE_MODEL and not is_last:
+        if len(self._missed) < len(_MARGINS) and not is_last:
             model = self._model(terms, failures)
             candidate = self._history.candidate(model.best_guess(self._rng()))
             if not any(map(candidate.same_as, self._missed)):
                 found = model.predict(self._history.cube.position(candidate.values)[None])
-                doubt = found.deviations[found.projections.argmax(), 0]
-                return Guess(candidate, model.log_cost(found.merit()[0]), doubt / model.scale)
+                log_cost_error = found.deviations[found.projections.argmax(), 0]
+                return Guess(
+                    candidate, model.log_cost(found.merit()[0]), log_cost_error / model.scale
+                )
         accurate = [
             result
             for result in (point.result for point in self._history.points)
@@ -166,17 +192,23 @@ class Contender:
         ]
         if not accurate or len(self._missed) >= _MOST_MISSES:
             return None
-        if is_last:  # Among points with few runs, the cheapest were only lucky.
+        if is_last:  # The cheapest of these may have been lucky, so let the model rank them.
             cube = self._history.cube
             positions = np.array([cube.position(result.candidate.values) for result in accurate])
             best = accurate[self._model(terms, failures).predict(positions).merit().argmin()]
         else:
-            worry = 1 + len(self._missed)
-            best = min(accurate, key=lambda r: log_cost(r.cost) - worry * chance_to_pass(terms, r))
+            # The more candidates have missed, the more a high chance to pass outweighs a low cost.
+            weight = 1 + len(self._missed)
+            best = min(accurate, key=lambda r: log_cost(r.cost) - weight * chance_to_pass(terms, r))
         return Guess(best.candidate, log_cost(best.cost), 0)
 
     def presses_on(self, winner: Candidate, name: str) -> bool:
-        """Whether holding that parameter further from its edge would make the `winner` dearer."""
+        """Say whether a wider range for the parameter `name` might make the `winner` cheaper.
+
+        The parameter lies at an end of its range. The model optimises the others twice: with it
+        there, and with it moved inwards. If moving inwards costs more, moving outwards may cost
+        less.
+        """
         model, cube = self._model(first_attempt(self.space)), self._history.cube
         position = cube.position(winner.values)
         is_held = np.array([key == name for key in self.space.entries[self.label].searched])
@@ -192,22 +224,20 @@ class Contender:
         return bool(costs[1] - costs[0] > _WORTH_A_WIDER_RANGE)
 
     def meet(self, space: Space) -> None:
-        """Its best results meet the scenarios that `space` adds, so that the model knows them."""
+        """Take on the hard cases that `space` adds, and measure the best results so far on them."""
         known = len(self.space.scenarios)
         new = dataclasses.replace(space, scenarios=space.scenarios[known:])
         everything = [point.result for point in self._history.points]
         ranked = sorted(everything, key=lambda result: merit(self.space, result))
         ranked = list({str(r.candidate.values): r for r in ranked}.values())
-        # The safe ones show where to go, although they are far from the cheapest.
+        # Add some of the most accurate results. They are costly, but if the cheap ones all fail on
+        # the new cases, these show the model in which direction to move.
         safest = sorted(ranked[_TRIALS_TO_UPDATE:], key=lambda result: -result.likely_low)
         self.results, runs = [], _RUNS_PER_FAILURE / space.delta
         for old in [*ranked[:_TRIALS_TO_UPDATE], *safest[: _TRIALS_TO_UPDATE // 3]]:
-            try:
-                more = measure_within(
-                    new, self._simulator, old.candidate, "search", _WORK_FOR_EACH, runs
-                )
-            except SimulationError:
-                more = as_the_worst(new, old, self._history.points)
+            more = measure_within(
+                new, self._simulator, old.candidate, "search", _WORK_FOR_EACH, runs
+            ) or as_the_worst(new, old, self._history.points)
             tallies = old.tallies | {known + s: tally for s, tally in more.tallies.items()}
             self.results.append(dataclasses.replace(old, tallies=tallies))
         self.space, self._kernels, self._well_measured = space, None, {}
@@ -215,9 +245,11 @@ class Contender:
         self.refine(_FIRST_PROBES)
 
     def _model(self, terms: Space, failures: int = 0) -> Surrogate:
+        """Return the surrogate for an attempt on these `terms`. Its margin grows with misses."""
         misses = 0 if self.has_fallback else max(len(self._missed), failures)
         margin = _MARGINS[min(misses, len(_MARGINS) - 1)]
-        # After two misses the model is in doubt, and precise runs no longer narrow the margin.
+        # The history narrows the margin if the measured runs were precise. After two misses that
+        # estimate is not trusted.
         errors = self._history.aims(terms, margin) if misses < 2 else aims(terms, margin)
         model = self._history.model(errors, self._kernels)
         self._kernels = model.kernels
@@ -229,7 +261,7 @@ class Contender:
 
 
 def probes_for(space: Space, label: str) -> tuple[int, int]:
-    """How many the entry gets at first, and how many more if it may win."""
+    """Return how many probes the entry gets at first, and how many more if it may win."""
     if not space.entries[label].searched:
         return 1, 2
     if not space.simulator:
@@ -246,11 +278,11 @@ def select(
     progress: Progress,
     trusted: Sequence[Candidate] = (),
 ) -> list[Contender]:
-    """Every entry that has `results`, refined as far as its chance to win deserves."""
-    leader = min(results, key=lambda result: merit(space, result))
-    labels = dict.fromkeys(result.candidate.label for result in results)
+    """Return a contender for each entry that has `results`. Those that may win get more probes."""
+    best = leader(space, results)
+    labels = {result.candidate.label for result in results}
     contenders = [
-        Contender(space, simulator, of_entry(label, results), leader, trusted)
+        Contender(space, simulator, of_entry(label, results), best, trusted)
         for label in sorted(labels)
     ]
     advance = progress("Selecting", len(contenders) + 2)

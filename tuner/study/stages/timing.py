@@ -1,7 +1,9 @@
-"""How long a study will take. Only --timeout lets this clock change a result.
+"""Estimates how long a study will take, and fits it to a timeout.
 
-Time is work over speed, and the speed is measured anew as the study goes. A rule's work is counted
-in pulls of a fast loop, and a simulator's in runs.
+Time is estimated as *work* divided by speed, and the speed is measured again as the study goes. A
+rule's work is counted in pulls of a fast compiled loop, and a simulator's in runs. The *ending* is
+all that follows the search: the selection, the certification and the comparisons. Without a
+timeout, the clock never changes a result.
 """
 
 import bisect
@@ -18,37 +20,39 @@ from tuner.simulation.scenario import Scenario
 from tuner.space import Space
 from tuner.study.budgeted import work_of
 from tuner.study.margins import first_attempt
-from tuner.study.proposals.points import merit
+from tuner.study.proposals.points import leader
 from tuner.study.result import Result, measured
 from tuner.study.stages import selection
 from tuner.study.stages.racing import most_runs
 
 SEARCH_EFFORT = 0.04  # a trial's most runs, as a share of a certification's
 
-# A rule's ending: selection, certification and the front; then all that has a budget of its own.
-_CERTIFICATIONS_WORTH, _MOST_BUDGETED_WORK = 3.5, 5e8
-_CERTIFICATION_AND_FRONT = 0.6  # a simulator's, as a share of the most runs of a certification
-_SHARE_RACED = 0.8  # of the most runs that its trials may have
+# For rules, the selection, the certification and the front take this many certifications' work.
+_CERTIFICATIONS_WORTH = 3.5
+_MOST_BUDGETED_WORK = 5e8  # the most work of the other comparisons, which have fixed budgets
+# A simulator's certification and front take this share of the most runs of a certification.
+_CERTIFICATION_AND_FRONT = 0.6
+_SHARE_RACED = 0.8  # A simulator's trial takes about this share of the most runs that it may have.
 
-_SECONDS_TO_PROPOSE = 0.06  # and to store, for a trial
-_LEAST_TIMED_WORK = 1e6  # A rule's smaller batches show their overhead, and not its speed.
-_USUAL_SECONDS_PER_WORK = 2e-8  # a rule's, which the large batches of the ending reach
-_REMEMBERED = 50  # timings, so that a busy spell is forgotten
-_SIZES = 10_000  # among which a certification is fitted to the time
+_SECONDS_TO_PROPOSE = 0.06  # the time to propose and to store one trial
+_LEAST_TIMED_WORK = 1e6  # A rule's batch with less work is not timed, since it is mostly overhead.
+_USUAL_SECONDS_PER_WORK = 2e-8  # a rule's speed in large batches, assumed until one is timed
+_REMEMBERED = 50  # Only this many timings are kept, so that a busy spell is forgotten.
+_SIZES = 10_000  # A certification is shrunk to fit the time in steps of one part in this many.
 
 
 class OutOfTime(Exception):
-    pass
+    """The search must end now, to leave time for the rest of the study."""
 
 
 class Stopwatch:
-    """Wraps a simulator, to time it, to foretell a study's time, and to fit it to a `timeout`."""
+    """Times the function that simulates batches, and keeps a study to a `timeout` in seconds."""
 
     def __init__(self, simulator: Simulator, timeout: float = math.inf) -> None:
         self._simulator, self.timeout = simulator, timeout
         self._start, self._deadline = time.monotonic(), math.inf
         self.runs, self.pulls = 0, 0
-        self.timings = deque[tuple[float, float]](maxlen=_REMEMBERED)  # of seconds and work
+        self.timings = deque[tuple[float, float]](maxlen=_REMEMBERED)  # (seconds, work) pairs
 
     @property
     def elapsed(self) -> float:
@@ -60,13 +64,15 @@ class Stopwatch:
         return seconds / work if work else _USUAL_SECONDS_PER_WORK
 
     def simulate(self, batches: Sequence[Batch]) -> list[Outcomes]:
+        """Simulate for the search, or raise `OutOfTime` if the search's deadline has passed."""
         if self.elapsed > self._deadline:
             raise OutOfTime
         return self.simulate_to_the_end(batches)
 
     def simulate_to_the_end(self, batches: Sequence[Batch]) -> list[Outcomes]:
+        """Simulate and time the `batches`, whatever the deadline."""
         for batch in batches:
-            batch.prepare()
+            batch.prepare()  # This compiles the rule, which must not count as simulation time.
         before, work = time.monotonic(), 0.0
         results = self._simulator(batches)
         seconds = time.monotonic() - before
@@ -83,7 +89,10 @@ class Stopwatch:
         return results
 
     def seconds_for(self, space: Space, trials: int, known: Sequence[Result] = ()) -> float:
-        """For so many more `trials` and the ending. A rule needs the `known` ones that it timed."""
+        """Estimate the seconds for so many more `trials` and the ending.
+
+        For rules, `known` must be the trials that this stopwatch has timed.
+        """
         if known:
             per_trial = self.elapsed / len(known)
         else:
@@ -92,13 +101,18 @@ class Stopwatch:
         return trials * (per_trial + _SECONDS_TO_PROPOSE) + ending
 
     def plan(self, space: Space, trials: Sequence[Result]) -> None:
-        """Set the search's deadline. It gets at least one trial, and half the time."""
+        """Set the search's deadline. The search gets at least one trial and half the time."""
         if self.timeout < math.inf and measured(trials):
             ending = ending_work(self.fitted(space), trials) * self.seconds_per_work
             self._deadline = max(self.timeout - ending, self.timeout / 2)
 
     def fitted(self, space: Space, is_searched: bool = False) -> Space:
-        """Lower a simulator's runs until the ending fits half the time, or all that is left."""
+        """Return the space with a simulator's runs lowered until the ending fits the timeout.
+
+        The ending may take half of the timeout or, once the search is over (`is_searched`), all
+        that is left. Runs that the user stated are kept, and so are twice the fewest that could
+        certify.
+        """
         if self.timeout == math.inf or not space.simulator or space.states_its_runs:
             return space
         seconds = self.timeout - self.elapsed if is_searched else self.timeout / 2
@@ -115,16 +129,13 @@ class Stopwatch:
         return sized(bisect.bisect(sizes, work, key=lambda size: ending_work(sized(size))))
 
 
-def leader(space: Space, trials: Sequence[Result]) -> Result:
-    return min(measured(trials), key=lambda trial: merit(space, trial))
-
-
 def runs_of_a_trial(space: Space) -> float:
+    """Estimate the runs that one trial of a simulator takes, over all scenarios."""
     return _SHARE_RACED * _over_scenarios(space, lambda s: most_runs(space, s, SEARCH_EFFORT))
 
 
 def ending_work(space: Space, trials: Sequence[Result] = ()) -> float:
-    """All that follows the search. A rule's depends on the samples that its best trial takes."""
+    """Estimate the work of the ending. For rules, it depends on the samples of the best trial."""
     if not space.simulator:
         certification = work_of(space, leader(space, trials))
         return _CERTIFICATIONS_WORTH * certification + min(4 * certification, _MOST_BUDGETED_WORK)
@@ -138,6 +149,10 @@ def ending_work(space: Space, trials: Sequence[Result] = ()) -> float:
 
 
 def _over_scenarios(space: Space, runs_of: Callable[[Scenario], float]) -> float:
-    """Their sum, in which the constraints on one distribution share their runs."""
+    """Add up `runs_of` over the scenarios.
+
+    A scenario is listed once for each of its constraints. These share their runs, so only the
+    largest number counts.
+    """
     ordered = sorted(space.scenarios, key=runs_of)
     return sum({scenario.distribution.key: runs_of(scenario) for scenario in ordered}.values())

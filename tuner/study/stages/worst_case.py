@@ -1,7 +1,9 @@
-"""Searches for the means on which a configuration is least accurate.
+"""Searches for the least favourable means: the true means of the arms on which a rule errs most.
 
-Shapes are raced: the usual suspects first, then mutations of the worst, on ever more runs. The
-worst of many looks worse than it is, so it is measured again on seeds of its own.
+A *shape* is an arrangement of the means, such as "one rival just outside the tolerance, and the
+rest far behind" (see sampling/hard_cases.py). Some standard shapes are measured first. The worst of
+them are then varied at random, and measured on more runs. The worst of many looks worse than it is,
+so the last one is measured again on fresh seeds.
 """
 
 from collections.abc import Sequence
@@ -10,49 +12,52 @@ import numpy as np
 
 from tuner.hashing import seed_from
 from tuner.sampling.hard_cases import HardCases, Shape, hard_cases
-from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally
 from tuner.space import Space
-from tuner.study.budgeted import work_of
+from tuner.study.budgeted import tallies_within, work_of
 from tuner.study.result import Result
 
-# For each heat: how many of the worst go on, the mutations of each, and runs for each failure at δ.
-_HEATS = ((None, 0, 15), (4, 3, 50), (3, 0, 250))
-_FRESH_RUNS_PER_FAILURE = 250
-_LEAST_WORK, _SHARE_OF_CERTIFICATION = 60_000_000, 0.3  # for each heat
+# For each round: how many of the worst shapes take part, how many variations of each are added, and
+# the runs of each shape times δ, which is the number of failures to expect at the limit.
+_ROUNDS = ((None, 0, 15), (4, 3, 50), (3, 0, 250))
+_FRESH_RUNS_PER_FAILURE = 250  # the runs times δ, for the final measurement
+# Each round may simulate this many pulls, or this share of a certification's if that is more.
+_LEAST_WORK, _SHARE_OF_CERTIFICATION = 60_000_000, 0.3
 
 
 def worst_case(space: Space, simulator: Simulator, result: Result) -> tuple[Scenario, Tally]:
+    """Return the hardest scenario found for the candidate of `result`, and its runs on that."""
     configuration = result.candidate.configuration(space)
     work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, result))
     rng = np.random.default_rng(seed_from(space.seed, "worst case"))
 
-    def measure(scenarios: Sequence[Scenario], stage: str, runs_per_failure: float) -> list[Tally]:
-        evidence = Evidence(simulator, configuration, scenarios, stage)
+    def measure(
+        scenarios: Sequence[Scenario], stage: str, runs_per_failure: float
+    ) -> dict[int, Tally]:
         most = [round(runs_per_failure / space.delta)] * len(scenarios)
-        evidence.extend_within(work, most)
-        return [evidence.tallies[s] for s in range(len(scenarios))]
+        return tallies_within(simulator, configuration, scenarios, stage, work, most)
 
     kinds = hard_cases(space.setting, space.scenarios)
-    field = [(cases, shape) for cases in kinds for shape in cases.usual_suspects()]
-    for heat, (kept, mutations, runs_per_failure) in enumerate(_HEATS):
-        field = field[:kept]
-        field += [(c, c.mutated(shape, rng)) for c, shape in field for _ in range(mutations)]
-        posed = _distinct(field)
-        tallies = measure(list(posed), f"worst-case search {heat}", runs_per_failure)
-        # By the upper bound, so that a shape with a handful of runs does not win by luck.
-        highs = {s: t.likely_accuracy(0.7)[1] for s, t in zip(posed, tallies, strict=True)}
+    shapes = [(cases, shape) for cases in kinds for shape in cases.usual_suspects()]
+    for round_number, (kept, mutations, runs_per_failure) in enumerate(_ROUNDS):
+        shapes = shapes[:kept]
+        shapes += [(c, c.mutated(shape, rng)) for c, shape in shapes for _ in range(mutations)]
+        posed = _distinct(shapes)
+        tallies = measure(list(posed), f"worst-case search {round_number}", runs_per_failure)
+        # Rank by an upper bound on the accuracy, so that a shape with only a handful of runs does
+        # not come out worst by chance.
+        highs = {scenario: tallies[s].likely_accuracy(0.7)[1] for s, scenario in enumerate(posed)}
         ranked = sorted(posed, key=highs.__getitem__)
-        field = [posed[scenario] for scenario in ranked]
+        shapes = [posed[scenario] for scenario in ranked]
     return ranked[0], measure(ranked[:1], "worst-case", _FRESH_RUNS_PER_FAILURE)[0]
 
 
-def _distinct(field: Sequence[tuple[HardCases, Shape]]) -> dict[Scenario, tuple[HardCases, Shape]]:
-    """With few arms, many shapes give the same means."""
+def _distinct(shapes: Sequence[tuple[HardCases, Shape]]) -> dict[Scenario, tuple[HardCases, Shape]]:
+    """Return the shapes by their scenarios. With few arms many give the same, and one is kept."""
     by_key: dict[object, tuple[Scenario, tuple[HardCases, Shape]]] = {}
-    for cases, shape in field:
+    for cases, shape in shapes:
         scenario = cases.scenario(shape)
         by_key.setdefault(scenario.task, (scenario, (cases, shape)))
     return dict(by_key.values())

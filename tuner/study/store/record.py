@@ -69,7 +69,7 @@ class Reach:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One test for a certificate. Its plan is stored before any run, and its outcome afterwards."""
+    """A test for a certificate. Its plan is stored before any run, and its outcome afterwards."""
 
     plan: str  # a hash of what is tested and on what terms, from which the seeds are made
     series: str  # Attempts of the same series share one allowed chance of a false certificate.
@@ -326,7 +326,7 @@ class StudyRecord:
         return covers
 
     def _errors_of_a_test(self, result: Result, labels: list[ScenarioLabel]) -> dict[str, float]:
-        """For a study with a control, return the bounds on its false positives and its power."""
+        """Return the bounds on false positives and on power, if the study has a control arm."""
         lows: dict[Role | None, float] = {}
         for label, tally in zip(labels, result.tallies.values(), strict=False):
             lows[label.role] = min(lows.get(label.role, 1), tally.accuracy_low(self.confidence))

@@ -1,8 +1,8 @@
 """Converts between our results and Optuna's trials, and opens study.db, where Optuna keeps them.
 
-Each trial has its whole `Result` in the user attribute "result", which is all that we read back.
-Its value, parameters and constraints are there for Optuna's samplers and tools. An *entry* is one
-rule under `search` in the space file, and Optuna knows its parameters as LABEL.NAME.
+A stored trial has its whole `Result` in the user attribute "result", which is all that we read
+back. Its value, parameters and constraints are there for Optuna's samplers and tools. An *entry* is
+one rule under `search` in the space file, and Optuna knows its parameters as LABEL.NAME.
 """
 
 import contextlib
@@ -121,16 +121,6 @@ def _storage(kind: type[RDBStorage], database: Path | str, **options: str) -> RD
     return kind(url.render_as_string(), engine_options)
 
 
-def as_text(result: Result) -> str:
-    """Return `result` as JSON text, which `from_text` reads."""
-    return _RESULT.dump_json(result).decode()
-
-
-def from_text(text: str) -> Result:
-    """Return the result that `as_text` wrote."""
-    return _RESULT.validate_json(text)
-
-
 def results_of(study: optuna.Study) -> list[Result]:
     """Return the results of the trials that we ran, without any that a user added."""
     return [
@@ -153,8 +143,8 @@ def shortfalls(space: Space, result: Result) -> dict[str, float]:
     return found
 
 
-def as_trial(space: Space, result: Result, is_pruned: bool, attribute: object) -> FrozenTrial:
-    """Return `result` as a finished Optuna trial, whose user attribute "result" is `attribute`."""
+def as_trial(space: Space, result: Result, is_pruned: bool = False) -> FrozenTrial:
+    """Return `result` as a finished Optuna trial, with its cost, parameters and constraints."""
     state_if_measured = TrialState.PRUNED if is_pruned else TrialState.COMPLETE
     state = TrialState.FAIL if result.cause else state_if_measured
     params, known = params_of(result.candidate), search_space(space)
@@ -165,7 +155,6 @@ def as_trial(space: Space, result: Result, is_pruned: bool, attribute: object) -
         params=params,
         distributions={key: known[key] for key in params},
         constraints=shortfalls(space, result),
-        user_attrs={"result": attribute},
     )
 
 
@@ -176,9 +165,9 @@ def as_stored(space: Space, result: Result, start: datetime) -> FrozenTrial:
     that no tool takes one of them for the best.
     """
     is_pruned = bool(result.stopped) or not meets(space, result)
-    trial = as_trial(space, result, is_pruned, _RESULT.dump_python(result, mode="json"))
+    trial = as_trial(space, result, is_pruned)
     trial.datetime_start = start
-    trial.user_attrs["format"] = FORMAT
+    trial.user_attrs = {"result": _RESULT.dump_python(result, mode="json"), "format": FORMAT}
     # The dashboard reads a trial's constraints from this attribute.
     trial.system_attrs["constraints"] = [*trial.constraints.values()]
     return trial
