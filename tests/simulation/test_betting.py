@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tuner.simulation.betting import Bet, fewest_runs
+from tuner.simulation.betting import BettingTest, fewest_runs
 
 
 def played(scores, target, confidence):
-    bet = Bet(target, len(scores), confidence)
+    bet = BettingTest(target, len(scores), confidence)
     for part in np.array_split(scores, 4):
         if not (bet.is_won or (bet.runs and bet.is_hopeless)):
             bet.add(1.0 * part)

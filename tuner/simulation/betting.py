@@ -39,7 +39,7 @@ def fewest_runs(delta: float, confidence: float) -> int:
     return math.ceil(math.log1p(-confidence) / math.log1p(-delta))
 
 
-class Bet:
+class BettingTest:
     """A sequential test by betting that the mean score is above `target`, within `most_runs`."""
 
     def __init__(self, target: float, most_runs: int, confidence: float) -> None:

@@ -33,7 +33,7 @@ def log_cost(cost: float) -> float:
     return 2 * math.log(_NEXT_TO_NOTHING) - math.log(max(-cost, _NEXT_TO_NOTHING))
 
 
-def dearer(cost: float, factor: float) -> float:
+def costlier(cost: float, factor: float) -> float:
     """Return a cost that is higher than `cost` by this `factor`, also if it is negative."""
     return cost * factor if cost > 0 else cost / factor
 

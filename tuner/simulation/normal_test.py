@@ -23,7 +23,7 @@ _HOPELESSLY = 3.0
 
 
 class NormalTest:
-    """A sequential test that the mean room is above 0, with the same interface as a `Bet`."""
+    """A sequential test that the mean room is above 0, which is used like a `BettingTest`."""
 
     def __init__(self, most_runs: int, confidence: float) -> None:
         self._most_runs, self._alpha = most_runs, 1 - confidence

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logit
 
 from tuner.sampling import SETTINGS
-from tuner.simulation.costing import dearer
+from tuner.simulation.costing import costlier
 from tuner.study.margins import FIRST_MARGIN, aim, confidence_of_share
 from tuner.study.result import Result
 from tuner.study.retuning import runs_at_delta
@@ -42,7 +42,7 @@ def prices(record: StudyRecord, front: Sequence[Result]) -> Iterator[tuple[float
         confidence = confidence_of_share(record.confidence)
         error = aim(runs, nearest.worst.worth, 1 - level, confidence, FIRST_MARGIN)
         cost = _cost_at(front, float(logit(error)))
-        yield level, cost and dearer(cost, _GAIN_OF_TUNING)
+        yield level, cost and costlier(cost, _GAIN_OF_TUNING)
 
 
 def _cost_at(front: Sequence[Result], log_odds: float) -> float | None:

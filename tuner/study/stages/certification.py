@@ -20,7 +20,7 @@ from tuner.core.streams import STREAMS_VERSION
 from tuner.errors import SimulationError
 from tuner.hashing import digest
 from tuner.progress import Advance, Progress
-from tuner.simulation.betting import Bet, fewest_runs
+from tuner.simulation.betting import BettingTest, fewest_runs
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.ledger import Ledger
 from tuner.simulation.normal_test import NormalTest
@@ -113,13 +113,13 @@ class _Test:
     def __init__(self, ledger: Ledger, target: float, most_runs: int, confidence: float) -> None:
         self._ledger, self._most_runs, terms = ledger, most_runs, (target, most_runs, confidence)
         is_normal = ledger.constraint and ledger.constraint.is_normal
-        self._on_scores = NormalTest(most_runs, confidence) if is_normal else Bet(*terms)
-        self._on_chances = Bet(*terms)
-        self._bets: list[Bet | NormalTest] = []
+        self._on_scores = NormalTest(most_runs, confidence) if is_normal else BettingTest(*terms)
+        self._on_chances = BettingTest(*terms)
+        self._bets: list[BettingTest | NormalTest] = []
 
     def update(self, tally: Tally) -> None:
         """Bet on the runs that are new since the last look. `tally` sums up all runs so far."""
-        wanted: dict[Bet | NormalTest, Floats] = {}
+        wanted: dict[BettingTest | NormalTest, Floats] = {}
         if len(self._ledger.chances):
             wanted[self._on_chances] = self._ledger.chances
         if tally.chances is None:  # There are no chances, or the counts contradict them.

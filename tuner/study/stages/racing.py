@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tuner.errors import SimulationError
-from tuner.simulation.costing import dearer
+from tuner.simulation.costing import costlier
 from tuner.simulation.evidence import Evidence
 from tuner.simulation.runner import Simulator
 from tuner.simulation.scenario import Scenario
@@ -193,7 +193,7 @@ class Race:
         uncertainty = math.exp(2 * self.space.costing.relative_error(tallies))
         if len(tallies) < len(self.space.scenarios):
             uncertainty *= _ERROR_OF_A_GUESS
-        return "costly" if cost > dearer(bar, uncertainty) else None
+        return "costly" if cost > costlier(bar, uncertainty) else None
 
     def _saving(self, s: int, tallies: dict[int, Tally], typical: Result | None) -> float:
         """Return the factor by which scenario `s` needs fewer runs, because they are scored."""

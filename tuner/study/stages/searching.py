@@ -13,7 +13,7 @@ from optuna.samplers import BaseSampler
 
 from tuner.errors import InputError
 from tuner.progress import Progress
-from tuner.simulation.costing import dearer
+from tuner.simulation.costing import costlier
 from tuner.simulation.runner import Simulator
 from tuner.space import Space
 from tuner.study.margins import seems_to_pass
@@ -144,7 +144,7 @@ def new_trials(
 
     def measure(candidate: Candidate) -> Result:
         own, best = _cheapest(of_entry(candidate.label, passing)), _cheapest(passing)
-        return race.run(candidate, own or best, dearer(own.cost, _BAR) if own else math.inf, best)
+        return race.run(candidate, own or best, costlier(own.cost, _BAR) if own else math.inf, best)
 
     for _ in range(len(own), space.trials):
         if (result := driver.next_trial(measure)) is None:
