@@ -1,7 +1,8 @@
-"""Every fact that is shown of an experiment, as plain records.
+"""Defines `Decision`, the record that every live experiment returns, and the records inside it.
 
-A check has three outcomes. It repairs and leaves one of the `notes`; it asks, by an `InputError`;
-or it leaves one of the `warnings`, and then no answer is given.
+A decision holds every fact that is shown of an experiment, so the views need nothing else. A check
+of the data has one of three outcomes. It repairs the data and adds to the decision's `notes`, it
+asks the user by raising an `InputError`, or it adds to the `warnings`, which withholds the answer.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ Kind = Literal["pulls", "totals", "scores"]
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Record(dict[str, Any]):
-    """A dataclass that is also the dict of its fields, so that `json.dumps` takes it as it is."""
+    """Each subclass is a frozen dataclass, and also a dict of its fields for `json.dumps`."""
 
     def __init_subclass__(cls) -> None:
         dataclass(cls, frozen=True, eq=False, repr=False)
@@ -24,228 +25,238 @@ class Record(dict[str, Any]):
 
 
 class Estimate(Record):
-    """What is known of one arm, in the user's sign. Only rules in rounds go beyond its `mean`."""
+    """An estimate holds what is known of one arm.
+
+    Means and differences keep their sign even if smaller is better. The fields after `mean` are
+    filled only by rules that run in rounds. The reference is the arm with which all others are
+    compared: the control, or the leader if there is no control.
+    """
 
     arm: Any
-    """Its name, or the candidate itself if `pick` was given a list."""
+    """The arm is given by its name, or as the candidate itself if `pick` was given a list."""
     samples: int
-    """How many of its results the mean rests on."""
+    """The mean rests on this many results."""
     mean: float | None
-    """Its mean result, or None while it has none."""
+    """The arm's mean result is None while it has no results."""
     difference: float | None = None
-    """Its lead over the reference arm. With `is_corrected`, that allows for the rule's stop."""
+    """The arm's mean exceeds the reference's by this much. See `Decision.is_corrected`."""
     low: float | None = None
-    """The lower end of the difference's interval."""
+    """The confidence interval of the difference starts here."""
     high: float | None = None
-    """The upper end of the difference's interval."""
+    """The confidence interval of the difference ends here."""
     measured_difference: float | None = None
-    """The difference as it was measured, without any correction."""
+    """The difference was measured as this, before any correction for the moment of the stop."""
     dropped_in: int | None = None
-    """The number of the round after which it was dropped."""
+    """The arm was dropped after the round with this number, counted from 1."""
     dropped_on: str | None = None
-    """That round, as the log spells it."""
+    """The arm was dropped after the round with this label, such as a date."""
     standard_error: float | None = None
-    """The standard error of the measured difference, unless items are shared."""
+    """The measured difference has this standard error. It is None if items are shared."""
     reference_mean: float | None = None
-    """The reference's mean in the rounds that the two arms share."""
+    """The reference had this mean in the rounds in which both arms ran."""
     relative: float | None = None
-    """The difference as a share of `reference_mean`."""
+    """The difference is this share of `reference_mean`."""
     relative_low: float | None = None
-    """The lower end of that share's interval, from `decide`, with the reference's own noise."""
+    """The confidence interval of `relative` starts here. Only `decide` gives one."""
     relative_high: float | None = None
-    """The upper end of that share's interval."""
+    """The confidence interval of `relative` ends here."""
     beaten_by: str | None = None
-    """The arm that put it out."""
+    """The arm was dropped because it lost to the arm with this name."""
     broke: str | None = None
-    """The column of the guardrail that put it out."""
+    """The arm was dropped because it broke the guardrail on this column."""
     is_harmful: bool = False
-    """Whether it was stopped, on any day, because it was shown to be worse than the control."""
+    """An arm is harmful if it was stopped for being clearly worse than the control."""
 
 
 class Change(Record):
-    """How one arm differs from the reference in a metric that does not choose the winner."""
+    """A change compares one arm with the reference arm, in a metric other than the main one."""
 
     arm: str
-    """The arm that is compared with the reference."""
+    """The arm with this name is compared with the reference."""
     column: str
-    """The metric's column."""
+    """The metric is read from this column."""
     are_rates: bool = False
-    """Whether each of its values is 0 or 1."""
+    """The metric is a rate if each of its values is 0 or 1."""
     difference: float | None = None
-    """The arm's mean less the reference's, in the column's own unit."""
+    """The arm's mean exceeds the reference's by this much, in the column's own unit."""
     low: float | None = None
-    """The lower end of the difference's interval."""
+    """The confidence interval of the difference starts here."""
     high: float | None = None
-    """The upper end of the difference's interval."""
+    """The confidence interval of the difference ends here."""
     reference_mean: float | None = None
-    """The reference's mean in the rounds that the two arms share."""
+    """The reference had this mean in the rounds in which both arms ran."""
     relative: float | None = None
-    """The difference as a share of `reference_mean`."""
+    """The difference is this share of `reference_mean`."""
     relative_low: float | None = None
-    """The lower end of that share's interval."""
+    """The confidence interval of `relative` starts here."""
     relative_high: float | None = None
-    """The upper end of that share's interval."""
+    """The confidence interval of `relative` ends here."""
 
 
 class Guardrail(Change):
-    """How one arm stands against one guardrail."""
+    """A guardrail is a `Change` that must stay within a limit for the arm to win."""
 
     limit: str = ""
-    """How far its mean may move, such as +5%."""
+    """The arm's mean may differ from the control's by at most this, such as +5%."""
     holds: bool | None = None
-    """Whether the arm is within the limit, or None while neither is shown."""
+    """The guardrail holds if the arm is within the limit. None means that this is not yet known."""
 
 
 class DaysLeft(Record):
-    """A forecast of how many more rounds a test will take."""
+    """This forecast says how many more rounds, usually days, a test will take."""
 
     median: int
-    """Half of the tests that look like this one end within so many."""
+    """Half of the tests that look like this one end within so many rounds."""
     p90: int | None
-    """Nine in ten of them end within so many. It is None if new visitors may run out first."""
+    """Nine tests in ten end within so many rounds. None means that new visitors may run out."""
 
 
 class Decision(Record):
-    """Where an experiment stands, and what to do next.
+    """A decision says where an experiment stands, and what to do next.
 
     Each field is also a key, so `decision.best` is `decision["best"]`. A field that does not apply
-    to an experiment is None or empty. Arms are called as they were given.
+    to an experiment is None or empty. Arms have the names or values that the caller gave them.
     """
 
     status: Status
-    """One of continue, done, inconclusive (at a cap) and withheld (a check failed)."""
+    """The status is continue, done, inconclusive (at a cap) or withheld (a check failed)."""
     kind: Kind
-    """Whether results arrive as single pulls, as a round's totals, or as scores on shared items."""
+    """Results arrive as single pulls, as each round's totals, or as scores on shared items."""
     samples_used: int
-    """How many results the rule has used."""
+    """The rule has used this many results."""
     tolerance: float
-    """The difference that the rule must not miss."""
+    """The rule must not miss a difference of this size."""
     direction: Literal["maximize", "minimize"]
-    """Whether the largest mean wins, or the smallest."""
+    """The largest mean wins under maximize, and the smallest under minimize."""
     certified: bool
-    """Whether the rule has a certificate that is its own."""
+    """A rule is certified if it passed a test of its accuracy, and has not been edited since."""
     estimates: list[Estimate]
-    """What is known of each arm, from the best."""
+    """Each arm has one `Estimate`, and the best arm comes first."""
     chosen: list[Any] = field(default_factory=list)
-    """The answer as a list, which has `top` arms once it is done."""
+    """The answer is listed here once there is one. A rule for a shortlist chooses several arms."""
     tied: list[Any] = field(default_factory=list)
-    """The arms that have the very mean of the answer."""
+    """These arms have exactly the same mean as the answer."""
     shortlist: list[Any] = field(default_factory=list)
-    """The arms that are left, if it is inconclusive."""
+    """These arms were still in the race when the experiment ended as inconclusive."""
     reason: str | None = None
-    """Why it ended without an answer, and what to do."""
+    """The reason says why the experiment ended without an answer, and what to do."""
     notes: list[str] = field(default_factory=list)
-    """What was repaired or left out."""
+    """The notes say what was repaired or left out."""
     warnings: list[str] = field(default_factory=list)
-    """What withholds the answer, or will."""
+    """Each warning withholds the answer, either now or when the rule ends."""
     pull: dict[Any, int] = field(default_factory=dict)
-    """How many more samples each arm is to get next."""
+    """Each arm is to get this many more samples next."""
     pending: int = 0
-    """How many pulls have been requested and have no reward yet."""
+    """So many pulls have been requested and have no reward yet."""
 
-    # Rules in rounds.
+    # Rules in rounds fill the next fields. A round is a batch of samples, such as a day's visitors.
     round: int | None = None
-    """The number of the next round, from 1. It is None unless the rule runs in rounds."""
+    """The next round has this number, counted from 1. It is None for a rule without rounds."""
     share: dict[Any, float] = field(default_factory=dict)
-    """Each arm's share of the next round."""
+    """Each arm is to get this share of the next round's samples."""
     rounds_used: int = 0
-    """How many rounds the rule has used."""
+    """The rule has used this many rounds."""
     round_name: str = "round"
-    """What a round is called, such as day."""
+    """Messages use this word for a round, such as "day"."""
     last_round: str | None = None
-    """The last round that was used, as the log spells it."""
+    """The last round that was used has this label in the log, such as a date."""
     min_rounds: int = 1
     """Nothing is decided before so many rounds are in."""
     usual_rounds: float | None = None
-    """How many rounds the certificate's runs took on average."""
+    """The simulated runs that certified the rule took this many rounds on average."""
     control: Any = None
-    """The arm that stays unless it is beaten."""
+    """The control is the arm that stays unless it is beaten."""
     reference: Any = None
-    """The arm from which differences are taken: the control, or else the leader."""
+    """All differences are from this arm, which is the control, or else the leader."""
     confidence: float | None = None
-    """The level of the answer and of the intervals, 1 − delta."""
+    """The answer and the intervals have this confidence level, which is 1 − delta."""
     false_positive_rate: float | None = None
-    """The certificate's bound on how often the rule leaves a control that is as good as any arm."""
+    """If no arm is better than the control, the rule switches at most this often."""
     are_rates: bool = False
-    """Whether every result is 0 or 1."""
+    """The means are rates if every result is 0 or 1."""
     measure: str | None = None
-    """What the means are of, in the table's own words."""
+    """The means are of this metric, such as "conversions ÷ visitors"."""
     is_corrected: bool = False
-    """Whether differences and intervals allow for the rule's stop."""
+    """Corrected differences and intervals allow for the moment at which the rule stopped.
+
+    A rule tends to stop when a lead looks large, so the measured lead is too large on average.
+    """
     is_proven: bool = False
-    """Whether the answer's guarantee is a theorem, which holds for any bounded scores."""
+    """A proven guarantee is a theorem for any bounded scores, and does not rest on simulations."""
     withdrawn: list[str] = field(default_factory=list)
-    """The arms that the user has taken out."""
+    """The user has taken these arms out of the experiment."""
 
-    # A/B/n tests, from `decide`.
+    # `decide` fills the next fields, for an A/B/n test.
     name: str | None = None
-    """The test's name."""
+    """The test's page has this title."""
     days_left: DaysLeft | None = None
-    """How long the test will go on, if that can be forecast."""
+    """The forecast of the test's end is None if none can be made."""
     is_drying_up: bool = False
-    """Whether fewer and fewer new visitors come, which `days_left` allows for."""
+    """A test is drying up if ever fewer new visitors come. `days_left` allows for that."""
     relative_tolerance: float | None = None
-    """The tolerance as a share, if it was given so. `tolerance` is then that of today's mean."""
+    """The tolerance was given as this share. `tolerance` is that share of the reference's mean."""
     is_margin: bool = False
-    """Whether the tolerance is a margin: an arm wins if it is no worse than the control by that."""
+    """If the tolerance is a margin, an arm wins once a loss of that size is ruled out."""
     cap: str | None = None
-    """The amount or percentile at which amounts are capped."""
+    """Each unit's amount is capped at this value or percentile."""
     also: list[Change] = field(default_factory=list)
-    """How each arm differs in each further metric."""
+    """Each arm has a `Change` for each further metric."""
     guardrails: list[Guardrail] = field(default_factory=list)
-    """How each arm stands against each guardrail."""
+    """Each arm has a `Guardrail` for each limit."""
     waiting: str | None = None
-    """The arm that has won, but is not yet shown to be within the guardrails."""
+    """This arm has beaten all others, but is not yet shown to be within the guardrails."""
     covariate: str | None = None
-    """The column for which the means are adjusted."""
+    """The means are adjusted for this column, which was measured before the test."""
     window: int = 0
-    """After how many days a day's results are complete."""
+    """A day's results are complete after this many days."""
 
-    # Scores on shared items.
+    # The next fields are for candidates that are all scored on the same items, as in `pick`.
     next_items: list[Any] = field(default_factory=list)
-    """The items of the next round. Its key is `items`, since a dict has a method of that name."""
+    """The next round needs these items. In the dict and in JSON, their key is `items`."""
     missing: list[dict[str, Any]] = field(default_factory=list)
-    """Each `arm` and `item` that is to be scored next."""
+    """Each entry has an `arm` and an `item` whose score is needed next."""
     commands: list[str] = field(default_factory=list)
-    """Flags that make your own eval command score what is `missing`, with a comment on whose."""
+    """These flags make your own eval command produce the scores that are `missing`."""
     samples_logged: int = 0
-    """How many scores the log has, whether the rule used them or not."""
+    """The log has this many scores, whether the rule used them or not."""
     item_count: int = 0
-    """How many items there are."""
+    """There are this many items."""
     basis: Literal["rule", "logged", "complete"] = "rule"
-    """Whether estimates rest on the rule's own samples, on a log with gaps, or on a full table."""
+    """The estimates rest on the rule's own samples, on a log with gaps, or on a complete table."""
     group_count: int = 0
-    """How many groups the items form. An item that is in none is a group of its own."""
+    """The items form this many groups. An item that is in none is a group of its own."""
     worst_gap: float | None = None
-    """With the `confidence`, no candidate beats `best` by more, on new items and new answers."""
+    """At the `confidence` level, no candidate beats `best` by more than this on new items."""
     leader: Any = None
-    """The candidate that is ahead on these items so far, whether or not it is the answer."""
+    """This candidate is ahead on these items so far, whether or not it is the answer."""
     fixed_scores: bool = False
-    """Whether the user has said that scores never vary, and that only these items matter."""
+    """Scores are fixed if the user has said that they never vary, and only these items matter."""
     texts: dict[str, str] = field(default_factory=dict)
-    """By its name in the log, each candidate's whole text, without credentials."""
+    """Each candidate's whole text, with secrets masked, is under its name in the log."""
 
-    # The gate, from `check`. Its baseline is the `control`, and its margin the `tolerance`.
+    # `check` fills the next fields. Its baseline is the `control`, and its margin the `tolerance`.
     verdict: Literal["pass", "fail", "unknown"] | None = None
-    """It passes if it is less than the margin behind, and fails if it is behind."""
+    """A pass rules out a loss of the margin. A fail shows that the candidate is worse."""
     difference: float | None = None
-    """The candidate's mean score less the baseline's, on the items that were used."""
+    """The candidate's mean score exceeds the baseline's by this much, on the used items."""
     low: float | None = None
-    """With the `confidence`, the difference on new items and new answers is at least this."""
+    """At the `confidence` level, the difference on new items is at least this."""
     high: float | None = None
-    """With the `confidence`, that difference is at most this."""
+    """At the `confidence` level, the difference on new items is at most this."""
     items_needed: int | None = None
-    """While the verdict is unknown, about how many more items it takes, if that can be forecast."""
+    """An unknown verdict takes about this many more items. None means that there is no forecast."""
 
-    # One run of `pick` or `Experiment.run`.
+    # The next fields describe one run of `pick` or `Experiment.run`.
     calls: int = 0
-    """How often this run called `score`, with every try."""
+    """This run called `score` so many times, retries included."""
     cost: float = 0.0
-    """The sum of the costs that those calls returned."""
+    """The costs that those calls returned add up to this."""
     failures: list[dict[str, Any]] = field(default_factory=list)
-    """The `arm`, any `item`, and the `error` of each call that gave no score."""
+    """Each call that gave no score has an entry with its `arm`, any `item`, and the `error`."""
 
-    _html: Callable[[], str | None] = type(None)  # The API sets how a notebook shows it.
+    # This function renders the decision for a notebook. The default returns None. The API sets
+    # another, since this module may not import the views.
+    _html: Callable[[], str | None] = type(None)
 
     def __post_init__(self) -> None:
         self.update({"status": self.status, "best": self.best, **vars(self)})
@@ -254,12 +265,12 @@ class Decision(Record):
 
     @property
     def best(self) -> Any:
-        """The answer, or None until it is done."""
+        """The best arm is the first of `chosen`, and is None until there is an answer."""
         return self.chosen[0] if self.chosen else None
 
     @property
     def sign(self) -> int:
-        """The sign of a difference that is for the better."""
+        """The sign is 1 if a larger mean is better, and −1 if a smaller one is."""
         return -1 if self.direction == "minimize" else 1
 
     def _repr_html_(self) -> str | None:

@@ -1,8 +1,8 @@
-"""The function `decide`, which says each morning what to do in an A/B/n test.
+"""Defines `decide`, which says each morning what to do in an A/B/n test.
 
-It reads the export of all results so far, and the test's plan, a file that keeps the first call's
-options and all earlier advice. It then chooses a certified rule, lets a decider apply that to the
-totals, and stores the plan again with today's advice.
+The function reads the export of all results so far. It also reads the test's plan, a file that
+keeps the first call's options and all earlier advice. It then chooses a certified rule, lets a
+decider apply that to the totals, and stores the plan again with today's advice.
 """
 
 import contextlib

@@ -45,7 +45,7 @@ _DOMINANT_SHARE, _FEWEST_AMOUNTS = 1 / 3, 50
 
 
 class Export:
-    """The user's export, with the meaning of its columns settled. The file is only ever read."""
+    """Holds the user's export, with the meaning of its columns settled. It never writes."""
 
     def __init__(
         self, table: Table, given: Mapping[str, Any], options: PlanOptions, plan: Plan | None

@@ -1,6 +1,6 @@
-"""The command `tune decide`, which says what to do in an A/B/n test.
+"""Defines the command `tune decide`, which says what to do in an A/B/n test.
 
-It turns the text of its options into the keywords of `tuner.decide`, and prints the answer.
+The command turns its options into the keywords of `tuner.decide`, and prints the answer.
 """
 
 from pathlib import Path

@@ -68,9 +68,9 @@ def print_decision(
 
     `is_briefing` chooses the words of `tune decide`, which are for a reader who runs no commands.
     """
+    from tuner.views.live.briefing import Briefing
     from tuner.views.live.scoring import wording_for
     from tuner.views.live.terminal import laid_out
-    from tuner.views.live.wording import Briefing
 
     if as_json:
         print_json(decision)

@@ -63,7 +63,6 @@ class Setup:
     items: Sequence[object] | None = None
     originals: Mapping[str, object] = field(default_factory=dict)  # This has each arm as given.
     uneven_split: bool = False  # The user chose to split the traffic unevenly.
-    split: Mapping[str, float] | None = None  # This gives each arm's stated part of the traffic.
     # If arms or shared items were given as a dict, these hold the dict's values by name.
     arm_values: Mapping[str, object] | None = None
     item_values: Mapping[str, object] | None = None

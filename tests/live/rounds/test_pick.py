@@ -14,7 +14,7 @@ import tenacity
 import tuner
 from tuner import naming
 from tuner.live import calling
-from tuner.views.live.wording import progress_in_words
+from tuner.views.live.progress import progress_in_words
 
 _RNG = np.random.default_rng(0)
 TABLE = 1.0 * (

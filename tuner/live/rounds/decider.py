@@ -1,4 +1,4 @@
-"""The base class of the deciders that replay a rule in rounds, on pulls, totals or shared items.
+"""Defines the base class of deciders that replay a rule in rounds, on pulls, totals or items.
 
 A subclass runs the rule on its own kind of data, and returns a `Played`. This class turns that into
 a `Decision`, with each arm's difference from the reference arm and an interval for it. The

@@ -1,4 +1,4 @@
-"""Confidence intervals for the difference between two arms that stay valid however often you look.
+"""Gives intervals for the difference between two arms that stay valid however often you look.
 
 An ordinary interval is valid only at a sample size that was fixed beforehand. These form a
 confidence sequence (Robbins's normal mixture), which holds after all rounds at once. The deciders
@@ -20,7 +20,7 @@ _PRIOR_DIFFERENCES = 5
 
 
 class Differences(NamedTuple):
-    """Each arm's differences from the reference arm, summed within each round.
+    """This record sums each arm's differences from the reference arm, within each round.
 
     One difference is one result of the arm less one result of the reference. All three arrays have
     the shape (rounds, arms).
@@ -56,7 +56,7 @@ def confidence_radius(time: Floats, horizon: float, alpha: float) -> Floats:
 
 
 class RunningDifferences:
-    """Each arm's mean difference from the reference arm so far, as it stood after each round.
+    """Tracks each arm's mean difference from the reference arm, as it stood after each round.
 
     `means` and their `squared_errors` have the shape (rounds, arms). `overdispersion` has one
     factor for each arm. The factor is above 1 if the arm's difference varies between rounds by more

@@ -1,4 +1,4 @@
-"""The outcome of replaying a rule on a real experiment's rounds.
+"""Holds the outcome of replaying a rule on a real experiment's rounds.
 
 To replay a rule is to feed the logged results, round by round, to the same compiled loop that ran
 in the simulations. Each decider for a rule in rounds makes a `Played` of that, from which
@@ -20,7 +20,7 @@ from tuner.sampling.tuned import Tuned
 
 @dataclass
 class Played:
-    """A rule's run, with the data of the rounds that it has used.
+    """This record has a rule's run, with the data of the rounds that it has used.
 
     Means keep the sign that they have in the log, even if smaller is better.
     """
@@ -56,12 +56,12 @@ class Played:
 
     @cached_property
     def samples(self) -> Floats:
-        """The number of samples that the rule has used of each arm."""
+        """Return the number of samples that the rule has used of each arm."""
         return np.asarray(self.counts.sum(axis=0))
 
     @cached_property
     def sums(self) -> Floats:
-        """The sum of each arm's used rewards."""
+        """Return the sum of each arm's used rewards."""
         return np.asarray((self.counts * self.means).sum(axis=0))
 
 

@@ -29,16 +29,16 @@ _MOST_ROUNDS = 3000  # A simulated run is cut off after this many rounds.
 
 
 class Conditions(NamedTuple):
-    """What makes an experiment easy or hard for a rule, apart from the arms' true means."""
+    """These conditions make an experiment easy or hard for a rule, whatever the arms' means."""
 
     arms: int
-    traffic: float  # These are a round's samples: for each arm if the rule says `per_arm`.
+    traffic: float  # A round has so many samples in all, or for each arm under `per_arm`.
     noise: float  # This is the standard deviation of one reward.
     rate: float | None = None  # This is the mean reward if all rewards are 0 or 1.
 
     @property
     def variance(self) -> float:
-        """The variance of a round's mean. A large one means more rounds in which to err."""
+        """Return the variance of a round's mean. A large one gives more rounds to err in."""
         return self.noise**2 / self.traffic
 
     def covers(self, other: "Conditions") -> bool:

@@ -32,7 +32,7 @@ class Boundary:
 
     @property
     def head_start(self) -> float:
-        """The tolerances that the rule adds to the control's mean, so that it wins close races."""
+        """Return how many tolerances the rule adds to the control, so that it wins close races."""
         return float(self.parameters["head_start"] or 0)
 
     def lead(self, pair: PairComparison, is_control: bool) -> tuple[Floats, Floats]:

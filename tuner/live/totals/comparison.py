@@ -26,7 +26,7 @@ _SQUARES_WITHOUT_SPREAD = 1.25
 
 @dataclass(frozen=True)
 class PairComparison:
-    """An arm beside its reference.
+    """A comparison holds the figures of one arm and of its reference.
 
     The first axis of `means`, `variances` and `sizes` has two entries: the arm, and the reference.
     """
@@ -107,32 +107,32 @@ class PairComparison:
 
     @property
     def has_units(self) -> bool:
-        """Whether both arms have any results. An arm without any has a tiny size in place of 0."""
+        """Tell whether both arms have results. An arm without any has a tiny size, and not 0."""
         return bool(self.sizes.min() > 0.5)
 
     @property
     def has_interval(self) -> Flags:
-        """Whether the noise is known well enough for an interval that says anything."""
+        """Tell whether the noise is known well enough for an interval that says anything."""
         return np.asarray(self.degrees_of_freedom >= _LEAST_DEGREES_OF_FREEDOM)
 
     @property
     def pairs(self) -> Floats:
-        """The size of two equally large arms whose difference would be as precise as this one."""
+        """Return the size of two equal arms whose difference would be as precise as this one."""
         return _pairs(self.sizes)
 
     @property
     def difference(self) -> Floats:
-        """The arm's mean less the reference's."""
+        """Return the arm's mean less the reference's."""
         return np.asarray(self.means[0] - self.means[1])
 
     @property
     def squared_errors(self) -> Floats:
-        """The squared standard error of each of the two means."""
+        """Return the squared standard error of each of the two means."""
         return self._squared_errors(self.variances, self._pooled_variance())
 
     @property
     def error(self) -> Floats:
-        """The standard error of the `difference`."""
+        """Return the standard error of the `difference`."""
         return np.asarray(np.sqrt(self.squared_errors.sum(axis=0)))
 
     def log_ratio(self) -> tuple[Floats, Floats]:

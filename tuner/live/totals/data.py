@@ -1,4 +1,4 @@
-"""An experiment's results as totals for each round and arm, which is all that the deciders see.
+"""Holds an experiment's results as totals for each round and arm, which is all that deciders see.
 
 A round is usually a day. The API fills a `RoundTotals` from the user's export or log, and
 `TotalsEngine` adds the rounds that are told to it. Rounds and arms are given by their index. The
@@ -29,7 +29,7 @@ _PLAIN_MEAN = MainMetric()
 
 
 class RoundTotals:
-    """Each arm's totals by round, empty at first. Means keep their sign if smaller is better."""
+    """Holds each arm's totals by round. Means keep their sign even if smaller is better."""
 
     def __init__(self, setup: Setup, rounds: Rounds) -> None:
         self.setup, self.rounds, self.source = setup, rounds, Path()
@@ -95,7 +95,7 @@ class RoundTotals:
 
     @property
     def counts(self) -> Floats:
-        """The number of new units, by round and arm."""
+        """Return the number of new units, by round and arm."""
         return self.metric.plain[..., COUNT]
 
     def ends_early(self) -> bool:

@@ -103,7 +103,7 @@ class TotalsDecider(RoundsDecider):
 
 
 class PlannedReplay(TotalsDecider):
-    """The decider of `tune decide` for a rule that counts its rounds, such as one with a budget.
+    """Decides for `tune decide` under a rule that counts its rounds, such as one with a budget.
 
     A plan keeps the drops that earlier calls advised, but a replay cannot be forced to repeat them.
     If late results make the replay keep such an arm, the answer is therefore withheld.

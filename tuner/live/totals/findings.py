@@ -1,4 +1,4 @@
-"""The warnings and notes that `LookDecider` attaches to a decision.
+"""Finds the warnings and notes that `LookDecider` attaches to a decision.
 
 A warning withholds the answer, as when the counts stray from the split of the traffic. A note only
 tells the user something, such as that a day is missing. Each function examines a `Look`, which is

@@ -35,7 +35,7 @@ _DRYING_WEEK, _DRYING_DAYS = 0.75, 0.5
 
 
 class Enrolment(NamedTuple):
-    """The rate at which new units enter the test."""
+    """Enrolment is the rate at which new units enter the test."""
 
     a_day: float  # So many enter on one day at present.
     decay: float  # Each day's number is this factor times that of the day before.

@@ -14,7 +14,7 @@ from tuner.live.totals.options import Size
 
 
 class Excess(NamedTuple):
-    """How far an arm's mean lies past its limit, and how surely that is known."""
+    """An excess says how far an arm's mean lies past its limit, and how surely that is known."""
 
     amount: Floats  # This is negative while the mean is within the limit.
     error: Floats  # This is the standard error of the amount.

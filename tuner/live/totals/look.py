@@ -1,4 +1,4 @@
-"""One look at an A/B/n test: it decides which arms are out, from everybody's results so far.
+"""Takes one look at everybody's results so far in an A/B/n test, and decides which arms are out.
 
 Each call of `tune decide` makes one `Look`. It starts from the drops that the test's plan has
 recorded. It then drops each arm that is shown to do harm, and each that the leader has beaten by
@@ -32,7 +32,7 @@ _SURELY_SOME = 7
 
 
 class Look:
-    """The state of a test after its first `days`. Making a `Look` also makes today's drops."""
+    """A look holds a test's state after its first `days`. Making one also makes today's drops."""
 
     def __init__(self, tuned: Tuned, totals: RoundTotals, plan: Plan, days: int) -> None:
         assert tuned.rounds
@@ -66,7 +66,7 @@ class Look:
 
     @property
     def alive(self) -> list[int]:
-        """The arms that have not been dropped."""
+        """Return the arms that have not been dropped."""
         return [arm for arm in range(len(self._names)) if arm not in self.drops]
 
     def shared_days(self, arm: int, other: int) -> Integers:

@@ -28,7 +28,7 @@ _COVARIATE_IMBALANCE = 4.5
 
 @dataclass(frozen=True)
 class Units:
-    """An export's observations, each placed in its round and arm, with access to any column."""
+    """Places an export's observations in their rounds and arms, and reads any column for them."""
 
     found: Observations
     # Each observation's cell is round × arms + arm. That of a withdrawn arm is rounds × arms.
@@ -81,7 +81,7 @@ class Units:
 
 @dataclass(frozen=True)
 class MainMetric:
-    """The metric that decides: the export's result, as a mean or a ratio, perhaps adjusted."""
+    """The main metric is the export's result, as a mean or a ratio, and perhaps adjusted."""
 
     per: str | None = None  # The sum of the results is divided by the sum of this column.
     covariate: str | None = None
@@ -132,7 +132,7 @@ class MainMetric:
 
 @dataclass(frozen=True)
 class OtherMetric:
-    """The mean of another column over the units, for a guardrail or only to be shown."""
+    """A guardrail or a further metric is the mean of another column over the units."""
 
     column: str
     statistic: Statistic

@@ -1,4 +1,4 @@
-"""A metric's count, mean and variance for each round and arm.
+"""Gives a metric's count, mean and variance for each round and arm.
 
 A unit is whatever was assigned to an arm, usually a visitor. `Moments` is for a plain mean over the
 units. `JointMoments` is for a ratio of two sums, such as revenue per order, for a mean that is
@@ -24,19 +24,19 @@ _FEW_DAYS_PENALTY = 6
 
 @dataclass(frozen=True)
 class Moments:
-    """The moments of a metric that is a plain mean, with no denominator or covariate."""
+    """These moments are of a metric that is a plain mean, with no denominator or covariate."""
 
     # The shape is (rounds, arms, 3), for the count, mean and variance of the metric's own column.
     plain: Floats
 
     @property
     def has_spread(self) -> bool:
-        """Whether the units' variance is known. If not, it is taken from how the days differ."""
+        """Tell whether the units' variance is known. If not, it comes from how the days differ."""
         return True
 
     @property
     def are_rates(self) -> bool:
-        """Whether every value in the metric's own column is 0 or 1."""
+        """Tell whether every value in the metric's own column is 0 or 1."""
         return self.has_spread and are_rates(*self.plain.transpose(2, 0, 1))
 
     def totals(self, rounds: Sequence[int], is_running: Flags) -> Floats:
@@ -56,7 +56,7 @@ class Moments:
 
 @dataclass(frozen=True)
 class JointMoments(Moments):
-    """The joint moments of each unit's result, its denominator and its covariate.
+    """Joint moments cover each unit's result, its denominator and its covariate.
 
     A metric without a denominator has 1 in its place, and one without a covariate has 0.
     """

@@ -1,4 +1,4 @@
-"""The options of `tune decide`, checked and spelt in one standard way.
+"""Checks the options of `tune decide`, and spells each in one standard way.
 
 A test's plan stores its options, and refuses a later call that changes them. The standard spelling
 makes sure that `--tolerance 5e-3` is not taken for a change from `--tolerance 0.005`.
@@ -28,7 +28,7 @@ _SIZE_EXAMPLES = {"tolerance": "0.005 or 5%", "margin": "0.002 or 2%", "cap": "5
 
 
 class Size(NamedTuple):
-    """A difference between means, either absolute or as a share of the control's mean."""
+    """A size is a difference between means, either absolute or as a share of the control's mean."""
 
     value: float
     is_share: bool
@@ -52,7 +52,7 @@ class Size(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """A guardrail: how far a column's mean may rise above the control's, or if negative, fall."""
+    """A guardrail's limit says how far a column's mean may rise, or if it is negative, fall."""
 
     column: str
     size: Size
@@ -72,12 +72,12 @@ class Limit(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """The sign of the size. It is −1 for a limit of -0, which forbids any fall."""
+        """Return the sign of the size. It is −1 for a limit of -0, which forbids any fall."""
         return int(math.copysign(1, self.size.value))
 
     @property
     def bound(self) -> str:
-        """The size as text that always has a sign, such as +5%."""
+        """Return the size as text that always has a sign, such as +5%."""
         return f"{'+' if self.sign > 0 else ''}{self.size}"
 
     def __str__(self) -> str:
@@ -85,7 +85,7 @@ class Limit(NamedTuple):
 
 
 class PlanOptions(Schema):
-    """The options of `tuner.decide`, which describes each, except those that name columns."""
+    """A plan keeps these options, which `tuner.decide` describes. Columns are kept apart."""
 
     control: Text | None = None
     tolerance: Text | None = None
@@ -147,7 +147,7 @@ class PlanOptions(Schema):
 
     @property
     def size(self) -> Size:
-        """The tolerance, or the margin that was given in its place."""
+        """Return the tolerance, or the margin that was given in its place."""
         return Size.of(str(self.margin or self.tolerance))
 
     @property
@@ -156,7 +156,7 @@ class PlanOptions(Schema):
 
     @property
     def other_columns(self) -> list[str]:
-        """The columns of the guardrails and of the further metrics."""
+        """Return the columns of the guardrails and of the further metrics."""
         return [*(x.column for x in self.limits), *self.also]
 
 

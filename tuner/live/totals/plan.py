@@ -1,4 +1,4 @@
-"""The plan of an A/B/n test: the file in which `tune decide` remembers a test between calls.
+"""Defines the plan, which is the file in which `tune decide` remembers a test between calls.
 
 The first call fixes the options, the meaning of the export's columns and the rule, because choosing
 them after seeing results would void the guarantee. Each call then adds its advice, such as "stop
@@ -33,7 +33,7 @@ _MAY_COME_LATE = {"unit", "combine", "cumulative", "group", "error", "sheet", "m
 
 
 class Drop(Schema):
-    """The advice to stop one arm, with its reason."""
+    """A drop is the advice to stop one arm, with its reason."""
 
     round: Annotated[Whole, Field(ge=1)]  # This is the number, from 1, of the arm's last day.
     day: str | None = None  # The results reached up to this day, as the export spells it.
@@ -43,12 +43,12 @@ class Drop(Schema):
 
     @property
     def is_for_harm(self) -> bool:
-        """Whether the arm was stopped for harming any metric, and not for losing the race."""
+        """Tell whether the arm was stopped for harming any metric, and not for losing the race."""
         return self.is_harmful or bool(self.broke)
 
 
 class Advice(Schema):
-    """All the advice that has been given so far, and what it rested on."""
+    """This record has all the advice that has been given so far, and what it rested on."""
 
     rounds: Annotated[Whole, Field(ge=0)] = 0  # So many days of the export have been judged.
     drops: dict[str, Drop] = Field(default_factory=dict)
@@ -76,7 +76,7 @@ class Plan(Schema):
 
     @property
     def start_over(self) -> str:
-        """A sentence to append to a refusal. It is empty if there is no plan file to delete."""
+        """Return a sentence to append to a refusal, or "" if there is no plan file to delete."""
         advice = f"delete {self.path} or add --plan FILE"
         return (
             f" To start over, on days that you have not looked at, {advice}." if self.path else ""

@@ -1,4 +1,4 @@
-"""How the traffic is split among the arms on each day, and whether the counts agree with that.
+"""Finds how the traffic is split among the arms on each day, and checks the counts against that.
 
 A split is even unless the user states another, which then holds from its first day until the next
 one. Counts that stray from the split (a sample ratio mismatch) mean that visitors are getting lost

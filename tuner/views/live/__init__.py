@@ -1,1 +1,1 @@
-"""What is shown of a real experiment: its `Decision` in words, in a terminal and on a page."""
+"""Shows a real experiment's `Decision`: in words, in a terminal, in a notebook and on a page."""

@@ -1,4 +1,9 @@
-"""The charts of an experiment in rounds. Each comes in two widths: for a page, and for a phone."""
+"""Draws the charts on the page of an experiment in rounds.
+
+The page's template calls each public function by its name, always with the same three arguments.
+Every chart is drawn twice, once `narrow` for a phone. Differences are from the reference arm, which
+is the control, or the leader if there is no control.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,13 +14,14 @@ import altair as alt
 from tuner.decision import Estimate
 from tuner.naming import short
 from tuner.views.charts.common import COLOURS, INK, MUTED, Chart, styled, table
-from tuner.views.live.wording import Wording
+from tuner.views.live.wording import DecisionWording
 
-Course = Sequence[dict[str, Any]]  # a point for each arm and round
+Course = Sequence[dict[str, Any]]  # A course has each arm's figures after each round.
 
-_ENDS = ("low", "high")
-_MOST_POINTS = 300  # of one arm's line
-_WIDEST = 4  # times the narrowest interval; an arm that left early must not squeeze the others
+_MOST_POINTS = 300  # A line with more points than this is thinned out.
+# An axis shows an interval up to this many times as wide as the narrowest, and cuts off the rest.
+# Otherwise the wide interval of an arm that left early would squeeze all the others.
+_WIDEST = 4
 _FATES = {"chosen": COLOURS[2], "control": INK, "running": COLOURS[0], "dropped": MUTED}
 _FATE = alt.Color(
     "fate:N", scale=alt.Scale(domain=[*_FATES], range=[*_FATES.values()]), legend=None
@@ -23,7 +29,7 @@ _FATE = alt.Color(
 _ARM = alt.Y("arm:N", title=None, sort=None, axis=alt.Axis(labelLimit=130, ticks=False))
 
 
-def differences(words: Wording, course: Course, narrow: bool) -> Chart:
+def differences(words: DecisionWording, course: Course, narrow: bool) -> Chart:
     """Draw each arm's difference from the reference as a dot, on the bar of its interval."""
     rows = [_point(words, row, row) for row in words.compared]
     base, x = table(rows).encode(_ARM, _FATE), alt.X("low:Q", **_gap_axis(words, []))
@@ -35,18 +41,21 @@ def differences(words: Wording, course: Course, narrow: bool) -> Chart:
     return styled(chart.properties(width=210 if narrow else 600, height=32 * len(rows)))
 
 
-def courses(words: Wording, course: Course, narrow: bool) -> Chart:
-    """Draw a panel for each arm, for as long as both it and the reference ran."""
+def courses(words: DecisionWording, course: Course, narrow: bool) -> Chart:
+    """Draw each arm's difference round by round, for as long as both it and the reference ran."""
     ends = {point["arm"]: point["round"] for point in course}
     shared = [point for point in course if point["round"] <= ends[words.reference]]
     own = [[_point(words, row, x) for x in _thinned(shared, row)] for row in words.compared]
     rounds = alt.Scale(domain=[course[0]["round"] - 0.25, course[-1]["round"] + 0.25], nice=False)
     ticks = alt.Axis(format="d", tickMinStep=1, tickCount=min(max(course[-1]["round"] - 1, 1), 6))
     x = alt.X("round:Q", title=words.unit.capitalize(), scale=rounds, axis=ticks)
-    # A band that must hold on every day is wider than the final interval, and needs more room.
+    # A band that must hold on every day is wider than the final interval. So the axis also makes
+    # room for the last point of the narrowest band.
     lasts = sorted((line[-1] for line in own if line), key=lambda x: x["high"] - x["low"])
     shown = [point["gap"] for line in own for point in line]
-    y = alt.Y("gap:Q", **_gap_axis(words, shown + [x[k] for x in lasts[:1] for k in _ENDS]))
+    y = alt.Y(
+        "gap:Q", **_gap_axis(words, shown + [x[k] for x in lasts[:1] for k in ("low", "high")])
+    )
     points = table(point for line in own for point in line)
     base = points.encode(x, _FATE)
     panel = alt.layer(
@@ -58,10 +67,10 @@ def courses(words: Wording, course: Course, narrow: bool) -> Chart:
     return styled(panel.facet(by_arm, columns=1 if narrow else 2).resolve_axis(x="independent"))
 
 
-def race(words: Wording, course: Course, narrow: bool) -> Chart:
-    """Draw each arm's mean score so far, by the items that it has met."""
+def race(words: DecisionWording, course: Course, narrow: bool) -> Chart:
+    """Draw each arm's mean score so far, against the number of items that it has been scored on."""
     rows = [_point(words, row, x) for row in words.lanes[::-1] for x in _thinned(course, row)]
-    # The first few items swing wildly, and would squeeze the finish.
+    # Means of a few items swing wildly, so the first sixth of the race does not set the axis.
     furthest = max(row.samples for row in words.lanes)
     settled = [row["mean"] for row in rows if row["samples"] >= furthest / 6]
     scale = alt.Scale(domain=[min(settled), max(settled)], zero=False, padding=8)
@@ -71,19 +80,18 @@ def race(words: Wording, course: Course, narrow: bool) -> Chart:
     return styled(chart.properties(width=270 if narrow else 660, height=240))
 
 
-def items_scored(words: Wording, course: Course, narrow: bool) -> Chart:
-    """Draw a bar for how many items each arm has met."""
+def items_scored(words: DecisionWording, course: Course, narrow: bool) -> Chart:
+    """Draw a bar for the number of items that each arm has been scored on."""
     scale = alt.Scale(domain=[0, words.decision.item_count], nice=False)
     bars = table(_point(words, row, row) for row in words.lanes).mark_bar(size=10)
     chart = bars.encode(alt.X("samples:Q", title="Items", scale=scale), _ARM, _FATE)
     return styled(chart.properties(width=210 if narrow else 600, height=20 * len(words.lanes)))
 
 
-def _point(words: Wording, row: Estimate, figures: dict[str, Any]) -> dict[str, Any]:
+def _point(words: DecisionWording, row: Estimate, figures: dict[str, Any]) -> dict[str, Any]:
     """Return an estimate, or a point of that arm's course, in the unit that the page shows."""
-    fate = (
-        "chosen" if row.arm in words.decision.chosen else "dropped" if row.dropped_in else "running"
-    )
+    fate = "dropped" if row.dropped_in else "running"
+    fate = "chosen" if row.arm in words.decision.chosen else fate
     gap = figures.get("measured_difference", figures["difference"])
     return {
         "arm": short(row.arm),
@@ -94,7 +102,8 @@ def _point(words: Wording, row: Estimate, figures: dict[str, Any]) -> dict[str, 
     }
 
 
-def _gap_axis(words: Wording, more: list[float]) -> dict[str, Any]:
+def _gap_axis(words: DecisionWording, more: list[float]) -> dict[str, Any]:
+    """Return the keywords of an axis that shows 0, each arm's difference, and `more` values."""
     rows = [_point(words, row, row) for row in words.compared]
     narrowest = min(row["high"] - row["low"] for row in rows) / 2
     reach = _WIDEST * max(narrowest, words.scale * words.decision.tolerance) or math.inf
@@ -108,5 +117,6 @@ def _gap_axis(words: Wording, more: list[float]) -> dict[str, Any]:
 
 
 def _thinned(course: Course, row: Estimate) -> Course:
+    """Return evenly spaced points of the arm's course, at most `_MOST_POINTS`, with its last."""
     points = [point for point in course if point["arm"] == row.arm]
     return points[:: -math.ceil(len(points) / _MOST_POINTS)][::-1]

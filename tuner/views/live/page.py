@@ -1,4 +1,8 @@
-"""An experiment's `Decision` as an offline page without scripts, as Markdown, or in a notebook."""
+"""Writes an experiment's `Decision` as an HTML page or as Markdown, and renders it for a notebook.
+
+The page is what `--report` writes. It has no scripts and loads nothing, so it can be mailed and
+read offline. The Markdown is meant for a comment on a pull request.
+"""
 
 import re
 import tempfile
@@ -12,15 +16,17 @@ from tuner.decision import Decision
 from tuner.errors import InputError
 from tuner.files import explaining, refuse_read_only, write_text
 from tuner.templates import render
+from tuner.views.live.briefing import Briefing
 from tuner.views.live.scoring import wording_for
-from tuner.views.live.wording import Briefing, Wording
+from tuner.views.live.wording import DecisionWording
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#&~$!]")
 
 
 def check_page(path: Path) -> None:
-    """Refuse, before anything is paid for, a page that could not be written afterwards."""
-    if path.suffix.casefold() not in (".html", ".htm", ".md") or path.is_dir():  # such as the log
+    """Refuse a report that could not be written. Callers do this before they pay for any call."""
+    # Checking the suffix also keeps a slip of the user's from overwriting their log or export.
+    if path.suffix.casefold() not in (".html", ".htm", ".md") or path.is_dir():
         raise InputError(
             f"Cannot write the report to {path}. Name a file that ends in .html or .md."
         )
@@ -30,27 +36,29 @@ def check_page(path: Path) -> None:
 
 
 def write_page(path: Path, decision: Decision, course: Sequence[dict[str, Any]]) -> None:
+    """Write the report. `course` has each arm's figures after each round, for the charts."""
     check_page(path)
     words = (wording_for if decision.kind == "scores" else Briefing)(decision)
     if path.suffix.casefold() == ".md":
         write_text(path, _markdown(words))
         return
-    import vl_convert  # These two take a second to load, which only a page need spend.
+    import vl_convert  # This and the charts take a second to load, so only a page loads them.
 
     from tuner.views.live import charts
 
     def drawn(name: str, narrow: bool) -> Markup:
         spec = getattr(charts, name)(words, course, narrow).to_dict(validate=False)
         picture = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+        # SVG inside HTML needs no namespaces. Without them, the page holds no address at all.
         return Markup(re.sub(r' xmlns(:xlink)?="[^"]*"', "", picture, count=2))
 
     values = {"decision": decision, "words": words, "course": course, "drawn": drawn}
     write_text(path, render("views/live/page.html.jinja", **values))
 
 
-def _markdown(words: Wording) -> str:
+def _markdown(words: DecisionWording) -> str:
     def escaped(text: str) -> str:
-        """A user's text can neither format the comment nor mention anybody in it."""
+        """Keep a user's text from acting as Markdown, or from notifying anybody with an @name."""
         return _MARKUP.sub(r"\\\g<0>", " ".join(text.split())).replace("@", "@&#8203;")
 
     parts = [f"### {escaped(words.headline)}"]

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 
 from tuner.decision import Decision, Estimate
 from tuner.naming import is_shortened, short
-from tuner.views.live.wording import Wording, listed
+from tuner.views.live.formats import listed
+from tuner.views.live.wording import DecisionWording
 from tuner.views.terminal import counted
 
 _MOST_RANKED = 50  # A table of all candidates, or of errors, has at most so many rows.
@@ -19,14 +20,14 @@ _LONGEST_SETTINGS = 400  # A candidate that is a dict is spelt out to at most so
 _NEW = "new items and new answers"
 
 
-def wording_for(decision: Decision) -> Wording:
+def wording_for(decision: Decision) -> DecisionWording:
     """Return the wording that suits this kind of decision, for whoever runs the experiment."""
     if decision.kind != "scores":
-        return Wording(decision)
+        return DecisionWording(decision)
     return Gate(decision) if decision.verdict else Scoring(decision)
 
 
-class Scoring(Wording):
+class Scoring(DecisionWording):
     """The words for choosing among candidates that are scored on shared items."""
 
     def __init__(self, decision: Decision) -> None:

@@ -1,17 +1,20 @@
-"""Lays out what is said of a real experiment, for a terminal."""
+"""Lays out the words and tables of an experiment's decision for a terminal, for the commands."""
 
 from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from tuner.views.live.wording import Wording
+from tuner.views.live.wording import DecisionWording
 from tuner.views.terminal import copyable, table, text
 
 
-def laid_out(words: Wording) -> Iterator[RenderableType]:
+def laid_out(words: DecisionWording) -> Iterator[RenderableType]:
+    """Yield the lines, each table that has more than its header, the caption and the footnotes."""
     yield from map(copyable, words.lines)
     for header, *rows in (cells for cells in words.tables if cells[1:]):
-        result = table(*(text(cell).plain for cell in header), words=(0, 5))
+        result = table(
+            *(text(cell).plain for cell in header), words=(0, 5)
+        )  # The rest are numbers.
         for row in rows:
             result.add_row(*map(text, row))
         yield from ("", result)
