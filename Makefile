@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOWEST := $(VENV)/lowest
 PUBLISHED := README.md CHANGELOG.md benchmarks docs search_spaces tests tuner
 
-.PHONY: tune test test-lowest lint docs bench chapter4
+.PHONY: tune test test-slow test-lowest lint docs bench chapter4
 
 tune: $(VENV)/installed
 	$(BIN)/tune --space heuristic.yaml
@@ -12,6 +12,9 @@ tune: $(VENV)/installed
 test: $(VENV)/installed-dev
 	$(BIN)/python -m tests.browser
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
+
+test-slow: $(VENV)/installed-dev
+	$(BIN)/pytest -q -m slow
 
 # With the oldest release of each dependency that pyproject.toml allows.
 test-lowest: $(BIN)/pip

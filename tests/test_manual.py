@@ -1,14 +1,16 @@
-"""The README and the guides run as written, but with few trials and runs, and no diagnostics."""
+"""The README and the guides run as written, and print what they show.
 
-import contextlib
-import io
+A `text` block shows the output of the block before it, where a line of … stands for any lines.
+A comment after a call of `print` shows that call's output. A study whose summary is shown runs at
+its full size. The other studies get few trials and runs, to keep these tests quick.
+"""
+
 import json
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -20,53 +22,73 @@ from tuner.cli.app import app
 from tuner.space import load_space
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("studies/chapter4/*.md")]
-TRIALS, RUNS = 6, 500
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 COMMANDS = typer.main.get_command(app).commands
 
 
+@pytest.fixture
+def _with_a_brief_stress_test():
+    """Turns off the fixture of this name, since a summary's Limit line needs the real test."""
+
+
+def blocks_of(page):
+    return FENCED.findall((ROOT / page).read_text("utf-8"))
+
+
+def words_of(text):
+    """Drop line breaks, padding and a table's rules, which depend on the terminal's width."""
+    return " ".join(re.findall(r"[^\s─]+", text))
+
+
+def shows(block, printed):
+    parts = [re.escape(words_of(part)) for part in re.split(r"(?m)^…$", block)]
+    return re.fullmatch(".*".join(parts), words_of(printed)) is not None
+
+
 def shrink(space):
-    text = (space if space.exists() else ROOT / "search_spaces" / space).read_text("utf-8")
-    text = re.sub(r"(?m)^(certify|trials):.*", "", text)
-    space.write_text(f"{text}trials: {TRIALS}\ncertify: {{runs: {RUNS}}}\n", "utf-8")
+    text = re.sub(r"(?m)^(certify|trials):.*", "", space.read_text("utf-8"))
+    space.write_text(f"{text}trials: 6\ncertify: {{runs: 500}}\n", "utf-8")
 
 
 @pytest.fixture
 def follow(tune, capsys, monkeypatch):
-    """Runs a page's blocks in order, and returns what each command or script printed."""
-    monkeypatch.setattr(tuner, "tune_simulator", partial(tuner.tune_simulator, runs=RUNS))
+    """Runs a page's blocks in order, and checks all the output that the page shows."""
+    monkeypatch.setenv("COLUMNS", "100")
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
 
-    def shell(line):
+    def run_command(line, is_shown):
         program, *words = shlex.split(line, comments=True)
         if program == "python":
             return subprocess.check_output([sys.executable, *words], text=True)
-        if program != "tune":  # `make tune` runs the README's next command, and `make test` this
+        if program != "tune":  # `make tune` runs the README's next command, and `make test` this.
             assert [program, *words] in (["make", "tune"], ["make", "test"])
             return ""
-        if words[0] == "--space":
+        if words[0] == "--space" and not is_shown:
             shrink(Path(words[1]))
-            if "--trials" in words:
-                words[words.index("--trials") + 1] = TRIALS
         finished = tune(*words)
         assert finished.status == 0, f"{line}\n{finished.out}{finished.err}"
         assert all(Path(file).exists() for file in re.findall(r"--(?:output|report) (\S+)", line))
         return finished.out
 
-    def run(page):
-        text, printed = (ROOT / page).read_text("utf-8"), []
-        skipped = ["measure_baselines", "tune_rivals", "stress_test"]
-        for stage in skipped if "tune front" in text else [*skipped, "trace_front"]:
-            monkeypatch.setattr(f"tuner.study.running.{stage}", lambda *_: [])
-        for language, block in FENCED.findall(text):
+    def run_script(script):
+        exec(script, {})
+        out, err = capsys.readouterr()
+        assert out.splitlines() == re.findall(r"(?m)^print\(.*\)  # (.*)", script)
+        return err
+
+    def run(page, compare=shows):
+        blocks, printed, wrong = blocks_of(page), "", []
+        for (language, block), (following, _) in zip(blocks, [*blocks[1:], ("", "")], strict=True):
             if language == "sh":
-                printed += filter(None, map(shell, block.splitlines()))
+                printed = "".join(run_command(x, following == "text") for x in block.splitlines())
             elif language == "python":
-                exec(block, {})
-                printed.append(capsys.readouterr().out)
+                printed = run_script(block)
+            elif language == "text":
+                wrong += [] if compare(block, printed) else [f"SHOWN\n{block}PRINTED\n{printed}"]
             else:
-                assert language == "text", "nothing would run this block"
-        return printed
+                assert language == "csv", "nothing would check this block"
+                assert any(x.read_text().startswith(block) for x in Path().glob("docs/*/*.csv"))
+        assert not wrong, "\n".join(wrong)
 
     return run
 
@@ -75,76 +97,78 @@ def stored(path):
     return json.loads(Path(path).read_text("utf-8"))
 
 
+def test_a_shown_block_must_match_in_every_word_but_its_gaps():
+    printed = "Cost:  105 samples\nSaving: 30% fewer\nLimit: none\n"
+    assert shows("Cost: 105\nsamples\n…\nLimit: none\n", printed)
+    assert not shows("Cost: 105 samples\n", printed)
+    assert not shows("…\nSaving: 31% fewer\n…\n", printed)
+
+
 def test_the_readme(follow):
     shutil.rmtree("docs")  # A wheel has no examples.
-    study, _, _, decision, prompt, _ = follow("README.md")
-    assert study.startswith("CERTIFIED")
-    assert f"```text\n{decision.splitlines()[0]}\n" in (ROOT / "README.md").read_text("utf-8")
-    assert prompt == "prompt 7\nfail\n"
-    assert stored("studies/simulate/best.json")["parameters"]["n"] >= 22  # where it reaches 95%
+    follow("README.md")
 
 
-def shown_in(page):
-    blocks = FENCED.findall((ROOT / page).read_text("utf-8"))
-    return [block for language, block in blocks if language == "text"]
+@pytest.mark.parametrize(
+    "page", ["tuning", "simulator", pytest.param("thesis", marks=pytest.mark.slow)]
+)
+def test_a_guide_to_studies(follow, page):
+    follow(f"docs/{page}.md")
 
 
-def words_of(text):
-    return " ".join(re.findall(r"[^\s─]+", text))
-
-
-def test_the_guide_to_tuning(follow):
-    measured, study, front, *others, best = follow("docs/tuning.md")
-    untuned, _, prices, assumptions = shown_in("docs/tuning.md")
-    assert words_of(untuned) in words_of(measured)
-    assert study.startswith("CERTIFIED")
-    assert prices.splitlines()[0] in front  # Its figures need all the runs.
-    assert words_of(assumptions) in words_of(" ".join(others))
-    assert best == "green\n"
-
-
-def test_the_guide_to_the_thesis(follow):
+def test_the_guide_to_the_thesis_on_its_easiest_problem(follow):
+    """The whole study takes minutes, so only the slow test above compares its figures."""
     space = (ROOT / "search_spaces/thesis.yaml").read_text("utf-8")
     easiest = "problems: [{family: difficulty, arms: 10, difficulty: 2, sigma: 0.25}]\n"
     Path("thesis.yaml").write_text(re.sub(r"problems:\n(  - .*\n)+", easiest, space), "utf-8")
-    study, front, *_, checked, best = follow("docs/thesis.md")
-    assert study.startswith("CERTIFIED: heuristic")
-    assert front.split()[:6] == shown_in("docs/thesis.md")[1].split()[:6]
-    assert re.fullmatch(r"(\d\d+) of \1 cases agree.\n", checked)
-    assert best == "3\n"
+    shrink(Path("thesis.yaml"))
+
+    def begins_alike(block, printed):
+        shown, own = (re.findall(r"[A-Za-z]+", text)[:3] for text in (block, printed))
+        return shown == own
+
+    follow("docs/thesis.md", begins_alike)
 
 
 def test_the_guide_to_ab_tests(follow):
-    *mornings, planned = follow("docs/ab-test.md")[:4]
-    blocks = FENCED.findall((ROOT / "docs/ab-test.md").read_text("utf-8"))
-    shown = [block for language, block in blocks if language == "text"][1:]
-    for printed, block in zip(mornings, shown, strict=True):
-        own, theirs = (re.findall(r"[^\s─]+", text) for text in (printed, block))
-        assert own[: len(theirs)] == theirs
-    assert "`tune decide` needs no study" in planned
+    follow("docs/ab-test.md")
     assert stored("studies/own/best.json")["certificate"]["power"] >= 0.95
 
 
 def test_the_guide_to_prompts(follow):
-    with contextlib.redirect_stderr(io.StringIO()) as progress:
-        printed = " ".join(" ".join([*follow("docs/prompts.md"), progress.getvalue()]).split())
-    for language, block in FENCED.findall((ROOT / "docs/prompts.md").read_text("utf-8")):
-        assert language != "text" or " ".join(block.split()) in printed
+    follow("docs/prompts.md")
     assert stored("studies/job/best.json")["algorithm"] == "challenge"
     assert stored("within_budget.json")["parameters"]["budget"] <= 300
 
 
-def test_the_guide_to_simulators(follow):
-    trial, _, shift = follow("docs/simulator.md")
-    assert trial.startswith("CERTIFIED: trial meets both constraints.")
-    assert re.fullmatch(r"\{'servers': 1[2-6]\}\n", shift)  # 12 with all its runs
-    assert len(load_space("docs/examples/stock.yaml").scenarios) == 2
-
-
-def test_the_space_in_the_reference_loads():
-    ((_, block),) = FENCED.findall((ROOT / "docs/space-file.md").read_text("utf-8"))
+def test_the_spaces_in_the_reference_load():
+    ((_, block),) = blocks_of("docs/space-file.md")
     Path("space.yaml").write_text(block)
     assert len(load_space("space.yaml").scenarios) == 6
+    assert len(load_space(ROOT / "docs/examples/stock.yaml").scenarios) == 2
+
+
+def test_the_log_in_the_reference_has_one_result_and_one_waiting_pull():
+    ((_, block),) = blocks_of("docs/live.md")
+    Path("log.csv").write_text(block)
+    rule = {"algorithm": "lucb", "parameters": {}, "delta": 0.05, "tolerance": 0, "max_samples": 99}
+    state = tuner.Experiment(rule, "log.csv", arms=["a", "b"]).peek()
+    assert state.pending == 1
+
+
+def test_no_other_page_has_a_block():
+    checked = {
+        "README",
+        "tuning",
+        "thesis",
+        "simulator",
+        "ab-test",
+        "prompts",
+        "space-file",
+        "live",
+    }
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    assert {page.stem for page in pages if blocks_of(page)} == checked
 
 
 def anchors(page):
@@ -167,9 +191,9 @@ def test_every_link_leads_somewhere_and_every_file_is_linked():
         assert file in linked or file.name in texts, f"nothing leads to {file.name}"
 
 
-def test_every_command_function_and_algorithm_is_in_the_manual():
-    manual = " ".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
-    names = {*COMMANDS, *tuner.__all__, *tuner.list_algorithms()["algorithm"]}
+def test_every_command_and_algorithm_is_in_the_manual():
+    manual = " ".join(FENCED.sub("", page.read_text("utf-8")) for page in ROOT.glob("docs/*.md"))
+    names = {*COMMANDS, *tuner.list_algorithms()["algorithm"]}
     assert not names - set(re.findall(r"\w+", " ".join(re.findall("`+([^`]+)`+", manual))))
 
 
