@@ -151,7 +151,15 @@ def test_the_spaces_in_the_reference_load():
 def test_the_log_in_the_reference_has_one_result_and_one_waiting_pull():
     ((_, block),) = blocks_of("docs/live.md")
     Path("log.csv").write_text(block)
-    rule = {"algorithm": "lucb", "parameters": {}, "delta": 0.05, "tolerance": 0, "max_samples": 99}
+    rule = {
+        "algorithm": "lucb",
+        "parameters": {},
+        "delta": 0.05,
+        "tolerance": 0,
+        "max_samples": 99,
+        "format": 3,
+        "certified": False,
+    }
     state = tuner.Experiment(rule, "log.csv", arms=["a", "b"]).peek()
     assert state.pending == 1
 
