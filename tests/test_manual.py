@@ -153,7 +153,7 @@ def test_the_log_in_the_reference_has_one_result_and_one_waiting_pull():
     Path("log.csv").write_text(block)
     rule = {
         "algorithm": "lucb",
-        "parameters": {},
+        "parameters": {"sigma": 1},
         "delta": 0.05,
         "tolerance": 0,
         "max_samples": 99,
