@@ -184,3 +184,11 @@ def test_one_users_rows_are_not_separate_pulls():
         tuner.Experiment(covering(), "log.csv", ["a", "b"])
     state = tuner.Experiment(covering(), "log.csv", ["a", "b"], unit="-").peek()
     assert sum(row["samples"] for row in state["estimates"]) == 40
+
+
+@pytest.mark.parametrize(("noise", "least", "most"), [(1, 0, 4), (3, 175, 200)])
+def test_a_dozen_rewards_show_three_times_the_noise(noise, least, most):
+    """In theory 0.1% and 94% of logs are flagged. Each limit is over three standard errors away."""
+    config, rng = covering([([4, 4], 1, None)]), np.random.default_rng(0)
+    flagged = sum("noise" in said(config, rng.normal(0, noise, 12), "abcd") for _ in range(200))
+    assert least <= flagged <= most

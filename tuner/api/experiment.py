@@ -51,7 +51,8 @@ class Experiment:
         config: The rule: a best.json, an export, or the content of one as a dict.
         log: A CSV file of the results. It need not exist yet, and rows are only ever added to it.
             Without it, the log is kept in memory.
-        arms: The names of the arms, in any order. A log that has results may name them instead.
+        arms: The names of the arms, in any order. A log of totals or of scores may name
+            them instead.
         seed: It shuffles the arms, so keep it the same throughout.
         allow_code: Whether a stored rule or simulator may run the source file that it names.
         withdrawn: Arms to go on without. Their rows in the log are skipped.

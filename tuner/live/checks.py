@@ -14,6 +14,7 @@ from dataclasses import replace
 from operator import itemgetter
 
 import numpy as np
+from scipy.special import chdtri
 
 from tuner.core.arrays import Floats, Integers
 from tuner.decision import Decision
@@ -26,7 +27,10 @@ Doubts = Iterator[tuple[str, str]]
 # Each reward comes after its place in the log, as in ("log.csv, line 7", 85.0).
 Extremes = list[tuple[str, float]]
 
-_FEWEST_REWARDS = 20  # With fewer, the noise is not checked.
+_FEWEST_REWARDS = 20  # With fewer, the variance has no reliable standard error.
+_FEW_REWARDS = 200  # With fewer, that standard error is so wide that it hides much extra noise.
+# With the room that `_NOISIER` leaves, this level raises a false alarm on under 1% of sound logs.
+_CHI_SQUARED_LEVEL = 0.02
 # The noise must pass its limit by so many standard errors. The check is repeated after every batch,
 # so a lower bar would often be passed by chance.
 _CLEARLY = 3.0
@@ -148,13 +152,20 @@ def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Float
     `arms` has the arm that gave each reward.
     """
     squares = _squared_deviations(arms, rewards)
-    if len(squares) < _FEWEST_REWARDS:
+    if not len(squares):
         return
-    least = squares.mean() - _CLEARLY * squares.std() / math.sqrt(len(squares))
     # If no scenario has this number of arms, go by the scenarios that have more.
     enough = [s for s in covers.scenarios if arm_count <= max(s.arms)]
     fitting = [s for s in enough if min(s.arms) <= arm_count] or enough
     covered = max((scenario.noise for scenario in fitting), default=covers.noise)
+    least = 0.0  # This is a lower confidence bound on the rewards' variance.
+    if len(squares) >= _FEWEST_REWARDS:
+        least = squares.mean() - _CLEARLY * squares.std() / math.sqrt(len(squares))
+    # A rule that meets more noise than it assumes stops early, often after too few rewards for the
+    # bound above. Where the certificate is for Gaussian rewards, the chi-squared bound needs few.
+    if len(squares) < _FEW_REWARDS and not any(s.rewards for s in covers.scenarios):
+        freedom = len(arms) - len(np.unique(arms))
+        least = max(least, squares.mean() * freedom / chdtri(freedom, _CHI_SQUARED_LEVEL))
     if least > (_NOISIER * covered) ** 2:
         fact = f"The rewards have noise {math.sqrt(squares.mean()):.3g}, but"
         limit = f"the certificate is for at most {covered:.3g}"
