@@ -133,6 +133,12 @@ class Scoring(DecisionWording):
     @property
     def tables(self) -> list[list[list[str]]]:
         header, *rows = super().tables[0]
+        for estimate, cells in zip(self.rows, rows, strict=True):
+            # A mean that is forecast from a few items is often 10 points off, so it is marked as
+            # such, and no difference is made of it.
+            is_partial = estimate.dropped_in and 0 < estimate.samples < self.decision.item_count
+            if is_partial and self.decision.is_proven:
+                cells[2:4] = f"~{cells[2]}", ""
         table = [["candidate", "items", *header[2:]], *rows]
         has_intervals = any(row.low != row.high for row in self.rows)
         kept = 5 if has_intervals else 4  # The fifth column has the intervals.
@@ -203,7 +209,7 @@ class Scoring(DecisionWording):
             yield "Each mean is of that candidate's own items, so compare them with care."
             return
         if decision.is_proven:
-            yield "A mean is exact for a candidate that met every item, and else a rough estimate."
+            yield "A mean with ~ is a rough forecast for all items, from those that were scored."
         yield f"Differences are from {_quoted(self.reference)}, paired by item."
         if not self._intervals_are_for_new_items:
             yield f"Each is on the items that both met, and is for all {self.items}."
