@@ -54,7 +54,10 @@ def test_every_layout_gives_the_same_array(text, keys):
     [
         (WIDE.assign(Mean=WIDE.mean(axis=1)).to_csv(), "'Mean', as it sums up"),
         (WIDE.assign(ka=WIDE.mean(axis=1).round(2)).to_csv(), "candidate 'ka': it sums up"),
-        (WIDE.to_csv() + "Accuracy,50%,40%,30%,50%", "'Accuracy', as no arm's own (from line 14)"),
+        (
+            WIDE.to_csv() + "Accuracy,50%,40%,30%,50%",
+            "'Accuracy', which belong to no single arm (from line 14)",
+        ),
         (WIDE.to_csv() + "Summa," + ",".join(map(str, WIDE.sum())), "item 'Summa': it sums up"),
         (WIDE.assign(answer=WIDE.b).to_csv(), "'answer', as it describes the items"),
         (WIDE.assign(x=range(50, 170, 10)).to_csv(), "'x', as it is on another scale"),

@@ -109,7 +109,7 @@ def test_total_rows_are_left_out_with_a_note(text):
     found = read(text)
     assert means(found) == RATES
     assert found.amounts.size.sum() in (200, 300, 3000)
-    assert "as no arm's own" in found.notes[0]
+    assert "which belong to no single arm" in found.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def init(
         one_at_a_time: Tune a rule that chooses every pull, and not one that samples in rounds.
         missing: "drop_items" leaves out the items on which a candidate has no score.
         control: The arm that stays unless it is beaten.
-        top: Choose a shortlist of so many arms.
+        top: Choose a shortlist of this many arms.
         arms: How many arms will compete.
         rate: Without a pilot, the usual rate of success.
         per_round: A day's visitors, or a round's items.
@@ -128,7 +128,7 @@ def _from(data: TableSource, given: dict[str, Any], options: InitOptions, folder
 def _from_table(table: Table, given: dict[str, Any], options: InitOptions, path: str) -> str:
     """Return the space file for a pilot's table, which that file will name by `path`."""
     if options.one_at_a_time and "item" in given:
-        raise InputError("Shared items are met in rounds. Remove --item, or --one-at-a-time.")
+        raise InputError("Rules for shared items run in rounds. Remove --item, or --one-at-a-time.")
     if options.one_at_a_time and has_versions(table):
         raise InputError("A log of `pick` has shared items. Remove --one-at-a-time.")
     edits: list[str] = []

@@ -17,7 +17,7 @@ from tuner.shell import command
     one_at_a_time=switch("--one-at-a-time", "A rule that chooses each pull."),
     missing=takes(str, "drop_items", "Leave out items with gaps."),
     control=takes(str, "NAME", "The incumbent arm."),
-    top=takes(int, "K", "Choose a shortlist of so many."),
+    top=takes(int, "K", "Choose a shortlist of this many."),
     arms=takes(int, "N", "How many arms will compete."),
     rate=takes(float, "X", "Without a pilot: the usual rate."),
     per_round=takes(int, "N", "A day's visitors, or a round's items."),

@@ -18,12 +18,12 @@ from tuner.starter.tolerance import fixed_design, rounded
 from tuner.starter.writing import runs_for, written
 
 _TOO_LONG = 365  # If a fixed design needs more rounds, the user is warned.
-_BEARABLE = 60  # The warning says what it takes to need only so many rounds.
-_CERTIFICATION_WORK = 1.6e7  # Certification may simulate so many totals of one arm in one round.
-_USUAL = 40  # If a pilot shows no traffic, rounds are sized so that a fixed design needs so many.
-_FEWEST = 10  # Such a round still gives each arm at least so many samples.
-_CAP = 10  # A simulated run may take so many times as long as a fixed design.
-_SHORTEST_CAP = 100  # A run may always take at least so many rounds.
+_BEARABLE = 60  # The warning says what it takes to need only this many rounds.
+_CERTIFICATION_WORK = 1.6e7  # Certification may simulate this many totals of one arm in one round.
+_USUAL = 40  # If a pilot shows no traffic, rounds are sized so that a fixed design needs this many.
+_FEWEST = 10  # Such a round still gives each arm at least this many samples.
+_CAP = 10  # A simulated run may take this many times as long as a fixed design.
+_SHORTEST_CAP = 100  # A run may always take at least this many rounds.
 
 
 def from_nothing(options: InitOptions) -> str:
@@ -85,7 +85,7 @@ def from_pilot(pilot: Pilot) -> str:
         traffic = arms * max(round(each), _FEWEST)
     are_days = found.rounds.days is not None if rounds and found.rounds else has_traffic
     # If most rewards are 0, as with revenue, the first few understate the noise. The rule's `prior`
-    # then blends a default into its estimate of the noise, with the weight of so many rewards.
+    # then blends a default into its estimate of the noise, with the weight of this many rewards.
     is_sparse = source.rewards != BERNOULLI and 0 < 2 * mean < noise
     return _text(
         options,

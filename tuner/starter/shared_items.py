@@ -24,10 +24,10 @@ from tuner.tables.suggesting.scores import suggest_scores
 from tuner.tables.table import Table
 
 _ACCURACY = 0.7  # Made-up candidates are right this often on average, unless --rate is given.
-_MOST_ROUNDS = 200  # With many items, rounds are enlarged so that there are about so many.
-_CERTIFICATION_WORK = 5e8  # Certification may simulate so many scores in all.
+_MOST_ROUNDS = 200  # With many items, rounds are enlarged so that there are about this many.
+_CERTIFICATION_WORK = 5e8  # Certification may simulate this many scores in all.
 _RUNS_OF_A_PROVEN_RULE = 600  # Few runs suffice, since the rule's accuracy does not rest on them.
-_ROOM = 20  # `max_samples` is so many times the table's size, since a real one may be larger.
+_ROOM = 20  # `max_samples` is this many times the table's size, since a real one may be larger.
 
 
 def from_nothing(options: InitOptions) -> str:

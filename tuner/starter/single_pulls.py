@@ -11,7 +11,7 @@ from tuner.starter.tolerance import rounded
 from tuner.starter.writing import written
 
 _MOST_ARMS_TO_SCAN = 200  # With more arms, the file compares with `lil_ucb` in place of `top_two`.
-_CERTIFICATION_WORK = 6e8  # Certification may simulate about so many pulls in all.
+_CERTIFICATION_WORK = 6e8  # Certification may simulate about this many pulls in all.
 
 
 def from_nothing(options: InitOptions) -> str:
@@ -40,7 +40,7 @@ def from_pilot(pilot: Pilot) -> str:
         )
     source, noise, rate = pilot.source, pilot.noise, pilot.rare_rate
     tolerance, reason = pilot.tolerance_below_the_gaps()
-    # So many pulls bring the standard error of an arm's mean down to the tolerance.
+    # This many pulls bring the standard error of an arm's mean down to the tolerance.
     per_arm = max((noise / tolerance) ** 2, 10)
     runs = _CERTIFICATION_WORK / (2 * per_arm * source.arms)
     has_parts = reading.is_totalled and source.arms < len(found.rows)

@@ -16,7 +16,7 @@ from tuner.starter.options import InitOptions
 
 _FEW_ARMS = 20  # With more arms than this, any of the leading few is good enough.
 _CLEAR = 2  # A gap of more standard errors than this is taken to be real.
-# The tolerance is at least so many standard errors. A smaller gap is chance, and would take too
+# The tolerance is at least this many standard errors. A smaller gap is chance, and would take too
 # long to simulate.
 _FINEST = 0.1
 
@@ -70,7 +70,7 @@ def fixed_design(arms: int, noise: float, tolerance: float, options: InitOptions
 
 
 def rounded(value: float, digits: int) -> float:
-    """Return the value rounded to so many significant digits."""
+    """Return the value rounded to that number of significant `digits`."""
     return float(f"{value:.{digits}g}")
 
 

@@ -16,21 +16,21 @@ from tuner.tables.observations import Amounts, Observations
 from tuner.tables.reading import Reading
 from tuner.templates import render
 
-_ENDS = 4  # A long table shows so many of its best arms, and as many of its worst.
-_WIDEST_NAME = 40  # An arm's name is shortened to so many characters.
+_ENDS = 4  # A long table shows this many of its best arms, and as many of its worst.
+_WIDEST_NAME = 40  # An arm's name is shortened to this many characters.
 # The keys of a reading that name its results determine what a row means.
 _ROW_MEANINGS = {
     ("rewards",): "each arm has a column, and each of its cells is one observation",
     ("unit",): "each {unit} is one observation of {reward} for one {arm}",
     ("reward",): "each row is one observation of {reward} for one {arm}",
     ("counts",): "each row counts the ratings of one {arm}, worth {counts}",
-    ("successes", "trials"): "each row has the {successes} in so many {trials} of one {arm}",
-    ("success_rate", "trials"): "each row has the {success_rate} in so many {trials} of one {arm}",
+    ("successes", "trials"): "each row counts the {successes} out of the {trials} of one {arm}",
+    ("success_rate", "trials"): "each row has the {success_rate} among the {trials} of one {arm}",
     ("count", "mean", "sd"): (
-        "each row has the mean {mean} and sd {sd} of so many {count} of one {arm}"
+        "each row has the mean {mean} and sd {sd} over the {count} of one {arm}"
     ),
     ("count", "mean", "variance"): (
-        "each row has the mean {mean} and variance {variance} of so many {count} of one {arm}"
+        "each row has the mean {mean} and variance {variance} over the {count} of one {arm}"
     ),
 }
 

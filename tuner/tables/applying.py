@@ -72,7 +72,9 @@ def without(table: Table, skip: Mapping[str, Sequence[str]], notes: list[str]) -
     for name, cells in skip.items():
         for cell in cells:
             rows = table.is_in(name, [cell, str(as_text(cell))])
-            table = _left_out(table, rows, f"with {name} {cell!r}, as no arm's own", notes)
+            table = _left_out(
+                table, rows, f"with {name} {cell!r}, which belong to no single arm", notes
+            )
     return table
 
 

@@ -20,7 +20,7 @@ from tuner.tables.codes import codes_of, first_rows, keys_of
 
 OnValues = Callable[[pa.ChunkedArray], Any]  # Such a function gives one result for each text.
 
-_FIRST_ROWS = 2000  # So many rows are examined to decide whether a column is worth encoding.
+_FIRST_ROWS = 2000  # This many rows are examined to decide whether a column is worth encoding.
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,9 +26,9 @@ from tuner.tables.header import WITHIN, Cells, Header, likely_header, numbered
 from tuner.tables.limits import MOST_CELLS, check_size, opened
 
 _SEPARATORS = ",;\t|"
-_TALLEST_HEADER = 20  # A header whose names contain line breaks may span so many lines.
-_LONGEST_HEADER = 500_000  # The search for the header sees so many characters of each line.
-_CELLS_A_BATCH = 250_000  # So many cells at a time are held as Python strings, which are large.
+_TALLEST_HEADER = 20  # A header whose names contain line breaks may span this many lines.
+_LONGEST_HEADER = 500_000  # The search for the header sees this many characters of each line.
+_CELLS_A_BATCH = 250_000  # This many cells at a time are held as Python strings, which are large.
 _BYTES_A_BATCH = 2**22  # Arrow parses a file in blocks of this size.
 _WRAPPED = re.compile(r'"[^"]*[,;\t][^"]*"\s*')  # A whole row stands in one pair of quotes.
 

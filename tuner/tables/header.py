@@ -17,7 +17,7 @@ from tuner.tables.cells import plain, read_number
 from tuner.tables.column import Column
 from tuner.tables.vocabulary import role_of
 
-WITHIN = 50  # The header must begin within so many lines of the top.
+WITHIN = 50  # The header must begin within this many lines of the top.
 
 
 class Header(NamedTuple):
@@ -38,7 +38,7 @@ Cells = tuple[Header, Integers, list[Column]]
 
 
 def numbered(first: int, rows: int) -> Integers:
-    """Return the line numbers of so many rows that take one line each, from line `first` on."""
+    """Return the line numbers of `rows` rows that take one line each, from line `first` on."""
     return np.arange(first, first + rows, dtype=np.int32)
 
 

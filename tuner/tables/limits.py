@@ -11,8 +11,8 @@ from tuner.errors import InputError
 
 MOST_BYTES = 1_000_000_000
 MOST_CELLS = 100_000_000
-_MOST_PACKING = 200  # A file may unpack to so many times its size. Real exports reach 5 to 50.
-_ALWAYS_ALLOWED = 200_000_000  # A packed file may unpack to so many bytes, however small it is.
+_MOST_PACKING = 200  # A file may unpack to this many times its size. Real exports reach 5 to 50.
+_ALWAYS_ALLOWED = 200_000_000  # A packed file may unpack to this many bytes, however small it is.
 _ALWAYS_ALLOWED_JSON = 40_000_000  # This is lower, as parsed JSON can take 25 times its size.
 
 

@@ -21,13 +21,13 @@ from tuner.tables.timeline import Timeline
 # trials are the two pairs ([1], [30]) and ([0], [70]).
 Outcomes = list[tuple[Floats, Floats]]
 
-_BLOCK = 250_000  # So many rows are pooled at a time, which keeps temporary arrays small.
+_BLOCK = 250_000  # This many rows are pooled at a time, which keeps temporary arrays small.
 
 
 class Amounts(NamedTuple):
     """The size, mean and spread of several batches of rewards, such as one for each row or arm."""
 
-    size: Floats  # A batch has so many rewards.
+    size: Floats  # A batch has this many rewards.
     mean: Floats  # The mean of an empty batch is 0.
     squares: Floats  # This is the sum of the squared deviations from the batch's mean.
 

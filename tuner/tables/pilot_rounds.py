@@ -75,7 +75,7 @@ class PilotRounds:
         notes = [
             *self.pilot.notes,
             "The split of traffic changed, so arms were compared within rounds. The means are for "
-            "the same mix of rounds, and the counts are what those are worth.",
+            "the same mix of rounds, and the counts are effective sample sizes.",
         ]
         if incomplete := sum(np.sum(~grid.all(axis=0)) for grid, _ in self._grids):
             notes.append(f"That leaves out {incomplete} round(s) in which an arm had no traffic.")

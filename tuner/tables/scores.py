@@ -30,8 +30,8 @@ from tuner.tables.table import Labels, Table
 from tuner.tables.versions import GROUP, has_versions, latest_versions
 from tuner.tables.vocabulary import GRADES
 
-MOST_SCORES = 20_000_000  # A matrix of candidates by items may have so many cells.
-_MOST_NAMED = 5  # A message about missing scores names so many candidates.
+MOST_SCORES = 20_000_000  # A matrix of candidates by items may have this many cells.
+_MOST_NAMED = 5  # A message about missing scores names this many candidates.
 _MOST_GRADES = 20  # A column with more different texts than this holds no grades.
 
 
@@ -103,9 +103,8 @@ def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observatio
     notes = list(notes)
     table, used = without(table, reading.skip or {}, notes), reading.results()
     grid = np.column_stack([table.scores(name) for name in used])
-    if (
-        reading.error
-    ):  # Either each column of scores has its own column of errors, or all share one.
+    if reading.error:
+        # Either each column of scores has its own column of errors, or all share one.
         errors = table.repeated.get(reading.error.casefold(), [reading.error])
         is_failed = np.column_stack([failed(table, name) for name in errors])
         if is_failed.any():

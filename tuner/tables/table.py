@@ -44,7 +44,7 @@ class Layout(NamedTuple):
     """The shape of a delimited file's rows, which is needed to append another."""
 
     separator: str
-    width: int  # A row has so many cells, including those under a blank header.
+    width: int  # A row has this many cells, including those under a blank header.
     positions: list[int]  # The table's columns are the cells at these positions of a row.
 
 

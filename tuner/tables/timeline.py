@@ -44,10 +44,10 @@ _ZONE_NAME = re.compile(r" ?[\[(]?[A-Z]\w+/[\w/]+[\])]?$| \(\D*\)$")
 # This matches a Unix time from 2017 to 2033, in seconds, milliseconds or microseconds.
 SINCE_1970 = re.compile(r"(1[5-9]\d{8})(?:\d{3}|\d{6}|\.\d+)?")
 _NUMBER = re.compile(r"((?:^-)?\d{1,16}(?:\.\d+)?)")
-_FEW = 1000  # Up to so many different time stamps are parsed one by one.
+_FEW = 1000  # Up to this many different time stamps are parsed one by one.
 _MOST_ROUNDS = 200_000
 _SUMMER_TIME = 1.01 / 24  # Summer time shifts a time stamp by an hour, here in days and rounded up.
-_WEEK = 7  # A week has so many days.
+_WEEK = 7  # A week has this many days.
 _SERIAL_ORIGIN = (datetime(1899, 12, 30) - datetime.min).days  # Spreadsheets count days from here.
 
 

@@ -21,9 +21,10 @@ from tuner.tables.column import Column
 from tuner.tables.header import Cells, Header, numbered
 from tuner.tables.limits import MOST_BYTES, MOST_CELLS, check_size, check_unpacked, opened
 
-_ROWS_A_BATCH = 5000  # So many JSON records at a time are held as Python objects, which are large.
+# This many JSON records at a time are held as Python objects, which are large.
+_ROWS_A_BATCH = 5000
 _LONGEST_ID = 100  # A value of more bytes than this is taken for a text or a blob, and not an id.
-_MOST_KEYS = 2000  # JSON records may bring so many new keys after the first. Each is a column.
+_MOST_KEYS = 2000  # JSON records may bring this many new keys after the first. Each is a column.
 
 
 def read_parquet(path: Path, wanted: Sequence[str], sheet: str | None) -> Cells:

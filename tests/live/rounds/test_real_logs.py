@@ -253,7 +253,7 @@ def test_a_segment_that_sums_up_the_others_is_left_out(name):
     parts = halves(lines()) | {name: lines()}
     found = state([f"{x},{key}" for key, part in parts.items() for x in part], f"{HEADER},device")
     assert same(found, state(lines()))
-    assert f"device {name!r}, as no arm's own" in found["notes"][0]
+    assert f"device {name!r}, which belong to no single arm" in found["notes"][0]
     assert found["notes"][1].startswith("Rows for each device are added up")
 
 

@@ -51,6 +51,31 @@ def test_a_title_above_promptfoos_header_changes_nothing():
 
 
 @pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        (
+            "out.csv",
+            "Status,Score,Named Scores,Metric: joins,Grader Reason",
+            "STATUS, score ,Named Scores,Metric: joins, grader reason",
+        ),
+        ("out.jsonl", '"failureReason":2', '"failureReason":"2"'),
+    ],
+)
+def test_promptfoos_failed_call_stays_missing_in_a_file_saved_by_another_program(name, old, new):
+    text = (FILES / "promptfoo" / name).read_text("utf-8")
+    assert old in text
+    (path := Path(name).resolve()).write_text(text.replace(old, new), "utf-8")
+    assert table(path, reward="score").equals(table(f"promptfoo/{name}", reward="score"))
+
+
+def test_a_bad_score_in_promptfoos_csv_is_named_by_its_line():
+    text = (FILES / "promptfoo/out.csv").read_text("utf-8")
+    Path("out.csv").write_text(text.replace("1.00", "n/a", 1), "utf-8")
+    with pytest.raises(tuner.InputError, match=r"ends on line 5 has a bad score.*n/a"):
+        read_scores("out.csv", {})
+
+
+@pytest.mark.parametrize(
     ("folder", "packed", "reward"),
     [
         ("inspect", "*.json", "match"),

@@ -14,7 +14,7 @@ from tuner.errors import InputError
 from tuner.redaction import redacted
 from tuner.tables.eval_logs.runs import EvalRun, clipped, hashed, text_of
 
-# If so many items have the same template, the candidate is assumed to use it for all items.
+# If this many items have the same template, the candidate is assumed to use it for all items.
 _ITEMS_FOR_A_TEMPLATE = 3
 # A name shows just the value of these settings, and any other as key=value.
 _NAMED_BY_VALUE = ("model", "task", "prompt")

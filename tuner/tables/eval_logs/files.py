@@ -20,7 +20,8 @@ from tuner.tables.limits import check_file, format_of, opened
 from tuner.tables.typed import json_lines
 
 _MOST_FILES = 100_000
-_LONGEST_LINE = 10_000_000  # So many bytes of a first line of JSON are searched for a tool's keys.
+# This many bytes of a first line of JSON are searched for a tool's keys.
+_LONGEST_LINE = 10_000_000
 
 
 def read_eval_log(path: Path, wanted: Sequence[str]) -> EvalLog | None:

@@ -159,8 +159,8 @@ def _note_on(candidate: EvalCandidate) -> str:
     keys = [key[1:] for key in candidate.differences if key[0] == "_" and key != "_log"]
     what = ", ".join(keys) or "prompts as sent"
     return (
-        f"{candidate.name} is the run in {candidate.differences['_log']}. It differs from its "
-        f"namesakes in its {what}."
+        f"{candidate.name} is the run in {candidate.differences['_log']}. It differs from the "
+        f"others of that name in its {what}."
     )
 
 

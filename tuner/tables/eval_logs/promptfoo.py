@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tuner.tables.cells import plain
 from tuner.tables.eval_logs.runs import (
     Attempt,
     EvalRun,
@@ -27,10 +28,11 @@ from tuner.tables.eval_logs.runs import (
 from tuner.tables.header import WITHIN
 from tuner.tables.limits import opened
 
-_ERROR = (
-    2  # This `failureReason` marks a failed call. The key `error` is set for wrong answers too.
-)
+# This `failureReason` marks a failed call. The key `error` is set for wrong answers too.
+_ERROR = "2"
 _CANDIDATE = re.compile(r"\[(.+?)\] (.*)", re.DOTALL)  # CSV heads a column "[provider] prompt".
+# This header is in all of its CSV files. A spreadsheet may have changed the separator before it.
+_CSV_MARK = re.compile(rb'(?P<separator>[,;\t])[ "]*grader reason', re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|]")  # These are special in a JavaScript pattern.
 # These settings of a provider cannot change a score.
 _HARMLESS = {"delay", "basePath", "maxRetries", "prompts"}
@@ -48,7 +50,7 @@ def is_line(line: Any) -> bool:
 
 
 def _is_header(cells: Sequence[str]) -> bool:
-    return "Grader Reason" in cells and any(map(_CANDIDATE.fullmatch, cells))
+    return "grader reason" in map(plain, cells) and any(_CANDIDATE.match(x.strip()) for x in cells)
 
 
 def from_results(
@@ -120,7 +122,8 @@ def _essentials(result: Mapping[str, Any]) -> tuple[int, tuple[int, str, str], A
     test, provider, prompt = result["testCase"], result["provider"], result["prompt"]
     values = [f"{key}={text_of(x)}" for key, x in sorted(test.get("vars", {}).items())]
     scores = {}
-    if result.get("failureReason") != _ERROR and not _grader_failed(result.get("gradingResult")):
+    call_failed = str(result.get("failureReason")) == _ERROR
+    if not (call_failed or _grader_failed(result.get("gradingResult"))):
         scores = {"score": float(result["score"]), "pass": float(result["success"])}
         scores = dict(result.get("namedScores") or {}) | scores
     checks = [[check.get("type"), check.get("value")] for check in test.get("assert") or []]
@@ -150,15 +153,18 @@ def _grader_failed(grading: Mapping[str, Any] | None) -> bool:
 def from_csv(path: Path) -> Iterator[EvalRun]:
     """Yield the runs in a CSV file, or none if promptfoo did not write it."""
     with opened(path) as file:
-        before, found, _ = file.read(100_000).partition(b"Grader Reason")
-        if not found:
+        if not (found := _CSV_MARK.search(file.read(100_000))):
             return
         file.seek(0)
-        # The character before that header is the separator, which a spreadsheet may have changed.
-        separator = chr(before[-1]) if before.endswith((b";", b"\t")) else ","
-        rows = csv.reader(io.TextIOWrapper(file, "utf-8-sig", newline=""), delimiter=separator)
+        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+        rows = csv.reader(text, delimiter=found["separator"].decode(), skipinitialspace=True)
         if header := next(filter(_is_header, itertools.islice(rows, WITHIN)), None):
-            yield from from_results(path, _results_in(header, rows))
+            try:
+                yield from from_results(path, _results_in([*map(str.strip, header)], rows))
+            except ValueError as error:
+                raise ValueError(
+                    f"the row that ends on line {rows.line_num} has a bad score ({error})"
+                ) from None
 
 
 def _results_in(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[dict[str, Any]]:
@@ -166,20 +172,24 @@ def _results_in(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterato
 
     After the test's own columns, each candidate has a block that begins with its output and status.
     """
-    starts = [k for k in range(len(header) - 1) if header[k + 1] == "Status"]
+    starts = [
+        k
+        for k in range(len(header) - 1)
+        if plain(header[k + 1]) == "status" and header[k].startswith("[")
+    ]
     for row in (row for row in rows if any(row)):
         values = {key: x for key, x in zip(header[: starts[0]], row, strict=False) if x}
         test = {"description": values.pop("Description", None), "vars": values}
         for start, stop in zip(starts, [*starts[1:], len(header)], strict=True):
-            block = dict(zip(header[start:stop], row[start:stop], strict=False))
-            if block.get("Status") and (named := _CANDIDATE.fullmatch(header[start])):
+            block = dict(zip(map(plain, header[start:stop]), row[start:stop], strict=False))
+            if block.get("status") and (named := _CANDIDATE.fullmatch(header[start])):
                 yield {
                     "testCase": test,
                     "promptIdx": start,
                     "provider": {"id": named[1]},
                     "prompt": {"label": named[2]},
-                    "failureReason": _ERROR if block["Status"] == "ERROR" else 0,
-                    "score": block["Score"].replace(",", "."),
-                    "success": block["Status"] == "PASS",
-                    "namedScores": json.loads(block.get("Named Scores") or "{}"),
+                    "failureReason": _ERROR if block["status"] == "ERROR" else 0,
+                    "score": block["score"].replace(",", "."),
+                    "success": block["status"] == "PASS",
+                    "namedScores": json.loads(block.get("named scores") or "{}"),
                 }

@@ -45,7 +45,7 @@ class EvalRun:
     # Given some ids, this returns the command-line flags that make the tool run just those items.
     flags: Callable[[Sequence[str]], list[str]]
     ids: Iterable[str] = ()  # The log lists these items of the task, whether it ran them or not.
-    size: int = 0  # The task has so many items. 0 means that the log does not say.
+    size: int = 0  # The task has this many items. 0 means that the log does not say.
     # These metrics can be chosen, but their presence alone does not make us ask which one is meant.
     spare_metrics: Sequence[str] = ()
     clusters: Sequence[str] = ()  # The tool itself groups the items by these fields.

@@ -33,7 +33,7 @@ from tuner.tables.vocabulary import (
     suggests,
 )
 
-_MOST_TO_COMBINE = 8  # So many columns at most are tried for one purpose.
+_MOST_TO_COMBINE = 8  # This many columns at most are tried for one purpose.
 _MOST_CODES = 20  # An unfamiliar column with more different numbers does not number the arms.
 # A column's name supports a key of a `Reading` if its role is that key, or is listed for it here.
 _NAMED_AS = {

@@ -22,8 +22,8 @@ from tuner.tables.vocabulary import AN_ID, GRADES, PERCENT, role_of, suggests
 
 NO_RESULTS = ("aside", "id", "round", "group")  # A column with such a role is never a result.
 OUTCOMES = ("successes", "failures", "reward", "mean", "rate")  # These roles are those of results.
-_FIRST = 1000  # So many of the first rows, or different cells, decide what kind a column is.
-_SAMPLE = 10_000  # A sample has so many rows from the top, and about as many at random.
+_FIRST = 1000  # This many of the first rows, or different cells, decide what kind a column is.
+_SAMPLE = 10_000  # A sample has this many rows from the top, and about as many at random.
 
 
 @dataclass(eq=False)

@@ -190,7 +190,7 @@ def _only_round(table: Table, found: list[Profile]) -> str | None:
     if finest.is_label and finest.pairs_with(*others) == finest.pairs_with():
         return finest.name
     raise Question(
-        f"Which column of {table.path} says when each row met its arm?",
+        f"Which column of {table.path} says when each row's arm was shown?",
         [{"round": p.name} for p in found],
     )
 

@@ -30,9 +30,9 @@ from tuner.tables.vocabulary import (
 
 Marks = dict[str, list[str]]  # For each column, these texts mark the rows to leave out.
 
-_ENDS = 200  # Among many labels, such as ids, only so many at each end are checked for totals.
-_FOOTER = 4  # Rows such as Mean and SD must be among so many last rows.
-_STEPS_PER_CORRECTION = 8  # A running total may be corrected downwards once in so many steps.
+_ENDS = 200  # Among many labels, such as ids, only this many at each end are checked for totals.
+_FOOTER = 4  # Rows such as Mean and SD must be among this many last rows.
+_STEPS_PER_CORRECTION = 8  # A running total may be corrected downwards once in this many steps.
 
 
 def named_totals(labels: list[Profile], numeric: list[Profile], arms: Collection[str]) -> Marks:
