@@ -134,7 +134,7 @@ def decide(
         decider, kept = _opened(export, options, given, rule, stored, bool(revised))
         shown = kept.options.model_dump(include={"name", "covariate", "window", "cap"})
         decision = replace(decider.decision(decider.position()), **shown)
-        decision = checked(decision, decider.doubts().values(), True)
+        decision = checked(decision, decider.failed_checks().values(), True)
         for warning in decision.warnings:
             warn(warning)
         if path:  # The user never got advice that was withheld, so the plan does not record it.

@@ -132,7 +132,7 @@ class Experiment:
         """
         requests, features = whole("batch", n, 1, _MOST_AT_ONCE), read_context(self._tuned, context)
         with self._writing(PullsEngine) as engine:
-            self._warn(engine.decider.doubts())
+            self._warn(engine.decider.failed_checks())
             pulls: list[Pull] = engine.ask(requests, features)
         return pulls
 
@@ -232,7 +232,9 @@ class Experiment:
                 showing_progress(output, lambda: run.with_spending(self._decision())) as show,
             ):
                 has_scores = isinstance(engine, ScoresEngine) and bool(engine.scores.extremes)
-                run.to_the_end(has_scores, lambda: self._warn(self._engine.decider.doubts()), show)
+                run.to_the_end(
+                    has_scores, lambda: self._warn(self._engine.decider.failed_checks()), show
+                )
         decision = run.ending(self._decision())
         output.print("\n".join(wording_for(decision).summary), soft_wrap=True)
         if report is not None:
@@ -280,25 +282,25 @@ class Experiment:
         Raises:
             InputError: The budget is not spent yet, or the data failed a check.
         """
-        position, doubts = self._position()
+        position, failed_checks = self._position()
         if position.status != "done":
             raise InputError("The experiment has not spent its budget yet. Go on with ask().")
-        if doubts:
-            raise InputError(f"No arm is recommended. {' '.join(doubts)}")
+        if failed_checks:
+            raise InputError(f"No arm is recommended. {' '.join(failed_checks)}")
         features = read_context(self._tuned, context)
         return self._setup.arms[self._engine.decider.position(1, features).chosen[0]]
 
     @property
     def status(self) -> str:
         """The state: "continue", "done", "inconclusive" (at max_samples) or "withheld"."""
-        position, doubts = self._position()
-        return "withheld" if doubts and position.status == "done" else position.status
+        position, failed_checks = self._position()
+        return "withheld" if failed_checks and position.status == "done" else position.status
 
     @property
     def best(self) -> str | None:
         """The chosen arm, or None until the experiment is done."""
-        position, doubts = self._position()
-        is_named = position.chosen and not doubts
+        position, failed_checks = self._position()
+        is_named = position.chosen and not failed_checks
         return self._as_given(self._setup.arms[position.chosen[0]]) if is_named else None
 
     @property
@@ -338,8 +340,8 @@ class Experiment:
         return locked_beside(path, busy, purpose="run") if path else contextlib.nullcontext()
 
     def _decision(self, requests: int = 1, context: Context | None = None) -> Decision:
-        position, doubts = self._position(requests, context)
-        return checked(self._engine.decider.decision(position), doubts)
+        position, failed_checks = self._position(requests, context)
+        return checked(self._engine.decider.decision(position), failed_checks)
 
     def _position(
         self, requests: int = 1, context: Context | None = None
@@ -347,7 +349,7 @@ class Experiment:
         """Return how far the rule gets, and the warnings that would withhold its answer."""
         decider = self._current(is_asked=requests > 1).decider
         position = decider.position(requests, read_context(self._tuned, context))
-        return position, self._warn(decider.doubts() | position.doubts)
+        return position, self._warn(decider.failed_checks() | position.failed_checks)
 
     def _for_the_user(self, decision: Decision) -> Decision:
         """Return `decision` with the user's own objects for arms, and ready for a notebook."""
@@ -358,15 +360,15 @@ class Experiment:
         given = self._setup.originals.get(name, name) if isinstance(name, str) else name
         return name if isinstance(given, numbers.Number) else given
 
-    def _warn(self, doubts: dict[str, str]) -> list[str]:
+    def _warn(self, failed_checks: dict[str, str]) -> list[str]:
         """Add a remedy to each warning, issue those of a new kind, and return them all."""
         pilot = {"from": self._log.path or "DATA.csv", "control": self._setup.control}
-        doubts = with_remedies(doubts, self._tuned, **pilot, **self._given)
-        for kind, doubt in doubts.items():
+        failed_checks = with_remedies(failed_checks, self._tuned, **pilot, **self._given)
+        for kind, warning in failed_checks.items():
             if kind not in self._warned:
-                warn(doubt)
+                warn(warning)
                 self._warned.add(kind)
-        return list(doubts.values())
+        return list(failed_checks.values())
 
 
 def _values(given: object) -> dict[str, object] | None:

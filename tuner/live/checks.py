@@ -1,9 +1,8 @@
 """Checks whether a live experiment still resembles what its rule was certified for.
 
 A certificate is a statistical test of the rule's accuracy on simulated scenarios, and it `covers`
-their numbers of arms, their noise and so on. A check that fails gives a doubt, which is a pair of a
-kind, such as "noise", and a warning. Any warning withholds the answer, so it must also say what the
-user can do.
+their numbers of arms, their noise and so on. A check that fails gives its kind, such as "noise",
+and a warning. Any warning withholds the answer, so it must also say what the user can do.
 """
 
 import math
@@ -23,7 +22,7 @@ from tuner.problems.direction import Direction, oriented
 from tuner.sampling.tuned import Covered, Tuned
 from tuner.shell import command
 
-Doubts = Iterator[tuple[str, str]]
+FailedChecks = Iterator[tuple[str, str]]
 # Each reward comes after its place in the log, as in ("log.csv, line 7", 85.0).
 Extremes = list[tuple[str, float]]
 
@@ -45,20 +44,20 @@ _REMEDIES = {
 }
 
 
-def warn(doubt: str) -> None:
+def warn(warning: str) -> None:
     """Issue a warning that points at the user's own line, however many calls up that lies."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("tuner."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(doubt, InputWarning, stacklevel=level)
+    warnings.warn(warning, InputWarning, stacklevel=level)
 
 
-def checked(decision: Decision, doubts: Iterable[str], at_once: bool = False) -> Decision:
+def checked(decision: Decision, failed_checks: Iterable[str], at_once: bool = False) -> Decision:
     """Return `decision` with these warnings, and without its answer if there are any.
 
     An experiment that is still running keeps its status, unless `at_once` is set.
     """
-    notes, found = ([*map(for_the_caller, texts)] for texts in (decision.notes, doubts))
+    notes, found = ([*map(for_the_caller, texts)] for texts in (decision.notes, failed_checks))
     decision = replace(decision, notes=notes, warnings=found)
     if found and (at_once or decision.status == "done"):
         return replace(
@@ -67,13 +66,13 @@ def checked(decision: Decision, doubts: Iterable[str], at_once: bool = False) ->
     return decision
 
 
-def with_remedies(doubts: dict[str, str], tuned: Tuned, **reading: object) -> dict[str, str]:
+def with_remedies(failed_checks: dict[str, str], tuned: Tuned, **reading: object) -> dict[str, str]:
     """End each warning that a newly tuned rule would settle with the commands that tune one.
 
     `reading` has the options with which `tune init` can read this experiment's log.
     """
-    if doubts.keys().isdisjoint(_REMEDIES):
-        return doubts
+    if failed_checks.keys().isdisjoint(_REMEDIES):
+        return failed_checks
     options = {
         **reading,
         "tolerance": tuned.tolerance or None,
@@ -83,8 +82,8 @@ def with_remedies(doubts: dict[str, str], tuned: Tuned, **reading: object) -> di
     init = command("init", **options, output="again.yaml")
     tune = f"To tune a rule for such data, run `{init}` and `{command(space='again.yaml')}`, and"
     return {
-        kind: f"{doubt} {tune} {_REMEDIES[kind]}." if kind in _REMEDIES else doubt
-        for kind, doubt in doubts.items()
+        kind: f"{warning} {tune} {_REMEDIES[kind]}." if kind in _REMEDIES else warning
+        for kind, warning in failed_checks.items()
     }
 
 
@@ -93,9 +92,9 @@ def of_certificate(tuned: Tuned, arms: int | None) -> tuple[list[str], dict[str,
 
     `arms` is the number of arms, or None if that is not to be checked.
     """
-    notes, doubts = [], {}
+    notes, failed_checks = [], {}
     if tuned.is_unbacked:
-        doubts["certificate"] = (
+        failed_checks["certificate"] = (
             "This configuration says that it is certified, but it has been edited since, or its "
             "certificate is missing. Get the study's own with `tune export`. To run it as a rule "
             "of your own, with no claim of accuracy, set `certified` to false."
@@ -109,13 +108,13 @@ def of_certificate(tuned: Tuned, arms: int | None) -> tuple[list[str], dict[str,
         # A rule in rounds compares pairs of arms, so fewer arms only make it err less. The tuning
         # of other rules may depend on the number of arms in both directions.
         if not (2 if tuned.rounds else fewest / _FEWER_ARMS) <= arms <= _MORE_ARMS * most:
-            doubts["arms"] = fact
+            failed_checks["arms"] = fact
         elif not fewest <= arms <= most:
             notes.append(fact)
-    return notes, doubts
+    return notes, failed_checks
 
 
-def item_doubts(covers: Covered | None, items: int) -> Doubts:
+def item_warnings(covers: Covered | None, items: int) -> FailedChecks:
     """Warn of far more items than were certified. Fewer give the rule fewer chances to err."""
     covered = max(scenario.items or 0 for scenario in covers.scenarios) if covers else 0
     if 0 < _MORE_ITEMS * covered < items:
@@ -127,7 +126,7 @@ def extremes_of(rewards: Extremes) -> Extremes:
     return [end(rewards, key=itemgetter(1)) for end in (min, max)]
 
 
-def range_doubts(covers: Covered | None, seen: Extremes) -> Doubts:
+def range_warnings(covers: Covered | None, seen: Extremes) -> FailedChecks:
     """Warn of a reward that lies far outside the range of the certified scenarios."""
     if not (covers and all(scenario.rewards for scenario in covers.scenarios)):
         return
@@ -146,7 +145,9 @@ def range_doubts(covers: Covered | None, seen: Extremes) -> Doubts:
             )
 
 
-def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Floats) -> Doubts:
+def noise_warnings(
+    covers: Covered, arm_count: int, arms: Integers, rewards: Floats
+) -> FailedChecks:
     """Warn if the rewards are clearly noisier than the certified scenarios with as many arms.
 
     `arms` has the arm that gave each reward.
@@ -174,7 +175,7 @@ def noise_doubts(covers: Covered, arm_count: int, arms: Integers, rewards: Float
         yield "noise", f"{fact} {limit}."
 
 
-def blank_doubts(used: int) -> Doubts:
+def blank_warnings(used: int) -> FailedChecks:
     """Give the warning for an experiment in which all rewards were equal."""
     yield (
         "tie",

@@ -27,7 +27,7 @@ class Position:
     chosen: list[int] = field(default_factory=list)
     shortlist: list[int] = field(default_factory=list)
     tied: list[int] = field(default_factory=list)  # These arms ended with the answer's very mean.
-    doubts: dict[str, str] = field(
+    failed_checks: dict[str, str] = field(
         default_factory=dict
     )  # These warnings concern the answer itself.
 
@@ -43,7 +43,7 @@ class Decider(ABC):
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
         self.tuned, self.setup, self.arms = tuned, setup, setup.arms
         arms = None if self.is_simulated_anew else len(self.arms)
-        self._notes, self._doubts = checks.of_certificate(tuned, arms)
+        self._notes, self._failed_checks = checks.of_certificate(tuned, arms)
 
     @abstractmethod
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
@@ -60,9 +60,9 @@ class Decider(ABC):
     def changed(self) -> None:  # noqa: B027
         """Forget any cached findings, because the engine has added to the data."""
 
-    def doubts(self) -> dict[str, str]:
+    def failed_checks(self) -> dict[str, str]:
         """Return a warning, by its kind, for each way in which the rule's guarantee is void."""
-        return self._doubts
+        return self._failed_checks
 
     def decision(self, position: Position) -> Decision:
         """Return the rule's own decision, before any warning withholds its answer."""

@@ -60,7 +60,7 @@ class Setting(ABC):
     has_arms: ClassVar[bool] = True  # Only a user's simulator has no arms, and no default rules.
     has_fixed_means: ClassVar[bool] = True  # With contexts, an arm's mean changes with each pull.
     has_stopping_times: ClassVar[bool] = True  # Its rules decide for themselves when to stop.
-    stress_worth: ClassVar[int] = 1  # A stress test divides its number of runs by this.
+    stress_efficiency: ClassVar[int] = 1  # A stress test divides its number of runs by this.
     # Exported test vectors come with these two texts. The first defines the symbols in the rules'
     # formulas, and the second says how to use the test cases.
     notation: ClassVar[str]

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from tuner.core.arrays import Floats
-from tuner.simulation.bounds import worth
+from tuner.simulation.bounds import efficiency
 
 # The stake is chosen anew about this many times in the planned runs.
 _REVISIONS = 60
@@ -122,7 +122,7 @@ class BettingTest:
         """
         mean = self._sum / self.runs if self.runs else self._target
         variance = self._sum_of_squares / max(self.runs, 1) - mean**2
-        at_the_target = self._target * (1 - self._target) / worth(mean, variance, self.runs)
+        at_the_target = self._target * (1 - self._target) / efficiency(mean, variance, self.runs)
         return mean - self._target, at_the_target
 
 

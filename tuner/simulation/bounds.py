@@ -26,7 +26,7 @@ def upper_bound(successes: float, runs: float, confidence: float) -> float:
     return 1 - lower_bound(runs - successes, runs, confidence)
 
 
-def worth(mean: float, variance: float, runs: int, unseen: float = 0.25) -> float:
+def efficiency(mean: float, variance: float, runs: int, unseen: float = 0.25) -> float:
     """Return how many runs that score 0 or 1 would be as informative as one of these scores.
 
     That is the ratio of the two variances, and at least 1. A small sample may have missed the rare

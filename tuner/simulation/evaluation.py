@@ -39,7 +39,7 @@ def evaluate_configurations(
     independently.
     """
     scenarios = [dataclasses.replace(scenario, is_scored=False) for scenario in scenarios]
-    totals = [runs or min(s.runs, _DEFAULT_RUNS // s.engine.scoring.worth) for s in scenarios]
+    totals = [runs or min(s.runs, _DEFAULT_RUNS // s.engine.scoring.efficiency) for s in scenarios]
     advance = progress("Simulating", len(configurations))
     rows = []
     for label, configuration in configurations:

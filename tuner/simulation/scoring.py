@@ -16,7 +16,7 @@ class Scoring:
     # A graded run gives many answers, and scores the share of them that are right.
     is_graded = False
     # One run tells about as much as this many runs that are simply right or wrong.
-    worth = 1
+    efficiency = 1
     # These multiply the number of runs in a race, and for a point of the front.
     effort = front_effort = 1.0
     # A race may take enough runs to expect at least this many failures at the required accuracy.
@@ -53,7 +53,7 @@ class Graded(Scoring):
     """The numbers for contextual runs, which each give many answers, so that far fewer will do."""
 
     is_graded = True
-    worth = 10
+    efficiency = 10
     fewest_failures = 1
 
     def default_runs(self, delta: float) -> int:

@@ -9,7 +9,7 @@ the share that are right. A `Ledger` makes the tallies.
 import math
 from dataclasses import KW_ONLY, dataclass
 
-from tuner.simulation.bounds import angle, betting_bound, lower_bound, upper_bound, worth
+from tuner.simulation.bounds import angle, betting_bound, efficiency, lower_bound, upper_bound
 
 PERCENTILES = (0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99, 100)
 # Scored runs are never cut by more than this factor, since the mean cost needs its runs too.
@@ -91,20 +91,20 @@ class Tally:
         return betting_bound(self.accuracy, self.variance, self.runs, confidence)
 
     @property
-    def worth(self) -> float:
+    def efficiency(self) -> float:
         """The rough number of counted runs that would tell as much as one of these runs."""
         if self.variance is None:
             return 1
         if self.is_graded:
             # A mean of many answers has no rare outliers, so less unseen variance is assumed.
             unseen = max(self.accuracy * (1 - self.accuracy), 1e-3) / 4
-            return worth(min(self.accuracy, 0.999), self.variance, self.runs, unseen)
-        return worth(self.accuracy, self.variance, self.runs)
+            return efficiency(min(self.accuracy, 0.999), self.variance, self.runs, unseen)
+        return efficiency(self.accuracy, self.variance, self.runs)
 
     @property
     def saving(self) -> float:
         """The factor by which scored runs can be fewer than counted ones, for equal precision."""
-        return 1 if self.chances is None else min(self.worth, MOST_SAVING)
+        return 1 if self.chances is None else min(self.efficiency, MOST_SAVING)
 
     @property
     def shortfall(self) -> float:
@@ -115,7 +115,7 @@ class Tally:
         """
         if self.delta is None:
             return -self.accuracy
-        return (angle(1 - self.accuracy) - angle(self.delta)) * math.sqrt(self.worth)
+        return (angle(1 - self.accuracy) - angle(self.delta)) * math.sqrt(self.efficiency)
 
     def runs_for_cost(self, error: float, scenarios: int) -> float:
         """Return the runs needed for the study's cost to have the relative standard `error`.
@@ -129,7 +129,7 @@ class Tally:
     @property
     def log_odds(self) -> tuple[float, float]:
         """The log-odds of an error and their variance, with half a run added to each count."""
-        counted = self.runs * self.worth
+        counted = self.runs * self.efficiency
         failures, correct = counted * (1 - self.accuracy) + 0.5, counted * self.accuracy + 0.5
         return math.log(failures / correct), 1 / failures + 1 / correct
 
@@ -138,6 +138,6 @@ class Tally:
 
         Unless the runs are counted, these are narrower than `accuracy_low`, but only approximate.
         """
-        counted = self.runs * self.worth
+        counted = self.runs * self.efficiency
         counts = self.accuracy * counted, counted
         return lower_bound(*counts, confidence), upper_bound(*counts, confidence)

@@ -44,7 +44,9 @@ def measure_within(
 
     Return None if a run raises an error.
     """
-    most = [min(max(round(runs / space.setting.scoring.worth), 2), s.runs) for s in space.scenarios]
+    most = [
+        min(max(round(runs / space.setting.scoring.efficiency), 2), s.runs) for s in space.scenarios
+    ]
     try:
         tallies = tallies_within(
             simulator, candidate.configuration(space), space.scenarios, stage, work, most

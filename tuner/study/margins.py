@@ -3,8 +3,8 @@
 A rule whose true error rate is exactly the limit δ almost never passes, so the search aims lower.
 The figures here are approximations that only steer the search, and no certificate relies on them.
 They use the *angle* arcsin √p of an error rate p, whose standard error after n runs is 1/(2√n)
-whatever p is. A run's *worth* is the number of plain right-or-wrong runs that would tell as much
-about the accuracy.
+whatever p is. A run's *efficiency* is the number of plain right-or-wrong runs that would tell
+as much about the accuracy.
 """
 
 import dataclasses
@@ -56,18 +56,18 @@ def first_attempt(space: Space) -> Space:
 
 
 def aims(
-    space: Space, deviations: float = 1.0, worths: Mapping[int, float] | None = None
+    space: Space, deviations: float = 1.0, efficiencies: Mapping[int, float] | None = None
 ) -> list[float]:
     """Return, for each scenario, the true error rate that passes with a margin.
 
-    The margin is `deviations` standard errors. `worths` has the worth of a run in the scenarios
-    where it has been measured.
+    The margin is `deviations` standard errors. `efficiencies` has the efficiency of a run in
+    the scenarios where it has been measured.
     """
-    usual = space.setting.scoring.worth
+    usual = space.setting.scoring.efficiency
     return [
         aim(
             scenario.runs,
-            (worths or {}).get(s, usual),
+            (efficiencies or {}).get(s, usual),
             space.deltas[s],
             space.confidence,
             deviations,
@@ -83,7 +83,7 @@ def chance_to_pass(space: Space, result: Result) -> float:
     chance, limits = 1.0, _bearable(space, result)
     for s, tally in result.tallies.items():
         room = angle(limits[s]) - angle(1 - tally.accuracy)
-        noise = 0.5 * math.sqrt((1 / space.scenarios[s].runs + 1 / tally.runs) / tally.worth)
+        noise = 0.5 * math.sqrt((1 / space.scenarios[s].runs + 1 / tally.runs) / tally.efficiency)
         chance *= float(ndtr(room / noise))
     return chance
 
@@ -103,21 +103,21 @@ def seems_to_pass(space: Space, result: Result) -> bool:
 
 def _bearable(space: Space, result: Result) -> list[float]:
     """Return the error rates that pass half of the time, for runs like those of `result`."""
-    return aims(space, 0, {s: tally.worth for s, tally in result.tallies.items()})
+    return aims(space, 0, {s: tally.efficiency for s, tally in result.tallies.items()})
 
 
 @functools.lru_cache(maxsize=1024)
-def aim(runs: int, worth: float, delta: float, confidence: float, deviations: float) -> float:
+def aim(runs: int, efficiency: float, delta: float, confidence: float, deviations: float) -> float:
     """Return the true error rate at which one scenario passes with `deviations` to spare.
 
-    The certification has up to so many `runs` of this `worth`, and must show with this `confidence`
-    that the error rate is below `delta`.
+    The certification has up to so many `runs` of this `efficiency`, and must show with this
+    `confidence` that the error rate is below `delta`.
     """
-    noise = 0.5 / math.sqrt(runs * worth)
+    noise = 0.5 / math.sqrt(runs * efficiency)
     for_noise = delta - _rate(angle(delta) - (ndtri(confidence) + _PRICE_OF_BETTING) * noise)
     # Even if the runs' scores hardly vary, the test must allow for failures that are so rare that
     # none occurred. That takes a further margin, which shrinks as 1 / runs.
-    for_rare_failures = -math.log1p(-confidence) * (1 - delta) * (1 - 1 / worth) / runs
+    for_rare_failures = -math.log1p(-confidence) * (1 - delta) * (1 - 1 / efficiency) / runs
     bearable = delta - math.hypot(for_noise, for_rare_failures)
     # With very few runs the formula reaches 0, whose log-odds the models could not use.
     least = (0.5 / (1 + deviations)) ** 2 / runs

@@ -238,7 +238,7 @@ def _by_unit(found: Observations, column: str) -> Observations:
     table.refuse(
         table.is_in(column, NO_ID),
         column,
-        "names nobody. Fill it in or delete the row. To count each row, add --unit -.",
+        "names nobody. Fill it in. To count each row, add --unit -.",
     )
     units = table.codes(column)
     if found.reading.group:

@@ -106,7 +106,7 @@ def _required_number(cell: str) -> ParsedNumber:
     if (number := read_number(cell)) and abs(float(number.text)) < LARGEST:
         return number
     advice = (
-        "Fill it in or delete the row. A missing value is not a zero."
+        "A missing value is not a zero. Write 0 if nothing happened, or else the true value."
         if cell.casefold() in NO_VALUE
         else "Write a plain one, without a unit."
     )

@@ -23,7 +23,7 @@ from tuner.tables.eval_logs.joining import EvalLog
 from tuner.tables.spreadsheet import from_text
 from tuner.tables.vocabulary import GRADES
 
-EMPTY = "is empty. Fill it in or delete the row."
+EMPTY = "is empty. Fill it in."
 
 
 class Labels(NamedTuple):
@@ -144,7 +144,7 @@ class Table:
     def numbers(self, column: str, whole: bool = False, may_be_empty: bool = False) -> Floats:
         """Return a column of numbers, which must be counts if `whole`. An empty cell gives NaN."""
         if not may_be_empty:
-            self.refuse(self.is_empty(column), column, f"{EMPTY} A missing value is not a zero.")
+            self.refuse(self.is_empty(column), column, f"{EMPTY} Write 0 only if nothing happened.")
         separator = self.layout.separator if self.layout else ","
         quickly = partial(_plain_numbers, whole=whole, is_point_unclear=whole or separator == ";")
         with contextlib.suppress(ValueError):

@@ -31,8 +31,10 @@ class PullDecider(Decider):
                 name = rule.algorithm.name
                 raise InputError(f"{subject} is {reward:g}, but {name} needs rewards from 0 to 1.")
 
-    def doubts(self) -> dict[str, str]:
-        return super().doubts() | dict(checks.range_doubts(self.tuned.covers, self.pulls.extremes))
+    def failed_checks(self) -> dict[str, str]:
+        return super().failed_checks() | dict(
+            checks.range_warnings(self.tuned.covers, self.pulls.extremes)
+        )
 
     def decision(self, position: Position) -> Decision:
         return replace(super().decision(position), pending=len(self.pulls.pending))

@@ -17,7 +17,7 @@ from tuner.core.arrays import Floats
 from tuner.live.decider import Position
 from tuner.live.pulls.data import Pulls
 from tuner.live.pulls.decider import PullDecider
-from tuner.live.pulls.order import ends_of_batches, looks_sorted, order_doubts
+from tuner.live.pulls.order import ends_of_batches, looks_sorted, order_warnings
 from tuner.live.rounds.decider import RoundsDecider
 from tuner.live.rounds.played import Played, replay
 from tuner.live.rounds.recheck import check_the_answer
@@ -100,8 +100,8 @@ class InRoundsDecider(RoundsDecider, PullDecider):
         """Warn if rewards drift and the survivors were not pulled in turn."""
         pulled = [len(self._rewards[arm]) for arm in np.flatnonzero(self._latest.counts[-1])]
         is_uneven = max(pulled) > _IN_STEP * min(pulled)
-        if is_uneven and "drift" in dict(order_doubts(*self.pulls.received())):
-            self._latest.doubts["pace"] = (
+        if is_uneven and "drift" in dict(order_warnings(*self.pulls.received())):
+            self._latest.failed_checks["pace"] = (
                 "The rewards drift, and the arms were not pulled equally often, so a trend looks "
                 "like a gap between them. Add a column with each row's day, and name it with "
                 "--round COLUMN."

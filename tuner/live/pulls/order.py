@@ -35,7 +35,7 @@ class _ArmHistory(NamedTuple):
     is_high: Flags
 
 
-def order_doubts(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
+def order_warnings(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
     """Yield a kind and a warning if the rewards look sorted, or else if they drift.
 
     `arms` and `rewards` describe the pulls in the order of their requests.

@@ -13,7 +13,7 @@ from tuner.errors import SimulationError
 from tuner.live import checks
 from tuner.live.decider import Position
 from tuner.live.pulls.decider import PullDecider
-from tuner.live.pulls.order import order_doubts
+from tuner.live.pulls.order import order_warnings
 from tuner.problems.direction import oriented
 from tuner.sampling.sequential.replay import PullReplay, replay
 
@@ -46,23 +46,23 @@ class SequentialDecider(PullDecider):
                 pulls.append(arm)
         return Position(run.status, run.used, pulls[::-1])
 
-    def doubts(self) -> dict[str, str]:
+    def failed_checks(self) -> dict[str, str]:
         """Return the warnings, with those about the rewards' order and noise.
 
         Those two checks read every reward, so they are repeated only once the log has grown by a
         few percent.
         """
-        doubts, pulls, covers = super().doubts(), self.pulls, self.tuned.covers
+        failed_checks, pulls, covers = super().failed_checks(), self.pulls, self.tuned.covers
         step = 1 << max(len(pulls.arms).bit_length() - _SIGNIFICANT_BITS, 0)
         rows = len(pulls.arms) // step * step
         examined = rows, sum(row < rows for row in pulls.pending)
         if examined != self._examined:
             received = pulls.received(rows)
-            self._findings = dict(order_doubts(*received))
+            self._findings = dict(order_warnings(*received))
             if covers:
-                self._findings.update(checks.noise_doubts(covers, len(self.arms), *received))
+                self._findings.update(checks.noise_warnings(covers, len(self.arms), *received))
             self._examined = examined
-        return doubts | self._findings
+        return failed_checks | self._findings
 
     def _replay(self, by_arm: Sequence[Floats], requests: int) -> PullReplay:
         """Replay the rule. An error in a user's own rule is reported as such."""
@@ -81,11 +81,15 @@ class SequentialDecider(PullDecider):
         """Return the position of a rule that has answered, or has reached `max_samples`."""
         used = {arm: own[: run.counts[arm]] for arm, own in enumerate(by_arm) if run.counts[arm]}
         means = {arm: own.mean() for arm, own in used.items()}
-        tied, doubts = [arm for arm in means if means[arm] == means.get(run.leader)], {}
+        tied, failed_checks = [arm for arm in means if means[arm] == means.get(run.leader)], {}
         if len(used) > 1 and not np.ptp(np.concatenate(list(used.values()))):
-            doubts = dict(checks.blank_doubts(run.used))
+            failed_checks = dict(checks.blank_warnings(run.used))
         tied = tied if len(tied) > 1 else []
         if run.status == "done":
-            return Position(run.status, run.used, chosen=[run.leader], tied=tied, doubts=doubts)
+            return Position(
+                run.status, run.used, chosen=[run.leader], tied=tied, failed_checks=failed_checks
+            )
         shortlist = checks.shortlist(*self.pulls.received(), self.tuned.direction)
-        return Position(run.status, run.used, shortlist=shortlist, tied=tied, doubts=doubts)
+        return Position(
+            run.status, run.used, shortlist=shortlist, tied=tied, failed_checks=failed_checks
+        )

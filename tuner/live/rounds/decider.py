@@ -106,8 +106,8 @@ class RoundsDecider(Decider):
             last_round=played.labels[-1] if played.labels else None,
         )
 
-    def doubts(self) -> dict[str, str]:
-        return super().doubts() | self.played().doubts
+    def failed_checks(self) -> dict[str, str]:
+        return super().failed_checks() | self.played().failed_checks
 
     def estimates(self) -> list[Estimate]:
         played = self.played()

@@ -32,7 +32,7 @@ class Played:
     variance: float  # This is the variance to expect of one difference between two arms' results.
     are_rates: bool  # This is true if every reward is 0 or 1.
     # These warnings withhold the answer. Each is stored under a word for its kind.
-    doubts: dict[str, str] = field(default_factory=dict)
+    failed_checks: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # Notes say what was repaired or left out.
     measure: str | None = None  # This names the metric, such as "conversions ÷ visitors".
 

@@ -63,14 +63,14 @@ def check_the_answer(tuned: Tuned, played: Played) -> None:
     assert tuned.rounds
     counts, means = played.counts, played.sums / played.samples
     if not played.variance and not np.ptp(played.means[counts > 0]):
-        played.doubts.update(checks.blank_doubts(played.run.spent))
+        played.failed_checks.update(checks.blank_warnings(played.run.spent))
         return
     sizes = counts.sum(axis=1) / ((counts > 0).sum(axis=1) if tuned.rounds.per_arm else 1)
     rate = float(np.average(means, weights=played.samples)) if played.are_rates else None
     met = Conditions(len(means), float(sizes.mean()), (played.variance / 2) ** 0.5, rate)
     holds, finding = recheck(tuned, met, tuned.tolerance or float(np.ptp(means)))
     if not holds:
-        played.doubts["conditions"] = finding
+        played.failed_checks["conditions"] = finding
     elif finding:
         played.notes.append(finding)
 

@@ -91,7 +91,7 @@ class ChallengeDecider(ItemsDecider):
             table[cell] = self._scale.scaled(self.scores.table[cell])
         self.changed()
 
-    def doubts(self) -> dict[str, str]:
+    def failed_checks(self) -> dict[str, str]:
         """Return no warnings, since the rule's proof holds for any scores within the bounds."""
         return {}
 

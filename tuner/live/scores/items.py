@@ -106,8 +106,8 @@ class ItemsDecider(RoundsDecider):
             notes=[*data.notes],
             measure=data.measure,
         )
-        played.doubts.update(checks.item_doubts(tuned.covers, len(data.items)))
-        played.doubts.update(checks.range_doubts(tuned.covers, data.extremes))
+        played.failed_checks.update(checks.item_warnings(tuned.covers, len(data.items)))
+        played.failed_checks.update(checks.range_warnings(tuned.covers, data.extremes))
         if run.status == "continue" and not run.rounds and data.is_of_another_race(run.wanted):
             played.notes.append(
                 "The log seems to be from a race with another seed or other items, so this one "

@@ -54,7 +54,7 @@ class TotalsDecider(RoundsDecider):
         if is_checked and (
             warning := splits.mismatch(totals, used, played.counts > 0, self.weights)
         ):
-            played.doubts["split"] = warning
+            played.failed_checks["split"] = warning
         check_the_answer(self.tuned, played)
         return played
 
@@ -115,12 +115,14 @@ class PlannedReplay(TotalsDecider):
         if not played.run.rounds and totals.ready() > 1:
             raise totals.no_whole_round()
         played.are_rates = totals.are_rates
-        if "split" in played.doubts:
-            played.doubts["split"] += " Or state it, and keep this check, as in --split A=90,B=10."
+        if "split" in played.failed_checks:
+            played.failed_checks["split"] += (
+                " Or state it, and keep this check, as in --split A=90,B=10."
+            )
         lasts = zip(self.arms, played.run.dropped_in, strict=True)
         self._drops = {name: Drop(round=played.numbers[last - 1]) for name, last in lasts if last}
         for name in sorted(plan.advice.drops.keys() & {*self.arms} - self._drops.keys()):
-            played.doubts["changed"] = findings.changed(
+            played.failed_checks["changed"] = findings.changed(
                 f"the rule would no longer drop {name}", plan
             )
 

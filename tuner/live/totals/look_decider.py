@@ -68,7 +68,7 @@ class LookDecider(Decider):
             *findings.notes(look, self.reference),
             *[*self._disagreements.values()][:1],
         ]
-        self._doubts |= dict(findings.warnings(look))
+        self._failed_checks |= dict(findings.warnings(look))
         if not self._is_open:
             self._check_the_conditions()
         dropped = look.ranked([*look.drops]) if look.drops else []
@@ -246,7 +246,7 @@ class LookDecider(Decider):
     def _days_left(self, enrolment: Enrolment, days_used: int) -> DaysLeft | None:
         """Forecast an open test that has dates, has no warning and runs under a shipped rule."""
         look, totals = self._preview, self.totals
-        if self._plan.is_tuned or self._doubts or len(look.alive) < 2 or not totals.is_dated:
+        if self._plan.is_tuned or self._failed_checks or len(look.alive) < 2 or not totals.is_dated:
             return None
         to_wait = look.min_rounds - (days_used or look.days) - len(totals.later_days)
         # A preview counts days whose results will be complete only after the window.
@@ -275,7 +275,7 @@ class LookDecider(Decider):
         holds, was_simulated = recheck(rule, met, rule.tolerance)
         fact = "This test is noisier, or has more arms, than any that its rule is certified for"
         if not holds:
-            self._doubts["little"] = (
+            self._failed_checks["little"] = (
                 f"{fact}. Simulated anew, it errs too often. Use a larger tolerance or more "
                 f"traffic.{self._plan.start_over}"
             )

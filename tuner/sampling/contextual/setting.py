@@ -26,7 +26,7 @@ class Contextual(Setting):
     extra_columns = ("mean_regret",)
     has_fixed_means = False
     has_stopping_times = False
-    stress_worth = 20
+    stress_efficiency = 20
     notation = (
         "Arms are numbered from 0, and pulled in turn from there. For one arm, y holds its "
         "rewards, K the kernel between its contexts, and k that between those and x. Before its "

@@ -40,7 +40,7 @@ def prices(record: StudyRecord, front: Sequence[Result]) -> Iterator[tuple[float
         runs = runs_at_delta(scoring, min(record.definition["certify"]["runs"]), delta, 1 - level)
         nearest = min(front, key=lambda point: abs(point.log_odds[0] - logit(1 - level)))
         confidence = confidence_of_share(record.confidence)
-        error = aim(runs, nearest.worst.worth, 1 - level, confidence, FIRST_MARGIN)
+        error = aim(runs, nearest.worst.efficiency, 1 - level, confidence, FIRST_MARGIN)
         cost = _cost_at(front, float(logit(error)))
         yield level, cost and costlier(cost, _GAIN_OF_TUNING)
 

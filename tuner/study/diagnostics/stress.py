@@ -55,7 +55,7 @@ def stress_test(
     tuned = winner.candidate.configuration(space)
     roles = ["winner"] if depth.is_quick else ["winner", "untuned"]
     work = depth.work * max(1.0, work_of(space, winner) / 1e9)
-    runs = round(depth.runs_per_failure / space.delta / space.setting.stress_worth)
+    runs = round(depth.runs_per_failure / space.delta / space.setting.stress_efficiency)
 
     @functools.cache
     def measure(role: str, scenario: Scenario) -> tuple[Configuration, Tally] | None:

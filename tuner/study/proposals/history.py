@@ -69,18 +69,18 @@ class History:
         """Return the error rate to aim at in each scenario, so as to pass a test on these `terms`.
 
         Each lies `deviations` standard errors inside what would just pass. The standard error
-        depends on how informative a run is (`Tally.worth`), which is estimated from the results
-        whose error rates were between a third of the limit and twice the limit.
+        depends on how informative a run is (`Tally.efficiency`), which is estimated from the
+        results whose error rates were between a third of the limit and twice the limit.
         """
-        worths = {}
+        efficiencies = {}
         for s in range(len(terms.scenarios)):
             tallies = (point.result.tallies.get(s) for point in self.points)
             near = [t for t in tallies if t and 1 / 3 < (1 - t.accuracy) / terms.deltas[s] < 2]
             if near:
-                worths[s] = statistics.harmonic_mean(
-                    [t.worth for t in near], [t.runs for t in near]
+                efficiencies[s] = statistics.harmonic_mean(
+                    [t.efficiency for t in near], [t.runs for t in near]
                 )
-        return aims(terms, deviations, worths)
+        return aims(terms, deviations, efficiencies)
 
     def reopen(self) -> None:
         """Count the search as no longer stalled, because it now has another accuracy to reach."""

@@ -225,7 +225,7 @@ class _Counts:
     """The runs and failure rates of constraint `s`, at the points where it was measured.
 
     A constraint on a mean gives each run a score between 0 and 1, which varies less than a plain
-    success or failure. Such a run is treated as several counted runs (`Tally.worth`), and its
+    success or failure. Such a run is treated as several counted runs (`Tally.efficiency`), and its
     probit is multiplied by a *stretch*, the square root of that number. So for every kind of
     constraint, an excess of 1 is about one run's standard deviation.
     """
@@ -233,11 +233,11 @@ class _Counts:
     def __init__(self, points: Sequence[TrainingPoint], s: int, limit: float) -> None:
         tallies = {k: p.result.tallies[s] for k, p in enumerate(points) if s in p.result.tallies}
         self._rows, self._limit = np.array([*tallies]), ndtri(limit)
-        figures = [(t.runs, 1 - t.accuracy, t.worth) for t in tallies.values()]
-        runs, self._rates, worths = np.array(figures).T
-        # A run's worth depends on its rate, so take it from the 10 points nearest the limit.
-        worth = np.median(worths[np.argsort(abs(self._rates - limit))[:10]])
-        self._runs, self._stretch = runs * worth, np.sqrt(worth)
+        figures = [(t.runs, 1 - t.accuracy, t.efficiency) for t in tallies.values()]
+        runs, self._rates, efficiencies = np.array(figures).T
+        # A run's efficiency depends on its rate, so take it from the 10 points nearest the limit.
+        efficiency = np.median(efficiencies[np.argsort(abs(self._rates - limit))[:10]])
+        self._runs, self._stretch = runs * efficiency, np.sqrt(efficiency)
         # Half a failure and half a success are added, since a rate of 0 or 1 has no probit.
         self._mode = ndtri((self._rates * self._runs + 0.5) / (self._runs + 1))
         # This is each point's excess by its own runs alone, and 0 where it has none.

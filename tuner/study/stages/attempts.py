@@ -116,6 +116,6 @@ def _breaks(space: Space, result: Result, case: Tally) -> bool:
     The case's error rate must be a standard error above both the candidate's worst rate so far, and
     the rate that would pass with a margin of two standard errors.
     """
-    worths = dict.fromkeys(range(len(space.scenarios)), case.worth)
-    bearable = max(1 - result.accuracy, min(aims(space, 2, worths)))
-    return 1 - case.accuracy > bearable + math.sqrt(bearable / (case.runs * case.worth))
+    efficiencies = dict.fromkeys(range(len(space.scenarios)), case.efficiency)
+    bearable = max(1 - result.accuracy, min(aims(space, 2, efficiencies)))
+    return 1 - case.accuracy > bearable + math.sqrt(bearable / (case.runs * case.efficiency))

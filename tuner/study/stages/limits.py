@@ -84,7 +84,7 @@ def _bears_out(space: Space, point: Result, aims: Sequence[float], changed: Cont
     `aims` are the error rates that the new limits call for, and `changed` are their scenarios.
     """
     for s, tally in point.tallies.items():
-        noise, aim = 0.5 / math.sqrt(tally.runs * tally.worth), angle(aims[s])
+        noise, aim = 0.5 / math.sqrt(tally.runs * tally.efficiency), angle(aims[s])
         is_blurred = s in changed and 0 < angle(space.deltas[s]) - aim < _CLEARLY * noise
         if is_blurred or angle(1 - tally.accuracy) > aim + _CLEARLY * noise:
             return False
@@ -96,7 +96,7 @@ def _moved(constraint: Constraint, tally: Tally, factor: float) -> Constraint:
 
     A limit on a mean is moved by a comparable amount, measured in one run's standard deviation.
     """
-    delta = float(expit(logit(constraint.delta) + math.log(factor) / math.sqrt(tally.worth)))
+    delta = float(expit(logit(constraint.delta) + math.log(factor) / math.sqrt(tally.efficiency)))
     if constraint.quantile is not None:
         delta = float(f"{delta:.2g}")
         return dataclasses.replace(constraint, quantile=1 - delta if constraint.is_upper else delta)

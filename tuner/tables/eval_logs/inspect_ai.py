@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from tuner.tables.eval_logs.runs import (
-    Attempt,
     EvalRun,
+    ItemResult,
     hashed,
     hashed_fields,
     settings_of,
@@ -131,7 +131,7 @@ def _settings(content: Mapping[str, Any]) -> dict[str, Any]:
     return settings_of(settings | {f"_{key}": x for key, x in spec.items()}, set())
 
 
-def _sample(sample: Mapping[str, Any]) -> Attempt:
+def _sample(sample: Mapping[str, Any]) -> ItemResult:
     """Return the scores of one epoch of one sample, with hashes of its item and its prompt."""
     given, messages = _said(sample.get("input") or []), sample.get("messages") or []
     # The prompt ends where the model first answers. Earlier turns may be examples in the input.
@@ -141,7 +141,7 @@ def _sample(sample: Mapping[str, Any]) -> Attempt:
     for _, text in given:  # Remove the item's input, escaped as JSON, from the prompt.
         # An empty input is replaced by a character that does not occur, and so removes nothing.
         template = template.replace(text_of([text])[1:-1].strip('"') or "\0", "")
-    return Attempt(
+    return ItemResult(
         str(sample["id"]),
         dict(_scores({} if sample.get("error") else sample.get("scores") or {})),
         # Choices may be shuffled in each run, and the target's letter with them.
@@ -174,13 +174,13 @@ def _scores(scores: Mapping[str, Any]) -> Iterator[tuple[str, float | str]]:
 
 
 def _reduced(
-    samples: Iterable[Attempt], reducers: Sequence[str], reductions: Iterable[Mapping[str, Any]]
-) -> Iterator[Attempt]:
+    samples: Iterable[ItemResult], reducers: Sequence[str], reductions: Iterable[Mapping[str, Any]]
+) -> Iterator[ItemResult]:
     """Yield one attempt for all epochs of each item, with the scores that the log's reducers give.
 
     `reductions` holds the results that Inspect logged. A run that was cut short has none.
     """
-    epochs: dict[str, list[Attempt]] = defaultdict(list)
+    epochs: dict[str, list[ItemResult]] = defaultdict(list)
     for sample in samples:
         epochs[sample.id].append(sample)
     logged: dict[tuple[str, str], dict[str, float | str]] = defaultdict(dict)
@@ -196,7 +196,7 @@ def _reduced(
         yield tries[0]._replace(scores=scores)
 
 
-def _reduce(tries: Sequence[Attempt], reducer: str) -> Iterator[tuple[str, float]]:
+def _reduce(tries: Sequence[ItemResult], reducer: str) -> Iterator[tuple[str, float]]:
     """Yield each metric of an item, reduced as by Inspect's `max`, `at_least_3` and the like."""
     kind, k = re.sub(r"_\d+$", "", reducer), int(re.sub(r"\D", "", reducer) or 0)
     for metric in dict.fromkeys(key for x in tries for key in x.scores):

@@ -16,7 +16,7 @@ from typing import Any
 from tuner.errors import InputError
 from tuner.redaction import redacted
 from tuner.tables.eval_logs.candidates import EvalCandidate, candidates_among
-from tuner.tables.eval_logs.runs import Attempt, EvalRun, text_of
+from tuner.tables.eval_logs.runs import EvalRun, ItemResult, text_of
 from tuner.tables.groups import may_hold_groups
 from tuner.tables.reading import LABEL_KEYS
 
@@ -93,7 +93,7 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
         ids[item := f"{item_set}/{id_}" if item_set else labels.get(id_, id_)] = item_set, id_
         return item
 
-    def add_row(cell: tuple[str, str], epoch: int, run: EvalRun, x: Attempt) -> None:
+    def add_row(cell: tuple[str, str], epoch: int, run: EvalRun, x: ItemResult) -> None:
         error = "" if x.scores or epoch == UNTRIED else "failed"
         scores = [x.scores.get(metric, math.nan) for metric in metrics]
         groups = [str(x.fields.get(key, "")) for key in group_columns]
@@ -121,7 +121,9 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
         known |= {item for item in scored if ids[item][0] == item_set}
         known |= {item_of("", f"{UNNAMED} {item_set} {k}") for k in range(len(known), size)}
         for item in sorted(known - scored):
-            add_row((candidates[0].name, item), UNTRIED, candidates[0].runs[0], Attempt(item, {}))
+            add_row(
+                (candidates[0].name, item), UNTRIED, candidates[0].runs[0], ItemResult(item, {})
+            )
 
     named = [f"{x} score" if x in {*reserved, "group"} else x for x in metrics]
     spare = [x for x in metrics if any(x in run.spare_metrics for run in runs)]

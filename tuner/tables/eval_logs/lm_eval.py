@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tuner.tables.eval_logs.runs import Attempt, EvalRun, hashed_fields, settings_of, text_of
+from tuner.tables.eval_logs.runs import EvalRun, ItemResult, hashed_fields, settings_of, text_of
 from tuner.tables.limits import check_file, format_of, opened
 
 _NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl(?:\.gz)?")
@@ -36,10 +36,10 @@ def is_line(line: Any) -> bool:
 def from_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> EvalRun:
     """Return the run in a file of samples. A filter adds to a metric's name: `f1,strict`."""
     scores: dict[int, dict[str, float]] = defaultdict(dict)
-    docs: dict[int, Attempt] = {}
+    docs: dict[int, ItemResult] = {}
     for line in lines:
         own = scores[doc := line["doc_id"]]
-        docs[doc] = Attempt(
+        docs[doc] = ItemResult(
             str(doc),
             own,
             content=line.get("doc_hash"),

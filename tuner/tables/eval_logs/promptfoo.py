@@ -17,8 +17,8 @@ from typing import Any
 
 from tuner.tables.cells import plain
 from tuner.tables.eval_logs.runs import (
-    Attempt,
     EvalRun,
+    ItemResult,
     clipped,
     hashed,
     hashed_fields,
@@ -58,7 +58,7 @@ def from_results(
 ) -> Iterator[EvalRun]:
     """Yield a run for each column of results. Only JSON has the `config`, with the settings."""
     # A column is known by its position, its provider and its prompt.
-    columns: dict[tuple[int, str, str], list[Attempt]] = defaultdict(list)
+    columns: dict[tuple[int, str, str], list[ItemResult]] = defaultdict(list)
     descriptions: dict[str, str | None] = {}
     checks: dict[str, list[object]] = defaultdict(list)
     for _, column, sample in sorted(map(_essentials, results), key=lambda result: result[0]):
@@ -117,7 +117,7 @@ def _settings(config: Mapping[str, Any], place: int, count: int) -> dict[str, An
     return settings_of(settings, _HARMLESS)
 
 
-def _essentials(result: Mapping[str, Any]) -> tuple[int, tuple[int, str, str], Attempt]:
+def _essentials(result: Mapping[str, Any]) -> tuple[int, tuple[int, str, str], ItemResult]:
     """Return a result's row and column in promptfoo's table, and what we keep of it."""
     test, provider, prompt = result["testCase"], result["provider"], result["prompt"]
     values = [f"{key}={text_of(x)}" for key, x in sorted(test.get("vars", {}).items())]
@@ -127,7 +127,7 @@ def _essentials(result: Mapping[str, Any]) -> tuple[int, tuple[int, str, str], A
         scores = {"score": float(result["score"]), "pass": float(result["success"])}
         scores = dict(result.get("namedScores") or {}) | scores
     checks = [[check.get("type"), check.get("value")] for check in test.get("assert") or []]
-    sample = Attempt(
+    sample = ItemResult(
         clipped(", ".join(filter(None, [test.get("description"), *values])) or "no vars"),
         scores,
         hashed(checks) if checks else None,

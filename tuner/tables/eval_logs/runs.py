@@ -17,7 +17,7 @@ from tuner.redaction import is_secret_name, redacted
 _LONGEST = 60  # A text of more characters than this is shortened before it becomes part of a name.
 
 
-class Attempt(NamedTuple):
+class ItemResult(NamedTuple):
     """One try of one item."""
 
     id: str  # This is the item's id within its task.
@@ -41,7 +41,7 @@ class EvalRun:
     # The settings are all that the log records and that could change a score. A key that begins
     # with _ is not shown in a candidate's name, as its value is too long or would mean nothing.
     settings: Mapping[str, Any]
-    samples: Sequence[Attempt]
+    samples: Sequence[ItemResult]
     # Given some ids, this returns the command-line flags that make the tool run just those items.
     flags: Callable[[Sequence[str]], list[str]]
     ids: Iterable[str] = ()  # The log lists these items of the task, whether it ran them or not.

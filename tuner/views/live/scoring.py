@@ -24,10 +24,10 @@ def wording_for(decision: Decision) -> DecisionWording:
     """Return the wording that suits this kind of decision, for whoever runs the experiment."""
     if decision.kind != "scores":
         return DecisionWording(decision)
-    return Gate(decision) if decision.verdict else Scoring(decision)
+    return GateWording(decision) if decision.verdict else PickWording(decision)
 
 
-class Scoring(DecisionWording):
+class PickWording(DecisionWording):
     """The words for choosing among candidates that are scored on shared items."""
 
     def __init__(self, decision: Decision) -> None:
@@ -235,7 +235,7 @@ class Scoring(DecisionWording):
             yield f"  arms  {', '.join(names)}\n  items {', '.join(shared)}"
 
 
-class Gate(Scoring):
+class GateWording(PickWording):
     """The words for the verdict of `check`.
 
     A pass rules out a loss as large as the margin. A fail rules out that the candidate is as good

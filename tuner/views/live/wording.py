@@ -2,7 +2,7 @@
 
 The sentences claim what the data have shown, and no more. `tune next` and `Experiment.run` print
 them. Subclasses word the other cases: `Briefing` an A/B/n test for whoever must act on it, and
-`Scoring` a choice among prompts or models. The reference is the arm with which all others are
+`PickWording` a choice among prompts or models. The reference is the arm with which all others are
 compared: the control, or the leader if there is no control.
 """
 
