@@ -86,7 +86,11 @@ class _NamingOptions(Exception):
 
 
 class InputError(_NamingOptions, ValueError):
-    """A file, folder or argument cannot be used. The message says where and how to mend it."""
+    """A file, folder or argument cannot be used. The message says where and how to mend it.
+
+    If the input can be read in several ways, the error also has `choices`. Each of those is a dict
+    of the keywords that select one reading.
+    """
 
 
 class SimulationError(InputError):

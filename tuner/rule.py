@@ -9,6 +9,13 @@ instead, which is slower but may use anything.
 
 Which arms a rule pulls must depend only on its parameters, on the rewards that it has seen, and on
 random numbers from `uniform` and `normal`. Otherwise a run could not be repeated.
+
+Declare `scratch = ROWS` in the class for up to 100 rows of working memory. A rule in plain Python
+is so much slower that you should lower `certify.runs` for it.
+
+In Python, a notebook included, you may pass the class itself in place of its name. The study then
+stores it as `code/MyRule.py`, with the imports, helpers and constants that it uses. A rule that
+uses any other object needs a file of its own.
 """
 
 from tuner.algorithms.own.toolkit import (

@@ -56,33 +56,44 @@ def check(
     is worse by `margin` or more passes with a chance of at most `delta`. One that is no worse fails
     with a chance of at most `delta`.
 
+    Failed calls, edits and secrets are treated as in `pick`. The run also ends if either side fails
+    on 10 items in a row.
+
     Args:
         candidate: The changed prompt, model or agent.
         baseline: The one that it would replace.
         items: The test items, as a list, a dict by name, or a frame, whose rows `score` gets as
             dicts.
         score: A plain or async function `score(candidate, item)`. It returns a number, or {"score":
-            …, "cost": …}.
+            …, "cost": …}. Async calls run on an event loop of their own, so open any client or
+            connection inside `score`.
         margin: The loss in mean score that must not pass. The default is 3% of the range of
             `bounds`.
         delta: The chance that the answer may be wrong.
-        bounds: The least and the greatest score that is possible.
+        bounds: The least and the greatest score that is possible. A score outside them stops the
+            run.
         minimize: Whether smaller scores are better.
         groups: Which items belong together, such as the questions on one document: a function of an
-            item, a key of the items, or "-" if none do.
-        log: A CSV file that keeps the scores, so that none is paid for twice.
-        jobs: How many calls run at once. That never changes the verdict, but some calls may not
-            be needed, and those count towards `max_calls` and `max_cost`.
+            item, a key of the items, or "-" if none do. Without it, you are asked if a key such as
+            `document`, `context` or `conversation_id` repeats. Copies of an item, as in `items *
+            3`, then form one group, unless they are very few.
+        log: A CSV file that keeps the scores, so that none is paid for twice. Its columns are
+            `arm`, `item`, `reward`, `version` and, if there are groups, `group`.
+        jobs: How many calls run at once. That never changes the verdict, but some calls may not be
+            needed, and those count towards `max_calls` and `max_cost`. While one call is slow, each
+            job makes at most 4 such calls.
         retries: How many more tries a call gets if it raises.
         max_calls: Stop after so many calls, even without an answer.
         max_cost: Stop once the calls have cost so much, even without an answer.
         seed: Fixes the order in which the items are scored.
         report: An HTML page to write. A name that ends in .md gives Markdown, for a pull request.
+            `gh pr comment --body-file verdict.md` posts that.
         progress: Whether to show progress on standard error.
 
     Returns:
-        The `Decision`. Its `verdict` is "pass", "fail" or, if the items run out, "unknown" with the
-        `items_needed`.
+        The `Decision`. Its `verdict` is "pass", "fail" or, if the items or the budget run out,
+        "unknown" with the `items_needed`. It also has the measured `difference`, its interval from
+        `low` to `high`, and this run's `calls`, `cost` and `failures`.
 
     Raises:
         InputError: An argument, the log or a score cannot be used.
@@ -131,6 +142,9 @@ def check_from_logs(
 ) -> Decision:
     """Give the verdict of `check` from scores that you already have, as `tune check` does.
 
+    The scores are read as in `pick_from_logs`. If each side's logs are in a folder of their own,
+    they are told apart even if they do not record what you changed.
+
     Args:
         logs: A table of scores, or a file or folder of logs from Inspect, lm-eval or promptfoo.
         baseline: The name of the candidate in use today, or of a folder or file directly in a
@@ -142,7 +156,8 @@ def check_from_logs(
         bounds: The least and the greatest score that is possible.
         minimize: Whether smaller scores are better.
         missing: "drop_items" leaves out the items on which a candidate has no score.
-        grades: What each grade is worth, such as {"A": 1, "B": 0}.
+        grades: What each grade is worth, such as {"A": 1, "B": 0}. Grades other than Inspect's C,
+            P, I and N need this.
         seed: Fixes the order in which the items are scored.
         report: An HTML page to write. A name that ends in .md gives Markdown, for a pull request.
         **columns: Names of the table's columns, as in `init`. The rest are recognised. `group`

@@ -74,32 +74,72 @@ def decide(
 ) -> Decision:
     """Say what to do in an A/B/n test, from one look at everybody's results so far.
 
+    **Later calls.** The plan refuses a change of any option except `split`, `uneven_split`,
+    `withdrawn`, `skip_day`, `min_days`, `also`, `counted` and `name`. Advice that was given stands
+    when later results arrive, although the lifts take those results in. An arm that was stopped is
+    judged again in only two cases: it lost only to an arm that you withdraw, or it was stopped for
+    harm and you then skip another day.
+
+    **Intervals.** The final lift is corrected for the moment of the stop only if the plan saw the
+    test before it ended. Otherwise you get the measured lift, with a wider interval that holds
+    whenever you stopped. After a narrow win, that interval may include 0. Intervals also widen if
+    the lift varies much from day to day.
+
+    **A rule of your own.** Which options it allows depends on its algorithm. No such rule takes
+    `margin`, and days left are forecast only for the rules that ship with the package.
+
+    - `racing` without `top` or `budget` takes every other option.
+    - Any other rule is replayed from the first day, so it needs an export with dates. It takes no
+      `guardrail`, `also`, `min_days`, `skip_day` or change of the split, and stops no arm for harm.
+      It suits only results that are complete within the visitor's first day, or within `window`.
+
     Args:
-        export: The results so far, as a file or a frame.
-        control: The arm that stays unless it is beaten.
+        export: The results so far, as a file or a frame. It must hold every day since the test
+            began. An empty or NA result is refused. Write 0 for a user who bought nothing, and keep
+            the row, since deleting it would bias the mean.
+        control: The arm that stays unless it is beaten. By default it is an arm called "control",
+            if there is one. "-" says that there is none.
         tolerance: The least gain that must not be missed: 0.005, or "5%" of the control's mean.
-        margin: The loss that must be ruled out before a switch. Give it in place of a tolerance.
+        margin: The loss that must be ruled out before a switch. Give it in place of a tolerance. An
+            arm that is worse by this much is chosen with a chance of at most `delta`. One that is
+            as good as the control is missed with at most that chance.
         delta: The bound on both false switches and misses, 0.05 by default.
-        rule: A rule that you tuned, which brings its own tolerance, delta and direction.
-        plan: The file that keeps the first call's options and all advice. By default it lies
-            beside the export. A frame has no plan unless you name one.
+        rule: A rule that you tuned, which brings its own tolerance, delta and direction. The plan
+            keeps it, so later calls need not name it.
+        plan: The file that keeps the first call's options and all advice. By default it is
+            EXPORT.plan.json, beside the export. A frame has no plan unless you name one. Calls on
+            one plan take turns, through a hidden lock file beside it.
         covariate: A column that was measured before the test, and is used to reduce noise (CUPED).
         per: A column by whose sum the metric is divided.
-        guardrail: A column and how far its mean may move, such as "latency:+5%".
-        also: Further columns, which are shown and never decide.
-        cap: The most that one unit's amount counts for: 500, or a percentile such as "99.9%".
+        guardrail: A column and how far its mean may move, such as "latency:+5%". It may be a list.
+            An ending such as ":mean" says what the column holds. In daily totals, a column such as
+            `latency_sd` gives its standard deviation. A user without any value counts as 0 under
+            ":sum", and under ":max" in a column of yes and no. Otherwise that user is left out of
+            this metric.
+        also: Further columns, which are shown and never decide. They are read like those of
+            `guardrail`.
+        cap: The most that one unit's amount counts for: 500, or a percentile such as "99.9%". The
+            percentile is taken over all arms' amounts that are not 0, and the lift is then that of
+            the capped amounts. Without a cap, a note names any user who alone makes a third of the
+            variance.
         counted: "once" if daily totals count a visitor only on their first day, and "daily" if on
-            each day that they come.
+            each day that they come. Totals of the second kind are refused. A header such as
+            `new_visitors` implies "once".
         event: The event that counts as a success, such as "click", if each row is an event.
         window: The number of days after which a day's results are complete.
         min_days: No winner is named before so many days are in, 7 by default.
-        skip_day: Days to leave out for all arms.
-        split: A split that you chose, such as {"A": 90, "B": 10}, or several by their first day.
+        skip_day: Days to leave out for all arms. A note names any day that stands out.
+        split: A split that you chose, such as {"A": 90, "B": 10}. If you change it, give the new
+            one to your next call. The counts then show on which day it began, and earlier days keep
+            theirs. You may also give each split under its first day, as in {"2026-03-02": {"A": 90,
+            "B": 10}, "2026-03-06": {"A": 50, "B": 50}}.
         uneven_split: Accept any split, unchecked.
         withdrawn: Arms to go on without.
         minimize: Smaller is better.
         name: The test's name, for the page.
-        revised: Accept an export whose earlier days have been corrected since the last call.
+        revised: Accept an export whose earlier days have been corrected since the last call. This
+            is not needed if one arm's first 14 days are unchanged, or if those days have the same
+            visitors as before. An export without dates need only have at least as many visitors.
         report: An .html or .md file to write the answer to.
         **columns: Names of the export's columns, as in `init`.
 

@@ -47,15 +47,31 @@ class Experiment:
     Its whole state is the log and the seed, so an `Experiment` on the same log goes on where the
     last one stopped.
 
+    **The log.** New rows follow the columns of an existing log. If a log of pulls has no column
+    `result_of`, the arm's cell says which request a result belongs to, as in `b (result of pull
+    2)`. You may supply a lost result with `tell`, or by filling in its empty reward cell. In a log
+    of scores, a failed call is a row without a score, and the first of two scores for one arm and
+    item counts. A write that fails, as on a full disk, is undone.
+
+    **Shared items.** Their names and the seed decide the order in which they are scored. With any
+    rule, a control stays unless it is beaten on new items, or `fixed_scores` is set. Unless the
+    lead is already clear, the rule's winner and the control are therefore scored on every item. A
+    study's cost leaves out those calls. If the rule's `budget` or `max_samples` does not allow
+    them, the status is "inconclusive", with a `leader`. The answer of a certified rule has an
+    approximate `worst_gap` for new items. With any rule but `challenge`, the intervals in
+    `estimates` are about these items only.
+
     Args:
-        config: The rule: a best.json, an export, or the content of one as a dict.
+        config: The rule: a best.json, an export, or the content of one as a dict. If you edit its
+            parameters, set `certified` to false, or the answer is withheld.
         log: A CSV file of the results. It need not exist yet, and rows are only ever added to it.
             Without it, the log is kept in memory.
         arms: The names of the arms, in any order. A log of totals or of scores may name
             them instead.
         seed: It shuffles the arms, so keep it the same throughout.
         allow_code: Whether a stored rule or simulator may run the source file that it names.
-        withdrawn: Arms to go on without. Their rows in the log are skipped.
+        withdrawn: Arms to go on without. Their rows in the log are skipped. A rule with contexts
+            needs a new log instead.
         control: For a rule in rounds, the arm that stays unless it is beaten.
         items: The test items that all arms share. If `items` or `arms` is a dict, `score` gets its
             keys, and an entry is scored again once its value has been edited.
@@ -120,7 +136,8 @@ class Experiment:
 
         Args:
             n: The most pulls to request.
-            context: For a contextual rule, the raw features of the pull, in order or by name.
+            context: For a contextual rule, the raw features of the pull, in order or by name. Such
+                a rule requests one pull at a time.
 
         Returns:
             The names of the arms. There are fewer than `n` if the rule may stop before it needs
@@ -160,11 +177,14 @@ class Experiment:
     def tell_round(self, results: Mapping[str, Any], *, round: object = None) -> None:
         """Log what each remaining arm gave in one round.
 
+        It cannot add to a log that holds rates, running totals or a row for each user.
+
         Args:
             results: By arm, {"successes": 131, "trials": 3000}, {"count": 3000, "mean": 1.2, "sd":
                 8.5} or a list of rewards. With shared items an arm has {item: score}, for as many
-                as are at hand.
-            round: A name for the round, such as its date.
+                as are at hand. A `variance` may take the place of `sd`.
+            round: A name for the round, such as its date. Without it, totals that equal those of
+                the last round are refused, since the call is probably a retry.
 
         Raises:
             InputError: The rule does not run in rounds, or the results cannot be used.
@@ -197,10 +217,11 @@ class Experiment:
                 It returns a number, or {"score": …, "cost": …}.
             jobs: How many calls run at once. That never changes the answer, but some calls may turn
                 out not to be needed.
-            retries: How many more tries a call gets if it raises.
+            retries: How many more tries a call gets if it raises. If it still fails and the rule
+                cannot go on without it, its exception is raised. Only `challenge` can go on.
             max_calls: End as "inconclusive" after so many calls.
             max_cost: End as "inconclusive" once the calls have cost so much.
-            report: An HTML page to write.
+            report: An .html or .md file to write the answer to.
             progress: Whether to show progress on standard error.
 
         Returns:
@@ -243,6 +264,8 @@ class Experiment:
 
     def peek(self, n: int = 1, *, context: Context | None = None) -> Decision:
         """Say where the experiment stands, without logging anything.
+
+        `Experiment.decision` is another name for this method.
 
         Args:
             n: The most pulls to list as next.

@@ -45,7 +45,16 @@ def export(
     """Write a study's winner, or another of its rules, in a form that other programs read.
 
     A rule that is chosen by `accuracy`, `algorithm`, `budget` or `point` is first certified on
-    fresh seeds.
+    fresh seeds. Asking again gives the same verdict.
+
+    **"vectors"** has the rule's steps as `formulas`, and test `cases`. Each case has `rewards`, and
+    the `pulls` and the `answer` that they must lead to. For a rule in rounds it has `totals` or
+    `scores` instead, and `dropped_in` in place of the pulls. No case is longer than 200,000 pulls.
+    A rule that pulls at random has no vectors.
+
+    **"best-arm"** turns the `epsilon`, `beta`, `delta` and `lambda` of `lil_ucb` into that
+    package's arguments. It refuses a rule with `ls_stop`, `tail_stop` or a `gap_function`. If you
+    minimize, the environment there must return 1 − x for each reward x.
 
     Args:
         study: A `Study`, or the path of its folder.
@@ -55,7 +64,9 @@ def export(
         accuracy: Tune a rule for this accuracy, in place of the study's.
         algorithm: Take the best configuration of the rule that has this name under `search`, even
             if it did not win.
-        budget: Take the most accurate rule that never spends more than so many samples.
+        budget: Take the most accurate rule that never spends more than so many samples. It needs
+            rounds or contexts. A live experiment on totals starts a round if the planned traffic
+            fits the budget, so a round that is busier than planned can exceed it.
         point: Take the point of a Pareto front that has this name, as `front` lists it.
         trial: Take the trial with this number, uncertified.
         arms: The number of arms, which only "best-arm" needs.

@@ -44,7 +44,11 @@ def front(
         progress: Whether to show progress on standard error.
 
     Returns:
-        A row for each point, cheapest first, with its `parameters`, `cost` and `accuracy`.
+        A row for each point, cheapest first, with the columns `point` (its name), `trial`, `label`,
+        `algorithm`, `parameters`, `cost`, `accuracy`, `accuracy_low`, `runs` and `stage`. The stage
+        is "remeasured" once the points have been measured on fresh seeds. By chance, one of them
+        may then look both costlier and less accurate than another. In an unfinished study the stage
+        is "search", and the figures are too good, since the search favours lucky trials.
 
     Raises:
         InputError: The folder holds no study, or `all` is asked of an unfinished one.
@@ -87,6 +91,11 @@ def stress(
     """Simulate a study's winner on problems that it was not tuned for, beside an untuned rule.
 
     The result is stored with the study, so a second call simulates nothing.
+
+    It starts from the winner's weakest scenario, and changes one thing at a time: the number of
+    arms, the gaps, a close rival or the noise. In rounds it also changes the drift, the traffic,
+    the rate, the items and their correlation. The untuned rule is told the true noise of each
+    changed problem, and the winner is not.
 
     Args:
         study: A `Study`, or the path of its folder.

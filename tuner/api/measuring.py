@@ -38,6 +38,24 @@ def evaluate(
 ) -> pd.DataFrame:
     """Measure the accuracy and the cost of given rules by simulation. Nothing is tuned.
 
+    Only the file's own problems are measured, and not the hard cases that a study adds for `guard`
+    or `control`. Each row of the result is a *measurement*, with these columns:
+
+    - `label`, `algorithm`, `parameters`, `scenario` and `problem` say what was measured.
+    - `runs`, `correct`, `wrong` and `capped` count runs. A capped run reached `max_samples`.
+    - `accuracy` is the share of right answers. Its bounds `accuracy_low` and `accuracy_high` each
+      hold with the chance `confidence`, for this row alone.
+    - `mean_samples`, `median_samples` and `p95_samples` count the pulls of a run, and
+      `mean_samples_se` is the standard error of the mean.
+    - `mean_rounds`, `median_rounds`, `p95_rounds` and `most_rounds` count the rounds of a run, for
+      a rule in rounds.
+    - `mean_regret` says, for a rule with contexts, how far the recommended arm's mean lies below
+      the best. `mean_regret_se` is its standard error.
+    - `lower_bound` is the fewest samples for a rule that is this accurate on every problem. It
+      comes with the problem's `characteristic_time`, and the arms' `optimal_weights`, which are
+      their ideal shares of the pulls. They need Gaussian or Bernoulli rewards and exactly one right
+      answer.
+
     Args:
         space: A space file, the name of a bundled one, or a file's content as a dict. It may also
             be a study or its folder, whose winner is then measured on fresh seeds.
@@ -106,6 +124,25 @@ def _of_a_study(
 
 def list_algorithms(name: str | None = None) -> pd.DataFrame:
     """Describe the built-in algorithms.
+
+    The result explains every parameter. These recur, or are easy to miss:
+
+    - `sigma` is the noise that a rule assumes. By default it is the largest noise among the space
+      file's problems, or half the range of bounded rewards.
+    - `delta` is only the δ in a rule's formulas. Searching it does not change the accuracy that a
+      study requires. In `top_two_thompson` it does not bound the error rate.
+    - `gap_function` is "polynomial", "elimination", "iterated_log" or "exponential". Besides
+      `heuristic`, the rules `successive_elimination`, `lil_ucb` and `lucb` can use it and
+      `tail_stop`.
+    - `threshold` is "customary" by default in `top_two`, `track_and_stop`, `kl_lucb` and
+      `kl_racing`, as in published experiments. Only "proven" has a proof.
+    - `leader_share` is the leader's share of the pulls in `top_two`.
+    - `sample_scale` multiplies a rule's pulls. Unless it is small, `median_elimination` and
+      `exponential_gap` need more than the default `max_samples`.
+    - All rules in rounds but `challenge` take a `budget` of samples, and a `head_start` that
+      favours the control. `racing` and `kn` also take a `prior` that steadies the first estimates
+      of the variance. In `racing`, `slack` adds so many tolerances to the leader's lead.
+    - The rules with contexts share a kernel ridge regression, with `gamma` and `regularization`.
 
     Args:
         name: Describe only this one, and add its `notation`, `steps` and `variants`.

@@ -63,37 +63,64 @@ def pick(
     `worst_gap`, on new items and new answers. On these items, with the scores as they were drawn,
     the leader is proven to be within `tolerance` of the best.
 
+    **Failed calls.** A call that still raises after its retries leaves its score missing, and the
+    next run tries it again. The run ends if its first 4 calls fail, or any 20 in a row.
+
+    **Edits.** An edited candidate or item is scored again. If you undo the edit, its old scores
+    count again. A candidate that is a function counts with its code, the globals and closures that
+    it uses, and the files that it names. If a part of it cannot be seen, such as a database or a
+    file whose name is built as it runs, a note says so, and it is scored again in every run. So is
+    one that holds a counter or a clock. Edits to `score`, to what only `score` reads, to the
+    environment or to a file that an item names are not noticed, so start a new log after those.
+    After many edits, confirm the winner with another `seed`.
+
+    **Secrets.** The log names an item by its dict key or whole number, and otherwise by a hash.
+    Credentials, secrets that are stated in words ("the password is …") and e-mail addresses are
+    masked in the candidates, in error messages and on the page. An item whose key holds one is
+    logged by a hash. A log from an earlier release keeps the names that it already has.
+
     Args:
-        candidates: The prompts, models or agents, as a list or as a dict by name.
+        candidates: The prompts, models or agents, as a list or as a dict by name. `score` gets a
+            dict's values.
         items: The test items, as a list, a dict by name, or a frame, whose rows `score` gets as
             dicts.
         score: A plain or async function `score(candidate, item)`. It returns a number, or {"score":
-            …, "cost": …}.
+            …, "cost": …}. Async calls run on an event loop of their own, so open any client or
+            connection inside `score`.
         tolerance: How far below the best mean score the choice may lie on these items. The default
             is 1% of the range of `bounds`.
         delta: The chance that the answer may be wrong.
-        bounds: The least and the greatest score that is possible.
-        top: Choose a shortlist of so many candidates.
+        bounds: The least and the greatest score that is possible. A score outside them stops the
+            run.
+        top: Choose a shortlist of so many candidates. It cannot be combined with `control`.
         control: The candidate in use today. It stays unless it is beaten on new items and new
             answers.
         minimize: Whether smaller scores are better.
         fixed_scores: Whether only these items matter and their scores never vary. Any lead on them
             then beats the control.
         groups: Which items belong together, such as the questions on one document: a function of an
-            item, a key of the items, or "-" if none do.
-        log: A CSV file that keeps the scores, so that none is paid for twice.
-        jobs: How many calls run at once. That never changes the answer, but some calls may not
-            be needed, and those count towards `max_calls` and `max_cost`.
+            item, a key of the items, or "-" if none do. Without it, you are asked if a key such as
+            `document`, `context` or `conversation_id` repeats. Copies of an item, as in `items *
+            3`, then form one group, unless they are very few.
+        log: A CSV file that keeps the scores, so that none is paid for twice. Its columns are
+            `arm`, `item`, `reward`, `version` and, if there are groups, `group`.
+        jobs: How many calls run at once. That never changes the answer, but some calls may not be
+            needed, and those count towards `max_calls` and `max_cost`. While one call is slow, each
+            job makes at most 4 such calls.
         retries: How many more tries a call gets if it raises.
-        max_calls: Stop after so many calls, even without an answer.
-        max_cost: Stop once the calls have cost so much, even without an answer.
-        seed: Fixes the order in which the items are scored.
-        report: An HTML page to write.
+        max_calls: Stop after so many calls, even without an answer. The status is then
+            "inconclusive", with a `leader` and a `shortlist`.
+        max_cost: Stop in the same way once the costs that `score` returned add up to this.
+        seed: Fixes the order in which the items are scored. Do not choose the candidates or items
+            by watching earlier runs with the same seed.
+        report: An .html or .md file to write the answer to. The page also lists any failed calls,
+            and the whole text of each candidate that is too long for a name.
         progress: Whether to show progress on standard error.
 
     Returns:
-        The `Decision`, with the `calls` that it took. Its `best` is the list's own element, or the
-        dict's key.
+        The `Decision`, with this run's `calls`, `cost` and `failures`. Its `best` is the list's own
+        element, or the dict's key. The mean of a candidate that was dropped early is only a rough
+        forecast.
 
     Raises:
         InputError: An argument, the log or a score cannot be used.

@@ -61,6 +61,22 @@ def pick_from_logs(
     If every candidate has a score for every item, they are ranked. If not, the rule of `pick` runs
     on the scores that are there, and says which it needs next.
 
+    A log that `pick` or `check` wrote is read as its latest run left it, so scores from before an
+    edit do not count. The logs of eval tools, which may be gzipped, are read as follows.
+
+    - Runs belong to one candidate if they agree in the prompts that they sent and in every recorded
+      setting, including the git commit. Only credentials, the choice of items, concurrency, retries
+      and logging may differ. Repeated scores are averaged.
+    - If only a hash tells two candidates' names apart, a note says which log each is from, and how
+      they differ. Secrets and e-mail addresses in a name are masked, so give the masked name as
+      `control` or `baseline`.
+    - The same id in two tasks is the same item only if its input is the same.
+    - Inspect's epochs are combined by the log's own reducer, such as `at_least_3`. If the log
+      clusters its items by some key, you are asked whether those are groups.
+    - An error or a failed grader leaves the score missing. After two failures, it is no longer
+      asked for.
+    - If there are several metrics, you are asked to choose one with `reward`.
+
     Args:
         logs: A table of scores, or a file or folder of logs from Inspect, lm-eval or promptfoo.
         tolerance: How far below the best mean score the choice may lie on these items. The default
@@ -74,15 +90,17 @@ def pick_from_logs(
         fixed_scores: Whether only these items matter and their scores never vary. Any lead on them
             then beats the control.
         missing: "drop_items" leaves out the items on which a candidate has no score.
-        grades: What each grade is worth, such as {"A": 1, "B": 0}.
+        grades: What each grade is worth, such as {"A": 1, "B": 0}. Grades other than Inspect's C,
+            P, I and N need this.
         seed: Fixes the order in which the items are scored.
-        report: An HTML page to write.
+        report: An .html or .md file to write the answer to.
         **columns: Names of the table's columns, as in `init`. The rest are recognised. `group`
             names the column that says which items belong together.
 
     Returns:
         The `Decision`. If it needs more scores, `missing` lists them. For eval logs, `commands`
-        then has the flags that select those items.
+        then has the flags that select those items. Add them to your own eval command in place of
+        any limit. promptfoo can select only tests that have a description.
 
     Raises:
         InputError: The scores or an argument cannot be used, or can be read in several ways.

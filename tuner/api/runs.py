@@ -76,7 +76,8 @@ def trace(
 
     Two kinds of run have other columns than those below. A run with contexts has no `first`,
     `second` or `attrs`, and numbers its arms as the problem does. A run in rounds has a row for
-    each `round` and each arm that is still in it, with the mean `reward` of its `samples`.
+    each `round` and each arm that is still in it, with the mean `reward` of its `samples` and their
+    `variance`. A run of `challenge` has a row for each `arm` and `item` that was scored.
 
     Args:
         space: A space file, the name of a bundled one, or a file's content as a dict.

@@ -48,11 +48,28 @@ def init(
     Without a pilot, give `arms`, `rate` and `per_round` for an A/B/n test by the day, or `arms` and
     `items` for candidates on shared items. With no arguments, it writes a general file to edit.
 
+    **How a table is read,** here and in every other function. A column's name suggests what it
+    holds, and its values must fit. A name never decides between sum and mean, running and daily
+    totals, or larger and smaller being better. You say that, or are asked. A space file or a plan
+    keeps your answer, and a tuned rule reads its log as its pilot was read.
+
+    - In a workbook, `sheet` chooses among several sheets. A cell that is merged downwards counts in
+      each of its rows.
+    - A Parquet table may be a folder of parts, where a subfolder such as `date=2026-03-02` gives a
+      column. Columns of lists, structs, JSON or binary data are read only if you name them.
+    - In a JSON array, a message about "line 3" means the third record.
+    - Dates may name their months in any west European language, or stand in the three columns
+      `year`, `month` and `day`. A pilot's dates give its traffic and its weekday pattern.
+    - Scores may be the grades C, P and I. A row without visitors may hold `#DIV/0!`.
+    - A pilot of counts, means and standard deviations is simulated with Gaussian rewards.
+
     Args:
         data: The pilot, as a file or a frame. A frame is saved beside `output`, so that the space
             can name it.
         output: A new file to write the text to.
-        tolerance: How close to the best mean an answer must be to count as correct.
+        tolerance: How close to the best mean an answer must be to count as correct. The default is
+            a fifteenth of the noise or a tenth of a rate, whichever is less. Without days or a
+            control, it is also kept below the pilot's gaps. For scores from 0 to 1 it is 0.01.
         minimize: Whether smaller results are better.
         guard: Whether the rule must be accurate on the least favourable means, and not only on
             average.

@@ -86,7 +86,12 @@ class Study:
     def optuna(self) -> optuna.Study:
         """Return the search as an Optuna study. The trial that Optuna calls best is not certified.
 
-        A trial that you add with `enqueue_trial` is run when the study resumes.
+        A trial that you add with `enqueue_trial` is run when the study resumes, even if it already
+        has all its trials. Parameters that you leave out are taken from the best trial. A trial
+        that lies outside the space, or has been run already, is marked as failed, with a warning.
+
+        Without this package, open the same study with `optuna.load_study(study_name="tune",
+        storage="sqlite:///DIR/study.db")`.
         """
         if not self._folder.database.exists():
             raise InputError(

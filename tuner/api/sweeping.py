@@ -46,6 +46,10 @@ def sweep(
 ) -> pd.DataFrame:
     """Measure rules at each value of one parameter, or on a grid of two. Nothing is tuned.
 
+    Each point is what `evaluate` gives with that value written into the space file. So a default
+    that depends on `delta` changes with it. A sweep may have 2,500 points, and 200 values for a key
+    of the file.
+
     Args:
         space: A space file, the name of a bundled one, or a file's content as a dict.
         parameter: A rule's parameter, such as "heuristic.gap_exponent", or a list of two for a
@@ -65,7 +69,9 @@ def sweep(
 
     Returns:
         A row for each rule, value and scenario, as in `evaluate`, with a column for each swept
-        parameter.
+        parameter. `tuning` says whether the rule's parameters are "tuned", "defaults" or "given",
+        and `tuned_for_delta` for which error rate they were tuned. If a key of the file is swept,
+        `series` names the line of the figure that the row belongs to.
 
     Raises:
         InputError: The space, a parameter or a value cannot be used, or the space is a simulator's.

@@ -56,17 +56,34 @@ def tune(
     The study is stored as it goes, and the winner is written to best.json in its folder. The same
     call resumes an interrupted study.
 
+    With the samplers "surrogate", "tpe" and "random", a resumed study gives the same result as an
+    uninterrupted one, unless a `timeout` cut the search short. If a release changes a bundled space
+    file, a study that began with the old one goes on with its own copy. Only one call can work in a
+    folder at a time, but other commands can read it meanwhile. A study gives up if ten trials in a
+    row raise an error.
+
+    Besides best.json, the folder holds study.db with the trials, and study.json with the space, the
+    attempts to certify, the baselines and the front. Later commands add stress.json, fronts.json,
+    ablation.json and report.html. Files that the space names are found relative to this folder, so
+    move them together. Otherwise they are looked for in the working folder.
+
     Args:
         space: A space file, the name of a bundled one, or a file's content as a dict.
         out: The study's folder. The default is studies/NAME for a space file NAME.yaml.
-        trials: Replaces the space's total number of trials.
+        trials: Replaces the space's total number of trials, which all rules under `search` share. A
+            rule whose cost is still falling at the end is searched further, until it has had at
+            most that many on its own.
         seed: Replaces the space's seed.
-        jobs: The number of cores to use, all by default. It never changes the result.
-        sampler: What proposes the trials: a name, as in a space file, or any Optuna sampler.
+        jobs: The number of cores to use, all by default. It never changes the result. Nor does
+            another joblib backend, as under `joblib.parallel_config(backend="loky", n_jobs=8)`.
+        sampler: What proposes the trials: a name, as in a space file, or any Optuna sampler. Such a
+            sampler is asked for `algorithm`, and then for that entry's parameters as LABEL.NAME.
         warm_start: The folder of an earlier study, whose best configurations are tried first.
         timeout: Ends the search early enough to certify within this time: seconds, or a text such
             as "10m".
-        dask: The address of a Dask scheduler to simulate on, such as "tcp://HOST:8786".
+        dask: The address of a Dask scheduler to simulate on, such as "tcp://HOST:8786". Its workers
+            need the same version of this package, but none of your files. A run is never split and
+            small batches stay local, so a cluster helps mainly with long runs and certification.
         progress: Whether to show progress on standard error.
 
     Returns:
@@ -129,24 +146,55 @@ def tune_simulator(
 ) -> Study:
     """Find the cheapest parameters of a simulation that meet its constraints, and certify them.
 
+    **Worker processes** play the runs, also from a notebook. They get what your script has set in
+    your own modules and classes, such as `helper.SCALE = 0.05`. Workers on this machine also get
+    your environment variables and working folder. Processes that a run starts are ended with the
+    study, or with the run if it hangs. One that has left its process group, or any on Windows, is
+    ended only in the second case.
+
+    **Runs must be independent,** so draw every random number from `rng`. Other sources are treated
+    as follows.
+
+    - A generator of Python or numpy in a scenario starts a new stream in each run, from the run's
+      seed. An iterator or another library's generator there is refused, since it would start over
+      in each run.
+    - A generator in a closure or a global, anything else that is kept between runs, and a library's
+      setting that was changed outside the simulator are refused if results depend on them.
+    - A constant seed that your own code sets is refused if it makes all runs of a trial alike.
+    - Noise from outside, such as a clock or an unseeded `np.random`, gives a warning that the study
+      cannot be repeated.
+
+    To find these faults, 0.5% of `runs`, and at least 20, are played again before any certificate,
+    both in the workers and in a fork of your process. On other systems than Linux, your process
+    plays them itself.
+
+    **A trial fails** if a run raises, hangs, ends its process, lacks a measure, leaves its
+    `bounds`, or meets its limits without drawing from `rng`. A stored error names files without
+    their folders.
+
     Args:
         simulator: A function `simulator(parameters, scenario, rng)`, or its name as
             "FILE:FUNCTION". It plays one run with the random numbers of `rng`, and returns a dict
             of named measures. Without `constraints`, it may return the pair (success, cost).
         search: For each parameter a value, a list of choices, or a range such as {"low": 1, "high":
-            9}, which may add `log`, `step` or `whole`.
+            9}, which may add `log`, `step` or `whole`. A range is of real numbers unless `whole` is
+            true.
         scenarios: The situations in which the constraints must hold. Each is a dict that the
-            simulator receives, and may have a `name`.
-        cost: The name of the measure whose mean is minimised.
+            simulator receives, and may have a `name`. By default there is one, which is empty.
+        cost: The name of the measure whose mean is minimised. It may be 0 or negative.
         constraints: Each has a `measure`, and `at_least` or `at_most` for its mean or for its
             `quantile`. It may add `bounds`, `scenarios` and a `name`.
-        weights: How much each scenario counts in the cost, by its name.
-        start: Parameters to try first. The saving is measured against the first of them.
-        valid: A function of the parameters. Those for which it is false are never run.
+        weights: How much each scenario counts in the cost, by its name. The default is 1 for each.
+        start: Parameters to try first. The saving is measured against the first of them. One that
+            is cheaper than the search's best is measured on many runs, and may then get an attempt
+            at the certificate.
+        valid: A function of the parameters. Those for which it is false are never run. In a space
+            file, name a function in the simulator's file.
         delta: Without `constraints`, the share of runs that may fail in each scenario.
         confidence: A false certificate has a chance of at most 1 − `confidence`.
-        runs: The most runs that the final test takes in each scenario. The rest of the study takes
-            about as many again.
+        runs: The most runs that the final test takes in each scenario. The default is 40,000, and
+            more if failures must be rare. A whole study takes one to three times as many. In a
+            space file, this is `certify.runs`.
         objective: How the mean costs of the scenarios become one: "mean", "geometric_mean" or
             "worst".
         run_timeout: The seconds after which a run is stopped, and its trial fails.
@@ -156,13 +204,18 @@ def tune_simulator(
         jobs: The number of cores to use, all by default. It never changes the result.
         sampler: What proposes the trials: a name, as in a space file, or any Optuna sampler.
         warm_start: The folder of an earlier study, whose best configurations are tried first.
-        timeout: Ends the search early enough to certify within this time: seconds, or a text such
-            as "10m". It may lower `runs` for this call.
+        timeout: Ends the search early enough to certify within roughly this time: seconds, or a
+            text such as "10m". It may lower `runs` to fit. A later call without it goes on with all
+            the runs.
         dask: The address of a Dask scheduler to simulate on, such as "tcp://HOST:8786".
         progress: Whether to show progress, and then the verdict, on standard error.
 
     Returns:
-        The study. If no parameters passed, its `certified` is False and its `best` is None.
+        The study. If no parameters passed, its `certified` is False and its `best` is None. In the
+        certificate, each constraint has a row for each scenario, with its measured `value` and its
+        certified `bound`. The mean cost is called `mean_samples` there. The frames `trials` and
+        `front` have a column for each constraint. `curve`, and `export` with `accuracy` or `point`,
+        need a study with one `delta` in place of `constraints`.
 
     Raises:
         InputError: The simulator or an argument cannot be used, or `out` holds another study.

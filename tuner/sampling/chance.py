@@ -9,6 +9,15 @@ same expectation as the plain 0 or 1, and a much smaller variance (Rao–Blackwe
 There are too many assignments to visit them all. So means are exchanged only within a block of
 arms, made of the answer and its closest rivals, and every other arm keeps its own mean. The block
 must be chosen without looking at the true means, or the result would be biased.
+
+A block has at most 10 arms. A control keeps its mean, and means are exchanged only among arms of
+equal noise. The method needs Gaussian or Bernoulli rewards, and works for a user's own rules too.
+Runs are only counted with recorded rewards, Bernoulli rewards under `vary: {noise: …}`, shared
+items, `drift` or `top`, and for simulators.
+
+If the chances and the plain counts disagree by more than noise explains, a measurement falls back
+on the counts, and a certificate must pass on both. The chances say nothing about error rates far
+below one in the number of runs, so such a rule is shown as 100% accurate, beside its lower bound.
 """
 
 import math

@@ -6,6 +6,11 @@ accurate on them too. A hard case keeps the arms and the noise of one of the use
 Which means are worst depends on the rule. The candidates all have up to four groups of arms: the
 best, some that are within the tolerance of the best and so are correct answers too, some that are
 only just too poor, and the rest. A control is the arm in use today, which others have to beat.
+
+A case also keeps its scenario's range of means. With recorded rewards, the leading arms get the
+noisiest ones. In a table of scores, each gap is put on as few items as possible, since a gap on
+every item is easy to see. In rounds, the cases also have higher and lower traffic and rates, since
+a rule errs most when each round tells it least. `study/stages/worst_case.py` has the search.
 """
 
 import itertools

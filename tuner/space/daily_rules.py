@@ -7,6 +7,10 @@ stored in `daily_rules.jsonl`, which `api/rule_making.py` writes.
 These rules look only at leads and standard errors, both in units of the tolerance. So one
 certificate holds for data of any scale, provided that a day's `information` lies within the range
 that was simulated.
+
+That information is (tolerance / standard error)² for a single day. The range is 0.03 to 3, or a
+third of that without a control. A test with less is simulated again at its own traffic before any
+answer is given. A test takes the first rule that was certified for enough arms.
 """
 
 import functools

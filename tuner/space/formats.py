@@ -3,6 +3,9 @@
 Every stored file has a format number. Whatever reads such a file calls `upgrade` first, so no other
 code needs to know about older formats. Where an old certificate would not be granted today, the
 upgrade withdraws it.
+
+The way in which a seed becomes simulated rewards is part of the format. Resuming a study rewrites
+its study.json in today's format.
 """
 
 import contextlib

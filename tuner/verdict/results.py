@@ -22,6 +22,7 @@ class Point:
     label: str
     """This is the key under `search`, in the space file, that the point belongs to."""
     algorithm: str
+    """This is the name of the rule's algorithm."""
     parameters: dict[str, Any]
     """These are all the parameters that have an effect in this study."""
     searched: dict[str, Any]

@@ -1,8 +1,8 @@
 """The screen of `tune evaluate`, and the tables that `tune sweep` shares with it.
 
 A measurement is one row of the frame that `tuner.evaluate` returns. It says how one configuration
-(a rule with its parameters) did in many simulated runs of one scenario (a kind of problem).
-docs/commands.md lists its keys.
+(a rule with its parameters) did in many simulated runs of one scenario (a kind of problem). The
+docstring of `tuner.evaluate` lists its keys.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

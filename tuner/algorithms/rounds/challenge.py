@@ -6,8 +6,26 @@ it does not beat the incumbent by more than the tolerance. `betting.py` has thos
 
 The answer is wrong only if the true best arm is dropped although it leads by more than the
 tolerance. The bets against that arm are at best fair, so their wealth reaches the 1/δ that drops it
-with a chance of at most δ (Ville's inequality). docs/method.md has the proof, which also covers
-several winners, a control, and scores that fail.
+with a chance of at most δ (Ville's inequality). docs/method.md has that proof for one winner. In
+it, the bar B is the incumbent's total over all N items, and a rival's goal G is B plus N times the
+tolerance. It extends as follows.
+
+- The goal rises when a rival takes over. If an arm's true total is above every goal, put that total
+  in place of G. This only raises each factor of the wealth, and gives it a mean of exactly 1. So
+  the real wealth stays below that of a fair bet, however the goal moved.
+- The scores from the scouting give each rival a starting wealth, by bets with a fixed stake. That
+  wealth only grows with G, so the same argument covers it, although G is chosen afterwards.
+- For a shortlist of k arms, B is the k-th largest total. Dropping any of the k best arms could be a
+  mistake, so each gets δ/k, and a rival is dropped at a wealth of k/δ.
+- A control wins ties, and must not be left for an arm that is no better. So its goal is B itself,
+  without the tolerance. Among n arms it is tested at δ/n, and the others at the rest of δ.
+- A failed score counts as 1 for a rival, and as 0 in B. Whatever it would have been, that only
+  makes a rival harder to drop.
+
+The proof needs the forecasts, chances and stakes to use only scores that were already seen, and
+each rival's draws to have their own random numbers. So a score that is already in a log is used
+only once its item is drawn. For the same reason, the arms and items must not be chosen by watching
+earlier runs with the same seed.
 """
 
 import math

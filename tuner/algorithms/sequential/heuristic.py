@@ -6,6 +6,7 @@ lower bound is above that. It also stops once the two best arms have had enough 
 distance between their means (see `tail.py`), or have kept their places for that many rounds.
 
 This is the thesis's Algorithm 6, as its definitions 3.12 and 3.16 and section 3.4.3 describe it.
+The loop condition that is printed in the algorithm itself is inverted, so it is not followed.
 """
 
 import math

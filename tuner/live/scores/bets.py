@@ -5,6 +5,10 @@ part of it on each group lying above the threshold. If the true mean is not abov
 best fair, so the wealth ever reaches 1/δ with a chance of at most δ (Ville's inequality). That
 holds for any stakes that depend only on earlier groups, so the constants in `Stakes` affect only
 how many items the test takes.
+
+Groups may differ in size, so each group's lead is multiplied by its size over the mean size. New
+groups are assumed to be no larger than the largest at hand. The order must be random: if the items
+on which earlier runs disagreed went first, the differences would be no random sample.
 """
 
 import math

@@ -2,7 +2,17 @@
 
 A rule finds the best candidate on the items at hand. Users care about future items of the same
 kind, and a model's answers vary from call to call, so the deciders and `ranking` add these bounds.
-Scores are scaled to lie from 0 to 1, and larger is better. docs/method.md explains the formulas.
+Scores are scaled to lie from 0 to 1, and larger is better.
+
+Each item's difference between two candidates is taken as an independent draw, and the items of one
+group as one cluster. An interval is Student's, with δ divided among all pairs of candidates, or
+among the control's rivals (Bonferroni). All bounds are approximate.
+
+The worst gap is the largest upper bound on any rival's lead, each one-sided at δ/K for K
+candidates. A rival that was dropped early has not met every item, so its mean on these items is
+uncertain too. That error is taken at the level 2δ, and the two margins are combined as the root of
+their summed squares. Such a rival's bound is at least the tolerance, which the rule's proof allows
+it on these items. It is at most the tolerance plus the margin of error for new items.
 """
 
 import math

@@ -4,6 +4,11 @@ The boundary is the lead that an arm needs, and it shrinks as the standard error
 standard errors are counted in tolerances, where the tolerance is the least gain that the test must
 not miss. The rule needs nothing else, so `Look` can apply it to today's totals without replaying
 earlier days. In each comparison the reference is the second arm, which is often the control.
+
+A tolerance τ that is a share is tested on the logarithm of the ratio of the two means, against ln(1
++ τ). The variance of that logarithm is the sum of v/(n·mean²) over both arms, for n units of
+variance v, so it includes the control's noise. An absolute tolerance on amounts whose standard
+deviation exceeds their mean is turned into such a share at each look.
 """
 
 from dataclasses import dataclass

@@ -2,6 +2,11 @@
 
 `LookDecider` uses this for the main metric, for guardrails and for further metrics. Each figure is
 given twice, in the metric's own unit and as a share of the reference arm's mean.
+
+At the end of a test with a control, the lift is corrected for the looks that the plan has recorded
+(see `live/rounds/stopping.py`), with δ divided among the arms. Every other interval is a confidence
+sequence, which holds after all days at once. The interval of a lift in percent comes from that of
+the logarithm of the ratio.
 """
 
 from collections.abc import Sequence

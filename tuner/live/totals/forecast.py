@@ -4,6 +4,10 @@ The forecast draws true means that the data leave plausible, and simulates the r
 each draw. It starts from a `Look`, which is the state of the test today. Leads are counted in
 tolerances, where the tolerance is the least gain that the test must not miss. A unit is whatever
 was assigned to an arm, usually a visitor.
+
+If the last week had under three quarters of the new visitors of the week before, they are taken to
+go on falling at that rate. The forecast does not foresee that the totals of earlier visitors may
+still grow.
 """
 
 import math

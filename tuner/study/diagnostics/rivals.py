@@ -3,6 +3,11 @@
 A saving over an untuned rule would flatter the winner, so the summary compares it with these. An
 *entry* is one rule under `search` in the space file, and a *contender* is an entry after the
 selection stage, which can guess its cheapest configuration that is accurate enough.
+
+The 95% interval of a saving takes the logarithm of the ratio of the two costs to be normal. It
+covers the noise in both costs, the uncertainty about where the rival becomes just accurate enough,
+and 4% for the variation between searches. With a guard, a rival is measured on the hard cases that
+every trial met, but not on those that were later found against the winner.
 """
 
 import dataclasses

@@ -8,6 +8,10 @@ are.
 The bound comes from a test by betting (simulation/betting.py), which is valid whenever it is
 stopped. So each scenario gets its runs in batches, with a *look* at the bet after each, and ends
 once it is decided.
+
+A scenario that has passed still gets a tenth of its planned runs (a hundredth for a simulator), and
+more if its cost is uncertain by over 1.5%. Since it stops soon after it has won, its lower bound
+lies just above the target.
 """
 
 import contextlib

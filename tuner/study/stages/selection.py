@@ -5,6 +5,9 @@ search's trials all used the same random numbers, so the best trial is partly fi
 stage therefore makes *probes*: measurements that each have fresh seeds, so that their errors
 average out. A surrogate model learns from both, and *guesses* the cheapest configuration that would
 pass an *attempt*, the statistical test for a certificate.
+
+A simulator gets up to 70 probes with few runs each. Further probes with more runs follow while a
+cautious and an optimistic reading of the model still differ by 4% in cost.
 """
 
 import dataclasses
