@@ -84,5 +84,5 @@ def test_each_algorithm_is_given_whole_by_name(tune):
     words = tune("algorithms", "heuristic").words
     assert "every tie for a largest or a least goes to the lowest number" in words
     assert "If D = 0, need is ∞." in words
-    assert "With `dynamic_tail: false`: Step 6 goes." in words
+    assert "With `dynamic_tail: false`: Step 6 is left out." in words
     assert "Did you mean lil_ucb?" in tune("algorithms", "lilucb").err

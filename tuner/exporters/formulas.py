@@ -54,18 +54,9 @@ def _changes(old: list[str], new: list[str]) -> Iterator[str]:
     """Yield sentences that say how to get from the `old` steps to the `new` ones."""
     for kind, start, stop, low, high in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if kind == "delete":
-            yield from (f"Step {k + 1} goes." for k in range(start, stop))
+            yield from (f"Step {k + 1} is left out." for k in range(start, stop))
         elif kind == "insert":
             yield from new[low:high]
         elif kind == "replace":
-            before, after = (" ".join(x).split() for x in (old[start:stop], new[low:high]))
-            # Quote only the words that differ, and one unchanged word on each side for context.
-            head = max(_shared(before, after) - 1, 0)
-            tail = max(_shared(before[::-1], after[::-1]) - 1, 0)
-            was, now = (" ".join(x[head : len(x) - tail]) for x in (before, after))
-            yield f"In step {start + 1}, “{was}” becomes “{now}”."
-
-
-def _shared(a: list[str], b: list[str]) -> int:
-    """Count the words with which both lists begin, or return 0 if one is the other's start."""
-    return next((k for k, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)
+            steps = f"Step {stop} is" if stop == start + 1 else f"Steps {start + 1} to {stop} are"
+            yield f"{steps} replaced by “{' '.join(new[low:high])}”"

@@ -273,7 +273,7 @@ def test_a_further_metric_is_shown_and_never_decides(tune):
     said(tune, export, "--successes=conversions")
     words = tune("decide", "test.csv", "--also", "refunds:count", "--report", "page.html").words
     assert words.startswith("Switch from A to B")
-    assert re.search(r"B refunds 1.00% \+200.0% \+1\d\d.\d% to \+2\d\d.\d%", words)
+    assert re.search(r"B refunds 3.00% against 1.00% \+200.0% \+1\d\d.\d% to \+2\d\d.\d%", words)
     assert "Other metrics" in Path("page.html").read_text(encoding="utf-8")
 
 
@@ -311,3 +311,13 @@ def test_a_wait_of_years_says_what_to_change():
 def test_bad_options_are_named(options, message):
     with pytest.raises(tuner.InputError, match=message):
         decide(steady(3, A=135, B=140), **options)
+
+
+def test_a_single_look_says_that_its_lift_is_not_corrected(tune):
+    export = steady(14, 10_000, A=450, B=550)
+    export["refunds"] = export.variant.map({"A": 20, "B": 30})
+    export.to_csv("once.csv", index=False)
+    options = "--control=A", "--tolerance=10%", "--counted=once", "--also=refunds:count"
+    words = tune("decide", "once.csv", *options).words
+    assert "That is the measured lift." in words
+    assert "B refunds 0.30% against 0.20%" in words

@@ -343,3 +343,12 @@ def test_a_stalled_call_does_not_let_the_other_jobs_score_everything(is_gate):
     else:
         pick(one_stalls, items=range(600), jobs=4, max_calls=400)
     assert meanwhile[0] < (25 if is_gate else 100)
+
+
+def test_a_dropped_candidates_mean_is_marked_as_a_forecast(tune):
+    state = pick(log="scores.csv")
+    partial = [row.arm for row in state.estimates if row.samples < len(ITEMS)]
+    lines = tune("pick", "scores.csv").out.splitlines()
+    marked = [line.split() for line in lines if line.startswith("p") and "~" in line]
+    assert partial
+    assert [(cells[0], cells[3:]) for cells in marked] == [(arm, ["dropped"]) for arm in partial]

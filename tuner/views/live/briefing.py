@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from tuner.decision import DaysLeft, Estimate
 from tuner.naming import short
 from tuner.views.live.formats import (
+    both_means,
     change_and_interval,
     limit_of,
     listed,
     percent_change,
-    reference_mean_of,
 )
 from tuner.views.live.wording import DecisionWording
 from tuner.views.terminal import counted
@@ -97,14 +97,14 @@ class Briefing(DecisionWording):
             if x.arm in shown
         ]
         also = [
-            [short(x.arm), x.column, reference_mean_of(x), *change_and_interval(x), ""]
+            [short(x.arm), x.column, both_means(x), *change_and_interval(x), ""]
             for x in self.decision.also
             if x.arm in shown
         ]
         return [
             [["arm", "mean", theirs, "lift", "interval", ""], *map(self._cells, self.leading_rows)],
             [["arm", "guardrail", "limit", "change", "interval", ""], *guardrails],
-            [["arm", "also measured", theirs, "change", "interval", ""], *also],
+            [["arm", "also measured", f"mean, and {theirs}", "change", "interval", ""], *also],
         ]
 
     def tolerance_times(self, factor: float) -> str:
@@ -319,6 +319,8 @@ class Briefing(DecisionWording):
                 yield (
                     f"It measured {measured}. The lift to plan on allows for when the test stopped."
                 )
+            elif not decision.is_corrected:
+                yield "That is the measured lift. If the test was ended on a good day, expect less."
             if safe := [x.column for x in decision.guardrails if x.arm == best.arm and x.holds]:
                 yield f"It was shown to stay within the limit on {listed(safe)}."
             if self.side(best) <= 0 and not decision.is_margin:

@@ -98,11 +98,12 @@ def limit_of(guardrail: Guardrail) -> str:
     return guardrail.limit.replace("-", "−")
 
 
-def reference_mean_of(change: Change) -> str:
-    """Format the reference arm's mean in a further metric."""
-    if (mean := change.reference_mean) is None:
-        return ""
-    return f"{mean:.2%}" if change.are_rates else _rounded(mean, 3)
+def both_means(change: Change) -> str:
+    """Format an arm's mean in a further metric beside the reference's, as in "4.5 against 3.9"."""
+    if change.reference_mean is None or change.difference is None:
+        return "too few results"
+    means = change.reference_mean + change.difference, change.reference_mean
+    return " against ".join(f"{x:.2%}" if change.are_rates else _rounded(x, 3) for x in means)
 
 
 def _rounded(value: float, digits: int, sign: str = "") -> str:
