@@ -118,7 +118,7 @@ def _text(
         arms=arms,
         items=items,
         per_arm=min(options.per_round or usual_round, items),
-        reason="1% of the scale",
+        reason="at most 1% of the scale",
         max_samples=max(_ROOM * arms * items, 10**6),
         runs=min(runs, _RUNS_OF_A_PROVEN_RULE) if options.guard else runs,
         first_items=4 * first_items_for(arms, items),

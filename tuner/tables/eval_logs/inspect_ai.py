@@ -59,7 +59,7 @@ _SHOWN = ("model_generate_config", "config", "task_args", "solver_args", "model_
 
 def is_log(content: Any) -> bool:
     """Return whether the parsed content of a JSON file is a log of Inspect."""
-    return isinstance(content, dict) and "model" in content.get("eval", ())
+    return isinstance(content, dict) and "model" in (content.get("eval") or ())
 
 
 def from_archive(path: Path) -> Iterator[EvalRun]:
@@ -215,6 +215,6 @@ def _reduce(tries: Sequence[ItemResult], reducer: str) -> Iterator[tuple[str, fl
         }
         if kind not in results:
             raise ValueError(
-                f"it has no results of its reducer {reducer}. EvalRun `inspect score` on it"
+                f"it has no results of its reducer {reducer}. Run `inspect score` on it"
             )
         yield metric, results[kind]
