@@ -1,7 +1,9 @@
 """This package holds the algorithms, also called rules, that look for the best arm.
 
-There is a folder for each setting, which is a way in which samples arrive. To add an algorithm,
-write a file in its setting's folder, and list it in `ALGORITHMS`.
+A setting is a way in which samples arrive, and each has a folder: `sequential` (one at a time),
+`rounds` (in batches) and `contextual` (each with features that are seen first). The folder `own`
+loads the rules that users write. To add an algorithm, write a file in its setting's folder, and
+list it in `ALGORITHMS`.
 """
 
 from tuner.algorithms.base import Algorithm

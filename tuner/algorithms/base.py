@@ -1,4 +1,4 @@
-"""This module defines what every algorithm declares, such as its parameters and its steps.
+"""This module defines what every algorithm declares, such as its name and its parameters.
 
 An algorithm runs in one setting, which is a way in which samples arrive: one at a time, in rounds,
 or with contexts. Each setting has a subclass of `Algorithm`, which adds the code to run.
@@ -34,15 +34,22 @@ class Algorithm:
 
     name: str
     source: str  # This cites the paper that it comes from.
-    proven: str | None = None  # This says what its defaults do with probability 1 − delta.
+    # If the rule has a proof, this says what it guarantees with probability 1 − delta, when its
+    # parameters have their defaults.
+    proven: str | None = None
     parameters: tuple[Parameter, ...]
     # This gives the rule's definition in sentences, for reports and for people who implement it
-    # elsewhere. They may hold placeholders: a parameter's name in braces, or {u} for 2·sigma.
+    # elsewhere. They may hold placeholders: a parameter's name in braces, or {u} for twice the
+    # parameter `sigma`, which is the noise that the rule assumes.
     steps: Callable[[Values], Iterable[str]]
-    needs_unit_rewards: Callable[[Values], bool] = lambda _: False  # They must lie in [0, 1].
-    # This estimates the time of one pull among n arms, where 1 is a pull of a fast compiled rule.
-    # A study budgets this work and not seconds, so that its results are the same on any machine.
+    # This says whether the rule needs all rewards to lie in [0, 1].
+    needs_unit_rewards: Callable[[Values], bool] = lambda _: False
+    # This estimates the time of one pull among n arms, where 1 is a pull of a fast compiled rule. A
+    # study limits its effort by these estimates and not by the clock, so that its results are the
+    # same on any machine.
     work_per_pull: Callable[[int, Values], float] = lambda n, _: 1
-    draws_at_random: bool = False  # If so, its pulls do not follow from its rewards alone.
+    # This is true if the rule uses random numbers to choose its pulls.
+    draws_at_random: bool = False
     code: Code | None = None  # Only a user's own rule has this.
-    is_compiled: bool = True  # Uncompiled rules hold the GIL, so they run in worker processes.
+    # A rule that numba does not compile holds the GIL, so it runs in worker processes, not threads.
+    is_compiled: bool = True

@@ -31,7 +31,7 @@ class Configuration:
         return values.get("budget") if self.algorithm.has_budget else None
 
     def work_per_pull(self, arms: int) -> float:
-        """Estimate the time of a pull among this many `arms`, where a fast rule takes 1."""
+        """Estimate the time of a pull among this many `arms`, in pulls of a fast compiled rule."""
         return self.algorithm.work_per_pull(arms, self.parameters)
 
     def steps(self) -> list[str]:

@@ -43,7 +43,8 @@ class Parameter:
     default: Value | Derived  # The user may set a parameter to null only if its default is None.
     meaning: str = ""
     _: KW_ONLY
-    safer: Literal["higher", "lower"] | None = None  # Moving it this way raises the accuracy.
+    # Moving the value in this direction tends to make the rule more accurate.
+    safer: Literal["higher", "lower"] | None = None
     # This tells from the values of all parameters whether this one has any effect. For example,
     # `gap_exponent` has none unless `gap_function` is polynomial.
     matters: Callable[[Values], object] = lambda _: True
@@ -60,7 +61,7 @@ class Parameter:
     def parse(self, value: object) -> Value:
         """Convert a user's `value` to this parameter's type, or raise ValueError with advice.
 
-        The message is worded to follow the parameter's name.
+        The caller puts the parameter's name before the message, as in "warmup must be at least 1".
         """
         if value is None and self.default is not None:
             raise ValueError("is empty. Give it a value, or delete it to get the default.")

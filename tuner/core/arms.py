@@ -5,8 +5,9 @@ in `algorithms/sequential` use only the functions here and never the fields, whi
 means that a rule must not see.
 
 A run can also be a replay, which is how live experiments work. The rule starts again from its first
-pull, on the rewards that have arrived so far. Where a reward is missing, `pull` supplies a guess
-and counts a request, so that we learn which arms the rule would like to pull next.
+pull, on the rewards that have arrived so far. Where a reward is missing, `pull` supplies a guess.
+Unless that reward has been asked for already, this counts as a request for a real pull. In this way
+we learn which arms the rule would like to pull next.
 """
 
 import math
@@ -29,10 +30,11 @@ _ARM = np.dtype(
         # The next reward is drawn one pull ahead, so that the processor can compute it while
         # the rule is still deciding.
         ("next", np.float64),
-        ("key", np.uint64),  # This identifies the arm's stream of random numbers.
+        ("key", np.uint64),  # This is the seed of the arm's own stream of random numbers.
         ("true_mean", np.float64),
-        ("source", np.int64),  # This is the arm's index in `Arms.sources`.
-        ("requested", np.int64),  # In a replay, this many rewards have been asked for already.
+        ("source", np.int64),  # This is the index of the arm's record in `Arms.sources`.
+        # In a replay, the live experiment has already asked for this many of the arm's rewards.
+        ("requested", np.int64),
     ],
     align=True,
 )
@@ -40,14 +42,17 @@ _RUN = np.dtype(
     [
         ("arms", np.int64),
         ("pulls", np.int64),
-        ("rewards", np.int64),  # This is one of the kinds that `rewards.py` lists.
-        ("noise", np.float64),  # This is a standard deviation, or the factor of STRETCHED rewards.
+        # This is the kind of rewards, such as GAUSSIAN or BERNOULLI (see `rewards.py`).
+        ("rewards", np.int64),
+        # For Gaussian rewards, this is the standard deviation. STRETCHED rewards are those of
+        # another kind, with their distance from the mean multiplied by this number.
+        ("noise", np.float64),
         ("stretched", np.int64),  # STRETCHED rewards are made from rewards of this kind.
         ("tolerance", np.float64),
         ("last_reward", np.float64),
         ("own_key", np.uint64),  # A rule that acts at random draws from this stream.
         ("own_draws", np.int64),
-        ("halted", np.bool_),  # This is set once a pull has been refused.
+        ("halted", np.bool_),  # This is set once `pull` has refused a pull.
         ("replaying", np.bool_),
         ("requests_left", np.int64),  # A replay may ask for this many more new rewards.
         ("first_guess", np.int64),  # This many pulls preceded the first guess; −1 means no guess.
@@ -65,7 +70,9 @@ class Arms(NamedTuple):
 
     arm: Records
     run: Records
-    sources: Records  # `sources` and `outcomes` hold any recorded rewards; see `rewards.py`.
+    # If rewards come from real data, `outcomes` holds that data, and `sources` says which part of
+    # it belongs to each arm (see `rewards.py`).
+    sources: Records
     outcomes: Floats
     cap: Integers  # This is the most pulls allowed. Another thread sets it to 0 to cancel the run.
     log: Records  # A replay notes its pulls here, until the array is full.
@@ -148,9 +155,9 @@ def reward_sum(arms: Arms, i: int) -> float:
 
 @inlined
 def own_stream(arms: Arms) -> Key:
-    """Return the key of a new stream of random numbers, for a rule that acts at random.
+    """Return the seed of a new stream of random numbers, for a rule that acts at random.
 
-    A replay gets the same keys in the same order, and so makes the same choices.
+    A replay gets the same seeds in the same order, and so makes the same choices.
     """
     run = arms.run[0]
     run["own_draws"] += 1
@@ -181,9 +188,10 @@ def pull(arms: Arms, i: int) -> bool:
 def pull_while_above(arms: Arms, i: int, bonuses: Floats, floor: float, most: float) -> bool:
     """Pull arm `i` once, and again for as long as its mean + bonuses[count] exceeds `floor`.
 
-    The streak ends when the arm has `most` pulls. It may also end sooner, so the caller must check
-    its own condition again. The result means the same as that of `pull`. A streak is faster than
-    single pulls, because the arm's numbers stay in the processor's registers.
+    `bonuses` has the amount that a rule adds to a mean, for each number of pulls. This streak of
+    pulls ends when the arm has `most` pulls. It may also end sooner, for example in a replay, so
+    the caller must check its own condition again. The result means the same as that of `pull`. A
+    streak is faster than single pulls, because the arm's numbers stay in the processor's registers.
     """
     run, arm = arms.run[0], arms.arm[np.uint64(i)]
     pulls, total, upcoming = arm["count"], arm["total"], arm["next"]

@@ -1,8 +1,8 @@
 """This module gives compiled code a block: 16 floats that the processor handles at once.
 
-The tournament trees and `top_two` use blocks to find the largest of many floats, which LLVM does
-not turn into vector instructions by itself. Blocks support + − * /, and round exactly as single
-floats do.
+Rules use blocks to find the largest of many floats quickly, in `tournament.py` and `top_two.py`.
+LLVM, the compiler behind numba, does not turn such a search into vector instructions by itself.
+Blocks support + − * /, and round exactly as single floats do.
 
 Each `@intrinsic` below is a function for compiled code only. Its first argument is supplied by
 numba, so `load(_, row, start)` is called as `load(row, start)`. It returns its type signature, and
@@ -83,7 +83,7 @@ def replaced(_: Any, block: Any, place: Any, value: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def largest(_: Any, block: Any) -> Any:
-    """Return the index of the block's largest value, and that value. A tie goes to the lowest."""
+    """Return the first index of the block's largest value, and that value."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         # Keep the larger of each pair from the two halves, until a single value is left.

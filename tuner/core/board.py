@@ -1,10 +1,14 @@
 """This module holds the state of a run of the rule `challenge`, which is called its board.
 
-Several arms (such as prompts) are scored on the same items (test cases), and each arm meets the
-items in an order of its own. Scores lie in [0, 1], larger is better, and the rule sees only those
-that it has asked for. The run begins with a short tournament, the scouting, whose winner is scored
-on all items and is called the incumbent. The rule then bets against each other arm, until that is
-shown to be no better. `algorithms/rounds/challenge.py` and `betting.py` have the details.
+Several arms (such as prompts) are scored on the same items (test cases), each in an order of its
+own. An arm has met an item once it has been scored on it. Scores lie in [0, 1], larger is better,
+and the rule sees only those that it has asked for. The run begins with a short tournament, the
+scouting, whose winner is scored on all items and is called the incumbent.
+
+The rule then draws items for the other arms, forecasts their scores, and bets play money that each
+arm is no better than the incumbent. An arm is dropped once the winnings against it, called the
+wealth, are too large to be luck. `algorithms/rounds/challenge.py` and `betting.py` have the
+details.
 """
 
 import math
@@ -17,7 +21,7 @@ from tuner.core.arrays import Floats, Integers, Records
 from tuner.core.compiling import called, inlined
 from tuner.core.standings import CONTINUING
 
-FAILED = math.inf  # This stands in for a score whose call failed.
+FAILED = math.inf  # This stands in for a score if the call to compute it failed.
 
 _RUN = np.dtype(
     [
@@ -25,7 +29,7 @@ _RUN = np.dtype(
         ("arms", np.int64),
         ("items", np.int64),
         ("top", np.int64),  # The answer names this many arms.
-        ("control", np.int64),  # This is the arm in use today, or NOBODY.
+        ("control", np.int64),  # This is the arm in use today, or −1 if there is none.
         ("per_arm", np.int64),  # An arm that is bet against meets this many items in a round.
         ("tolerance", np.float64),
         # These fields change as the run goes on.
@@ -53,7 +57,7 @@ _ARM = np.dtype(
     align=True,
 )
 # A bet may use only what was known just before its item was drawn, so that is recorded here. The
-# surprise of a draw is (score − forecast)/chance.
+# bet's result depends on the draw's surprise, which is defined as (score − forecast)/chance.
 _DRAW = np.dtype(
     [
         ("forecast", np.float64),
@@ -68,7 +72,8 @@ _ITEM = np.dtype(
     [
         ("takers", np.float64),  # This many arms have been scored on the item.
         ("total", np.float64),  # This is the sum of their scores.
-        # `betting.forecast` overwrites these two fields for one arm at a time.
+        # `betting.forecast` overwrites these two fields for one arm at a time. `ease` says how far
+        # above average the other arms scored on the item, and `forecast` predicts this arm's score.
         ("ease", np.float64),
         ("forecast", np.float64),
     ],
@@ -82,11 +87,14 @@ class Board(NamedTuple):
     run: Records  # This has length 1, because compiled code cannot assign to a tuple.
     arm: Records
     item: Records
-    order: Integers  # The survivors come first, best first. The others follow, last dropped first.
+    # This ranks the arms. Those that are not dropped come first, from the best. The dropped arms
+    # follow, starting with the one that was dropped last.
+    order: Integers
     scores: Floats  # A score is NaN until the arm has met the item.
     sequence: Integers  # A row lists the items in the order in which the arm meets them.
-    # Items are drawn by a race of clocks, as `betting.draw_items` explains. The clocks start as
-    # independent standard exponential draws, and the rule uses no other random numbers.
+    # To draw an arm's items at random, each item has a clock that runs down, and the first to reach
+    # 0 is drawn (see `betting.draw_items`). The clocks start as independent standard exponential
+    # draws, and the rule uses no other random numbers.
     clocks: Floats
     weights: Floats  # Each clock ran at this speed in the arm's last round.
     draws: Records  # This has a column for each item of the current round only.

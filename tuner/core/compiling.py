@@ -56,7 +56,7 @@ def compiled_as(name: Function, body: Callable[..., Any], **options: Any) -> Fun
 def _helper(function: Function, **options: Any) -> Function:
     """Make `function` callable from compiled code.
 
-    Python can call the result too, as tests do. It is then compiled on its own, without a disk
+    Python can call the result too, as the tests do. It is then compiled on its own, without a disk
     cache.
     """
     alone = functools.cache(lambda: numba.njit(**_OPTIONS, **options)(function))
@@ -65,7 +65,8 @@ def _helper(function: Function, **options: Any) -> Function:
     def helper(*arguments: Any, **keywords: Any) -> Any:
         return alone()(*arguments, **keywords)
 
-    # `fastmath` is always stated, or numba would take it from whichever caller it compiles first.
+    # The option `fastmath`, which lets the compiler reorder arithmetic, is always given. Otherwise
+    # numba would take it from whichever caller it compiles first.
     return compiled_as(cast(Function, helper), function, **({"fastmath": False} | options))
 
 
@@ -97,9 +98,9 @@ def checked(function: Function) -> Function:
 def entry_point(function: Function, signature: Any = None) -> Function:
     """Return `function` compiled, or loaded from the disk cache. The result releases the GIL.
 
-    Without a `signature`, it is compiled at its first call. The result is remembered by function
-    alone, because signatures are slow to hash. So always ask for a function with the same
-    signature.
+    Without a `signature`, it is compiled at its first call. Later calls with the same `function`
+    return the same result, and ignore `signature`, because signatures are slow to hash. So always
+    ask for a function with the same signature.
     """
     if function not in _entry_points:
         with _SETTING_CACHE:
@@ -108,17 +109,18 @@ def entry_point(function: Function, signature: Any = None) -> Function:
 
 
 def function_and_arguments(signature: Any) -> tuple[Any, ...]:
-    """Return the types with which to pass an entry point a compiled function and its arguments.
+    """Return the numba type of a function with this `signature`, and those of its arguments.
 
-    A loop over runs takes each rule in this way, so that it is compiled once for all rules.
+    An entry point that takes a compiled function as an argument needs these types. The loops that
+    simulate many runs take the rule in this way, so that each is compiled once for all rules.
     """
     return numba.types.FunctionType(signature), *signature.args
 
 
 def _compile(function: Callable[..., Any], signature: Any) -> Any:
     users_folder = numba.config.CACHE_DIR
-    # A closure wraps a user's rule. It is not cached, since an edit to that rule would go
-    # unnoticed.
+    # A function with a closure is a wrapper around a user's rule. It is not cached on disk, since
+    # an edit to that rule would go unnoticed.
     folder = None if function.__closure__ else cache_folder()
     decorate = numba.njit(signature, cache=bool(folder), nogil=True, **_OPTIONS)
     with contextlib.ExitStack() as stack:

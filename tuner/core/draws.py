@@ -1,8 +1,9 @@
 """This module draws binomial and chi-square numbers, in a time that does not grow with n.
 
-The simulation of rounds uses them to draw the total and the variance of many rewards at once. Each
-function takes the `key` of a stream of random numbers (see `streams.py`), and the same key always
-gives the same result. The unexplained decimal constants are those of the cited papers.
+Here n is the number of tries, or the degrees of freedom. The simulation of rounds uses these draws
+to get the sum and the variance of many rewards at once. Each function takes a `key`, the seed of
+its random numbers (see `streams.py`), and the same key always gives the same result. The
+unexplained decimal constants are those of the cited papers.
 """
 
 import math
@@ -12,7 +13,8 @@ import numpy as np
 from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, normal, uniform
 
-# With fewer expected successes than this, inversion is quick, and BTRS would not be valid.
+# With fewer expected successes than this, `_by_inversion` is quick, and the method of
+# `_by_rejection` would not be valid.
 _FEW = 10
 _LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(2**13)])
 

@@ -1,6 +1,7 @@
 """This module lets compiled code load memory into the cache before it is needed.
 
-numba has no function for that, so this one generates LLVM's `prefetch` instruction directly.
+numba has no function for that. So this module generates the `prefetch` instruction of LLVM, the
+compiler behind numba, directly.
 """
 
 from typing import Any
@@ -20,7 +21,8 @@ def prefetch(_: Any, row: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         start = context.make_array(row)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(start, [arguments[1]]), ir.IntType(8).as_pointer())
-        # LLVM's three options say: for reading, keep it in all cache levels, and it is data.
+        # These three options tell LLVM that the memory will be read and not written, that it should
+        # stay in all levels of the cache, and that it holds data and not code.
         options = [ir.IntType(32)(x) for x in (0, 3, 1)]
         kind = ir.FunctionType(ir.VoidType(), [x.type for x in (address, *options)])
         hint = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)

@@ -1,9 +1,9 @@
 """This module simulates single rewards, for rules that pull one arm at a time.
 
-An arm's k-th reward depends only on k, on the arm's distribution and on the key of its stream of
-random numbers. So all rules meet the same rewards, in whatever order they pull (common random
-numbers). Besides Gaussian and Bernoulli rewards, it can resample those that a user recorded in an
-earlier experiment.
+An arm's k-th reward depends only on k, on the arm's distribution and on its key, which is the seed
+of its random numbers. So all rules meet the same rewards, in whatever order they pull (common
+random numbers). Besides Gaussian and Bernoulli rewards, the module can resample those that a user
+recorded in an earlier experiment.
 """
 
 import math
@@ -14,18 +14,21 @@ from tuner.core.arrays import Floats, Records
 from tuner.core.compiling import called, inlined
 from tuner.core.streams import Key, normal, uniform, word
 
-# These are the kinds of rewards. Stored studies hash their numbers, so the order must stay.
+# These are the kinds of rewards. The number of each kind goes into hashes that stored studies keep,
+# so the order must not change.
 # - GAUSSIAN and BERNOULLI rewards are drawn around the arm's true mean.
 # - RECORDED ones are drawn from the histogram of the arm's recorded rewards.
-# - REWEIGHTED ones are recorded values too, but drawn so that they have another mean.
+# - REWEIGHTED ones are recorded values too, with probabilities that give them a chosen mean.
 # - REPLAYED ones are not drawn. They are read in order from a real experiment's results.
 # - STRETCHED ones are of another kind, with their distance from the mean multiplied by a factor.
-# - UNEQUAL_GAUSSIAN ones have a noise that differs by arm. A `Distribution` calls them GAUSSIAN.
+# - UNEQUAL_GAUSSIAN ones have a noise that differs by arm. A scenario describes them as GAUSSIAN
+#   with a `noise_factor` for each arm, and the simulation then switches to this kind.
 GAUSSIAN, BERNOULLI, RECORDED, REWEIGHTED, REPLAYED, STRETCHED, UNEQUAL_GAUSSIAN = range(7)
 
 # The array `outcomes` holds histograms side by side, each with a column for every distinct reward,
-# in rising order. Its rows are that reward, the cumulative share of the rewards up to it, and the
-# cumulative sum of share × reward. So a histogram's mean is the MEAN_UP_TO of its last column.
+# in rising order. Its three rows are that reward, the share of the rewards that are at most that
+# large, and the cumulative sum of each reward times its own share. So a histogram's mean is the
+# MEAN_UP_TO of its last column.
 VALUE, SHARE_UP_TO, MEAN_UP_TO = range(3)
 
 # A source says where in `outcomes` one recorded arm's rewards are.
@@ -38,7 +41,8 @@ SOURCE = np.dtype(
         ("pool_start", np.int64),
         ("pool_stop", np.int64),
         ("own_share", np.float64),
-        ("noise_factor", np.float64),  # This is the arm's noise divided by the largest arm noise.
+        # This is the arm's noise divided by that of the noisiest arm.
+        ("noise_factor", np.float64),
     ]
 )
 
@@ -55,7 +59,7 @@ def reward(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Float
 
 @called
 def _from_data(arm: np.void, k: int, run: np.void, sources: Records, outcomes: Floats) -> float:
-    """Return a reward of one of the less common kinds, or NaN if a replay has no such reward."""
+    """Return a reward of one of the less common kinds, or NaN if a REPLAYED one is missing."""
     if run["rewards"] == STRETCHED:
         return _stretched(arm, k, run, sources, outcomes)
     source = sources[arm["source"]]
@@ -109,7 +113,8 @@ def _reweighted(source: np.void, outcomes: Floats, true_mean: float, key: Key) -
     blend_mean = own_share * outcomes[MEAN_UP_TO, source["stop"] - 1] + (1 - own_share) * pool_mean
     split = max(first_above(outcomes[VALUE], start, stop, true_mean) - 1, start)
     share_below, mean_below = outcomes[SHARE_UP_TO, split], outcomes[MEAN_UP_TO, split]
-    # The far side covers the quantiles from low to low + width. Its mean is far_mean/width.
+    # The draws that correct the mean come from the pooled rewards on one side of `true_mean`. Those
+    # are the quantiles from low to low + width, and their mean is far_mean/width.
     if true_mean > blend_mean:
         low, width, far_mean = share_below, 1 - share_below, pool_mean - mean_below
     else:
@@ -124,7 +129,7 @@ def _reweighted(source: np.void, outcomes: Floats, true_mean: float, key: Key) -
 
 @inlined
 def first_above(rising: Floats, start: int, stop: int, level: float) -> int:
-    """Return the first index from `start` to `stop` − 1 whose value exceeds `level`, or the last.
+    """Return the first index from `start` on whose value exceeds `level`, at most `stop` − 1.
 
     This binary search takes the same steps for every `level`, so the processor never mispredicts a
     branch.

@@ -1,12 +1,15 @@
 """This module holds the state of a run in rounds, which is called its standings.
 
-In each round all surviving arms are sampled, and then the rule may drop some. The rules in
-`algorithms/rounds` use the functions here, and never the fields. Samples arrive either as totals (a
-count, a mean and a variance for each arm), or as scores on items that all arms share.
+In each round all surviving arms, those that have not been dropped, are sampled. Then the rule may
+drop some. The rules in `algorithms/rounds` use the functions here, and never the fields. Samples
+arrive either as totals (a count, a mean and a variance for each arm), or as scores on items that
+all arms share.
 
-Arms are compared only within a round, so that a change that affects all arms alike cancels. Each
-round therefore adds paired differences to each pair of survivors. A shared item gives one such
-difference, and totals of a and b samples count as 2ab/(a + b) of them.
+Arms are compared only within a round, so that a change that affects all arms alike cancels. The
+evidence on a pair of arms is therefore a set of paired differences, each one arm's reward minus the
+other's in the same round. A shared item gives one such difference. If a round gives only totals,
+and the two arms have m and n samples in it, they count as 2mn/(m + n) differences. The mean of that
+many would be just as precise as the difference of the two arms' means.
 """
 
 import math
@@ -23,12 +26,17 @@ CONTINUING, ANSWERED, CAPPED = range(3)  # A capped run ran out of samples witho
 
 _RUN = np.dtype(
     [
-        # These fields are fixed during a run. Most come from `problems.terms.Rounds`.
+        # These fields are fixed during a run. The answer must name `top` of the `arms`. Arms may be
+        # dropped only after a round whose number is at least `min_rounds` and a multiple of
+        # `multiple_of`. With `swings`, differences between rounds that chance does not explain
+        # count as extra noise. With `keep_control`, the control is not dropped while more than two
+        # arms are left. `budget` is the most samples that the rule may spend.
         ("arms", np.int64),
         ("top", np.int64),
         ("control", np.int64),  # This is the arm in use today, which stays unless it is beaten.
         ("tolerance", np.float64),
-        ("head_start", np.float64),  # The control counts as this many tolerances better than it is.
+        # When arms are compared, this share of the tolerance is added to the control's mean.
+        ("head_start", np.float64),
         # A round has either `total` samples in all, or `per_arm` for each survivor. The other is 0.
         ("total", np.int64),
         ("per_arm", np.int64),
@@ -43,7 +51,7 @@ _RUN = np.dtype(
         ("survivors", np.int64),
         ("spent", np.int64),  # This counts the samples of all arms.
         ("each", np.float64),  # A surviving arm has had this many samples.
-        ("goal", np.float64),  # The rule wants its next turn when `each` reaches this.
+        ("goal", np.float64),  # The rule wants a round to end when `each` reaches this.
         ("status", np.int64),
     ],
     align=True,
@@ -51,7 +59,7 @@ _RUN = np.dtype(
 _ARM = np.dtype(
     [("sort_key", np.float64), ("total", np.float64), ("dropped_in", np.int64)], align=True
 )
-# A pair has the count, the sum and the sum of squares of its differences. `between` is what
+# A pair of arms has the count, the sum and the sum of squares of its differences. `between` is what
 # `squares` would be if each difference were equal to the mean difference of its round.
 _PAIR = np.dtype(
     [(name, np.float64) for name in ("count", "sum", "squares", "between")], align=True
@@ -63,9 +71,12 @@ class Standings(NamedTuple):
 
     run: Records  # This has length 1, because compiled code cannot assign to a tuple.
     arm: Records
-    order: Integers  # The survivors come first, best first. The others follow, last dropped first.
+    # This ranks the arms. The survivors come first, from the best. The dropped arms follow,
+    # starting with the one that was dropped last.
+    order: Integers
     pairs: Records  # For i < j, pairs[i, j] sums up arm i's rewards minus arm j's.
-    scores: Floats  # On shared items, scores[i, k] is arm i's score on the k-th item that was met.
+    # On shared items, scores[i, k] is arm i's score on the k-th item that the run used.
+    scores: Floats
     cap: (
         Integers  # This is the most samples allowed. Another thread sets it to 0 to cancel the run.
     )
@@ -242,8 +253,10 @@ def lead(s: Standings, i: int, j: int) -> float:
 def leeway(s: Standings, ahead: int, behind: int) -> float:
     """Return the part of the tolerance that may be added to the lead of `ahead` over `behind`.
 
-    Between ordinary arms it is the whole tolerance. A head start splits it: with a head start of
-    0.3, a control that leads gets 0.3 tolerances, and an arm that leads the control gets 0.7.
+    A rule may add it because an answer within the tolerance is right. If neither arm is the
+    control, it is the whole tolerance. Otherwise the control's `head_start` splits the tolerance.
+    With a head start of 0.3, a control that leads gets 30% of it, and an arm that leads the control
+    gets 70%.
     """
     run = s.run[0]
     if ahead == run["control"]:
@@ -273,10 +286,12 @@ def variance(s: Standings, i: int, j: int, prior: float, sigma: float) -> float:
 def overdispersion(q: Any, freedom: Any) -> Any:
     """Return the factor by which to multiply a variance, if rounds disagree more than by chance.
 
-    `q` is Cochran's Q of the rounds' differences, with `freedom` degrees of freedom. Either may be
-    an array. By chance alone, q/freedom has the mean 1 and the standard deviation √(2/freedom). The
-    factor is 1 unless that ratio is over 1.5 standard deviations too high. It is then the ratio
-    times 1 + 4/freedom, a margin for how poorly a few rounds measure it.
+    `q` is Cochran's Q: the sum over the rounds of the squared distance of a round's mean difference
+    from the overall mean, in units of that round's standard error. It has `freedom` degrees of
+    freedom, and either argument may be an array. By chance alone, q/freedom has the mean 1 and the
+    standard deviation √(2/freedom). The factor is 1 unless that ratio is more than 1.5 standard
+    deviations above 1. It is then the ratio times 1 + 4/freedom, which allows for how poorly a few
+    rounds measure the ratio.
     """
     ratio = q / freedom
     return 1 + (ratio * (1 + 4 / freedom) - 1) * (ratio > 1 + 1.5 * (2 / freedom) ** 0.5)
@@ -302,7 +317,8 @@ def swing(s: Standings, i: int, j: int) -> float:
 def squared_error(s: Standings, i: int, j: int, prior: float, sigma: float) -> float:
     """Return the squared standard error of `lead`.
 
-    On shared items it has the finite population correction, and so is 0 once all items are scored.
+    On shared items it is multiplied by the share of the items that are not scored yet (the finite
+    population correction), and so is 0 once all are scored.
     """
     pairs = pair_count(s, i, j)
     return swing(s, i, j) * variance(s, i, j, prior, sigma) / pairs * (1 - pairs / item_count(s))
@@ -331,9 +347,10 @@ def answer(s: Standings) -> None:
 
 @inlined
 def act_at(s: Standings, samples: float) -> None:
-    """Ask for the rule's next turn when each survivor has had this many `samples`.
+    """Ask for a round to end, so that the rule can act, when each survivor has these `samples`.
 
-    If rounds have a size `per_arm`, the round that would pass that number is cut short.
+    If rounds have a size `per_arm`, the round that would pass that number is cut short. Rounds of a
+    fixed `total` size are not affected.
     """
     s.run[0]["goal"] = samples
 

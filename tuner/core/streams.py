@@ -5,8 +5,9 @@ be made in any order and on any thread, with the same results. A draw can itself
 a child stream, which is how each run, and each arm in it, gets a stream of its own.
 
 The hash is that of SplitMix64 (Steele, Lea and Flood 2014), and normal draws use the ziggurat
-method (Marsaglia and Tsang 2000). Certificates refer to this generator by `STREAMS_VERSION`, so no
-edit here may change any value that it gives.
+method (Marsaglia and Tsang 2000). A stored study records `STREAMS_VERSION`, to say which generator
+made the runs of its certificate. So that those runs can be repeated, no edit here may change any
+value that this version gives.
 """
 
 import math

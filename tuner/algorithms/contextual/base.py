@@ -14,9 +14,10 @@ from tuner.core.streams import Key
 Policy = Callable[[Floats, Floats, Floats, int, Key], int]
 """A policy takes (estimates, widths, parameters, step, key), and returns an arm for one context.
 
-`estimates` holds each arm's predicted reward f̂, and `widths` its uncertainty s. `step` counts the
-pulls from 0. After the last pull it is `ANSWER`, which asks for the arm to recommend. `key`
-identifies a stream of random numbers for this step.
+`estimates` holds each arm's predicted reward f̂, and `widths` the uncertainty s of each prediction.
+`parameters` holds the values of the algorithm's parameters, in order. `step` counts the pulls from
+0. After the last pull, `step` is `ANSWER`, which asks for the arm to recommend. `key` is the seed
+of any random numbers that the policy draws in this step.
 """
 
 ANSWER = -1

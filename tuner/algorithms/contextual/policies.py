@@ -1,8 +1,11 @@
-"""This module has Contextual-Gap (Deshmukh et al. 2018), and the four baselines of that paper.
+"""This module has Contextual-Gap (Deshmukh et al. 2018), and four rules that it is compared with.
 
 Each is a policy: it picks an arm for one context, from every arm's predicted reward f̂
-(`estimates`) and its uncertainty s (`widths`). An arm's upper and lower bounds are f̂ ± alpha·s.
-`base.py` describes the other arguments.
+(`estimates`) and the uncertainty s of that prediction (`widths`). An arm's upper and lower bounds
+are f̂ ± alpha·s.
+
+`p` holds the values of the parameters, and `key` is the seed of any random draws. `step` counts the
+pulls from 0 while the rule learns. Afterwards it is `ANSWER`, which asks for the arm to recommend.
 """
 
 import math
@@ -28,8 +31,8 @@ _OWN = len(_SHARED)
 def contextual_gap(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
     """Find the safest arm, whose lower bound is least far below the others' largest upper bound.
 
-    That arm is the answer. While learning, pull it or its strongest rival, whichever is less
-    certain.
+    That arm is the answer. While learning, pull either it or the other arm with the largest upper
+    bound, whichever has the larger uncertainty s.
     """
     alpha = p[_OWN]
     top = _largest(estimates, widths, alpha)
@@ -57,7 +60,7 @@ def kernel_ucb(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key
 
 
 def kernel_thompson(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
-    """Pull the arm whose estimate is largest after adding normal noise of size alpha·s."""
+    """Pull the arm whose estimate is largest after adding a draw from N(0, (alpha·s)²)."""
     if step != ANSWER:
         for a in range(len(estimates)):
             estimates[a] += p[_OWN] * widths[a] * normal(key, a)
@@ -65,7 +68,7 @@ def kernel_thompson(estimates: Floats, widths: Floats, p: Floats, step: int, key
 
 
 def epsilon_greedy(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
-    """Pull the arm with the largest estimate, or a random one with a chance that decays."""
+    """Pull the arm with the largest estimate, or at pull t a random arm with chance decay^t."""
     if step != ANSWER and uniform(key, 0) < math.pow(p[_OWN], step + 1.0):
         return int(uniform(key, 1) * len(estimates))
     return _largest(estimates, widths, 0.0)
@@ -82,14 +85,20 @@ def _largest(estimates: Floats, widths: Floats, alpha: float, but: int = -1) -> 
 
 
 def _work_per_pull(arms: int, p: Values) -> float:
-    """Estimate the time of a pull, which grows with the observations in the regression."""
+    """Estimate the time of a pull, in pulls of a fast compiled rule.
+
+    It grows with the budget, because each prediction uses all earlier pulls of its arm.
+    """
     return float(20 * arms + p["budget"] * (0.5 + p["budget"] / arms / 200))
 
 
 def _algorithm(
     policy: Policy, own: tuple[Parameter, ...], choice: str, answer: str = "the largest f̂"
 ) -> ContextualAlgorithm:
-    """Declare a policy with its `own` parameters. `choice` and `answer` describe it in words."""
+    """Declare the algorithm for a policy, which has the shared parameters and its `own`.
+
+    `choice` says in words which arm it pulls, and `answer` which arm it recommends.
+    """
     return ContextualAlgorithm(
         name=policy.__name__,
         source="Deshmukh et al. 2018" + ("" if policy is contextual_gap else ", a baseline"),

@@ -1,10 +1,14 @@
 """This module predicts each arm's reward from a context, by kernel ridge regression.
 
-For one arm, y holds its rewards, K is the kernel matrix of the contexts in which it was pulled, and
-k(x) is the kernel between those and a new context x. Let L be the Cholesky factor with L·Lᵀ = K +
-λI, and let z = L⁻¹y and v = L⁻¹k(x). Then the prediction is f̂ = v·z, and its uncertainty s has s²
-= 1 − v·v. An observation at x just adds the row (v, √(s² + λ)) to L and one entry to z, so the
-matrix is never factorised again.
+The kernel exp(−gamma·distance²) measures how similar two contexts are. For one arm, y holds its
+rewards, and the matrix K holds the kernel of each pair of the contexts in which it was pulled. The
+vector k(x) holds the kernel between each of those and a new context x. λ is the ridge penalty,
+`regularization`.
+
+Let L be the Cholesky factor, the lower triangular matrix with L·Lᵀ = K + λI. Let z = L⁻¹y and
+v = L⁻¹k(x). Then the prediction is f̂ = v·z, and its uncertainty s has s² = 1 − v·v. An observation
+at x just adds the row (v, √(s² + λ)) to L and one entry to z, so the matrix never has to be
+factorised from scratch.
 """
 
 import math
@@ -15,8 +19,8 @@ import numpy as np
 from tuner.core.arrays import Floats, Integers
 from tuner.core.compiling import called, vectorised
 
-# A repeated context adds a diagonal entry of about √λ to L, which a smaller λ would lose in
-# rounding.
+# If a context occurs again, its diagonal entry of L is only about √λ. With a smaller λ than this,
+# rounding errors would swamp that entry.
 _LEAST_REGULARIZATION = 1e-10
 # A kernel value below exp(−200) is taken as 0. Products of such values would become subnormal
 # floats, on which processors are very slow. `predict` zeroes tiny entries of v for the same reason.

@@ -1,9 +1,10 @@
 """Hashes a user's function, so that a study can refuse to resume once the function has changed.
 
-The hash, called a *fingerprint*, is the same in every process. It follows the user's own code
-through closures, globals and classes, down to their data. Installed libraries count only by their
-names. Comments, line numbers and the names of notebook cells do not count. Studies store
-fingerprints, so the way in which they are computed must not change.
+The hash, called a *fingerprint*, is the same in every process. It covers the function's code, and
+the variables, functions and classes of the user's that this code refers to, directly or indirectly.
+Installed libraries count only by their names. Comments, line numbers and the names of notebook
+cells do not count, except that a user's module that is referred to as a whole is hashed by the text
+of its file. Studies store fingerprints, so the way in which they are computed must not change.
 """
 
 import contextlib
@@ -50,7 +51,8 @@ class Hasher(NumpyHasher):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("sha1")
         self.holds_generator = False
-        # Functions and classes may refer to each other, so each is expanded only once.
+        # Functions and classes may refer to each other, so the contents of each are hashed only the
+        # first time that it is met. After that, its name stands for it.
         self._seen: dict[int, object] = {}
         # These are the types of the parts that could not be hashed, and count only by type name.
         self.opaque: list[type] = []

@@ -27,9 +27,10 @@ from tuner.core.arrays import Floats
 from tuner.core.compiling import checked, entry_point
 from tuner.errors import InputError, suggest
 
-# A rule may ask for at most this many rows of working memory.
+# A rule may ask for at most this many rows of working memory, each with a float for every arm.
 _MOST_SCRATCH = 100
-# A rule in plain Python is taken to be this many times slower, when runs are budgeted.
+# When a study estimates the time of its runs, it takes a rule in plain Python to be this many times
+# slower than a compiled one.
 _SLOWNESS_OF_PYTHON = 300
 _PLAIN = "To run it as plain Python, with any library, add `compiled = False` to the class."
 
@@ -139,8 +140,8 @@ def _as_loop(run: Any, parameters: tuple[Parameter, ...]) -> Loop:
 
     @checked
     def from_the_start(arms: Arms, packed: Floats, scratch: Floats) -> int:
-        # Without this, one run could pass something to the next. A certificate needs independent
-        # runs.
+        # If the working memory were not cleared, one run could pass something to the next. A
+        # certificate needs independent runs.
         scratch[:, :] = 0
         answer: int = run(seal(arms), by_name(packed), scratch[:, : arm_count(arms)])
         if not 0 <= answer < arm_count(arms):
@@ -151,9 +152,10 @@ def _as_loop(run: Any, parameters: tuple[Parameter, ...]) -> Loop:
         try:
             return from_the_start(arms, packed, scratch)
         except Exception:
-            # An exception is normal if the run is over, since `pull` raises one then. It is also
-            # excused once rewards are being guessed, as they are to plan several pulls ahead,
-            # because the rule may never have been meant to meet such rewards.
+            # An exception is normal if the run may take no more pulls, since the `pull` that the
+            # rule calls then raises one. It is also excused if the rule has been given made-up
+            # rewards, which it may not be written to handle. A live experiment makes up rewards
+            # that have not arrived yet, to plan several pulls ahead.
             if is_over(arms) or arms.run[0]["first_guess"] >= 0:
                 return best_mean(arms)
         # This is a real error, but numba cannot raise a caught exception again. So the run is

@@ -1,7 +1,8 @@
 """Runs a user's rule that says `compiled = False` as plain Python.
 
-The rule meets the same arms and rewards as it would if it were compiled. It calls the functions of
-`toolkit.py`, which outside compiled code call the methods of `PlainArms`.
+The rule meets the same arms and rewards as it would if it were compiled. It calls the toolkit, the
+functions such as `pull` and `mean` that users import from `tuner.rule`. Outside compiled code, each
+of those calls the method of `PlainArms` that has the same name.
 """
 
 import math
@@ -86,9 +87,10 @@ def as_plain_loop(run: Callable[..., Any], parameters: Sequence[Parameter]) -> L
             if not (hasattr(answer, "__index__") and 0 <= answer < plain.arm_count()):
                 raise ValueError(f"it answered {answer!r}, which is not an arm")
         except (_RunIsOver, Exception):
-            # An exception is normal if the run was halted. It is also excused once rewards are
-            # being guessed, as they are to plan several pulls ahead, because the rule may never
-            # have been meant to meet such rewards.
+            # An exception is normal if the run may take no more pulls (`halted`), since `pull` then
+            # raises one. It is also excused if the rule has been given made-up rewards, which it
+            # may not be written to handle. A live experiment makes up rewards that have not arrived
+            # yet, to plan several pulls ahead.
             if state["halted"] or state["first_guess"] >= 0:
                 return plain.best_mean()
             raise

@@ -1,8 +1,10 @@
 """Finds out whether a user's rule draws random numbers from `random` or numpy, to refuse it.
 
 A live experiment decides on its next pull by *replaying* the rule on the logged rewards, so the
-rule must make the same choices every time. Only the toolkit's `uniform` and `normal` guarantee
-that. `loading.py` uses these checks.
+rule must make the same choices every time. A rule that needs random numbers must therefore take
+them from `uniform` and `normal` in `tuner.rule`, which give the same numbers in every replay.
+`loading.py` uses these checks. For a rule in plain Python, it checks only the constants in the
+file.
 """
 
 import ast
@@ -30,10 +32,11 @@ def is_drawing(compiled: Any) -> bool:
 
 
 def drawing_lines(code: Code, names: Names) -> list[int]:
-    """Return the numbers of the source lines that create or call a random generator.
+    """Return the numbers of the lines that call `default_rng` or a random generator's method.
 
     `names` are the file's globals, through which an alias such as `from random import gauss` is
-    resolved. Functions like that one are methods of a hidden global generator.
+    resolved. Such functions are found too, because they are methods of their module's hidden
+    generator.
     """
 
     def resolved(node: ast.expr) -> object:

@@ -1,8 +1,11 @@
-"""Extends numba with the two arguments that a user's compiled rule is handed.
+"""Defines numba types for two arguments of a user's compiled rule: its arms and its parameters.
 
 The simulated `Arms` contain the true means, and a rule that read those would be certified falsely.
-So the rule gets them *sealed*, under a type that only the functions of `toolkit.py` open. Its
-parameters, which arrive as an array, are given names so that it can write `p.name`.
+So the rule gets them *sealed*, wrapped in a type whose contents it cannot read. The functions that
+a rule may call, such as `pull` and `mean` in `toolkit.py`, unwrap them with `unseal`.
+
+The rule's parameters arrive as an array. They are turned into a named tuple `p`, so that the rule
+can write `p.warmup`, for example.
 """
 
 from collections import namedtuple
@@ -42,7 +45,8 @@ def _unseal(typing: Any, arms: Any) -> Any:
     return ARMS_TYPE(SEALED), lambda _, builder, __, given: builder.extract_value(given[0], 0)
 
 
-# An intrinsic returns its signature, and a function that generates its machine code.
+# numba's `intrinsic` makes a function for compiled code. What it is given must return a type
+# signature, and a function that generates the machine code.
 seal, unseal = intrinsic(_seal), intrinsic(_unseal)
 
 

@@ -12,7 +12,8 @@ from tuner.algorithms.base import Algorithm
 from tuner.algorithms.own.fingerprint import Fingerprint
 from tuner.algorithms.parameters import Parameter, Value
 
-# Every simulator has this name as an algorithm, and so has the setting that plays its runs.
+# This is the algorithm name of every simulator. It also names their `setting`, which selects the
+# code that plays an algorithm's runs.
 SIMULATOR = "simulator"
 
 
@@ -28,10 +29,11 @@ class SimulatorAlgorithm(Algorithm):
     fingerprint: Fingerprint
     # A run counts as hung after this many seconds.
     run_timeout: float
-    # This is the user's original function. It is None in a copy on another machine.
+    # This is the user's original function. It is None in a copy of this object that was pickled,
+    # for example to be sent to another machine.
     function: Any
-    # If this is set, runs use `function` and not a worker, to check that both give the same
-    # results.
+    # If this is set, runs call `function` in this process and not in a worker process. That serves
+    # to check that both ways give the same results.
     plays_in_caller: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -40,7 +42,7 @@ class SimulatorAlgorithm(Algorithm):
 
 @dataclass(frozen=True)
 class AsGiven(Parameter):
-    """A parameter with a fixed value or choices, which the simulator gets as it was written."""
+    """A parameter with one value or a list of choices, which reach the simulator unconverted."""
 
     def _parse(self, value: object) -> Value:
         if isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)):

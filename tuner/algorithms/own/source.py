@@ -1,7 +1,7 @@
 """Writes the source file for a `Rule` class that was passed in Python, as from a notebook.
 
-A study stores each of the user's rules as a file, which workers and later commands load. This
-module rebuilds such a file from the class and from everything that the class refers to.
+A study stores each of the user's rules as a file, which worker processes and later commands load.
+This module rebuilds such a file from the class and from everything that the class refers to.
 """
 
 import ast
@@ -31,7 +31,7 @@ def source_of(rule: type[toolkit.Rule]) -> str:
 
 
 def _define(name: str, value: Any, statements: dict[str, str]) -> None:
-    """Add to `statements` the one that gives `name` this value, after all those that it needs."""
+    """Add a statement that gives `name` this value, after the statements that it depends on."""
     if name in statements:
         return
     if isinstance(value, types.ModuleType):

@@ -25,8 +25,8 @@ class Arms:
 class Rule:
     """The base class of your own rule, which must define the static method `run`.
 
-    Its `parameters` may include `SIGMA` and `DELTA`, whose defaults are the noise and the δ of the
-    space file.
+    Its `parameters` may include `SIGMA` and `DELTA` from `tuner.rule`. By default, `SIGMA` is the
+    largest noise among the space file's scenarios, and `DELTA` is that file's δ.
     """
 
     parameters: ClassVar[Sequence[Parameter]] = ()
@@ -63,7 +63,11 @@ def helper(function: _Function) -> _Function:
 
 
 def _tool(function: _Function) -> _Function:
-    """Make `function` the compiled version of a tool, and `PlainArms`' method the Python one."""
+    """Let a rule call `function`, whether the rule is compiled or plain Python.
+
+    Compiled code runs the body of `function`. In plain Python, the rule's `arms` are a `PlainArms`
+    object, and its method of the same name is called instead.
+    """
     name = function.__name__
 
     @functools.wraps(function)
@@ -119,19 +123,25 @@ def tolerance(arms: Arms) -> float:
 
 @_tool
 def uniform(arms: Arms) -> float:
-    """Return a random number strictly between 0 and 1. A replay of the run gets the same one."""
+    """Return a random number strictly between 0 and 1.
+
+    A live experiment reruns the rule on its logged rewards, and each rerun gets the same numbers.
+    """
     return streams.uniform(_arms.own_stream(unseal(arms)), 0)
 
 
 @_tool
 def normal(arms: Arms) -> float:
-    """Return a standard normal random number. A replay of the run gets the same one."""
+    """Return a standard normal random number.
+
+    A live experiment reruns the rule on its logged rewards, and each rerun gets the same numbers.
+    """
     return streams.normal(_arms.own_stream(unseal(arms)), 0)
 
 
 @inlined
 def _holding(arms: Arms, i: int) -> _arms.Arms:
-    """Unseal the arms, after checking that arm `i` exists."""
+    """Return the run's state, which `arms` hides from the rule, or raise if there is no arm `i`."""
     inside: _arms.Arms = unseal(arms)
     if not 0 <= i < _arms.arm_count(inside) or i != int(i):
         raise IndexError("there is no such arm")

@@ -1,7 +1,8 @@
 """This module defines the form of a rule for rounds, and the parameters that such rules share.
 
 In each round, all arms that have not been dropped are sampled. `sampling/rounds/driver.py` plays
-the rounds, and a rule supplies only its step, which looks at the standings and drops arms.
+the rounds, and a rule supplies only its step, a function that may drop arms. The step looks at the
+standings, which hold the results so far and the ranking of the arms.
 """
 
 from collections.abc import Callable
@@ -27,12 +28,18 @@ STEP_SIGNATURE = numba.void(STANDINGS_TYPE, FLOATS, TABLE)
 Boundary = Callable[[Values, Floats, float, float, int], Floats]
 """A boundary returns the lead at which the rule drops the arm that is behind.
 
-It takes (parameters, squared standard errors of the lead, leeway, tolerance, number of arms), where
-the leeway is that of `core.standings.leeway`. Live experiments use it to correct their estimates
-for the fact that a test tends to stop when its lead is too high by chance.
+A lead is the difference between two arms' mean rewards. The arguments are (parameters, squared
+standard errors of the lead, leeway, tolerance, number of arms), and the result has a lead for each
+standard error. The leeway is the amount that a rule may add to a lead, because an answer within the
+tolerance is right. It is the whole tolerance, or a part of it if one arm is the control.
+
+A test tends to stop when its lead is too high by chance. Live experiments use the boundary to
+remove that bias from their estimates.
 """
 
-# Every rule declares BUDGET and HEAD_START. The driver applies them, so a step need not.
+# Every `RoundsAlgorithm` declares BUDGET and HEAD_START. The head start is a share of the tolerance
+# that is added to the control's mean when arms are compared. The loop that plays the rounds applies
+# both, so a step need not.
 BUDGET = Number("budget", None, "the most samples in all", whole=True, at_least=2, safer="higher")
 HEAD_START = Number(
     "head_start", 0.5, "tolerances added to the control's mean", at_least=0, at_most=1
@@ -48,9 +55,11 @@ class RoundsAlgorithm(Algorithm):
     has_budget = True
 
     step: Step
-    scratch: Callable[[int], tuple[int, int]] = lambda n: (0, 0)  # This gives its shape for n arms.
+    # This gives the shape of the step's working memory for n arms.
+    scratch: Callable[[int], tuple[int, int]] = lambda n: (0, 0)
     needs_tolerance: bool = False
-    boundary: Boundary | None = None  # A rule that follows a fixed schedule has none.
+    # This is None if the rule fixes in advance when it drops arms, whatever their leads.
+    boundary: Boundary | None = None
 
 
 def shared_steps(p: Values) -> list[str]:

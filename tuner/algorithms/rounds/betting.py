@@ -1,13 +1,18 @@
 """This module has the bets by which `challenge` shows that a rival arm is not good enough.
 
-Each bet is that the rival's total score over all items falls short of a goal. It multiplies an
-amount of play money, the wealth, by a positive factor. If the total does reach the goal, the
-factor's expectation is at most 1, so a large wealth is evidence that it does not (Waudby-Smith and
-Ramdas, "Estimating means of bounded random variables by betting").
+The rule `challenge` starts with a short tournament, the scouting. Its winner, the incumbent, is
+scored on every item, and the other arms are its rivals. A rival's goal is the total score over all
+items that it would need to beat the incumbent by the tolerance.
 
-That argument needs only scores in [0, 1], and items that are drawn with the stated chances. The
-forecasts and the stakes may be anything that is known before the draw. So the constants below
-affect how many scores the rule needs, but never its guarantee.
+Each bet is that the rival's total falls short of its goal. The bet multiplies an amount of play
+money, the wealth, by a positive factor that depends on the rival's next score. If the total does
+reach the goal, the factor's expectation is at most 1. So a large wealth is evidence that the total
+falls short (Waudby-Smith and Ramdas, "Estimating means of bounded random variables by betting").
+
+That argument needs only scores in [0, 1], and items that are drawn with the probabilities that the
+bets assume. A bet also uses a forecast of the score, and a stake that sets its size. Both may be
+computed in any way from what is known before the item is drawn. So the constants below affect how
+many scores the rule needs, but never its guarantee.
 """
 
 import math
@@ -17,15 +22,17 @@ from tuner.core.compiling import called
 
 MOST_AT_STAKE = 0.85  # One item can lose at most this share of the wealth.
 
-# An item's ease says how far above average the other arms scored on it. Few arms may have met it,
-# so EASE_PRIOR imaginary arms are added. They deviate from the average by INCUMBENTS_SHARE times
-# as much as the incumbent (the best arm so far, which has met every item) does on that item.
+# An item's ease says how far above average the other arms scored on it. Few arms may have met it
+# (been scored on it), so EASE_PRIOR imaginary arms are added. They deviate from the average by
+# INCUMBENTS_SHARE times as much as the incumbent (the best arm so far, which has met every item)
+# does on that item.
 EASE_PRIOR, INCUMBENTS_SHARE = 1.5, 0.6
-# A forecast is a ridge regression on the incumbent's score and the ease. Its two slopes are pulled
-# towards USUAL_SLOPES with the penalty SLOPE_PRIOR, and its intercept towards 0 with LEVEL_PRIOR.
+# An arm's scores are forecast by a ridge regression on the incumbent's score and the ease. Its two
+# slopes are pulled towards USUAL_SLOPES with the penalty SLOPE_PRIOR, and its intercept towards 0
+# with LEVEL_PRIOR.
 USUAL_SLOPES, SLOPE_PRIOR, LEVEL_PRIOR = (0.1, 0.8), 0.8, 5.0
-# This is added to both the observed and the expected squared errors of the forecasts, so that
-# their ratio starts at 1.
+# `draw_items` compares the squared errors of the forecasts with those to be expected of scores that
+# are 0 or 1. This is added to both sums, so that their ratio starts at 1.
 NOISE_PRIOR = 0.5
 
 
@@ -33,9 +40,9 @@ NOISE_PRIOR = 0.5
 def scouting_wealth(b: Board, i: int, goal: float, stake: float) -> float:
     """Return the log wealth from betting against arm `i` on the items that it met in the scouting.
 
-    The scouting is the run's opening tournament, during which the goal is not known yet. These bets
-    may still be worked out afterwards, because their stake is fixed and the wealth only grows with
-    `goal`.
+    The goal is not known during the scouting, so these bets are worked out afterwards. That is
+    valid because their stake is fixed, and a lower goal never gives more wealth. If the arm's true
+    total reaches the goal, the wealth is thus at most that of fair bets on the true total.
     """
     wealth = 0.0
     for j in range(b.arm[i]["scouted"]):
@@ -84,15 +91,19 @@ def forecast(b: Board, i: int, incumbent: int) -> None:
 def draw_items(b: Board, i: int, tilt: float, floor: float) -> None:
     """Draw the items that arm `i` meets in this round, and record what the bets on them need.
 
-    An item's chance is in proportion to its weight, which is larger where the forecast is low or
-    uncertain. Each item has a clock, a standard exponential draw that runs down at the speed of its
-    weight. The item whose clock reaches 0 first is drawn. The time that is left on the other clocks
-    is again exponential, so the weights may change between rounds without any new random numbers.
+    An item's chance is in proportion to its weight. With `tilt` 0, the weight is largest where the
+    forecast is low. With `tilt` 1, it is largest where the forecast is near ½, and so uncertain.
+    `floor` keeps every weight above 0.
+
+    Each item has a clock, a standard exponential draw that runs down at the speed of its weight.
+    The item whose clock reaches 0 first is drawn. The time that is left on the other clocks is
+    again exponential, so the weights may change between rounds without any new random numbers.
     """
     arm, items, weights, due = b.arm[i], b.run[0]["items"], b.weights[i], b.due
     weight = expected = spread = worst = 0.0
-    # The ratio of these two says how much noisier the arm is than scores of 0 or 1 would be, if
-    # they had the forecasts as their probabilities.
+    # `errors` sums the squared errors of the arm's forecasts. `usual_errors` is what that sum would
+    # be on average if each score were 1 with the forecast as its probability, and else 0. Their
+    # ratio scales the variance that the bets assume.
     errors = usual_errors = NOISE_PRIOR
     for j in range(items):
         p, score = b.item[j]["forecast"], b.scores[i, j]
@@ -125,9 +136,10 @@ def draw_items(b: Board, i: int, tilt: float, floor: float) -> None:
 
 @called
 def settle(b: Board, i: int, goal: float, enough: float, boldness: float, least_gap: float) -> None:
-    """Update the wealth against arm `i` with its scores of this round, and update its estimate.
+    """Update the wealth against arm `i` with its scores of this round.
 
-    Betting stops once the log wealth is `enough` to drop the arm, so that it cannot be lost again.
+    This also updates the arm's `estimate` of its total over all items. Betting stops once the log
+    wealth is `enough` to drop the arm, so that this wealth cannot be lost again.
     """
     arm = b.arm[i]
     # The round's scores are in the total already. Taking them out again gives what the arm still
@@ -140,14 +152,17 @@ def settle(b: Board, i: int, goal: float, enough: float, boldness: float, least_
         shortfall, variance = needed - draw["expected"], draw["variance"]
         # By the forecasts, the arm will miss its goal by `shortfall`. If that is right, the stake
         # gap/(variance + gap²) makes the wealth grow about as fast as it can (Kelly's criterion).
+        # The gap is the shortfall, but at least `least_gap` standard errors, so that the stake
+        # stays positive.
         gap = max(shortfall, least_gap * math.sqrt(variance / (start + k + 1)))
         stake = boldness * gap / (variance + gap * gap)
         if stake * (draw["worst"] - shortfall) > MOST_AT_STAKE:
             stake = MOST_AT_STAKE / (draw["worst"] - shortfall)
         if arm["wealth"] < enough:
-            # Averaged over the items that could have been drawn, the surprise is the amount by
-            # which the unmet items exceed their forecasts in total. So this bet is fair if that
-            # equals the shortfall.
+            # Averaged over the items that could have been drawn, `surprise` is the amount by which
+            # the arm's scores on all items not yet met exceed their forecasts. If the arm's total
+            # is exactly its goal, that amount equals `shortfall`, and the bet neither wins nor
+            # loses on average.
             surprise = (score - draw["forecast"]) / draw["chance"]
             arm["wealth"] += math.log(1 + stake * (shortfall - surprise))
         needed -= score

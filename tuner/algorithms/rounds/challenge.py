@@ -1,31 +1,40 @@
 """This module has `challenge`, a rule for arms (such as prompts) that are scored on shared items.
 
-A short successive halving, the scouting, picks a likely winner. That arm, the incumbent, is scored
-on every item. Each other arm is a rival, and is scored only until bets against it have shown that
-it does not beat the incumbent by more than the tolerance. `betting.py` has those bets.
+A short tournament, the scouting, picks a likely winner by repeatedly keeping the better half of the
+arms. That arm, the incumbent, is scored on every item. Each other arm is a rival, and is scored
+only until bets against it have shown that it does not beat the incumbent by more than the
+tolerance. An arm has met an item once it has been scored on it.
+
+The bets are in `betting.py`. Each rival has a wealth, an amount of play money that starts at 1. For
+each item that the rival meets, we forecast its score, choose a stake, and multiply the wealth by a
+factor that is larger for a lower score. The bar B is the incumbent's total score over all N items,
+and a rival's goal G is B plus N times the tolerance. If the rival's true total is exactly G, the
+bets are fair: each factor has the mean 1. The rival is dropped at a wealth of 1/δ.
 
 The answer is wrong only if the true best arm is dropped although it leads by more than the
-tolerance. The bets against that arm are at best fair, so their wealth reaches the 1/δ that drops it
-with a chance of at most δ (Ville's inequality). docs/method.md has that proof for one winner. In
-it, the bar B is the incumbent's total over all N items, and a rival's goal G is B plus N times the
-tolerance. It extends as follows.
+tolerance. That arm's total exceeds G, so the factors have a mean of at most 1. By Ville's
+inequality, such a wealth has a chance of at most δ ever to reach 1/δ. docs/method.md has that proof
+for one winner. It extends as follows.
 
-- The goal rises when a rival takes over. If an arm's true total is above every goal, put that total
-  in place of G. This only raises each factor of the wealth, and gives it a mean of exactly 1. So
-  the real wealth stays below that of a fair bet, however the goal moved.
+- The goal rises when a rival has met every item and replaces the incumbent. If an arm's true total
+  is above every goal, put that total in place of G. This only raises each factor of the wealth, and
+  gives it a mean of exactly 1. So the real wealth stays below that of a fair bet, however the goal
+  moved.
 - The scores from the scouting give each rival a starting wealth, by bets with a fixed stake. That
-  wealth only grows with G, so the same argument covers it, although G is chosen afterwards.
+  wealth too can only rise if G is raised, so the same argument covers it, although G is chosen
+  afterwards.
 - For a shortlist of k arms, B is the k-th largest total. Dropping any of the k best arms could be a
   mistake, so each gets δ/k, and a rival is dropped at a wealth of k/δ.
 - A control wins ties, and must not be left for an arm that is no better. So its goal is B itself,
-  without the tolerance. Among n arms it is tested at δ/n, and the others at the rest of δ.
-- A failed score counts as 1 for a rival, and as 0 in B. Whatever it would have been, that only
-  makes a rival harder to drop.
+  without the tolerance. Among n arms, a wrong drop of the control is allowed the chance δ/n, and
+  that of the best other arm the rest of δ.
+- A score that is missing because its call failed counts as 1 for a rival, and as 0 in B. Whatever
+  it would have been, that only makes a rival harder to drop.
 
-The proof needs the forecasts, chances and stakes to use only scores that were already seen, and
-each rival's draws to have their own random numbers. So a score that is already in a log is used
-only once its item is drawn. For the same reason, the arms and items must not be chosen by watching
-earlier runs with the same seed.
+The proof needs the forecasts, the stakes and the items' chances of being drawn to use only scores
+that were already seen, and each rival's draws to have their own random numbers. So a score that is
+already in a log is used only once its item is drawn. For the same reason, the arms and items must
+not be chosen by watching earlier runs with the same seed.
 """
 
 import math
@@ -47,8 +56,9 @@ _TIE = 1e-12  # Means that differ by less than this count as equal, to allow for
 def challenge(b: Board, parameters: Floats) -> None:
     """Settle the last round's bets, drop the rivals that are out, and ask for the next items.
 
-    An arm asks for items by raising its `wanted`. If no arm does, the run is over. The first `top`
-    arms in `b.order` are the incumbents.
+    `b` is the state of the run. An arm asks for items by raising its `wanted`, the number of items
+    that it should have met after the next round. If no arm does, the run is over. The answer must
+    name `top` arms, so there are that many incumbents, and they come first in `b.order`.
     """
     first_items, growth, scouting_stake, rivals, boldness, least_gap, tilt, floor = parameters[:8]
     run, delta = b.run[0], parameters[8]
@@ -115,9 +125,10 @@ def _rank(b: Board) -> None:
     for place in range(run["top"], run["survivors"]):
         i = b.order[place]
         arm = b.arm[i]
-        # This rival has no forecast yet, so its estimate is extrapolated from the scouting.
+        # Rivals are ranked by `estimate`, a forecast of their total over all items. This one has
+        # met no item since the scouting, so its lead over the incumbent there is extrapolated.
         if arm["met"] == arm["scouted"]:
-            # One more lost item is counted against it, since it lost the scouting.
+            # It lost the scouting, so 1 is taken off its lead, as if it had lost one more item.
             lead = arm["total"] - 1
             for j in range(arm["met"]):
                 lead -= b.scores[incumbent, j]
@@ -132,8 +143,8 @@ def _is_out(b: Board, i: int, delta: float, scouting_stake: float) -> bool:
     """Return whether rival `i` cannot pass its goal, or the bets have shown that it will not."""
     run, arm, goal = b.run[0], b.arm[i], _goal(b, i)
     left = run["items"] - arm["met"]
-    # A rival that seems better than an incumbent stays. If it takes over, the goal rises for all
-    # other rivals, which can then be dropped sooner.
+    # A rival that seems better than an incumbent stays. If it becomes an incumbent, the goal rises
+    # for all other rivals, which can then be dropped sooner.
     if left and arm["estimate"] > _bar(b):
         return False
     beyond_reach = (goal - arm["total"] - left) / run["items"]
@@ -145,7 +156,7 @@ def _is_out(b: Board, i: int, delta: float, scouting_stake: float) -> bool:
 
 @inlined
 def _bar(b: Board) -> float:
-    """Return the total that every incumbent is sure to have. It never falls during a run."""
+    """Return the bar B: the least total of any incumbent, with failed scores counted as 0."""
     return sure_total(b.arm[b.order[b.run[0]["top"] - 1]])
 
 
@@ -245,9 +256,9 @@ _STEPS = (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _ChallengeAlgorithm(Algorithm):
-    """`challenge` has no `Step`, because its arms do not meet the items together.
+    """The type of `challenge`, which runs in its own loop in `sampling/rounds/challenging.py`.
 
-    `sampling/rounds/challenging.py` runs it in a loop of its own.
+    The other rules for rounds share one loop, which scores all arms on the same items in a round.
     """
 
     setting = "rounds"

@@ -15,9 +15,10 @@ _USUAL_ROUNDS = 14
 
 
 def even_split(s: Standings, parameters: Floats, scratch: Floats) -> None:
-    """Answer the leaders once the planned number of rounds has been played."""
+    """Name the best arms so far as the answer, once the planned number of rounds is over."""
     planned, _head_start, budget = parameters
-    # With a budget, no end is planned here, because the driver ends the run when that is spent.
+    # If only a budget of samples is given, no end is planned here. The loop that calls this
+    # function ends the run when the budget is spent.
     if math.isnan(planned):
         planned = _USUAL_ROUNDS if math.isnan(budget) else math.inf
     if rounds(s) >= planned:

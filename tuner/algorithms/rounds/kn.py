@@ -1,11 +1,18 @@
 """This module has the procedure KN (Kim and Nelson 2001), in the notation of their paper.
 
-A first stage of n₀ samples fixes the variance S² of each pair's differences. From then on, an arm
-is dropped once another leads it by more than a margin, which shrinks to 0 as samples accrue.
+A first stage gives each arm n₀ samples. For each pair of arms, it estimates the variance S² of the
+difference between their rewards. From then on, an arm is dropped once another's mean leads it by
+more than a threshold, called the margin here. After N samples each, the margin is h²S²/(2τN) − τ/2,
+until that has shrunk to 0. τ is the tolerance, and the constant h² follows from δ, n₀ and the
+number of arms.
 
-They prove that it finds the best arm if that leads all others by the tolerance τ or more, for
-independent normal samples. Our additions, which the proof does not cover, are a prior, a budget, a
-control, several winners, variances from totals, and a finite set of items.
+Kim and Nelson prove that KN finds the best arm with probability 1 − δ, if that arm leads all others
+by τ or more and the samples are independent and normal. Their proof does not cover our additions:
+
+- S² is pulled towards the variance that the parameter `sigma` implies, with the weight `prior`.
+- There may be a budget of samples, a control, or several arms to choose.
+- S² may be estimated from each arm's count, mean and variance in a round, without single rewards.
+- The samples may be scores on a finite set of items.
 """
 
 import math
@@ -36,7 +43,10 @@ from tuner.core.standings import (
 
 
 def kn(s: Standings, parameters: Floats, scratch: Floats) -> None:
-    """Drop each arm that enough others lead by more than their margin. Answer once all are 0."""
+    """Drop each arm that is beaten, and answer once all margins among the remaining arms are 0.
+
+    If k arms are to be chosen, an arm is beaten when k others lead it by more than their margins.
+    """
     delta, warmup, prior, sigma, _head_start, _budget = parameters
     n = arm_count(s)
     # h2_s2[i, j] is the paper's h²S² for the pair of arms i and j.

@@ -1,7 +1,8 @@
-"""This module divides a budget of samples into phases, for successive halving and rejects.
+"""This module divides a budget of samples into phases, after each of which arms are dropped.
 
-Both rules write a schedule with a column for each phase. Its row SURVIVORS says how many arms take
-part in the phase, and its row SAMPLES how many samples each of them has had by its end.
+The rules `successive_halving` and `successive_rejects` use it. Each writes a schedule, an array
+with a column for each phase. Its row SURVIVORS says how many arms take part in the phase, and its
+row SAMPLES how many samples each of them has had by its end.
 """
 
 import math
@@ -46,7 +47,8 @@ def fit(s: Standings, schedule: Floats, phases: int, budget: float) -> None:
         high = item_count(s) / max(schedule[SAMPLES, 0], 1e-9)
     if _cost(s, schedule, phases, high) <= budget:
         low = high
-    # Bisect to six digits. The second condition ends the search if no factor fits the budget.
+    # Find the largest factor by which the schedule can be multiplied within the budget, by
+    # bisection to six digits. The second condition ends the search if no factor fits.
     while high - low > 1e-6 * high and high >= 1e-12:
         middle = (low + high) / 2
         low, high = (

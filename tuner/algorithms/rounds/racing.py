@@ -1,9 +1,13 @@
 """This module has `racing`, which drops an arm once it is too far behind the leader.
 
-The limit is a power of the standard error of their difference, like the gap function of Hu (2018),
-but with the noise estimated from the rounds. With `gap_exponent` ½, the limit is a multiple of the
-standard error, which makes a repeated z-test. With 1, it is a multiple of the squared standard
-error, which gives the triangular boundary of sequential tests.
+The limit on that distance is a multiple of se^(2·gap_exponent), where se is the standard error of
+the difference between the two arms' means. The thesis of Hu (2018) uses such a power too, but
+assumes the noise, which is estimated from the samples here.
+
+With `gap_exponent` ½, the limit is a multiple of se, so the rule repeats a z-test after each round.
+With 1, it is a multiple of se². That gives a triangular test: in a plot of the summed differences
+against the number of samples, the run goes on between two straight lines, which a tolerance makes
+converge.
 """
 
 import math

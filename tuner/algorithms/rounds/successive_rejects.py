@@ -1,7 +1,7 @@
 """This module has successive rejects (Audibert, Bubeck and Munos 2010).
 
-The budget is split into phases, and each phase drops the worst arm. On shared items, the rule is
-also known as SySRs.
+The budget is split into phases, and each phase drops the worst arm. When all arms are scored on the
+same items, the rule is also known by the name SySRs.
 """
 
 from tuner.algorithms.rounds.base import BUDGET, HEAD_START, RoundsAlgorithm
@@ -23,8 +23,8 @@ def successive_rejects(s: Standings, parameters: Floats, schedule: Floats) -> No
     _head_start, budget = parameters
     n, phases = arm_count(s), arm_count(s) - top(s)
     if rounds(s) == 0:
-        # log_bar is the paper's constant that scales the phases to fit the budget. With one winner,
-        # it comes to ½ + ½ + ⅓ + … + 1/n.
+        # log_bar is the paper's constant that scales the phases to fit the budget. If one of the n
+        # arms is to be chosen, it comes to ½ + ½ + ⅓ + … + 1/n.
         budget, log_bar = budget_or_default(s, budget), 1.0
         for i in range(top(s) + 2, n + 1):
             log_bar += 1 / i

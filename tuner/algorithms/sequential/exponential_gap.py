@@ -1,7 +1,8 @@
 """This module has exponential-gap elimination (Karnin, Koren and Somekh 2013).
 
-Each round finds a nearly best arm by median elimination, and drops the arms that are more than a
-gap behind that reference arm. The gap halves from round to round.
+Each round finds a nearly best arm by median elimination, which repeatedly samples the arms and
+keeps the better half. The round then drops the arms whose mean is more than a threshold behind that
+reference arm's. The threshold halves from round to round.
 """
 
 import math

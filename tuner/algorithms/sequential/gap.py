@@ -1,11 +1,12 @@
 """This module has the gap function g(T): how far the mean of T rewards may be from the true mean.
 
-It comes from section 3.2.2 of Hu's thesis (2018). `heuristic` uses it as the radius of its
-confidence bounds, and three other rules can use it in place of their own radius.
+It comes from section 3.2.2 of Hu's thesis (2018). The rule `heuristic` uses it as its radius, which
+is half the width of an arm's confidence interval. `lil_ucb`, `lucb` and `successive_elimination`
+can use it in place of their own formulas for the radius.
 
 Powers and logarithms are slow, so values are cached in the memo, an array in which 0 means not yet
-computed. The memo's first half has g(T) at index T. For larger T, its second half has g at every
-512th count.
+computed. The memo's first half has g(T) at index T. For larger T, its second half has g(T) at every
+512th T, if g has the polynomial shape.
 """
 
 import math
@@ -43,7 +44,8 @@ OPTIONAL_GAP = (
     *GAP[1:],
 )
 
-# A gap function is passed as (index of its shape, exponent, scale in units of reward, memo row).
+# A gap function is passed as (index of its shape, exponent, the factor that multiplies the shape,
+# the memo).
 Gap = tuple[float, float, float, Floats]
 
 _STRIDE_BITS = 9  # The second half of the memo has a value for every 2⁹ = 512 counts.

@@ -1,12 +1,17 @@
 """This module has the heuristic of Hu's thesis (2018), which races the leader against one rival.
 
-The leader, `first`, has the largest mean so far. Its rival is the other arm with the largest upper
-bound, which is its mean plus the gap function g (see `gap.py`). The rule stops once the leader's
-lower bound is above that. It also stops once the two best arms have had enough pulls for the
-distance between their means (see `tail.py`), or have kept their places for that many rounds.
+The leader, `first`, has the largest mean so far. The arm with the next largest mean is `second`. An
+arm's upper and lower bounds are its mean ± g(T), where the gap function g shrinks with the arm's
+number of pulls T (see `gap.py`). The rival is the arm, other than the leader, with the largest
+upper bound. Each round pulls the rival, and usually the leader too. The rule stops once the
+leader's lower bound plus the tolerance is above the rival's upper bound.
+
+With `tail_stop`, it also stops once first and second both have enough pulls to trust the lead
+between them. The smaller the lead, the more pulls that takes (see `tail.py`). With `dynamic_tail`
+as well, it is enough that they have kept their places for that many rounds.
 
 This is the thesis's Algorithm 6, as its definitions 3.12 and 3.16 and section 3.4.3 describe it.
-The loop condition that is printed in the algorithm itself is inverted, so it is not followed.
+The thesis's pseudocode has the condition of its loop the wrong way round, so we follow its text.
 """
 
 import math
@@ -70,8 +75,9 @@ def heuristic(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
 
-    # These tournament trees find a largest value without a scan of all arms. Both leave out
-    # `first`, so the top of one is `second`, and the top of the other is the rival.
+    # A tournament tree keeps track of the arm with the largest value, without a scan of all arms.
+    # One holds the means, and the other the upper bounds. Both leave out `first`, so their winners
+    # are `second` and the rival.
     by_mean, by_bound = (scratch[0], n), (scratch[1], n)
     first = best_mean(arms)
     for i in range(n):

@@ -1,6 +1,9 @@
 """This module has the Kullback–Leibler divergence of two rates, and confidence bounds from it.
 
-For rewards from 0 to 1, these bounds are tighter than Gaussian ones, especially near 0 and 1.
+The divergence kl(p, q) measures how unlikely an observed rate p is if the true rate is q. A
+confidence interval holds every q whose divergence is at most a given `level`. For rewards from 0 to
+1, it is narrower than a Gaussian interval that assumes the largest possible variance, especially
+near 0 and 1.
 """
 
 import math
@@ -25,9 +28,9 @@ def upper_bound(p: float, level: float) -> float:
     """Return the rate q above `p` at which kl(p, q) = `level`."""
     if p >= 1:
         return 1.0
-    # Newton's method starts from the smaller of two upper bounds on q. One is Pinsker's inequality,
-    # and the other is tight near 1. As kl is convex in q, the steps then descend to the root
-    # without passing it.
+    # Newton's method starts from the smaller of two upper bounds on q. One follows from Pinsker's
+    # inequality, kl(p, q) ≥ 2(q − p)², and the other is close to the root when q is near 1. As kl
+    # is convex in q, the steps then descend to the root without passing it.
     pinsker = p + math.sqrt(level / 2)
     q = min(pinsker, 1 - (1 - p) * math.exp(-(level - p * math.log(max(p, 1e-300))) / (1 - p)))
     while p < q < 1:

@@ -1,7 +1,9 @@
-"""This module has KL-LUCB (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann ran it.
+"""This module has the rule KL-LUCB (Kaufmann and Kalyanakrishnan 2013).
 
 It pulls the arm with the best mean, and the other arm with the largest upper confidence bound,
-until their intervals no longer overlap. The bounds come from `kl.py`, and need rewards in [0, 1].
+until their intervals overlap by less than the tolerance. The bounds are based on the
+Kullback–Leibler (KL) divergence of two rates (see `kl.py`), and need rewards in [0, 1]. The details
+follow the experiments of Garivier and Kaufmann (2016).
 """
 
 from tuner.algorithms.sequential.base import SequentialAlgorithm
@@ -33,7 +35,9 @@ def kl_lucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
         rival, highest = 0, -1.0
         for j in range(n):
             m, level = mean(arms, j), b / count(arms, j)
-            # Solving for a bound is slow, and one divergence tells whether it can exceed `highest`.
+            # Computing an upper bound is slow, so it is done only if the bound can exceed
+            # `highest`. That is so if `highest` is below the mean m, or within the divergence
+            # `level` of it.
             if j != first and (m >= highest or kl(m, highest) < level):
                 bound = upper_bound(m, level)
                 if bound > highest:

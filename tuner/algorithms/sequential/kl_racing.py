@@ -1,7 +1,9 @@
-"""This module has KL-Racing (Kaufmann and Kalyanakrishnan 2013), as Garivier and Kaufmann ran it.
+"""This module has the rule KL-Racing (Kaufmann and Kalyanakrishnan 2013).
 
 It pulls all surviving arms in turn, and drops the worst once its upper confidence bound is below
-the leader's lower one. The bounds come from `kl.py`, and need rewards in [0, 1].
+the leader's lower bound plus the tolerance. The bounds are based on the Kullback–Leibler (KL)
+divergence of two rates (see `kl.py`), and need rewards in [0, 1]. The details follow the
+experiments of Garivier and Kaufmann (2016).
 """
 
 from tuner.algorithms.sequential.base import SequentialAlgorithm

@@ -1,8 +1,10 @@
 """This module has the stopping test that `top_two` and `track_and_stop` share.
 
-W(j) is the generalised log-likelihood ratio of the leading arm against arm j. It measures how much
-less likely the rewards would be if j were in truth better by the tolerance τ. A rule stops once
-every W(j) exceeds a threshold b(t), where t counts all pulls. The two KL rules use b(t) too.
+W(j) is the generalised log-likelihood ratio of the leading arm against arm j. It is the logarithm
+of how much likelier the rewards are under the observed means than under the likeliest means in
+which j is better by the tolerance τ. A rule stops once every W(j) exceeds a threshold b(t), where t
+counts all pulls. The rules `kl_lucb` and `kl_racing` use b(t) too, to set the width of their
+confidence intervals.
 """
 
 import math
@@ -20,7 +22,8 @@ DIVERGENCE = Option(
     "divergence", "gaussian", "the assumed kind of rewards", options=("gaussian", "bernoulli")
 )
 
-# The assumed distribution of rewards is passed as (is it Bernoulli, sigma, the tolerance).
+# The assumed distribution of rewards is passed as (whether it is Bernoulli and not Gaussian, the
+# Gaussian's standard deviation sigma, the tolerance).
 Divergence = tuple[bool, float, float]
 
 
@@ -55,11 +58,12 @@ def threshold(proven: float, scale: float, delta: float, t: int, n: int) -> floa
 
 @inlined
 def divergences(law: Divergence, best: float, other: float, share: float) -> tuple[float, float]:
-    """Return how far the observed means `best` and `other` are from contradicting the leader.
+    """Return how far two observed means are from true means under which the leader is wrong.
 
-    Take the likeliest true means under which `other` is better by τ. The results d₁ and d₂ are the
-    Kullback–Leibler divergences of the two observed means from those. `share` is the ratio of the
-    pull counts, T_other/T_best, and W = T_best·(d₁ + share·d₂).
+    `best` is the leader's observed mean, and `other` is another arm's. Take the likeliest true
+    means under which that other arm is better by τ. The results d₁ and d₂ are the Kullback–Leibler
+    divergences of the two observed means from those. `share` is the ratio of the pull counts,
+    T_other/T_best, and W = T_best·(d₁ + share·d₂).
     """
     bernoulli, sigma, tau = law
     if not bernoulli:
@@ -82,7 +86,8 @@ def ratio(law: Divergence, best: float, pulls: int, other: float, other_pulls: i
 def _crossing(best: float, other: float, share: float, tau: float) -> float:
     """Return the x that minimises kl(best, x) + share·kl(other, x + τ).
 
-    This is Newton's method, with a bisection step whenever it leaves the known range of x.
+    That x is the leader's likeliest true rate, given that the other arm's rate is τ higher. It is
+    found by Newton's method, with a bisection step whenever that leaves the known range of x.
     """
     low, high = max(other - tau, 0.0), min(best, 1 - tau)
     # This first guess would be exact if both arms had the same variance.

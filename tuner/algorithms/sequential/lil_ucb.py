@@ -1,9 +1,12 @@
 """This module has lil'UCB (Jamieson, Malloy, Nowak and Bubeck 2014).
 
 It always pulls the arm with the largest index, which is the arm's mean plus a bonus that shrinks
-with its pulls. It stops once one arm has λ times as many pulls as all others together. The defaults
-are those of the paper's heuristic variant. Two more ways to stop can be switched on: `ls_stop`, by
-confidence bounds, and `tail_stop`, which `tail.py` explains.
+with its pulls. It stops once one arm has at least 1 + λ·(the pulls of all other arms). The defaults
+are those that the paper suggests for practice, which its proof does not cover.
+
+Two optional stops can be switched on. `ls_stop` ends the run once the confidence interval of the
+arm with the best mean overlaps no other arm's by more than the tolerance. `tail_stop` ends it once
+the two arms with the best means have enough pulls to trust the lead between them (see `tail.py`).
 """
 
 import math
@@ -52,7 +55,9 @@ from tuner.core.arms import (
 from tuner.core.arrays import Floats
 from tuner.core.compiling import called, inlined
 
-# What the bonus depends on is passed as (epsilon, beta, delta, sigma, gap function, memo row).
+# What the bonus depends on is passed as (epsilon, beta, delta, sigma, gap function, cache). The gap
+# function is an optional formula that replaces the paper's bonus (see `gap.py`). The cache holds
+# the paper's bonus for each number of pulls.
 Bonus = tuple[float, float, float, float, Gap, Floats]
 
 
@@ -82,8 +87,8 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
 
     if not pull_each(arms, 1):
         return best_mean(arms)
-    # Tournament trees find a largest value without a scan. Only the optional stops need the last
-    # two.
+    # A tournament tree keeps track of the arm with the largest value, without a scan of all arms.
+    # `by_mean` and `by_bound` are needed only for the optional stops.
     by_index, by_mean, by_bound = (scratch[0], n), (scratch[1], n), (scratch[2], n)
     ls_radius = scratch[3]
     for i in range(n):
@@ -94,7 +99,8 @@ def lil_ucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
         clear(by_bound)
 
     # One arm is often pulled many times in a row, and `pull_while_above` does that quickly from the
-    # cached bonuses. One that is not cached yet reads as 0, which only ends such a streak early.
+    # cached bonuses. A bonus that is not cached yet reads as 0, which only ends such a streak
+    # early.
     bonuses = memo[0][: counts_remembered(g)] if is_set(g) else memo[1]
     # As long as arm i's index stays above the runner-up's, the tree need not be updated.
     runner_up, next_best = top_but(by_index, i)
@@ -151,7 +157,11 @@ def _bonus(bonus: Bonus, pulls: int) -> float:
 
 @called
 def _radius(pulls: int, epsilon: float, delta: float, sigma: float) -> float:
-    """Return the paper's confidence radius, which comes from the law of the iterated logarithm."""
+    """Return the paper's half-width of a confidence interval for the mean of `pulls` rewards.
+
+    The interval is meant to hold at all numbers of pulls at once. That takes a term in
+    ln(ln(pulls)), by the law of the iterated logarithm, after which the rule is named.
+    """
     iterated_log = math.log(math.log((1 + epsilon) * pulls + 2) / delta)
     variance = 2 * sigma * sigma * (1 + epsilon)
     return (1 + math.sqrt(epsilon)) * math.sqrt(variance * iterated_log / pulls)

@@ -1,4 +1,4 @@
-"""This module has LUCB (Kalyanakrishnan et al. 2012), as section 3.3.3 of Hu's thesis uses it.
+"""This module has LUCB (Kalyanakrishnan et al. 2012), as in Hu's thesis (2018, section 3.3.3).
 
 Each round pulls the arm with the best mean, and the other arm with the largest upper confidence
 bound. It stops once their confidence intervals overlap by less than the tolerance.
@@ -38,8 +38,9 @@ def lucb(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> int:
     g = (gap_function, gap_exponent, u * gap_scale, memo[0])
     tail = (tail_exponent, tail_scale, u, memo[1])
 
-    # An arm's confidence radius is split into two factors. `level` depends only on the round, and
-    # `width` only on the arm's pulls, so a round computes just two widths anew.
+    # An arm's confidence interval is its mean ± level·width. `level` depends only on the round, and
+    # `width` only on the arm's pulls, so a round computes just the widths of the two arms that it
+    # pulls.
     width = scratch[0]
     width[:] = gap(g, 1) if is_set(g) else math.sqrt(0.5)
     if not pull_each(arms, 1):

@@ -47,8 +47,9 @@ def halve(
 ) -> int:
     """Halve `survivors` in place until one arm is left, and return how many are left.
 
-    That is more than one only if a pull was refused. `e` is the accuracy to aim for, as a share of
-    the range of the rewards. `scratch` needs two rows.
+    More than one is left only if a pull was refused. A pull is refused when the run may take no
+    more samples. The arm that is left should be within e·2·sigma of the best mean with probability
+    1 − delta, where sigma is the assumed noise. `scratch` needs two rows.
     """
     round_means, scores = scratch[0], scratch[1]
     e, delta = e / 4, delta / 2
@@ -56,7 +57,9 @@ def halve(
         times = rounded_up(sample_scale * (4 / e**2 * math.log(3 / delta)))
         if not sample_round(arms, survivors, times, round_means):
             break
-        # Take the better half out of a tournament, one winner at a time, and drop those left in it.
+        # A tournament tree finds the arm with the best mean in this round. Take its winner out,
+        # which sets that score to −∞, until the better half is out. Then drop the arms that are
+        # left in it.
         by_round_mean = scores, len(survivors)
         for place, arm in enumerate(survivors):
             seat(by_round_mean, place, round_means[int(arm)])

@@ -14,7 +14,7 @@ WITHIN_TOLERANCE = "it answers within the tolerance of the best"
 
 
 def _default_epsilon(file: Context, given: Values) -> float:
-    """Return the tolerance, or if that is 0, a tenth of the rewards' range 2·sigma."""
+    """Return the tolerance, or if that is 0, a tenth of 2·sigma, where sigma is the noise."""
     return file.tolerance or float(0.1 * 2 * given.get("sigma", file.sigma))
 
 
@@ -29,5 +29,5 @@ SAMPLE_SCALE = Number("sample_scale", 1.0, "multiplies each number of pulls", sa
 
 @inlined
 def rounded_up(pulls: float) -> int:
-    """Round `pulls` up to at least 1. The limit of 10¹⁵ only prevents an integer overflow."""
+    """Round `pulls` up to a whole number from 1 to 10¹⁵, a limit that prevents an overflow."""
     return max(math.ceil(min(pulls, 1e15)), 1)

@@ -1,7 +1,7 @@
 """This module has successive elimination (Even-Dar, Mannor and Mansour 2006).
 
 Each round pulls every surviving arm once, and drops the arms whose confidence interval lies below
-the leader's.
+the leader's, or overlaps it by at most the tolerance.
 """
 
 import math

@@ -34,7 +34,7 @@ def close_ranks(survivors: Floats) -> int:
 
 @inlined
 def best_survivor(arms: Arms, survivors: Floats, but: int = -1) -> int:
-    """Return the survivor, other than `but`, with the largest mean. A tie goes to the lowest."""
+    """Return the survivor, other than `but`, with the largest mean. The lowest index wins a tie."""
     best = -1
     for arm in survivors:
         if arm != but and (best < 0 or mean(arms, int(arm)) > mean(arms, best)):
@@ -44,7 +44,7 @@ def best_survivor(arms: Arms, survivors: Floats, but: int = -1) -> int:
 
 @inlined
 def pull_survivors(arms: Arms, survivors: Floats) -> bool:
-    """Pull each survivor once. Return False if a pull was refused, which ends the run."""
+    """Pull each survivor once. Return False if a pull was refused, as at the limit on samples."""
     pulled = 0
     while pulled < len(survivors) and pull(arms, int(survivors[pulled])):
         pulled += 1

@@ -1,8 +1,9 @@
 """This module has the tail function: how many pulls it takes to trust a lead between two means.
 
-It comes from section 3.5.3 of Hu's thesis (2018). A lead D, measured in units of u = 2·sigma, needs
-tail_scale·D^−tail_exponent pulls. The short tail stop ends a run once the two arms with the largest
-means, `first` and `second`, both have more pulls than that.
+It comes from section 3.5.3 of Hu's thesis (2018). A lead D needs tail_scale·D^−tail_exponent pulls.
+D is the difference of the means plus the tolerance, in units of u, which is twice the assumed noise
+sigma. The stopping test that is called the short tail stop ends a run once the two arms with the
+largest means, `first` and `second`, both have more pulls than that.
 
 Powers are slow, so the test is turned around. For each count of pulls, the smallest lead that it
 suffices for is cached in the memo, an array in which 0 means not yet computed. The memo's first
@@ -53,7 +54,8 @@ def short_tail_stop(tail: Tail, arms: Arms, first: int, second: int) -> bool:
 @inlined
 def past_tail(tail: Tail, pulls: int, lead: float) -> bool:
     """Return whether `pulls` exceeds scale·(lead/u)^−exponent, which is ∞ for a lead of 0."""
-    # The cached lead decides, unless `lead` is so close to it that rounding could matter.
+    # `least` is the smallest lead that this many pulls suffice for. Comparing with it settles the
+    # question, unless it is not cached yet or is so close to `lead` that rounding could matter.
     memo = tail[3]
     if pulls < len(memo) >> 1:
         least = memo[np.uint64(pulls)]
@@ -66,7 +68,7 @@ def past_tail(tail: Tail, pulls: int, lead: float) -> bool:
 
 @called
 def _past_tail_anew(tail: Tail, pulls: int, lead: float) -> bool:
-    """Decide `past_tail` when the count is large, not cached yet, or close to the boundary."""
+    """Decide `past_tail` for a large or uncached count, or a lead very near the cached one."""
     exponent, scale, u, memo = tail
     half, block = len(memo) >> 1, pulls >> _STRIDE_BITS
     if pulls < half:
@@ -80,8 +82,8 @@ def _past_tail_anew(tail: Tail, pulls: int, lead: float) -> bool:
         least, most = 0.0, math.inf
     if lead < least * (1 - 1e-9):
         return False
-    # Rewards of 0 or 1 often land exactly on the boundary. There the formula itself must decide, so
-    # that other implementations of it round the same way.
+    # With rewards of 0 or 1, the pulls needed often equal `pulls` exactly. The formula itself must
+    # then decide, so that we get the same result as a program that uses it without a cache.
     return lead > most * (1 + 1e-9) or pulls > scale * _power(lead / u, -exponent)
 
 

@@ -1,9 +1,10 @@
 """This module has the top-two algorithm EB-TCI (Jourdan et al. 2022).
 
 It shares the pulls between the arm with the best mean so far, `first`, and a challenger. The
-likelihood ratio W(j) measures the evidence that first is no worse than arm j (see `likelihood.py`).
-The challenger is the arm with the least W(j) + ln T_j, where T_j counts its pulls. The rule stops
-once every W(j) exceeds a threshold b(t).
+log-likelihood ratio W(j) measures the evidence that arm j does not beat first by the tolerance or
+more (see `likelihood.py`). The challenger is the arm with the least W(j) + ln T_j, where T_j counts
+its pulls. The rule stops once every W(j) exceeds a threshold b(t), where t counts the pulls of all
+arms.
 """
 
 import math
@@ -51,7 +52,9 @@ def top_two(arms: Arms, parameters: Floats, scratch: Floats, memo: Floats) -> in
     for i in range(n):
         means[i], spread[i] = mean(arms, i), 2 * sigma * sigma / warmup
         log_count[i], no_penalty[i] = math.log(warmup), 0.0
-    # The rows are padded to whole blocks. An infinite penalty keeps the padding from being chosen.
+    # A vector instruction handles a block of 16 arms, so the rows are padded to a multiple of 16.
+    # `_least` adds `log_count` or `no_penalty` to W as a penalty, and an infinite one keeps the
+    # padding from being chosen.
     for i in range(n, padded(n)):
         means[i], spread[i], log_count[i], no_penalty[i] = 0.0, 1.0, math.inf, math.inf
 
@@ -101,7 +104,7 @@ def _ratio(law: Divergence, arms: Arms, means: Floats, spread: Floats, first: in
 
 @called
 def _bernoulli_ratio(law: Divergence, best: float, pulls: int, other: float, others: int) -> float:
-    """Return `ratio` by a real call, so that its long code is not copied into the fast loop."""
+    """Return W for Bernoulli rewards. This is not inlined, to keep the rule's main loop small."""
     return ratio(law, best, pulls, other, others)
 
 
@@ -132,8 +135,8 @@ def _least(
                     found, least = j, own
         return found
 
-    # Gaussian ratios are computed for a block of arms at once. Two arms are hidden from that scan
-    # by an infinite penalty: first itself, and the guess, whose value is known.
+    # For Gaussian rewards, W is computed for a block of arms at once. Two arms are hidden from that
+    # scan by an infinite penalty: first itself, and the guess, whose value is known.
     known = np.uint64(first), np.uint64(found)
     set_aside = penalty[known[0]], penalty[known[1]]
     penalty[known[0]] = penalty[known[1]] = math.inf

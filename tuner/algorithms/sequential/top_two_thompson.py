@@ -1,13 +1,15 @@
 """This module has top-two Thompson sampling (Russo 2016), with Gaussian posteriors.
 
 Each step draws a mean for every arm from its posterior, and calls the arm with the largest draw the
-leader. It pulls either the leader, or a challenger that beats the leader in another draw. It stops
-once the posterior chance that some arm beats the best observed arm by more than the tolerance τ is
-at most delta, by a union bound. The prior is flat.
+leader. It pulls either the leader, or a challenger that beats the leader in another draw. For each
+other arm, it computes the posterior chance that this arm beats the one with the best observed mean
+by more than the tolerance τ. It stops once these chances add up to at most delta. The prior is
+flat, so a posterior is centred on the arm's observed mean.
 
 The paper finds the challenger by drawing again until the leader is beaten, which takes ever longer
 as the posterior sharpens. Here such a draw is made directly, by Karp and Luby's method: force one
-arm ahead of the leader, and keep the draw with the probability 1/(the number of arms ahead).
+arm ahead of the leader, and keep the draw with the probability 1/(the number of arms ahead). That
+makes up for the fact that a draw with several arms ahead could have come from forcing any of them.
 """
 
 import math
@@ -42,7 +44,8 @@ def top_two_thompson(arms: Arms, parameters: Floats, scratch: Floats, memo: Floa
 
     if not pull_each(arms, int(warmup)):
         return best_mean(arms)
-    # `errors` holds the standard error of each arm's mean, which is its posterior's deviation.
+    # `errors` holds the standard error of each arm's mean, which is also the standard deviation of
+    # its posterior.
     errors, drawn, chances = scratch[0], scratch[1], scratch[2]
     for i in range(n):
         errors[i] = sigma / math.sqrt(warmup)
@@ -66,8 +69,8 @@ def challenger(arms: Arms, errors: Floats, leader: int, drawn: Floats, chances: 
     """Return the best arm of a posterior draw in which some arm beats `leader` by more than τ."""
     n, tau = arm_count(arms), tolerance(arms)
     risk = _risk(arms, errors, leader, chances, 1.0)
-    # If the leader is beaten this rarely, forcing an arm ahead succeeds more often than plain
-    # draws.
+    # `risk` is the sum of the arms' chances to beat the leader. If it is below 1, a draw with one
+    # arm forced ahead is kept more often than a plain draw would beat the leader.
     is_rare = risk < 1
     for _ in range(MOST_TRIES):
         key = own_stream(arms)

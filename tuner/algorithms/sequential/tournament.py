@@ -105,8 +105,9 @@ def largest_but(values: Floats, n: int, left_out: int) -> int:
 
 @inlined
 def expect_entry(tree: Tree, arm: int) -> None:
-    """Start loading the arm's block into the cache. The higher levels are small enough to stay
-    there.
+    """Start loading the block with the arm's score into the processor's cache.
+
+    The tree's higher levels are small enough to stay in the cache.
     """
     prefetch(tree[0], arm & -BLOCK)
     prefetch(tree[0], arm | (BLOCK - 1))
@@ -127,7 +128,8 @@ def _climb(tree: Tree, arm: int, score: float, is_kept: bool) -> Top:
             row[np.uint64(start + size + place)] = winner
         won, score = _match(row, start + place, score, is_kept)
         other = int(row[np.uint64(size + won)])
-        # If nothing is written, the tree does not know who came up from our own block, but we do.
+        # If the tree is not being changed, it still lists the old winner of the block that we came
+        # from. So when that block wins here, keep the winner that we found for it.
         winner = winner if not is_kept and won == start + place else other
         start += 2 * size
     return winner, score
@@ -135,9 +137,7 @@ def _climb(tree: Tree, arm: int, score: float, is_kept: bool) -> Top:
 
 @inlined
 def _match(row: Floats, place: int, score: float, is_kept: bool) -> tuple[int, float]:
-    """Return the index and the score of the winner of the block around `place`, if that has
-    `score`.
-    """
+    """Return the index and score of the winner of a block, with `score` put at its `place`."""
     start = place & -BLOCK
     won, best = largest(replaced(load(row, start), place - start, score))
     if is_kept:

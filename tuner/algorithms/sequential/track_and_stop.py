@@ -1,8 +1,9 @@
-"""This module has Track-and-Stop with D-tracking (Garivier and Kaufmann 2016).
+"""This module has Track-and-Stop, in its variant D-tracking (Garivier and Kaufmann 2016).
 
-Before each pull, it works out the shares of the pulls that would be optimal if the means so far
-were the true ones (see `weights.py`). It then pulls the arm with the largest deficit, which is how
-many pulls the arm is short of its share. It stops by the test in `likelihood.py`.
+Before each pull, it works out the shares of the pulls that would identify the best arm soonest if
+the means so far were the true ones (see `weights.py`). It then pulls the arm with the largest
+deficit, which is how many pulls the arm is short of its share. It stops once a likelihood ratio
+test rules out that any arm beats the leader by the tolerance (see `likelihood.py`).
 """
 
 import math

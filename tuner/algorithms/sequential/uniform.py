@@ -1,6 +1,7 @@
 """This module has uniform sampling (Even-Dar, Mannor and Mansour 2006), the classic A/B/n test.
 
-It pulls every arm the same number of times, which is fixed in advance, and answers the best mean.
+It pulls every arm the same number of times, which is fixed in advance, and names the arm with the
+best mean.
 """
 
 import math
