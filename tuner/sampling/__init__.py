@@ -1,7 +1,8 @@
 """This package simulates and replays rules, in each of the ways in which samples can arrive.
 
 Such a way is called a setting: one pull at a time, with contexts, in rounds, or from a user's own
-simulator. To add one, write a folder here with a subclass of `Setting`, and list it in `SETTINGS`.
+simulator. To replay a rule is to run it on given results, such as those of a live experiment. To
+add a setting, write a folder here with a subclass of `Setting`, and list it in `SETTINGS`.
 """
 
 from tuner.sampling.base import Setting

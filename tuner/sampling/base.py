@@ -1,8 +1,10 @@
 """This module defines `Setting`, the interface to one way in which samples can arrive.
 
-Whatever differs between those ways is a method or an attribute of the setting, so that other code
-never has to ask which one it has. A configuration is a rule with values for its parameters. A
-scenario is a kind of problem, and an instance is the true means that one run draws from it.
+There are four such ways, or settings: one pull at a time, pulls with contexts, rounds, and runs
+that a user's own simulator function plays. Whatever differs between them is a method or an
+attribute of the setting, so that other code need not ask which one it has. A configuration is a
+rule with values for its parameters. A scenario is a kind of problem, and an instance is the true
+means that one run draws from it.
 """
 
 from abc import ABC, abstractmethod
@@ -21,9 +23,10 @@ from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Scoring
 from tuner.simulation.tally import Tally
 
-MOST_ROWS = 20_000_000  # A trace may have at most this many rows.
+MOST_ROWS = 20_000_000  # A `Trace` may have at most this many rows.
 
-# A replayed rule needs more samples, has answered, or has reached `max_samples` without an answer.
+# A rule that was run on given results is in one of these states: it needs more samples, it has
+# answered, or it has reached `max_samples` without an answer.
 Status = Literal["continue", "done", "inconclusive"]
 
 _ARMS_TO_DRAW = 100_000  # `instances` draws about this many means at most, to stay quick.
@@ -52,17 +55,20 @@ class Setting(ABC):
     """One way in which samples arrive, with the code that simulates rules in it."""
 
     name: ClassVar[str]
-    scoring: ClassVar[Scoring] = Scoring()  # This decides how many runs a measurement needs.
-    samples: ClassVar[str]  # Messages use this to say what its problems give, such as "contexts".
+    scoring: ClassVar[Scoring] = Scoring()  # This sets how many runs each stage of a study takes.
+    # Messages name the setting's kind of samples with these words, such as "contexts".
+    samples: ClassVar[str]
     how_to_pose: ClassVar[str]  # Messages use this to say how a space file selects the setting.
     rival: ClassVar[str]  # This names the algorithm that people would use if they did not tune.
-    extra_columns: ClassVar[tuple[str, ...]] = ()  # Its Pareto fronts show these figures too.
+    # In this setting, a Pareto front shows these figures besides cost and accuracy.
+    extra_columns: ClassVar[tuple[str, ...]] = ()
     has_arms: ClassVar[bool] = True  # Only a user's simulator has no arms, and no default rules.
     has_fixed_means: ClassVar[bool] = True  # With contexts, an arm's mean changes with each pull.
     has_stopping_times: ClassVar[bool] = True  # Its rules decide for themselves when to stop.
     stress_efficiency: ClassVar[int] = 1  # A stress test divides its number of runs by this.
-    # Exported test vectors come with these two texts. The first defines the symbols in the rules'
-    # formulas, and the second says how to use the test cases.
+    # Test vectors are cases with which to check an implementation of a rule in another program.
+    # They are exported with these two texts. The first defines the symbols in the rules' formulas,
+    # and the second says how to use the test cases.
     notation: ClassVar[str]
     use_of_vectors: ClassVar[str]
 
@@ -74,7 +80,7 @@ class Setting(ABC):
     def simulate(
         self, configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
     ) -> Outcomes:
-        """Simulate the numbered `runs`, whose random numbers all derive from `key`.
+        """Simulate the numbered `runs`, whose random numbers all derive from the seed `key`.
 
         `cap[0]` is the most samples that a run may take. Another thread sets it to 0 to cancel.
         """
@@ -85,7 +91,10 @@ class Setting(ABC):
 
     @abstractmethod
     def neighbours(self, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
-        """Return the axes of a stress test by name, given the scenarios from the least accurate."""
+        """Return the axes of a stress test by name.
+
+        `weakest_first` has the study's scenarios, sorted by the rule's accuracy, lowest first.
+        """
 
     @abstractmethod
     def trace(self, configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
@@ -101,20 +110,23 @@ class Setting(ABC):
     def extra_figures(self, tallies: Sequence[Tally], weakest: Tally) -> dict[str, float | None]:
         """Return a configuration's values for `extra_columns`.
 
-        `tallies` sums up its runs on each of the user's scenarios, and `weakest` is the least
-        accurate.
+        `tallies` has a summary of its runs for each of the user's scenarios. `weakest` is the
+        summary with the lowest accuracy.
         """
         return {name: getattr(weakest, name) for name in self.extra_columns}
 
     def customary_designs(self, scenarios: Sequence[Scenario]) -> dict[str, dict[str, Any]]:
-        """Return the designs that people use today, as parameter ranges by algorithm.
+        """Return the rules that people commonly use, by name, with ranges for their parameters.
 
         A study tunes these too, so that it can say what its winner saves against them.
         """
         return {}
 
     def flaw(self, scenario: Scenario) -> str | None:
-        """Return why no rule can run on `scenario`, worded to follow its name, or None."""
+        """Return why no rule can run on `scenario`, or None if it has no such flaw.
+
+        The text follows the scenario's name in a message, as in "has 3 arms, too few …".
+        """
         return None
 
     def coverage(self, scenario: Scenario) -> dict[str, Any]:
@@ -125,7 +137,10 @@ class Setting(ABC):
         return {}
 
     def work_of_a_run(self, configuration: Configuration, scenario: Scenario, cost: float) -> float:
-        """Estimate the time to simulate a run of `cost` samples, in pulls of a fast rule."""
+        """Estimate the time to simulate a run of `cost` samples, in units of work.
+
+        One unit is the time that a fast rule takes for one simulated pull.
+        """
         return cost * configuration.work_per_pull(scenario.distribution.arms)
 
     def gaps(self, scenario: Scenario) -> list[Floats]:
@@ -147,7 +162,10 @@ class Setting(ABC):
         raise InputError(f"{scenario.name} has {self.samples}, so its arms have no fixed means.")
 
     def in_batches(self, scenario: Scenario, batch: int) -> Scenario:
-        """Return `scenario` with `batch` pulls requested at a time, before their rewards arrive."""
+        """Return `scenario` changed so that a rule must request `batch` pulls at a time.
+
+        The rule sees none of a batch's rewards until it has requested the whole batch.
+        """
         if batch > 1:
             raise InputError(f"{scenario.name} has {self.samples}, so there are no batches.")
         return scenario
@@ -155,7 +173,10 @@ class Setting(ABC):
     def sample_bound(self, scenario: Scenario, delta: float) -> dict[str, Any]:
         """Return the theoretical `lower_bound` on samples, and the figures that it comes from.
 
-        Those are `characteristic_time` (T*) and `optimal_weights`. Each is None where it is
+        The bound is the fewest samples that a rule needs on average here, if it is right with
+        probability 1 − `delta` on every possible problem. It is `characteristic_time`, a measure of
+        how hard the problem is, times a factor that depends only on `delta`. `optimal_weights` has
+        the share of the pulls that an ideal rule gives to each arm. Each value is None where it is
         unknown.
         """
         return dict.fromkeys(["lower_bound", "characteristic_time", "optimal_weights"])

@@ -7,17 +7,20 @@ likelihood. For any rule that sees only its rewards, the resulting chance of bei
 same expectation as the plain 0 or 1, and a much smaller variance (Rao–Blackwell).
 
 There are too many assignments to visit them all. So means are exchanged only within a block of
-arms, made of the answer and its closest rivals, and every other arm keeps its own mean. The block
-must be chosen without looking at the true means, or the result would be biased.
+arms, made of the answer and its rivals. The rivals are the arms that the rewards separate least
+from the answer. Every other arm keeps its own true mean. The block must be chosen without looking
+at the true means, or the result would be biased.
 
 A block has at most 10 arms. A control keeps its mean, and means are exchanged only among arms of
 equal noise. The method needs Gaussian or Bernoulli rewards, and works for a user's own rules too.
-Runs are only counted with recorded rewards, Bernoulli rewards under `vary: {noise: …}`, shared
-items, `drift` or `top`, and for simulators.
+In these cases no chance is computed, and runs are only counted as right or wrong: rewards that are
+drawn from a user's data, Bernoulli rewards whose noise was rescaled, shared items, means that
+drift, an answer that names several arms, and a user's simulator.
 
-If the chances and the plain counts disagree by more than noise explains, a measurement falls back
-on the counts, and a certificate must pass on both. The chances say nothing about error rates far
-below one in the number of runs, so such a rule is shown as 100% accurate, beside its lower bound.
+The code that uses the chances checks them. If their sum and the count of right answers disagree by
+more than noise explains, it reports the count, and a certificate must then pass on both. From n
+runs, the chances cannot measure an error rate far below 1/n. So a rule that errs so rarely is shown
+as 100% accurate, together with a lower confidence bound.
 """
 
 import math
@@ -33,8 +36,9 @@ from tuner.problems.distribution import Distribution
 from tuner.simulation.outcomes import ROUNDING
 
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 4, 10  # These count arms. Each further arm doubles the time.
-# A block may take this many steps of summing for each pull of the run. That adds at most a third
-# to the run's time.
+# A block of n arms takes about n·2ⁿ⁻¹ steps of summing. It grows beyond the smallest size only
+# while that is at most this many steps for each pull of the run. That adds at most a third to the
+# run's time.
 _STEPS_PER_PULL = 5
 # A likelihood ratio below exp(−69), or 10⁻³⁰, counts as 0. Products of smaller ones would become
 # subnormal floats, on which processors are very slow.
@@ -51,11 +55,15 @@ class Likelihood(NamedTuple):
 
     is_bernoulli: bool
     noise: float  # This is the standard deviation of Gaussian rewards.
-    noise_factors: Floats  # If arms differ in noise, this multiplies it, by an arm's `source`.
+    # If arms differ in noise, an arm's is `noise` times the entry here at its `source`, which is
+    # the arm's position in the problem before the arms were shuffled.
+    noise_factors: Floats
     block: Integers  # This lists the arms of the block, beginning with the answer.
-    distances: Floats  # This says how far each of them is behind the answer.
+    distances: Floats  # This has the z-score, times the noise, by which each trails the answer.
     weights: Floats  # [i, j] is the likelihood of member i's rewards under member j's true mean.
-    permanents: Floats  # `_sum_over_assignments` fills this in, for each subset of the block.
+    # For each subset of the block's means, this sums the likelihoods of all ways to deal them to as
+    # many rivals. `_sum_over_assignments` fills it in.
+    permanents: Floats
 
     @staticmethod
     def of(source: Distribution) -> "Likelihood":
@@ -78,7 +86,11 @@ LIKELIHOOD_TYPE = numba.typeof(NO_LIKELIHOOD)
 
 
 def has_likelihood(source: Distribution) -> bool:
-    """Return whether the likelihood of an arm's mean depends only on its count and its total."""
+    """Return whether the likelihood of an arm's mean follows from two figures alone.
+
+    Those are the arm's number of pulls and the sum of its rewards. That holds for Gaussian and
+    Bernoulli rewards, unless `source.stretch` rescales their distances from the mean.
+    """
     return source.rewards in (GAUSSIAN, BERNOULLI) and not source.stretch
 
 
@@ -88,10 +100,10 @@ def chance_of_being_right(
 ) -> float:
     """Return the chance that `answer` is correct, given the rewards of a finished run.
 
-    `arm` has each arm's `count`, `total`, `true_mean` and `source`. The rule knows which arm is the
-    `control` (−1 for none), so that arm's mean is never exchanged. Any other answer is correct only
-    if it beats the control. `work` is the time that the run took, in pulls, and a longer run gets a
-    larger block.
+    `arm` has each arm's `count` of pulls, `total` reward, `true_mean` and `source`. The rule knows
+    which arm is the `control` (−1 for none), so that arm's mean is never exchanged. Any other
+    answer is correct only if it beats the control. `work` is the time that the run took, in units
+    of one simulated pull, and a longer run gets a larger block.
     """
     best, to_beat = -math.inf, -math.inf
     for i in range(len(arm)):
@@ -175,10 +187,10 @@ def _weigh(model: Likelihood, arm: Records, size: int) -> None:
 
 @inlined
 def _sum_over_assignments(model: Likelihood, size: int) -> None:
-    """For each subset of s means, sum the likelihoods of all ways to deal them to the first s
-    rivals.
+    """For each subset of the block's means, sum the likelihoods of all ways to deal them out.
 
-    Such a sum is the permanent of a part of `weights`. It is built up from the subsets that are one
+    A subset of s means is dealt to the first s rivals. Such a sum is the permanent (a determinant
+    without the minus signs) of a part of `weights`. It is built up from the subsets that are one
     smaller, by giving each of the means in turn to rival s. Nothing is subtracted, so no digits are
     lost.
     """

@@ -3,14 +3,17 @@
 A study searches among them for its winner's worst case. With `guard: true`, the winner must be
 accurate on them too. A hard case keeps the arms and the noise of one of the user's scenarios.
 
-Which means are worst depends on the rule. The candidates all have up to four groups of arms: the
-best, some that are within the tolerance of the best and so are correct answers too, some that are
-only just too poor, and the rest. A control is the arm in use today, which others have to beat.
+Which means are worst depends on the rule. The arrangements that are tried have up to four groups of
+arms: the best, some that are within the tolerance of the best and so are correct answers too, some
+that are only just too far behind to be correct, and the rest. A control is the arm in use today,
+which others have to beat.
 
-A case also keeps its scenario's range of means. With recorded rewards, the leading arms get the
-noisiest ones. In a table of scores, each gap is put on as few items as possible, since a gap on
-every item is easy to see. In rounds, the cases also have higher and lower traffic and rates, since
-a rule errs most when each round tells it least. `study/stages/worst_case.py` has the search.
+A case also keeps its scenario's range of means. If rewards are drawn from a user's recorded data,
+the leading arms get the rewards of the noisiest recorded arms. On shared items, a worse arm scores
+lower on as few items as possible, since a small loss on every item is easy to detect. In rounds,
+the cases may also have more or less traffic (samples per round) than planned, and higher or lower
+rates (means of 0/1 rewards), since a rule errs most when each round tells it least.
+`study/stages/worst_case.py` has the search.
 """
 
 import itertools
@@ -29,7 +32,8 @@ from tuner.simulation.scenario import Role, Scenario
 
 JUST_OVER = 1.001  # An arm that is this many tolerances behind is only just a wrong answer.
 
-_MOST_LISTED = 100  # With more arms than this, equal means are written once, with `repeats`.
+# With more arms than this, a case lists equal means once, with their count under `repeats`.
+_MOST_LISTED = 100
 _BESIDE_THE_MEANS = ("drift", "traffic")  # A hard case copies these keys from its scenario.
 _NOISIEST = ("best", "rival", "control")  # Any of these arms may be given the largest noise.
 
@@ -41,15 +45,19 @@ class Shape:
     rest: float  # This is the gap of all arms that no other field describes.
     near: int = 0  # This many arms, besides the best, are correct answers.
     near_gap: float = 0.5
-    wrong: int = 0  # This many arms are only just too poor.
+    wrong: int = 0  # This many arms are wrong answers, with the small gap `wrong_gap`.
     wrong_gap: float = JUST_OVER
     control_gap: float = JUST_OVER  # This is ignored if there is no control.
-    # The noise of bounded rewards depends on their mean: a rate is noisiest at 0.5. At 0, the best
-    # mean lies where the scenario's range of means is noisiest, and at 1 where it is least noisy.
+    # The noise of bounded rewards depends on their mean: a rate is noisiest at 0.5. If `calm` is 0,
+    # the best mean lies where the scenario's range of means is noisiest, and if it is 1, where that
+    # is least noisy.
     calm: float = 0.0
-    noisiest: str = "best"  # If the arms differ in noise, this one of `_NOISIEST` has the most.
-    # A guard in rounds also covers other traffic and rates than the planned ones. 1 means the least
-    # traffic and the noisiest rate, 0 means as planned, and −1 means the opposite extreme.
+    # If the arms differ in noise, the arm named here has the most. The "rival" is the best of the
+    # arms that are wrong answers.
+    noisiest: str = "best"
+    # A guard in rounds also covers other traffic and rates than the planned ones. A `strain` of 1
+    # means the least traffic and the noisiest rate, 0 means as planned, and −1 means the opposite
+    # extreme.
     strain: float = 1.0
 
 
@@ -59,7 +67,7 @@ class HardCases:
     def __init__(self, setting: Setting, base: Scenario, arms: int) -> None:
         self.base, terms = base, base.terms
         self._others = arms - terms.top - terms.control
-        # Only recorded arms can differ in their noise.
+        # Arms have noise of their own only if their rewards come from recorded data.
         has_own_noise = base.origin.noisiest_means is not None
         self._noisiest = _NOISIEST[: 2 + terms.control] if has_own_noise else ()
         self._lowest, self._highest = base.origin.reward_limits or (-math.inf, math.inf)
@@ -75,12 +83,13 @@ class HardCases:
         """Return the two values for the best mean between which `Shape.calm` chooses."""
         base, recorded = self.base, self.base.origin.noisiest_means
         low, usual, high = np.quantile(np.concatenate(setting.instances(base)), [0.01, 0.5, 0.99])
-        # Of several recorded experiments, the noisiest supplies the rewards, and so the means too.
+        # With `group`, the data hold several experiments. A hard case takes its rewards from the
+        # noisiest of them, and so uses that experiment's range of means.
         if recorded is not None and "group" in base.problem:
             low, usual, high = np.quantile(recorded, [0, 0.5, 1])
-        if self._highest == math.inf:  # The noise of unbounded rewards is the same at any level.
+        if self._highest == math.inf:  # The noise of unbounded rewards is the same at any mean.
             return high, high
-        # A winner may lead the usual arm by the tolerance, even if no listed arm does.
+        # The best arm may lead the median arm by the tolerance, even if none in the scenario does.
         high = max(high, usual + base.tolerance)
         low, high = np.clip([low, high], self._lowest, self._highest)
         middle = (self._lowest + self._highest) / 2
@@ -88,7 +97,7 @@ class HardCases:
         return noisiest, max(low, high, key=lambda level: abs(level - noisiest))
 
     def required(self, guard: bool) -> Iterator[Scenario]:
-        """Yield the hard cases that every trial of a study must meet.
+        """Yield the hard cases on which a study measures its trials from the start.
 
         With a control, those include one for false positives, in which all arms are equal, and one
         for power, in which one arm leads by just over the tolerance.
@@ -161,13 +170,15 @@ class HardCases:
         digits = 5 - math.floor(math.log10(terms.tolerance))
         level = float(np.interp(shape.calm, (0, 1), self._levels))
         level = round(self._strained(level, shape.strain), digits - 4)
-        # An arm that is meant to be too poor must not be clipped to within the tolerance.
+        # Means are clipped at the lowest possible reward. The best mean must be high enough that
+        # this does not bring an arm that is meant to be wrong to within the tolerance.
         level = max(level, self._lowest + min(max(gaps), JUST_OVER) * terms.tolerance)
         level = min(level, self._highest)
         seen = [max(level - gap * terms.tolerance, self._lowest) for gap in gaps]
         means = [round(oriented(mean, terms.direction), digits) for mean in seen]
-        # Gaussian and Bernoulli rewards can be written as a plain list of means. Any other problem
-        # is kept as it is, with its means replaced through `vary`.
+        # A problem with Gaussian or Bernoulli rewards can usually be written as a plain list of
+        # means. Any other problem is kept as it is, and its key `vary`, which holds changes to a
+        # problem, replaces its means.
         kept = {key: x for key, x in base.problem.get("vary", {}).items() if key == "noise"}
         if (rewards := base.origin.plain_rewards) and len(means) <= _MOST_LISTED and not kept:
             problem = {"family": "means", "means": means, **rewards}
@@ -188,10 +199,10 @@ class HardCases:
         return replace(base.like(problem), name=name, weight=0.0, role=role, as_planned=planned)
 
     def _strained(self, level: float, strain: float) -> float:
-        """Return the rate `level`, moved as far as `strain` says.
+        """Return the rate `level`, moved away from its planned value according to `Shape.strain`.
 
-        A positive strain makes the rarer outcome more common, but at most 0.5, where the noise is
-        largest.
+        A positive strain makes the rarer of the rewards 0 and 1 more common, up to a chance of 0.5,
+        where the noise is largest.
         """
         if self._rate == 1:
             return level
@@ -199,7 +210,10 @@ class HardCases:
         return rarer if level < 0.5 else 1 - rarer
 
     def _traffic_at(self, strain: float) -> float:
-        """Return the factor on the traffic at `strain`, which leaves each arm a sample a round."""
+        """Return the factor on the traffic at `strain`.
+
+        It is kept large enough for each arm to get at least one sample in a round.
+        """
         source, rounds = self.base.distribution, self.base.terms.rounds
         assert rounds
         assert isinstance(source, Totals)
@@ -209,7 +223,7 @@ class HardCases:
     def _place(self, arm: str, gaps: Sequence[float]) -> int:
         """Return the position in `gaps`, counted from 1, of the arm that one of `_NOISIEST` names.
 
-        The rival is the best of the arms that are too poor, or the last arm if none is.
+        The rival is the best of the arms that are wrong answers, or the last arm if none is.
         """
         best = 1 + self.base.terms.control
         poor = (k for k, gap in enumerate(gaps, 1) if k > best and gap > 1)
@@ -232,8 +246,8 @@ def hard_cases(setting: Setting, scenarios: Sequence[Scenario]) -> list[HardCase
     kinds: dict[str, tuple[Scenario, int]] = {}
     for s in (s for s in scenarios if s.role is None):
         source, beside = s.distribution, [s.problem.get(key) for key in _BESIDE_THE_MEANS]
-        # Gaussian or Bernoulli rewards are alike if their noise is. Recorded ones never count as
-        # alike.
+        # Gaussian or Bernoulli rewards are of one kind if their noise is equal. Rewards from
+        # recorded data are of one kind only if the whole distribution of problems is the same.
         rewards = s.origin.plain_rewards or source.key
         for arms in (source.arms, source.fewest_arms):
             kind = [arms, rewards, f"{source.reward_deviation:.3g}", beside, s.max_samples]

@@ -2,7 +2,8 @@
 
 A stress test measures a tuned rule on problems that it was not tuned for. Each axis changes one
 thing about a scenario of the study, such as its number of arms, in ever larger steps. Every step is
-a problem as a space file would list it, so that the user can copy it into one.
+a problem as a space file would list it, so that the user can copy it into one. A problem's key
+`vary` holds changes to it, such as a factor on all its gaps or on its noise.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ _MOST_ARMS = 20_000
 
 
 def axes(setting: Setting, weakest_first: Sequence[Scenario]) -> dict[str, Axis]:
-    """Return the axes by name, given the scenarios in order from the least accurate.
+    """Return the axes by name, given the scenarios sorted by the rule's accuracy, lowest first.
 
     The axes for fewer and more arms start from the scenarios that have the fewest and the most.
     Among equals, the least accurate is taken.
@@ -31,8 +32,9 @@ def axes(setting: Setting, weakest_first: Sequence[Scenario]) -> dict[str, Axis]
     few, many = fewest.distribution.arms, most.distribution.arms
     fewer = sorted({max(few // 2, 2), max(few // 4, 2), min(few, 3), 2} - {few}, reverse=True)
     more = [factor * many for factor in (2, 5, 20, 100) if factor * many <= _MOST_ARMS]
-    # The study's own hard cases are left out. Their gaps are just over the tolerance, so any
-    # smaller gaps would make every answer correct.
+    # Scenarios with a `role` are left out. They are hard cases that the study added to the user's.
+    # Their gaps are often just over the tolerance, so that smaller gaps would make every answer
+    # correct.
     own = [s for s in weakest_first if not s.role]
     largest = max(own, key=lambda scenario: scenario.distribution.arms)
     rivals = [float(f"{gap:.3g}") for gap in _closer_rivals(setting, largest)]
@@ -72,10 +74,10 @@ def _with_arms(base: Scenario, arms: int) -> Problem:
 
 
 def _closer_rivals(setting: Setting, base: Scenario) -> list[float]:
-    """Return ever smaller gaps for the best of the wrong arms.
+    """Return ever smaller gaps for the best of the arms that are wrong answers.
 
     They go from its usual gap towards the tolerance, below which it would be a correct answer.
-    There are none if it is within a tenth of the tolerance already.
+    There are none if its usual gap is already at most 1.1 times the tolerance.
     """
     tolerance = base.tolerance
     wrong = [own for gaps in setting.gaps(base) if len(own := gaps[gaps > tolerance + ROUNDING])]

@@ -1,7 +1,8 @@
 """This module compiles a study's other rules in the background, while the first one is searched.
 
-That matters only on a first run. A second process, which runs this file as a script, compiles the
-rules into the disk cache, from which the study then loads them.
+That saves time only when a rule is first used, since compiled code is cached on disk. A second
+process, which runs this file as a script, compiles the rules into that cache, from which the study
+then loads them.
 """
 
 import contextlib
@@ -24,8 +25,8 @@ def compiling_ahead(algorithms: Iterable[str]) -> Iterator[None]:
     finished is compiled here when it is needed.
     """
     folder, names = cache_folder(), [name for name in algorithms if name in ALGORITHMS][1:]
-    # An empty file in the cache marks each rule that was started, so later studies start no
-    # process.
+    # An empty file in the cache marks each rule whose compilation was started, so that later
+    # studies start no process for it.
     marks = {name: folder / f"{name}.started" for name in names} if folder else {}
     new = [name for name, mark in marks.items() if not mark.exists()]
     if not new:

@@ -1,8 +1,8 @@
 """This module defines `Tuned`: a rule with everything that is needed to run it outside its study.
 
-It is read from a file such as best.json, and live experiments and exports take it. The other
-classes are parts of that file. They say what the rule's certificate covers, which is the range of
-problems on which its accuracy was shown.
+It is read from a file such as best.json, and is used to run a live experiment or to export the
+rule. The other classes are parts of that file. They say what the rule's certificate covers, which
+is the range of problems on which its accuracy was shown.
 """
 
 from dataclasses import dataclass, field
@@ -34,15 +34,19 @@ class Encoding(Schema):
 
 
 class CoveredScenario(Schema):
-    """The range of one of the kinds of problem on which a rule was certified."""
+    """The range of problems in one of the scenarios on which a rule was certified."""
 
     model_config = LENIENT
     arms: list[int] = Field(min_length=1)  # These are the fewest and the most arms.
     noise: Real
-    # These are the least and the largest reward as the user gives them, even when minimizing.
+    # These are the least and the largest reward on the user's own scale. Unlike the rewards that a
+    # rule sees, they are not flipped when smaller is better.
     rewards: tuple[Real, Real] | None = None
-    means: tuple[Real, Real] | None = None  # In rounds of totals, the arms' means had this range.
-    traffic: Positive | None = None  # This is a round's size: the `total` or `per_arm` of `rounds`.
+    # The arms' true means had this range. It is given only for rounds without shared items.
+    means: tuple[Real, Real] | None = None
+    # This is the number of samples in a round: of all arms if `rounds` sets `total`, or of each arm
+    # if it sets `per_arm`.
+    traffic: Positive | None = None
     items: Positive | None = None  # This is the number of items, if all arms share them.
 
 
@@ -64,7 +68,7 @@ class Covered(Schema):
 
 @dataclass(frozen=True)
 class Tuned:
-    """A configuration, the terms of the experiment that it is for, and what is certified of it."""
+    """A configuration, the options of the experiment that it is for, and what is certified."""
 
     configuration: Configuration
     tolerance: float
@@ -73,13 +77,15 @@ class Tuned:
     covers: Covered | None
     encoding: Encoding | None
     direction: Direction = "maximize"
-    is_unbacked: bool = False  # The file claims a certificate that is missing or for another rule.
+    # This is true if the file claims a certificate that is missing or is for another rule.
+    is_unbacked: bool = False
     delta: float = 0.05
     rounds: Rounds | None = None
     control: bool = False
     top: int = 1
-    usual_rounds: float | None = None  # The certificate's runs took about this many rounds.
-    # This is the certified bound on false switches from the control, if the certificate applies.
+    # This is the mean number of rounds in the certificate's first scenario.
+    usual_rounds: float | None = None
+    # This is the certified bound on the chance of a false positive, if the certificate applies.
     false_positive_rate: float | None = None
     # This says what each column meant in the pilot data that the rule was tuned on.
     reading: dict[str, Any] = field(default_factory=dict)

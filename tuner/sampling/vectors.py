@@ -3,11 +3,11 @@
 A port is an implementation of the rule in another program. Random cases would rarely catch a
 slightly wrong one, so cases are searched for, in a way that needs no knowledge of the rule.
 
-Each setting offers families of runs, in which one arm's lead can be made any size. Bisection finds
-the lead at which the rule only just stops in time, so that a small mistake changes the outcome.
-Each run is then repeated with slips, which are deliberate mistakes: a parameter that is a little
-off, a flipped switch, or ties that go the other way. A run becomes a test case if some slip changes
-it in a way that no shorter run showed.
+The code for each kind of rule supplies families of runs, in which one arm's lead can be made any
+size. Bisection finds the lead at which the rule only just stops within its limit on samples, so
+that a small mistake changes the outcome. Each run is then repeated with slips, which are deliberate
+mistakes: a parameter that is a little off, a boolean option that is flipped, or ties that go the
+other way. A run becomes a test case if some slip changes it in a way that no shorter run showed.
 """
 
 import contextlib
@@ -29,8 +29,9 @@ _NUDGES = (0.998, 1.002, 1.25)  # A slip multiplies a number by one of these fac
 _LEADS = (-14.0, 14.0)  # Bisection tries leads from 2⁻¹⁴ to 2¹⁴ times the noise.
 _BISECTIONS = 15
 _TILT = 2.0**-36  # This share of the noise is enough to break a tie, and too little to do more.
-# A case of up to this many numbers is kept if it shows something new for its style and its length.
-# A longer one must show something that no shorter case of any style does.
+# A case that holds up to this many numbers is short. It is kept if it shows something new among the
+# cases of its `Family.style` and of about its size. A longer one must show something that no
+# shorter case of any style does.
 _SHORT = 1500
 
 
@@ -38,7 +39,9 @@ _SHORT = 1500
 class PlayedCase:
     """What a rule did on one set of rewards."""
 
-    decisions: bytes  # They are in order, so a run that only stops sooner gives a prefix of them.
+    # These are the rule's choices, such as its pulls, in order. So a run that differs only by
+    # stopping sooner gives a prefix of them.
+    decisions: bytes
     answer: object  # This is None if the rule did not stop in time.
     size: int  # The test case would hold about this many numbers.
     case: Callable[[], Case]  # This builds the test case. Most runs never need to.
@@ -48,8 +51,11 @@ class PlayedCase:
 class Family:
     """A set of runs whose rewards differ only in the size of a lead."""
 
-    style: Hashable  # Each style gets its own cases, as it may reach other branches of the rule.
-    rewards: Callable[[float], Floats]  # Given a lead in units of the noise, it has a row per arm.
+    # This labels the kind of run, such as 0/1 rewards with 3 arms. Each style gets its own cases,
+    # as it may reach other branches of the rule.
+    style: Hashable
+    # This takes a lead in units of the noise, and returns rewards with a row for each arm.
+    rewards: Callable[[float], Floats]
     play: Callable[[Tuned, Floats], PlayedCase]
 
 
@@ -83,8 +89,8 @@ def telling_cases(tuned: Tuned, families: Iterable[Family], noise: float) -> lis
 def on_lattice(values: Floats, scale: float, bits: int) -> Floats:
     """Round `values` to multiples of a power of 2 near scale/2^bits.
 
-    Sums of such values, and 1 − x, have no rounding error. So a port gets the same results in
-    whatever order it adds them up.
+    Sums of such values, and 1 − x for such a value x, have no rounding error. So a port gets the
+    same results in whatever order it adds them up.
     """
     step = 2.0 ** (round(math.log2(scale)) - bits)
     return np.round(values / step) * step + 0.0
@@ -123,7 +129,7 @@ def _slips(tuned: Tuned) -> Iterator[Tuned]:
     if rounds := tuned.rounds:
         for name in ("multiple_of", "min_rounds", "swings", "keep_control"):
             for value in _near(getattr(rounds, name)):
-                # A count of 0 rounds is not valid, but a switch may be False.
+                # A count of 0 rounds is not valid, but a boolean option may be False.
                 if value is False or value:
                     yield replace(tuned, rounds=rounds.model_copy(update={name: value}))
 
@@ -138,7 +144,7 @@ def _near(value: Value) -> list[Value]:
 
 
 def _tilted(rewards: Floats, noise: float) -> Floats:
-    """Return `rewards` changed so slightly that only ties change, and go to the highest index.
+    """Return `rewards` with a tiny change that makes the arm of the highest index win any tie.
 
     Rewards from 0 to 1 stay within that range.
     """

@@ -1,15 +1,16 @@
 """The sequential test behind every certificate: a bet that the mean score is above a target.
 
 Each simulated run has a *score* x from 0 to 1, such as 1 for a right answer. The bettor's wealth
-starts at 1. Before each run a share λ of it is staked, and the wealth is then multiplied by 1 +
-λ(x/m − 1), where m is the target. If the true mean is at most m, the chance that the wealth ever
-reaches 1/α is at most α (Ville's inequality; Waudby-Smith and Ramdas 2024). So reaching 1/α passes
-the test with confidence 1 − α.
+starts at 1. Before each run a share λ of it is staked, and the wealth is then multiplied by
+1 + λ(x/m − 1), where m is the target. If the true mean is at most m, the chance that the wealth
+ever reaches 1/α is at most α (Ville's inequality; Waudby-Smith and Ramdas 2024). So reaching 1/α
+passes the test with confidence 1 − α.
 
 That holds however the stakes are chosen from earlier runs, and whenever the test stops. The
-constants below therefore affect only how many runs the test needs. The stakes aim to reach 1/α just
-as the planned runs are used up (Voráček and Orabona 2025). That makes the test nearly as powerful
-as one test on all the runs, although it usually ends well before.
+constants below therefore affect only how many runs the test needs. The stakes are chosen so that
+the wealth is likely to reach 1/α just as the planned runs are used up (Voráček and Orabona 2025).
+That makes the test nearly as powerful as one test on all the runs, although it usually ends well
+before.
 """
 
 import math
@@ -25,12 +26,15 @@ _REVISIONS = 60
 # With a stake near 1, a single score of 0 would wipe out the wealth. So more than this is staked
 # only if no smaller stake could win in the runs that are left.
 _USUAL_MOST_STAKE = 0.9
-# Kelly's stake makes the wealth grow fastest, given the mean so far. Only this share of it is bet,
-# because a mean that has just become clearly high was probably helped by luck.
+# Kelly's stake is the one that makes the wealth grow fastest, if the mean so far is the true mean.
+# Only this share of it is bet, because a mean that has just become clearly high was probably helped
+# by luck.
 _SHARE_OF_KELLY = 0.6
-# That bolder stake is used once the mean is this many standard errors above the target.
+# That share of Kelly's stake becomes an option once the mean is this many standard errors above the
+# target.
 _CLEARLY = 2.8
-# A bet is given up when its expected final result is this many standard errors short of winning.
+# A bet is given up when the mean score is this many standard errors below the mean that the
+# remaining runs would need for a win.
 _HOPELESSLY = 3.5
 
 
@@ -78,7 +82,7 @@ class BettingTest:
             return not self.is_won
         edge, variance = self._edge_and_variance()
         # Compare the z-score that the remaining runs need for a win with the one that they would
-        # reach at the present edge.
+        # reach if the mean score kept its present distance from the target (`edge`).
         shortfall = -float(ndtri_exp(-needed)) - edge * math.sqrt(left / variance)
         return shortfall > _HOPELESSLY * math.sqrt(1 + left / self.runs)
 
@@ -104,13 +108,15 @@ class BettingTest:
         is_clear = edge > _CLEARLY * math.sqrt(variance / max(self.runs, 1))
         stake = _SHARE_OF_KELLY * self._target * edge / variance if is_clear else 0.0
         if self.is_won:
-            # More runs can only tighten `lower_bound`, so stake as for a new bet of this length.
+            # More runs can only tighten `lower_bound`, so stake as for a new bet that has as many
+            # runs ahead of it as were played so far.
             needed, left = self._goal, self.runs
         else:
             needed, left = self._goal - self._log_wealth, max(self._most_runs - self.runs, 1)
         # This is the best stake for gaining what is needed in exactly the runs that are left.
         on_time = self._target * math.sqrt(2 * needed / (left * variance))
-        # That formula is for normal scores. Ours are skewed, so a large stake is shrunk.
+        # That formula is for normally distributed scores. Ours are skewed, so a large stake is
+        # shrunk.
         stake = max(stake, 1 / (1 / on_time + 0.2))
         least_that_can_win = 1.02 * needed / (left * -math.log(self._target))
         return min(max(min(stake, _USUAL_MOST_STAKE), least_that_can_win), 1.0)
@@ -118,7 +124,9 @@ class BettingTest:
     def _edge_and_variance(self) -> tuple[float, float]:
         """Return how far the mean score is above the target, and the variance of one score.
 
-        The variance is an estimate for scores of this kind whose mean is exactly at the target.
+        The variance is not the observed one, but an estimate of what it would be if the mean were
+        exactly at the target. It is the variance of 0/1 scores with that mean, divided by the
+        factor by which the scores so far vary less than 0/1 scores would.
         """
         mean = self._sum / self.runs if self.runs else self._target
         variance = self._sum_of_squares / max(self.runs, 1) - mean**2

@@ -26,17 +26,19 @@ HOW_TO_SEED = (
 
 
 def seed_of(key: int, run: int) -> int:
-    """Return the seed of one run, where `key` identifies the stage and the scenario."""
+    """Return the seed of one run. `key` is a seed for one scenario in one stage of a study."""
     return key + run  # numpy hashes each seed, so consecutive ones give independent numbers.
 
 
 def player(
     parameters: dict[str, Any], scenario: bytes, wanted: Wanted, key: int, simulate: Simulate
 ) -> Callable[[int], Run]:
-    """Return a function that plays the run with a given number, and reads its measures.
+    """Return a function that plays the run with a given number, and checks its result.
 
-    `scenario` is pickled. A run that meets its limits without using `rng` is refused, since it may
-    be one lucky run that is repeated every time, which would be certified falsely.
+    `scenario` is pickled, and `wanted` says which of the returned numbers the study needs. A run
+    that succeeds, or stays within the limits of all its constraints, without using `rng` is
+    refused, since it may be one lucky run that is repeated every time, which would be certified
+    falsely.
     """
 
     def play(run: int) -> Run:

@@ -1,4 +1,4 @@
-"""Simulates one *chunk*: the consecutive runs of a batch that one worker takes at a time.
+"""Simulates one *chunk*: the consecutive runs that one worker takes at a time.
 
 `runner.py` calls `simulate` on its own threads. For a worker in another process or on another
 machine, it sends the result of `pack` to `simulate_packed`.
@@ -39,15 +39,15 @@ def simulate(
 
 
 def pack(configuration: Configuration, scenario: Scenario) -> tuple[str, bytes]:
-    """Return this package's version, and all that another machine needs to simulate the runs.
+    """Return a hash of this package's code, and all that another machine needs for the runs.
 
-    That includes a user's own rule and data. It is pickled here, because Dask would otherwise store
-    a large array on one worker only, and lose it if that worker died.
+    The latter includes a user's own rule and data. It is pickled here, because Dask would otherwise
+    store a large array on one worker only, and lose it if that worker died.
     """
     algorithm = configuration.algorithm
     is_whole = isinstance(algorithm, SimulatorAlgorithm)
-    # A simulator is sent whole. A user's rule is sent as its source text, and a built-in rule by
-    # its name, since each worker compiles those for itself.
+    # A user's simulator function is pickled as it is. A user's rule is sent as its source text, and
+    # a built-in rule by its name, since each worker compiles those for itself.
     recipe = algorithm if is_whole else algorithm.code or algorithm.name
     return sources_hash(), cloudpickle.dumps((recipe, configuration.parameters, scenario))
 

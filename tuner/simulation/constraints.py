@@ -1,10 +1,11 @@
 """A limit on one of the named measures that a user's simulator returns for each run.
 
-A study was made for accuracies: each run has a *score* from 0 to 1, and the mean score must reach 1
-− δ. A `Constraint` fits other limits into that form. For example, "the mean wait is at most 2", for
-waits from 0 to 10, gives a run the score 1 − wait/10, and has δ = 0.2. A limit on a quantile gives
-the score 1 to each run that is within the limit. A mean without known bounds has no such score, and
-is tested by a normal approximation.
+A *measure* is a number such as a waiting time. A study's statistics are built for accuracies: each
+run has a *score* from 0 to 1, and the mean score must reach 1 − δ. A `Constraint` fits other limits
+into that form. For example, "the mean wait is at most 2", for waits from 0 to 10, gives a run the
+score 1 − wait/10, and has δ = 0.2. A limit on a quantile gives the score 1 to each run that is
+within the limit. A mean without known bounds has no such score, and is tested by a normal
+approximation, which treats the average of the runs' values as normally distributed.
 """
 
 from dataclasses import dataclass
@@ -29,7 +30,8 @@ class Constraint:
     is_upper: bool
     # If this is given, the limit is on that quantile, and not on the mean.
     quantile: float | None = None
-    # These are the least and greatest value of one run, or None for a normal approximation.
+    # These are the least and the greatest value that the measure can have in one run, or None for a
+    # normal approximation.
     bounds: tuple[float, float] | None = (0.0, 1.0)
     name: str | None = None
 
@@ -89,6 +91,9 @@ class Constraint:
     def normal_delta_at(self, limit: float, deviation: float) -> float:
         """Return the δ that stands for another `limit`, under a normal approximation.
 
+        The mean score, which `normal_score` still computes from the constraint's own limit, equals
+        1 − δ when the measure's mean is exactly at the other `limit`.
+
         `deviation` is the measure's standard deviation. At the constraint's own limit, δ is ½.
         """
         return float(
@@ -116,7 +121,7 @@ def normal_score(room: float, deviation: float) -> float:
     """Return the stand-in for a mean score under a normal approximation.
 
     `room` is how far the measure's mean is inside the limit, and `deviation` is the measure's
-    standard deviation. The result is the share of normal runs that would be within the limit, so it
-    is ½ when the mean is exactly at the limit.
+    standard deviation. The result is the share of runs that would be within the limit if the
+    measure were normally distributed, so it is ½ when the mean is exactly at the limit.
     """
     return float(ndtr(room / deviation)) if deviation else float(room >= 0)

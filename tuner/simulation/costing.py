@@ -1,7 +1,8 @@
 """Combines the mean costs of several scenarios into the one cost that a study minimises.
 
-The cost of a run is its number of samples or, for a user's simulator, the measure that the user
-chose. The latter may be 0 or negative. A *tally* is the summary of one scenario's runs.
+The cost of a run is its number of samples or, for a user's simulator, whichever of its returned
+numbers the user chose. The latter may be 0 or negative. A *tally* is the summary of one scenario's
+runs.
 """
 
 import math
@@ -25,8 +26,8 @@ _MOST_ERROR = 10.0
 def log_cost(cost: float) -> float:
     """Return the logarithm of a cost, which is the scale that the search works on.
 
-    For costs of 0 or less the curve is continued by mirroring it, so that a lower cost always gives
-    a lower result.
+    A negative cost has no logarithm. It gets −ln(−cost), shifted to lie below the results for all
+    positive costs, so that the order of costs is kept.
     """
     if cost >= _NEXT_TO_NOTHING:
         return math.log(cost)
@@ -40,7 +41,7 @@ def costlier(cost: float, factor: float) -> float:
 
 @dataclass(frozen=True)
 class Costing:
-    """A study's objective, with the weight of each scenario.
+    """A study's way to combine costs (its `objective`), with the weight of each scenario.
 
     The methods take mappings whose keys are the scenarios' positions. A scenario that has not been
     measured may be left out.
@@ -75,7 +76,7 @@ class Costing:
         """Return the standard error of `scale(cost)`.
 
         Each scenario's mean in turn is moved by its own standard error, and the effects on the cost
-        are added in quadrature.
+        are combined as the root of their sum of squares.
         """
         means = {s: tally.mean_samples for s, tally in tallies.items()}
         cost = scale(self.combine(means))

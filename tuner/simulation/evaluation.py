@@ -1,4 +1,4 @@
-"""Measures given configurations on a fixed number of runs, for `evaluate` and `sweep`.
+"""Measures given configurations on a fixed number of runs, for `tune evaluate` and `tune sweep`.
 
 Nothing is tuned or certified here. A *configuration* is a rule with a value for each parameter, and
 a *scenario* is one kind of problem.
@@ -20,7 +20,9 @@ from tuner.simulation.scenario import Scenario
 STAGE = "evaluate"
 
 _DEFAULT_RUNS = 2000
-# A job with `--batch` is refused if it would replay more pulls than this.
+# With `--batch`, a rule requests several pulls before it sees their rewards, which is slow to
+# simulate. Such a job is refused if it would take as long as more than this many pulls of a fast
+# rule.
 _MOST_REPLAY_WORK = 1e11
 
 
@@ -34,9 +36,10 @@ def evaluate_configurations(
 ) -> list[dict[str, Any]]:
     """Return a row of figures for each labelled configuration in each scenario.
 
-    All configurations meet the same rewards. Runs are simply counted as right or wrong, and not
-    scored by their chance of being right as in a study. So these figures check a study
-    independently.
+    All configurations meet the same rewards. Runs are simply counted as right or wrong. A study,
+    where it can, instead averages each answer's probability of being right given the rewards that
+    its run saw, which is more precise but relies on a model of the rewards. So these figures check
+    a study independently.
     """
     scenarios = [dataclasses.replace(scenario, is_scored=False) for scenario in scenarios]
     totals = [runs or min(s.runs, _DEFAULT_RUNS // s.engine.scoring.efficiency) for s in scenarios]

@@ -2,11 +2,13 @@
 
 A *configuration* is a rule with a value for each parameter, and a *scenario* is one kind of
 problem. Each *stage* of a study, such as the search or the certification, has its own random
-numbers. Budgets are given as *work*, which is counted in pulls of a fast rule and not in seconds,
-so that no result depends on the speed of the machine.
+numbers. Budgets are given as *work*, whose unit is the time that a fast rule takes for one
+simulated pull. Work is estimated from counts and is not timed, so that no result depends on the
+speed of the machine.
 
-A run is either *counted* as right or wrong, or *scored* by its chance of being right. Scores vary
-less, so fewer runs give the same precision.
+A run is either *counted* as right or wrong, or *scored* by the probability that its answer is
+right, given the rewards that it saw. Both average to the accuracy, but scores vary less, so fewer
+runs give the same precision.
 """
 
 import math
@@ -54,8 +56,9 @@ class Evidence:
         self.ledgers = [
             Ledger(s.engine.scoring.is_graded, s.constraint, s.column) for s in scenarios
         ]
-        # A simulator's scenario is listed once for each of its constraints. Only the first of those
-        # is simulated, and the others share its runs. This gives the position of that first one.
+        # The scenario of a user's simulator is listed once for each of its constraints. Only the
+        # first of those is simulated, and the others share its runs. This gives the position of
+        # that first one.
         self._first = [s - scenario.column for s, scenario in enumerate(scenarios)]
         self.tallies: dict[int, Tally] = {}
 
@@ -65,7 +68,8 @@ class Evidence:
     def work_of(self, s: int, samples: float) -> float:
         """Return the work of a run that takes so many samples in scenario `s`."""
         scenario = self._scenarios[s]
-        # If pulls come in batches, the run so far is replayed to choose each batch.
+        # If the rule must request its pulls in batches, it is replayed from the start of the run to
+        # choose each batch.
         replays = 1 if scenario.batch == 1 else 1 + samples / (2 * scenario.batch)
         return scenario.work_of_a_run(self._configuration, samples * replays)
 
@@ -88,7 +92,8 @@ class Evidence:
         of many small requests, which are not worth sending to a cluster. Both affect only the
         speed.
         """
-        # Scenarios that share their runs get the largest of their totals, which is written last.
+        # Scenarios that share their runs get the largest of their totals. The sorting makes the
+        # largest overwrite the others in the dict.
         shared = {self._first[s]: n for s, n in sorted(totals.items(), key=lambda item: item[1])}
         shared = dict(sorted(shared.items()))
         while missing := {s: range(self.runs(s), n) for s, n in shared.items() if n > self.runs(s)}:
@@ -116,8 +121,11 @@ class Evidence:
                 self.tallies[own] = self.ledgers[own].tally()
 
     def steps_to(self, totals: Sequence[int]) -> Iterator[float]:
-        """Extend all scenarios to `totals` in steps, and yield each step's share of the job."""
-        # Two small samples show how much work the job is, and so how many steps it needs.
+        """Simulate in steps until scenario `s` has `totals[s]` runs, and yield after each step.
+
+        Each yielded value is that step's share of the whole job.
+        """
+        # Two small sets of runs show how much work the job is, and so how many steps it needs.
         self.extend({s: min(n, _PILOT_RUNS) for s, n in enumerate(totals)}, in_a_race=True)
         self.extend({s: n // 100 for s, n in enumerate(totals)}, in_a_race=True)
         work = sum(n * self.work_per_run(s) for s, n in enumerate(totals))
@@ -155,7 +163,8 @@ class Evidence:
             in_a_race=True,
         )
         runs = [0] * len(most)
-        # The cheapest scenario goes first, so that the others can use what it leaves of its share.
+        # The cheapest scenario goes first, so that the others can use any work that it leaves of
+        # its equal share.
         order = sorted(range(len(most)), key=lambda s: most[s] * self.work_per_run(s))
         for done, s in enumerate(order):
             fitting = int(work / (len(most) - done) / self.work_per_run(s))

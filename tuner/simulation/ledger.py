@@ -1,8 +1,9 @@
-"""Keeps the runs of one configuration on one scenario as they come in, and sums them up.
+"""Keeps the runs of one configuration on one scenario as they come in, and summarises them.
 
-`Evidence` has a `Ledger` for each scenario. A run's *score* is 1 if it was right and 0 if not. A
-*graded* run gives many answers, and scores the share that are right. Some settings also know each
-run's *chance* of being right, which has the same mean as the score and varies less.
+The summary is a `Tally`. A run's *score* is 1 if it was right and 0 if not. A *graded* run gives
+many answers, and scores the share that are right. Some simulations also compute each run's
+*chance*: the probability that its answer is right, given the rewards that it saw. That has the same
+mean as the score and varies less.
 
 A resumed study replays some runs and compares their tallies with the stored ones, bit for bit. So
 the order of the arithmetic below must not change.
@@ -19,14 +20,17 @@ from tuner.simulation.constraints import Constraint, normal_score
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.tally import PERCENTILES, Tally
 
-# Correct chances are taken to disagree with the count in at most this share of all tallies.
+# `_agree` checks the runs' chances against the count of right answers. If the chances are sound, it
+# rejects them with at most this probability.
 _FALSE_ALARM_RATE = 1e-4
 
 
 class Ledger:
-    """The outcomes so far, in the order of their runs, which is the order that a bet needs.
+    """The outcomes so far, in the order of their runs, as a certificate's test needs them.
 
-    With a `constraint`, the scores are made from that `column` of a simulator's measures.
+    A user's simulator returns named numbers, called measures, and a `constraint` limits one of
+    them. With a `constraint`, the scores are made from the measure in that `column` of the
+    outcomes.
     """
 
     def __init__(
@@ -92,7 +96,9 @@ class Ledger:
         figures = {"delta": constraint.delta, "value": float(value), "deviation": deviation}
         if constraint.is_normal:
             score = normal_score(float(self.scores.mean()), deviation)
-            # Near the limit, this estimate is as precise as a count from π/2 times as many runs.
+            # Here the score is the share of runs that would be within the limit if the measure were
+            # normally distributed. If the mean is near the limit, that estimate is as precise as
+            # counting those runs among π/2 times as many runs.
             figures.update(correct=self.runs * score, variance=score * (1 - score) * 2 / math.pi)
         elif not np.isin(self.scores, (0, 1)).all():
             figures["variance"] = float(self.scores.var())
@@ -106,7 +112,8 @@ def _agree(correct: float, chances: Floats) -> bool:
     """Say whether so many right answers are plausible, if each run was right with its chance.
 
     The chances assume that a rule knows nothing but its rewards. If it somehow knew more, they
-    would be wrong, and only the count could be trusted. The test is Bernstein's inequality.
+    would be wrong, and only the count could be trusted. The test uses Bernstein's inequality, which
+    bounds how far a sum of independent outcomes is likely to lie from its mean.
     """
     variance = float((chances * (1 - chances)).sum())
     level = math.log(2 / _FALSE_ALARM_RATE)

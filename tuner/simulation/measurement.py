@@ -1,7 +1,11 @@
 """Turns a tally into a *measurement*, which is the row of figures that users get to see.
 
-A measurement describes one configuration on one scenario. It is a row of `evaluate` and `sweep`,
-and of the certificate in best.json. A *tally* is the internal summary of the same runs.
+A measurement describes one configuration on one scenario. It is a row in the output of
+`tune evaluate` and `tune sweep`, and in the certificate in best.json. A *tally* is the internal
+summary of the same runs.
+
+A user's simulator returns named numbers, called *measures*. A *constraint* is an upper limit
+(`at_most`) or a lower limit (`at_least`) on the mean or on a quantile of one measure.
 """
 
 from collections.abc import Mapping
@@ -62,8 +66,8 @@ def measurement(
 def _constraint_keys(constraint: Constraint, tally: Tally, confidence: float) -> dict[str, Any]:
     """Return the keys that a simulator's named constraint adds or replaces.
 
-    They include the measured `value` and its confidence `bound`. A quantile has no `bound`. Its
-    `accuracy_low` bounds the share of runs that are within the limit.
+    They include the measured `value` and its confidence `bound`. For a quantile, `bound` is None,
+    and the row's `accuracy_low` bounds the share of runs that are within the limit.
     """
     if constraint.is_always_met:
         return {"constraint": None, **dict.fromkeys(_RATE_KEYS)}

@@ -1,7 +1,7 @@
 """Checks what one call of a user's simulator returned, and picks out what the study needs.
 
 A simulator returns a dict of named numbers, called *measures*, or else the pair (success, cost).
-One measure is the cost, and each constraint limits one of them.
+One measure is the cost. A *constraint* is a limit on the mean or on a quantile of a measure.
 """
 
 import numbers
@@ -30,8 +30,9 @@ class Wanted(NamedTuple):
     def read(self, result: Any) -> Run:
         """Read one run's result, or raise `Misconduct` if a measure is missing or impossible.
 
-        With constraints, the run's score says only whether all its values were within their limits.
-        Each constraint's own score is computed later, from `measures`.
+        With constraints, the `score` of the returned `Run` says only whether all its values were
+        within their limits. Each constraint is judged separately later, from the values in
+        `Run.measures`.
         """
         try:
             measures = _as_mapping(result)
@@ -85,7 +86,11 @@ def _number(name: str, value: Any) -> float:
 
 
 def _within_bounds(constraint: Constraint, value: Any) -> float:
-    """Return a measure's value. One outside its `bounds` is refused, as the test relies on them."""
+    """Return a measure's value, and refuse one outside the `bounds` of a constraint on its mean.
+
+    The bounds are the least and the greatest value that the user said a run can give. The
+    certificate's statistical test is valid only if they hold.
+    """
     number = _number(constraint.measure, value)
     bounds = constraint.bounds if constraint.quantile is None else None
     if bounds and not bounds[0] <= number <= bounds[1]:

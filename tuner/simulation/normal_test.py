@@ -1,8 +1,9 @@
-"""The test that certifies a limit on a mean whose runs have no known bounds.
+"""The test that certifies a limit on the mean of a simulator's output that has no known bounds.
 
-The bet in `betting.py` needs bounds, so a constraint with `bounds: "normal"` gets Student's test
-instead, which is approximate. It works on each run's *room*, which is how far the run's value is
-inside the limit, and negative if it is outside.
+The usual test, in `betting.py`, needs the least and the greatest value that a run can give. A user
+who cannot give them writes `bounds: "normal"` in the constraint, and gets Student's t-test instead,
+which is approximate. It works on each run's *room*, which is how far the run's value is inside the
+limit, and negative if it is outside.
 """
 
 import math
@@ -13,9 +14,10 @@ from scipy.special import stdtrit
 from tuner.core.arrays import Floats
 from tuner.simulation.constraints import normal_score
 
-# The test is made four times, so that a clear case can stop early. Each key is a share of the
+# The test is made up to four times, so that a clear case can stop early. Each key is a share of the
 # planned runs, and its value is the share of the allowed error rate that is spent there. There is
-# no earlier test, because the mean of a few runs may be far from normal.
+# no earlier test, and none on fewer than `_FEWEST_RUNS`, because the mean of a few runs may be far
+# from normal.
 _LOOKS = {0.125: 0.04, 0.25: 0.06, 0.5: 0.15, 1.0: 0.75}
 _FEWEST_RUNS = 30
 # The test is given up once the mean is this many standard errors outside the limit.
@@ -49,5 +51,9 @@ class NormalTest:
         return not self.is_won and bool(is_beyond or self.runs >= self._most_runs)
 
     def lower_bound(self) -> float:
-        """Return the lower bound on the mean room, converted into a mean score from 0 to 1."""
+        """Return the lower bound on the mean room, converted to a scale from 0 to 1.
+
+        The result is the share of runs that would be within the limit, if the rooms were normally
+        distributed with that mean. So ½ stands for a mean that is exactly at the limit.
+        """
         return normal_score(self._low, float(self._rooms.std()))

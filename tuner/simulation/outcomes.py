@@ -1,6 +1,7 @@
 """The results of consecutive simulated runs, as arrays with one entry for each run.
 
-The code in `sampling/` fills them in, and a `Ledger` collects them.
+The code in `sampling/` fills them in, and a `Ledger` collects them and computes their summary
+statistics.
 """
 
 from dataclasses import dataclass, field, fields
@@ -35,8 +36,8 @@ class Outcomes:
     # Where it can be computed, this is the chance that each run's answer is correct, given the
     # rewards that the run saw.
     chances: Floats = field(default_factory=lambda: np.zeros(0))
-    # A simulator with named constraints has a row for each run here, and a column with the measure
-    # of each constraint.
+    # A user's simulator may have constraints, which are limits on the numbers that it returns. This
+    # then has a row for each run, and a column for each constraint, with the number that it limits.
     measures: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     @classmethod

@@ -1,9 +1,10 @@
 """Pickles a user's objects so that they behave in a worker process as they did in the caller.
 
-A plain pickle would go wrong in two ways, and either can cause a false certificate. It copies a
-random generator with its state, so that all copies draw the same numbers. And it refers to a module
-by name, so that a worker would miss a change such as `helper.SCALE = 0.05` in the user's script.
-`space/sending.py` decides what to pickle, and the workers load it with the functions here.
+The caller is the user's own process, which started the study. A plain pickle would go wrong in two
+ways, and either can cause a false certificate. It copies a random generator with its state, so that
+all copies draw the same numbers. And it refers to a module by name, so that a worker would miss a
+change such as `helper.SCALE = 0.05` in the user's script. `space/sending.py` decides what to
+pickle, and the workers load it with the functions here.
 """
 
 import contextlib
@@ -42,7 +43,7 @@ class Attribute(NamedTuple):
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """A pickler that replaces random generators by new ones, and notes what it has met.
+    """A pickler that replaces random generators by new ones, and notes what it has pickled.
 
     Use each instance for one call of `dumps`, and then read its attributes.
     """
@@ -89,7 +90,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def loaded(pickled: bytes, seed: int) -> Any:
     """Unpickle a value, and give each generator inside it a new seed that follows from `seed`."""
-    # Adding multiples of 2¹²⁸ keeps these seeds apart from each other, and from every run's own.
+    # Adding multiples of 2¹²⁸ keeps these seeds apart from each other, and from the seed of any
+    # run's own `rng`.
     token = _seeds.set(seed + (k << 128) for k in itertools.count(1))
     try:
         return pickle.loads(pickled)
@@ -115,8 +117,9 @@ def program_with(attributes: list[Attribute], pickled: bytes) -> Any:
 def _restore(attribute: Attribute) -> None:
     *classes, name = attribute.path
     owner = functools.reduce(getattr, classes, importlib.import_module(attribute.module))
-    # If the import gave an equal value, that one is kept. Other objects may refer to it, and a test
-    # such as `x is DEFAULT` would fail on a copy.
+    # If importing the module in this worker gave the name an equal value, that one is kept. Other
+    # objects may refer to it, and a test such as `x is DEFAULT` would fail on a copy. A value that
+    # holds a random generator is replaced all the same.
     with contextlib.suppress(Exception):
         if (
             Pickler().dumps(vars(owner)[name]) == attribute.pickled

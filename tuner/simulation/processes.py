@@ -1,6 +1,6 @@
-"""Runs users' Python code in worker processes, so that a hang or a crash cannot end a study.
+"""Runs users' Python code in worker processes, so that a study can report a hang or a crash.
 
-Each of the runner's threads hands its runs to one process and watches it. Every process has an
+Each thread of `runner.py` hands its runs to one process and watches it. Every process has an
 executor of its own, so one that dies takes no other with it, and the run that killed it is known.
 `worker.py` is the code inside such a process. A *program* is the user's pickled simulator or rule,
 and a *player* turns the loaded program into a function that plays one numbered run.
@@ -29,12 +29,13 @@ from tuner.simulation import worker
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.worker import NO_RUN, Frame, Player, RunFailure
 
-# A run counts as hung after this many seconds, unless `run_timeout` says otherwise.
+# A run counts as hung after this many seconds, unless the user sets `run_timeout`.
 RUN_TIMEOUT = 300.0
 
-# A busy worker is checked at the first of these intervals, and an idle one ends after the second.
+# A busy worker is checked every `_SECONDS_BETWEEN_CHECKS`. An idle one ends after `_SECONDS_IDLE`.
 _SECONDS_BETWEEN_CHECKS, _SECONDS_IDLE = 0.1, 120
-# There is a worker for each core, so each gets one thread, unless the user has set these.
+# There is usually a worker for each core. So these environment variables limit its numerical
+# libraries to one thread, unless the user has set them.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -82,7 +83,8 @@ class _Process:
             if run != watched:
                 watched, since = run, time.monotonic()
             elif time.monotonic() - since > (max(timeout, RUN_TIMEOUT) if run < 0 else timeout):
-                # Before the first run, the worker is importing, which a short timeout must not end.
+                # Before its first run, the worker is still importing modules. It gets at least
+                # `RUN_TIMEOUT` for that, however short `timeout` is.
                 self._request_traceback(process)
                 cause = f"no result after {timeout:g} seconds (run_timeout)"
                 raise RunFailure(run, cause, self._traceback())

@@ -1,8 +1,9 @@
 """Spreads simulated runs over threads, or over the workers of a joblib backend such as Dask.
 
 A study asks for *batches* of numbered runs, and each is cut into *chunks* for the workers. A run's
-random numbers depend only on the seed, the stage, the scenario and its own number, so the split
-never changes a result. *Work* is counted in pulls of a fast rule, which take about 20 ns each.
+random numbers depend only on the seed, the study's stage (such as the search or the certification),
+the scenario and its own number, so they are the same however the runs are split. *Work* is an
+estimate of computing time. Its unit is one simulated pull of a fast rule, which takes about 20 ns.
 """
 
 import contextlib
@@ -23,9 +24,9 @@ from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.processes import close_processes
 from tuner.simulation.scenario import Scenario
 
-# A thread is handed at least this much work at a time, which is about 3 ms.
+# On threads, a full chunk of a compiled rule has at least this much work, which takes about 3 ms.
 _LEAST_WORK_PER_THREAD = 150_000
-# A remote worker is handed enough work to outweigh a round trip of 100 ms.
+# A chunk for a remote worker should have this much work, to outweigh a round trip of 100 ms.
 _LEAST_REMOTE_WORK = 20_000_000
 # Each worker gets several chunks, so that one slow chunk does not leave the others idle.
 _CHUNKS_PER_REMOTE_WORKER, _CHUNKS_PER_PROCESS = 4, 2
@@ -40,9 +41,10 @@ class Batch:
     # The stage's name is hashed into the seeds, so each stage of a study gets fresh runs.
     stage: str
     runs: range
-    # This is a guess, and only decides how the runs are split.
+    # This is a guess, and only decides how the runs are split and where they are sent.
     work_per_run: float
-    # This marks one of many requests in a row, which stays on this machine if it is small.
+    # This marks one of many requests in quick succession. If such a request is small and its rule
+    # is compiled, it is simulated on this machine even when there are remote workers.
     in_a_race: bool = False
     # This makes the calling thread play all the runs in order, without splitting them.
     is_whole: bool = False
@@ -56,7 +58,7 @@ Simulator = Callable[[Sequence[Batch]], list[Outcomes]]
 
 
 def stream_key(seed: int, stage: str, scenario: Scenario) -> int:
-    """Return the key from which the random numbers of all these runs are derived."""
+    """Return the seed from which all runs of `scenario` in this `stage` get their randomness."""
     return seed_from(seed, stage, scenario.distribution.key)
 
 
@@ -98,7 +100,8 @@ def parallel_simulator(seed: int, jobs: int | None) -> Iterator[Simulator]:
                 balanced = math.sqrt(work / threads * _LEAST_WORK_PER_THREAD)
                 share = max(balanced, _LEAST_WORK_PER_THREAD)
                 if not is_compiled:
-                    # These chunks go on to a process, which adds far more overhead to each.
+                    # The thread passes a chunk of plain Python runs on to a worker process, which
+                    # adds far more overhead to each.
                     share = work / (_CHUNKS_PER_PROCESS * threads) if threads > 1 else work
                 return _run_on_threads(batches, seed, share, pool)
             share = max(work / (_CHUNKS_PER_REMOTE_WORKER * workers), _LEAST_REMOTE_WORK)

@@ -1,8 +1,9 @@
 """A *scenario* is one kind of problem that a study simulates, with the one constraint on it.
 
 For a rule, the constraint is that at least 1 − δ of its runs are right. A user's simulator may have
-several named constraints in one scenario, which is then listed once for each. Those copies have the
-same `distribution`, and share their runs. `space/` builds the scenarios from a space file.
+several named constraints in one scenario, such as limits on a mean waiting time and on a failure
+rate. The scenario is then listed once for each. Those copies have the same `distribution`, and
+share their runs. `space/` builds the scenarios from a space file.
 """
 
 from dataclasses import dataclass, replace
@@ -18,8 +19,8 @@ from tuner.simulation.constraints import Constraint
 from tuner.simulation.outcomes import Outcomes
 from tuner.simulation.scoring import Scoring
 
-# A study may add scenarios to the user's. The guard adds the means on which a rule errs most. A
-# control adds a case to measure false positives, and another to measure power.
+# A study may add scenarios to the user's. The guard adds hard cases, with the means on which a rule
+# errs most. If there is a control, the study adds cases that measure false positives and power.
 Role = Literal["guard", "false positives", "power"]
 
 
@@ -39,7 +40,7 @@ class Engine(Protocol):
     def work_of_a_run(
         self, configuration: Configuration, scenario: "Scenario", cost: float
     ) -> float:
-        """Estimate how long a run of `cost` samples takes, in pulls of a fast rule."""
+        """Estimate the time of a run of `cost` samples, where one pull of a fast rule takes 1."""
 
     def simulate(
         self,
@@ -63,7 +64,8 @@ class Scenario:
     # These are the problem's keys in the space file, with defaults filled in.
     problem: dict[str, Any]
     distribution: Source
-    # This is the distribution before `vary` and `rounds` were applied to it.
+    # This is the distribution before two keys of the space file were applied to it: `vary`, which
+    # changes such things as its gaps or its noise, and `rounds`, which groups its samples.
     origin: Source
     engine: Engine
     terms: Terms
@@ -76,15 +78,17 @@ class Scenario:
     role: Role | None = None
     # A rule must request this many pulls before any of their rewards arrive.
     batch: int = 1
-    # If this is false, runs are only counted as right or wrong, even where their chance of being
-    # right could be computed.
+    # If this is false, runs are only counted as right or wrong, even where the accuracy could be
+    # measured more precisely by averaging each answer's probability of being right, given its run's
+    # rewards.
     is_scored: bool = True
     # Without a named constraint, 1 − δ of the runs must be right.
     constraint: Constraint | None = None
-    # The constraint's measure is in this column of `Outcomes.measures`.
+    # The value that the constraint limits is in this column of `Outcomes.measures`.
     column: int = 0
-    # The guard copies a hard case with more or less traffic, or other rates. Such a copy refers
-    # here to the case at the planned traffic and rates.
+    # The guard copies a hard case with more or less traffic (samples per round), or with other
+    # rates (means of 0/1 rewards). Such a copy refers here to the case at the planned traffic and
+    # rates.
     as_planned: "Scenario | None" = None
 
     @property

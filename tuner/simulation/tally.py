@@ -1,9 +1,10 @@
 """The summary of one configuration's runs on one scenario, which is what a study stores.
 
 Each run has a *score* from 0 to 1, and the *accuracy* is the mean score. A *counted* run scores 1
-if it is right and 0 if not. A *scored* run is judged by its chance of being right, which has the
-same mean and varies less. A *graded* run, such as one with contexts, gives many answers, and scores
-the share that are right. A `Ledger` makes the tallies.
+if it is right and 0 if not. A *scored* run scores its chance of being right: the probability that
+its answer is right, given the rewards that it saw. That has the same mean as the 0 or 1, and varies
+less. A *graded* run, such as one with contexts, gives many answers, and scores the share that are
+right. A `Ledger` collects the runs, and makes their `Tally`.
 """
 
 import math
@@ -12,7 +13,8 @@ from dataclasses import KW_ONLY, dataclass
 from tuner.simulation.bounds import angle, betting_bound, efficiency, lower_bound, upper_bound
 
 PERCENTILES = (0, 1, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99, 100)
-# Scored runs are never cut by more than this factor, since the mean cost needs its runs too.
+# Fewer scored runs than counted ones give the same precision. Their number is cut by at most this
+# factor, since the runs must also measure the mean cost.
 MOST_SAVING = 8
 
 
@@ -45,11 +47,13 @@ class Tally:
     _: KW_ONLY
     # For scored runs, this is the sum of their chances of being right.
     chances: float | None = None
-    # A certification stops as soon as it has passed, which makes an ordinary bound invalid. It
-    # stores its own lower bound on the accuracy here.
+    # A certification decides from the results when to stop, so it tends to stop on a lucky streak,
+    # and an ordinary confidence bound would be too high. It stores here a lower bound on the
+    # accuracy that is valid despite that.
     sequential_low: float | None = None
-    # A simulator's named constraint adds its own δ, the measured mean or quantile of its measure,
-    # and that measure's standard deviation.
+    # A user's simulator may have a named constraint, which limits the mean or a quantile of a
+    # number that it returns. These fields then have the constraint's own δ (it is met if the mean
+    # score is at least 1 − δ), the measured mean or quantile, and the number's standard deviation.
     delta: float | None = None
     value: float | None = None
     deviation: float | None = None
@@ -69,7 +73,7 @@ class Tally:
         """The accuracy to show, which is 1 if no run failed and hardly any was expected to.
 
         An error rate far below 1 in `runs` comes from rare runs that were probably not met. The
-        chances then give digits, as in 99.9999%, that cannot be trusted.
+        mean of the runs' chances then has digits, as in 99.9999%, that cannot be trusted.
         """
         return 1.0 if self.failures < 0.1 and self.correct == self.runs else self.accuracy
 
@@ -110,8 +114,8 @@ class Tally:
     def shortfall(self) -> float:
         """A number by which to rank a study's tallies, with the largest closest to failing.
 
-        Named constraints each have their own δ, so their distances from it are put on a common
-        scale, which is proportional to standard errors.
+        It is usually minus the accuracy. But named constraints each have their own δ. For those, it
+        is how far the error rate is above δ, on a scale that is proportional to standard errors.
         """
         if self.delta is None:
             return -self.accuracy
@@ -120,15 +124,15 @@ class Tally:
     def runs_for_cost(self, error: float, scenarios: int) -> float:
         """Return the runs needed for the study's cost to have the relative standard `error`.
 
-        That cost is an average over so many `scenarios`, which are taken to be as noisy as this
-        one.
+        That cost is an average over several scenarios, whose number is `scenarios`, and which are
+        taken to be as noisy as this one.
         """
         noise = self.mean_samples_se / (error * abs(self.mean_samples) or 1)
         return self.runs * noise**2 / scenarios
 
     @property
     def log_odds(self) -> tuple[float, float]:
-        """The log-odds of an error and their variance, with half a run added to each count."""
+        """The log-odds of an error and their variance, from counts that are each raised by ½."""
         counted = self.runs * self.efficiency
         failures, correct = counted * (1 - self.accuracy) + 0.5, counted * self.accuracy + 0.5
         return math.log(failures / correct), 1 / failures + 1 / correct
@@ -136,7 +140,8 @@ class Tally:
     def likely_accuracy(self, confidence: float) -> tuple[float, float]:
         """Return a lower and an upper bound on the accuracy, each with this `confidence`.
 
-        Unless the runs are counted, these are narrower than `accuracy_low`, but only approximate.
+        For counted runs they are exact. For others they are only approximate, but the lower one is
+        usually closer to the accuracy than `accuracy_low` is.
         """
         counted = self.runs * self.efficiency
         counts = self.accuracy * counted, counted

@@ -35,7 +35,8 @@ class Run(NamedTuple):
     cost: float
     is_capped: bool = False
     regret: float = 0.0
-    # This holds the run's chance of being right, or is empty if that is unknown.
+    # This holds one number: the probability that the run's answer is right, given the rewards that
+    # it saw. It is empty if that is unknown.
     chances: Sequence[float] = ()
     measures: Sequence[float] = ()
 
@@ -156,8 +157,8 @@ def _end_if_forked(process: int, error: BaseException | None = None) -> None:
 def _end_subprocesses(process: int, folder: Path) -> None:
     """End the processes that runs have left behind, when the worker exits normally."""
     if os.getpid() == process:
-        # The id is erased so that the parent will not signal it, as the system may soon give it to
-        # another process.
+        # The worker's process id is erased from its `POSITION` file so that the parent will not
+        # signal it, as the system may soon give it to another process.
         _position(folder)[0] = 0
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os.killpg(process, signal.SIGTERM)

@@ -1,1 +1,1 @@
-"""In this setting, each pull comes with a context: features on which the best arm depends."""
+"""This package runs rules whose pulls come with a context: features that affect the best arm."""

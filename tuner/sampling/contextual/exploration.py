@@ -39,8 +39,7 @@ def explore(
     key: Key,
     cap: Integers,
 ) -> tuple[Integers, Integers]:
-    """Return the arm that is pulled in each of the `contexts`, and the answer to each of the
-    `queries`.
+    """Return the arm pulled in each of the `contexts`, and the answer to each of the `queries`.
 
     `rewards` has a row for each context and a column for each arm. The loop halts at the first pull
     whose reward is NaN, and all later choices are `NOT_CHOSEN`. Setting `cap[0]` to 0 cancels it.
@@ -77,7 +76,8 @@ def play_episode(
 ) -> tuple[Episode, Integers, Integers]:
     """Simulate one run, and return its contexts and rewards, its pulls and its answers.
 
-    An episode's first `source.tests` contexts are the queries, and the rule learns from the others.
+    An `Episode` holds the contexts and rewards of one run. Its first `source.tests` contexts are
+    the queries, and the rule learns from the others.
     """
     budget, tests = configuration.budget, source.tests
     assert budget
@@ -106,7 +106,7 @@ def simulate(
 
 
 def compiled(configuration: Configuration) -> tuple[Policy, Any]:
-    """Return the configuration's policy and the loop, which are compiled on first use."""
+    """Return the rule's function that chooses an arm, and the loop, both compiled on first use."""
     assert isinstance(configuration.algorithm, ContextualAlgorithm)
     policy = entry_point(configuration.algorithm.policy, _POLICY_SIGNATURE)
     return policy, entry_point(_explore, _EXPLORE_SIGNATURE)

@@ -1,7 +1,8 @@
 """This module has the `Setting` for pulls that each come with a context.
 
 A context is a vector of features on which the arms' means depend. A rule gets a fixed budget of
-pulls to learn from, and is then tested on new contexts. `Setting` documents the methods.
+pulls to learn from, and is then tested on new contexts. The base class `Setting`, the interface to
+one way in which samples arrive, documents the methods.
 """
 
 from collections.abc import Sequence

@@ -18,8 +18,9 @@ def cases(tuned: Tuned, noise: float) -> list[dict[str, Any]]:
     budget, gamma = configuration.budget or 0, configuration.parameters["gamma"]
     assert isinstance(gamma, float)
     contexts = np.round(rng.standard_normal((budget + 20, features)), 4)
-    # Every seventh context is moved so far from all others that the regression knows nothing there.
-    # All arms then have f̂ = 0 and s = 1, which tests how ties are broken.
+    # Every seventh context is moved so far from all others that the rule's regression of rewards on
+    # contexts knows nothing there. All arms then have an estimated mean of 0 and an uncertainty of
+    # 1, which tests how ties are broken.
     far = contexts[6::7, 0]
     far += np.ceil(20 + 30 / np.sqrt(gamma)) * np.arange(1, len(far) + 1)
     means = np.sin(contexts @ rng.standard_normal((features, arms)))[:budget]

@@ -1,1 +1,1 @@
-"""In this setting, samples arrive in rounds, such as days, for all surviving arms together."""
+"""This package runs rules whose samples arrive in rounds, such as days, for all arms left."""

@@ -3,7 +3,16 @@
 The rule compares arms, such as prompts, by their scores on shared items. In each round it asks for
 the scores of certain (arm, item) cells. This loop fetches them from a table, and gives the rule its
 next turn. The other rules in rounds use `driver.py`, since their arms all meet the same items
-together. `algorithms/rounds/challenge.py` explains the rule, with its scouting and its rivals.
+together. An arm *meets* an item when it is scored on it.
+
+The rule begins with the *scouting*, a short tournament that picks a likely winner. That arm, the
+*incumbent*, meets every item. Each other arm is a *rival*, and meets items only until it is shown
+not to beat the incumbent by more than the tolerance. It is then dropped. If the answer is to name
+several arms (`top` of them), there are as many incumbents.
+
+A rival's items are drawn at random by *clocks*. Each cell has one, which starts at a random value
+and runs down at a speed that the rule sets, and the item whose clock reaches 0 first is next. The
+state of a run is kept in a `Board`. `algorithms/rounds/challenge.py` has the rule itself.
 """
 
 import math
@@ -48,10 +57,12 @@ _DRIVE = numba.void(
     *(*_PLAY.args, FLOATS, *function_and_arguments(DRAW_SIGNATURE)),
     *(numba.int64, FLOATS, INTEGERS, FLAGS, INTEGERS),
 )
-# A run's clocks come from this child of its random stream. Its arms use the children from 0 on.
+# A run's random stream has numbered child streams. The clocks use the one with this number, and the
+# draw of the run's arms uses those from 0 on.
 _CLOCKS = -2
-# Each test vector is made from (the arms beyond `top`, the items, the gap from one arm's mean to
-# the next, whether all scores are either the worst or the best possible).
+# Each tuple describes one test case for another implementation of the rule. It has the number of
+# arms beyond `top`, the number of items, the gap from one arm's mean to the next, and whether all
+# scores are either the worst or the best possible.
 _CASES = [(1, 40, 0.2, True), (3, 90, 0.08, False), (3, 120, 0.0, True), (8, 150, 0.04, True)]
 
 
@@ -88,7 +99,8 @@ def play(b: Board, parameters: Floats, table: Floats) -> None:
             if run["survivors"] == run["top"]:
                 run["status"] = ANSWERED
             elif not is_scouting and best_rival["wanted"] <= best_rival["met"]:
-                # The rivals have met every item, but failed scores keep them from being dropped.
+                # The rivals have met every item, but cannot be dropped, because some calls for a
+                # score failed, and each unknown score is assumed to favour the rival.
                 run["status"] = CAPPED
 
 
@@ -126,7 +138,8 @@ class Contest:
         self.board.clocks[:] = clocks
         self.board.run["control"] = NOBODY if control is None else control
         self.board.run["tolerance"] = tuned.tolerance / self._range
-        # A cell holds a `scaled` score, or `FAILED`, or NaN while there is no score.
+        # A cell holds a `scaled` score, or `FAILED` (∞) if the call for it failed, or NaN while
+        # there is no score.
         self.table = np.full(clocks.shape, math.nan)
 
     def scaled(self, scores: Floats) -> Floats:
@@ -163,9 +176,7 @@ class Contest:
 
     @property
     def survivors(self) -> list[int]:
-        """Return the arms that have not been dropped, from the best. At the end, they are the
-        answer.
-        """
+        """The arms that have not been dropped, best first. At the end, they are the answer."""
         order: list[int] = self.board.order[: self.board.run[0]["survivors"]].tolist()
         return order
 
@@ -183,9 +194,10 @@ class Contest:
     def likely_next(self, rivals: int, count: int) -> list[tuple[int, int]]:
         """Return up to `count` unscored (arm, item) cells that later rounds will probably ask for.
 
-        They are the soonest cells of the first so many `rivals`. Idle workers can score them ahead
-        of time. The rule does not see such a score until it asks for it, so this cannot change the
-        answer.
+        During the scouting they are the leader's cells. Later they belong to the best rivals, of
+        which `rivals` gives the number, and are those whose clocks will run out soonest. Idle
+        workers can score them ahead of time. The rule does not see such a score until it asks for
+        it, so this cannot change the answer.
         """
         board, run = self.board, self.board.run[0]
         if self.status != CONTINUING:
@@ -278,7 +290,10 @@ def cases(tuned: Tuned) -> Iterator[dict[str, Any]]:
 def _simulate(
     configuration: Configuration, scenario: Scenario, key: int, runs: range, cap: Integers
 ) -> tuple[Outcomes, Board, Feed]:
-    """Return the outcomes of `runs`, and the board and the feed as the last of them left them."""
+    """Return the outcomes of `runs`, and the board and the feed after the last of them.
+
+    The feed holds a run's true means and its table of unscaled scores.
+    """
     source = scenario.distribution
     assert isinstance(source, SharedItems)
     outcomes = Outcomes.blank(len(runs), has_rounds=True)
@@ -311,8 +326,7 @@ def _drive(
     capped: Flags,
     rounds: Integers,
 ) -> None:
-    """Play the runs from number `first_run` on, and fill in an entry of each outcome array for
-    each.
+    """Play the runs from number `first_run` on, and write their results to the outcome arrays.
 
     `scale` holds the worst possible score, the best, and the tolerance.
     """
@@ -335,10 +349,10 @@ def _drive(
 
 @called
 def _deal(b: Board, table: Floats, feed: Feed, worst: float, best: float, key: Key) -> float:
-    """Fill in a run's table of scaled scores and its clocks, and return the range that was scaled
-    to 1.
+    """Fill in a run's clocks and its table of scores, which are scaled to lie from 0 to 1.
 
-    That range is wider than `worst` to `best` if a problem's `vary` has moved scores beyond those.
+    Return the width of the scores' range before the scaling. That is `best` − `worst`, or more if
+    the scenario shifts or stretches some scores beyond those limits.
     """
     arms, items = b.run[0]["arms"], b.run[0]["items"]
     for i in range(arms):

@@ -1,9 +1,10 @@
 """This module has the loop that plays a rule in rounds, in simulations and in live experiments.
 
 In each round, `race` samples all surviving arms from a feed, which either draws the samples or
-reads a real experiment's. It updates the standings, and then calls the rule's step, which may drop
-arms. `_drive` repeats that for many simulated runs. The step is passed in as a compiled function,
-so these loops are compiled only once for all rules.
+reads a real experiment's. It updates the standings, which hold the state of the run: which arms
+survive (have not been dropped), and how they compare. It then calls the rule's step, a function
+that may drop arms. `_drive` repeats that for many simulated runs. The step is passed in as a
+compiled function, so these loops are compiled only once for all rules.
 """
 
 import math
@@ -52,7 +53,9 @@ from tuner.sampling.rounds.instances import DRAW_SIGNATURE, Draw, Recipe, compil
 from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 
-WORK_OF_TOTALS = 4.0  # Drawing an arm's totals for a round takes as long as this many fast pulls.
+# An arm's totals are the count, the mean and the variance of its rewards in one round. Drawing them
+# takes as long as this many simulated pulls of a fast rule.
+WORK_OF_TOTALS = 4.0
 
 _RACE_SIGNATURE = numba.int64(*function_and_arguments(STEP_SIGNATURE), FEED_TYPE)
 _DRIVE_SIGNATURE = numba.void(
@@ -68,7 +71,7 @@ def source_of(scenario: Scenario) -> Totals | SharedItems:
 
 
 def rounds_of(terms: Terms) -> Rounds:
-    """Return the sizes and options of the rounds, which all terms in this setting have."""
+    """Return the sizes and options of the rounds, which `terms` must have here."""
     assert terms.rounds
     return terms.rounds
 
@@ -114,10 +117,12 @@ def play_once(configuration: Configuration, s: Standings, feed: Feed) -> int:
 
 
 def _likelihood(scenario: Scenario) -> Likelihood | None:
-    """Return the model by which `chance.py` scores runs, or None if they can only be counted.
+    """Return the model that gives each run's chance of being right, or None if there is none.
 
-    It needs a single winner and no drift. With drift, an arm's count and total no longer determine
-    the likelihood of its mean.
+    Averaging those chances measures accuracy more precisely than counting right answers (see
+    `chance.py`). The model needs Gaussian or Bernoulli rewards, no shared items, an answer of one
+    arm, and no drift. With drift, an arm's number of rewards and their sum no longer determine the
+    likelihood of its mean.
     """
     source = source_of(scenario)
     if not (scenario.is_scored and isinstance(source, Totals) and has_likelihood(source.single)):
@@ -178,8 +183,8 @@ def _step_and_arguments(
 def race(step: Step, s: Standings, parameters: Floats, scratch: Floats, feed: Feed) -> int:
     """Play a run from its first round to its end, and return 0.
 
-    A real experiment's `feed` may lack the next round. The run then stays open, and the result is
-    the number of samples that each survivor needs in that round.
+    A real experiment's `feed` may lack the next round. The run then stays unfinished, and the
+    result is the number of samples that each survivor needs in that round.
     """
     run = s.run[0]
     restart(s)
@@ -203,8 +208,8 @@ def race(step: Step, s: Standings, parameters: Floats, scratch: Floats, feed: Fe
             before = survivors(s)
             step(s, parameters, scratch)
             if run["keep_control"] and run["control"] != NOBODY and before > survivors(s) == 2:
-                # The control was protected while more than two arms were left. The rule gets
-                # another turn, in which it may drop the control.
+                # `keep_control` kept the control from being dropped while more than two arms were
+                # left. The rule gets another turn, in which it may drop the control.
                 step(s, parameters, scratch)
     run["status"] = ANSWERED
     return 0
@@ -218,8 +223,8 @@ def _next_round(s: Standings) -> tuple[int, int]:
     """
     run, left = s.run[0], s.run[0]["budget"] - s.run[0]["spent"]
     if run["total"]:
-        # A round's traffic comes whole or not at all. Only a budget below one round cuts the first
-        # short.
+        # A round of `total` samples is played in full or not at all. The exception is the first
+        # round, which is cut short if the rule's whole budget is smaller than that.
         total = int(min(run["total"], left)) if run["rounds"] == 0 else run["total"]
         return divmod(total, survivors(s)) if total <= left else (0, 0)
     each = min(float(run["per_arm"]), run["items"] - run["each"], left / survivors(s))
@@ -245,9 +250,7 @@ def _drive(
     rounds: Integers,
     chances: Floats,
 ) -> None:
-    """Play the runs from number `first_run` on, and fill in an entry of each outcome array for
-    each.
-    """
+    """Play the runs from number `first_run` on, and write their results to the outcome arrays."""
     run = s.run[0]
     for r in range(len(samples)):
         if s.cap[0] == 0:

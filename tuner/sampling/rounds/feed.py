@@ -2,7 +2,8 @@
 
 A simulated feed draws each arm's totals for the round at once: a count, a mean and a variance. A
 live feed reads those totals from a log. A feed of shared items, simulated or live, reads scores
-from a table. In every case, `play_round` adds the samples to the run's standings.
+from a table. In every case, `play_round` adds the samples to the run's standings. Those record
+which arms are survivors (have not been dropped), and the differences between each pair's rewards.
 """
 
 import math
@@ -35,7 +36,8 @@ COUNT, MEAN, VARIANCE = range(3)  # These index an arm's totals for one round.
 _ARM = np.dtype(
     [
         ("true_mean", np.float64),
-        ("source", np.int64),  # This says which recorded arm's rewards it has.
+        # This is its position in the problem or the recorded data, before the arms were shuffled.
+        ("source", np.int64),
         ("row", np.int64),  # Its scores on shared items are in this row of `table`.
         ("key", np.uint64),  # This identifies its stream of random numbers.
         ("offset", np.float64),  # This is added to each of its scores on shared items.
@@ -53,20 +55,22 @@ class Feed(NamedTuple):
 
     law: int  # This is one of the kinds above.
     noise: float  # This is the standard deviation of NORMAL rewards.
-    noise_factors: Floats  # If arms differ in noise, this multiplies it, by an arm's `source`.
+    # If arms differ in noise, an arm's is `noise` times the entry here at its `source`.
+    noise_factors: Floats
     stretch: float  # This multiplies each reward's distance from its mean.
     # Drift multiplies all means by a factor that changes with the round, in a cycle. It scales
-    # their distance from `zero`, which is 1 when minimizing, as the rule then sees 1 − x.
+    # their distance from `zero`, which is how the rule sees a reward of 0. That is usually 0, but 1
+    # when smaller is better, as the rule then sees 1 − x for a reward x.
     zero: float
     drift: Floats
     start: Integers  # The run begins at the index start[0] of `drift`.
-    bins: Floats  # `Totals.bins` describes these.
+    bins: Floats  # For each recorded arm, this has its rewards' histogram; see `Totals.bins`.
     mixtures: Floats  # Each arm's bins are reweighted here to its current mean; see `recorded.mix`.
     # log[round, arm] has the three totals. A LOGGED feed reads them, and any other feed writes
     # them, for as many rounds as there is room.
     log: Floats
     table: Floats  # This has a column for each item, with NaN for a live score that is missing.
-    item_order: Integers  # The arms meet the columns of `table` in this order.
+    item_order: Integers  # The arms are scored on the columns of `table` in this order.
     arm: Records
     latest: Records  # This has the current round's totals, in the order of the survivors.
 
@@ -133,7 +137,8 @@ def play_round(s: Standings, feed: Feed, each: int, spare: int) -> int:
 def _compare(s: Standings, i: int, own: np.void, j: int, other: np.void) -> None:
     """Add one round's totals of arms `i` and `j` to the standings, as paired differences.
 
-    Counts of n and m are treated as 2nm/(n + m) differences. Their spread is chosen so that their
+    The standings expect differences between one reward of each arm. So n rewards of one arm and m
+    of the other are treated as 2nm/(n + m) such differences. Their spread is chosen so that their
     mean has the same standard error as the difference between the two arms' means.
     """
     n, m = own["count"], other["count"]
@@ -153,7 +158,10 @@ def _note(s: Standings, feed: Feed, i: int, n: float, mean: float, variance: flo
 
 @called
 def _meet_items(s: Standings, feed: Feed, size: int) -> int:
-    """Score the survivors on the next `size` items. Return the samples, or −1 if any is NaN."""
+    """Score the survivors on the next `size` items.
+
+    Return the number of scores taken, or −1 if any of them is NaN.
+    """
     first = int(samples_each(s))
     items = feed.item_order[first : first + size]
     for place in range(survivors(s)):

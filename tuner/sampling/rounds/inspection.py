@@ -31,7 +31,11 @@ def true_means(scenario: Scenario, key: int, runs: range) -> list[Floats]:
 
 
 def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
-    """Return a row for each survivor in each round, whose `reward` is the mean of its `samples`."""
+    """Return a row for each arm that was sampled in each round.
+
+    A row's `samples` is the number of rewards that the arm got in that round, and `reward` is their
+    mean.
+    """
     source = driver.source_of(scenario)
     recipe, feed = prepared(source)
     n, control = compiled_draw(feed)(recipe, feed, child(key, run))
@@ -58,9 +62,10 @@ def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) 
 
 
 def as_trace(columns: dict[str, Any], feed: Feed, state: np.void, order: Integers) -> Trace:
-    """Add a finished run's outcome to its `columns`, and number the arms from the truly best.
+    """Add a finished run's outcome to its `columns`, and renumber the arms by their true means.
 
-    `state` and `order` are the `run` record and the ranking of its `Standings` or `Board`.
+    The truly best arm gets the number 0. `state` is the record of the run's status and sizes,
+    `order` is the rule's final ranking of the arms, and `feed` has their true means.
     """
     rank = np.argsort(np.argsort(-feed.arm["true_mean"][: state["arms"]], kind="stable"))
     chosen = rank[order[: state["top"]]].tolist()

@@ -3,7 +3,8 @@
 An instance is the arms' true means, which arm is the control, and for shared items the table of
 scores. That table is either recorded by the user, resampled from a recorded one, or made up. Arms
 on shared items are also called candidates. A `Recipe` is a scenario in the form that compiled code
-can read, and the feed (see `feed.py`) supplies the run's samples.
+can read, and the feed (see `feed.py`) supplies the run's samples. Without shared items, the feed
+draws totals: a count, a mean and a variance for each arm in each round.
 """
 
 import math
@@ -29,17 +30,22 @@ from tuner.sampling.rounds.feed import BINNED, FEED_TYPE, ITEMS, NORMAL, RATES, 
 class Recipe(NamedTuple):
     """What is needed to draw a scenario's instances. The fields with defaults are for items."""
 
-    population: Population  # On shared items, its means are those of the recorded candidates.
+    # This says how the arms' true means are drawn. On shared items, it lists the mean scores of the
+    # recorded candidates.
+    population: Population
     has_control: bool
     drawn: int = 0  # A run draws this many candidates.
     recorded: Floats = np.zeros(
         (0, 0)
     )  # If this is not empty, each run resamples its table from it.
     shuffle: float = 0.0  # This share of the resampled scores comes from a random other item.
-    made_up: Floats = np.zeros(0)  # A made-up table has this (accuracy, spread, correlation).
+    # For a made-up table, this holds the candidates' average rate of passing an item, the standard
+    # deviation of their rates, and the correlation of two candidates' scores.
+    made_up: Floats = np.zeros(0)
     means: Floats = np.zeros(0)  # If this is not empty, it replaces the candidates' own means.
     table: Floats = np.zeros((0, 0))  # This has a run's scores, before `_open_gaps` lowers any.
-    least: float = math.nan  # `_open_gaps` lowers scores to this. NaN means that it is not used.
+    # `_open_gaps` lowers no score below this. If it is NaN, no scores are lowered.
+    least: float = math.nan
 
 
 RECIPE_TYPE = numba.typeof(Recipe(Population.of(LISTED, [2]), False))
@@ -94,9 +100,10 @@ DRAW_SIGNATURE = numba.types.UniTuple(numba.int64, 2)(RECIPE_TYPE, FEED_TYPE, nu
 
 
 def compiled_draw(feed: Feed) -> Draw:
-    """Return the draw for this kind of feed.
+    """Return the compiled `Draw` function for this kind of feed.
 
-    It is passed to the loops as an argument, so that a study compiles only the kind that it needs.
+    It is passed to the simulation loops as an argument, so that a study compiles only the kind that
+    it needs.
     """
     return entry_point(_draw_items if feed.law == ITEMS else _draw_totals, DRAW_SIGNATURE)
 
@@ -156,8 +163,9 @@ def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
         for k in range(items):
             feed.item_order[k] = k
 
-    # Listed means replace the drawn ones. If there are more of them than candidates, the candidates
-    # after the first lend their scores to several arms.
+    # Any means in `recipe.means` replace the drawn ones, and each makes one arm. If there are more
+    # of them than candidates, the extra arms reuse the scores of the candidates other than the
+    # first.
     for i in range(len(recipe.means)):
         arm[i]["true_mean"], arm[i]["source"] = (
             recipe.means[i],
@@ -173,7 +181,7 @@ def _draw_candidates(recipe: Recipe, feed: Feed, key: Key) -> int:
             arm[i]["offset"] = arm[i]["true_mean"] - feed.stretch * own
     if not math.isnan(recipe.least):
         _open_gaps(recipe, feed, n)
-        # Without a new order, the items whose scores were lowered would be met first.
+        # Without a new order, the items whose scores were lowered would come first in the run.
         _shuffle_items(feed, items, word(key, 4))
     return n
 
@@ -200,8 +208,8 @@ def _open_gaps(recipe: Recipe, feed: Feed, n: int) -> None:
             loss = min(own[item] - recipe.least, left)
             scores[item], left = own[item] - loss, left - loss
         arm["row"] = i
-        # The offset had made the whole gap. The part that the lowered scores now make is taken
-        # back.
+        # The arm's `offset` is added to all its scores, and until now it produced the whole gap.
+        # The part of the gap that the lowered scores now produce is removed from it.
         arm["offset"] += feed.stretch * (gap - left / len(scores))
 
 
@@ -228,16 +236,16 @@ def _make_up(recipe: Recipe, scores: Floats, i: int, key: Key) -> int:
     """Fill in made-up scores of 0 or 1 for candidate `i`, and return their sum.
 
     A candidate passes an item if a uniform draw is below its rate. With the chance √correlation it
-    uses a draw that all candidates share, so two of them both use that with the chance
-    `correlation`.
+    uses a draw that all candidates share, so the chance that two given candidates both use the
+    shared draw is `correlation`.
     """
     accuracy, spread, correlation = recipe.made_up
     rate = recipe.means[i] if len(recipe.means) else accuracy + spread * normal(word(key, 0), i)
     shared, own, chance = word(key, 1), word(key, 2 + i), correlation**0.5
     right = 0
     for k in range(len(scores)):
-        # This draw decides whether the shared one is used. If not, it is uniform from `chance` to
-        # 1, and so can be rescaled to serve as the candidate's own draw.
+        # If `draw` is below `chance`, the shared draw is used. If not, `draw` is uniform from
+        # `chance` to 1, and so can be rescaled to serve as the candidate's own draw.
         draw = uniform(own, k)
         if_shared, if_own = uniform(shared, k) < rate, draw - chance < rate * (1 - chance)
         scores[k] = is_right = if_shared if draw < chance else if_own

@@ -1,10 +1,10 @@
 """This module draws the total of a round's rewards, where those follow a user's recorded data.
 
 The recorded rewards are summarised in up to 16 bins (see `Totals.bins`), so that the time of a draw
-does not grow with the number of rewards. If there are no more distinct values than bins, the draw
-is an exact multinomial. Amounts such as revenue are approximated. Their few most extreme rewards
-are drawn one by one, because those make the total skewed, and the sum of the many others is drawn
-from a nearly normal distribution.
+does not grow with the number of rewards. If the rewards have no more distinct values than there are
+bins, the draw is an exact multinomial. Rewards with more values, such as revenue, are approximated.
+Their few most extreme rewards are drawn one by one, because those make the total skewed, and the
+sum of the many others is drawn from a nearly normal distribution.
 """
 
 import math
@@ -19,9 +19,9 @@ from tuner.core.streams import Key, normal, uniform, word
 from tuner.problems.totals import BIN_VALUE, BINS, LEFTOVER, OWN_SHARE, POOL_SHARE
 
 # A mixture is an arm's bins, reweighted to have a given mean. It has a column for each bin. Its
-# first three rows hold the bin's distance from that mean, its share, and the cumulative share. The
-# four rows from _MOMENTS on describe the rewards in that bin and all later ones: their mean
-# deviation, and their second, third and fourth central moments.
+# first three rows hold the bin's deviation (its value minus that mean), its share of the rewards,
+# and the cumulative share. The four rows from _MOMENTS on describe the rewards in that bin and all
+# later ones: the mean of their deviations, and their second, third and fourth central moments.
 _DEVIATION, _SHARE, _SHARE_UP_TO, _MOMENTS = range(4)
 MIXTURE_SHAPE = (_MOMENTS + 4, BINS)
 
@@ -96,10 +96,10 @@ def _multinomial(mixture: Floats, n: int, key: Key) -> tuple[float, float]:
 
 @inlined
 def _amounts(mixture: Floats, n: int, key: Key) -> tuple[float, float]:
-    """Draw the sum and the sum of squares of `n` deviations, with only the extreme ones drawn
-    singly.
+    """Draw the sum and the sum of squares of `n` deviations, approximately.
 
-    The bins must be in order from the most extreme.
+    Only the extreme deviations are drawn one by one. The bins must be in order of their distance
+    from the mean, with the farthest first.
     """
     up_to = mixture[_SHARE_UP_TO]
     cut = first_above(up_to, 0, BINS, _ONE_BY_ONE / n)
@@ -114,10 +114,11 @@ def _amounts(mixture: Floats, n: int, key: Key) -> tuple[float, float]:
 
 @inlined
 def _smooth(mixture: Floats, cut: int, n: int, key: Key) -> tuple[float, float]:
-    """Draw the sum and the sum of squares of `n` deviations from the bins from `cut` on.
+    """Draw the sum and the sum of squares of `n` deviations, from bin `cut` and later ones.
 
-    The sum has the right mean and variance, and about the right skew by a Cornish–Fisher expansion.
-    The sum of squares is drawn from its regression on the sum, so that the two are correlated.
+    The sum has the right mean and variance, and about the right skew by a Cornish–Fisher expansion,
+    which adds a multiple of z² − 1 to a normal draw z. The sum of squares is drawn from its
+    regression on the sum, so that the two are correlated.
     """
     mean, variance = mixture[_MOMENTS, cut], mixture[_MOMENTS + 1, cut]
     if n == 0 or variance <= 1e-9 * mean**2:

@@ -1,7 +1,8 @@
 """This module replays a rule in rounds, on the results of a real experiment.
 
 Live experiments use it to learn which arms the rule has dropped, and what it needs next. It runs
-the same compiled loop that the simulations certified.
+the same compiled loop as the simulations behind the rule's certificate. A survivor is an arm that
+has not been dropped, and a feed is the object from which the loop reads each round's results.
 """
 
 import math
@@ -26,12 +27,15 @@ class Replay:
 
     status: Status
     rounds: int  # The rule has used this many rounds.
-    spent: int  # It has used this many samples in all, not counting those of dropped arms.
-    each: float  # A survivor has had this many samples. Shared items are used from the first on.
+    # It has used this many samples in all. Any that an arm got after it was dropped do not count.
+    spent: int
+    # A survivor has had this many samples, on average. On shared items, that means that it was
+    # scored on the first `each` items.
+    each: float
     wanted: int  # Each survivor needs this many samples in the next round.
-    survivors: list[int]  # They are in order from the best. If it is done, they are the answer.
+    survivors: list[int]  # The best comes first. With the status "done", they are the answer.
     dropped_in: Integers  # For each arm, this is the round after which it was dropped, or 0.
-    sizes: Floats  # For each round, this is the number of samples that the leading arm had.
+    sizes: Floats  # This has the number of samples that the present leader got in each round.
 
 
 def replay_totals(
@@ -40,7 +44,7 @@ def replay_totals(
     """Run the rule on `log`, where log[round, arm] has a count, a mean and an unbiased variance.
 
     A larger mean must be better, so the caller converts the means when minimizing. A count may be
-    0. An arm's totals from after it was dropped are ignored.
+    0. An arm's entries from after it was dropped are ignored.
     """
     feed = new_feed(LOGGED, log.shape[1], log=np.ascontiguousarray(log, np.float64))
     return play(configuration, terms, max_samples, feed, math.inf, control)
@@ -51,13 +55,14 @@ def replay_items(
 ) -> Replay:
     """Run the rule on `table`, which has a row for each arm and a column for each item.
 
-    The items are met from left to right. NaN marks a score that has not arrived.
+    The rule uses the items from left to right. NaN marks a score that has not arrived.
     """
     arms, items = table.shape
     scores, order = np.ascontiguousarray(table, np.float64), np.arange(items, dtype=np.int64)
     size = min(driver.rounds_of(terms).per_arm or 1, items)
-    # The log needs room for every round. Beyond the full ones, a few are cut short where a phase or
-    # the budget ends, and no rule has more phases than arms.
+    # `notes` records each round's results, so it needs room for every round. Some rules divide
+    # their budget into phases, and drop arms after each. A round is cut short where a phase or the
+    # budget ends, which adds to the number of rounds, but no rule has more phases than arms.
     notes = np.zeros((min(items, items // size + 2 * arms + 2), arms, 3))
     feed = new_feed(ITEMS, arms, table=scores, item_order=order, log=notes)
     feed.arm["row"] = range(arms)

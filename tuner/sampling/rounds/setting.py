@@ -1,7 +1,8 @@
 """This module has the `Setting` in which all surviving arms are sampled together, in rounds.
 
 A round gives either totals for each arm, such as a day's conversions, or scores on items that all
-arms share, such as test cases for prompts. `Setting` documents the methods.
+arms share, such as test cases for prompts. A surviving arm is one that the rule has not dropped.
+The base class `Setting`, the interface to one way in which samples arrive, documents the methods.
 """
 
 import math
@@ -26,12 +27,14 @@ from tuner.simulation.outcomes import ROUNDING, Outcomes
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.tally import Tally
 
-# These are rough times for the parts of a simulation, where 1 is a pull of a fast sequential rule.
-# A round of totals draws each arm's recorded rewards from bins, and compares each pair of arms.
+# These are rough times for the parts of a simulation, where 1 is the time that a fast rule takes
+# for a single pull. A round of totals draws each arm's total, from a histogram's bins if the
+# rewards are recorded data, and compares each pair of arms.
 _WORK_OF_BINS, _WORK_OF_A_PAIR = 10, 0.3
 # On shared items, each score is read, and is compared with those of other arms.
 _WORK_OF_A_SCORE, _WORK_OF_TWO_SCORES = 0.4, 0.03
-# `challenge` looks at every item's clock for each draw, and forecasts every item in each round.
+# The rule `challenge` draws each arm's next item at random, by checking a random timer (a clock)
+# for every item. In each round it also forecasts the arm's score on every item.
 _WORK_OF_A_CLOCK, _WORK_OF_A_FORECAST = 0.1, 1.0
 
 
@@ -99,7 +102,11 @@ class InRounds(Setting):
         )
 
     def customary_designs(self, scenarios: Sequence[Scenario]) -> dict[str, dict[str, Any]]:
-        """Return ranges for `even_split`, up to the longest test that any scenario allows."""
+        """Return parameter ranges for `even_split`, the ordinary test of a fixed length.
+
+        Its number of rounds ranges up to the most that any scenario allows, or to twice
+        `min_rounds` if that is more.
+        """
         rounds, longest = rounds_of(scenarios[0].terms), 2.0
         for scenario in scenarios:
             source, each = driver.source_of(scenario), rounds.per_arm or 0

@@ -1,8 +1,9 @@
 """This module makes test cases with which to check another implementation of a rule in rounds.
 
-A case has totals for each round or a table of scores, and the drops and the answer that they must
-lead to. This module offers families of runs, in which the arms' leads can be any size.
-`sampling/vectors.py` then picks the runs that expose mistakes best.
+A case has either totals (a count, a mean and a variance for each arm in each round) or a table of
+scores on shared items. It also says when each arm must be dropped, and what the answer must be.
+This module offers families of runs, in which the arms' leads can be any size. `sampling/vectors.py`
+then picks the runs that expose mistakes best.
 """
 
 import itertools
@@ -20,11 +21,12 @@ from tuner.sampling.tuned import Tuned
 from tuner.sampling.vectors import Case, Family, PlayedCase, on_lattice, telling_cases
 
 # These are the styles of rewards. Fine ones rarely tie. Coarse ones are rounded, and tie often.
-# Level ones differ only by the arms' leads. Loud ones have 8 times the noise, so runs last long.
+# "Level" ones have no noise between arms, which differ only by their leads. Loud ones have 8 times
+# the noise, so runs last long.
 _STYLES = ("fine", "coarse", "level", "loud")
 _OTHERS = (1, 2, 6)  # A case has this many arms more than the answer names.
 _ROUNDS = (1, 4, 20)  # A short case's `max_samples` pays for this many rounds with all arms.
-_LONG = 120  # A long case's pays for at least this many.
+_LONG = 120  # A long case's `max_samples` pays for at least this many rounds.
 _MOST_ITEMS = 1000
 
 
@@ -61,10 +63,12 @@ def _totals(
     """Return a family of rounds of totals, in which each round shifts all arms' means alike.
 
     `head` has the keys with which each case begins, and `each` is an arm's samples in a full round.
-    `places` spreads the arms from 0 to 1, and an arm gets that share of the lead.
+    `places` has a number from 0 to 1 for each arm, and that share of the lead is added to the arm's
+    mean.
     """
-    # A run lasts longest if only two arms are left and each gets half its samples. It then spends
-    # `each` samples a round, which sets how many rounds are needed.
+    # The totals must last for the longest possible run. In that, only two arms are left, and each
+    # gets the smallest count that is drawn below, which is half of `each`. Such a run spends `each`
+    # samples a round.
     shape, error = (head["arms"], head["max_samples"] // each + 1), noise / math.sqrt(each)
     counts = np.ceil(each * rng.uniform(0.5 if style == "fine" else 1, 1, shape))
     freedom = np.maximum(counts - 1, 1)
@@ -125,7 +129,7 @@ def _scores(
 
 
 def _played(run: Replay, size: int, head: Case, rewards: Callable[[], Case]) -> PlayedCase:
-    """Return `run` in the form that the search compares: which arms took part in each round."""
+    """Return `run` as a `PlayedCase`, whose decisions are the arms that took part in each round."""
     entered = (run.dropped_in == 0) | (run.dropped_in > np.arange(run.rounds)[:, None])
     answer = run.survivors if run.status == "done" else None
     outcome = {"answer": answer, "dropped_in": run.dropped_in.tolist()}

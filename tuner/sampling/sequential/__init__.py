@@ -1,1 +1,1 @@
-"""In this setting, samples arrive one at a time, each from the arm that the rule chooses."""
+"""This package runs rules that take one sample at a time, each from an arm that they choose."""

@@ -80,7 +80,11 @@ def simulate(
 
 
 def is_scored(scenario: Scenario) -> bool:
-    """Return whether runs get a chance of being right (see `chance.py`), besides a plain count."""
+    """Return whether each run's chance of being right, given its rewards, is computed.
+
+    Averaging those chances measures accuracy more precisely than counting right answers, which is
+    done in any case. `chance.py` has the method.
+    """
     return scenario.is_scored and has_likelihood(source_of(scenario))
 
 
@@ -103,7 +107,10 @@ def arms_for(source: Distribution, tolerance: float, cap: Integers) -> Arms:
 
 
 def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats, Floats]:
-    """Return the last three arguments of a rule's `Loop`: its parameters, scratch and memo."""
+    """Return the last three arguments of a rule's `Loop`: its parameters, scratch and memo.
+
+    The scratch is working memory. The memo caches values that are slow to compute, across runs.
+    """
     assert isinstance(configuration.algorithm, SequentialAlgorithm)
     shape = configuration.algorithm.scratch(arms)
     scratch = aligned_zeros(math.prod(shape)).reshape(shape)
@@ -113,7 +120,7 @@ def workspace(configuration: Configuration, arms: int) -> tuple[Floats, Floats, 
 
 @functools.lru_cache(maxsize=2)
 def _memo(loop: Loop, parameters: bytes) -> Floats:
-    """Return the cache of slow functions for a rule with these parameters.
+    """Return the array in which a rule with these parameters caches slowly computed values.
 
     Threads may share it without a lock, because all that write to an entry write the same value.
     """
@@ -155,9 +162,7 @@ def _drive(
     regrets: Floats,
     chances: Floats,
 ) -> None:
-    """Play the runs from number `first_run` on, and fill in an entry of each outcome array for
-    each.
-    """
+    """Play the runs from number `first_run` on, and write their results to the outcome arrays."""
     run = arms.run[0]
     run["replaying"] = batch > 1
     for r in range(len(samples)):
@@ -165,9 +170,10 @@ def _drive(
             return
         best = start_run(arms, population, word(key, first_run + r))
         requested = 0
-        # With a `batch` above 1, the run goes as a live experiment does. The rule is replayed on
-        # the rewards so far, and requests one more batch, until a replay ends without guessing a
-        # reward.
+        # With a `batch` above 1, the run goes as a live experiment does. The rule is replayed from
+        # its first pull on the rewards so far. Where those end, it goes on with guessed rewards,
+        # and the pulls that it then makes are its next batch of requests. That repeats until a
+        # replay ends without guessing a reward.
         while True:
             run["requests_left"] = batch
             answer = loop(arms, parameters, scratch, memo)

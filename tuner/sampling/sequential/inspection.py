@@ -44,8 +44,8 @@ def means_of(arms: Arms) -> Floats:
 
 def play(configuration: Configuration, arms: Arms, room: int) -> tuple[int, Records]:
     """Play a run to its end. Return the answer, and a log of up to `room` of its first pulls."""
-    # Only a replay logs its pulls. With every reward marked as requested, it never has to guess
-    # one.
+    # Pulls are logged only in the mode `replaying`. That mode gives a guessed reward for any pull
+    # beyond an arm's `requested` count, so the count is made too large to reach.
     arms.run["replaying"], arms.arm["requested"] = True, _NO_LIMIT
     log = np.zeros(room, PULL)
     return restart_and_play(configuration, arms._replace(log=log)), log[: arms.run[0]["pulls"]]
@@ -59,9 +59,7 @@ def restart_and_play(configuration: Configuration, arms: Arms) -> int:
 
 
 def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
-    """Return a row for each pull of one run. Arms are numbered from the one with the best true
-    mean.
-    """
+    """Return a row for each pull of one run, with the arms numbered by true mean, best first."""
     cap = min(scenario.max_samples, MOST_ROWS)
     arms = begin(driver.source_of(scenario), scenario.tolerance, cap, key, run)
     answer, log = play(configuration, arms, room=cap)
@@ -79,10 +77,11 @@ def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) 
 
 
 def _follow(log: Records, sums: Floats, row: Floats, result: Integers) -> None:
-    """Write into `result` the arms with the two largest means after each pull of the `log`.
+    """Write into `result` the two arms with the best average rewards after each pull of the `log`.
 
     The second is −1 while only one arm has been pulled. `sums` starts as zeros, and collects each
-    arm's total reward and count. `row` is memory for a tournament tree.
+    arm's total reward and count. `row` is memory for a tournament tree, a binary tree in which each
+    node holds the better of its two children.
     """
     tree = row, sums.shape[1]
     clear(tree)

@@ -1,9 +1,11 @@
 """This module computes the fewest samples that a rule needs, if it is accurate on every problem.
 
-A rule that is always right with probability 1 − δ takes at least T*·kl(δ, 1 − δ) samples on average
-(Garivier and Kaufmann 2016, Theorem 1). Here kl is the Kullback–Leibler divergence of two rates,
-and the characteristic time T* measures how hard the problem is. A rule that is tuned for a family
-of problems promises less, and so may take fewer.
+A rule that is right with probability 1 − δ on every problem takes at least T*·kl(δ, 1 − δ) samples
+on average (Garivier and Kaufmann 2016, Theorem 1). Here kl is the Kullback–Leibler divergence
+between two coins with these chances of heads, and the characteristic time T* measures how hard the
+problem is: 1/T* is the most evidence per pull that can be gained for the best arm, by sharing the
+pulls ideally among the arms. Those shares are the optimal weights. A rule that is tuned for a
+family of problems promises less, and so may take fewer.
 """
 
 import math
@@ -23,11 +25,12 @@ from tuner.simulation.outcomes import ROUNDING
 from tuner.simulation.scenario import Scenario
 
 _MOST_WEIGHTS = 1000  # The optimal weights are reported only for up to this many arms.
-_ARMS_TO_DRAW = 20_000  # Where means are random, T* is averaged over up to about this many.
+# Where means are random, T* is averaged over instances that have up to about this many arms in all.
+_ARMS_TO_DRAW = 20_000
 
 
 def sample_bound(scenario: Scenario, delta: float) -> dict[str, Any]:
-    """Return the bound, T* and the arms' optimal shares of the pulls, or None for any unknown."""
+    """Return the bound, T* and the arms' optimal shares of the pulls, each None if unknown."""
     time, weights = None, None
     if instances := _instances(scenario):
         source = source_of(scenario)

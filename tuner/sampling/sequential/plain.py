@@ -1,7 +1,8 @@
 """This module simulates a user's rule that is plain Python, and not compiled.
 
 Such a rule holds the GIL and may hang or crash, so its runs are played in worker processes. They
-meet the same rewards, and are scored in the same way, as those of a compiled rule in `driver.py`.
+get the same rewards, and their answers are judged in the same way, as those of a compiled rule in
+`driver.py`.
 """
 
 import functools
@@ -26,8 +27,9 @@ from tuner.simulation.processes import in_a_process
 from tuner.simulation.scenario import Scenario
 from tuner.simulation.worker import Misconduct, Run, RunFailure
 
-# This many runs at the start of each stage of a study are played twice. A live experiment replays
-# its rule at every call, so a rule must make the same pulls whenever it gets the same rewards.
+# The runs with numbers below this are played twice, to check that the rule makes the same pulls
+# whenever it gets the same rewards. A live experiment needs that, since it replays its rule from
+# the first pull each time that it is asked what to do next.
 _REPLAYED_RUNS = 4
 
 

@@ -1,7 +1,7 @@
 """This module replays a rule that pulls one arm at a time, on rewards that are given.
 
 Live experiments use it to learn what the rule decides on their results so far, and which arms it
-wants next. It runs the same compiled loop that the simulations certified.
+wants next. It runs the same code as the simulations behind the rule's certificate.
 """
 
 from collections.abc import Sequence

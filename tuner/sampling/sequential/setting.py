@@ -1,6 +1,7 @@
 """This module has the `Setting` in which a rule pulls one arm at a time.
 
-The rule sees each reward before it chooses the next arm. `Setting` documents the methods.
+The rule sees each reward before it chooses the next arm. The base class `Setting`, the interface to
+one way in which samples arrive, documents the methods.
 """
 
 import dataclasses

@@ -1,8 +1,8 @@
 """This module makes test cases with which to check another implementation of a sequential rule.
 
-A case lists each arm's rewards, and the pulls and the answer that they must lead to. This module
-offers families of runs, in which one arm's lead can be any size. `sampling/vectors.py` then picks
-the runs that expose mistakes best.
+A sequential rule pulls one arm at a time. A case lists each arm's rewards, and the pulls and the
+answer that they must lead to. This module offers families of runs, in which one arm's lead can be
+any size. `sampling/vectors.py` then picks the runs that expose mistakes best.
 """
 
 import itertools
@@ -18,10 +18,12 @@ from tuner.sampling.vectors import Case, Family, PlayedCase, on_lattice, telling
 
 _ARMS = (2, 3, 7, 15)
 # Each pair (pulls, times) sets the length of some short runs. An arm gets that many pulls on
-# average, or that many times the pulls that the rule spends on a hopeless arm, whichever is more.
+# average, or that many times the pulls that the rule spends on a hopeless arm (one that is very far
+# behind), whichever is more.
 _PULLS = [(2, 1.25), (10, 2), (30, 4), (100, 12)]
 _MOST_PULLS = 200_000  # No case is longer than this, and a slow rule's cases are shorter still.
-# These long runs, given as (arms, pulls in all), reach the stopping tests that fire late.
+# These long runs, given as (arms, pulls in all), reach those of a rule's conditions for stopping
+# that hold only after many pulls.
 _LONG = [(10, 5000), (2, 10_000), (2, 40_000), (2, _MOST_PULLS)]
 
 
@@ -33,9 +35,9 @@ def cases(tuned: Tuned, noise: float) -> list[Case]:
 def _families(tuned: Tuned, noise: float) -> Iterator[Family]:
     """Yield families with three styles of rewards.
 
-    Coins are 0 or 1, and so tie often. Level rewards are all equal but for the lead, and so always
-    tie. Normal rewards rarely do. The lead of the last two styles is either there from the start,
-    or comes suddenly near the end.
+    "Coins" are 0 or 1, and so tie often. "Level" rewards have no noise, so all arms tie except the
+    one with the lead. "Normal" rewards have Gaussian noise, and rarely tie. In the last two styles,
+    the lead is either there from the start, or comes suddenly near the end.
     """
     rng, configuration = np.random.default_rng(0), tuned.configuration
     only_rates = configuration.algorithm.needs_unit_rewards(configuration.parameters)

@@ -1,1 +1,1 @@
-"""In this setting, a user's own function plays each run, and reports what it measured."""
+"""This package simulates runs by calling a user's own function, which reports what it measured."""

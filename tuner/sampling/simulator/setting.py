@@ -1,7 +1,8 @@
 """This module has the `Setting` in which a user's own function, a simulator, plays each run.
 
-The function is called with parameters, a scenario and a random generator. It has no arms that we
-know of, so whatever concerns arms is switched off or refused here.
+A `Setting` is the interface to one way in which samples arrive. The simulator is called with
+parameters, a scenario and a random generator. It has no arms that we know of, so whatever concerns
+arms is switched off or refused here.
 """
 
 import functools
@@ -29,9 +30,10 @@ from tuner.simulation.scenario import Scenario
 from tuner.simulation.scoring import Sparing
 from tuner.simulation.worker import NO_RUN, RunFailure
 
-# A study budgets its stages in units of work. We do not know how long a simulator's run takes, and
-# timing it would make results depend on the machine. But the number of runs that the user chose for
-# a certification shows what they can afford. So those runs together count as this much work.
+# A study budgets its stages in units of work, where one unit is the time of a fast rule's pull. We
+# do not know how long a simulator's run takes, and timing it would make results depend on the
+# machine. But the number of runs that the user chose for a certification shows what they can
+# afford. So those runs together count as this much work.
 _WORK_OF_A_CERTIFICATION = 2e9
 _LONGEST_SCENARIO = (
     500  # An error message shows a scenario in full only up to this many characters.
@@ -43,11 +45,15 @@ _SHORTEST_SECRET = 4
 
 @dataclass(frozen=True)
 class Argument:
-    """The `scenario` that a simulator is called with, in the role of a problem's `Source`."""
+    """The `scenario` that a simulator is called with.
+
+    It has the interface of a `Source`, the object from which other scenarios draw their arms and
+    rewards, so that the same code can handle both.
+    """
 
     key: str  # This hash identifies the scenario.
     pickled: bytes
-    wanted: Wanted  # This says which of a run's measures the study needs.
+    wanted: Wanted  # This says which of the numbers that a run returns the study needs.
 
     setting: ClassVar[str] = SIMULATOR
     # A `Source` must have these attributes, which mean nothing for a simulator.
