@@ -1,8 +1,9 @@
 """Writes a space file for independent samples that arrive in rounds, such as the days of a test.
 
 The tolerance is how close to the best arm's mean an answer must be to count as correct, and the
-noise is the standard deviation of one reward. Most sizes in the file are scaled by the length of a
-"fixed design", which is a test with an even split whose length is chosen beforehand.
+noise is the standard deviation of one reward. The limits on samples and on simulated runs are
+derived from the length of a "fixed design", which is a test with an even split whose length is
+chosen beforehand.
 """
 
 import math
@@ -18,16 +19,21 @@ from tuner.starter.tolerance import fixed_design, rounded
 from tuner.starter.writing import runs_for, written
 
 _TOO_LONG = 365  # If a fixed design needs more rounds, the user is warned.
-_BEARABLE = 60  # The warning says what it takes to need only this many rounds.
-_CERTIFICATION_WORK = 1.6e7  # Certification may simulate this many totals of one arm in one round.
-_USUAL = 40  # If a pilot shows no traffic, rounds are sized so that a fixed design needs this many.
+# The warning says which tolerance or traffic would shorten the test to this many rounds.
+_BEARABLE = 60
+# A simulated run draws one sum of rewards for each arm in each round. The number of runs for the
+# certificate is chosen to need about this many such draws, within the limits of `runs_for`.
+_CERTIFICATION_WORK = 1.6e7
+# If neither the pilot nor the user says how many samples a round has, its size is chosen so that a
+# fixed design needs about this many rounds.
+_USUAL = 40
 _FEWEST = 10  # Such a round still gives each arm at least this many samples.
 _CAP = 10  # A simulated run may take this many times as long as a fixed design.
-_SHORTEST_CAP = 100  # A run may always take at least this many rounds.
+_SHORTEST_CAP = 100  # That limit is raised to this many rounds if it would be lower.
 
 
 def from_nothing(options: InitOptions) -> str:
-    """Return the space file for a test of success rates that the options describe."""
+    """Return the space file for a test of success rates, from the options and no pilot."""
     rate = options.rate
     if not (options.arms and rate and options.per_round):
         raise InputError(
@@ -69,8 +75,9 @@ def from_pilot(pilot: Pilot) -> str:
     arms, has_traffic = options.arms or source.arms, bool(rounds or options.per_round)
     options.check_arms(options.arms or source.fewest_arms, arms)
     if options.control or (options.guard and has_traffic):
-        # With a control or the guard, a study also simulates arms that lie just a tolerance apart.
-        # So the tolerance need not be smaller than the gaps between the pilot's arms.
+        # Normally the tolerance must be below the gaps between the pilot's arms, or any answer
+        # would be right. With a control or the guard it need not be, because the study then also
+        # simulates arms that lie just a tolerance apart.
         level = pilot.rare_rate or abs(mean) or math.inf
         tolerance = options.tolerance or rounded(min(level / 10, noise / 15), 1)
         reason = "a tenth of the mean" if level / 10 < noise / 15 else "a fifteenth of the noise"
@@ -84,8 +91,9 @@ def from_pilot(pilot: Pilot) -> str:
         each = rounded(fixed_design(arms, noise, tolerance, options) / _USUAL, 1)
         traffic = arms * max(round(each), _FEWEST)
     are_days = found.rounds.days is not None if rounds and found.rounds else has_traffic
-    # If most rewards are 0, as with revenue, the first few understate the noise. The rule's `prior`
-    # then blends a default into its estimate of the noise, with the weight of this many rewards.
+    # If most rewards are 0, as with revenue, the first few understate the noise. So the file sets
+    # the parameter `prior` of the rule `racing`. The rule then blends a default noise into its
+    # estimate, and gives that default as much weight as `prior` rewards.
     is_sparse = source.rewards != BERNOULLI and 0 < 2 * mean < noise
     return _text(
         options,
@@ -119,7 +127,8 @@ def _text(
     """Fill in the template, to which any further `values` are passed as they are.
 
     A round is called `name`, and has `traffic` samples for all arms together. `noise` is the
-    largest that an arm may have, and sizes the study. `usual_noise` is for the forecast of days.
+    largest that an arm may have, and sets the length of the fixed design. `usual_noise` is that of
+    a typical arm, and is used to forecast how many days the test would take with `tune decide`.
     """
     if traffic < arms:
         raise InputError(
@@ -149,7 +158,11 @@ def _text(
 def _days_with_decide(
     options: InitOptions, arms: int, traffic: int, noise: float, tolerance: float
 ) -> tuple[int, int] | None:
-    """Forecast a close race under `tune decide`: its usual days, and the most in 19 of 20 tests."""
+    """Forecast how many days `tune decide` would take if the arms' means are hard to tell apart.
+
+    Return the median and the 95th percentile, or None if none of that command's ready-made rules
+    covers so many arms.
+    """
     rule = daily_rules.shipped(arms, 0.05, bool(options.control))
     per_day = daily_rules.information(tolerance, noise, traffic / arms)
     return daily_rules.close_race(rule, max(per_day, 1e-12)) if rule else None

@@ -57,7 +57,7 @@ class InitOptions(Schema):
 
     @property
     def terms(self) -> Terms:
-        """The facts about the study that a problem needs in order to interpret its data."""
+        """The study's direction and whether it has a control, which simulating a pilot needs."""
         return Terms(direction=self.direction, control=bool(self.control))
 
     @property
@@ -76,12 +76,18 @@ class InitOptions(Schema):
                 raise option_error(Mistake((key,), reason))
 
     def ask_of_direction(self, reading: Reading) -> None:
-        """Ask whether smaller is better, if the name suggests so and the user has not said."""
+        """Ask whether smaller is better, if the user has not said and the result may be a cost.
+
+        That is judged by the name of the column of results, such as `latency`.
+        """
         if not (self.minimize or self.maximize):
             ask_of_direction(reading)
 
     def check_arms(self, fewest: int, most: int) -> None:
-        """Refuse if `most` arms are too many for rounds, or `fewest` are too few for --top."""
+        """Refuse more arms than a rule in rounds can take, or too few to choose --top from.
+
+        `fewest` and `most` are the smallest and largest numbers of arms in a simulated experiment.
+        """
         if most > MOST_ARMS_IN_ROUNDS:
             raise InputError(
                 f"Rounds take up to {MOST_ARMS_IN_ROUNDS:,} arms, not {most:,}. Say how many will "

@@ -1,7 +1,10 @@
 """Gathers the facts about a pilot of independent samples that `tune init` needs.
 
-A pilot is the user's data from an earlier experiment. A space file names it as a "problem", from
-which a study simulates similar experiments. `ab_test` and `single_pulls` both start from a `Pilot`.
+A pilot is the user's data from an earlier experiment. A space file lists it under `problems`, and a
+study then simulates similar experiments. The modules `ab_test` and `single_pulls` write that file
+from a `Pilot`.
+
+A "key" here is a setting that says how to read the pilot's table, such as `arm: variant`.
 """
 
 from dataclasses import dataclass
@@ -39,7 +42,7 @@ class Pilot:
 
     @cached_property
     def keys(self) -> dict[str, Any]:
-        """The keys that tell the space file's problem how to read the pilot's table."""
+        """The keys to write beside the pilot's path in the space file."""
         reading, keys = self.found.reading, self.found.reading.as_keys() | self.denials
         if not (self.rounds or reading.cumulative or reading.distinct):
             keys.pop("round", None)
@@ -59,7 +62,7 @@ class Pilot:
 
     @property
     def noise(self) -> float:
-        """The standard deviation of one reward."""
+        """The standard deviation of one reward, on the noisiest arm."""
         return self.source.reward_deviation
 
     @property
@@ -70,13 +73,17 @@ class Pilot:
 
     @property
     def rare_rate(self) -> float | None:
-        """The rate of the rarer outcome, if rewards are 0 or 1 and it is rare."""
+        """The rate of the rarer outcome, if rewards are 0 or 1 and it is below `_RARE`."""
         # This solves rate × (1 − rate) = noise² for the smaller rate.
         rate = 0.5 - max(0.25 - self.noise**2, 0) ** 0.5
         return rate if self.source.rewards == BERNOULLI and rate < _RARE else None
 
     def tolerance_below_the_gaps(self) -> tuple[float, str]:
-        """Return the user's tolerance or else a default, and the reason for that default."""
+        """Return the user's tolerance or else a default, and the reason for that default.
+
+        The default is meant to lie below the gaps between the pilot's arms, since otherwise any
+        answer would be right.
+        """
         keys, amounts = self.found.by_arm
         means = oriented(amounts.mean, self.options.direction)
         groups = np.unique([group for group, _ in keys], return_inverse=True)[1]
@@ -93,7 +100,7 @@ class Pilot:
         return tolerance, reason
 
     def account(self) -> dict[str, Any]:
-        """Return the facts about the pilot that every template prints."""
+        """Return the facts about the pilot that the space file's template needs."""
         keys, amounts = self.found.by_arm
         names = [f"{group}: {arm}" if group else arm for group, arm in keys]
         return {

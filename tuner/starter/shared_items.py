@@ -2,7 +2,8 @@
 
 The tolerance is how close to the best mean score an answer must be to count as correct, and the
 noise is the standard deviation of one score. By default the file tunes `challenge`, a rule whose
-accuracy is proven. With --no-guard it tunes cheaper rules, which are accurate only on average.
+accuracy is proven. With --no-guard it tunes cheaper rules, which are certified only on average over
+the simulated tables.
 """
 
 import math
@@ -25,9 +26,14 @@ from tuner.tables.table import Table
 
 _ACCURACY = 0.7  # Made-up candidates are right this often on average, unless --rate is given.
 _MOST_ROUNDS = 200  # With many items, rounds are enlarged so that there are about this many.
-_CERTIFICATION_WORK = 5e8  # Certification may simulate this many scores in all.
-_RUNS_OF_A_PROVEN_RULE = 600  # Few runs suffice, since the rule's accuracy does not rest on them.
-_ROOM = 20  # `max_samples` is this many times the table's size, since a real one may be larger.
+# The number of runs for the certificate is chosen to simulate about this many scores in all, within
+# the limits of `runs_for`.
+_CERTIFICATION_WORK = 5e8
+# `challenge` is certified with only this many runs, since its accuracy is proven anyway.
+_RUNS_OF_A_PROVEN_RULE = 600
+# A run's limit on samples is at least this many times the number of candidates × items, since the
+# real job may be larger than the simulated one.
+_ROOM = 20
 
 
 def from_nothing(options: InitOptions) -> str:
@@ -53,7 +59,8 @@ def from_table(
 ) -> str:
     """Return the space file for a table of scores, which that file will name by `path`.
 
-    `given` holds what the user said of the columns, and `earlier_notes` what was left out so far.
+    `given` holds what the user said of the columns, such as {"item": "question"}. `earlier_notes`
+    are messages for the user about rows that the caller has already left out.
     """
     options.refuse(["rate"], "is for a start without a table. Remove it.")
     reading, left_out = suggest_scores(table, given)
@@ -101,10 +108,12 @@ def _text(
     options.check_arms(arms, arms)
     if arms * items > MOST_SCORES:
         raise InputError(f"A run may have {MOST_SCORES:,} scores. Lower --arms or --items.")
-    # The budgets that are searched go up to twice what an even split needs, or the whole table.
+    # Some rules spend a fixed budget of scores. The largest budget to try is twice what scoring all
+    # candidates equally often would need, or the whole table if that is less.
     enough = arms * min(items, 2 * fixed_design(arms, noise, tolerance, options))
-    # The parameter `gap_scale` of the rule `racing` is counted in tolerances. With few items the
-    # standard error is many tolerances, so the range to search must be wider by this factor.
+    # The rule `racing` drops a candidate that trails the leader by more than a limit. Its parameter
+    # `gap_scale` multiplies that limit, in units of the tolerance. With few items a mean's standard
+    # error is many tolerances, so both ends of the range for `gap_scale` move out by this factor.
     reach = max(1, noise / math.sqrt(items) / tolerance / 3)
     usual_round = max(min(10, items // 10), round(rounded(items / _MOST_ROUNDS, 1)), 1)
     runs = runs_for(_CERTIFICATION_WORK / (arms * items))

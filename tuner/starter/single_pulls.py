@@ -10,8 +10,12 @@ from tuner.starter.pilot import Pilot
 from tuner.starter.tolerance import rounded
 from tuner.starter.writing import written
 
-_MOST_ARMS_TO_SCAN = 200  # With more arms, the file compares with `lil_ucb` in place of `top_two`.
-_CERTIFICATION_WORK = 6e8  # Certification may simulate about this many pulls in all.
+# The file tunes the rule `heuristic`, and lists others to compare it with. One of those is
+# `top_two` for up to this many arms, and `lil_ucb` for more.
+_MOST_ARMS_TO_SCAN = 200
+# The number of runs for the certificate is chosen to simulate about this many pulls in all, but is
+# kept from 1,000 to 20,000.
+_CERTIFICATION_WORK = 6e8
 
 
 def from_nothing(options: InitOptions) -> str:

@@ -14,10 +14,11 @@ import numpy as np
 from tuner.core.arrays import Floats
 from tuner.starter.options import InitOptions
 
-_FEW_ARMS = 20  # With more arms than this, any of the leading few is good enough.
+# With more arms than this, the tolerance need not separate the best arm from the next few.
+_FEW_ARMS = 20
 _CLEAR = 2  # A gap of more standard errors than this is taken to be real.
-# The tolerance is at least this many standard errors. A smaller gap is chance, and would take too
-# long to simulate.
+# A small gap in the pilot lowers the tolerance to no less than about this many standard errors of a
+# gap. A smaller gap may well be chance, and would take too long to simulate.
 _FINEST = 0.1
 
 # Each of a pilot's experiments is given as its arms' means (larger is better) and sample sizes.
@@ -27,7 +28,7 @@ Experiments = list[tuple[Floats, Floats]]
 def choose(experiments: Experiments, noise: float, rate: float | None) -> tuple[float, str]:
     """Return a default tolerance, and the words that explain it to the user.
 
-    `rate` is that of the rare outcome, if rewards are 0 or 1 and one of the two is rare.
+    `rate` is how often the rarer outcome occurs, if rewards are 0 or 1 and one of the two is rare.
     """
     usual = rounded(min(noise / 15, (rate or math.inf) / 10), 1)
     gap, error = np.median([_gap_and_error(*each, noise) for each in experiments], axis=0)
@@ -42,8 +43,9 @@ def choose(experiments: Experiments, noise: float, rate: float | None) -> tuple[
 def _gap_and_error(means: Floats, sizes: Floats, noise: float) -> tuple[float, float]:
     """Return the gap that the tolerance must stay below, and the median standard error of a gap.
 
-    That gap is the middle arm's, so that a random pick is wrong half the time. Among few arms, a
-    smaller gap counts instead if the pilot shows it clearly.
+    That gap belongs to the arm in the middle of the ranking, so that a random pick is wrong about
+    half the time. If that arm ties with the best, the worst arm's gap is taken. With at most
+    `_FEW_ARMS` arms, any smaller gap of over `_CLEAR` standard errors is taken instead.
     """
     order = np.argsort(-means, kind="stable")
     gaps = means.max() - means[order]
@@ -61,8 +63,9 @@ def is_vacuous(experiments: Experiments, tolerance: float) -> bool:
 def fixed_design(arms: int, noise: float, tolerance: float, options: InitOptions) -> float:
     """Return the samples per arm with which an even split is correct 95% of the time.
 
-    The 5% risk is shared among all pairs of a top arm and another arm (Bonferroni's bound). With a
-    control, the test must also have a power of 95%.
+    A pick is wrong if a worse arm overtakes one of the `top` best arms, which are to be chosen. The
+    5% risk of that is divided evenly among all such pairs (Bonferroni's bound). With a control, an
+    arm that leads it by the tolerance must also be found 95% of the time.
     """
     top, quantile = options.top or 1, NormalDist().inv_cdf
     errors = quantile(1 - 0.05 / (top * (arms - top))) + (quantile(0.95) if options.control else 0)

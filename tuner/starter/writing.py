@@ -18,7 +18,8 @@ from tuner.templates import render
 
 _ENDS = 4  # A long table shows this many of its best arms, and as many of its worst.
 _WIDEST_NAME = 40  # An arm's name is shortened to this many characters.
-# The keys of a reading that name its results determine what a row means.
+# A `Reading` says what each column of the pilot means, with keys such as `successes` and `trials`.
+# For each set of keys that can name the results, this has the words that explain a row to the user.
 _ROW_MEANINGS = {
     ("rewards",): "each arm has a column, and each of its cells is one observation",
     ("unit",): "each {unit} is one observation of {reward} for one {arm}",
@@ -38,7 +39,10 @@ _ROW_MEANINGS = {
 def written(
     template: str, options: InitOptions, tolerance: float, mean: float, **values: Any
 ) -> str:
-    """Return the text of a template. The `mean` reward is used to put the tolerance in context."""
+    """Return the text of a space file, by filling in the template of that name.
+
+    `mean` is the mean reward. The file also states the tolerance as a percentage of it.
+    """
     share = f" ({rounded(100 * tolerance / abs(mean), 2):g}% of the mean)" if mean else ""
     return render(
         f"starter/{template}.yaml.jinja",
@@ -61,9 +65,10 @@ def unused_columns(found: Observations) -> list[str]:
 
 
 def runs_for(affordable: float) -> int:
-    """Return how many runs to certify with, given how many are `affordable`.
+    """Return how many runs to certify with: about `affordable`, but from 5,000 to 60,000.
 
-    More runs let a less cautious rule pass, which saves a few percent of every real experiment.
+    More runs measure accuracy more precisely, so a rule needs less spare accuracy to pass. That
+    saves a few percent of the samples in every real experiment.
     """
     return round(rounded(min(max(affordable, 5000), 60_000), 1))
 
@@ -74,7 +79,10 @@ def quoted(value: object) -> str:
 
 
 def means_table(names: list[str], amounts: Amounts, direction: Direction) -> list[str]:
-    """Return the lines of a table of the arms, best first, with the means as the user gave them."""
+    """Return the lines of a table of the arms, best first, with each one's count, mean and noise.
+
+    The means keep the user's sign, even if smaller is better.
+    """
     order = np.argsort(-oriented(amounts.mean, direction), kind="stable").tolist()
     noise, hidden = np.sqrt(amounts.variance), len(order) - 2 * _ENDS
     cells = [("arm", "count", "mean", "noise")] + [

@@ -1,8 +1,11 @@
 """`apply` turns a `Table` into `Observations`, exactly as a `Reading` says. It never guesses.
 
-A row that does not fit is refused with its line, and each repair leaves a note. An arm is one of
-the alternatives being compared, a reward is one measured result, and a round is a period such as a
-day. A unit is whatever was randomised, such as a user, and may have several rows.
+A `Table` holds the cells as text, and a `Reading` says what each column means. `Observations` are
+the resulting numbers. A row that does not fit is refused with its line number. When rows are left
+out or combined, a note tells the user. An arm is one of the alternatives being compared, a reward
+is one measured result, and a round is a period such as a day. A unit is whatever was randomised,
+such as a user, and may have several rows. In a "table of totals", each row sums up many rewards,
+such as a day's visitors and conversions.
 """
 
 from collections.abc import Mapping, Sequence
@@ -34,7 +37,8 @@ def apply(table: Table, reading: Reading, by_day: bool | None = None) -> Observa
     notes: list[str] = []
     table = without(table, reading.skip or {}, notes)
     if reading.reward and RESULT_OF in table.columns:
-        # In our own log, a row without a reward only records that a pull was asked for.
+        # This is a log that this package wrote. There, a row without a reward only records that a
+        # pull was asked for.
         table = table.only(~table.is_empty(reading.reward))
     if reading.error:
         table = _left_out(table, failed(table, reading.error), "whose call failed", notes)
@@ -68,7 +72,7 @@ def apply(table: Table, reading: Reading, by_day: bool | None = None) -> Observa
 
 
 def without(table: Table, skip: Mapping[str, Sequence[str]], notes: list[str]) -> Table:
-    """Return the table without the rows that have one of the `skip` texts in its column."""
+    """Return the table without certain rows. `skip` maps a column to the texts that mark them."""
     for name, cells in skip.items():
         for cell in cells:
             rows = table.is_in(name, [cell, str(as_text(cell))])
@@ -84,12 +88,16 @@ def failed(table: Table, column: str) -> Flags:
     cells = {cell: cell.casefold() for cell in table.spellings(column)}
     fine = NO_ERROR | NO_VALUE
     if "passed" in cells.values():
-        fine |= {"failed"}  # Beside "passed", this means a wrong answer, which is a result.
+        # In a column that also has "passed", "failed" means a wrong answer, which is a result.
+        fine |= {"failed"}
     return ~table.is_in(column, [cell for cell, word in cells.items() if word in fine])
 
 
 def is_in_one_arm(units: Integers, arms: Integers) -> Flags:
-    """Return for each unit whether all its rows have the same arm, given both codes of each row."""
+    """Return for each unit whether all its rows have the same arm.
+
+    `units` and `arms` give the number of each row's unit and arm, counted from 0.
+    """
     # The smallest integer type is fastest, since `one_arm` is accessed in random order.
     arms = arms.astype(np.min_scalar_type(arms.max()))
     found, one_arm = np.ones(units.max() + 1, bool), np.empty(units.max() + 1, arms.dtype)
@@ -99,7 +107,10 @@ def is_in_one_arm(units: Integers, arms: Integers) -> Flags:
 
 
 def by_unit(units: Integers, values: Floats, how: str) -> Floats:
-    """Return the max, sum or mean of each unit's values, ignoring NaN. With none, it is NaN."""
+    """Return the max, sum or mean of each unit's values, ignoring NaN.
+
+    A unit whose values are all NaN gets NaN.
+    """
     count = units.max() + 1
     if how == "max":
         np.fmax.at(largest := np.full(count, np.nan), units, values)
@@ -111,7 +122,12 @@ def by_unit(units: Integers, values: Floats, how: str) -> Floats:
 
 
 def read_amounts(table: Table, reading: Reading) -> tuple[Amounts, Outcomes]:
-    """Return the results of each row, with no repairs. The reading must not have `rewards`."""
+    """Return the results of each row, without leaving out or combining any rows.
+
+    `Amounts` are each row's count, mean and spread. `Outcomes` say how often each reward occurred,
+    and are empty if the table gives only means and spreads. The table must not have a column for
+    each arm, which the reading's key `rewards` would say.
+    """
     ones = np.ones(len(table.lines) if reading.is_totalled else 0)
     if reading.reward:
         outcomes = _once_each(table.numbers(reading.reward))
@@ -138,17 +154,17 @@ def read_amounts(table: Table, reading: Reading) -> tuple[Amounts, Outcomes]:
 
 
 def is_percent_by_header(table: Table, column: str) -> bool:
-    """Return whether the header says percent and the cells have no sign, so that 4.5 means 4.5%."""
+    """Return whether the header says percent but no cell has a %, so that 4.5 means 4.5%."""
     return bool(PERCENT.search(column)) and not any("%" in x for x in table.spellings(column))
 
 
 def _once_each(rewards: Floats) -> Outcomes:
-    """Return the outcomes of rows that each hold a single observation."""
+    """Pair each row's reward with a count of 1, for rows that hold a single observation."""
     return [(rewards, np.broadcast_to(1.0, len(rewards)))]
 
 
 def _left_out(table: Table, rows: Flags, which: str, notes: list[str]) -> Table:
-    """Return the table without the flagged rows, and add a note in which `which` describes them."""
+    """Return the table without the flagged rows, and add a note that describes them as `which`."""
     if rows.all():
         raise InputError(f"{table.path} has only rows {which}.")
     if rows.any():
@@ -175,7 +191,7 @@ def without_late_rounds(table: Table, reading: Reading, by_day: bool, notes: lis
         return table
     places = timeline(table, reading.round, by_day).places
     is_late = places > places[~is_empty].max(initial=-1)
-    # One empty cell, or a wholly empty column, is more likely a mistake. It is refused later.
+    # A single such row, or a wholly empty column, is more likely a mistake. It is refused later.
     if is_late.all() or is_late.sum() < 2:
         return table
     return _left_out(table, is_late, f"of last rounds, which wait for {reading.metric}", notes)
@@ -223,9 +239,10 @@ def _rates(table: Table, column: str) -> Floats:
 
 
 def _summary(table: Table, size: Floats, reading: Reading) -> Amounts:
-    """Return the amounts of rows that give a count (`size`), a mean, and an sd or a variance."""
+    """Read rows that give a count (`size`), a mean, and a standard deviation or a variance."""
     name = str(reading.sd or reading.variance)
-    # A single observation has no spread, and a row of totals often leaves it out.
+    # Empty cells are allowed here. A single observation has no spread, and a row that sums up the
+    # other rows often omits it.
     spread = table.numbers(name, may_be_empty=True)
     table.refuse(spread < 0, name, "is negative, which no spread can be.")
     squares = np.where(size > 1, (size - 1) * (spread**2 if reading.sd else spread), 0)
@@ -280,8 +297,9 @@ def _increments(found: Observations) -> Observations:
             "Correct one of the two. If each row stands alone, add --no-cumulative.",
         )
     mean = (now.total - before.total) / np.maximum(size, 1) * (size > 0)
-    # The total's sum of squares is that of the earlier part, plus that of the new part, plus a
-    # term for how far the means of the two parts lie from the mean of the total.
+    # A running total is the earlier total plus a new part. Its sum of squared deviations is the sum
+    # of theirs, plus a term for how far their two means lie from its own. Subtracting the earlier
+    # sum and that term leaves the new part's.
     between = before.size * (before.mean - now.mean) ** 2 + size * (mean - now.mean) ** 2
     return replace(
         found,

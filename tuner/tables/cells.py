@@ -2,7 +2,8 @@
 
 A library would need to be told the locale, and a file does not state one. So the cells of a column
 are read together: if one is `1,234.50`, then the comma in `2,000` separates thousands too. A "mark"
-here is a point, comma, apostrophe or space between digits. `Table.numbers` is the main caller.
+here is a point, comma, apostrophe or space between digits. A "unit" is a currency or a percent
+sign.
 """
 
 import html
@@ -28,7 +29,8 @@ _AMOUNT = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<before>{_UNIT})\s?(?P<late_sign>-?))?"
     rf"(?P<digits>[\d.,][\d.,'\u2019\s]*?(?:[eE][+-]?\d+)?)\s?(?P<after>{_UNIT})?"
 )
-# Its digits have either at most one mark, as in 0,5 and 1e-3, or are in groups, as in 1.234,50.
+# An amount's digits have either at most one mark, as in 0,5 and 1e-3, or are in groups, as in
+# 1.234,50.
 _UNGROUPED = re.compile(r"(?=[.,]?\d)\d*(?P<decimal>[.,]?)\d*(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(
     r"[1-9]\d{0,2}(?P<thousands>[.,'\u2019\s])(?:\d{2,3}\1)*\d{3}(?:(?!\1)(?P<decimal>[.,])\d+)?"
@@ -48,7 +50,8 @@ class ParsedNumber(NamedTuple):
     unit: str = ""  # The unit is a currency or %.
     decimal_mark: str = ""
     thousands_mark: str = ""
-    ambiguous_mark: str = ""  # The comma of 1,234 could be either of the two above.
+    # This mark, like the comma of 1,234, could be decimal or for thousands.
+    ambiguous_mark: str = ""
 
     def value(self, thousands_marks: str = "") -> float:
         """Return the value, given the ambiguous marks that turned out to separate thousands."""
@@ -82,7 +85,7 @@ def read_number(cell: str) -> ParsedNumber | None:
 
 
 def read_numbers(cells: list[str], whole: bool, separator: str) -> list[float]:
-    """Return the values of one column's different cells, with NaN for an empty one.
+    """Return the value of each distinct text in one column, with NaN for the empty text.
 
     With `whole`, they must be counts. `separator` is the one between the file's columns, which
     hints at its locale. A cell that cannot be read with certainty raises `BadCell`.
@@ -90,7 +93,8 @@ def read_numbers(cells: list[str], whole: bool, separator: str) -> list[float]:
     numbers = {cell: _required_number(cell) for cell in cells if cell}
     units = {number.unit: cell for cell, number in numbers.items() if float(number.text)}
     if "%" not in units:
-        units.pop("", None)  # $5 and 7 may share a column, but beside 5%, a 7 is ambiguous.
+        # A bare number may share a column with $5. Beside 5%, though, 7 could mean 7% or 700%.
+        units.pop("", None)
     if len(units) > 1:
         one, other, *_ = units.values()
         raise BadCell(other, f"{other} is in another unit than {one}. Write them alike.")
@@ -141,7 +145,7 @@ def _separates_thousands(
 
 
 def unambiguous(value: float) -> str:
-    """Return all digits of a value. 1.234 becomes 1.2340, which nobody can take for 1234."""
+    """Return a value as text, in full. 1.234 becomes 1.2340, which nobody can take for 1234."""
     text = spelt(float(value))
     return f"{text}0" if _MAYBE_THOUSANDS.fullmatch(text) else text
 

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from tuner.core.arrays import Floats, Integers
 
-# The hash in `keys_of` takes a random odd multiplier for each 8 bytes, so it covers 104 bytes.
+# The hash in `keys_of` takes a random odd multiplier for each 8 bytes of a text. With 13 of them,
+# it can hash texts of up to 104 bytes.
 _MULTIPLIERS = np.random.default_rng(0).integers(2**64, size=13, dtype=np.uint64) | 1
 
 
@@ -48,10 +49,13 @@ def first_rows(codes: Integers) -> Integers:
 
 
 def keys_of(cells: pa.ChunkedArray) -> NDArray[Any]:
-    """Return a 64-bit hash of each text, by which long columns of ids are compared.
+    """Return a number for each text, which is equal for equal texts, to compare columns of ids.
 
-    For ten million ids, Arrow's dictionary encoding takes several times as long as all other
-    reading, and Arrow offers no hash function. In about 3 of a million files of that size, two
+    The number is a 64-bit hash. If any text has over 104 bytes, it is instead the text's index
+    among the distinct texts, which Arrow's dictionary encoding finds.
+
+    For ten million ids, that encoding takes several times as long as all the rest of reading the
+    file, and Arrow offers no hash function. In about 3 of a million files of that size, two
     different ids get the same hash.
     """
     words = (pc.max(pc.binary_length(cells)).as_py() + 7) // 8 or 1  # A word is 8 bytes.

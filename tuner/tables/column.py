@@ -27,7 +27,8 @@ _FIRST_ROWS = 2000  # This many rows are examined to decide whether a column is 
 class Column:
     """A column of text, which is encoded unless `indices` is None."""
 
-    # These are the different cells in order of first appearance, or all cells if not encoded.
+    # An encoded column holds each distinct text here once, in order of first appearance. Any other
+    # holds the text of every row.
     values: pa.ChunkedArray
     indices: Integers | None = None  # Row k holds `values[indices[k]]`.
 
@@ -79,7 +80,7 @@ class Column:
         return found if self.indices is None else found.take(self.indices)
 
     def where(self, test: OnValues) -> Flags:
-        """Return which rows pass the test. That is quickest in the usual case that none does."""
+        """Return which rows pass the test. This is quickest in the usual case, when no row does."""
         is_anywhere = pc.any(test(self.values)).as_py()
         return self.by_row(test, bool) if is_anywhere else np.zeros(len(self), bool)
 

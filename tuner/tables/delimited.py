@@ -110,7 +110,7 @@ def regular_rows(path: Path, header: Header) -> Cells:
 
 
 def _unquoted(cells: pa.ChunkedArray, has_tabs: bool = True) -> pa.ChunkedArray:
-    """Take the quotes off a TSV's cells, and raise `_IrregularError` if Arrow misread any cell.
+    """Take the quotes off a TSV's cells, and raise `_IrregularError` if Arrow may have misread any.
 
     A line break inside a cell would shift the line numbers of later rows. In CSV, Arrow also
     overlooks a quote that follows a space, as in `a, "b, c"`.
@@ -125,10 +125,11 @@ def _unquoted(cells: pa.ChunkedArray, has_tabs: bool = True) -> pa.ChunkedArray:
 
 
 def is_plain_text(cells: pa.ChunkedArray) -> bool:
-    """Return quickly whether the cells are ASCII without spaces, line breaks and quotes.
+    """Return quickly whether the cells are ASCII without white space, double quotes and "!".
 
-    Most ids are, and then need no cleaning. Read as signed bytes, all of those characters, and
-    all that are not ASCII, are at most the code of the quote.
+    Most ids are such text, and then need no cleaning. One comparison is enough. Spaces and line
+    breaks have lower byte values than the quote, and bytes outside ASCII are negative when read as
+    signed.
     """
     contents = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in cells.chunks)
     return all(content.min(initial=127) > ord('"') for content in contents)
@@ -137,7 +138,8 @@ def is_plain_text(cells: pa.ChunkedArray) -> bool:
 def any_rows(path: Path, header: Header, has_stray_quotes: bool = False) -> Cells:
     """Read the rows under the header with the `csv` module.
 
-    With `has_stray_quotes`, a quote does not protect separators and line breaks inside a cell.
+    With `has_stray_quotes`, every separator or line break ends a cell, even between quotes. That is
+    for TSV in which a cell opens a quote and never closes it.
     """
     rows, batches = _fitted_rows(path, header, has_stray_quotes), []
     while some := list(itertools.islice(rows, _CELLS_A_BATCH // len(header.cells) + 1)):

@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "str | Path | pd.DataFrame"
 
 FRAME = Path("the frame")  # Messages call a frame this, where they would name a file.
-_LONG = 50_000  # A table with more rows is worth the time that it takes to release memory.
+# After parsing more rows than this, it is worth the time to release Arrow's spare memory.
+_LONG = 50_000
 WORKBOOKS = (".xlsx", ".xlsm")
 # A reader takes the path, the names of the columns that the caller wants, and the sheet's name.
 _READERS: dict[str, Callable[[Path, Sequence[str], str | None], Cells]] = {
@@ -52,14 +53,15 @@ _DAMAGE = OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.
 def read(source: TableSource, wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
     """Return all columns of a table, which may have no rows.
 
-    The `wanted` columns must exist. They are found in any letter case, and renamed as asked for.
+    The `wanted` columns must exist. They are found in any letter case, and get the spelling that
+    they have in `wanted`.
     """
     path = path_of(source)
     if sheet and not (path and path.suffix.casefold() in WORKBOOKS):
         raise InputError(f"{path or FRAME} is no workbook, so it has no sheet {sheet!r}.")
     try:
         return (_of_file(path, wanted, sheet) if path else _of_frame(source)).having(wanted)
-    except InputError:  # This is a ValueError too, but has its message already.
+    except InputError:  # The clause for `_DAMAGE` would catch this too, and reword its message.
         raise
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
@@ -69,9 +71,13 @@ def read(source: TableSource, wanted: Sequence[str] = (), sheet: str | None = No
 
 
 def read_as(path: Path, reading: Reading) -> Table:
-    """Read a file that must have some rows, and every column that `reading` names."""
+    """Read a file that must have some rows, and every column that `reading` names.
+
+    A `Reading` says which column holds the arms, which the results, and so on.
+    """
     wanted = [*reading.used(), *(reading.skip or ()), *(reading.distinct or ())]
-    # The header of errors may repeat, once for each candidate, so it is looked up later.
+    # The column that marks failed calls is not required here. Each candidate may have its own, all
+    # under the same header, so it is looked up later.
     return with_rows(read(path, [x for x in wanted if x != reading.error], reading.sheet))
 
 
@@ -133,7 +139,7 @@ def _of_frame(frame: Any) -> Table:
 
 
 def assembled(path: Path, cells: Cells) -> Table:
-    """Make a table of what a reader gave, without blank rows and columns that have no name."""
+    """Make a table of a reader's output, without blank rows and columns that have no name."""
     header, lines, columns = cells
     columns = [column.map(_stripped) for column in columns]
     if len(lines) > _LONG:

@@ -14,10 +14,14 @@ _KINDS = (
     "document doc passage paragraph context article story conversation dialogue thread session "
     "patient repo repository cluster group"
 )
-# In the notation of `vocabulary`, = means that a column's whole name must match.
+# These are the patterns for `suggests`, in which = means that a column's whole name must match.
 _NAMES = " ".join(f"={kind} ={kind}_id ={kind}_name" for kind in _KINDS.split())
-_FEWEST_GROUPS = 3  # Fewer values more likely name a variant, such as with or without context.
-_MOST_GROUPS = 0.9  # With more groups per item than this, grouping hardly changes an interval.
+# A column with fewer different values more likely names a variant of the test, such as with or
+# without context.
+_FEWEST_GROUPS = 3
+# If the number of groups exceeds this share of the number of items, most items are alone in their
+# group, so grouping hardly changes an interval.
+_MOST_GROUPS = 0.9
 
 
 def may_hold_groups(column: str) -> bool:

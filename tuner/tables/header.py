@@ -33,7 +33,8 @@ class Header(NamedTuple):
         return [cell.strip() for cell in self.cells if cell.strip()]
 
 
-# Every reader returns the header, the line on which each row starts, and the columns.
+# The reader of each file format returns the header, the line on which each row starts, and the
+# columns.
 Cells = tuple[Header, Integers, list[Column]]
 
 
@@ -43,7 +44,10 @@ def numbered(first: int, rows: int) -> Integers:
 
 
 def likely_header(path: Path, rows: list[Header], wanted: Sequence[str]) -> Header:
-    """Return the first of the rows that look most like a header with the `wanted` names."""
+    """Return the row that looks most like a header with the `wanted` names.
+
+    Of several equally good rows, the first is taken.
+    """
     rows, sought = [row for row in rows if row.names], {*map(plain, wanted)}
     if not rows:
         raise InputError(f"{path} is empty.")
@@ -52,6 +56,7 @@ def likely_header(path: Path, rows: list[Header], wanted: Sequence[str]) -> Head
     def score(row: Header) -> tuple[int, ...]:
         """Return the signs that this row is the header, the most telling one first."""
         names = row.names
+        # Count the names that are typical of columns, such as "variant" or "visitors".
         familiar = sum(bool(role_of(name[:100])) and not read_number(name) for name in names[:20])
         return (
             len(sought & {*map(plain, names)}),
@@ -73,7 +78,8 @@ def likely_header(path: Path, rows: list[Header], wanted: Sequence[str]) -> Head
 def _is_wordy(names: list[str]) -> bool:
     """Return whether the names are free of numbers, except for those that headers often have.
 
-    The exceptions are a rating scale such as 1 to 5, percentiles such as 25%, and yes and no.
+    The exceptions are a rating scale such as 1 to 5, percentiles such as 25%, and the words yes and
+    no, which `read_number` takes for 1 and 0.
     """
     numbers = [name for name in names if read_number(name) and not name.endswith("%")]
     scales = ([str(k) for k in range(first, first + len(numbers))] for first in (0, 1))

@@ -1,4 +1,4 @@
-"""The limits on a table's size, which the readers check before they take the memory.
+"""The limits on a table's size, which are checked before a file is loaded into memory.
 
 A compressed ("packed") file has a further limit, because a small one can unpack to gigabytes.
 """
@@ -11,9 +11,11 @@ from tuner.errors import InputError
 
 MOST_BYTES = 1_000_000_000
 MOST_CELLS = 100_000_000
-_MOST_PACKING = 200  # A file may unpack to this many times its size. Real exports reach 5 to 50.
+# A file may unpack to this many times its size. Real exports unpack to 5 to 50 times theirs.
+_MOST_PACKING = 200
 _ALWAYS_ALLOWED = 200_000_000  # A packed file may unpack to this many bytes, however small it is.
-_ALWAYS_ALLOWED_JSON = 40_000_000  # This is lower, as parsed JSON can take 25 times its size.
+# For JSON that allowance is lower, as parsing it can take 25 times its size in memory.
+_ALWAYS_ALLOWED_JSON = 40_000_000
 
 
 def opened(path: Path) -> Any:

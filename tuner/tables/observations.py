@@ -1,4 +1,4 @@
-"""`Observations` are what every table becomes, whatever its shape.
+"""`Observations` hold the results of a user's table in one form, whatever its layout.
 
 Each of their entries is a batch of rewards (measured results) from one arm (one of the alternatives
 being compared), with the batch's size, mean and spread. A batch may be a single reward. An entry
@@ -17,8 +17,9 @@ from tuner.tables.reading import Reading
 from tuner.tables.table import Labels, Table
 from tuner.tables.timeline import Timeline
 
-# Each pair holds a reward for every entry, and how often that entry saw it. So 30 successes in 100
-# trials are the two pairs ([1], [30]) and ([0], [70]).
+# `Outcomes` say which rewards occurred, and how often. Each pair has two arrays with an element for
+# every entry: a reward, and the number of times that the entry had it. So a single entry with 30
+# successes in 100 trials is the two pairs ([1], [30]) and ([0], [70]).
 Outcomes = list[tuple[Floats, Floats]]
 
 _BLOCK = 250_000  # This many rows are pooled at a time, which keeps temporary arrays small.
@@ -33,7 +34,7 @@ class Amounts(NamedTuple):
 
     @staticmethod
     def of(outcomes: Outcomes) -> "Amounts":
-        """Return the amounts of batches whose rewards are known."""
+        """Return each batch's size, mean and spread, given how often it had each reward."""
         if len(outcomes) == 1:  # Long tables take this path, which copies nothing.
             rewards, times = outcomes[0]
             return Amounts(times, rewards, np.broadcast_to(0.0, len(times)))
@@ -51,7 +52,10 @@ class Amounts(NamedTuple):
         return np.asarray(np.maximum(self.squares, 0) / np.maximum(self.size - 1, 1))
 
     def pooled(self, into: Integers, length: int = 0) -> "Amounts":
-        """Return at least `length` larger batches, with batch k added to the one at `into[k]`."""
+        """Merge the batches, adding batch k to the merged batch with the index `into[k]`.
+
+        Empty batches are appended if there would be fewer than `length`.
+        """
         size, total, squares = np.zeros((3, max(length, into.max(initial=-1) + 1)))
         blocks = [slice(start, start + _BLOCK) for start in range(0, len(into), _BLOCK)]
         for rows in blocks:
@@ -73,15 +77,16 @@ class Observations:
     """
 
     table: Table  # The rows that were left out are gone from this table.
+    # This says what each column of the table means.
     reading: Reading
     rows: Integers  # Each entry is from this row of `table`. One row may give several entries.
     arms: Labels
-    groups: Labels  # Unless the reading has a `group`, all entries are in one group called "".
+    groups: Labels  # If no column tells experiments apart, all entries are in one group called "".
     rounds: Timeline | None
     amounts: Amounts  # A missing score has a size of 0.
     outcomes: Outcomes  # This is empty if the table gives only means and spreads.
     notes: list[str]  # These tell the user what was left out or repaired.
-    # Only scores have items, which are the test cases that all arms are scored on.
+    # This names each entry's item, in a table where all arms are scored on the same test items.
     items: Labels = field(default_factory=lambda: Labels([], np.zeros(0, int)))
 
     @property
@@ -90,20 +95,20 @@ class Observations:
 
     @cached_property
     def series(self) -> Integers:
-        """A code for each entry's pair of group and arm, from 0 in order of first appearance."""
+        """A number for each entry's pair of group and arm, from 0 in order of first appearance."""
         if len(self.groups.names) == 1 and not (self.reading.unit or self.reading.rewards):
             return self.arms.codes
         return combined([self.groups.codes, self.arms.codes])
 
     @cached_property
     def by_arm(self) -> tuple[list[tuple[str, str]], Amounts]:
-        """The names (group, arm) of each code in `series`, and the pooled amounts of each."""
+        """The names of each pair of group and arm, and all its rewards merged into one batch."""
         (groups, group), (arms, arm) = self.groups, self.arms
         keys = [(groups[group[k]], arms[arm[k]]) for k in first_rows(self.series)]
         return keys, self.amounts.pooled(self.series)
 
     def counted(self) -> "Observations":
-        """Merge single observations with the same arm, round and reward into one counted entry."""
+        """Merge the single rewards that agree in group, arm, round and value into one batch."""
         if self.reading.is_totalled:
             return self
         ((rewards, _),), days = self.outcomes, [self.rounds.places] if self.rounds else []
@@ -129,7 +134,7 @@ class Observations:
 
 
 def previous_rows(series: Integers, times: Floats | Integers) -> Integers:
-    """Return for each row the row just before it in time within its series, or −1 if none is."""
+    """Return for each row the previous one in time with the same value of `series`, or else −1."""
     order = np.lexsort((times, series))
     previous = np.full(len(series), -1)
     previous[order[1:]] = np.where(np.diff(series[order]) == 0, order[:-1], -1)

@@ -17,17 +17,22 @@ from tuner.errors import InputError
 from tuner.tables.observations import Amounts, Observations
 
 # The split has changed if an arm's count in some round differs from what a constant split would
-# give, both by this share of it and by this many standard errors.
+# give, both by more than this share of the expected count and by more than this many standard
+# errors.
 _STRAY_SHARE = 0.05
 _STRAY_ERRORS = 5
-# A first or last round was cut short if it has under this share of the quietest round in between.
+# A first or last round was cut short if it has under this share of the samples of the smallest
+# round between those two. That is tested only if there are at least four rounds.
 _PARTIAL = 0.7
 _SURELY_WEEKDAYS = 0.01  # A weekday pattern is taken to be real if its p-value is at most this.
 
 
 @dataclass(frozen=True)
 class PilotRounds:
-    """A pilot that is divided into rounds, or into other strata, such as devices."""
+    """A pilot that is divided into rounds, or into other parts ("strata"), such as devices.
+
+    The methods call every stratum a round.
+    """
 
     pilot: Observations
     column: str  # This column of the table holds the strata.
@@ -53,8 +58,10 @@ class PilotRounds:
     def comparable(self) -> Observations:
         """The pilot, weighted so that all arms have the same mix of rounds.
 
-        For two arms, the weights are those of Mantel and Haenszel. An arm's count becomes its
-        effective sample size, which is the count that would give its mean the same standard error.
+        If the split never changed, the pilot is returned as it is. Otherwise a round's weight is
+        proportional to 1 / Σ(1 / n), over its arms' counts n, and is 0 if it lacks an arm. For two
+        arms, these are the weights of Mantel and Haenszel. An arm's count becomes its effective
+        sample size, which is the count that would give its mean the same standard error.
         """
         if not any(_strays(grid) for grid, _ in self._grids):
             return self.pilot
@@ -82,14 +89,20 @@ class PilotRounds:
         return replace(self.pilot, amounts=amounts, outcomes=outcomes, notes=notes)
 
     def shows_traffic(self) -> bool:
-        """Return whether the rounds have at least two samples per arm, unlike mere time stamps."""
+        """Return whether the rounds average two or more samples per arm, and so show the traffic.
+
+        If the column holds the time of each single sample, they do not.
+        """
         try:
             return bool(self.sizes.mean() >= 2 * len(self.pilot.arms.names))
         except InputError:
             return False
 
     def is_reversed_by_pooling(self) -> bool:
-        """Return whether adding up the rounds changes the best or worst arm (Simpson's paradox)."""
+        """Return whether adding up the rounds changes the best or worst arm (Simpson's paradox).
+
+        The plain means over all rounds are compared with the weighted ones of `comparable`.
+        """
         try:
             fair, pooled = self.comparable.by_arm[1].mean, self.pilot.by_arm[1].mean
         except InputError:  # Too few arms share a round to tell.
@@ -119,9 +132,10 @@ class PilotRounds:
 
     @cached_property
     def _grids(self) -> list[tuple[Floats, tuple[Integers, Integers, Integers]]]:
-        """A matrix of sample counts for each experiment, with an arm a row and a round a column.
+        """A matrix of sample counts, by arm and round, for each experiment that the pilot holds.
 
-        Beside each matrix are the experiment's observations, and the arm and round of each.
+        Each matrix comes with the indices of that experiment's observations, and with the row (arm)
+        and column (round) of each of them.
         """
         groups, grids = self.pilot.groups.codes, []
         parts: list[Any] = [slice(None)]  # With one experiment, a slice takes all without a copy.

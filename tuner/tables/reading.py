@@ -2,7 +2,8 @@
 
 Its keys are the same in a space file (the YAML file that describes a study), as keywords in Python
 and as options of a command. An arm is one of the alternatives being compared, and a reward is one
-measured result. The user may give some of the keys, and `suggest` then completes them.
+measured result. The user may give some of the keys, and the package `suggesting` then works out the
+rest from the table.
 """
 
 import contextlib
@@ -33,8 +34,8 @@ LABEL_KEYS = ("arm", "group", "round", "item", "unit", "epoch", "error")
 # Only these keys apply to scores, where all arms are tried on the same test items.
 SCORE_KEYS = ("arm", "item", "reward", "rewards", "epoch", "error", "missing", "skip", "sheet")
 NO_COLUMN = "-"  # As an option's value, this says that the table has no such column.
-# A space file stores NO_COLUMN for these keys, so that the user is not asked about them again when
-# the tuned rule reads the log of a real experiment.
+# If the user answers NO_COLUMN for one of these keys, the space file stores that "denial". The user
+# is then not asked again when the tuned rule reads the log of a real experiment.
 DENIABLE_KEYS = ("unit", "group", "error")
 
 
@@ -72,6 +73,8 @@ class Reading(Schema):
 
     arm: Text | None = None
     item: Text | None = None  # An item is a test case, such as a question, that all arms meet.
+    # `reward` is for a row per observation. The keys from `successes` to `variance` are for rows
+    # that each sum up many observations, and `SHAPES` lists which of them go together.
     reward: Text | None = None
     successes: Text | None = None
     success_rate: Text | None = None
@@ -82,6 +85,7 @@ class Reading(Schema):
     mean: Text | None = None
     sd: Text | None = None
     variance: Text | None = None
+    # This lists the columns of results, if each arm has its own.
     rewards: Annotated[list[Text], Field(min_length=2)] | None = None
     group: Text | None = None  # This column tells separate experiments apart.
     round: Text | None = None  # This column holds the day, or some other period.
@@ -91,7 +95,8 @@ class Reading(Schema):
     epoch: Text | None = None  # This column numbers an arm's tries on an item, to be averaged.
     error: Text | None = None  # This column marks the failed calls, which have no result.
     cumulative: bool | None = None  # True means running totals, and None that nobody has said.
-    skip: dict[Text, list[str]] | None = None  # Rows with such a text in a column are left out.
+    # This maps a column to some texts. Rows that have one of them there are left out.
+    skip: dict[Text, list[str]] | None = None
     distinct: list[Text] | None = None  # Rows that agree in these columns count once.
     # This says what to do with the items on which some arm has no score.
     missing: Annotated[Literal["refuse", "drop_items"], AnyCase] | None = None
@@ -109,12 +114,12 @@ class Reading(Schema):
 
     @property
     def has_standard_names(self) -> bool:
-        """Whether each column of results is called just like its key, as in our own logs."""
+        """Whether each column of results has its key's name, as in the logs that we write."""
         return self.results() == [*self.shape]
 
     @property
     def metric(self) -> str | None:
-        """The column whose name says what was measured, if one column does."""
+        """The column of rewards, successes, success rates or means, if the table has one."""
         return self.reward or self.successes or self.success_rate or self.mean
 
     def as_keys(self) -> dict[str, Any]:
@@ -131,11 +136,15 @@ class Reading(Schema):
         return columns_in(self.as_keys(), RESULT_KEYS)
 
     def used(self) -> list[str]:
-        """Return the names of the columns that hold results or labels."""
+        """Return the columns that the reading gives for `RESULT_KEYS` and `LABEL_KEYS`."""
         return columns_in(self.as_keys())
 
     def measure(self) -> str | None:
-        """Return what was measured in the table's own words, such as "orders ÷ visitors"."""
+        """Return what was measured in the table's own words, such as "orders ÷ visitors".
+
+        Return None if the columns' names do not say, as when they are just `successes` and
+        `trials`.
+        """
         if self.has_standard_names:
             return None
         return f"{self.successes} ÷ {self.trials}" if self.successes else self.metric
@@ -190,7 +199,7 @@ class Reading(Schema):
 def columns_in(
     keys: Mapping[str, Any], among: Sequence[str] = (*LABEL_KEYS, *RESULT_KEYS)
 ) -> list[str]:
-    """Return the column names in `keys`, a partial reading, for just the keys listed in `among`."""
+    """Return the columns that `keys`, a reading as a dict, names under the keys in `among`."""
     values = (keys[key] for key in among if keys.get(key) not in (None, NO_COLUMN))
     return [name for x in values for name in ([x] if isinstance(x, str) else x)]
 

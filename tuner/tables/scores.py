@@ -1,8 +1,10 @@
 """Reads a table of scores, in which candidates (such as prompts) are tried on the same test items.
 
 The table may be long, with a row for each score, or wide, with a column for each candidate or for
-each item. `apply_scores` turns any of these into `Observations`. `read_scores` gives `pick` and
-`check` a matrix that may have gaps, and `complete_scores` gives a study one without any.
+each item. `apply_scores` turns any of these into `Observations`, which list each score with its
+candidate and item. A `Reading` says what each column means. `read_scores` gives `pick` and `check`
+a matrix that may have gaps, which here means missing scores. `complete_scores` gives a study a
+matrix without gaps.
 """
 
 import itertools
@@ -45,7 +47,8 @@ class ScoreTable(NamedTuple):
     reading: Reading
     table: Table
     groups: list[str]  # If some items belong together, this names each item's group.
-    failures: Integers  # This matrix counts how often the call for each missing score has failed.
+    # This matrix counts, for each missing score, how often the call to get it has failed.
+    failures: Integers
 
     def of(self, names: list[str]) -> "ScoreTable":
         """Return these candidates' scores. With `missing: drop_items`, drop the items with gaps."""
@@ -73,7 +76,7 @@ class ScoreTable(NamedTuple):
 def read_scores(
     source: TableSource, given: Mapping[str, Any], grades: Mapping[str, float] | None = None
 ) -> ScoreTable:
-    """Return the scores in a table or in eval logs, with any gaps that they have.
+    """Return the scores in a table or in an evaluation tool's logs, with any gaps that they have.
 
     `given` holds the keys of a `Reading` that the user gave, and `grades` what each grade is worth.
     """
@@ -84,7 +87,9 @@ def read_scores(
     table = _graded(table, grades) if grades else table
     others = {name: cells for name, cells in table.columns.items() if name != group}
     reading, notes = suggest_scores(replace(table, columns=others), given)
-    if has_versions(table):  # Our own log has no total rows, and a candidate may be called "mean".
+    # A log that `pick` wrote has no summary rows to skip, and a candidate in it may be called
+    # "mean".
+    if has_versions(table):
         reading = reading.model_copy(update={"skip": given.get("skip")})
     if table.eval_log and reading.reward:
         _ask_of_grades(table, reading.reward)
@@ -136,7 +141,8 @@ def apply_scores(table: Table, reading: Reading, notes: list[str]) -> Observatio
 def complete_scores(found: Observations) -> ScoreTable:
     """Return a matrix without gaps, and without a row or column that only sums up the others.
 
-    Its rows and columns are sorted, so that a study does not depend on the layout of its file.
+    Its rows are sorted by name and its columns by their scores, so that a study does not depend on
+    the layout of its file.
     """
     cells = _once_each(found)
     if found.reading.missing != "drop_items":
@@ -156,7 +162,8 @@ def complete_scores(found: Observations) -> ScoreTable:
         )
     if scores.min() == scores.max():
         raise InputError(f"All scores in {found.table.path} are equal. No candidate is best.")
-    # Adding 0 turns −0.0 into 0.0, which would otherwise give the table another fingerprint.
+    # Adding 0 turns −0.0 into 0.0, which would otherwise change the hash by which a study
+    # recognises its table.
     scores = scores[sorted(range(len(names)), key=names.__getitem__)] + 0.0
     order = np.lexsort(scores)
     return matrix._replace(
@@ -174,7 +181,8 @@ def _as_matrix(found: Observations, cells: Integers) -> ScoreTable:
         raise InputError(f"{table.path} has more than the limit of {MOST_SCORES:,} scores.")
     scores = np.full((len(arms.names), len(items.names)), np.nan)
     scores[arms.codes[cells], items.codes[cells]] = found.amounts.mean[cells]
-    # In a long table each row is a try, so every row of a score that is still missing has failed.
+    # In a long table, each row records one call for a score. So if a score is missing, all its rows
+    # are failed calls. The exception is a row that only lists an untried item of an evaluation log.
     tries = np.zeros(scores.shape, np.int64)
     if reading.arm and reading.item:
         is_try = ~table.is_in("epoch", [str(UNTRIED)]) if table.eval_log else 1
@@ -199,7 +207,8 @@ def _graded(table: Table, grades: Mapping[str, float]) -> Table:
 def _ask_of_grades(table: Table, metric: str) -> None:
     """Ask what the grades in a column are worth, unless all are among C, P, I and N.
 
-    C means correct only beside those. Among the grades A to E, it is a middling one.
+    The evaluation tool Inspect uses those for correct, partial, incorrect and no answer. Beside
+    other letters, as in the grades A to E, C need not mean correct.
     """
     grades = sorted(cell for cell in table.spellings(metric) if cell.casefold() not in NO_VALUE)
     if {*grades} <= GRADES.keys() or all(map(read_number, grades)):
@@ -249,7 +258,8 @@ def _candidates_in(table: Table, columns: list[str]) -> list[str]:
 def _once_each(found: Observations) -> Integers:
     """Return the index of one observation for each pair of candidate and item that has a score.
 
-    A score that is repeated exactly gets a note, and two different scores are refused.
+    A score that is repeated exactly counts once, with a note to the user. Two different scores for
+    the same pair are refused.
     """
     scored, score, lines = np.flatnonzero(found.amounts.size), found.amounts.mean, found.lines
     places = found.arms.codes.astype(np.int64) * len(found.items.names) + found.items.codes

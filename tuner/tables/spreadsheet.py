@@ -24,7 +24,10 @@ def from_text(cell: str) -> str:
 
 
 def as_csv(frame: "pd.DataFrame") -> str:
-    """Return a frame as CSV. A column of dicts gives one for each key, as in `parameters.beta`."""
+    """Return a frame as CSV.
+
+    A column of dicts becomes a column for each key, with a name such as `parameters.beta`.
+    """
     import pandas as pd
 
     columns: dict[object, list[object]] = {}
@@ -34,5 +37,6 @@ def as_csv(frame: "pd.DataFrame") -> str:
             columns[as_text(f"{name}.{key}")] = [as_text(cell.get(key)) for cell in column]
         if not keys:
             columns[as_text(name)] = [as_text(cell) for cell in column]
-    # With this line end, a lone carriage return in a cell is quoted too.
+    # The writer quotes a cell that holds a character of the line end. With CR LF, that covers a
+    # lone carriage return too.
     return pd.DataFrame(columns, dtype=object).to_csv(index=False, lineterminator="\r\n")

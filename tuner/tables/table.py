@@ -52,7 +52,7 @@ class Layout(NamedTuple):
 class Table:
     """Named columns of text. Methods return a new table, and never change this one."""
 
-    path: Path  # Messages name the table by this path. A frame has a stand-in.
+    path: Path  # Messages name the table by this path. For a pandas frame, it is "the frame".
     lines: Integers  # Each row starts on this line of the file, counted from 1.
     columns: dict[str, Column]  # The cells have no white space around them, and are never null.
     layout: Layout | None = None  # Only CSV and TSV have a layout.
@@ -130,7 +130,8 @@ class Table:
     def labels(self, column: str, may_be_empty: bool = False) -> Labels:
         """Return a column of names, such as arms.
 
-        Our logs write `-10%` as `'-10%`, lest a spreadsheet run it. Both count as the same name.
+        This package's logs write a name such as `-10%` as `'-10%`, so that a spreadsheet does not
+        run it as a formula. Both spellings count as the same name.
         """
         spellings, codes = self.spellings(column), self.codes(column)
         if "" in spellings and not may_be_empty:
@@ -157,7 +158,11 @@ class Table:
         return np.array(values, float)[self.codes(column)]
 
     def scores(self, column: str) -> Floats:
-        """Return a column of numbers or letter grades, with NaN for an empty cell or an `NA`."""
+        """Return a column of scores as numbers, with NaN for an empty cell or one such as `NA`.
+
+        The column may instead hold the grades C, P, I and N (correct, partial, incorrect and no
+        answer), which count as 1, 0.5, 0 and 0.
+        """
         cells = self.spellings(column)
         gaps = [cell for cell in cells if cell.casefold() in NO_VALUE]
         if {*cells} - {*gaps} <= GRADES.keys():
@@ -166,8 +171,9 @@ class Table:
 
 
 def _plain_numbers(values: pa.Array, whole: bool, is_point_unclear: bool) -> Floats:
-    """Convert all cells at once with Arrow, or raise `ValueError` if any needs `read_numbers`.
+    """Convert all cells at once with Arrow, or raise `ValueError` if any is no plain number.
 
+    The caller then uses the slower `read_numbers`, which understands cells such as $1,200.
     `is_point_unclear` says that a point might separate thousands, as in the count 1.000.
     """
     is_empty = pc.equal(values, "")

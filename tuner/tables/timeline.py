@@ -44,7 +44,8 @@ _ZONE_NAME = re.compile(r" ?[\[(]?[A-Z]\w+/[\w/]+[\])]?$| \(\D*\)$")
 # This matches a Unix time from 2017 to 2033, in seconds, milliseconds or microseconds.
 SINCE_1970 = re.compile(r"(1[5-9]\d{8})(?:\d{3}|\d{6}|\.\d+)?")
 _NUMBER = re.compile(r"((?:^-)?\d{1,16}(?:\.\d+)?)")
-_FEW = 1000  # Up to this many different time stamps are parsed one by one.
+# With more different time stamps than this, `_stamps` cuts them to their days before parsing.
+_FEW = 1000
 _MOST_ROUNDS = 200_000
 _SUMMER_TIME = 1.01 / 24  # Summer time shifts a time stamp by an hour, here in days and rounded up.
 _WEEK = 7  # A week has this many days.
@@ -57,10 +58,11 @@ class Timeline(NamedTuple):
     places: Integers  # Each row belongs to the round with this number.
     labels: list[str]  # Each round is spelt as in its first row.
     after_gaps: list[int]  # The table lacks the round just before each of these rounds.
-    # If the rounds are days, each has a day number. For dates, Mondays are the multiples of 7.
+    # If the rounds are days, each has a day number. For dates with a year, Mondays are the
+    # multiples of 7.
     days: Integers | None
-    is_by_row: bool  # The labels show no order, so that of the file was taken.
-    are_weeks: bool = False  # The rounds are dates that lie whole weeks apart.
+    is_by_row: bool  # This is true if the labels show no order, and the file's order was taken.
+    are_weeks: bool = False  # This is true if the rounds are weekly dates.
 
     def of_rows(self, places: Integers) -> "Timeline":
         """Return a timeline for rows that are in these rounds, dropping the rounds left empty."""
@@ -101,8 +103,9 @@ def timeline(table: Table, column: str, by_day: bool) -> Timeline:
     steps, labels = np.diff(moments), [spellings[k] for k in firsts]
     if by_day and len({*(days := [re.sub(_TIME, "", label) for label in labels])}) == len(days):
         labels = days
-    # A step of over 1.5 times the usual one is a gap. The usual step is 1 for days and numbered
-    # rounds. For times of day, weeks and months, it is the smallest step that occurs.
+    # A round is missing wherever the step from one to the next is over 1.5 times the usual step.
+    # The usual step is 1 for days and numbered rounds. For times of day, weeks and months, it is
+    # the smallest step that occurs.
     is_by_clock = not by_day if are_dates else bool(SINCE_1970.fullmatch(spellings[0]))
     least = min(steps, default=1)
     usual = least if is_by_clock or (are_dates and least >= _WEEK) else 1
@@ -141,7 +144,11 @@ def _numbers(cells: list[str], column: str, by_day: bool) -> Floats | None:
 
 
 def _stamps(table: Table, column: str, by_day: bool) -> Labels:
-    """Return each row's label, cut to its day if there are too many times to parse one by one."""
+    """Return each row's label, prepared for parsing.
+
+    With `by_day`, Unix times become dates, and other times are cut to their day if there are too
+    many to parse one by one. Days of the month are joined with their month and year, if needed.
+    """
     cells = table.columns[column]
     if by_day and SINCE_1970.fullmatch(cells[0]):
         seconds = table.with_column(column, cells.map(_ten_characters)).numbers(column)
@@ -170,8 +177,9 @@ def _with_months(table: Table, column: str) -> Labels | None:
     codes = combined([table.codes(name) for name in parts])
     dates = [[table.cell(row, name) for name in parts] for row in first_rows(codes)]
     if all(date[-2].isdecimal() for date in dates):
-        # If the months never go back as the days rise, the days are in order as they are. They
-        # may also be counted from the start of the test, and so be no days of the month.
+        # Sort the rows by their day numbers. If the month then only stays or moves on by one, the
+        # numbers alone give the right order, and need no month. That also covers days that are
+        # counted from the start of the test.
         months = [m for _, m in sorted((int(date[-1]), int(date[-2])) for date in dates)]
         if all((later - earlier) % 12 <= 1 for earlier, later in pairwise(months)):
             return None
@@ -191,7 +199,8 @@ def _dates(cells: list[str]) -> list[datetime] | None:
         return [datetime.fromisoformat(cell) for cell in cells]
     if not all(map(is_date, cells)):
         return None
-    # A date without a year gets one that no real table has. 29 February needs the leap year 1804.
+    # A date without a year gets 1801, which no real table has. If that fails, as it does for 29
+    # February, the leap year 1804 is tried.
     for year in (1801, 1804):
         readings = []
         for order in ({}, {"dayfirst": True}, {"yearfirst": True}):
@@ -242,7 +251,12 @@ def _across_new_year(dates: list[datetime]) -> list[datetime]:
 
 
 def _in_days(dates: list[datetime], by_day: bool) -> Floats:
-    """Return the times as numbers of days. A time is on the day that it names, in any time zone."""
+    """Return the times as numbers of days since 1 January of the year 1.
+
+    With `by_day`, a time counts as the date that is written in it, whatever its time zone.
+    Otherwise it is converted to UTC, and keeps its fraction of a day. Times that lie whole days
+    apart become whole days in either case.
+    """
     day = timedelta(1)
     local = np.array([(date.replace(tzinfo=None) - datetime.min) / day for date in dates])
     exact = local - [(date.utcoffset() or timedelta()) / day for date in dates]
@@ -250,6 +264,7 @@ def _in_days(dates: list[datetime], by_day: bool) -> Floats:
     if np.all(abs(since - since.round()) < _SUMMER_TIME) and np.all(
         np.diff(np.unique(since)) > 0.9
     ):
-        # The times lie whole days apart, but for summer time, so each stands for one day.
+        # The times lie whole days apart, give or take the hour of summer time, so each stands for
+        # one day.
         return np.asarray(np.floor(local[exact.argmin()]) + since.round())
     return np.asarray(np.floor(local) if by_day else exact)

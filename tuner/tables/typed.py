@@ -24,7 +24,8 @@ from tuner.tables.limits import MOST_BYTES, MOST_CELLS, check_size, check_unpack
 # This many JSON records at a time are held as Python objects, which are large.
 _ROWS_A_BATCH = 5000
 _LONGEST_ID = 100  # A value of more bytes than this is taken for a text or a blob, and not an id.
-_MOST_KEYS = 2000  # JSON records may bring this many new keys after the first. Each is a column.
+# Later JSON records may add this many keys in all to those of the first. Each key is a column.
+_MOST_KEYS = 2000
 
 
 def read_parquet(path: Path, wanted: Sequence[str], sheet: str | None) -> Cells:
@@ -50,8 +51,8 @@ def read_parquet(path: Path, wanted: Sequence[str], sheet: str | None) -> Cells:
 def _is_bulky(kind: pa.DataType) -> bool:
     """Return whether a column of this type, such as lists, is skipped unless the user names it.
 
-    Such columns hold no results. Arrow cannot keep them dictionary-encoded either, so one large
-    value that repeats would be copied into every row.
+    Such columns hold no results. Nor can Arrow store each of their distinct values just once
+    (dictionary encoding), so one large value that repeats would be copied into every row.
     """
     is_blob = pa.types.is_fixed_size_binary(kind) and kind.byte_width > _LONGEST_ID
     return bool(is_blob or (_is_compound(kind) and kind != pa.uuid()))
@@ -127,8 +128,9 @@ def _column(cells: pa.ChunkedArray) -> Column:
     if not pa.types.is_dictionary(cells.type):
         return Column.of(cells).map(_as_text)
     values = pa.chunked_array([x.dictionary for x in cells.chunks], cells.type.value_type)
-    # Many short texts, such as ids, are quicker to decode than to merge the chunks' dictionaries.
-    # Long texts must stay encoded, since one that repeats could fill the memory.
+    # Each chunk of the column has its own dictionary of distinct values. If those are many and
+    # short, as ids are, writing out each row's text is quicker than merging the dictionaries. Long
+    # texts are not written out, since one that repeats could fill the memory.
     are_many = values.type in (pa.string(), pa.large_string()) and 10 * len(values) > len(cells)
     if are_many and pc.max(pc.binary_length(values)).as_py() <= _LONGEST_ID:
         return _column(cells.cast(values.type))

@@ -16,7 +16,9 @@ from tuner.tables.table import Table
 
 VERSION = "version"
 GROUP = "group"  # In a log of scores, this column has a hash of the item's group of related items.
-RESULT_OF = "result_of"  # In a log of pulls, this column numbers the request that a row answers.
+# A live experiment may log a request for a pull in one row, and its reward in a later one. In the
+# later row, this column holds the number of the request.
+RESULT_OF = "result_of"
 LOG_COLUMNS = {"arm": "arm", "item": "item", "reward": "reward"}
 
 _CELL = re.compile(r"v([0-9a-f]+)-([0-9a-f]+)")
@@ -38,10 +40,11 @@ def has_versions(table: Table) -> bool:
 def latest_versions(
     table: Table, given: Mapping[str, Any], notes: list[str]
 ) -> tuple[Table, dict[str, Any]]:
-    """Return a log without its outdated rows, and the `given` keys with the log's columns added.
+    """Return a log without its outdated rows, and `given` with the log's columns added.
 
-    A row is outdated if its candidate or its item has another mark in its last row. A row without
-    a version is kept. A table that is no such log is returned as it is.
+    `given` holds what the user said of the columns, such as {"reward": "score"}. A row is outdated
+    if its candidate's mark differs from the one in that candidate's last row, or likewise for its
+    item. A row without a version is kept. A table that is no such log is returned as it is.
     """
     if not has_versions(table) or VERSION in columns_in(given):
         return table, dict(given)

@@ -2,8 +2,9 @@
 
 A name only proposes a column's role, such as "arm" or "trials". The `suggesting` package then
 checks that against the column's values. Most lists here are strings for `suggests`, whose entries
-are separated by spaces. An entry matches any word of a name, `=entry` only the whole name, and
-`two_words` two adjacent words. Case and accents make no difference, nor does a word's plural s.
+are separated by spaces. The name of a column or the text of a cell is matched against them. An
+entry matches any word of a name, `=entry` only the whole name, and `two_words` two adjacent words.
+Case and accents make no difference, nor does a word's plural s.
 """
 
 import re
@@ -14,8 +15,10 @@ from itertools import pairwise
 from tuner.tables.cells import NO_VALUE, plain
 
 # A column gets the first role that lists its whole name, or else the first that lists one of its
-# words. Most roles are called like a key of a `Reading`. Of the others, "aside" is a number that is
-# never a result, and "label" is a name that often holds the arms, but is less certain than "arm".
+# words. Most roles have the name of a key of `Reading`, the record of what each column means.
+# There, "group" tells separate experiments apart, and "trials" counts the samples of a row. Of the
+# other roles, "aside" is a number that is never a result, and "label" is a name that often holds
+# the arms, but is less certain than "arm".
 ROLES = {
     "aside": "lift uplift improvement significance confidence ci pvalue =p_value se sem stderr "
     "standard_error std_error std_err of_mean =precision median =min =max p50 p90 p95 p99 lower "
@@ -63,20 +66,22 @@ SMALLER_IS_BETTER = (
     "mse rmse mae wer perplexity latenz dauer kosten ladezeit fehler latence duree cout erreur "
     "latencia tiempo costo coste errores"
 )
-# Beside columns of scores, a column with such a name says what the calls cost.
+# In a table of scores, a column with such a name holds what the calls to a model cost, and no
+# score.
 EXPENSE = "cost price spend usd latency duration second token"
 MONEY = "revenue amount spend profit sales umsatz betrag revenu montant ingreso receita omzet"
 DAYS = "day tag jour dia giorno dag dzien день"
 WEEKS = "week woche semaine semana"
 # Such a name suggests running totals.
 RUNNING = "cumulative cum cumul running kumuliert kumulativ cumule acumulado"
-# A row with a label in TOTAL sums up other rows, but the first few may also be an arm's name.
+# A row with a label in TOTAL sums up other rows. Those labels that are also in TOTAL_OR_ARM may
+# instead be an arm's name.
 TOTAL_OR_ARM = "=sum =all =combined =ensemble"
 TOTAL = (
     f"{TOTAL_OR_ARM} total subtotal =overall =all_variants gesamt gesamtergebnis summe insgesamt "
     "totale totaux totaal totalt razem итого всего 合計 合计 总计"
 )
-# A unit is what gets randomised, and may have several rows.
+# These name a column of units. A unit is what gets randomised, and may have several rows.
 UNIT = (
     "user userid uid visitor customer client member account participant subject patient player "
     "cookie email anonymous distinct device store shop session kunde nutzer usuario"
@@ -87,11 +92,13 @@ ITEM = "item question problem task doc example =id =sample_id =test_case =prompt
 EPOCH = "epoch repeat repetition rep run seed trial sample attempt"
 # A segment is a part of one experiment's traffic, so its rows can be added up.
 SEGMENT = "device country region platform browser os segment channel source language city hour"
-# Rows that differ in a column with one of the next two kinds of name may be on different scales.
+# A column with a name in MEASURE or KIND_OF_AMOUNT says what each row measures. Rows that differ in
+# it, such as euros and dollars, may be on different scales.
 MEASURE = "metric kpi =measure =variable =statistic kennzahl"
 KIND_OF_AMOUNT = "currency =event =event_name =event_type währung devise moneda"
 # A column with an ERROR name may mark failed calls. If it holds numbers, it could also be a result,
-# such as `error_count`, so it must then have a FAILED_CALL name.
+# such as `error_count`, so it then marks failed calls only if it has a FAILED_CALL name (in a table
+# of scores) or is called just `error` (in other tables).
 FAILED_CALL = "=error =is_error =has_error =api_error"
 ERROR = "error exception =status"
 # In a column of ids, these cells stand for an unknown user.
@@ -128,8 +135,9 @@ MONTHS = {
     "Dec": "dec dez déc dic",
 }
 ALL = "all alle tous toutes todos todas tutti tutte"
-# This pattern matches the name of a row or column that summarises the others. It is narrower than
-# TOTAL, because a table of scores may well have a candidate called "ensemble".
+# This pattern matches the name of a row or column that summarises the others. Unlike TOTAL, it
+# covers means and spreads. It omits names such as "ensemble", which a candidate in a table of
+# scores may well have.
 SUMMARY = (
     r"((grand|row|column|overall) )?(totals?|sum|mean|average|avg|overall|median|accuracy|std|sd"
     r"|stdev|gesamt|summe|mittelwert|durchschnitt|moyenne|promedio)( (score|accuracy|correct))?"
@@ -145,7 +153,7 @@ ARM_NAME = (
     "control treatment variant variation baseline challenger holdout arm =old =new =test "
     "=a =b =c =d =e =f"
 )
-# The order of these ratings is known. From the worst, they are worth 1, 2 and 3.
+# Each of these rating scales is listed from worst to best. Its ratings are worth 1, 2 and 3.
 SCALES = [("unfunny", "somewhat funny", "funny"), ("bad", "ok", "good")]
 # These patterns match headers such as is_hard, rate_pct and "5 stars".
 A_FLAG = re.compile(r"(?:[Ii]s|[Hh]as)(?:[_ ]|(?=[A-Z]))\w+|(?i:\w*flag(?:ged)?)")

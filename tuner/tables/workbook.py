@@ -1,7 +1,7 @@
 """Reads one sheet of an Excel workbook for `formats.read`, with the calamine library.
 
-A workbook is a zip archive of XML files. calamine loads a whole sheet into memory, so that XML is
-first scanned for anything that would make the sheet far larger than its file.
+A workbook is a zip archive of XML files. calamine loads a whole sheet into memory, so this module
+first scans the XML for anything that would make the sheet far larger than its file.
 """
 
 import functools
@@ -24,7 +24,8 @@ _MOST_CELLS = 20_000_000
 # This finds a cell's column letters and row number. It skips a cell that is formatted but empty,
 # which has no XML element inside it, because calamine skips that too.
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^<>]*>\s*<[^/cr]')
-_FAR_CELL = re.compile(rb' r="[A-Z](?:[A-Z]|\d{6})')  # It lies beyond column Z or row 99,999.
+# This finds a cell that lies beyond column Z or row 99,999.
+_FAR_CELL = re.compile(rb' r="[A-Z](?:[A-Z]|\d{6})')
 # A workbook stores each text once, in a list. This finds a cell's index into that list.
 _SHARED_TEXT = re.compile(rb' t="s"[^<>]*>\s*<[\w:]*v>(\d+)')
 
@@ -71,7 +72,9 @@ def _check_sheets(path: Path) -> None:
         parts = {name.casefold(): archive.read(name) for name in archive.namelist()}
     texts = parts.pop("xl/sharedstrings.xml", b"")
     lengths, cells, size = np.array([*map(len, re.split(rb"</[\w:]*si>", texts))]), 0, 0
-    for part in parts.values():  # Quick tests spare most parts the scan of every cell.
+    # Each part is one file of the archive. The two conditions are quick to test, and spare most
+    # parts the slow scan of every cell.
+    for part in parts.values():
         if _FAR_CELL.search(part):
             letters, numbers = zip((b"", 0), *_FILLED_CELL.findall(part), strict=True)
             last = max({*letters}, key=lambda name: (len(name), name))

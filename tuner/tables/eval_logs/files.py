@@ -1,7 +1,8 @@
 """Finds the logs of evaluation tools in a file or folder, and passes each to its tool's reader.
 
 `formats.read` calls `read_eval_log` for every path, so a log is told from an ordinary table by its
-content. In a folder, files that are no logs are passed over.
+content. In a folder, files that are not logs are passed over. A run here is one evaluation of a
+model and prompt on a set of test items.
 """
 
 import csv
@@ -20,7 +21,8 @@ from tuner.tables.limits import check_file, format_of, opened
 from tuner.tables.typed import json_lines
 
 _MOST_FILES = 100_000
-# This many bytes of a first line of JSON are searched for a tool's keys.
+# To recognise a JSON Lines log, this many bytes of its first line are searched for keys that
+# lm-eval or promptfoo write.
 _LONGEST_LINE = 10_000_000
 
 
@@ -33,7 +35,8 @@ def read_eval_log(path: Path, wanted: Sequence[str]) -> EvalLog | None:
             if file != path:  # `formats.read` has checked the path itself.
                 check_file(file)
             runs += _READERS[format_of(file)](file)
-        except InputError:  # This is a ValueError too, but has its message already.
+        # The clause for ValueError would catch this too, and reword its message.
+        except InputError:
             raise
         except (KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
             raise InputError(f"{file} is not as its tool writes it: {error!r}.") from None

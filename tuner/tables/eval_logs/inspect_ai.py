@@ -1,8 +1,8 @@
-"""Reads the logs of Inspect, which are .json files or zip archives named .eval.
+"""Reads the logs of the evaluation tool Inspect, which are .json files or zip archives named .eval.
 
-A log holds one run of one model on one task. In Inspect's words, a sample is a test item, an epoch
-is one of several tries on it, a scorer grades an answer, and a reducer combines an item's epochs
-into one score.
+A log holds one run, which is an evaluation of one model on one task (a set of test items). In
+Inspect's words, a sample is a test item, an epoch is one of several tries on it, a scorer grades an
+answer, and a reducer combines an item's epochs into one score.
 """
 
 import contextlib
@@ -36,8 +36,11 @@ else:
     from backports.zstd import ZstdError, zipfile  # An .eval is compressed with Zstandard.
 
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_UNGRADED = "Grade not found in model output"  # Older versions score a failed grader as incorrect.
-# These keys of a log's `eval` section are either no settings, or are read separately.
+# A score's explanation begins like this if the grading model gave no grade. Older versions of
+# Inspect score that as incorrect, but here it counts as missing.
+_UNGRADED = "Grade not found in model output"
+# These keys of a log's `eval` section are not copied into a run's settings. They either just
+# describe the run, as its id and date do, or are read separately.
 _OF_THE_RUN = {
     *("eval_set_id", "eval_id", "run_id", "task_id", "created", "tags", "viewer", "shards"),
     *("task", "task_file", "task_display_name", "task_registry_name", "task_description"),
@@ -73,7 +76,8 @@ def from_archive(path: Path) -> Iterator[EvalRun]:
 
             names = list(dict.fromkeys(archive.namelist()))
             check_unpacked(path, sum(archive.getinfo(name).file_size for name in names))
-            # A run that was cut short has no header, but its journal starts with the same facts.
+            # A run that was cut short has no header.json, but the file written at its start has the
+            # same facts.
             content = member("header.json" if "header.json" in names else "_journal/start.json")
             # The summaries of the samples lack their prompts, and so are only a last resort.
             parts = [name for name in names if name.startswith("samples/")]
@@ -89,7 +93,8 @@ def from_content(path: Path, content: Mapping[str, Any]) -> EvalRun:
     """Return the run in a parsed log."""
     spec, dataset = content["eval"], content["eval"].get("dataset", {})
     ids, size = dataset.get("sample_ids") or [], int(dataset.get("samples") or 0)
-    # Inspect numbers samples that have no id, so the ids of those that it did not run are known.
+    # Inspect numbers samples from 1 if they have no id of their own. In that case, the ids of those
+    # that it did not run follow from the size of the data set.
     if ids and ids == [*range(1, len(ids) + 1)]:
         ids = range(1, size + 1)
     settings, samples = _settings(content), [*map(_sample, content.get("samples") or [])]
@@ -105,7 +110,7 @@ def from_content(path: Path, content: Mapping[str, Any]) -> EvalRun:
 
 
 def _flags(ids: Sequence[str]) -> list[str]:
-    """Return the flags that select these samples.
+    """Return the command-line flags that make Inspect run just these samples.
 
     Inspect splits the list at commas, and reads each part as a glob pattern. So wildcards in an id
     are escaped, and a comma becomes the wildcard for one character.
@@ -115,7 +120,10 @@ def _flags(ids: Sequence[str]) -> list[str]:
 
 
 def _settings(content: Mapping[str, Any]) -> dict[str, Any]:
-    """Return all that a log records and that could change a score, as one flat dict."""
+    """Return all that a log records and that could change a score, as one dict.
+
+    Keys that should not appear in a candidate's name begin with _.
+    """
     spec = {key: x for key, x in content["eval"].items() if key not in _OF_THE_RUN}
     plan = content.get("plan") or {}
     settings = {"model": spec.pop("model"), "solver": spec.pop("solver", None)}
@@ -134,17 +142,21 @@ def _settings(content: Mapping[str, Any]) -> dict[str, Any]:
 def _sample(sample: Mapping[str, Any]) -> ItemResult:
     """Return the scores of one epoch of one sample, with hashes of its item and its prompt."""
     given, messages = _said(sample.get("input") or []), sample.get("messages") or []
-    # The prompt ends where the model first answers. Earlier turns may be examples in the input.
+    # The prompt ends where the model first answers. It may itself contain example answers, so the
+    # test is whether a message was generated, and not what its role is.
     sent = _said([*itertools.takewhile(lambda x: x.get("source") != "generate", messages)])
     is_sent = bool(sent) and not sample.get("error")
     template = text_of(sent)
-    for _, text in given:  # Remove the item's input, escaped as JSON, from the prompt.
+    # The template is the prompt without the item's own input. The prompt is JSON here, so the input
+    # is escaped in the same way before it is removed.
+    for _, text in given:
         # An empty input is replaced by a character that does not occur, and so removes nothing.
         template = template.replace(text_of([text])[1:-1].strip('"') or "\0", "")
     return ItemResult(
         str(sample["id"]),
         dict(_scores({} if sample.get("error") else sample.get("scores") or {})),
-        # Choices may be shuffled in each run, and the target's letter with them.
+        # This hash identifies the item. Multiple choices may be shuffled in each run, which changes
+        # the letter of the right answer (`target`), so the sorted choices stand in for it.
         hashed(given, sorted(sample.get("choices") or []) or sample.get("target")),
         sample.get("uuid"),
         prompt=hashed(sent) if is_sent else None,
@@ -161,7 +173,7 @@ def _said(messages: str | Sequence[Mapping[str, Any]]) -> list[tuple[str, Any]]:
 
 
 def _scores(scores: Mapping[str, Any]) -> Iterator[tuple[str, float | str]]:
-    """Yield each metric and its number or grade. A scorer may give a dict of several."""
+    """Yield each metric and its number or grade. A scorer may give a dict of several metrics."""
     for scorer, score in scores.items():
         if str(score.get("explanation")).startswith(_UNGRADED):
             continue
@@ -176,9 +188,10 @@ def _scores(scores: Mapping[str, Any]) -> Iterator[tuple[str, float | str]]:
 def _reduced(
     samples: Iterable[ItemResult], reducers: Sequence[str], reductions: Iterable[Mapping[str, Any]]
 ) -> Iterator[ItemResult]:
-    """Yield one attempt for all epochs of each item, with the scores that the log's reducers give.
+    """Yield one result for each item, in which the log's reducers have combined its epochs.
 
-    `reductions` holds the results that Inspect logged. A run that was cut short has none.
+    `reductions` holds the combined scores that Inspect logged. A run that was cut short has none,
+    and then they are computed here.
     """
     epochs: dict[str, list[ItemResult]] = defaultdict(list)
     for sample in samples:
@@ -197,14 +210,18 @@ def _reduced(
 
 
 def _reduce(tries: Sequence[ItemResult], reducer: str) -> Iterator[tuple[str, float]]:
-    """Yield each metric of an item, reduced as by Inspect's `max`, `at_least_3` and the like."""
+    """Yield each metric of an item, with its epochs combined as Inspect's `reducer` would do it.
+
+    A reducer has a name such as `max` or `at_least_3`, in which any number is called k below.
+    """
     kind, k = re.sub(r"_\d+$", "", reducer), int(re.sub(r"\D", "", reducer) or 0)
     for metric in dict.fromkeys(key for x in tries for key in x.scores):
         grades = [x.scores[metric] for x in tries if metric in x.scores]
         values = [float(GRADES.get(str(grade), grade)) for grade in grades]
         n, right = len(values), sum(value >= 1 for value in values)
         # `pass_at` is the chance that any of k epochs drawn at random is right, and `pass_k` that
-        # all are. With fewer than k epochs there is no score.
+        # all are. `at_least` is 1 if k or more epochs are right. With fewer than k epochs, these
+        # three give NaN.
         ways = math.comb(n, k) or math.nan
         results = {
             **{"mean": statistics.mean(values), "median": statistics.median(values)},

@@ -1,8 +1,11 @@
-"""Joins the runs in some eval logs into one long table, with a row for each try of an item.
+"""Joins the runs in evaluation tools' logs into one table, with a row for each try of an item.
 
-A run is one evaluation of a candidate, such as a model with a prompt, on a task. If the tasks have
-different test items, each is an "item set", and an item is called `task/id`. Otherwise there is one
-item set, whose name is empty.
+A run is one evaluation of a candidate, such as a model with a prompt, on a task, which is a set of
+test items with a way to ask them. An epoch numbers a candidate's tries of one item, and a metric is
+one kind of score.
+
+If the tasks have different test items, each is an "item set", and an item is called `task/id`.
+Otherwise there is one item set, whose name is empty.
 """
 
 import math
@@ -20,11 +23,13 @@ from tuner.tables.eval_logs.runs import EvalRun, ItemResult, text_of
 from tuner.tables.groups import may_hold_groups
 from tuner.tables.reading import LABEL_KEYS
 
-# These keys of a `Reading` name the columns that the table always has.
+# The table always has the columns that are named on the right. On the left is the key of each in a
+# `Reading`, the record of what a table's columns mean.
 ROLES = {"arm": "candidate", "item": "item", "epoch": "epoch", "error": "error"}
 # This column says which subfolder or file of the logs a row is from, such as "main" or "pr".
 SOURCE = "log folder"
-# A log may give the size of its task, but not all ids. The other items' names begin with this.
+# A log may say how many items its task has, without listing all their ids. The unlisted items get
+# names that begin with this.
 UNNAMED = "(not yet named)"
 UNTRIED = 0  # Tries count from 1. A row with this epoch only says that its item exists.
 _MOST_ITEMS = 1_000_000
@@ -32,7 +37,7 @@ _MOST_ITEMS = 1_000_000
 
 @dataclass(frozen=True)
 class EvalLog:
-    """The table that some eval logs make, and the facts about them that a table cannot hold."""
+    """The table made from some logs, and the facts about them that a table cannot hold."""
 
     # The table has a row for each try, and a row without a score for each item that nobody tried.
     columns: dict[str, list[Any]]
@@ -40,16 +45,21 @@ class EvalLog:
     spare_metrics: list[str]  # These hold scores too, but are used only if the user names them.
     group_columns: list[str]  # These columns may say which items belong together.
     notes: list[str]
-    texts: dict[str, str]  # Each candidate has the full text of the settings in which it differs.
+    # This maps each candidate's name to the full text of the settings in which the candidates
+    # differ.
+    texts: dict[str, str]
     # Each value of `SOURCE` maps to whether it holds several candidates for the same items.
     sources: dict[str, bool]
-    _runs: dict[str, EvalRun] = field(repr=False)  # Each item set has one of its runs here.
-    _ids: dict[str, tuple[str, str]] = field(repr=False)  # Each item has its set, and its id there.
+    # This maps each item set to one of its runs, which can make the flags that select items.
+    _runs: dict[str, EvalRun] = field(repr=False)
+    # This maps each item's name to its item set and its id in that set.
+    _ids: dict[str, tuple[str, str]] = field(repr=False)
 
     def flags(self, cells: Iterable[tuple[str, str]]) -> list[str]:
-        """Return the flags to add to the user's own command, to score these (candidate, item).
+        """Return the flags that make the evaluation tool score these pairs of candidate and item.
 
-        Each line ends in a shell comment that names the candidates to run with those flags.
+        The user adds a line of flags to their own command. Each line ends in a shell comment that
+        names the candidates to run with those flags.
         """
         wanted, takers = defaultdict(list), defaultdict(list)
         for candidate, item in cells:
@@ -74,7 +84,8 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
     metrics = list(dict.fromkeys(key for x in samples for key in x.scores))
     if not metrics:
         raise InputError(f"{path} holds no scores of single items.")
-    # Tasks are either ways to put the same items, and so candidates, or else sets of items.
+    # Tasks that ask the same items in different ways count as different candidates. Otherwise each
+    # task is an item set.
     are_item_sets = len({run.task for run in runs}) > 1 and not _share_items(runs)
     candidates = candidates_among(runs, are_item_sets)
     reserved = {*ROLES.values(), *LABEL_KEYS} - {"group"}
@@ -95,6 +106,7 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
 
     def add_row(cell: tuple[str, str], epoch: int, run: EvalRun, x: ItemResult) -> None:
         error = "" if x.scores or epoch == UNTRIED else "failed"
+        # A metric that this try lacks is NaN, which becomes an empty cell.
         scores = [x.scores.get(metric, math.nan) for metric in metrics]
         groups = [str(x.fields.get(key, "")) for key in group_columns]
         rows.append([*cell, epoch, error, *scores, _source_of(run, path), *groups])
@@ -157,7 +169,7 @@ def _sources(candidates: Sequence[EvalCandidate], path: Path) -> dict[str, bool]
 
 
 def _note_on(candidate: EvalCandidate) -> str:
-    """Return a note that explains a name which only a hash tells from another."""
+    """Return a note on how a candidate differs from those whose names differ only by a hash."""
     keys = [key[1:] for key in candidate.differences if key[0] == "_" and key != "_log"]
     what = ", ".join(keys) or "prompts as sent"
     return (

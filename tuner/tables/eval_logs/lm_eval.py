@@ -1,8 +1,9 @@
-"""Reads the logs that lm-eval writes with --log_samples.
+"""Reads the logs that the evaluation tool lm-eval writes with --log_samples.
 
-Each run has a file `samples_TASK_TIME.jsonl`, with a line for each document (lm-eval's word for a
-test item) and each filter, which is a way to extract the answer. The run's settings are in a JSON
-file of results beside it.
+A run is one evaluation of one model on one task (a set of test items). Each run has a file
+`samples_TASK_TIME.jsonl`, with a line for each document (lm-eval's word for a test item) and each
+filter, which is a way to extract the answer. The run's settings are in a JSON file of results
+beside it.
 """
 
 import json
@@ -17,7 +18,8 @@ from tuner.tables.eval_logs.runs import EvalRun, ItemResult, hashed_fields, sett
 from tuner.tables.limits import check_file, format_of, opened
 
 _NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl(?:\.gz)?")
-# These settings cannot change a score. They say which documents run, how fast, and on what.
+# These settings cannot change a score. They say which documents run, how fast, and on what
+# hardware.
 _HARMLESS = {
     *("limit", "samples", "bootstrap_iters", "use_cache", "device", "parallelize", "config_source"),
     *("batch_size", "batch_sizes", "max_batch_size", "num_concurrent", "max_retries", "timeout"),
@@ -34,7 +36,10 @@ def is_line(line: Any) -> bool:
 
 
 def from_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> EvalRun:
-    """Return the run in a file of samples. A filter adds to a metric's name: `f1,strict`."""
+    """Return the run in a file of samples.
+
+    The name of a filter is appended to that of each metric, as in `f1,strict`.
+    """
     scores: dict[int, dict[str, float]] = defaultdict(dict)
     docs: dict[int, ItemResult] = {}
     for line in lines:
@@ -62,7 +67,10 @@ def from_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> EvalRun:
             results = json.load(file)
 
     def flags(ids: Sequence[str]) -> list[str]:
-        """Select these documents. If they were unsorted, lm-eval would log the wrong ids."""
+        """Return the command-line flags that make lm-eval run just these documents.
+
+        The ids are sorted, because lm-eval would otherwise log the wrong ones.
+        """
         return ["--samples", json.dumps({task: sorted(map(int, ids))}, separators=(",", ":"))]
 
     size = results.get("n-samples", {}).get(task, {}).get("original", 0)
@@ -73,7 +81,9 @@ def from_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> EvalRun:
 def _settings(path: Path, task: str, results: Mapping[str, Any]) -> dict[str, Any]:
     """Return a run's settings from its file of results, which is empty if none was found."""
     if not results:
-        # Nothing says that another run in this folder is of the same model, so `_log` parts them.
+        # Nothing says that another run in this folder is of the same model, so the log's path is
+        # added as a setting, which makes each such run a separate candidate. Here and below, a key
+        # that begins with _ is not shown in the candidate's name.
         return {"model": path.resolve().parent.name.replace("__", "/"), "_log": str(path)}
     config = dict(results.get("config", {}))
     arguments, options = (_pairs(config.pop(key, None)) for key in ("model_args", "gen_kwargs"))
@@ -86,7 +96,7 @@ def _settings(path: Path, task: str, results: Mapping[str, Any]) -> dict[str, An
         **{key: results.get(key) for key in _OF_THE_PROMPT},
         **{"backend" if key == "model" else f"_{key}": x for key, x in config.items()},
         "_revision": [results.get(key) for key in _OF_THE_CODE],
-        # A task's functions may be logged with their address, which is new in every run.
+        # A task's functions may be logged with their memory address, which is new in every run.
         "_task": json.loads(
             re.sub(r" at 0x\w+", "", text_of(results.get("configs", {}).get(task)))
         ),
@@ -95,7 +105,7 @@ def _settings(path: Path, task: str, results: Mapping[str, Any]) -> dict[str, An
 
 
 def _pairs(given: object) -> dict[str, Any]:
-    """Return arguments as a dict. lm-eval logs them either as one, or as typed: "a=1,b=2"."""
+    """Return arguments as a dict. lm-eval logs either a dict or a text such as "a=1,b=2"."""
     if isinstance(given, str):
         return {key: x for key, _, x in (part.partition("=") for part in given.split(",")) if key}
     return given if isinstance(given, dict) else {}

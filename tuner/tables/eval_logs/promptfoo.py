@@ -1,8 +1,8 @@
-"""Reads the output of promptfoo, which may be JSON, JSON Lines or CSV.
+"""Reads the output of the evaluation tool promptfoo, which may be JSON, JSON Lines or CSV.
 
 promptfoo's results form a table. Each row is a test, which we call an item, with its variables and
 its assertions. Each column is a pair of a provider (a model with its settings) and a prompt, and
-becomes one run.
+becomes one "run", which is our record of a candidate's results.
 """
 
 import csv
@@ -28,12 +28,16 @@ from tuner.tables.eval_logs.runs import (
 from tuner.tables.header import WITHIN
 from tuner.tables.limits import opened
 
-# This `failureReason` marks a failed call. The key `error` is set for wrong answers too.
+# This `failureReason` marks a failed call. A result's key `error` cannot be used for that, because
+# it is set for wrong answers too.
 _ERROR = "2"
-_CANDIDATE = re.compile(r"\[(.+?)\] (.*)", re.DOTALL)  # CSV heads a column "[provider] prompt".
-# This header is in all of its CSV files. A spreadsheet may have changed the separator before it.
+# In CSV, a candidate's column has a header of the form "[provider] prompt".
+_CANDIDATE = re.compile(r"\[(.+?)\] (.*)", re.DOTALL)
+# Every CSV file of promptfoo has a column "Grader Reason". The character before that header shows
+# the separator, which a spreadsheet may have changed.
 _CSV_MARK = re.compile(rb'(?P<separator>[,;\t])[ "]*grader reason', re.IGNORECASE)
-_SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|]")  # These are special in a JavaScript pattern.
+# These characters must be escaped in a JavaScript regular expression.
+_SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|]")
 # These settings of a provider cannot change a score.
 _HARMLESS = {"delay", "basePath", "maxRetries", "prompts"}
 
@@ -71,7 +75,10 @@ def from_results(
         columns[column].append(sample)
 
     def flags(ids: Sequence[str]) -> list[str]:
-        """Select these tests by description. If one has none, no flags can select it."""
+        """Return the command-line flags that select these tests by their descriptions.
+
+        If any has no description, return no flags, so that promptfoo runs all tests.
+        """
         wanted = sorted({descriptions.get(id_) or "" for id_ in ids})
         escaped = (_SPECIAL.sub(r"\\\g<0>", text).replace("\n", r"\n") for text in wanted)
         return ["--filter-pattern", f"^({'|'.join(escaped)})$"] if all(wanted) else []
@@ -88,7 +95,8 @@ def from_results(
         yield EvalRun(
             path,
             task="",
-            # The model and prompt come first in a name, and no recorded setting may replace them.
+            # The model and prompt come first in the candidate's name, and no recorded setting may
+            # replace them.
             settings=own | recorded | own,
             samples=columns[column],
             flags=flags,
@@ -98,10 +106,14 @@ def from_results(
 
 
 def _settings(config: Mapping[str, Any], place: int, count: int) -> dict[str, Any]:
-    """Return the settings of the provider at `place` among `count`, and those of every test."""
+    """Return the settings of the provider at `place` among `count`, and those for all tests.
+
+    Keys that should not appear in the candidate's name begin with _.
+    """
     listed: Any = config.get("providers")
     default = config.get("defaultTest")
-    # Where the list cannot be matched with the columns, any change to it makes another candidate.
+    # If the list of providers cannot be matched with the columns, the whole list counts as a
+    # setting. Any change to it then makes each column a new candidate.
     provider = (
         listed[place] if isinstance(listed, list) and len(listed) == count else text_of(listed)
     )
@@ -141,7 +153,10 @@ def _essentials(result: Mapping[str, Any]) -> tuple[int, tuple[int, str, str], I
 
 
 def _grader_failed(grading: Mapping[str, Any] | None) -> bool:
-    """Return whether any assertion's grader failed. promptfoo scores that as a wrong answer."""
+    """Return whether any assertion's grader failed.
+
+    promptfoo scores that as a wrong answer, but here it counts as a missing score.
+    """
     if not grading:
         return False
     parts = grading.get("componentResults") or []

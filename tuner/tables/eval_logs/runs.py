@@ -21,14 +21,16 @@ class ItemResult(NamedTuple):
     """One try of one item."""
 
     id: str  # This is the item's id within its task.
-    # Each metric has a number or a letter grade. If the call failed, there are no scores.
+    # This maps each metric (a kind of score) to a number or a letter grade. If the call failed,
+    # there are no scores.
     scores: Mapping[str, float | str]
     content: object = None  # This hash of the item itself is the same in every run on it.
-    uuid: str | None = None  # This is the same in every copy of this very result.
+    uuid: str | None = None  # If several logs hold a copy of this result, the copies share this id.
     label: str | None = None  # This replaces the id, if every item has a label of its own.
     prompt: str | None = None  # This is a hash of the prompt as it was sent.
     template: str | None = None  # This is a hash of that prompt without the item's own input.
-    # Each fact about the item, such as its document, has a hash. One may name the item's group.
+    # This maps each field of the item's data, such as `document`, to a hash of its value. Items
+    # that share a value may belong together, as the questions on one document do.
     fields: Mapping[str, int] = {}
 
 
@@ -46,14 +48,20 @@ class EvalRun:
     flags: Callable[[Sequence[str]], list[str]]
     ids: Iterable[str] = ()  # The log lists these items of the task, whether it ran them or not.
     size: int = 0  # The task has this many items. 0 means that the log does not say.
-    # These metrics can be chosen, but their presence alone does not make us ask which one is meant.
+    # With several metrics, the user is asked to choose one. These metrics are offered too, but do
+    # not count in deciding whether to ask.
     spare_metrics: Sequence[str] = ()
-    clusters: Sequence[str] = ()  # The tool itself groups the items by these fields.
-    lacks_settings: bool = False  # The file's format omits settings that the tool's others record.
+    # The tool itself treats items that share a value of these fields as belonging together.
+    clusters: Sequence[str] = ()
+    # This is true if the file's format omits settings that the same tool's other formats record.
+    lacks_settings: bool = False
 
 
 def settings_of(recorded: Mapping[str, Any] | None, harmless: set[str]) -> dict[str, Any]:
-    """Return the recorded settings without empty ones, credentials and `harmless` keys."""
+    """Return the recorded settings without empty ones, credentials and `harmless` keys.
+
+    The caller lists as `harmless` the settings that cannot change a score, such as a batch size.
+    """
     kept = {
         key: settings_of(value, harmless) if isinstance(value, dict) else value
         for key, value in (recorded or {}).items()
@@ -67,7 +75,7 @@ def hashed(*values: object) -> str:
 
 
 def hashed_fields(fields: Mapping[str, Any] | None) -> dict[str, int]:
-    """Return a hash of each field that is a text or a whole number, and so could name a group."""
+    """Return a hash of each field that is a text or a whole number, as a document's id is."""
     return {
         key: zlib.crc32(ascii(value).encode())
         for key, value in (fields or {}).items()

@@ -3,7 +3,12 @@
 Arms are the alternatives being compared, and rounds are periods such as days. A column's name
 proposes a role for it, and its values must fit. A column of numbers with an unfamiliar name is
 tried for every purpose that it fits, but a date, an id or a row number is never a result. If
-exactly one reading is left, and the names support it, it is taken. Otherwise the user is asked.
+exactly one reading is left, and the names support it, it is taken. Otherwise the user is asked, or
+told how to name the columns.
+
+A reading says what the columns mean, with keys such as `arm="variant"`, and `given` holds the keys
+that the user gave. A `Profile` describes one column. In a table of "totals", each row sums up many
+samples. A segment is a part of the traffic, such as one country.
 """
 
 import itertools
@@ -34,7 +39,9 @@ from tuner.tables.vocabulary import (
 )
 
 _MOST_TO_COMBINE = 8  # This many columns at most are tried for one purpose.
-_MOST_CODES = 20  # An unfamiliar column with more different numbers does not number the arms.
+# A column of numbers with an unfamiliar name is not taken for the arms if it has more different
+# values than this.
+_MOST_CODES = 20
 # A column's name supports a key of a `Reading` if its role is that key, or is listed for it here.
 _NAMED_AS = {
     "successes": ["successes", "failures"],
@@ -47,7 +54,8 @@ _USAGE = (
     "column per rating). Or --rewards a,b (a column per arm). For scores on shared items, add "
     "--item. A mean or a sum says nothing of the noise: it needs a count, and an sd."
 )
-# A question adds these sentences if it offers an uncertain choice for the key.
+# If a question to the user offers an uncertain guess that uses one of these keys, it adds the key's
+# sentence.
 _REMINDERS = {
     "successes": "Successes are counted. For an amount such as revenue, give its mean and sd.",
     "mean": "--mean is for one observation, and no sum. --count is how many it is over.",
@@ -82,7 +90,8 @@ def arms_and_results(
         for arm in arms[:_MOST_TO_COMBINE]
         for keys, is_sure in _results(arm, [p for p in free if p is not arm], named)
     ]
-    # The table may also be wide, with a column for each arm. A long one has a column of arms.
+    # The guesses so far take the table to be "long", with one column that names each row's arm. It
+    # may also be "wide", with a column of results for each arm.
     wide = [p for p in free if p.is_numeric and not p.counts_up()]
     wide = [p for p in wide if p.role not in (*NO_RESULTS, "trials") or plain(p.name) == "test"]
     if len(wide) > 1 and not named and "arm" not in given:
@@ -103,18 +112,18 @@ def arms_and_results(
 
 
 def round_columns(spare: list[Profile], arm: Profile | None) -> list[Profile]:
-    """Return the `spare` columns that could hold the rounds, from the most values to the fewest."""
+    """Return the unused columns that could hold the rounds, from the most values to the fewest."""
     named = [p for p in spare if p.role == "round" and p.distinct]
     named = [
         p for p in named if ":" not in p.cells[0][:3]
-    ] or named  # Prefer dates to times, as 9:30.
+    ] or named  # Prefer dates to times like 9:30.
     named = [p for p in named if p.name.casefold() in ("date", "day", "round")] or named
     numbered = [p for p in spare if not p.role and p.distinct < p.rows and p.counts_up(arm)]
     return sorted(named or numbered, key=lambda p: -p.distinct)
 
 
 def arm_columns(free: list[Profile]) -> list[Profile]:
-    """Return the `free` columns whose name or cells suggest arms, or else all that could be."""
+    """Return the unused columns whose name or cells suggest arms, or else all possible ones."""
     few = min(_MOST_CODES, free[0].rows / 2) if free else 0
     varied = [p for p in free if p.distinct > 1 and p.role != "round"]
     labels = [p for p in varied if not p.is_numeric or (p.is_count and p.distinct <= 50)]
@@ -152,8 +161,9 @@ def _names_arms(column: Profile) -> bool:
 def _refuse_frequencies(table: Table, profiles: list[Profile]) -> None:
     """Refuse a table of frequencies, such as `variant,converted,count` with A,0,95 and A,1,5.
 
-    Its column `converted` would be misread as the successes among the `count`. Such a table has one
-    row for nearly every combination (80%) of the values in its other columns.
+    Its column `converted` would be misread as the successes among the `count`. Such a table is
+    recognised by its columns other than the count: no combination of their values repeats, and at
+    least 80% of the possible combinations occur.
     """
     kinds = [p for p in profiles if p.role != "trials"]
     values = [p for p in kinds if p.is_numeric and p.role in (None, "successes", "reward")]
@@ -170,7 +180,10 @@ def _refuse_frequencies(table: Table, profiles: list[Profile]) -> None:
 
 
 def _results(arm: Profile, others: list[Profile], named: set[str]) -> list[_Guess]:
-    """Return each reading of the results that has the `named` keys, if `arm` holds the arms."""
+    """Return each reading of the results that has the `named` keys, if `arm` holds the arms.
+
+    `named` holds the keys for results that the user gave, such as `trials`.
+    """
     day = round_columns(others, arm)[:1]
     numeric = [
         p
@@ -179,7 +192,8 @@ def _results(arm: Profile, others: list[Profile], named: set[str]) -> list[_Gues
         if p.role or not p.counts_up(arm)
     ]
     roles = {p.role for p in numeric if not p.is_binary}
-    if "trials" in roles and not roles.isdisjoint(OUTCOMES):  # Beside totals, 0 or 1 is a segment.
+    # In a table of totals, an unfamiliar column of 0s and 1s marks a segment, and is no result.
+    if "trials" in roles and not roles.isdisjoint(OUTCOMES):
         numeric = [p for p in numeric if p.role or not p.is_binary]
     totals = list(_totals(numeric, named))
     if named or any("mean" in keys for keys, _ in totals):
@@ -187,7 +201,8 @@ def _results(arm: Profile, others: list[Profile], named: set[str]) -> list[_Gues
     if ratings := _ratings(numeric):
         return ratings
     labels = [p for p in others if p.distinct < p.rows and not p.is_numeric]
-    # A table of totals has one row for each arm, day and segment. More suggest single observations.
+    # A table of totals has one row for each arm, day and segment. More rows than that suggest that
+    # each is a single observation.
     are_many = arm.pairs_with(*day, *labels) < arm.rows
     single = [
         # A column of counts is an uncertain reward. It may be an id, or a whole day's conversions.
@@ -211,7 +226,8 @@ def _results(arm: Profile, others: list[Profile], named: set[str]) -> list[_Gues
 def _totals(numeric: list[Profile], named: set[str]) -> Iterator[_Guess]:
     """Yield each way to read the columns as totals, such as successes and trials.
 
-    `named` holds the keys that the user has given. Only shapes that include them are tried.
+    `named` holds the keys that the user has given. Of the valid sets of keys in `SHAPES`, only
+    those that include them are tried.
     """
 
     def called(*roles: str | None) -> list[Profile]:
@@ -226,7 +242,8 @@ def _totals(numeric: list[Profile], named: set[str]) -> Iterator[_Guess]:
         "successes": wins + ([] if has_spread else unknown),
         "success_rate": [] if wins or has_spread else called("rate") or fractions,
         "trials": sizes,
-        "count": sizes + called("successes"),  # A mean order value is over the orders.
+        # Successes can be the count too, as when a mean order value is taken over the orders.
+        "count": sizes + called("successes"),
         "mean": called("mean") or called("reward", "rate") or called(None),
         "sd": called("sd"),
         "variance": [] if called("sd") else called("variance"),
@@ -237,7 +254,8 @@ def _totals(numeric: list[Profile], named: set[str]) -> Iterator[_Guess]:
             found = dict(zip(missing, chosen, strict=True))
             is_sure = all(p.role in _NAMED_AS.get(key, [key]) for key, p in found.items())
             # Successes cannot exceed trials. If the names leave no doubt about the columns, the
-            # guess stands all the same, so that `apply` can report the offending line.
+            # guess stands all the same, so that the offending line is reported when the rows are
+            # read.
             is_within = not ("successes" in found and "trials" in found) or not np.any(
                 found["successes"].values > found["trials"].values
             )
@@ -259,7 +277,8 @@ def _ratings(numeric: list[Profile]) -> list[_Guess]:
         worth = {p: int(p.role == "successes") for p in sorted(numeric, key=lambda p: str(p.role))}
     unknown = [p for p in numeric if p.is_count and not p.role and p not in worth]
     total = sum(p.values for p in worth)
-    # An unfamiliar column could be one more rating, unless the known ones add up to a given total.
+    # An unfamiliar column could be one more rating, unless the known ratings add up to one of the
+    # table's columns, which is then their total.
     is_whole = not unknown or any(np.array_equal(p.values, total) for p in numeric)
     if len(worth) > 1 and is_whole:
         return [_Guess({"counts": {p.name: x for p, x in worth.items()}}, is_sure=True)]

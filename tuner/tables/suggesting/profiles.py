@@ -1,8 +1,10 @@
 """A `Profile` describes one column by its name and its values, for the rest of this package.
 
 It answers questions such as whether the column holds numbers, counts, dates or ids. Its "role" is
-what it probably is for, such as "arm" or "trials", and is a key of `vocabulary.ROLES`. A long table
-is profiled on a sample of its rows.
+what it probably is for, such as "arm" or "trials", and is a key of `vocabulary.ROLES`. The role
+"aside" is for numbers that are never results, such as p-values, and "group" for a column that tells
+experiments apart. To save time, callers may profile just the rows that `sample_of` takes from a
+long table.
 """
 
 import contextlib
@@ -23,7 +25,8 @@ from tuner.tables.vocabulary import AN_ID, GRADES, PERCENT, role_of, suggests
 NO_RESULTS = ("aside", "id", "round", "group")  # A column with such a role is never a result.
 OUTCOMES = ("successes", "failures", "reward", "mean", "rate")  # These roles are those of results.
 _FIRST = 1000  # This many of the first rows, or different cells, decide what kind a column is.
-_SAMPLE = 10_000  # A sample has this many rows from the top, and about as many at random.
+# `sample_of` takes this many rows from the top, about as many at random, and the last `_FIRST`.
+_SAMPLE = 10_000
 
 
 @dataclass(eq=False)
@@ -74,14 +77,17 @@ class Profile:
     def is_numeric(self) -> bool:
         """Whether most cells are numbers.
 
-        A stray word must not hide a column of results. It is reported with its line later on.
+        A column of results with one stray word must still count as numeric. That word is reported
+        with its line when the rows are read.
         """
         words = [cell for cell in self.cells[:_FIRST] if cell.casefold() not in NO_VALUE]
         if role_of(self.name) in ("arm", "label"):  # Arms may be called control, 10% and 20%.
             return len(self._numbers) == len(words) > 0
         if not any(re.search(r"\d", cell) for cell in words):
-            # The arms C and T must not pass for numbers just because T can mean true. So words
-            # count only if all are yes or no, all are grades, or one strays beside yes and no.
+            # No cell has a digit, but `read_number` reads words for yes and no as 1 and 0. The arms
+            # C and T must not pass for numbers just because T can mean true. So the column is
+            # numeric only if all its words mean yes or no, or all are grades such as C (correct)
+            # and I (incorrect), or it has one word for yes, one for no and one other.
             are_grades = {"C", "I"} <= {*self.cells[:9]} <= GRADES.keys() | NO_VALUE
             has_one_stray = len({*self._numbers}) == 2 and len(words) == 3
             return len(self._numbers) == len(words) > 0 or are_grades or has_one_stray
@@ -94,7 +100,8 @@ class Profile:
     @cached_property
     def values(self) -> Floats:
         """The number in each row, or NaN if it has none. This never refuses a cell."""
-        # The cell 1.000 is a thousand if it is a count, and else one. The role decides.
+        # The cell 1.000 may mean a thousand in a column of counts, and means one in most others.
+        # The role decides which way of reading is tried first.
         counts, scores = (
             partial(self.table.numbers, whole=True, may_be_empty=True),
             self.table.scores,
@@ -116,7 +123,7 @@ class Profile:
 
     @property
     def is_label(self) -> bool:
-        """Whether the column sorts the rows into kinds, with at least two rows each on average."""
+        """Whether the column has several values, with at least two rows for each on average."""
         return 1 < self.distinct <= self.rows / 2
 
     @property
@@ -135,7 +142,12 @@ class Profile:
 
     @property
     def is_serial(self) -> bool:
-        """Whether the numbers look like ids: all different, and sorted, long or close together."""
+        """Whether the numbers look like ids.
+
+        They must be whole and all different. They must also be sorted, or have many digits, or fill
+        about half of their range or more. Under a name that suggests rewards, only being sorted
+        counts.
+        """
         if not self.is_count or self.distinct < max(self.rows, 20 if self.role else 4):
             return False
         is_sorted = abs(np.sign(np.diff(self.values)).sum()) == self.distinct - 1
@@ -161,7 +173,7 @@ class Profile:
 
     @cached_property
     def _numbers(self) -> list[ParsedNumber]:
-        """The numbers among the first different cells."""
+        """The numbers among the column's first `_FIRST` distinct texts."""
         return [x for cell in self.cells[:_FIRST] if len(cell) < 100 and (x := read_number(cell))]
 
     @cached_property

@@ -2,7 +2,11 @@
 
 They may belong to one unit, which is whatever was randomised, such as a user. They may be a round
 (such as a day) that was pasted twice. Or they may list the same visitors under several segments,
-which are the parts of a breakdown, such as devices. `samples.suggest` calls these checks.
+which are the parts of a breakdown, such as devices.
+
+`samples.suggest` calls these checks while it completes a `Reading`, whose keys say what each column
+means. Its key `distinct` lists columns, and rows that agree in all of them count once. In a table
+of "totals", each row sums up many samples.
 """
 
 from typing import Any
@@ -21,23 +25,29 @@ from tuner.tables.vocabulary import AN_ID, UNIT, suggests
 
 _NEARLY_ALL = 0.9  # A pattern counts if more than this share of the cases shows it.
 MANY_UNITS = 10  # A column with fewer repeating values more likely holds categories than ids.
-_MOST_PASTES = 3  # Rows that all occur more often than this are taken to be so by design.
-_MANY_ROWS = 20  # More different rows than this do not all come twice by chance.
+# If every row of a round occurs more often than this, that is taken to be intended, and no mistake
+# in pasting.
+_MOST_PASTES = 3
+# A round counts as pasted only if it has more different rows than this, since a few rows could all
+# occur twice by chance.
+_MANY_ROWS = 20
 
 
 def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: bool) -> str | None:
     """Return the column of ids that repeat within one arm, if there is one. Ask if that is unclear.
 
-    `spare` holds the columns that have no other use, and may describe only a sample of `table`.
-    `is_live` says that the table is the log of a running experiment.
+    `spare` holds the columns that have no other use, as profiles that may have been made from only
+    some rows of `table`. `is_live` says that the table is the log of a running experiment.
     """
     arm, found, question = str(reading.arm), {}, None
     for p in spare:
         is_named = p.role in ("id", None) and suggests(p.name, UNIT)
         is_id = is_named or (p.role == "id" and suggests(p.name, AN_ID))
-        # By its word "user", a name such as user_hash has the role of trials.
+        # A column's role is guessed from its name. The word "user" suggests a count of users, so a
+        # column of ids called user_hash gets the role "trials".
         could_be_id = p.role in ("id", "trials", None) and (p.is_count or not p.is_numeric)
-        # A sample could miss the repeats, so a likely id is examined in the whole table.
+        # A subset of the rows could miss the repeats, so a likely id is examined in the whole
+        # table.
         source = table if is_id else p.table
         if (
             not (is_named or (could_be_id and not reading.is_totalled))
@@ -50,7 +60,7 @@ def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: b
         choices = [{"unit": p.name}, {"unit": NO_COLUMN}]
         if is_id and is_pure.mean() >= 0.5:
             # Of several ids, prefer one that is named like a user, and then the one with the fewest
-            # values, such as a customer to an order.
+            # values, so that a customer's id is preferred to an order's.
             found[p.name] = not is_named, len(sizes)
         elif is_id and reading.reward and len(sizes) >= 2 * MANY_UNITS:
             raise Question(
@@ -77,7 +87,11 @@ def unit_column(table: Table, reading: Reading, spare: list[Profile], is_live: b
 
 
 def how_to_combine(table: Table, unit: str, column: str) -> str:
-    """Return "max" for results of 0 or 1, so that any 1 is a conversion. For amounts, ask."""
+    """Return how the results in the rows of one unit become a single reward.
+
+    For results of 0 or 1 that is "max", so that any 1 is a conversion. For others, the user is
+    asked.
+    """
     if Profile(table, column).is_binary:
         return "max"
     raise Question(
@@ -88,14 +102,15 @@ def how_to_combine(table: Table, unit: str, column: str) -> str:
 
 
 def pasted_rounds(table: Table, reading: Reading) -> list[str] | None:
-    """Return the key `distinct` if a round of single observations was pasted more than once.
+    """Return all columns, for `distinct`, if a round of single observations was pasted again.
 
-    Two equal rows may well be two observations. But if every row of a round occurs twice, the
-    round is a copy.
+    Two equal rows may well be two observations. But if every row of a round occurs twice, the round
+    is taken to have been pasted twice. Return None if no round was.
     """
     places, result = timeline(table, str(reading.round), True).places, reading.results()[0]
-    # In a copied round, every count of rows is even, or a multiple of 3. So counting the rows by
-    # just their arm and one result quickly clears most tables.
+    # If a round was pasted two or three times, then however its rows are sorted into kinds, each
+    # kind's count is a multiple of 2 or 3. So a quick count by just the arm and one result shows
+    # that most tables have no such round.
     kinds = [table.codes(reading.arm or result), table.is_in(result, [table.cell(0, result)])]
     if not (is_suspect := _copies(places, kinds)[0] > 1).any():
         return None
@@ -118,7 +133,8 @@ def pasted_rounds(table: Table, reading: Reading) -> list[str] | None:
 def _copies(rounds: Integers, columns: list[Any], length: int = 0) -> tuple[Integers, Integers]:
     """Return for each round how many copies of it there may be, and its number of different rows.
 
-    The copies are the greatest common divisor of how often each of those rows occurs.
+    Rows are compared in these `columns`. The number of copies is the greatest common divisor of how
+    often each different row occurs.
     """
     codes = combined([rounds, *columns])
     different = np.bincount(own := rounds[first_rows(codes)], minlength=length)
@@ -129,10 +145,10 @@ def _copies(rounds: Integers, columns: list[Any], length: int = 0) -> tuple[Inte
 def segments_and_repeats(
     table: Table, reading: Reading, spare: list[Profile]
 ) -> tuple[list[str], list[str] | None]:
-    """Explain the rows of totals that have the same round and arm.
+    """Find out why a table of totals has several rows for the same round and arm.
 
     Return the columns of segments that tell such rows apart. If some rows agree even in those, also
-    return the key `distinct`, which makes them count once.
+    return the columns for `distinct`, which makes them count once.
     """
     names = [name for name in (reading.group, reading.arm) if name]
     cells = combined([timeline(table, str(reading.round), False).places, *map(table.codes, names)])
@@ -157,7 +173,8 @@ def _refuse_equal_counts(table: Table, reading: Reading, cells: Integers, segmen
     # A cell is a pair of round and arm, and a part is one segment within a cell.
     parts = combined([cells, table.codes(segment)])
     rows, size = first_rows(parts), read_amounts(table, reading)[0].pooled(parts).size
-    firsts = first_rows(cells[rows])[cells[rows]]  # This is the first segment of its cell.
+    # For each part, this is the first part of the same cell.
+    firsts = first_rows(cells[rows])[cells[rows]]
     later = np.flatnonzero(firsts != np.arange(len(rows)))
     twins = later[size[later] == size[firsts[later]]]
     # A count that was planned, such as 500 or 501 for each, may well be the same in all segments.

@@ -2,8 +2,12 @@
 
 The table is either a pilot, which is data from an earlier experiment, or the log of a running one.
 Arms are the alternatives being compared, a round is a period such as a day, and a unit is whatever
-was randomised, such as a user. Throughout, `keys` is the reading so far, as a dict, and `spare`
-holds the profiles of the columns that it does not use.
+was randomised, such as a user. In a table of "totals", each row sums up many samples, such as a
+day's visitors.
+
+A `Reading` says what each column means, with keys such as `arm="variant"`. Throughout, `given`
+holds the keys that the user gave, and `keys` is the reading so far, as a dict. A `Profile`
+describes one column, and `spare` holds the profiles of the columns that `keys` does not use.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -40,8 +44,11 @@ from tuner.tables.vocabulary import (
     suggests,
 )
 
-_TYPED_ROWS = 100_000  # Nobody types a sum under more single observations than this.
-# Our own logs call their columns of results just like these keys.
+# A table with more single observations than this is not searched for a row whose figures are the
+# sum of the others, since nobody would have typed one under it.
+_TYPED_ROWS = 100_000
+# In the logs that this package writes, the columns of results have the names of one of these sets
+# of keys.
 _OWN_SHAPES = (("successes", "trials"), ("count", "mean", "sd"), ("reward",))
 
 
@@ -50,7 +57,8 @@ class Live:
     """The facts that a running experiment has besides its log."""
 
     arms: Collection[str] = ()
-    remembered: Mapping[str, Any] = field(default_factory=dict)  # Its pilot had this reading.
+    # These keys are the reading of the pilot on which the experiment's rule was tuned.
+    remembered: Mapping[str, Any] = field(default_factory=dict)
 
 
 def suggest(
@@ -58,11 +66,13 @@ def suggest(
 ) -> tuple[Reading, list[str]]:
     """Return the reading that completes what is `given`, and notes on what it assumes."""
     arms, remembered = (live.arms, live.remembered) if live else ((), {})
-    # Beside a count, a column called reward is a total like any other, and no single result.
+    # If a column counts each row's samples, then one called `reward` holds their sum or mean. So it
+    # is not taken for a single observation just because of its name.
     shapes = _OWN_SHAPES[:-1] if "trials" in map(role_of, whole.columns) else _OWN_SHAPES
     keys = with_known_columns(whole, given, remembered, shapes) if live else dict(given)
 
-    # Rows labelled as totals go first, since they would distort the look of the columns.
+    # Rows with a label such as "Total" are removed first, since they would mislead the guesses
+    # about the columns.
     profiles = profiles_of(sample_of(whole))
     labels = [p for p in profiles.values() if not p.is_numeric or p.role in ("round", "id", "arm")]
     skip = totals.named_totals(labels, [p for p in profiles.values() if p not in labels], arms)
@@ -118,8 +128,9 @@ def with_known_columns(
 ) -> dict[str, Any]:
     """Return the `given` keys of a log's reading, and any further ones that need no guess.
 
-    A key is taken from the `remembered` reading of the pilot if the log has that column too.
-    Otherwise a key in `shapes` or `labels` is taken if the log has a column of just that name.
+    The keys for results, arms, rounds, units and errors are taken from the `remembered` reading of
+    the pilot, if the log has those columns too. Otherwise a key in `shapes` or `labels` is taken if
+    the log has a column of just that name.
     """
     keys = dict(given)
 
@@ -149,7 +160,7 @@ def with_known_columns(
 
 
 def checked(keys: Mapping[str, Any], are_scores: bool = False) -> Reading:
-    """Return the keys as a valid `Reading`, or refuse them in terms of the user's options."""
+    """Return the keys as a valid `Reading`, or raise an error that names the option at fault."""
     said = {key: x for key, x in keys.items() if x != NO_COLUMN and key != "maximize"}
     with blaming_options():
         reading = Reading.read(said)
@@ -160,7 +171,8 @@ def checked(keys: Mapping[str, Any], are_scores: bool = False) -> Reading:
 def error_column(table: Table, spare: list[Profile], flags: str = "=error") -> str | None:
     """Return the column that says which calls failed, if there is one.
 
-    A column of numbers could be a result, such as `errors`, so its name must be among `flags`.
+    A column of numbers could be a result, such as `errors`, so it counts only if its name matches
+    `flags`. That is a list of names for `suggests`, in which = demands the whole name.
     """
     for p in (p for p in spare if suggests(p.name, ERROR)):
         cells = table.spellings(p.name)
@@ -214,16 +226,18 @@ def _ask_of_experiments(
     given: Mapping[str, Any],
     is_live: bool,
 ) -> None:
-    """Ask before pooling rows that differ in a spare column, if that could mislead.
+    """Ask before adding up rows that differ in a spare column, if that could mislead.
 
     The column may tell apart different metrics, or separate experiments. Or it may hold segments,
-    such as devices, among which the arms' shares differ enough to reverse their order.
+    such as devices, whose traffic is split so differently among the arms that adding them up
+    changes which arm looks best or worst.
     """
     has_amounts = reading.mean or (reading.reward and not profiles[reading.reward].is_binary)
     arm = profiles.get(reading.arm or "")
     for p in spare:
         holds_names = p.role != "round" and (not p.is_numeric or p.role in ("group", "label", "id"))
-        # Each value of the column must have at least two arms on average to be an experiment.
+        # The column's values can be experiments only if each occurs with at least two arms on
+        # average.
         if not (holds_names and p.is_label) or (arm and p.pairs_with(arm) < 2 * p.distinct):
             continue
         if suggests(p.name, MEASURE) or (has_amounts and suggests(p.name, KIND_OF_AMOUNT)):
@@ -276,12 +290,15 @@ def _segments_and_running_totals(
 ) -> dict[str, Any]:
     """Return the keys `distinct` and `cumulative` for a table of totals.
 
-    `cumulative` is never guessed. If the rows could be running totals, the answer given for the
-    pilot holds for a table with the same columns, and otherwise the user is asked.
+    Rows that agree in the `distinct` columns count once. `cumulative` says whether the rows are
+    running totals, and is never guessed. If the rows could be running totals, the answer given for
+    the pilot is reused if this table has the pilot's columns, unless those have generic names such
+    as `successes` and `trials`. Otherwise the user is asked.
     """
     segments, distinct = [p.name for p in spare if not p.is_numeric and p.is_label], None
     if reading.round:
-        # With a row for each day, a row without a name has lost its arm's name. It is no new arm.
+        # In a table with rounds, an empty cell in the column of arms is taken for a lost name, and
+        # not for an arm of its own.
         table.refuse(table.is_empty(str(reading.arm)), str(reading.arm), EMPTY)
         segments, distinct = repeats.segments_and_repeats(table, reading, spare)
     if (cumulative := reading.cumulative) is None:
@@ -309,8 +326,8 @@ def _segments_and_running_totals(
 def _look_alikes(table: Table, column: str, known: Collection[str]) -> list[str]:
     """Refuse arms such as "A" and "a" if they seem to be one arm that is spelt in two ways.
 
-    Two spellings would share one arm's rows. If each has about as many rows as the largest arm
-    (80%), they are taken for two arms, and a note on that is returned.
+    Two spellings of one arm would divide its rows between them. So if each has at least 80% as many
+    rows as the largest arm, they are taken for two arms, and a note on that is returned.
     """
     arms, firsts = table.labels(column, may_be_empty=True), dict[str, str]()
     for name in arms.names:

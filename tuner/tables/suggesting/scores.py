@@ -3,6 +3,10 @@
 In such a table, all candidates (the arms, such as prompts) are tried on the same test items. It is
 "long" if it has a row for each score, and "wide" if each candidate or each item has a column. An
 epoch numbers the repeated tries of one candidate on one item.
+
+A `Reading` says what each column means, with keys such as `item="question"`. Its key `reward` names
+a long table's column of scores, and `rewards` lists a wide table's. `given` holds the keys that the
+user gave, and a `Profile` describes one column.
 """
 
 import statistics
@@ -75,7 +79,8 @@ def suggest_scores(
     `remembered` holds the reading of the table on which its rule was tuned.
     """
     keys = dict(given)
-    if log := table.eval_log:  # We named the columns of this table ourselves.
+    # This package built the table from an evaluation tool's logs, and so knows its columns.
+    if log := table.eval_log:
         if "reward" not in keys and len(log.metrics) > 1:
             choices = [{"reward": metric} for metric in [*log.metrics, *log.spare_metrics]]
             raise Question(f"{table.path} has several metrics.", choices)
@@ -103,15 +108,17 @@ def suggest_scores(
 
 
 def with_wide_columns(table: Table, reading: Reading) -> tuple[Reading, list[str]]:
-    """Add the summary rows to skip to a reading, and for a wide table its columns of scores.
+    """Complete a reading with the rows to skip and, for a wide table, the columns of scores.
 
-    A space file need not list either. Also return a note for each column that is left out.
+    The rows to skip are summaries, such as "Average". A space file need not list them or the
+    columns. Also return a note for each column that is left out.
     """
     labels, skip = [name for name in (reading.arm, reading.item) if name], dict(reading.skip or {})
     for name in table.columns:
         for cell in filter(is_summary, table.spellings(name)):
-            # Outside the columns of labels, "average" may well be an item's difficulty. There it
-            # marks a summary only if it occurs once, in a row that lacks a label.
+            # Outside the columns that name the candidate and the item, "average" may well be an
+            # item's difficulty. There it marks a summary only if it occurs once, in a row that
+            # lacks one of those names, or in a table without such columns.
             first, *more = np.flatnonzero(table.is_in(name, [cell])).tolist()
             if name in labels or not (
                 more or (labels and all(table.cell(first, x) for x in labels))
@@ -128,8 +135,8 @@ def with_wide_columns(table: Table, reading: Reading) -> tuple[Reading, list[str
     if len(found) - len(extras) > 1:
         reasons |= extras
     if found := [p for p in found if p not in reasons]:
-        # A column is on another scale if over a tenth of it exceeds ten times the usual maximum,
-        # or exceeds 1 where that is the usual maximum.
+        # `usual` is the median of the columns' largest absolute values. A column is on another
+        # scale if over a tenth of its values exceed ten times that, or exceed 1 if `usual` is 1.
         usual = statistics.median_low(np.nanmax(np.abs(p.values)) for p in found)
         for p in found:
             if usual and np.mean(np.abs(p.values) > (1 if usual == 1 else 10 * usual)) > 0.1:
@@ -153,19 +160,23 @@ def summary_of_the_rest(scores: Floats) -> int | None:
     rest = scores.sum(axis=0) - scores
     fits = [np.abs(scores - rest / by).max(axis=1) < _ROUNDING for by in (1, n - 1)]
     for row in np.flatnonzero(fits[0] | fits[1]):
-        # Unlike a candidate's, most of its values occur nowhere else in their column.
+        # A real candidate's score usually equals another's on the same item. So the row counts as a
+        # summary only if over a quarter of its values occur nowhere else in their column.
         if np.mean((scores == scores[row]).sum(axis=0) == 1) > 0.25 and scores[row].std() > 0:
             return int(row)
     return None
 
 
 def _repeated_scores(table: Table) -> list[str] | None:
-    """Return the columns of scores if each candidate has its own block with a header `score`."""
+    """Return the columns headed `score` or `reward`, if that header repeats for each candidate."""
     return next((table.repeated[x] for x in ("score", "reward") if x in table.repeated), None)
 
 
 def _why_no_scores(column: Profile) -> str | None:
-    """Return why a column of a wide table is no candidate's, if the user should be told of it."""
+    """Return why a column of a wide table holds no scores, in words for the user.
+
+    Return None if it may hold scores, or if it is ordinary text, which needs no explanation.
+    """
     is_about_items = suggests(column.name, ABOUT_AN_ITEM)
     if np.isnan(column.values).all() if column.is_numeric else not column.distinct:
         return "it is empty"
@@ -225,7 +236,7 @@ def _scores(rest: list[Profile], arm: Profile, item: Profile) -> list[Profile]:
     found = [p for p in found if p.role in OUTCOMES or (p.distinct and not p.is_serial)]
     found = [p for p in found if not suggests(p.name, ABOUT_AN_ITEM)] or found
     if item.rows >= _MANY_ITEMS:
-        # A score varies with both the candidate and the item. A temperature depends only on the
-        # candidate, and a question's length only on the item.
+        # A score varies with both the candidate and the item. A setting such as the model's
+        # temperature depends only on the candidate, and a question's length only on the item.
         return [p for p in found if all(p.pairs_with(x) > x.distinct for x in (arm, item))] or found
     return found

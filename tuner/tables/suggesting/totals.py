@@ -2,6 +2,9 @@
 
 A total row is recognised by its label, such as "Overall", or else by its figures. Running totals
 cannot be told from growing traffic, so `only_grow` merely says when the user must be asked.
+
+A "table of totals" is something else: each of its ordinary rows sums up many samples, such as a
+day's visitors. A `Reading` says what each column means, and a `Profile` describes one column.
 """
 
 from collections.abc import Collection, Container
@@ -51,8 +54,9 @@ def named_totals(labels: list[Profile], numeric: list[Profile], arms: Collection
             if _is_total(x, column.name, ends) or _is_footer(x, column, numeric)
             if not (holds_arms and (x in arms or _is_arm(x, column, numeric)))
         ]
-        # Leaving the total out is safe if at least two other labels remain. Beside just one,
-        # such as "mobile", the total includes samples that no other row has, so the user chooses.
+        # Leaving the total out is safe if at least two other labels remain. If just one remains,
+        # such as "mobile", the total may include samples that no other row has. The table is then
+        # refused, so that the user can choose which rows to keep.
         if found and (len(cells) > len(found) + 1 or is_date(cells[0])):
             marks[column.name] = found
         elif found and len(cells) == 2 and not holds_arms and column.rows > 2:
@@ -65,7 +69,7 @@ def named_totals(labels: list[Profile], numeric: list[Profile], arms: Collection
 
 
 def pseudo_arms(table: Table, column: str) -> Marks:
-    """Find the rows of users who saw several variants, or none."""
+    """Find the labels, such as "(not set)", that stand for users who saw several arms or none."""
     cells = table.spellings(column)
     found = [cell for cell in cells if NO_ARM.fullmatch(cell)]
     return {column: found} if found and len(cells) > len(found) + 1 else {}
@@ -74,8 +78,8 @@ def pseudo_arms(table: Table, column: str) -> Marks:
 def _is_total(cell: str, column: str, others: Container[str]) -> bool:
     """Return whether a label names a total, given its column's name and the `others` in it.
 
-    "Grand total", "All users", "blue total" beside "blue", and "All devices" under Device all do.
-    "Total comfort" and "All natural" are ordinary names.
+    These are totals: "Grand total", "All users", "blue total" if another label is "blue", and "All
+    devices" in a column called Device. "Total comfort" and "All natural" are ordinary names.
     """
     words = cell[:100].replace(":", " ").split()
     if len(words) == 2 and suggests(words[0], ALL):
@@ -87,7 +91,7 @@ def _is_total(cell: str, column: str, others: Container[str]) -> bool:
 
 
 def _is_arm(cell: str, column: Profile, numeric: list[Profile]) -> bool:
-    """Return whether a label such as "combined" is an arm, as its count is like another arm's."""
+    """Return whether a label such as "combined" has too few samples to be a total of the arms."""
     counts = next((np.nan_to_num(p.values) for p in numeric if p.role == "trials"), None)
     sizes = np.bincount(column.codes, counts).tolist()
     own = sizes.pop(column.table.spellings(column.name).index(cell))
@@ -116,7 +120,8 @@ def summed_totals(
 ) -> Marks:
     """Find rows that hold the sum of the others, under any label that is not among the `arms`."""
     marks: Marks = {}
-    # A total is half of the sum over all rows. If there are subtotals too, it is a third.
+    # A total row doubles the sum over all rows, and so is half of that sum. If there are subtotals
+    # too, every sample is counted three times, and the total is a third.
     for parts in (3, 2):
         for name in labels:
             if (cell := _share_of_all(table, reading, name, parts)) not in (None, *arms):
@@ -126,7 +131,7 @@ def summed_totals(
 
 
 def _share_of_all(table: Table, reading: Reading, column: str, parts: int) -> str | None:
-    """Return the one label whose rows hold exactly 1 / `parts` of the counts and the results."""
+    """Return the one label whose rows hold 1 / `parts` of the counts and results, or None."""
     cells, into = table.spellings(column), table.codes(column)
     if len(cells) <= parts:
         return None
@@ -145,7 +150,8 @@ def _share_of_all(table: Table, reading: Reading, column: str, parts: int) -> st
     )
     cell, rows = cells[fits.argmax()], np.flatnonzero(into == fits.argmax())
     # An ordinary arm can have that share by chance, so the label must not look like an arm's or a
-    # day's. Except for a half in a table of totals, it must also be a lone first or last row.
+    # day's. It must also be on just one row, the first or the last, unless the share is a half and
+    # this is a table of totals.
     is_ordinary = len(cell) == 1 or suggests(cell, ARM_NAME) or is_date(cell) or read_number(cell)
     is_alone = len(rows) == 1 and rows[0] in (0, len(into) - 1)
     stands_out = is_alone and len(into) > (2 * len(cells) if column == reading.arm else 4)
@@ -164,8 +170,10 @@ def _rounding(table: Table, column: str) -> float:
 def only_grow(found: Observations, series: Integers) -> bool:
     """Return whether the rows could be running totals, so that the user has to be asked.
 
-    `series` is equal for the rows that would continue one total, such as those of one arm. Any two
-    days may happen to rise, so it takes three rounds, or a rise by a half in the second.
+    `series` is equal for the rows that would continue one total, such as those of one arm. Their
+    counts must almost never fall, and some later round must have more samples than the first. With
+    just two rounds, a rise may well be chance, so the second must have at least 1.5 times the
+    samples of the first.
     """
     (size, mean, _), places = found.amounts, np.arange(len(series))
     # Without a column of rounds, the file may have either its oldest or its newest row first.
@@ -176,11 +184,13 @@ def only_grow(found: Observations, series: Integers) -> bool:
         shrink = [x[later] < 0.99 * x[earlier] for _, x in found.outcomes]
         steps, start = size[later] - size[earlier], size[previous < 0].sum()
         falls = np.count_nonzero(np.logical_or.reduce([steps < 0, *shrink]))
-        # The total of an arm that was stopped stands still, which shows nothing.
+        # The running total of an arm that was stopped no longer changes. Such steps are no evidence
+        # either way, so only the steps with a change are counted.
         moves = np.count_nonzero((steps != 0) | (mean[later] != mean[earlier]))
         corrections = moves // _STEPS_PER_CORRECTION if steps.sum() > start else 0
         if falls <= corrections and 2 * np.count_nonzero(steps) > moves:
-            # An arm also grows when others are dropped, but then the whole round does not.
+            # An arm's daily count also grows when it takes over the traffic of dropped arms. The
+            # sum over all arms then does not grow, so that sum is tested.
             first, *rest = np.bincount(times if found.rounds else previous >= 0, size)
             return bool(
                 max(rest) > first if np.bincount(series).max() > 2 else max(rest) >= 1.5 * first
