@@ -1,7 +1,8 @@
-"""Real experiments, which replay their results through the same loop that was simulated.
+"""Runs real experiments, by feeding their results to the same code that ran in simulation.
 
-There is an engine for each kind of data: `pulls` (single results), `totals` (sums for each round)
-and `scores` (on shared test items). An engine holds the data and appends new results to the `Log`.
-The engine's `Decider` replays the rule on those data, and gives a `Decision`. Nothing here guesses
-what a table means: `tuner.api` settles that first.
+An engine is the object that holds an experiment's data and appends new results to its `Log`. There
+is one for each kind of data: `pulls` (single results), `totals` (sums for each round) and `scores`
+(on shared test items). The engine's `Decider` replays the rule, which means that it runs the rule
+on the logged results in place of simulated ones, and gives a `Decision`. Nothing here guesses what
+the columns of a user's table mean: `tuner.api` settles that first.
 """

@@ -1,4 +1,7 @@
-"""Checks the arguments that callers pass to an experiment. `name` is what an error calls each."""
+"""Checks the arguments that callers pass to an experiment.
+
+In each function, `name` is the argument's name as it is to appear in an error message.
+"""
 
 import contextlib
 import numbers
@@ -24,7 +27,7 @@ def whole(name: str, value: object, least: int, most: int) -> int:
 
 
 def number(name: str, value: object) -> float:
-    """Return `value` as a float, if it is a finite number. Text is refused, even "1"."""
+    """Return `value` as a float, if it is a number between −1e15 and 1e15. Refuse any text."""
     # `float` raises these errors for an array and for a huge integer.
     with contextlib.suppress(TypeError, OverflowError):
         if hasattr(value, "__float__") and abs(float(value)) < 1e15:

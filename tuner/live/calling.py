@@ -1,6 +1,8 @@
-"""Makes one call of the user's `score` function for a `ScoringRun`, and reads what it returns.
+"""Makes one call of the user's `score` function and reads what it returns.
 
-The function may be plain or async. If it raises, it is tried again after a growing pause.
+That function gives the reward of an arm, perhaps on a test item, and may be plain or async. If it
+raises, it can be tried again after a pause that tends to grow. `ScoringRun`, in `running.py`,
+chooses which calls are made.
 """
 
 import asyncio
@@ -23,7 +25,8 @@ from tuner.redaction import redacted_error
 
 # The pauses between tries are random, and last up to 1, 2, 4, … and at most 60 seconds.
 BACKOFF = tenacity.wait_random_exponential(multiplier=1, max=60)
-# This is what asyncio and aiohttp say of an object that is used outside its own event loop.
+# This matches the errors that asyncio and aiohttp raise when an object is used outside the event
+# loop that it belongs to.
 _OTHER_LOOP = re.compile(r"RuntimeError: .*(a different (event )?loop|be used inside a task)")
 _STARTING = threading.Lock()  # This keeps two threads from each starting an event loop.
 
@@ -48,7 +51,8 @@ def call_score(
     """Call `score(*arguments)`, and try again while it raises and `may_retry` allows that.
 
     `may_retry` gets the number of tries so far. Setting `stop` ends the pause before a retry, and
-    the call with it. The secrets of `candidate` are hidden in any error that is raised here.
+    the call then counts as failed. `candidate` is the arm as the user gave it. Any secrets in it,
+    such as an API key, are hidden in the errors that are raised here.
     """
 
     def pause(seconds: float) -> None:
@@ -77,22 +81,25 @@ def call_score(
 
 
 def in_words(arguments: Arguments) -> str:
-    """Spell a call for a message, as in `score('Be brief.', '17')`."""
+    """Return the text that stands for a call in a message, as in `score('Be brief.', '17')`."""
     return f"score({', '.join(repr(log_name(name_of(x))) for x in arguments)})"
 
 
 def redacted_cause(error: Exception, candidate: object) -> Exception:
     """Return a stand-in for the user's `error`, to be chained to an error of ours.
 
-    A traceback prints every chained error, and a client's error often quotes its key. The stand-in
-    has the text of the whole traceback, without the secrets.
+    A traceback prints every chained error, and the error of an API client often quotes its API key.
+    The stand-in has the text of the whole traceback, without the secrets.
     """
     text = "".join(traceback.format_exception(error))
     return RuntimeError(f"score failed:\n{redacted_error(text, candidate)}")
 
 
 def _is_worth_retrying(error: BaseException) -> bool:
-    """Return whether a retry could help. Clients wrap errors, so causes are read too."""
+    """Return False for an error that no retry can mend: an exit, or a wrong event loop.
+
+    API clients wrap errors in their own, so the chain of causes is searched too.
+    """
     causes = "".join(traceback.format_exception(error, limit=0))
     return isinstance(error, Exception) and not _OTHER_LOOP.search(causes)
 
@@ -130,9 +137,9 @@ async def _awaited(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None
 def _event_loop(process: int) -> asyncio.AbstractEventLoop:
     """Return this process's event loop for async calls, and start it on first use.
 
-    All runs share it, since a client stays bound to the loop in which it was first used. The loop
-    has a thread of its own, because a notebook's loop is busy with the cell that called us.
-    `process` is the key of the cache, so that a forked process starts a new loop.
+    All experiments share it, since an API client stays bound to the loop in which it was first
+    used. The loop has a thread of its own, because a notebook's loop is busy with the cell that
+    called us. `process` is the key of the cache, so that a forked process starts a new loop.
     """
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="tuner-async", daemon=True).start()

@@ -1,8 +1,9 @@
 """Checks whether a live experiment still resembles what its rule was certified for.
 
-A certificate is a statistical test of the rule's accuracy on simulated scenarios, and it `covers`
-their numbers of arms, their noise and so on. A check that fails gives its kind, such as "noise",
-and a warning. Any warning withholds the answer, so it must also say what the user can do.
+A certificate is a statistical test of the rule's accuracy on simulated scenarios. The argument
+`covers` describes those scenarios: their numbers of arms, their noise and so on. A check that fails
+gives a word for its kind, such as "noise", and a warning. Any warning withholds the answer, so it
+must also say what the user can do. A note only informs the user.
 """
 
 import math
@@ -23,21 +24,28 @@ from tuner.sampling.tuned import Covered, Tuned
 from tuner.shell import command
 
 FailedChecks = Iterator[tuple[str, str]]
-# Each reward comes after its place in the log, as in ("log.csv, line 7", 85.0).
+# These are the least and the largest reward. Each is paired with its place in the log, as in
+# ("log.csv, line 7", 85.0).
 Extremes = list[tuple[str, float]]
 
-_FEWEST_REWARDS = 20  # With fewer, the variance has no reliable standard error.
-_FEW_REWARDS = 200  # With fewer, that standard error is so wide that it hides much extra noise.
-# With the room that `_NOISIER` leaves, this level raises a false alarm on under 1% of sound logs.
+# With fewer rewards than this, the standard error of their estimated variance is unreliable.
+_FEWEST_REWARDS = 20
+# With fewer rewards than this, that standard error is so large that much extra noise would go
+# unnoticed, so a chi-squared bound on the variance is tried too.
+_FEW_REWARDS = 200
+# This is the significance level of the chi-squared bound. As the noise is also allowed to exceed
+# the certified noise by the factor `_NOISIER`, under 1% of sound logs get a false alarm.
 _CHI_SQUARED_LEVEL = 0.02
-# The noise must pass its limit by so many standard errors. The check is repeated after every batch,
-# so a lower bar would often be passed by chance.
+# A warning needs the rewards' variance to exceed its limit by this many standard errors. The check
+# is repeated after every batch, so a lower bar would often be passed by chance.
 _CLEARLY = 3.0
 _LONGEST_SCALE = 10  # Whole numbers that span at most this are taken for a scale of ratings.
-# An experiment may differ from its certificate by these factors without a warning.
+# Without a warning, an experiment may have 1.25 times the most arms that were certified, half the
+# fewest arms, 1.2 times the noise and 3 times the items.
 _MORE_ARMS, _FEWER_ARMS, _NOISIER, _MORE_ITEMS = 1.25, 2, 1.2, 3
 
-# For each kind of warning, this says what to do with a rule that was tuned for the data at hand.
+# Some warnings advise tuning a new rule for the data at hand. For each such kind of warning, this
+# says what the user should then do with the new rule.
 _REMEDIES = {
     **dict.fromkeys(["arms", "noise", "range", "items", "conditions"], "give it the same log"),
     **dict.fromkeys(["order", "drift"], "start a new log with it"),
@@ -67,7 +75,7 @@ def checked(decision: Decision, failed_checks: Iterable[str], at_once: bool = Fa
 
 
 def with_remedies(failed_checks: dict[str, str], tuned: Tuned, **reading: object) -> dict[str, str]:
-    """End each warning that a newly tuned rule would settle with the commands that tune one.
+    """Append the commands that tune a new rule to each warning that such a rule would resolve.
 
     `reading` has the options with which `tune init` can read this experiment's log.
     """
@@ -105,8 +113,8 @@ def of_certificate(tuned: Tuned, arms: int | None) -> tuple[list[str], dict[str,
         fewest, most = min(tuned.covers.arms), max(tuned.covers.arms)
         covered = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
         fact = f"There are {arms:,} arms, but the certificate is for {covered}."
-        # A rule in rounds compares pairs of arms, so fewer arms only make it err less. The tuning
-        # of other rules may depend on the number of arms in both directions.
+        # A rule that samples in rounds compares pairs of arms, so fewer arms only make it err less.
+        # Other rules may fail with too few arms as well as with too many.
         if not (2 if tuned.rounds else fewest / _FEWER_ARMS) <= arms <= _MORE_ARMS * most:
             failed_checks["arms"] = fact
         elif not fewest <= arms <= most:
@@ -115,7 +123,7 @@ def of_certificate(tuned: Tuned, arms: int | None) -> tuple[list[str], dict[str,
 
 
 def item_warnings(covers: Covered | None, items: int) -> FailedChecks:
-    """Warn of far more items than were certified. Fewer give the rule fewer chances to err."""
+    """Warn of far more items than were certified. Fewer items only give fewer chances to err."""
     covered = max(scenario.items or 0 for scenario in covers.scenarios) if covers else 0
     if 0 < _MORE_ITEMS * covered < items:
         yield "items", f"There are {items:,} items, but the certificate is for {covered:,.0f}."
@@ -133,7 +141,8 @@ def range_warnings(covers: Covered | None, seen: Extremes) -> FailedChecks:
     ends = [end for scenario in covers.scenarios for end in scenario.rewards or ()]
     least, largest = min(ends), max(ends)
     # A scale such as 1 to 5 has firm ends. Any other range is only the extremes of a small pilot
-    # experiment, which a longer one will pass, so it is widened by its own length on each side.
+    # experiment, which a longer experiment will exceed. So it is widened by its own length on each
+    # side, though not to below 0 if it had no negative reward.
     is_scale = least.is_integer() and largest.is_integer() and largest - least <= _LONGEST_SCALE
     margin = 0 if is_scale else largest - least
     for place, reward in seen:
@@ -155,7 +164,8 @@ def noise_warnings(
     squares = _squared_deviations(arms, rewards)
     if not len(squares):
         return
-    # If no scenario has this number of arms, go by the scenarios that have more.
+    # If no scenario has this number of arms, go by those that have more arms, or failing that, by
+    # the certificate's overall noise.
     enough = [s for s in covers.scenarios if arm_count <= max(s.arms)]
     fitting = [s for s in enough if min(s.arms) <= arm_count] or enough
     covered = max((scenario.noise for scenario in fitting), default=covers.noise)
@@ -163,7 +173,8 @@ def noise_warnings(
     if len(squares) >= _FEWEST_REWARDS:
         least = squares.mean() - _CLEARLY * squares.std() / math.sqrt(len(squares))
     # A rule that meets more noise than it assumes stops early, often after too few rewards for the
-    # bound above. Where the certificate is for Gaussian rewards, the chi-squared bound needs few.
+    # bound above. Where the certificate is for Gaussian rewards, a bound from the chi-squared
+    # distribution is valid even with few rewards.
     if len(squares) < _FEW_REWARDS and not any(s.rewards for s in covers.scenarios):
         freedom = len(arms) - len(np.unique(arms))
         least = max(least, squares.mean() * freedom / chdtri(freedom, _CHI_SQUARED_LEVEL))

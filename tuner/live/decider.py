@@ -1,7 +1,8 @@
 """The base class of deciders, which turn an experiment's data into a `Decision`.
 
 An engine holds the data of one kind of experiment, and has one decider. The decider replays the
-tuned rule on those data, and so finds the rule's answer or the samples that it needs next.
+tuned rule: it runs the rule on those data in place of simulated rewards, and so finds the rule's
+answer or the samples that it needs next.
 """
 
 from abc import ABC, abstractmethod
@@ -26,18 +27,19 @@ class Position:
     pulls: list[int] = field(default_factory=list)
     chosen: list[int] = field(default_factory=list)
     shortlist: list[int] = field(default_factory=list)
-    tied: list[int] = field(default_factory=list)  # These arms ended with the answer's very mean.
+    # These arms ended with exactly the same mean as the chosen arm.
+    tied: list[int] = field(default_factory=list)
     failed_checks: dict[str, str] = field(
         default_factory=dict
-    )  # These warnings concern the answer itself.
+    )  # These warnings, by kind, are about the answer, as when all rewards were equal.
 
 
 class Decider(ABC):
-    """Replays an engine's data through the loop that was simulated. A decider never writes."""
+    """Runs the rule on an engine's data, with the code that ran in simulation. It writes no log."""
 
     kind: Kind
-    # Some deciders check their answer by simulating the rule at the experiment's own conditions.
-    # Their number of arms need not be compared with the certificate's.
+    # Some deciders check their answer by simulating the rule with the experiment's own number of
+    # arms, traffic and noise. They need not compare the number of arms with the certificate's.
     is_simulated_anew = False
 
     def __init__(self, tuned: Tuned, setup: Setup) -> None:
@@ -49,8 +51,8 @@ class Decider(ABC):
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
         """Return how far the rule gets, with up to `requests` pulls to make next.
 
-        Unlike `decision`, this is cheap enough to call after every result. For a contextual rule,
-        `features` describe the context of the next pull.
+        Unlike `decision`, this is cheap enough to call after every result. For a rule that uses
+        contexts, `features` describe the context of the next pull.
         """
 
     @abstractmethod
@@ -84,7 +86,11 @@ class Decider(ABC):
         )
 
     def course(self) -> list[dict[str, Any]]:
-        """Return each arm's difference and interval after each round, for the report's chart."""
+        """Return the points of the report's chart, one for each round and arm.
+
+        A point has the arm's difference from the control, or from the leader if there is no
+        control, and an interval for that difference.
+        """
         raise InputError(
             "A report shows differences by round, and this rule does not run in rounds. Leave "
             "--report out."

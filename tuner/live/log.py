@@ -1,8 +1,8 @@
 """An experiment's log: a CSV file of results, to which rows are only ever appended.
 
-The engines write through a `Log`, which follows the file's own columns, separator and line ends.
-Several processes may share the file. If the experiment has no file, the `Log` only counts rows, and
-the results live in the engine's memory.
+An engine, which is the object that holds an experiment's results in memory, writes through a `Log`.
+The `Log` follows the file's own columns, separator and line ends. Several processes may share the
+file. If the experiment has no file, the `Log` only counts rows.
 """
 
 import contextlib
@@ -24,10 +24,12 @@ from tuner.tables.versions import LOG_COLUMNS, RESULT_OF, VERSION
 Row = Mapping[str, str | float | None]
 
 _SECONDS_TO_WAIT = 60  # A writer waits this long for another one to release the lock.
-# Forcing rows onto the disk is slow, so it is done at most this often. A power cut may lose the
-# rows that were appended since.
+# Forcing rows onto the disk is slow, so it is done at most once in this many seconds. A power cut
+# may lose the rows that were appended since.
 _SECONDS_BETWEEN_SYNCS = 1
-_UNREAD = (-1, -1, -1)  # No file has this stamp, so the log counts as changed.
+# A file's stamp is its inode, time of last change and size. No file has this one, so a log that is
+# given it counts as changed.
+_UNREAD = (-1, -1, -1)
 
 
 class Log:
@@ -44,7 +46,7 @@ class Log:
         self.forget()
 
     def forget(self) -> None:
-        """Have the log read again before it is next used."""
+        """Mark the log as changed, so that its owner reads it again before the next use."""
         self._version: tuple[int, int, int] | None = _UNREAD
 
     def has_changed(self) -> bool:
@@ -62,7 +64,7 @@ class Log:
         self._separator, self._width, positions = layout or (",", 0, [])
         self._positions = dict(zip(map(plain, table.columns if table else []), positions))  # noqa: B905
         self.rows = len(table.lines) if table else 0
-        # A file's lines are counted at the first append, as a reader has no use for them.
+        # A file's lines are counted at the first append, as only appending needs their number.
         self._lines = 0 if path else self.rows + 1
         return table
 
@@ -75,7 +77,7 @@ class Log:
         return f"{self.path}, line {line}" if self.path else f"Row {line - 1} of the log"
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
-        """Keep other writers out, and raise now whatever would keep a row from being appended."""
+        """Keep other writers out, and raise at once if the file is not CSV or is read-only."""
         if not (path := self.path):
             return contextlib.nullcontext()
         if not is_delimited(path):
@@ -156,8 +158,9 @@ class Log:
 def _refuse_after_a_crash(path: Path, table: Table) -> None:
     """Refuse a log whose last row may be incomplete, since 0.25 could be read as 0.2.
 
-    We end every row that we write, so in a log with our own columns a missing line end is a sign of
-    a crash. Release 0.3.0 left a journal file behind if it crashed while writing.
+    We end every row that we write, so in a log with the columns that this package creates, a
+    missing line end is a sign of a crash. Release 0.3.0 left a journal file behind if it crashed
+    while writing.
     """
     is_ours = RESULT_OF in table.columns or [*table.columns][:4] == [*LOG_COLUMNS, VERSION]
     if is_ours and is_delimited(path):

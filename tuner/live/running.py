@@ -1,8 +1,9 @@
 """Runs an experiment to its end by calling the user's `score` function, for `Experiment.run`.
 
 Each call may cost money, so no result must be lost. Python delivers Ctrl-C only to the main thread,
-so results are logged in another thread, where they cannot be interrupted. After an exception or
-Ctrl-C no further call starts, and the calls that are under way are awaited and logged.
+so results are logged in another thread, where the logging cannot be interrupted. After an exception
+or Ctrl-C no further call starts, and the calls that are under way are awaited and logged. In this
+module, a run is one call of `Experiment.run`, and not a simulation.
 """
 
 import contextlib
@@ -31,14 +32,17 @@ _MOST_JOBS, _MOST_RETRIES, _MOST_CALLS = 1000, 1000, 10**15
 _LONGEST_ERROR = 500  # An error's message is cut to this many characters.
 
 Engine = PullsEngine | ScoresEngine
-Call = Any  # A call is made for a `Pull`, or for a `Cell` of the table of scores.
+# A call stands for one pull of an arm (a `Pull`), or for one arm on one test item (a `Cell`).
+Call = Any
 
 
 class ScoringRun:
     """The calls of one `Experiment.run`, with their limits, their cost and their failures.
 
-    `writing` is a context manager that locks the log and gives the engine for what the log holds.
-    The other arguments are those of `Experiment.run`.
+    `writing()` is a context manager that locks the log and gives its engine, which is the object
+    that holds the results so far and says which calls the rule wants. The other arguments are those
+    of `Experiment.run`: `jobs` calls may be under way at once, each may be retried `retries` times,
+    and `max_calls` and `max_cost` limit the whole run.
     """
 
     def __init__(
@@ -65,7 +69,8 @@ class ScoringRun:
         self._highest_cost: float | None = None
         # Calls wait here, in the order of their start, until `_count_failures` has counted them.
         self._started: deque[Call] = deque()
-        # This holds each ended call's result by the call's id, or None for a repeated failure.
+        # This holds each ended call's result by the call's id, or None if the call failed and the
+        # log already records an earlier failure of the same arm on the same item.
         self._ended: dict[int, CallResult | None] = {}
         self._failures_in_a_row = 0
         self._calls, self._cost = 0, 0.0
@@ -143,7 +148,8 @@ class ScoringRun:
 
     def _can_afford(self, calls: int) -> bool:
         """Return whether `max_cost` allows so many more calls, each at the highest cost so far."""
-        if self._highest_cost is None:  # Under a limit, the first call goes alone to show its cost.
+        # With `max_cost`, calls are made one at a time until a cost is known.
+        if self._highest_cost is None:
             return calls == 1 or self._max_cost == math.inf
         expected = self._cost + calls * self._highest_cost
         return expected <= self._max_cost or math.isclose(expected, self._max_cost)
@@ -175,7 +181,9 @@ class ScoringRun:
                 engine.record(call, result.score)
             if self._highest_cost is None and self._max_cost < math.inf:
                 raise InputError('With max_cost, score must return {"score": …, "cost": …}.')
-        elif result.error and not self._stop.is_set():  # After a stop, it had too few retries.
+        # A call that fails after the stop may have had its retries cut short, so it is not
+        # recorded.
+        elif result.error and not self._stop.is_set():
             failure = dict(zip(("arm", "item"), self._engine.arguments(call), strict=False))
             self._failures.append(failure | {"error": self._message(call, result.error)})
             with self._writing() as engine:
@@ -215,6 +223,7 @@ class ScoringRun:
         return (self._engine.setup.arm_values or {}).get(str(arm), arm)
 
     def _message(self, call: Call, error: Exception) -> str:
-        # The final cut comes after redacting, since half of a secret would not be recognised.
+        # Secrets are hidden before the text is cut to its final length, since half of a secret
+        # would not be recognised.
         text = f"{type(error).__name__}: {error}"[: 4 * _LONGEST_ERROR]
         return redacted_error(text, self._candidate_of(call))[:_LONGEST_ERROR]

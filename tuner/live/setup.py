@@ -1,8 +1,8 @@
 """What the user has said about an experiment, besides its rule and its log's columns.
 
-`tuner.api` builds a `Setup`, and the engines read it. Engines refer to an arm by its place, which
-is its index in `Setup.arms`. A withdrawn arm is one that the user has taken out, so its rows in the
-log are skipped.
+`tuner.api` builds a `Setup`, and the engines, which hold an experiment's results, read it. Engines
+refer to an arm by its place, which is its index in `Setup.arms`. A withdrawn arm is one that the
+user has taken out, so its rows in the log are skipped.
 """
 
 from collections import Counter
@@ -27,8 +27,8 @@ WITHDRAWN = -1  # This stands for the place of an arm whose rows are skipped.
 def with_spellings(places: Mapping[str, int]) -> dict[str, int]:
     """Return `places` with each name also under every spelling that a log may give it.
 
-    A log of scores shortens long names and hides secrets, and reading a cell normalises its line
-    ends.
+    A log of scores shortens long names and hides secrets such as API keys. When a cell is read, its
+    line ends also become plain newlines.
     """
     return {
         from_text(spelling).replace("\r\n", "\n").replace("\r", "\n"): place
@@ -39,13 +39,16 @@ def with_spellings(places: Mapping[str, int]) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class ItemTerms:
-    """What `pick` and `check` add to an experiment on shared items. Arms and items go by name."""
+    """The further options that `pick` and `check` set. Arms and items are given by their names."""
 
     fixed_scores: bool = False  # Only these items matter, and their scores never vary.
-    is_gate: bool = False  # The question is whether the one other arm is worse than the control.
-    groups: Mapping[str, str] = field(default_factory=dict)  # This gives each item's group.
-    # Logs of earlier versions spelt out some names that are hashed or masked in new logs. These two
-    # give each such name's former spelling, so that those logs can be resumed.
+    # This is true for `check`, which has two arms and asks whether one is worse than the control.
+    is_gate: bool = False
+    # This gives each item's group. Items of one group, such as the questions on one document, may
+    # have correlated scores.
+    groups: Mapping[str, str] = field(default_factory=dict)
+    # Logs from earlier releases of this package spelt out some names that are hashed or masked in
+    # new logs. These two give each such name's former spelling, so that those logs can be resumed.
     former_items: Mapping[str, str] = field(default_factory=dict)
     former_arms: Mapping[str, str] = field(default_factory=dict)
     lost: Collection[tuple[str, str]] = ()  # The calls for these (arm, item) pairs keep failing.
@@ -61,7 +64,8 @@ class Setup:
     arms: list[str] = field(default_factory=list)
     control: str | None = None
     items: Sequence[object] | None = None
-    originals: Mapping[str, object] = field(default_factory=dict)  # This has each arm as given.
+    # This maps each arm's name to the object that the user passed for it.
+    originals: Mapping[str, object] = field(default_factory=dict)
     uneven_split: bool = False  # The user chose to split the traffic unevenly.
     # If arms or shared items were given as a dict, these hold the dict's values by name.
     arm_values: Mapping[str, object] | None = None
@@ -88,7 +92,7 @@ class Setup:
         )
 
     def for_a_log_of(self, logged: Collection[str]) -> "Setup":
-        """Return the setup for a log with these arms, which count if the user listed none."""
+        """Return the setup for a log whose arms are `logged`. Use those if the user listed none."""
         known = {*self.originals, *logged}
         for name in self.withdrawn:  # After a typo, the arm that was meant would still run.
             if known.isdisjoint(with_spellings({name: 0})):
@@ -98,18 +102,21 @@ class Setup:
                 )
         if not self.arms and len(logged) < 2:
             raise InputError("The log does not name the arms yet. List them with --arms A,B,C.")
-        # An arm keeps its former name as its key only in a log that was begun under that name.
+        # `key_of` is to give an arm's former name only if this log has rows under that name.
         former = {new: old for new, old in self.item_terms.former_arms.items() if old in logged}
         setup = replace(self, item_terms=replace(self.item_terms, former_arms=former))
         is_settled = self.arms and not self.item_terms.former_arms
         return self if is_settled else setup.with_arms(self.arms or logged)
 
     def key_of(self, arm: str) -> str:
-        """Return the name from which an arm's random numbers and its version are derived."""
+        """Return the name that seeds an arm's random numbers: its former name, if it has one.
+
+        The hash by which a log notices that the arm was edited can depend on this name too.
+        """
         return self.item_terms.former_arms.get(arm, arm)
 
     def withdrawing(self, arm: str) -> str:
-        """Spell the option that withdraws `arm`, besides the arms that are withdrawn already."""
+        """Return, for a message, the option that withdraws `arm` and all arms withdrawn so far."""
         return flags(withdrawn=[*self.withdrawn, arm])
 
     @cached_property

@@ -1,1 +1,1 @@
-"""The engine for results that arrive one by one. Each result is of one pull, or try, of an arm."""
+"""Runs live experiments whose results arrive one by one, each from one pull (try) of an arm."""

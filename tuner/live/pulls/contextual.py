@@ -1,7 +1,8 @@
-"""The decider for contextual rules, where the best arm depends on features seen before each pull.
+"""Runs a contextual rule on a real experiment's log, to find its next pull or its answer.
 
-The features of one pull are its context. Such a rule explores for a fixed budget of pulls, one at a
-time. After that it recommends an arm for any new context.
+For such a rule, the best arm depends on features that are seen before each pull, called the pull's
+context. The rule explores for a fixed budget of pulls, one at a time. After that it recommends an
+arm for any new context.
 """
 
 import math
@@ -24,7 +25,7 @@ from tuner.sampling.tuned import Tuned
 
 
 def features_of(tuned: Tuned) -> list[str]:
-    """Return the names of a context's features, or none if the rule is not contextual."""
+    """Return the names of a context's features, or [] if the rule is not contextual."""
     if tuned.configuration.algorithm.setting != "contextual":
         return []
     return tuned.encoding.features if tuned.encoding else ["x"]
@@ -46,7 +47,7 @@ def read_context(tuned: Tuned, context: Any) -> list[float]:
 
 
 class ContextualDecider(PullDecider):
-    """Replays a contextual rule on the logged pulls, and checks that it would have made them."""
+    """Runs the rule from its start on the logged pulls, and checks that it would have made them."""
 
     def __init__(self, tuned: Tuned, setup: Setup, pulls: Pulls) -> None:
         if setup.withdrawn:
@@ -62,7 +63,7 @@ class ContextualDecider(PullDecider):
             raise InputError("A pull belongs to its context, so there are no batches.")
         tuned, made = self.tuned, self.pulls
         budget = tuned.configuration.budget or 0
-        # The rule cannot go past the first pull that is still pending.
+        # The rule cannot go past the first pending pull, which was requested but has no reward yet.
         steps = min(next(iter(made.pending), len(made.arms)), budget)
         status: Status = "done" if steps == budget else "continue"
         if not features:

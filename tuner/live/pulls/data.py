@@ -29,8 +29,8 @@ _ARM_WITH_PULL = re.compile(r"(.*?)(?: \(result of pull (\d{1,12})\))?", re.DOTA
 class Pull(str):
     """The name of an arm that is to be pulled.
 
-    It also holds its `place` among the experiment's pulls, so that results may be told in any
-    order.
+    It also holds its `place`, which is its index among the experiment's pulls, so that results may
+    be passed to `Experiment.tell` in any order.
     """
 
     place: int
@@ -68,8 +68,8 @@ class Pulls:
     """Holds each pull's arm, reward and context, in the order of the requests.
 
     A pull's place is its index in that order. Rewards are as the user gave them, and NaN for a
-    pending pull or a withdrawn arm. They are also kept arm by arm, since the rule is replayed on
-    those after every result.
+    pending pull or for an arm that the user has withdrawn from the experiment. They are also kept
+    arm by arm, since the rule is run again on each arm's rewards after every result.
     """
 
     def __init__(self, setup: Setup, table: Table | None, columns: PullColumns, log: Log) -> None:
@@ -81,7 +81,9 @@ class Pulls:
             lines, features = table.lines[rows], [table.numbers(x)[rows] for x in columns.features]
         setup.for_a_log_of(names)
         self.arms, self.rewards = array("q", arms.tobytes()), array("d", rewards.tobytes())
-        self.contexts = array("d", np.transpose(features).tobytes())  # The features are flattened.
+        # This one flat array has the features of the first pull, then those of the second, and so
+        # on.
+        self.contexts = array("d", np.transpose(features).tobytes())
 
         order = np.argsort(arms, kind="stable")
         by_arm = np.split(order, np.searchsorted(arms[order], range(len(setup.arms))))[1:]
@@ -112,7 +114,7 @@ class Pulls:
         return np.split(joined, np.cumsum([len(own) for own in self._by_arm])[:-1])
 
     def received(self, count: int | None = None) -> tuple[Integers, Floats]:
-        """Return the arms and rewards of the first `count` pulls, without those that lack one."""
+        """Return the arms and rewards of those among the first `count` pulls that have a reward."""
         arms, rewards = np.array(self.arms)[:count], np.array(self.rewards)[:count]
         return arms[~np.isnan(rewards)], rewards[~np.isnan(rewards)]
 
@@ -122,8 +124,8 @@ def _settled(
 ) -> tuple[list[str], Integers, Floats, Integers]:
     """Match each result in the log to its request, and refuse one that fits no pending pull.
 
-    Return the arms' names in the log and, for each pull, its arm, its reward and the row that holds
-    its latest state.
+    Return the arms' names in the log and, for each pull, its arm, its reward and the row of its
+    result, or of its request if it has no result yet.
     """
     cells, codes = table.labels(columns.arm)
     parts = [found.groups(0) for cell in cells if (found := _ARM_WITH_PULL.fullmatch(cell))]
@@ -134,7 +136,8 @@ def _settled(
     rewards = table.numbers(columns.reward, may_be_empty=True)
 
     rows, results = np.flatnonzero(numbers == 0), np.flatnonzero(numbers)
-    # A number beyond the last pull is pointed at the last row, where the check below fails.
+    # If a result names a pull that does not exist, the log's last row stands in for its request.
+    # The check below then refuses it, because a request must come before its result.
     places = np.minimum(numbers[results] - 1, len(rows))
     requests = np.append(rows, len(codes) - 1)[places]
     is_first = np.isin(np.arange(len(places)), np.unique(places, return_index=True)[1])

@@ -1,4 +1,8 @@
-"""The base class of the deciders that replay a rule on single pulls, for `PullsEngine`."""
+"""The base class of the deciders for a log that has a row for each pull.
+
+A decider runs the tuned rule on the logged rewards, to find its answer or the pulls that it wants
+next. `PullsEngine` holds one.
+"""
 
 from dataclasses import replace
 
@@ -24,7 +28,10 @@ class PullDecider(Decider):
         self.pulls = pulls
 
     def check(self, rewards: checks.Extremes) -> None:
-        """Refuse rewards that the rule cannot compute with. Each is paired with words for it."""
+        """Refuse a reward outside 0 to 1, if the rule needs rewards in that range.
+
+        Each reward is paired with the words that name it in the error, such as "A reward".
+        """
         rule = self.tuned.configuration
         for subject, reward in rewards:
             if not 0 <= reward <= 1 and rule.algorithm.needs_unit_rewards(rule.parameters):

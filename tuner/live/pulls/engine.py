@@ -1,7 +1,9 @@
-"""The engine behind `Experiment.ask` and `tell`, which requests pulls and logs their results.
+"""Requests pulls and logs their results, for `Experiment.ask` and `Experiment.tell`.
 
-A pull is one try of an arm, and is pending from its request until its reward is told. The engine's
-decider depends on the rule's setting, which is the way in which samples arrive.
+A pull is one try of an arm, and is pending from its request until its reward is passed to `tell`. A
+decider runs the rule on the pulls so far, to find its answer or its next pulls. Which decider is
+used depends on how the rule takes samples: one at a time, one at a time with a context, or in
+rounds.
 """
 
 from collections import defaultdict, deque
@@ -42,7 +44,7 @@ class PullsEngine:
         self.how_to_go_on = f"{why}, so go on with ask and tell."
 
     def ask(self, requests: int, features: Sequence[float] = ()) -> list[Pull]:
-        """Log up to `requests` pulls that the rule wants as pending, and return them."""
+        """Return up to `requests` pulls that the rule wants next, and log them as pending."""
         if self._columns.features and not features:
             raise InputError(
                 "This rule needs the context of each pull. Use ask and tell, with context=."
@@ -75,10 +77,14 @@ class PullsEngine:
     def pending(self) -> list[Pull]:
         return [*map(self._pull, self.pulls.pending)]
 
-    # `ScoringRun` uses the next four methods. Each of its calls is a `Pull`.
+    # `ScoringRun`, which calls the user's `score` function until the rule stops, uses the next four
+    # methods. Each `call` here is a `Pull`.
 
     def next_calls(self, jobs: int, busy: Sequence[Any]) -> list[Pull]:
-        """Return the next batch once no call is `busy`. Pulls that were left pending come first."""
+        """Return up to `jobs` pulls to make, or none while earlier ones are under way (`busy`).
+
+        Pulls that were left pending come before new ones.
+        """
         if busy:
             return []
         if (pulls := self.pending()) and not self._columns.features:
@@ -101,9 +107,10 @@ class PullsEngine:
         return pull
 
     def _places_of(self, told: Sequence[object], arms: list[int]) -> list[int | None]:
-        """Return the place of the pending pull that each result belongs to, or None for a new pull.
+        """Return the place (index) of the pending pull that each result belongs to.
 
-        A `Pull` knows its place. A plain name takes its arm's oldest pending pull that is left.
+        A `Pull` knows its place. A plain name takes its arm's oldest pending pull that is left, and
+        gets None if there is none, which makes it a new pull.
         """
         pending = {place: self.pulls.arms[place] for place in self.pulls.pending}
         for pull, arm in zip(told, arms, strict=True):

@@ -1,10 +1,12 @@
-"""The decider that runs a rule in rounds on a log with a row for each pull, as `ask` and `tell`
-write.
+"""Runs a rule that samples in rounds on a log with a row for each pull, as `ask` and `tell` write.
 
-Such a rule expects each round's totals for every survivor, which is an arm that it has not dropped.
-So the survivors are pulled in turn, and each round is made of the next so many rewards of each, in
-the order of their requests. The arms of a round were thus pulled at about the same time, and a
-trend affects them alike.
+Such a rule expects each round's totals (the count, mean and variance of the rewards) for every
+survivor, which is an arm that it has not dropped. So the survivors are pulled in turn. A round
+takes equally many unused rewards from each survivor, in the order of their requests. The arms of a
+round were thus pulled at about the same time, and a trend affects them alike.
+
+Users sometimes enter a batch of rewards in sorted order, such as all successes and then all
+failures. If the log looks like that, a round ends only where a batch seems to end.
 """
 
 import heapq
@@ -24,12 +26,13 @@ from tuner.live.rounds.recheck import check_the_answer
 from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
 
-# If rewards drift, one survivor may have at most this many times the pulls of another.
+# If rewards drift, the answer is withheld when one arm of the last round has had more than this
+# many times the pulls of another.
 _IN_STEP = 1.2
 
 
 class InRoundsDecider(RoundsDecider, PullDecider):
-    """Cuts the pulls into rounds, and replays the rule on the totals of those rounds."""
+    """Cuts the pulls into rounds, and runs the rule on the totals of those rounds."""
 
     is_simulated_anew = True
 
@@ -38,7 +41,7 @@ class InRoundsDecider(RoundsDecider, PullDecider):
         self._restart(is_sorted=False)
 
     def position(self, requests: int = 1, features: Sequence[float] = ()) -> Position:
-        """Return how far the rule gets. Each next pull goes to the survivor with the fewest."""
+        """Return how far the rule gets. Each next pull goes to the least pulled survivor."""
         position, run = super().position(), self.played().run
         if run.status != "continue":
             return position
@@ -51,7 +54,8 @@ class InRoundsDecider(RoundsDecider, PullDecider):
 
     def _restart(self, is_sorted: bool) -> None:
         """Forget all rounds. `is_sorted` says whether the log's batches look sorted."""
-        self._is_sorted, self._start = is_sorted, 0  # The next round starts at this reward.
+        # `_start` is the index, among each survivor's rewards, at which the next round starts.
+        self._is_sorted, self._start = is_sorted, 0
         self._totals = np.zeros((0, len(self.arms), 3))
         self._run = replay(self.tuned, self._totals, self.control)
         self._latest = Played.of_totals(self._run, self._totals, self.control)

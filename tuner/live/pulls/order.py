@@ -1,9 +1,11 @@
 """Tests whether each arm's rewards come in random order, as every certificate assumes.
 
-One test looks for streaks of high rewards, which arise when a user sorts a batch or types it from
-totals. The other looks for drift, which is a change of the means over time. Both see only which
-rewards lie above their arm's mean, so the shape of the noise cannot mislead them. Their evidence is
-about minus the natural logarithm of a p-value.
+One test looks for streaks of high rewards, which arise when a user sorts a batch or enters "30 of
+100" as 30 ones followed by 70 zeros. The other looks for drift, which is a change of the means over
+time. Both see only which rewards lie above their arm's mean, so the shape of the noise cannot
+mislead them. Each test gives a number, called its evidence, which is about minus the natural
+logarithm of a p-value. A streak is an unbroken series of an arm's high rewards, so sorting leaves
+fewer and longer streaks than chance does.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,9 +25,12 @@ _EVIDENCE_OF_DRIFT = 11.5
 # tested, and the test for drift leaves out each one's first pulls.
 _MOST_PULLED = 8
 _LUCKY_START = 10
-# Rewards look sorted below this share of the expected streaks. Drift seldom leaves so few.
+# Rewards look sorted if they have less than this share of the streaks that a random order would
+# give. Drift seldom leaves so few streaks.
 _SORTED_BELOW = 0.6
-_STRETCHES = 48  # The log is cut into so many equal parts, and a window is a range of those.
+# The test for drift cuts the log into this many equal parts. It examines every window, which is a
+# range of consecutive parts.
+_STRETCHES = 48
 
 
 class _ArmHistory(NamedTuple):
@@ -36,9 +41,10 @@ class _ArmHistory(NamedTuple):
 
 
 def order_warnings(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]:
-    """Yield a kind and a warning if the rewards look sorted, or else if they drift.
+    """Yield a warning if the rewards look sorted, or else if they drift.
 
-    `arms` and `rewards` describe the pulls in the order of their requests.
+    The warning is paired with its kind, "order" or "drift". `arms` and `rewards` describe the pulls
+    in the order of their requests.
     """
     histories = _histories(arms, rewards)
     evidence, streaks, expected = _streaks(histories)
@@ -62,7 +68,7 @@ def order_warnings(arms: Integers, rewards: Floats) -> Iterator[tuple[str, str]]
 
 
 def looks_sorted(arms: Integers, rewards: Floats) -> bool:
-    """Return whether there are too few streaks for anything but sorted batches."""
+    """Return whether the streaks are so few that sorted batches are the likely cause."""
     evidence, streaks, expected = _streaks(_histories(arms, rewards))
     return evidence > _EVIDENCE_OF_STREAKS and streaks < _SORTED_BELOW * expected
 
@@ -73,7 +79,8 @@ def ends_of_batches(by_arm: Sequence[Floats]) -> Integers:
     In batches that are sorted upwards, that is wherever a high reward is followed by a low one.
     """
     steps = [np.diff(1 * (own > np.nanmean(own)))[~np.isnan(own[1:])] for own in by_arm]
-    # The first step of each arm lies within a batch, so it shows which way they are sorted.
+    # An arm's first change between low and high rewards lies within a batch, so it shows whether
+    # the batches are sorted upwards or downwards.
     way = 1 if sum(own[own != 0][:1].sum() for own in steps) >= 0 else -1
     return np.unique(np.concatenate([np.flatnonzero(own == -way) + 1 for own in steps]))
 
@@ -99,7 +106,8 @@ def _streaks(histories: list[_ArmHistory]) -> tuple[float, float, float]:
     variance = np.sum(high * (high - 1) * (n - high) * (n - high + 1) / (n**2 * (n - 1)))
     if not variance or seen >= expected:
         return 0.0, seen, expected
-    # Use Bennett's bound, since for rare rewards the count of streaks is far from normal.
+    # Bound the p-value by Bennett's inequality, since the count of streaks is far from normally
+    # distributed if high rewards are rare.
     excess = (expected - seen) / variance
     return variance * ((1 + excess) * np.log1p(excess) - excess), seen, expected
 
@@ -113,7 +121,8 @@ def _drift(histories: list[_ArmHistory], length: int) -> tuple[float, range]:
     edges = np.linspace(0, length, _STRETCHES + 1).astype(int)
     starts, stops = np.triu_indices(len(edges), 1)
     excess, variance = np.zeros((2, len(starts)))
-    # The rows count the high and low rewards inside each window, and the low and high outside.
+    # For each window, the four rows are the counts expected without drift of: high rewards inside
+    # it, low inside, low outside and high outside.
     expected = np.zeros((4, len(starts)))
     for times, is_high in histories:
         times, is_high = times[_LUCKY_START:], is_high[_LUCKY_START:]
@@ -127,8 +136,10 @@ def _drift(histories: list[_ArmHistory], length: int) -> tuple[float, range]:
         expected += [inside * rate, inside * (1 - rate), outside * (1 - rate), outside * rate]
     if not len(usable := np.flatnonzero(variance >= 1)):
         return 0.0, range(0)
-    # The evidence is the log likelihood ratio of that 2 × 2 table. Pooling the arms overstates the
-    # table's variance, so the ratio is rescaled to the variance within arms.
+    # The evidence is the log likelihood ratio of the 2 × 2 table of high or low against inside or
+    # outside, summed over the arms. That table overstates how much its counts vary by chance, since
+    # arms differ in their shares of high rewards. So the ratio is multiplied by the variance that
+    # the table implies, and divided by the sum of the arms' own variances.
     expected = expected[:, usable]
     seen = np.maximum(expected + np.outer([1, -1, 1, -1], excess[usable]), 0)
     ratio = xlogy(seen, seen / expected).sum(axis=0)

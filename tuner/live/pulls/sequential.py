@@ -1,7 +1,7 @@
-"""The decider for sequential rules, which choose one pull at a time from all rewards so far.
+"""Finds the answer or the next pulls of a sequential rule, which chooses one pull at a time.
 
-The rule is replayed from its start on each arm's logged rewards, until it stops or needs a reward
-that the log lacks.
+The rule is replayed: it is run from its start on each arm's logged rewards, until it stops or needs
+a reward that the log lacks.
 """
 
 from collections.abc import Sequence
@@ -17,15 +17,17 @@ from tuner.live.pulls.order import order_warnings
 from tuner.problems.direction import oriented
 from tuner.sampling.sequential.replay import PullReplay, replay
 
-# The number of rows that are checked is rounded down to so many binary digits. So it grows in steps
-# of 3% to 6%.
+# The checks of order and noise read only the log's first pulls. Their number is that of all pulls,
+# rounded down to this many significant binary digits, so in a long log it grows in steps of 3% to
+# 6%.
 _SIGNIFICANT_BITS = 5
 
 
 class SequentialDecider(PullDecider):
     """Replays a sequential rule, and checks the order and the noise of the rewards."""
 
-    # `_findings` are about so many first rows, of which so many were pending.
+    # `_findings` caches the warnings of those checks. `_examined` has the number of pulls that were
+    # checked, and how many of them were pending, that is, still without a reward.
     _examined: tuple[int, int] | None = None
     _findings: dict[str, str]
 
@@ -36,8 +38,9 @@ class SequentialDecider(PullDecider):
         if run.status != "continue":
             return self._ending(run, by_arm)
 
-        # The replay's last pulls include those that are pending already. So of each arm, take only
-        # the last ones, beyond the number that the log has, and keep them in the rule's order.
+        # The replay lists the pulls whose rewards it lacks, and some of those have been requested
+        # already. For each arm, keep only the pulls beyond the number that the log has, in the
+        # rule's order.
         wanted = (run.counts - [len(own) for own in by_arm]).tolist()
         pulls = []
         for arm in reversed(run.pulls[run.used :].tolist()):
@@ -65,7 +68,7 @@ class SequentialDecider(PullDecider):
         return failed_checks | self._findings
 
     def _replay(self, by_arm: Sequence[Floats], requests: int) -> PullReplay:
-        """Replay the rule. An error in a user's own rule is reported as such."""
+        """Replay the rule. If the user wrote the rule and it raises, raise `SimulationError`."""
         rule = self.tuned.configuration
         tolerance, cap = self.tuned.tolerance, self.tuned.max_samples
         try:
@@ -78,7 +81,7 @@ class SequentialDecider(PullDecider):
             ) from None
 
     def _ending(self, run: PullReplay, by_arm: Sequence[Floats]) -> Position:
-        """Return the position of a rule that has answered, or has reached `max_samples`."""
+        """Return the outcome for a rule that has answered, or has reached `max_samples`."""
         used = {arm: own[: run.counts[arm]] for arm, own in enumerate(by_arm) if run.counts[arm]}
         means = {arm: own.mean() for arm, own in used.items()}
         tied, failed_checks = [arm for arm in means if means[arm] == means.get(run.leader)], {}

@@ -1,9 +1,10 @@
-"""Defines the base class of deciders that replay a rule in rounds, on pulls, totals or items.
+"""The base class of deciders for rules that sample in rounds and drop the arms that fall behind.
 
-A subclass runs the rule on its own kind of data, and returns a `Played`. This class turns that into
-a `Decision`, with each arm's difference from the reference arm and an interval for it. The
-reference is the control, or the leader if there is no control. Arms are given by their index in
-`self.arms`.
+A subclass replays the rule: it runs it on a real experiment's single pulls, sums for each round, or
+scores on shared items. It returns a `Played`, which holds the outcome and the data used. This class
+turns that into a `Decision`, with each arm's difference from the reference arm and an interval for
+it. The reference is the control, or the leader if there is no control. Arms are given by their
+index in `self.arms`.
 """
 
 import math
@@ -29,13 +30,14 @@ from tuner.sampling.tuned import Tuned
 # The intervals are tightest after as many rounds as the certificate's runs took on average. A rule
 # without that figure is expected to take this many.
 _USUAL_ROUNDS = 14
-# Rounds that disagree raise the variance by a factor. Chance seldom gives a factor above this, so
-# only a larger one gets a note.
+# If an arm's difference from the reference varies between rounds by more than chance explains, its
+# variance is multiplied by a factor (the overdispersion). Chance seldom gives a factor above this,
+# so the user gets a note only about a larger one.
 _NOTABLE_OVERDISPERSION = 3
 
 
 class RoundsDecider(Decider):
-    item_count = math.inf  # A subclass for shared items sets their number.
+    item_count = math.inf  # A subclass for shared items sets this to the number of items.
 
     _played: Played | None = None
 
@@ -57,7 +59,7 @@ class RoundsDecider(Decider):
         """Replay the rule on the data as they are now."""
 
     def played(self) -> Played:
-        """Return the rule's run, which is kept until the data change."""
+        """Return the outcome of the replay, which is cached until the data change."""
         self._played = self._played or self._play()
         return self._played
 
@@ -158,13 +160,14 @@ class RoundsDecider(Decider):
 
     def _differences(self) -> RunningDifferences:
         played, covers = self.played(), self.tuned.covers
-        # Until rewards have differed, the noise is the certificate's, or else a fair coin's.
+        # While all rewards are equal, they show no noise. Assume the noise that was certified, or
+        # without a certificate 0.5, which is that of a fair coin.
         expected = played.variance or (covers.noise if covers else 0.5) ** 2
         may_overdisperse = self.rounds.swings and self.setup.items is None
         return RunningDifferences(played.differences, expected, self.item_count, may_overdisperse)
 
     def _details(self, arm: int, so_far: RunningDifferences, difference: float) -> dict[str, Any]:
-        """Return the fields of an arm's `Estimate` that stay empty if items are shared."""
+        """Return further fields of an arm's `Estimate`. They are not reported for shared items."""
         played, reference = self.played(), reference_of(self.played().run, self.control)
         details = {"beaten_by": self._beaten_by(arm, so_far)} if played.run.dropped_in[arm] else {}
         if arm == reference:
@@ -190,8 +193,9 @@ class RoundsDecider(Decider):
         """Return the difference to report and the two ends of its interval, by round and arm."""
         played, tuned, arms = self.played(), self.tuned, len(self.arms)
         reference = reference_of(played.run, self.control)
-        # δ is divided among the comparisons. Without a control, the reference is whichever arm
-        # happens to lead, so every pair of arms has to be allowed for.
+        # δ is divided among the comparisons, so that all intervals hold at once. Without a control,
+        # the reference is whichever arm happens to lead, so every pair of arms has to be allowed
+        # for.
         comparisons = math.comb(arms, 2) if self.control is None else arms - 1
         samples_a_round = self.rounds.per_arm or (self.rounds.total or 0) / arms
         horizon = max(tuned.usual_rounds or _USUAL_ROUNDS, 1) * samples_a_round
@@ -203,12 +207,17 @@ class RoundsDecider(Decider):
         if self._has_lifts:
             figures = lifts(tuned, played.run, reference, so_far, figures)
         figures[:, :, reference] = 0
-        # Changing the sign back swaps the two ends. Subtracting from 0.0 avoids a negative zero.
+        # When minimizing, the figures were negated above. Negating them again swaps the interval's
+        # two ends. Subtracting from 0.0 avoids a negative zero.
         figures = figures if self.sign > 0 else 0.0 - figures[[0, 2, 1]]
         return np.clip(figures, -1, 1) if played.are_rates else figures
 
     def _tied(self) -> list[int]:
-        """Return the last chosen arm and those with the very same results, if any was left out."""
+        """Return the arms that tie with the last chosen arm, if one of them was not chosen.
+
+        Arms tie if they have the same number of samples and the same sum. The list includes the
+        chosen arm, and is always empty if there is a control.
+        """
         played = self.played()
         run = played.run
         if run.status != "done" or self.control is not None or not run.rounds:
@@ -219,7 +228,10 @@ class RoundsDecider(Decider):
         return tied if {*tied} - {*run.survivors} else []
 
     def _find_control(self, name: str | None) -> int | None:
-        """Return the index of the control that the user has named, or of an arm called so."""
+        """Return the index of the arm `name`, or without a name, of the arm called "control".
+
+        Return None if the rule was tuned without a control.
+        """
         if not self.tuned.control:
             if name is not None:
                 raise InputError(

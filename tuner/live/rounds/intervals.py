@@ -1,9 +1,9 @@
 """Gives intervals for the difference between two arms that stay valid however often you look.
 
 An ordinary interval is valid only at a sample size that was fixed beforehand. These form a
-confidence sequence (Robbins's normal mixture), which holds after all rounds at once. The deciders
-for rules in rounds use them to report each arm's difference from the reference arm, which is the
-control, or the leader if there is no control.
+confidence sequence (Robbins's normal mixture), which holds after all rounds at once. Live
+experiments whose arms are sampled in rounds use them to report each arm's difference from the
+reference arm, which is the control, or the leader if there is no control.
 """
 
 import math
@@ -32,10 +32,11 @@ class Differences(NamedTuple):
 
 
 def paired(counts: Floats, means: Floats, variances: Floats, reference: int) -> Differences:
-    """Return the `Differences` that match the given totals, which are by round and arm.
+    """Return the `Differences` that match these counts, means and variances, by round and arm.
 
-    Totals have no real pairs. As in the simulated rule, two arms count as a number of pairs that
-    is the harmonic mean of their counts, which gives the difference its right standard error.
+    Such summaries do not pair one result with another. So, as in the simulations, two arms are
+    taken to have as many pairs as the harmonic mean of their counts. That gives their difference
+    the right standard error.
     """
     other = counts[:, [reference]]
     pairs = 2 * counts * other / np.maximum(counts + other, 1)
@@ -60,7 +61,7 @@ class RunningDifferences:
 
     `means` and their `squared_errors` have the shape (rounds, arms). `overdispersion` has one
     factor for each arm. The factor is above 1 if the arm's difference varies between rounds by more
-    than chance explains, and the squared errors include it.
+    than chance explains, and the squared standard errors have been multiplied by it.
     """
 
     def __init__(
@@ -89,7 +90,11 @@ class RunningDifferences:
         return np.asarray(np.sqrt(self._variances[last, arm] / self._sizes[: last + 1, arm]))
 
     def margins(self, horizon: float, alpha: float) -> Floats:
-        """Return the half-widths of the intervals, which are tightest after `horizon` pairs."""
+        """Return the half-widths of the intervals, by round and arm.
+
+        They are tightest after `horizon` pairs. The chance that an arm's intervals ever miss its
+        true difference is about `alpha` at most.
+        """
         is_exact = np.isinf(self._sizes)
         sizes = np.where(is_exact, 1, self._sizes)
         horizon /= max(1 - horizon / self._items, 0.5)

@@ -2,8 +2,11 @@
 
 The rule drops an arm when another leads it by more than a limit, called the boundary. The intervals
 are computed apart from the rule, so they could show a gain that the rule has not accepted, or deny
-one that it has. `RoundsDecider` calls `lifts` to prevent both, and to correct the final figures for
-the stop. In this module a larger number is always better, even if the user minimizes.
+one that it has. `RoundsDecider` calls `lifts` to prevent both.
+
+A test also tends to stop when a lead is large by luck, so the lift at the stop is too large on
+average. Once the test is over, `lifts` removes that bias. In this module a larger number is always
+better, even if the user minimizes. A challenger is any arm but the control.
 """
 
 import numpy as np
@@ -21,9 +24,11 @@ def lifts(
 ) -> Floats:
     """Return the `figures`, adjusted to agree with the rule.
 
-    The figures have the shape (3, rounds, arms), for the lift and the two ends of its interval. An
-    interval may lie above 0 only once its arm has passed the boundary against the control. If the
-    run is over, each arm's last figures are corrected for the stop.
+    The figures have the shape (3, rounds, arms), for the lift and the two ends of its interval.
+    While the test runs, an interval may lie wholly above 0 only in a round in which its arm leads
+    the control by more than the boundary. Once it is over, each challenger's last figures are
+    replaced by ones that allow for the bias from stopping, and those may lie above 0 without such a
+    lead.
     """
     result, measured, head_start = figures.copy(), figures[0], head_start_of(tuned)
     upper = head_start + _boundary(tuned, differences.squared_errors, tuned.tolerance - head_start)
@@ -49,14 +54,19 @@ def lifts(
         )
         above = np.maximum(head_start + to_win, best_rival + np.nan_to_num(apart))
         below = np.maximum(head_start - to_lose, best_rival - apart)
-        # Where the arm was past a limit and ran on all the same, that limit did not apply.
+        # If in some round the arm's lift was beyond `above` or `below` and the arm went on all the
+        # same, that limit cannot have applied in that round, so it is removed.
         above, below = np.where(own < above, above, np.inf), np.where(own > below, below, -np.inf)
         lift, low, high = after_stopping(own[-1], errors, below, above, tuned.delta / 2)
 
         has_passed = own[-1] > upper[end, arm]
         if arm == winner and low <= 0 and (has_passed or tuned.false_positive_rate):
-            # The winner's lower end becomes the amount by which it passed the boundary. That end is
-            # positive, and is wrong only as often as the rule switches to an arm that is no better.
+            # The rule switched to this arm, so its interval should not include 0. The lower end
+            # becomes the amount by which the lift passed the boundary, which is positive. If the
+            # lift did not pass it, but the rule has a known rate of false positives, the lower end
+            # is the lift less the control's head start (see `head_start_of`). A claim that the lift
+            # is above 0 is then wrong only as often as the rule switches to an arm that is no
+            # better.
             low = own[-1] - (upper[end, arm] if has_passed else head_start)
         elif control == winner:
             low = min(low, 0)
@@ -70,7 +80,7 @@ def lifts(
 
 
 def head_start_of(tuned: Tuned) -> float:
-    """Return the amount that the rule adds to the control's mean, so that it wins close races."""
+    """Return the amount that the rule adds to the control's mean, so that it wins near ties."""
     return float(tuned.configuration.parameters["head_start"] or 0) * tuned.tolerance
 
 

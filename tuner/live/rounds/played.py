@@ -1,8 +1,8 @@
 """Holds the outcome of replaying a rule on a real experiment's rounds.
 
 To replay a rule is to feed the logged results, round by round, to the same compiled loop that ran
-in the simulations. Each decider for a rule in rounds makes a `Played` of that, from which
-`RoundsDecider` builds the `Decision`. Arms are given by their index.
+in the simulations. The outcome is stored in a `Played`, from which `RoundsDecider` builds the
+`Decision` that the user sees. Arms are given by their index.
 """
 
 from dataclasses import dataclass, field
@@ -20,13 +20,14 @@ from tuner.sampling.tuned import Tuned
 
 @dataclass
 class Played:
-    """This record has a rule's run, with the data of the rounds that it has used.
+    """How far a rule got and which arms it dropped, with the data of the rounds that it used.
 
     Means keep the sign that they have in the log, even if smaller is better.
     """
 
     run: Replay
-    counts: Floats  # Samples are counted by round and arm. A dropped arm has 0.
+    # Samples are counted by round and arm. An arm has 0 in the rounds after it was dropped.
+    counts: Floats
     means: Floats  # The means are by round and arm too.
     differences: Differences
     variance: float  # This is the variance to expect of one difference between two arms' results.
@@ -37,8 +38,9 @@ class Played:
     measure: str | None = None  # This names the metric, such as "conversions ÷ visitors".
 
     def __post_init__(self) -> None:
-        # The used rounds are called 1, 2, 3 and so on. A decider overwrites these three if its log
-        # has labels of its own, such as dates, or has rounds that the rule could not use.
+        # The used rounds are called 1, 2, 3 and so on. The caller overwrites these three attributes
+        # if the log has labels of its own, such as dates, or has rounds that the rule could not
+        # use.
         self.numbers = [*range(1, self.run.rounds + 1)]
         self.labels = [*map(str, self.numbers)]
         self.next_number = self.run.rounds + 1
@@ -78,11 +80,14 @@ def reference_of(run: Replay, control: int | None) -> int:
 
 
 def running(dropped_in: Integers, rounds: int) -> Flags:
-    """Return, by round and arm, whether the arm was still in the race during that round."""
+    """Return, by round and arm, whether the arm was still running when that round began."""
     return np.arange(rounds)[:, None] < np.where(dropped_in, dropped_in, np.inf)
 
 
 def are_rates(counts: Floats, means: Floats, variances: Floats) -> bool:
-    """Tell whether all results are 0 or 1, by whether each variance is the one that implies."""
+    """Tell whether all results seem to be 0 or 1.
+
+    Such results have a variance that follows from their mean and count, so that is what is checked.
+    """
     squares = np.maximum(counts - 1, 0) * variances
     return bool(np.all(abs(squares - counts * means * (1 - means)) <= 1e-6 * counts))

@@ -1,8 +1,9 @@
 """Simulates a rule again when a real experiment is harder than any that it was certified for.
 
-A rule's certificate covers certain numbers of arms, amounts of traffic and levels of noise. Before
-a decider gives an answer, it passes the conditions that the experiment really had to `recheck`. If
-the certificate does not cover them, and the rule errs too often there, the answer is withheld.
+A rule's certificate covers certain numbers of arms, amounts of traffic and levels of noise. Traffic
+is the number of samples in a round. Before a live experiment gives an answer, the conditions that
+it really had are passed to `recheck`. If the certificate does not cover them, and the rule errs too
+often there, the answer is withheld.
 """
 
 import math
@@ -21,7 +22,9 @@ from tuner.sampling.tuned import Tuned
 from tuner.simulation.scenario import Scenario
 
 _ALLOWED_EXCESS = 1.1  # A variance of up to this many times the certified one counts as covered.
-_EXPECTED_ERRORS = 200  # The runs are so many that a rule with the error rate δ errs this often.
+# Enough runs are simulated that a rule with the error rate δ is expected to make this many errors,
+# within the next two limits.
+_EXPECTED_ERRORS = 200
 _MOST_PAIRS = 400_000  # A run's work grows with its arms squared, so runs × arms² is capped.
 _FEWEST_RUNS = 200
 _CLEARLY = 2.5  # An error rate is too high if it is this many standard errors above the limit.
@@ -32,13 +35,18 @@ class Conditions(NamedTuple):
     """These conditions make an experiment easy or hard for a rule, whatever the arms' means."""
 
     arms: int
-    traffic: float  # A round has so many samples in all, or for each arm under `per_arm`.
+    # A round has this many samples: for each arm if the rule states its rounds by `per_arm`, and
+    # otherwise for all arms together.
+    traffic: float
     noise: float  # This is the standard deviation of one reward.
     rate: float | None = None  # This is the mean reward if all rewards are 0 or 1.
 
     @property
     def variance(self) -> float:
-        """Return the variance of a round's mean. A large one gives more rounds to err in."""
+        """Return the variance of a round's mean.
+
+        The larger it is, the more rounds a test takes, and each is a chance to drop the best arm.
+        """
         return self.noise**2 / self.traffic
 
     def covers(self, other: "Conditions") -> bool:
@@ -57,7 +65,11 @@ class Conditions(NamedTuple):
 
 
 def check_the_answer(tuned: Tuned, played: Played) -> None:
-    """Recheck a finished run on totals, and add what is found to its notes or its warnings."""
+    """Recheck the conditions of an experiment that has an answer, and store the finding.
+
+    It goes into the warnings of `played` if the rule errs too often, and otherwise into its notes.
+    An experiment in which all rewards were equal gets a warning without any simulation.
+    """
     if played.run.status != "done" or not played.run.rounds:
         return
     assert tuned.rounds
@@ -78,7 +90,9 @@ def check_the_answer(tuned: Tuned, played: Played) -> None:
 def recheck(tuned: Tuned, met: Conditions, gap: float) -> tuple[bool, str]:
     """Tell whether the rule still finds a lead of `gap` often enough in the conditions it `met`.
 
-    The second value describes the simulation. It is empty if the certificate made one needless.
+    The second value describes the simulation. It is empty if nothing was simulated, because the
+    certificate covers these conditions, or there is no certified traffic, no gap or no noise to go
+    by.
     """
     scenarios = tuned.covers.scenarios if tuned.covers else []
     covered = [Conditions(max(s.arms), s.traffic, s.noise) for s in scenarios if s.traffic]
@@ -88,7 +102,8 @@ def recheck(tuned: Tuned, met: Conditions, gap: float) -> tuple[bool, str]:
     (errors, runs), limit = _error_rate(tuned, gap, met), tuned.delta
     if errors > limit:
         # A rule that was certified only on typical problems may exceed δ on the hardest ones even
-        # in its own conditions. It then need only do no worse here than it does there.
+        # in its own conditions. It then need only do no worse in the experiment's conditions than
+        # in the nearest certified ones.
         limit = max(limit, _error_rate(tuned, gap, nearest)[0])
     finding = (
         f"The experiment had {met.in_words(tuned.rounds)}, and the certificate reaches to "
@@ -101,7 +116,7 @@ def recheck(tuned: Tuned, met: Conditions, gap: float) -> tuple[bool, str]:
 
 
 def _error_rate(tuned: Tuned, gap: float, at: Conditions) -> tuple[float, int]:
-    """Return the share of wrong answers in the worse of two hard cases, and the runs of each.
+    """Return the share of wrong answers in the worse of two hard cases, and the runs per case.
 
     In the first case, the best arms lead all others by just over `gap`. The second is only for a
     rule with a control: all arms are equal, so that any switch is wrong.

@@ -1,10 +1,11 @@
 """Corrects a measured difference and its interval for the moment at which the test stopped.
 
 A test tends to stop when a lead looks large, so the lead at the stop is too large on average. This
-module finds the true difference under which the outcome would be typical. It ranks outcomes in the
-"stagewise" order of group sequential trials: passing the upper boundary at an earlier look is more
-extreme, and at the same look a larger difference is. A look is one reading of the results so far.
-The correction is exact if differences are normal.
+module finds the true difference under which a more extreme outcome than the real one has a chance
+of one half. It ranks outcomes in the "stagewise" order of group sequential trials: stopping at an
+earlier look because the difference passed the rule's upper limit is more extreme than reaching a
+later look. Of two outcomes at the same look, the larger difference is more extreme. A look is one
+reading of the results so far. The correction is exact if differences are normal.
 """
 
 import math
@@ -14,10 +15,12 @@ from scipy.special import ndtr, ndtri
 
 from tuner.core.arrays import Floats
 
-_GRID_POINTS = 56  # The integral at each look is a sum over this many points.
+# At each look, the distribution of the difference is approximated on a grid of this many points.
+_GRID_POINTS = 56
 _GRID_DEVIATIONS = 6.0  # The points reach at most this many standard deviations either way.
-# Of more looks than this, only every second or third counts. Otherwise the noise between two looks
-# would be smaller than the distance between the grid's points.
+# If there are more looks than this, only every k-th is used, with k large enough to leave at most
+# this many. Otherwise the noise between two looks would be smaller than the distance between the
+# grid's points.
 _MOST_LOOKS = 24
 # These true differences are tried, in standard errors from the measured one.
 _DRIFTS = np.linspace(-6, 6, 25)
@@ -37,12 +40,14 @@ def after_stopping(
         return measured, measured - unit, measured + unit
     stride = math.ceil(len(errors) / _MOST_LOOKS)
     looks = np.arange(len(errors) - 1 - stride, -1, -stride)[::-1]
-    # Time is the share of the final information, and so runs from 0 to 1. In this time, the running
-    # sum of (difference − measured) / unit is a Brownian motion, whose drift is one of `_DRIFTS`.
+    # A look's time is (final standard error / its standard error)², which is about the share of the
+    # samples that were in, and so runs from 0 to 1. Then time × (difference − measured) / unit is a
+    # Brownian motion. Its drift, or mean slope, is the true difference on the scale of `_DRIFTS`.
     times = (unit / errors[looks]) ** 2
     floors, ceilings = ((x[looks] - measured) / unit * times for x in (lower, upper))
-    # A motion without drift that has not been stopped is at `places`, with the chances `masses`.
-    # For each drift, `passed` adds up the chance of an outcome more extreme than the real one.
+    # `masses` has the chance that a motion without drift is at each of `places` and has not been
+    # stopped. Likelihood ratios turn those into the chances under each drift. For each drift,
+    # `passed` adds up the chance of an outcome more extreme than the real one.
     places, masses, before, passed = np.zeros(1), np.ones(1), 0.0, np.zeros(len(_DRIFTS))
     for time, floor, ceiling in zip([*times, 1.0], [*floors, 0], [*ceilings, 0], strict=True):
         step = max(time - before, 1e-12)

@@ -1,1 +1,1 @@
-"""The engine for candidates that are scored on the same test items, as in `pick` and `check`."""
+"""Runs experiments whose candidates are scored on the same test items, as in `pick` and `check`."""

@@ -1,14 +1,20 @@
-"""A test by betting that paired differences have a mean above a threshold. The gate uses two.
+"""A statistical test, by betting, that one arm's mean score less another's is above a threshold.
 
-Groups of items are seen one by one in random order. The test starts with a wealth of 1, and stakes
-part of it on each group lying above the threshold. If the true mean is not above it, each bet is at
-best fair, so the wealth ever reaches 1/δ with a chance of at most δ (Ville's inequality). That
-holds for any stakes that depend only on earlier groups, so the constants in `Stakes` affect only
-how many items the test takes.
+`tuner.check` uses two such tests, one for its verdict "pass" and one for "fail". Both arms are
+scored on the same items. Related items, such as the questions on one document, form a group, and
+any other item is a group of its own. A group's difference is the mean of its items' differences in
+score.
 
-Groups may differ in size, so each group's lead is multiplied by its size over the mean size. New
-groups are assumed to be no larger than the largest at hand. The order must be random: if the items
-on which earlier runs disagreed went first, the differences would be no random sample.
+Groups are seen one by one in random order. The test starts with a wealth of 1, and stakes part of
+it on each group's difference lying above the threshold. It has won once the wealth reaches 1/δ. If
+the true mean is not above the threshold, each bet is at best fair, so the wealth ever reaches 1/δ
+with a chance of at most δ (Ville's inequality). That holds for any stakes that depend only on
+earlier groups, so the constants in `Stakes` affect only how many items the test takes.
+
+Groups may differ in size, so the amount by which a group exceeds the threshold is multiplied by its
+size over the mean size. The result is called its lead. For the verdict to hold on future items,
+their groups must be no larger than the largest at hand. The order must be random: if the items on
+which the two arms disagreed in earlier tests went first, the differences would be no random sample.
 """
 
 import math
@@ -25,12 +31,14 @@ class Stakes(NamedTuple):
     """The constants from which each stake is computed.
 
     The best stake is about the mean lead over the threshold, divided by the mean squared lead. A
-    bet takes the larger of two such stakes: one planned for a lead of one margin, and one for the
-    lead seen so far.
+    bet takes the larger of two such stakes: one planned for a mean lead of `Bet.margin`, and one
+    for the mean lead seen so far.
     """
 
     boldness: float  # This multiplies the planned stake.
-    prior: float  # This is added to the sum of squares, as the first groups may show no noise.
+    # The planned stake adds this to the sum of the squared leads, as the first groups may show no
+    # noise.
+    prior: float
     eagerness: float  # This multiplies the stake for the lead seen so far.
     discount: float  # So many standard errors are first taken off the lead seen so far.
     most: float  # One group can lose at most this share of the wealth.
@@ -100,5 +108,5 @@ class Bet:
         return float(optimize.brentq(surplus, low, high, xtol=1e-7)) if surplus(low) >= 0 else -1.0
 
     def _largest_stake(self) -> float:
-        """Return the stake at which the worst possible group loses `most` of the wealth."""
+        """Return the stake at which the worst possible group loses the share `stakes.most`."""
         return self.stakes.most / (self.heaviest * (1 + self.threshold))

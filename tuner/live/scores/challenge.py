@@ -1,12 +1,19 @@
-"""The decider for the rule `challenge`, which `pick` uses to find the best candidate.
+"""Runs the rule `challenge` on real scores, for `pick`, which looks for the best candidate.
 
-The rule first scores all candidates on a few items. Its leader then meets every item, and each
-rival is scored on randomly drawn items until it is ruled out. A logged score counts only once the
-rule draws its item, so scores on items that were not chosen at random cannot bias the answer.
+The rule first scores all candidates on a few items. The leader is then scored on every item, and
+each rival, which here is any other candidate, is scored on randomly drawn items until it is ruled
+out. A logged score counts only once the rule draws its item, so scores on items that were not
+chosen at random cannot bias the answer.
 
-The rule's proof is about these items, with the scores as they were drawn. So unless scores are
-fixed, a control that the rule has dropped is scored on every item too, and stays unless it is
-beaten on new items.
+The rule is proven to find, with a chance of 1 − δ, a candidate within the tolerance of the best.
+But that proof is about these items and these very scores, so a candidate may beat the control by
+luck. A control that the rule has dropped is therefore scored on every item too. It stays unless a
+confidence interval shows that the winner would also beat it on new items of the same kind. The
+option `fixed_scores`, which says that only these items matter and scores never vary, skips that
+step.
+
+A cell is one candidate on one item. A call scores one cell, and `jobs` calls can run at once. A
+candidate has met an item once the rule has drawn the item for it and has the result.
 """
 
 import math
@@ -31,15 +38,17 @@ from tuner.live.setup import Setup
 from tuner.sampling.rounds.challenging import Contest, clocks_from
 from tuner.sampling.tuned import Tuned
 
-# A candidate without any logged score gets no more calls if it fails on its first so many items.
+# A candidate that had no score in the log at the start gets no more calls once its calls on this
+# many first items have all failed.
 _HOPELESS = 6
-# Idle jobs work ahead on one rival for every so many jobs. More jobs on one rival would waste calls
-# if it is about to be dropped.
+# Idle jobs score cells that the rule will probably ask for later. They are spread over at least one
+# rival for every this many jobs, since many calls on one rival are wasted if it is about to be
+# dropped.
 _JOBS_A_RIVAL = 5
 
 
 class ChallengeDecider(ItemsDecider):
-    """Feeds scores to a `Contest`, which is the rule's loop and goes on from where it stopped."""
+    """Feeds scores to a `Contest`, which runs the rule and can pause until more scores arrive."""
 
     allows_failures = True
 
@@ -47,14 +56,16 @@ class ChallengeDecider(ItemsDecider):
         self._scale, self._was_blank = Scale(tuned), np.isnan(scores.table).all(axis=1)
         delta = tuned.configuration.parameters["delta"]
         assert isinstance(delta, float)
-        # The rule is proven, so what a certificate says of its accuracy or limits is left out.
+        # The rule's accuracy is proven for any scores within its bounds, so the figures and
+        # conditions from a simulated certificate are not used.
         super().__init__(
             replace(tuned, covers=None, delta=delta, false_positive_rate=None, usual_rounds=None),
             setup,
             scores,
         )
         self._notes = []
-        self._calls_ahead: Counter[int] = Counter()  # Spare calls are counted for each round.
+        # For each round, this counts the calls that idle jobs made ahead of need.
+        self._calls_ahead: Counter[int] = Counter()
         arms = [seed_from(setup.seed, "arm", setup.key_of(name)) for name in self.arms]
         items = [seed_from(setup.seed, "clock", name) for name in scores.keys]
         self._contest = Contest(tuned, clocks_from(arms, items), self.control, tuned.max_samples)
@@ -92,7 +103,7 @@ class ChallengeDecider(ItemsDecider):
         self.changed()
 
     def failed_checks(self) -> dict[str, str]:
-        """Return no warnings, since the rule's proof holds for any scores within the bounds."""
+        """Return no warnings, since the rule's proof holds for any scores in the stated range."""
         return {}
 
     def decision(self, position: Position) -> Decision:
@@ -111,7 +122,11 @@ class ChallengeDecider(ItemsDecider):
         )
 
     def estimates(self) -> list[Estimate]:
-        """Return a row for each arm. Only arms that met every item get an interval."""
+        """Return a row for each arm. An interval needs scores on every item.
+
+        The arm that it is compared with must have them too. That is the control, or else the
+        leader.
+        """
         played, table = self.played(), self._contest.table
         means, reference = played.means[0].tolist(), reference_of(played.run, self.control)
         is_exact = played.samples == self.item_count
@@ -141,8 +156,8 @@ class ChallengeDecider(ItemsDecider):
     def _missing(self) -> list[Cell]:
         """Return the cells that the rule waits for, mixed across arms and items.
 
-        A run stops after several failures in a row. In this order, one broken candidate or item
-        cannot cause that alone.
+        `Experiment.run` stops after several failed calls in a row. Mixing the cells makes it
+        unlikely that one broken candidate or item causes that alone.
         """
         turns: Counter[int] = Counter()
         contest, cells = self._advanced(), []
@@ -156,7 +171,10 @@ class ChallengeDecider(ItemsDecider):
         return [(arm, item) for _, arm, item in sorted(cells)]
 
     def _beaten_control(self) -> int | None:
-        """Return the control if the rule has chosen another arm, whose lead may be chance."""
+        """Return the control if the rule has chosen another arm, whose lead must still be tested.
+
+        Return None otherwise, and always with `fixed_scores`.
+        """
         contest = self._contest
         is_beaten = contest.status == ANSWERED and contest.survivors[0] != self.control
         return self.control if is_beaten and not self.setup.item_terms.fixed_scores else None
@@ -166,7 +184,8 @@ class ChallengeDecider(ItemsDecider):
         run, means, arm = contest.replay(), contest.means(), contest.board.arm
         self._leader_by_the_rule = run.survivors[0]
         samples, paid_for = arm["met"] - arm["failed"], np.sum(~np.isnan(data.table), axis=1)
-        # An arm is shown with all its logged scores where it has more than the rule has used.
+        # Where `has_more` is set, an arm's count and mean are reported from all its logged scores,
+        # and not only from those that the rule has used.
         has_more = np.zeros(len(self.arms), bool)
         if (control := self._beaten_control()) is not None:
             leads = _at_least(contest.table[run.survivors[0]]) - _at_most(contest.table[control])
@@ -185,7 +204,7 @@ class ChallengeDecider(ItemsDecider):
         )
 
     def _worst_gap(self, best: int) -> float | None:
-        """Return the most by which any candidate can beat the answer on new items."""
+        """Return an upper confidence bound on any candidate's lead over `best` on new items."""
         contest, played = self._contest, self.played()
         scores, own = contest.board.scores.copy(), _at_least(contest.table[best])
         if (control := self._beaten_control()) is not None:

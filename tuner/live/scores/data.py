@@ -2,8 +2,8 @@
 
 The log has a row for each score, in any order. A call that failed leaves a row without a score, and
 a later row may supply it. A row's `version` holds hashes of its candidate and its item, so that
-scores from before an edit can be left out. `ScoresEngine` adds to the table, and its deciders read
-it.
+scores from before an edit can be left out. `ScoresEngine` adds to the table, and the rule is run on
+it. Related items, such as the questions on one document, may form a group.
 """
 
 import math
@@ -33,11 +33,14 @@ from tuner.tables.versions import VERSION, version_of
 
 Cell = tuple[int, int]  # A cell is an arm's row and an item's column in the table.
 
-# While the rule waits for a slow call, idle jobs score cells that it may need later. Each job makes
-# at most so many of these spare calls.
+# Several calls for scores may run at once, each in a job. While the rule waits for a slow call,
+# idle jobs score cells that it may need later. Such spare calls are limited to this number times
+# the number of jobs, for each step of the rule.
 SPARE_CALLS_A_JOB = 4
 
-_ROUNDING = 1e-9  # A score may pass its bounds by this share of their range.
+# To allow for rounding, a score may lie outside the stated range of scores by this share of that
+# range.
+_ROUNDING = 1e-9
 
 
 class Scores:
@@ -53,14 +56,15 @@ class Scores:
         _check(names, len(setup.arms))
         terms, values = setup.item_terms, setup.item_values
         texts = [terms.former_items.get(name, name) for name in names]
-        # The order of the items follows from their keys. A log that was begun under their former
-        # names must go on in the same order, or its scores would not be the ones that are needed.
+        # The items are shuffled by hashing their keys, which are normally their names. Earlier
+        # releases spelt some names differently. A log with those former names keeps them as keys,
+        # since in another order the rule would ask for other scores than the logged ones.
         logged = {*found.items.names} if found and found.items else set()
         keys = names if logged.isdisjoint(terms.former_items.values()) else texts
         labels = [terms.groups.get(name, key) for name, key in zip(names, keys, strict=True)]
 
         def place(k: int) -> list[str]:
-            """Rank an item at random. The gate takes whole groups, so it keeps them together."""
+            """Return item k's random sort key. For `check`, a group's items stay together."""
             ranked_by = [labels[k], keys[k]] if terms.is_gate else [keys[k]]
             return [digest(setup.seed, "item", key) for key in ranked_by]
 
@@ -88,7 +92,8 @@ class Scores:
         self.were_tried = np.zeros(self.table.shape, bool)
         self.lost = [(setup.place_of(arm), self.place_of(item)) for arm, item in terms.lost]
         self.extremes: Extremes = []
-        self.reverted: list[Cell] = []  # `_reverted` explains these.
+        # This has one scored cell for each candidate or item that was edited and then changed back.
+        self.reverted: list[Cell] = []
         self.notes = [*(found.notes if found else []), *(unmarked if log.path else [])]
         is_ours = VERSION not in reading.used() and log.may_hold(VERSION)
         self.has_versions = is_ours and bool(setup.arm_values or setup.item_values)
@@ -106,7 +111,7 @@ class Scores:
         return version_of(self._arm_marks[arm], self._item_marks[item])
 
     def described(self, decision: Decision) -> Decision:
-        """Return `decision` with what is known of these data, whatever the rule."""
+        """Return `decision` with the fields that describe the data, such as the number of items."""
         known = self.table[~np.isnan(self.table)]
         return replace(
             decision,
@@ -123,8 +128,9 @@ class Scores:
         """Return whether the log looks like that of a run with another seed or other items.
 
         A rule that drops arms leaves a staircase of scores: all arms met its first items, and ever
-        fewer met the later ones. Such a log is from another run if it lacks scores of this run's
-        first round, which the caller has checked.
+        fewer met the later ones. Call this only if the log lacks scores that this run needs for its
+        first round. A staircase then suggests that the log was made with the items in another
+        order.
         """
         counts, takers = self.were_tried.sum(axis=1), self.were_tried.sum(axis=0)
         stairs = np.arange(len(takers)) < counts[:, None]
@@ -187,10 +193,11 @@ class Scores:
         return sorted({cell for owner, cell in scored.items() if is_outdated[owner]})
 
     def _arms_of(self, found: Observations) -> Integers:
-        """Return the place of each row's arm, or `WITHDRAWN` for a candidate that was removed.
+        """Return the index of each row's arm, or `WITHDRAWN` for a candidate that was removed.
 
-        An unknown name is usually a mistake, and is refused. It is expected if the candidates were
-        given as a dict, or if it is a shortened prompt, since editing a prompt changes its name.
+        An unknown name is usually a mistake, and is refused. But its rows are just skipped if the
+        candidates were given as a dict, or if the name is a long prompt that the log has shortened,
+        since editing such a prompt changes its name.
         """
         setup = self._setup
         known = setup.spellings()
@@ -206,7 +213,8 @@ class Scores:
         assert found.items
         places = [self._places.get(name, WITHDRAWN) for name in found.items.names]
         self.logged_items = dict(zip(places, found.items.names, strict=True))
-        if max(places) == WITHDRAWN and not self.has_versions:  # The log is of some other job.
+        # No logged item is listed, so the log seems to be from another experiment.
+        if max(places) == WITHDRAWN and not self.has_versions:
             name = found.items.names[0]
             problem = f"{shown(name)} is not one of the items. List it, or delete its rows."
             raise found.table.error(found.rows[0], found.reading.item or name, problem)
@@ -239,7 +247,7 @@ class Scale:
         return first, last
 
     def refuse_outliers(self, scores: Scores) -> None:
-        """Refuse a score outside the bounds, since the rule's guarantee depends on them."""
+        """Refuse a score outside the stated range, on which the rule's guarantee depends."""
         margin = _ROUNDING * self.range
         for place, score in scores.extremes:
             if not self._low - margin <= score <= self._high + margin:

@@ -1,7 +1,7 @@
-"""The engine for experiments in which all arms are scored on the same test items.
+"""Logs the scores of an experiment in which all arms are scored on the same test items.
 
-The engine adds each new score to the log and to the table of `Scores`. Its decider says which cells
-of that table, each an arm and an item, are to be scored next.
+The engine adds each new score to the log and to the table of `Scores`. Its decider runs the rule on
+that table, and says which cells of that table, each an arm and an item, are to be scored next.
 """
 
 import math
@@ -44,7 +44,7 @@ class ScoresEngine:
         self.restart()
 
     def restart(self) -> None:
-        """Replay the rule from its start, so that calls that have failed are asked for anew."""
+        """Run the rule again from its start, so that calls that have failed are asked for anew."""
         is_challenge = self._tuned.configuration.algorithm is CHALLENGE
         racing = ChallengeDecider if is_challenge else ItemsDecider
         kind = GateDecider if self.setup.item_terms.is_gate else racing
@@ -71,16 +71,18 @@ class ScoresEngine:
     def log_reverts(self) -> None:
         """Add a row without a score for each candidate or item whose edit was undone.
 
-        `tune pick` sees only the log, and takes the version in each one's last row for the current
-        version.
+        Each row has a version, which is a hash of its candidate and its item as they then were.
+        `tune pick` sees only the log, and takes the version in a candidate's or item's last row for
+        the current one. After an undone edit, that would be wrong without the new row.
         """
         self._append(dict.fromkeys(self.scores.reverted))
         self.scores.reverted = []
 
-    # `ScoringRun` uses the next four methods. Each of its calls is a `Cell`.
+    # `ScoringRun`, which calls the user's `score` function until the rule stops, uses the next four
+    # methods. Each `call` here is a `Cell`.
 
     def next_calls(self, jobs: int, busy: Sequence[Any]) -> list[Cell]:
-        """Return cells to score beside the `busy` ones, for a run with so many `jobs`."""
+        """Return cells to score besides the `busy` ones. Up to `jobs` calls can run at once."""
         self._add({})  # A log that cannot take a row is refused before a call is paid for.
         return self.decider.next_cells(jobs, busy)
 

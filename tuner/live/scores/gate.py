@@ -1,10 +1,16 @@
-"""The decider behind `check`, called the gate: is a candidate worse than its baseline?
+"""Decides for `tuner.check` whether a candidate is worse than the baseline that it would replace.
 
-The gate runs two tests by betting (see `bets.py`) on the differences between the two arms' scores.
-One bets that the candidate is less than the margin behind, and gives the verdict "pass". The other
-bets that it is behind at all, and gives "fail". The first bet to win ends the run. Both see the
-groups of items in one random order, whichever scores arrive first, so `jobs` and a log change only
-which calls are paid for.
+This test is called the gate. It places two series of bets on the differences between the two arms'
+scores. Each starts with a wealth of 1, and has won if that reaches 1/δ, which has a chance of at
+most δ if its claim is false. `bets.py` has the details.
+
+One series bets that the candidate is less than the margin behind, and gives the verdict "pass". The
+other bets that it is behind at all, and gives "fail". The first to win ends the run.
+
+Related items, such as the questions on one document, form a group, and any other item is a group of
+its own. Both bets see the groups in one random order, whichever scores arrive first. So for given
+scores, the verdict does not depend on how many calls run at once (`jobs`) or on which scores a log
+already holds. A cell is one arm on one item, and a call scores one cell.
 """
 
 import itertools
@@ -24,7 +30,7 @@ from tuner.live.setup import Setup
 from tuner.sampling.tuned import Tuned
 
 # When scores come from another tool's logs, the user must run that tool for each request. So a
-# request is for at least so many items.
+# request is for at least this many items, if as many are left.
 _FEWEST_ASKED = 50
 _FEWEST_FOR_A_FORECAST = 2  # With fewer groups seen, the items needed are not forecast.
 _HOPELESS = 10  # The gate stops once one arm has failed on so many items in a row.
@@ -49,7 +55,8 @@ class GateDecider(Decider):
         margin, heaviest = tuned.tolerance / self._scale.range, self._weights.max()
         self._passing = Bet(-margin, margin, heaviest, PASSING)
         self._failing = Bet(0, margin, heaviest, FAILING)
-        self._enough = -math.log(tuned.delta)  # A bet has won at this log wealth.
+        # A bet has won once the logarithm of its wealth reaches this.
+        self._enough = -math.log(tuned.delta)
         self._verdict: Literal["pass", "fail", "unknown"] = "unknown"
 
     def next_cells(self, jobs: int, busy: Sequence[Cell]) -> list[Cell]:
@@ -140,7 +147,7 @@ class GateDecider(Decider):
         return int(self._starts[self._passing.count])
 
     def _broken_side(self) -> str | None:
-        """Return the arm that has failed on each of the latest items, if one has."""
+        """Return the name of an arm whose calls failed on the last `_HOPELESS` items, or None."""
         latest = self.scores.table[:, max(self._used - _HOPELESS, 0) : self._used]
         is_broken = np.isnan(latest).sum(axis=1) == _HOPELESS
         return self.arms[is_broken.argmax()] if is_broken.any() else None

@@ -1,10 +1,13 @@
-"""The decider for rules, such as `racing`, that score all remaining arms on the same items in
-rounds.
+"""Runs a rule that scores all remaining arms on the same items in each round, such as `racing`.
 
-Such a rule finds the best arm on these items, with the scores as they were drawn. That arm may lead
-by chance, so the decider also says how it will do on new items. Unless scores are fixed, a control
-stays until it is beaten on new items, even if both arms have to meet every item to settle that.
-`ChallengeDecider` builds on this class.
+Such a rule finds the best arm on these items and these very scores. That arm may lead by luck, so
+`ItemsDecider` also gives confidence bounds for new items of the same kind. No new item is scored
+for that: an arm beats another "on new items" if the interval for their mean difference lies above
+0.
+
+A control stays until it is beaten in that sense, even if both arms have to meet (be scored on)
+every item to settle it. The exception is the option `fixed_scores`, which says that only these
+items matter and scores never vary. `ChallengeDecider` builds on `ItemsDecider`.
 """
 
 import math
@@ -34,7 +37,7 @@ _NOT_SHOWN = (
 
 
 class ItemsDecider(RoundsDecider):
-    """Replays a rule in rounds on the table of scores, and says which cells it needs next."""
+    """Runs the rule on the table of scores, and says which cells (arm, item) it needs next."""
 
     kind: Kind = "scores"
     allows_failures = False  # This says whether the rule can go on without a failed call's score.
@@ -58,7 +61,7 @@ class ItemsDecider(RoundsDecider):
         )
 
     def next_cells(self, jobs: int, busy: Sequence[Cell]) -> list[Cell]:
-        """Return the cells to score beside the `busy` ones. A round waits for the one before."""
+        """Return the cells that the next round needs, or none while any call is under way."""
         return [] if busy else self._missing()
 
     def take(self, cell: Cell) -> None:
@@ -126,7 +129,8 @@ class ItemsDecider(RoundsDecider):
         assert self.control is not None
         pair, items, tuned = [run.survivors[0], self.control], len(self.scores.items), self.tuned
         # A large lead needs no more calls. The rule stopped at a moment when the lead looked good,
-        # so delta is divided among all the rounds at which it could have stopped.
+        # so this first test divides its error rate δ among all the rounds at which the rule could
+        # have stopped.
         met, looks = int(samples[pair].min()), math.ceil(items / (self.rounds.per_arm or 1))
         early = NewItems(np.arange(met), len(self.arms), tuned.delta / looks, has_control=True)
         own, other = self._scaled(samples)[0][pair, :met]
@@ -150,7 +154,8 @@ class ItemsDecider(RoundsDecider):
     def _against_the_control(self, run: Replay, leads: Floats) -> Replay:
         """Return `run` with the control back in it, unless the winner beats it on new items.
 
-        `leads` has the winner's scaled lead on every item. While any is NaN, both arms go on.
+        `leads` has the winner's score less the control's on every item, divided by the range of
+        scores. While any is NaN, both arms go on.
         """
         assert self.control is not None
         pair, dropped_in = [run.survivors[0], self.control], run.dropped_in.copy()
@@ -162,7 +167,7 @@ class ItemsDecider(RoundsDecider):
         return replace(run, survivors=[winner], dropped_in=dropped_in)
 
     def _worst_gap(self, best: int) -> float | None:
-        """Return the most by which any candidate can beat the answer on new items.
+        """Return an upper confidence bound on any candidate's lead over `best` on new items.
 
         The bound rests on the rule's accuracy on these items, so an uncertified rule gives None.
         """
@@ -171,16 +176,17 @@ class ItemsDecider(RoundsDecider):
         scaled, span = self._scaled(self.played().samples)
         leads = np.delete(scaled - scaled[best], best, axis=0)
         gaps = np.nanmean(leads, axis=1)
-        # The rule's own winner is within the tolerance of the best, and may lead a kept control.
+        # On these items, no arm leads the rule's winner by more than the tolerance. If the control
+        # was kept as the answer instead, the winner's lead over it is added.
         assured = self.tuned.tolerance / span + max(gaps.max(), 0)
         return span * self._new_items.worst_gap(leads, gaps, assured)
 
     def _scaled(self, samples: Floats) -> tuple[Floats, float]:
         """Return each arm's first `samples` scores, with NaN for the rest, and their range.
 
-        The scores are divided by that range, since these rules are told no bounds, and are signed
-        so that larger is better. Other scores in the log are left out, so that a log never changes
-        an answer.
+        The scores are divided by that range, since these rules are not told the least and greatest
+        possible score, and are signed so that larger is better. Other scores in the log are left
+        out, so that the answer does not depend on which extra scores a log happens to hold.
         """
         used = np.where(np.arange(self.item_count) < samples[:, None], self.scores.table, math.nan)
         span = float(np.nanmax(used) - np.nanmin(used)) or 1.0

@@ -18,8 +18,8 @@ from tuner.naming import fingerprint, short
 
 _DATA = (str, bytes, int, float, bool, type(None), list, tuple, dict)
 _READING = {"open", "read_text", "read_bytes"}  # Code that uses one of these names reads a file.
-# Locks, sockets and the like come from these modules. They cannot be hashed, but every API client
-# has some and they hold no prompt, so they are ignored.
+# Locks, sockets and the like come from these modules. They cannot be hashed, but API clients
+# commonly have some and they hold no prompt, so they are ignored.
 _PLUMBING = {
     *("_thread", "ssl", "_ssl", "socket", "select", "weakref", "_contextvars", "_asyncio"),
     *("_io", "_queue", "_hashlib"),
@@ -33,9 +33,10 @@ def candidate_marks(
 ) -> tuple[list[int], list[str]]:
     """Return each candidate's mark, and a note for each one whose edits could go unnoticed.
 
-    A mark covers the candidate's code, the variables that the code uses, and the files that it
-    names. If some part cannot be hashed, the mark is random, so that no logged score of that
-    candidate is used again.
+    A candidate may be text, other data, a function or an object. Its mark covers its data, its
+    code, the variables that the code uses, and the files whose paths appear in any of those. If
+    some part cannot be hashed, the mark is random, so that no logged score of that candidate is
+    used again.
     """
     if not (values := setup.arm_values):
         return [0] * len(setup.arms), []
@@ -50,7 +51,8 @@ def candidate_marks(
                 "be noticed. To keep its scores, pass the text itself, or a name that you change "
                 "with each edit."
             )
-        # `content_mark` is the same in every version of Python, so it is used wherever it suffices.
+        # `content_mark` is the same in every version of Python, so it is used for plain data, such
+        # as text, numbers, lists and dicts, that names no file.
         is_plain = hasher.is_plain_data
         marks.append(content_mark(setup.key_of(name), values[name]) if is_plain else mark)
     return marks, notes
@@ -62,7 +64,7 @@ def content_mark(name: str, value: object) -> int:
 
 
 class _CandidateHasher(Hasher):
-    """Hashes a value as a user's simulator is hashed, and adds each file that the value names."""
+    """Hashes a value with the code and data that it refers to, and each file that it names."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -94,8 +96,8 @@ class _CandidateHasher(Hasher):
         self._names_a_folder |= isinstance(value, Path) and value.is_dir()
         essence = super()._essence(value)
         if essence is value and isinstance(value, types.FunctionType) and "<" in value.__qualname__:
-            # `Hasher` knows a library's function by its name alone. But this one was made at run
-            # time, and may have captured the user's prompt.
+            # `Hasher` knows a library's function by its name alone. But this one is a lambda or was
+            # defined inside another function, and may have captured the user's prompt.
             cells = () if id(value) in self._seen else value.__closure__ or ()
             self._seen[id(value)] = value
             return [value.__qualname__, *(cell.cell_contents for cell in cells)]

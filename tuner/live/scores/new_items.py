@@ -1,18 +1,23 @@
 """Confidence bounds on how candidates will differ on new items, from their scores on these.
 
 A rule finds the best candidate on the items at hand. Users care about future items of the same
-kind, and a model's answers vary from call to call, so the deciders and `ranking` add these bounds.
-Scores are scaled to lie from 0 to 1, and larger is better.
+kind, and a model's answers vary from call to call, so its answer is reported with these bounds.
+Scores are scaled so that their range is 1, and larger is better.
 
-Each item's difference between two candidates is taken as an independent draw, and the items of one
-group as one cluster. An interval is Student's, with δ divided among all pairs of candidates, or
-among the control's rivals (Bonferroni). All bounds are approximate.
+Related items, such as the questions on one document, form a group. The differences between two
+candidates' scores may be correlated within a group, and are taken as independent between groups.
+Intervals use Student's t. So that they all hold at once, δ is divided among all pairs of
+candidates, or if there is a control, among the comparisons with it (Bonferroni). All bounds are
+approximate.
 
-The worst gap is the largest upper bound on any rival's lead, each one-sided at δ/K for K
-candidates. A rival that was dropped early has not met every item, so its mean on these items is
-uncertain too. That error is taken at the level 2δ, and the two margins are combined as the root of
-their summed squares. Such a rival's bound is at least the tolerance, which the rule's proof allows
-it on these items. It is at most the tolerance plus the margin of error for new items.
+A rival is any candidate but the one that was chosen. The worst gap is the largest upper bound on a
+rival's lead over the chosen one. Each bound is one-sided, with the error rate δ/K for K candidates.
+
+A rival that was dropped early has not met (been scored on) every item, so its mean on these items
+is uncertain too. That gives a second margin of error, which is one-sided with the error rate 2δ.
+The two margins are combined as the root of their summed squares. The rule has shown only that such
+a rival leads by at most `proven_gap` on these items, which is usually the tolerance. So its bound
+is kept between `proven_gap` and that plus the margin of error for new items.
 """
 
 import math
@@ -22,8 +27,9 @@ from scipy import special
 
 from tuner.core.arrays import Floats, Integers
 
-# Each variance is taken as if so many more groups differed by the whole range of scores. Two
-# candidates that never disagreed on n items may still do so on about 3/n of new ones.
+# Each variance is computed as if this many more groups had been seen, in which the two candidates
+# differed by the whole range of scores. Two candidates that never disagreed on n items may still do
+# so on a share of about 3/n of new ones.
 _UNSEEN_DISAGREEMENTS = 3
 
 
@@ -48,7 +54,7 @@ class NewItems:
         return max(gap - margin, -1), min(gap + margin, 1)
 
     def worst_gap(self, differences: Floats, gaps: Floats, proven_gap: float) -> float:
-        """Return the most by which any rival can be better than the answer on new items.
+        """Return an upper confidence bound on any rival's lead over the answer on new items.
 
         Each rival has a row of `differences` (its score less the answer's, or NaN where one is
         missing), and an estimate in `gaps` of that row's mean over all the items. The rule has
@@ -75,7 +81,8 @@ class NewItems:
         is_met, sizes, items = ~np.isnan(differences), self._sizes, len(differences)
         residuals, groups = differences[is_met] - differences[is_met].mean(), self._groups[is_met]
         variance = covariance = residuals.var()
-        if pairs := np.sum(np.bincount(groups) ** 2) - len(groups):  # These pairs share a group.
+        # This counts the ordered pairs of items that share a group.
+        if pairs := np.sum(np.bincount(groups) ** 2) - len(groups):
             products = np.sum(np.bincount(groups, residuals) ** 2) - np.sum(residuals**2)
             covariance = max(products / pairs, 0)
         squares = items * variance + (sizes @ sizes - items) * covariance

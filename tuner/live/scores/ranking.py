@@ -19,11 +19,12 @@ def ranking(
     control: int | None,
     fixed_scores: bool,
 ) -> Decision:
-    """Return the decision for `scores`, which has a row for each of `names` and a column for each
-    item.
+    """Return the decision for a table of `scores`, with a row for each name and a column per item.
 
     The means are exact for these items, and the intervals are for new items of the same kind.
-    `groups` numbers each item's group, and `control` is the row of the candidate in use today.
+    `groups` gives the same number to related items, such as the questions on one document.
+    `control` is the row of the candidate in use today. `fixed_scores` says that only these items
+    matter and their scores never vary, so that any lead on them beats the control.
     """
     (arms, items), sign = scores.shape, -1 if tuned.direction == "minimize" else 1
     scale, new_items = Scale(tuned), NewItems(groups, arms, tuned.delta, control is not None)
@@ -35,7 +36,8 @@ def ranking(
     for i in order:
         gap, interval = means[i] - means[reference], scale.unscaled_interval(*ends.get(i, (0, 0)))
         rows.append(Estimate(names[i], items, means[i], gap, *interval, gap))
-    if control is not None and not fixed_scores:  # Only a lead on new items beats a control.
+    # A candidate beats the control only if the interval for its lead lies above 0.
+    if control is not None and not fixed_scores:
         order = [*(i for i in ends if ends[i][0] > 0), control]
     chosen = order[: tuned.top]
     tied = [i for i in order if means[i] == means[chosen[-1]]]

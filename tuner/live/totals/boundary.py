@@ -1,14 +1,18 @@
-"""Decides whether one arm has beaten another, by the boundary of a `racing` rule.
+"""Decides whether one arm has beaten another, as the rule `racing` does.
 
-The boundary is the lead that an arm needs, and it shrinks as the standard error does. Leads and
-standard errors are counted in tolerances, where the tolerance is the least gain that the test must
-not miss. The rule needs nothing else, so `Look` can apply it to today's totals without replaying
-earlier days. In each comparison the reference is the second arm, which is often the control.
+That rule drops an arm once another leads it by more than a limit, called the boundary, and the
+boundary shrinks as the standard error does. Leads and standard errors are counted in tolerances,
+where the tolerance is the least gain that the test must not miss. The rule needs nothing else, so
+it can be applied to all results up to today, without going through the earlier days one by one. In
+each comparison the reference is the second arm, which is often the control.
 
-A tolerance τ that is a share is tested on the logarithm of the ratio of the two means, against ln(1
-+ τ). The variance of that logarithm is the sum of v/(n·mean²) over both arms, for n units of
-variance v, so it includes the control's noise. An absolute tolerance on amounts whose standard
-deviation exceeds their mean is turned into such a share at each look.
+A tolerance τ may be a share of the reference's mean, such as 5%. The lead is then the logarithm of
+the ratio of the two means, divided by ln(1+τ). The variance of that logarithm is the sum of
+v/(n·mean²) over both arms, for n units of variance v, so it includes the reference's noise.
+
+A metric is either a rate, whose results are 0 or 1, or an amount, such as revenue. For amounts
+whose standard deviation exceeds their mean, an absolute tolerance that is below the mean is also
+turned into a share, at each look.
 """
 
 from dataclasses import dataclass
@@ -37,7 +41,7 @@ class Boundary:
 
     @property
     def head_start(self) -> float:
-        """Return how many tolerances the rule adds to the control, so that it wins close races."""
+        """Return how many tolerances the rule adds to the control, so that it wins near ties."""
         return float(self.parameters["head_start"] or 0)
 
     def lead(self, pair: PairComparison, is_control: bool) -> tuple[Floats, Floats]:
@@ -68,8 +72,11 @@ class Boundary:
     def ends(self, squared_error: Floats, is_control: bool) -> tuple[Floats, Floats]:
         """Return the lead below which the arm has lost, and the lead above which it has won."""
         middle = self.head_start if is_control else 0
-        # The leeway is how far the true lead may be from the middle before a drop is an error. It
-        # is a whole tolerance between two challengers. The head start cuts that into two parts.
+        # `middle` is the lead at which the two arms are level. The leeway is how far the true lead
+        # may be from there before dropping the arm that is behind is an error. Between two arms
+        # that are not the control, it is a whole tolerance either way. Against the control, errors
+        # begin at a true lead of 0 and of 1, so the leeway is `middle` on one side and 1 − `middle`
+        # on the other. (If `middle` is 0, both are 1.)
         below, above = (
             np.maximum(racing.boundary(self.parameters, squared_error, leeway, 1, 2), 0)
             for leeway in (middle or 1, 1 - middle)
@@ -85,9 +92,10 @@ class Boundary:
     def has_events(self, pair: PairComparison) -> Flags:
         """Tell whether the two arms have enough results other than 0 for the boundary to hold.
 
-        For a rate, the rarer of the two outcomes counts. For amounts, mean² / mean square is the
-        share of buyers if all spend the same, and less if a few spend much. Results of both signs
-        can have a mean of 0 without being rare, so all of them count.
+        For a rate, the rarer of the two outcomes counts. For amounts, the share of the units that
+        count is mean² / (mean of the squares). That equals the share of buyers if all buyers spend
+        the same, and is less if a few spend much. If some results are negative, the mean can be
+        near 0 even if no result is 0, so all units count.
         """
         mean, variance = pair.pooled(pair.means), pair.pooled(pair.variances)
         if pair.are_rates:
@@ -100,7 +108,8 @@ class Boundary:
         """Return the factor by which the rule's prior changes the measured variance.
 
         A rule that the user has tuned may act as if it had seen `prior` more samples, with the
-        standard deviation `sigma`. The shipped rules have no prior, and so get 1.
+        standard deviation `sigma`. The ready-made rules of `tune decide` have no prior, so their
+        factor is 1.
         """
         prior, sigma = (float(self.parameters[key] or 0) for key in ("prior", "sigma"))
         variance, size = np.maximum(pair.pooled(pair.variances), 1e-100), pair.sizes.mean(axis=0)

@@ -1,9 +1,10 @@
 """Compares the means of two arms, with a standard error that can be trusted on skewed data.
 
-`Look` builds a `PairComparison` for each arm and its reference, which is usually the control. A
-unit is whatever was assigned to an arm, usually a visitor. Every figure is an array whose last axis
-is the day up to which the totals reach: a decision takes the last entry, and a chart takes them
-all. Further axes before that one let a benchmark compare many simulated tests at once.
+`tune decide` builds a `PairComparison` for an arm and its reference, which is the arm that it is
+compared with, usually the control. A unit is whatever was assigned to an arm, usually a visitor.
+Every figure is an array whose last axis is the day up to which results are included: a decision
+takes the last entry, and a chart takes them all. Further axes before that one let a benchmark
+compare many simulated tests at once.
 """
 
 from dataclasses import dataclass, replace
@@ -16,8 +17,8 @@ from tuner.core.standings import overdispersion
 from tuner.live.rounds.intervals import confidence_radius
 
 _TINY = 1e-300  # This stands in for a divisor of 0.
-# An interval needs 3 degrees of freedom, and so four units in each arm. The limit is a little lower
-# because weighted counts are not whole numbers.
+# An interval needs 3 degrees of freedom, and so four units in each arm. The limit is a little below
+# 3 because weighted counts are not whole numbers.
 _LEAST_DEGREES_OF_FREEDOM = 2.5
 # While all results are equal, their variance of 0 would claim certainty. Each arm then gets the
 # sum of squared deviations of five tosses of a fair coin, which is 5 × ¼.
@@ -33,7 +34,9 @@ class PairComparison:
 
     means: Floats
     variances: Floats  # These are the variances of a single unit's result.
-    sizes: Floats  # A plain mean of so many units would be as precise as the weighted mean is.
+    # These are effective numbers of units. A mean may weight its days unequally, and is as precise
+    # as an unweighted mean of this many units.
+    sizes: Floats
     # The variances are multiplied by this factor. It is above 1 if the difference between the two
     # arms varies from day to day by more than chance explains.
     overdispersion: Floats
@@ -61,12 +64,14 @@ class PairComparison:
         """Compare daily totals: the count, mean and variance of each day's new units.
 
         `cells` has the shape (2, ..., days, 3). The days form periods, each of which begins on a
-        day that `is_start` marks, as when the split of the traffic changes. Plain totals would
-        favour the arm that had more traffic in a period with high results. So both arms give a
-        period the same weight: its effective number of pairs, as Mantel and Haenszel do.
+        day that `is_start` marks, as when the split of the traffic changes. Simply adding up the
+        days would favour the arm that had more traffic in a period with high results. So both arms
+        give a period the same weight: the harmonic mean of their two counts in it, as in the
+        Mantel-Haenszel method.
         """
         counts, means, variances = np.moveaxis(cells, -1, 0)
-        # Sums of squares lose precision if the mean is large, so all are taken around the first.
+        # Sums of squares lose precision if the mean is large, so the arm's mean on the first day is
+        # subtracted from all means.
         centre = means[:1, ..., :1]
         firsts, is_end = np.flatnonzero(is_start)[np.cumsum(is_start) - 1], np.roll(is_start, -1)
 
@@ -82,7 +87,8 @@ class PairComparison:
         n, total = in_its_period(counts), in_its_period(counts * (means - centre))
         squares = np.maximum(counts - 1, 0) * variances + counts * (means - centre) ** 2
         weight, n = _pairs(n), np.maximum(n, 1)
-        # Each unit of a period has the weight `weight / n`. Its square is its part in the variance.
+        # Each unit of a period has the weight `weight / n`. The square of that, `influence`, is the
+        # factor with which the unit's variance enters the variance of the weighted sum.
         squares, influence = in_its_period(squares) - total**2 / n, (weight / n) ** 2
         weights = np.maximum(over_the_periods(weight), _TINY)
         spread = over_the_periods(influence * np.maximum(squares, 0))
@@ -90,8 +96,8 @@ class PairComparison:
         sizes = np.maximum(weights**2 / np.maximum(over_the_periods(influence * n), _TINY), 1e-9)
         pooled = centre + over_the_periods(weight * total / n) / weights
 
-        # Cochran's Q measures how much the days' differences disagree. It is computed here just as
-        # in the simulations that certified the rule.
+        # Cochran's Q measures how much the days' differences disagree. It is computed as in the
+        # simulations in which the rule for stopping the test was certified.
         pairs, gaps = _pairs(counts), means[0] - means[1]
         sum_of_pairs = np.maximum(pairs.cumsum(axis=-1), _TINY)
         q = (pairs * gaps**2).cumsum(axis=-1) - (pairs * gaps).cumsum(axis=-1) ** 2 / sum_of_pairs
@@ -151,8 +157,10 @@ class PairComparison:
     def critical_value(self, horizon: float, alpha: float) -> Floats:
         """Return the half-width, in standard errors, of an interval that holds on all days at once.
 
-        The interval is tightest when each arm has `horizon` units. If the variance rests on few
-        units or days, it is widened to the quantile of Student's t with the same tail probability.
+        The interval is tightest when each arm has `horizon` units. The chance that it ever misses
+        is about `alpha` at most. Since the variance is estimated, the half-width for normal data is
+        widened to the quantile of Student's t with the same tail probability. That matters if there
+        are few units or days.
         """
         pairs = np.maximum(self.pairs, 1)
         normal = confidence_radius(pairs, horizon, alpha) / np.sqrt(pairs)
@@ -169,10 +177,11 @@ class PairComparison:
     def _squared_errors(self, own: Floats, pooled: Floats) -> Floats:
         """Return each arm's squared standard error, from its `own` variance or the `pooled` one.
 
-        A small arm that has not yet met a large order has a low mean and a low variance at once,
-        and so looks clearly worse than it is. So no arm's variance counts as less than the pooled
-        one. Rates have no large orders, and need that floor only on the sum of the two errors. At
-        an even split, such a floor changes nothing.
+        Take revenue, where a few large orders make up much of the mean. An arm with few units that
+        has had no large order yet has both a low mean and a low variance, and so looks clearly
+        worse than it is. So no arm's variance counts as less than the pooled one. Results of 0 or 1
+        have no such outliers. For them, the pooled variance is used only if it gives a larger sum
+        of the two squared errors, which makes no difference when the arms are equally large.
         """
         errors, floors = own / self.sizes, pooled / self.sizes
         is_too_low = errors.sum(axis=0) < floors.sum(axis=0) if self.are_rates else errors < floors

@@ -1,8 +1,9 @@
-"""Holds an experiment's results as totals for each round and arm, which is all that deciders see.
+"""Holds an experiment's results as totals: a count, mean and variance for each round and arm.
 
-A round is usually a day. The API fills a `RoundTotals` from the user's export or log, and
-`TotalsEngine` adds the rounds that are told to it. Rounds and arms are given by their index. The
-record also knows each total's line in the file, so that a message can point to it.
+A round is usually a day. `tuner.api` fills a `RoundTotals` from the user's export (a table of
+results) or log, and `TotalsEngine` adds the rounds that are passed to `Experiment.tell_round`. The
+decisions are made from these totals alone. Rounds and arms are given by their index. The record
+also knows each total's line in the file, so that a message can point to it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -34,12 +35,16 @@ class RoundTotals:
     def __init__(self, setup: Setup, rounds: Rounds) -> None:
         self.setup, self.rounds, self.source = setup, rounds, Path()
         self.metric = Moments(np.zeros((0, len(setup.arms), 3)))
-        # A plan recognises its export by the totals before any cap, since a cap at a percentile
-        # moves from day to day.
+        # The user may cap large results. These are the totals without that cap, by which a test's
+        # plan checks that it is given the same test's data again. Capped totals would not do, since
+        # a cap at a percentile moves from day to day.
         self.uncapped = self.metric.plain
-        self.others: dict[str, Moments] = {}  # Guardrails and further metrics are by column.
-        # If the rows are running totals, this has the metrics of all units up to each round. The
-        # main metric is under None, and the others are under their columns.
+        # This has the totals of guardrails and of metrics that are only shown, by the name of their
+        # column.
+        self.others: dict[str, Moments] = {}
+        # If the rows are running totals, each of which includes all earlier rounds, this has the
+        # metrics of all units up to each round. The main metric is under None, and the others are
+        # under their columns.
         self.running: dict[str | None, Moments] = {}
         self.lines: Integers = np.full((0, len(setup.arms)), NO_LINE)
         self.labels: list[str] = []  # These are the rounds as the file spells them.
@@ -61,7 +66,10 @@ class RoundTotals:
         others: Sequence[OtherMetric] = (),
         sizes: str | None = None,
     ) -> None:
-        """Add up a table's observations. If rows are totals, the column `sizes` has their units."""
+        """Add up the results that were `found` in a table, by round and arm.
+
+        If each row sums up many units, `sizes` names the column that counts them.
+        """
         assert found.rounds
         self.source, self.measure = found.table.path, found.reading.measure()
         self.labels, self.after_gaps = found.rounds.labels, found.rounds.after_gaps
@@ -74,7 +82,9 @@ class RoundTotals:
             )
         arms = self.setup.numbered(found.arms, found.table, found.reading.arm, found.rows)
         cells = found.rounds.places * shape[1] + arms
-        cells[arms == WITHDRAWN] = size  # Their rows go into one extra cell, which is cut off.
+        # The rows of arms that the user has withdrawn go into one extra cell, which is cut off
+        # later.
+        cells[arms == WITHDRAWN] = size
         lines: Integers = np.full(size + 1, NO_LINE)
         np.minimum.at(lines, cells, found.lines)
         units = Units(found, cells, shape, sizes, self.notes)

@@ -1,8 +1,9 @@
 """Decides by replaying a tuned rule on each round's totals, from the first round on.
 
-The totals are fed to the same compiled loop that ran in the rule's simulations. There, every round
-had results of every arm that was still running. So a real round that lacks such an arm is left out,
-with a note. An `Experiment` uses `TotalsDecider`, and `tune decide` uses `PlannedReplay`.
+The totals are each arm's count, mean and variance. To replay the rule is to feed them to the same
+compiled loop that ran in its simulations. There, every round had results of every arm that was
+still running. So a real round that lacks such an arm is left out, with a note. An `Experiment` uses
+`TotalsDecider`, and `tune decide` uses `PlannedReplay`.
 """
 
 from collections.abc import Iterator
@@ -103,10 +104,11 @@ class TotalsDecider(RoundsDecider):
 
 
 class PlannedReplay(TotalsDecider):
-    """Decides for `tune decide` under a rule that counts its rounds, such as one with a budget.
+    """Decides for `tune decide` if the rule must be replayed, as one with a budget of samples must.
 
-    A plan keeps the drops that earlier calls advised, but a replay cannot be forced to repeat them.
-    If late results make the replay keep such an arm, the answer is therefore withheld.
+    The test's plan records which arms earlier calls advised dropping, but a replay cannot be forced
+    to drop them again. If results that arrived late make the replay keep such an arm, the answer is
+    therefore withheld.
     """
 
     def __init__(self, tuned: Tuned, totals: RoundTotals, plan: Plan) -> None:

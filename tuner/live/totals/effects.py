@@ -1,12 +1,14 @@
 """Turns a comparison of two arms into the figures that are reported: a lift and its interval.
 
-`LookDecider` uses this for the main metric, for guardrails and for further metrics. Each figure is
-given twice, in the metric's own unit and as a share of the reference arm's mean.
+`tune decide` uses this for the main metric, for guardrails and for metrics that are only shown. The
+reference is the arm that the other is compared with, usually the control. Each figure is given
+twice, in the metric's own unit and as a share of the reference arm's mean.
 
-At the end of a test with a control, the lift is corrected for the looks that the plan has recorded
-(see `live/rounds/stopping.py`), with δ divided among the arms. Every other interval is a confidence
-sequence, which holds after all days at once. The interval of a lift in percent comes from that of
-the logarithm of the ratio.
+A test tends to stop when a lead is large by luck, so the lift at the stop is too large on average.
+If the test has a control, and its plan has recorded the earlier looks, `after_the_stop` removes
+that bias from the final lift and its interval. Every other interval is a confidence sequence, which
+holds after all days at once. The interval of a lift in percent comes from that of the logarithm of
+the ratio.
 """
 
 from collections.abc import Sequence
@@ -27,17 +29,18 @@ Shifts = Sequence[float]
 # since it then tells nothing.
 _WIDEST_LOG_RATIO = 7
 _NO_CHANGE = Size(0, is_share=False)
-# The stop is corrected only for looks whose squared error was at least this many times the final
-# one. A look that was as precise as the final one had the same data.
+# The correction for that bias uses only the looks whose squared standard error was at least this
+# many times the final one. A look that was as precise as the final one had the same data.
 _EARLIER_LOOK = 1.005
 
 
 def effect(pair: PairComparison, shifts: Shifts, threshold: Size = _NO_CHANGE) -> dict[str, Any]:
-    """Return the fields that an `Estimate` and a `Change` have in common.
+    """Return the lift and its interval, as fields for an `Estimate` or a `Change` in a decision.
 
     The relative interval comes from the logarithm of the ratio of the means, so it allows for the
     reference's noise and stays above −100%. It must not contradict the absolute interval on whether
-    the change passes the `threshold`. An end that would do so is taken from the absolute interval.
+    the change passes the `threshold`, which is 0 or a guardrail's limit. An end that would do so is
+    taken from the absolute interval.
     """
     reference, most = float(pair.means[1]), 1 if pair.are_rates else np.inf
     lift, low, high = np.clip(
@@ -76,8 +79,10 @@ def after_the_stop(
     looks = [look for look in earlier if look[1] > _EARLIER_LOOK * squared_error]
     leads, squares = np.reshape(looks, (-1, 2)).T
     low, high = boundary.ends(squares, is_control=True)
-    # An arm may have been past the boundary and gone on, to wait for a rival or for a guardrail.
-    # That look could not end the test, so it counts as having no boundary on that side.
+    # The boundary is the pair of leads, `low` and `high`, beyond which the arm has lost or won. An
+    # arm may have been past it and gone on, because it had yet to beat a third arm or to pass a
+    # guardrail. Such a look could not end the test, so it counts as having no boundary on that
+    # side.
     low, high = np.where(leads > low, low, -np.inf), np.where(leads < high, high, np.inf)
     errors = np.sqrt([*squares, squared_error])
     shifts = (np.array(after_stopping(lead, errors, low, high, alpha)) - lead) / errors[-1]

@@ -1,8 +1,9 @@
 """Takes the totals that a caller passes to `Experiment.tell_round`, and appends them to the log.
 
-The log is the experiment's CSV file, if it has one. The engine checks a new round before anything
-is written, since a log is never edited afterwards. It also adds the round to the totals in memory,
-from which its `TotalsDecider` replays the rule.
+Totals sum up each arm's results in one round, as a count, a mean and a variance. The log is the
+experiment's CSV file, if it has one. The engine checks a new round before anything is written,
+since this package never edits a row afterwards. It also adds the round to the totals in memory, on
+which its `TotalsDecider` runs the rule.
 """
 
 import contextlib
@@ -30,7 +31,9 @@ from tuner.tables.timeline import Timeline, is_date, timeline
 
 # A round of this many samples is unlikely to repeat the last round's totals by chance.
 _MANY_SAMPLES = 100
-_LAST_ROUNDS = 3  # So many labels are enough to show how the log spells its dates.
+# A round's label is its name, such as a date. This many of the latest labels are enough to show how
+# the log spells them.
+_LAST_ROUNDS = 3
 
 
 class TotalsEngine:
@@ -42,7 +45,10 @@ class TotalsEngine:
     def __init__(
         self, tuned: Tuned, totals: RoundTotals, log: Log, columns: Mapping[str, Any]
     ) -> None:
-        """Start from the `totals` so far. `columns` names the log's, as in {"arm": "variant"}."""
+        """Start from the `totals` so far.
+
+        `columns` says which column of the log holds what, as in {"arm": "variant"}.
+        """
         self.totals, self.setup, self._log, self._columns = totals, totals.setup, log, {**columns}
         self.decider = TotalsDecider(tuned, totals)
 
@@ -66,7 +72,9 @@ class TotalsEngine:
         text = self._next_label(new) if label is None else str(label).strip()
         latest = self._timeline([*totals.labels[-_LAST_ROUNDS:], text])
         is_in_order = latest.places[-1] == len(latest.labels) - 1
-        if not is_in_order:  # A round that is told late could repeat any earlier one.
+        # The new round is not the latest in time, so check it against all earlier labels for a
+        # duplicate.
+        if not is_in_order:
             self._timeline([*totals.labels, text])
         starts = self._log.append(self._rows(told, text))
         if self._log.path:
@@ -81,7 +89,11 @@ class TotalsEngine:
         self.decider.changed()
 
     def _rows(self, told: Mapping[int, dict[str, float]], label: str) -> list[dict[str, Any]]:
-        """Return a row for each arm in the log's own columns. A new log takes the round's form."""
+        """Return a row for each arm, in the log's own columns.
+
+        A new log gets the columns successes and trials if every arm's results came in that form,
+        and otherwise count, mean and sd.
+        """
         names = self._columns
         if not self._log.path:
             return [{} for _ in told]
@@ -103,7 +115,10 @@ class TotalsEngine:
         ]
 
     def _next_label(self, new: Floats) -> str:
-        """Return the next number for a round that came without a label. Refuse a repeated call."""
+        """Return the next number, as the label of a round that came without one.
+
+        Refuse totals that equal those of the last round, since the call is then probably a retry.
+        """
         totals, name, is_told = self.totals, self.totals.rounds.name, new[:, COUNT] > 0
         if not totals.labels:
             return "1"
@@ -120,7 +135,7 @@ class TotalsEngine:
         return str(int(last) + 1)
 
     def _timeline(self, labels: list[str]) -> Timeline:
-        """Read the labels as a log's would be read. Refuse a last one that is no new round."""
+        """Sort the labels by time. Refuse the last if it is a repeat or is unlike the others."""
         name = self.totals.rounds.name
         refusal = f"{name.capitalize()} {labels[-1]!r} was not added"
         found = timeline_of(labels, by_day=name.casefold() == "day")
@@ -132,7 +147,7 @@ class TotalsEngine:
 
 
 def timeline_of(labels: list[str], by_day: bool) -> Timeline | None:
-    """Put the labels of rounds in order of time. Return None if the last is unlike the others."""
+    """Put the labels of rounds in order of time. Return None if they cannot be read together."""
     table = Table(Path(), np.arange(len(labels)), {"round": Column.of(labels)})
     with contextlib.suppress(InputError):
         if is_date(labels[0]) == is_date(labels[-1]):

@@ -1,8 +1,9 @@
-"""Finds the warnings and notes that `LookDecider` attaches to a decision.
+"""Finds the warnings and notes that `tune decide` attaches to its decision on an A/B/n test.
 
 A warning withholds the answer, as when the counts stray from the split of the traffic. A note only
-tells the user something, such as that a day is missing. Each function examines a `Look`, which is
-the state of a test on the day of one call.
+tells the user something, such as that a day is missing. The findings come from a `Look`, which is
+the state of the test at one call of `tune decide`. Running totals are an export in which each day's
+row includes all earlier days.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,9 @@ from tuner.live.totals.look import Look
 from tuner.live.totals.plan import Plan
 from tuner.shell import flags
 
-_FALSE_ALARMS = 0.002  # This is the chance that one look at steady arms says that days disagree.
+# If the true differences between the arms are the same on all days, this is the chance that one
+# look wrongly notes that they vary.
+_FALSE_ALARMS = 0.002
 _NOT_ACROSS_SPLITS = (
     "The split has changed, and running totals do not say under which split a result's visitor "
     "came. Export each day's new visitors with their results so far, or a row for each user."
@@ -37,7 +40,9 @@ def warnings(look: Look) -> Iterator[tuple[str, str]]:
         # After a missing row, an arm's total has grown by more days than the others' have. So that
         # arm is not checked on that day.
         is_running[1:] &= is_running[:-1]
-        if is_unstated:  # Running totals need a constant split, which the first day then shows.
+        # The user has said that the split is uneven, but not what it is. Running totals need a
+        # constant split, so the first day's counts are taken for it.
+        if is_unstated:
             weights = np.maximum(totals.counts[days[0]], 1) * np.ones_like(weights)
         if np.ptp(weights / weights[:, :1], axis=0).any():
             yield "running", _NOT_ACROSS_SPLITS
@@ -102,8 +107,9 @@ def disagreement(look: Look, arm: int, reference: int) -> str | None:
         return None
     cells = totals.metric.totals(days.tolist(), look.is_present[days])[:, [arm, reference]]
     counts, means, variances = cells.transpose(2, 0, 1)
-    # One large order raises its day's mean, but also that day's own variance. Taking the larger of
-    # the two variances keeps such a day from being called odd.
+    # One large result, such as a big purchase, raises its day's mean, but also that day's variance.
+    # Taking the larger of the day's and the whole test's variance keeps such a day from being
+    # called odd.
     errors = (np.maximum(variances, pair.variances) / counts).sum(axis=1) + 1e-300
     gaps, level = means[:, 0] - means[:, 1], _FALSE_ALARMS / (len(totals.setup.arms) - 1)
     if _p_value(gaps, errors) > level:
@@ -136,10 +142,10 @@ def _how_to_state_a_split() -> str:
 
 
 def _p_value(gaps: Floats, squared_errors: Floats) -> float:
-    """Return the p-value of Cochran's Q, which tests whether all days have the same true gap."""
+    """Return the p-value of Cochran's Q, which tests whether the true difference is constant."""
     return float(chdtrc(len(gaps) - 1, _squared_z_scores(gaps, squared_errors).sum()))
 
 
 def _squared_z_scores(gaps: Floats, squared_errors: Floats) -> Floats:
-    """Return the square of how many standard errors each day's gap lies from the days' average."""
+    """Return each day's squared distance from the days' average difference, in standard errors."""
     return np.asarray((gaps - np.average(gaps, weights=1 / squared_errors)) ** 2 / squared_errors)

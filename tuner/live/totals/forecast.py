@@ -1,13 +1,15 @@
-"""Forecasts how many more days an A/B/n test will take, for `LookDecider`.
+"""Forecasts how many more days an A/B/n test will take, for `tune decide`.
 
 The forecast draws true means that the data leave plausible, and simulates the rest of the test for
-each draw. It starts from a `Look`, which is the state of the test today. Leads are counted in
-tolerances, where the tolerance is the least gain that the test must not miss. A unit is whatever
-was assigned to an arm, usually a visitor.
+each draw. Each such simulation is called an ending. It starts from a `Look`, which is the state of
+the test today. Leads are counted in tolerances, where the tolerance is the least gain that the test
+must not miss. A unit is whatever was assigned to an arm, usually a visitor. An arm is dropped once
+it trails the leader by more than a limit, called the boundary, which shrinks with the standard
+error.
 
-If the last week had under three quarters of the new visitors of the week before, they are taken to
-go on falling at that rate. The forecast does not foresee that the totals of earlier visitors may
-still grow.
+If the last week had at most three quarters as many new visitors as the week before, their number is
+taken to go on falling at that rate. The forecast ignores that earlier visitors may still add
+results, such as late purchases.
 """
 
 import math
@@ -23,18 +25,21 @@ from tuner.live.totals.guardrails import Excess
 from tuner.live.totals.look import USUAL_DAYS, Look
 
 _RUNS = 200  # So many endings are simulated.
-# This quantile of the endings is reported as `p90`. It is above 0.9 because most draws are easier
-# than the closest races, of which it should still cover about nine in ten.
+# This quantile of the endings' lengths is reported as `p90`, the days within which about nine tests
+# in ten end. It is above 0.9 because that claim should also hold for the slowest tests, in which
+# the arms are hardest to tell apart, and most draws are easier than those.
 _HIGH_QUANTILE = 0.975
-_MOST_LOOKS = 80  # An ending is looked at this often: daily at first, and then ever more rarely.
-# The boundaries for winning and for losing meet, and so end every test, by the time that
-# 1 / squared standard error is this many times the rule's `gap_scale`.
+# An ending is checked for a winner on at most this many days, which lie ever further apart.
+_MOST_LOOKS = 80
+# As the standard error shrinks, the lead above which an arm wins and the lead below which it loses
+# approach each other. They meet, which ends any test, by the time that 1 / squared standard error
+# is this many times `gap_scale`, the rule's parameter that scales the boundary.
 _MOST_INFORMATION = 8
 _LONGEST_WAIT = 1000  # A wait for a guardrail is simulated for this many days.
 _NEVER = 1e9  # This number of days stands for a test without an end.
-# New units are running out if the latest week had at most the first of these shares of the week
-# before. In a test's first two weeks, shorter spans are compared. Weekdays differ, so those must
-# fall to the second share.
+# New units are running out if the latest week had at most `_DRYING_WEEK` times as many as the week
+# before. In a test's first two weeks, shorter spans of days are compared. Those cover different
+# weekdays, whose traffic differs anyway, so they must fall further, to `_DRYING_DAYS`.
 _DRYING_WEEK, _DRYING_DAYS = 0.75, 0.5
 
 
@@ -72,14 +77,15 @@ class Enrolment(NamedTuple):
 def days_left(look: Look, to_wait: int, delay: int, enrolment: Enrolment) -> DaysLeft | None:
     """Return the forecast, or None if the test has no end in sight.
 
-    Nothing may be decided for another `to_wait` days. The `delay` is added to every ending.
+    Nothing may be decided for another `to_wait` days. `delay` is a number of days that is added to
+    every ending, for results that arrive late.
     """
     rng, options = np.random.default_rng(0), look.plan.options
     arms = sorted(look.ranked(look.alive), key=lambda arm: arm != look.control)
     if not (endings := _endings(look, arms, enrolment.a_day, rng)):
         return None
     left, winners = endings
-    # A winner must also wait until each of its guardrails is settled.
+    # A winner must also wait until each guardrail is shown to hold or to be broken.
     alpha = options.delta / (len(look.totals.setup.arms) - 1)
     for limit in options.limits:
         for place, arm in enumerate(arms[1:], 1):
@@ -122,8 +128,9 @@ def _endings(
     pairs = [look.pair(arm, arms[0]) for arm in arms[1:]]
     if not all(pair.variances.any() and pair.has_interval for pair in pairs):
         return None
-    # Each arm's mean is its lead over the first arm. The lead's squared standard error is divided
-    # between the two arms, in inverse proportion to their sizes.
+    # From here on, means are measured from that of the first arm, so each is a lead over it. The
+    # lead's squared standard error is divided between the two arms, in inverse proportion to their
+    # sizes.
     leads, squares = np.transpose([look.lead(arm, arms[0]) for arm in arms[1:]])
     parts = np.array([x.sizes[::-1] / x.sizes.sum() for x in pairs]) * squares[:, None]
     means, squared_errors = np.append(0, leads), np.append(parts[0, 1], parts[:, 0])
@@ -138,7 +145,7 @@ def _endings(
     is_challenger = np.arange(len(arms)) > 0
     equal = is_challenger * float(
         look.boundary.is_margin
-    )  # With a margin, an equal arm leads by 1.
+    )  # A test with a margin adds 1 to leads, so an arm equal to the control leads by 1.
     truths = (equal + _plausible_means(means - equal, squared_errors, rng))[:, None]
     noise = rng.standard_normal((_RUNS, len(days), len(arms)))
     noise *= np.sqrt(np.diff(days, axis=0, prepend=0) / daily_variances)
@@ -157,11 +164,13 @@ def _endings(
         needed[..., 0] = high[..., 0] - head_start
     is_out = seen.max(axis=2, keepdims=True) - seen > needed
     ran = np.where(is_out.any(axis=1), days[is_out.argmax(axis=1), 0], days[-1, 0] + 1)
-    # The test ends when the second last arm is out. A control runs until then in any case.
+    # The test ends when the second last arm is out. A control keeps its traffic until then, even if
+    # it is beaten.
     winners, end = ran.argmax(axis=1), np.sort(ran, axis=1)[:, -2]
     ran = np.minimum(ran, end[:, None])
     ran[:, 0] = end if look.control is not None else ran[:, 0]
-    # If dropped arms pass on their traffic, the test takes as long as all its samples take to come.
+    # If dropped arms pass on their traffic, the days needed are the samples of all arms divided by
+    # the daily traffic. That is the mean of the arms' days, weighted by their traffic.
     return np.average(ran, axis=1, weights=pace) if is_resplit else end, winners
 
 
@@ -181,7 +190,8 @@ def _plausible_means(means: Floats, squared_errors: Floats, rng: np.random.Gener
 def _days_to_settle(excess: Excess, days: int, alpha: float, rng: np.random.Generator) -> Floats:
     """Draw how many more days it takes to show that a guardrail holds, or that it is broken.
 
-    The `excess` over the limit was measured on so many `days`.
+    `excess` says how far the arm's mean lies past the guardrail's limit, as measured over `days`
+    days. `alpha` is the error rate of the guardrail's test.
     """
     if excess.holds() is not None:
         return np.zeros(_RUNS)

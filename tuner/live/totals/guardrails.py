@@ -1,7 +1,7 @@
 """Tests whether an arm's mean stays within a limit of the control's mean.
 
-A guardrail is such a limit on a second metric, as in "latency may not rise by more than 5%". `Look`
-uses this test for guardrails, and also to stop an arm that is harming the main metric.
+A guardrail is such a limit on a second metric, as in "latency may not rise by more than 5%". `tune
+decide` uses this test for guardrails, and also to stop an arm that is harming the main metric.
 """
 
 from typing import NamedTuple

@@ -1,8 +1,12 @@
-"""Takes one look at everybody's results so far in an A/B/n test, and decides which arms are out.
+"""Takes one look at all the results so far in an A/B/n test, and decides which arms are out.
 
-Each call of `tune decide` makes one `Look`. It starts from the drops that the test's plan has
-recorded. It then drops each arm that is shown to do harm, and each that the leader has beaten by
-the rule's `Boundary`. Arms and days are given by their index. `LookDecider` reports the outcome.
+A `Look` is the state of the test at one call of `tune decide`. It starts from the arms that earlier
+calls dropped, as recorded in the test's plan. It then drops each arm that is shown to do harm, and
+each that trails the leader by more than the rule's limit, its `Boundary`. Arms and days are given
+by their index. `LookDecider` reports the outcome.
+
+An export holds either each day's own results, or running totals, in which each day includes all
+earlier ones.
 """
 
 import math
@@ -23,11 +27,14 @@ from tuner.live.totals.plan import Drop, Plan
 from tuner.sampling.rounds.feed import COUNT
 from tuner.sampling.tuned import Tuned
 
-# This is the two-sided error rate of the test that stops an arm for harm. The arms share it.
+# This is the two-sided error rate of the test that stops an arm for being worse than the control.
+# It is divided equally among the arms other than the control.
 HARM = 0.01
-USUAL_DAYS = 14  # The intervals are made to be tightest after this many days.
+# The intervals hold on all days at once, and are made to be tightest after this many days.
+USUAL_DAYS = 14
 _FEW_DAYS = 5  # Noise that is estimated from fewer daily sums than this may be far too low.
-# An arm that should get this many units gets none by chance on under 1 day of 1,000.
+# If an arm is expected to get this many units in a day, the chance that it gets none is under 1 in
+# 1,000.
 _SURELY_SOME = 7
 
 
@@ -59,7 +66,8 @@ class Look:
         self.drops = dict(self._earlier_drops)
         if not self.alive:
             raise InputError(f"No arm is left that could be chosen.{plan.start_over}")
-        # An arm is waiting if it has beaten all others, but is not yet known to be safe.
+        # An arm is waiting if it has beaten all others, but is not yet shown to be within all
+        # guardrails.
         self.waiting: int | None = None
         if len(self.alive) > 1:
             self._drop_beaten_arms(safe=self._drop_harmful_arms())
@@ -84,13 +92,16 @@ class Look:
         are_rates = (running or metric).are_rates if column else totals.are_rates
         if not len(days):
             return PairComparison.of_running(np.zeros((2, 1, 3)), are_rates)
-        # Running sums without a spread do not show their noise, so their daily increases are used.
+        # Running totals that come without a standard deviation do not show their noise. They skip
+        # this branch, and the noise is estimated from how their daily increases vary.
         if running and running.has_spread:
             cells = running.plain[days].swapaxes(0, 1)[[arm, other]]
             return PairComparison.of_running(cells, are_rates)
         cells = metric.totals(days.tolist(), self.is_present[days]).swapaxes(0, 1)[[arm, other]]
-        # A new period starts whenever the split between the two may have changed. That is every day
-        # if the split is unknown, as it is with --uneven-split and once either arm was dropped.
+        # The arms are compared within periods of a constant split, so that a change of split cannot
+        # bias their difference. A new period starts whenever the split between the two may have
+        # changed. That is every day if the split is unknown, as it is with --uneven-split and once
+        # either arm was dropped.
         shares = self.weights[days, arm] / self.weights[days][:, [arm, other]].sum(axis=1)
         is_unknown = totals.setup.uneven_split | (days >= self._first_drop(arm, other))
         is_start = is_unknown | (abs(np.diff(shares, prepend=np.inf)) > 1e-9)
@@ -125,7 +136,7 @@ class Look:
         return self._excess(arm, limit.column, limit.size, limit.sign, self.plan.options.delta)
 
     def ranked(self, arms: list[int]) -> list[int]:
-        """Sort the arms from the best to the worst, with the rule's head start for the control."""
+        """Sort the arms from best to worst, after adding the rule's bonus to the control's mean."""
         sizes = self.totals.counts.sum(axis=0)
         base = max(arms, key=lambda arm: (arm == self.control, sizes[arm]))
         start = self.boundary.head_start if base == self.control else 0
@@ -140,7 +151,11 @@ class Look:
         return shared > 0 and (is_due or not self.totals.is_dated)
 
     def label_of(self, last_day: int) -> str | None:
-        """Return the label of the latest day with results of units who entered by `last_day`."""
+        """Return the label of the day `last_day`, or None if the export has no dates.
+
+        The last day on which units entered may be followed by days with only late results of
+        earlier units. It then gets the label of the latest of those days.
+        """
         totals = self.totals
         later = totals.later_days if last_day + 1 == len(totals.labels) else []
         return [totals.labels[last_day], *later][-1] if totals.is_dated else None
@@ -170,13 +185,16 @@ class Look:
         least = min_days or max(self.rounds.min_rounds, warmup)
         is_in_days = min_days or not self.plan.is_tuned
         if is_in_days and self.totals.rounds.name == "week" and self.totals.metric.has_spread:
-            return math.ceil((least - 1) / WEEK) + 1  # The last week may have had just one day.
+            # `least` is in days, but the rounds are weeks, and the last week may have had just one
+            # day.
+            return math.ceil((least - 1) / WEEK) + 1
         return least
 
     def _presence(self) -> Flags:
         """Return, by day and arm, whether the arm ran, even if by chance it had no visitor."""
         totals, weights = self.totals, self.weights[:-1]
-        if totals.running:  # No day of running totals can be skipped.
+        # Running totals include every earlier day, so the user cannot leave a day out.
+        if totals.running:
             return np.asarray(totals.running[None].plain[..., COUNT] > 0)
         due = totals.counts.sum(axis=1, keepdims=True) * weights / weights.sum(axis=1)[:, None]
         is_present: Flags = (totals.counts > 0) | (due < _SURELY_SOME)
@@ -184,7 +202,7 @@ class Look:
         return is_present
 
     def _first_drop(self, arm: int, other: int) -> int:
-        """Return how many days had passed when an earlier call dropped either arm, or else all."""
+        """Return the day after which an earlier call first dropped either arm, or else `days`."""
         drops = (drop for x, drop in self._earlier_drops.items() if x in (arm, other))
         return min((drop.round for drop in drops), default=self.days)
 
@@ -220,8 +238,9 @@ class Look:
     def _drop_beaten_arms(self, safe: set[int]) -> None:
         """Drop the arms that the best `safe` arm has beaten.
 
-        An arm that is not yet safe may still break a guardrail, so it puts no other arm out. A rule
-        that keeps its control drops it last, so that every other arm can be compared with it.
+        An arm that is not yet safe may still break a guardrail, so it puts no other arm out. With
+        `keep_control`, the control is dropped only when one arm has beaten all others, so that
+        every other arm can be compared with it.
         """
         ranking = self.ranked(self.alive)
         for rank, leader in enumerate(ranking):

@@ -1,9 +1,11 @@
-"""Builds the `Decision` of `tune decide` from one `Look` at everybody's results so far.
+"""Builds the `Decision` of `tune decide` from one `Look` at all the results so far.
 
-The `Look` finds which arms are out. This module adds what is reported: each arm's lift and its
+The `Look` finds which arms are out, because they do harm or trail the leader by more than the
+rule's limit, called the boundary. This module adds what is reported: each arm's lift and its
 interval, the guardrails, a forecast, notes and warnings. It also gives the advice that the test's
 plan is to remember. Arms are given by their index. All are compared with one reference arm, which
-is the control, or the leader if there is no control.
+is the control, or the leader if there is no control. The rule is one that the user has tuned, or
+else a ready-made one that ships with the package.
 """
 
 from collections.abc import Sequence
@@ -32,7 +34,7 @@ _NEW_LOOK = 0.99
 
 
 def judges_any_look(rule: Tuned) -> bool:
-    """Tell whether the rule needs only today's totals. Any other must be replayed day by day."""
+    """Tell whether the rule can decide from today's sums alone, without going through each day."""
     configuration = rule.configuration
     return configuration.algorithm is RACING and rule.top == 1 and not configuration.budget
 
@@ -47,15 +49,16 @@ class LookDecider(Decider):
         self.look = look = Look(tuned, totals, plan, max(totals.ready(), plan.advice.rounds))
         if look.days > len(totals.skipped) + 1 and not look.is_present.all(axis=1).any():
             raise totals.no_whole_round()
-        # With --window, all days may still be waiting for late results. They cannot be judged yet,
-        # but they show the level and the noise of the metric, which is enough for a forecast.
+        # With --window N, a day is judged only N days later, once its late results are in. So there
+        # may be no day to judge yet. The preview then looks at all days anyway, since they show the
+        # mean and the noise of the metric, which is enough for a forecast.
         self._preview = look if look.days else Look(tuned, totals, plan, len(totals.labels))
         self._alive = look.ranked(look.alive)
         self._is_open = len(self._alive) > 1
         self.reference = self._alive[0] if look.control is None else look.control
         self._rivals = [arm for arm in range(len(self.arms)) if arm != self.reference]
-        # δ is divided among the intervals. Without a control, the reference is whichever arm
-        # happens to lead, so every pair of arms has to be allowed for.
+        # δ is divided among the intervals, so that they all hold at once. Without a control, the
+        # reference is whichever arm happens to lead, so every pair of arms has to be allowed for.
         comparisons = len(self._rivals) * (len(self.arms) / 2 if look.control is None else 1)
         self._alpha = plan.options.delta / comparisons
         self._disagreements = {
@@ -133,7 +136,8 @@ class LookDecider(Decider):
         look, before = self.look, self._plan.advice
         looks = dict(before.looks)
         if self._is_open and look.control is not None:
-            # An arm's record of looks must begin with the plan's first, or it would have gaps.
+            # The plan records each arm's lead at each look, for `_is_corrected`. A record is useful
+            # only if it is complete, so one is begun only if no earlier call has judged any day.
             looks |= {
                 self.arms[arm]: self._with_this_look(arm, looks.get(self.arms[arm], []))
                 for arm in self._rivals
@@ -189,7 +193,8 @@ class LookDecider(Decider):
 
     def _estimate(self, arm: int) -> Estimate:
         look, reference = self.look, self.reference
-        own, pair = look.pair(arm, arm), look.pair(arm, reference)  # `own` has all the arm's days.
+        # Comparing the arm with itself gives its figures over all the days on which it ran.
+        own, pair = look.pair(arm, arm), look.pair(arm, reference)
         if not (samples := round(float(own.sizes[0]))):
             return Estimate(self.arms[arm], 0, None)
         row = Estimate(self.arms[arm], samples, float(own.means[0]))
@@ -204,8 +209,9 @@ class LookDecider(Decider):
             return replace(row, difference=0.0, low=0.0, high=0.0, measured_difference=0.0)
         if not pair.has_units:
             return row
-        # To be safe, intervals are widened as soon as the days seem to disagree. The standard error
-        # that is reported stays the textbook one, unless they disagree clearly enough for a note.
+        # Intervals are widened as soon as the arms' difference seems to vary between days by more
+        # than chance. The standard error that is reported is not widened, unless that variation is
+        # clear enough for the user to get a note about it.
         error = pair.error / (1 if arm in self._disagreements else pair.overdispersion**0.5)
         return replace(
             row,
@@ -215,10 +221,12 @@ class LookDecider(Decider):
         )
 
     def _is_corrected(self, arm: int) -> bool:
-        """Tell whether the arm's lift can be corrected for the moment at which the test stopped.
+        """Tell whether the arm's lift can be corrected for the bias that stopping causes.
 
-        That needs the plan's record of the earlier looks. The comparison must also have ended at
-        the rule's boundary, and not for harm or a guardrail, and must have gained no days since.
+        A test tends to stop when a lead is large by luck, so the final lift is too large on
+        average. The correction needs the plan's record of the earlier looks. The comparison must
+        also have ended at the rule's boundary, and not for harm or a guardrail, and must have
+        gained no days since.
         """
         look = self.look
         drop = look.drops.get(arm) or look.drops.get(self.reference)
@@ -228,7 +236,10 @@ class LookDecider(Decider):
         return self.arms[arm] in self._plan.advice.looks and not has_gone_on
 
     def _shifts(self, arm: int, column: str | None = None) -> Shifts:
-        """Return how many standard errors the lift and its two ends lie from the measured lift."""
+        """Return where the reported lift and the two ends of its interval lie.
+
+        Each is given in standard errors from the measured lift.
+        """
         look, reference = self.look, self.reference
         if not column and self._is_corrected(arm):
             earlier, last = self._plan.advice.looks[self.arms[arm]], look.lead(arm, reference)
@@ -238,18 +249,25 @@ class LookDecider(Decider):
         return 0, -half_width, half_width
 
     def _change(self, arm: int, column: str, *limit: Size) -> dict[str, Any]:
-        """Return the fields of the arm's `Change` in a column. A guardrail also has a `limit`."""
+        """Return the fields of a `Change`: the arm's lift in another metric, given by its `column`.
+
+        For a guardrail, `limit` is the change that is allowed.
+        """
         pair = self.look.pair(arm, self.reference, column)
         figures = effect(pair, self._shifts(arm, column), *limit) if pair.has_units else {}
         return {"arm": self.arms[arm], "column": column, "are_rates": pair.are_rates, **figures}
 
     def _days_left(self, enrolment: Enrolment, days_used: int) -> DaysLeft | None:
-        """Forecast an open test that has dates, has no warning and runs under a shipped rule."""
+        """Forecast the days left. Only an unfinished test under a shipped rule gets a forecast.
+
+        It must also have dates, and no warning.
+        """
         look, totals = self._preview, self.totals
         if self._plan.is_tuned or self._failed_checks or len(look.alive) < 2 or not totals.is_dated:
             return None
         to_wait = look.min_rounds - (days_used or look.days) - len(totals.later_days)
-        # A preview counts days whose results will be complete only after the window.
+        # The preview includes days whose results are not complete until `window` days later, so the
+        # test ends that much later.
         delay = 0 if look is self.look else self._plan.options.window
         return days_left(look, to_wait, delay, enrolment)
 
@@ -261,7 +279,8 @@ class LookDecider(Decider):
         pair = look.pair((raced or self._rivals)[0], self.reference)
         if not (raced and pair.variances.any() and self.totals.is_dated and rule.covers):
             return
-        # Information is (tolerance / standard error)², and grows in step with the samples.
+        # Information is (tolerance / standard error)², and grows in proportion to the samples. Any
+        # widening of the standard error for days that disagree is undone here.
         days = len(look.shared_days(raced[0], self.reference))
         daily_information = (
             float(pair.overdispersion) / look.lead(raced[0], self.reference)[1] / days

@@ -1,8 +1,8 @@
-"""Turns the columns of an export into the `Moments` of each metric.
+"""Turns the columns of an export into each metric's count, mean and variance (its `Moments`).
 
-The main metric decides the test. Other metrics are guardrails, or are only shown. A unit is
-whatever was assigned to an arm, usually a visitor. A row of the export holds either one unit's
-results, or the totals of many units.
+An export is the user's table of an A/B/n test's results. The main metric decides the test. Other
+metrics are guardrails, or are only shown. A unit is whatever was assigned to an arm, usually a
+visitor. A row of the export holds either one unit's results, or the totals of many units.
 """
 
 from dataclasses import dataclass
@@ -21,17 +21,22 @@ from tuner.tables.applying import by_unit
 from tuner.tables.observations import Amounts, Observations, previous_rows
 from tuner.tables.vocabulary import NO_ID
 
-# A covariate is refused if two arms differ in it by this many standard errors. Chance does that in
-# under 1 test of 1,000.
+# A covariate is a value from before the test, such as a user's earlier spending, which is used to
+# take noise out of the main metric. It is refused if an arm differs in it from the control (or else
+# the largest arm) by this many standard errors. Chance does that in under 1 test of 1,000.
 _COVARIATE_IMBALANCE = 4.5
 
 
 @dataclass(frozen=True)
 class Units:
-    """Places an export's observations in their rounds and arms, and reads any column for them."""
+    """Knows the round and arm of each observation, and reads other columns for the observations.
+
+    An observation is one unit's result, or one row of totals.
+    """
 
     found: Observations
-    # Each observation's cell is round × arms + arm. That of a withdrawn arm is rounds × arms.
+    # Each observation's cell is its round × the number of arms + its arm. An arm that the user has
+    # withdrawn has the cell rounds × arms, which is past the end.
     cells: Integers
     shape: tuple[int, int]  # These are the numbers of rounds and of arms.
     sizes: str | None  # If rows are totals, this is the column that counts their units.
@@ -51,7 +56,7 @@ class Units:
         return table.numbers(column)
 
     def by_unit(self, column: str, statistic: str, may_lack: bool) -> Floats:
-        """Return one value for each unit, which is the `statistic` of its rows in that column.
+        """Return, for each unit, the `statistic` (such as the sum) of its rows in `column`.
 
         If units `may_lack` a value, one whose cells are all empty or NA gets NaN.
         """
@@ -68,7 +73,7 @@ class Units:
         """Return, for each row of totals, the column's mean over the units of that row's round.
 
         The column holds a mean already if it `is_mean`, and otherwise a sum. From a running total,
-        the previous round's total is subtracted first.
+        which includes all earlier rounds, the previous round's total is subtracted first.
         """
         found = self.found
         assert found.rounds
@@ -81,11 +86,12 @@ class Units:
 
 @dataclass(frozen=True)
 class MainMetric:
-    """The main metric is the export's result, as a mean or a ratio, and perhaps adjusted."""
+    """The main metric is a mean or a ratio, perhaps capped or adjusted by a covariate."""
 
     per: str | None = None  # The sum of the results is divided by the sum of this column.
     covariate: str | None = None
-    # A unit's amount counts for at most this. A share is a percentile of the amounts other than 0.
+    # A unit's result counts for at most this. A cap such as 99.9% means that percentile of the
+    # results other than 0.
     cap: Size | None = None
 
     def moments(self, units: Units) -> Moments:
@@ -180,7 +186,8 @@ def refuse_unfit_columns(metric: Moments, setup: Setup, plan: Plan) -> None:
         )
     cells = metric.column(COVARIATE).plain.swapaxes(0, 1)
     reference = setup.places.get(setup.control or "", int(sizes.argmax()))
-    # The arms are compared within each day, so that a change of the split looks like no difference.
+    # The arms are compared within each day, so that a change of the split is not mistaken for a
+    # difference in the covariate.
     every_day = np.ones(cells.shape[1], bool)
     for arm in range(len(names) if options.covariate else 0):
         pair = PairComparison.of_days(cells[[arm, reference]], every_day, are_rates=False).last()

@@ -2,8 +2,10 @@
 
 A unit is whatever was assigned to an arm, usually a visitor. `Moments` is for a plain mean over the
 units. `JointMoments` is for a ratio of two sums, such as revenue per order, for a mean that is
-adjusted by a covariate (CUPED), and for sums whose spread is unknown. Both give their figures in
-the same form, so the deciders need not know which kind they have.
+adjusted by a covariate, and for daily sums that come without a standard deviation (their spread). A
+covariate is a value from before the test, such as a user's earlier spending. Subtracting what it
+predicts, a method called CUPED, takes noise out of the result. Both give their figures in the same
+form, so the code that compares arms need not know which kind it has.
 """
 
 from collections.abc import Sequence
@@ -26,7 +28,8 @@ _FEW_DAYS_PENALTY = 6
 class Moments:
     """These moments are of a metric that is a plain mean, with no denominator or covariate."""
 
-    # The shape is (rounds, arms, 3), for the count, mean and variance of the metric's own column.
+    # The shape is (rounds, arms, 3), for the count, mean and variance of the metric's own column,
+    # before any denominator or covariate is applied.
     plain: Floats
 
     @property
@@ -42,8 +45,8 @@ class Moments:
     def totals(self, rounds: Sequence[int], is_running: Flags) -> Floats:
         """Return the metric's count, mean and variance in these `rounds`, for each arm.
 
-        The count is 0 wherever `is_running`, which is by round and arm, is false. No other round
-        has any effect on the result.
+        The count is 0 wherever `is_running`, which is by round and arm, is false. Rounds that are
+        not listed have no effect on the result.
         """
         totals = self.plain[rounds]
         totals[..., COUNT] *= is_running
@@ -145,7 +148,8 @@ def _slope(counts: Floats, means: Floats, squares: Floats, overall: Floats) -> f
 def _variance_from_rounds(counts: Floats, values: Floats) -> float:
     """Estimate one unit's variance from means alone, as a two-way analysis of variance does.
 
-    What is left of the means after each round's level and each arm's level are removed is noise.
+    Each round's average and each arm's average are subtracted from the means, and what is left is
+    taken as noise.
     """
     residuals = values.copy()
     # One pass is exact if the split never changed. After an arm's drop, further passes get closer.

@@ -16,9 +16,10 @@ from tuner.errors import InputError
 from tuner.schema import AnyCase, Positive, Real, Schema, Text, Whole
 from tuner.tables.reading import blaming_options
 
-# A statistic says how to read the column of a guardrail or of a further metric. Several rows of one
-# user are combined by their sum, mean or max. A row of daily totals holds a sum or a mean over its
-# users, or a count of the users to whom something happened.
+# A statistic says how to read the column of a guardrail or of a further metric, which is one that
+# --also shows but that decides nothing. Several rows of one user are combined by their sum, mean or
+# max. A row of daily totals holds a sum or a mean over its users, or a count of the users to whom
+# something happened.
 Statistic = Literal["sum", "mean", "max", "count"]
 Split = dict[Text, Positive]  # A split gives each arm's part of the traffic, such as 90 and 10.
 
@@ -85,7 +86,10 @@ class Limit(NamedTuple):
 
 
 class PlanOptions(Schema):
-    """A plan keeps these options, which `tuner.decide` describes. Columns are kept apart."""
+    """The options that a plan keeps, each of which is described in `tuner.decide`.
+
+    The options that name the export's columns of arms, dates and results are in `Plan.columns`.
+    """
 
     control: Text | None = None
     tolerance: Text | None = None
@@ -94,7 +98,8 @@ class PlanOptions(Schema):
     minimize: bool = False
     covariate: Text | None = None
     per: Text | None = None
-    # Endings such as :mean are cut off the next two, and kept by their column in `statistics`.
+    # An ending such as :mean is cut off each entry of `guardrail` and `also`, and kept in
+    # `statistics` under the entry's column.
     guardrail: list[Text] = Field(default_factory=list)
     also: list[Text] = Field(default_factory=list)
     statistics: dict[Text, Statistic] = Field(default_factory=dict)
@@ -104,8 +109,9 @@ class PlanOptions(Schema):
     min_days: Annotated[Whole, Field(ge=1, le=1000)] | None = None
     skip_day: list[Text] = Field(default_factory=list)
     window: Annotated[Whole, Field(ge=0, le=365)] = 0
-    # Each split of this call is under its first day as it was typed, or under "" if it has none.
-    # This field is not stored, since `Plan.splits` keeps the splits of all calls.
+    # This has the splits that the current call states. The key is a split's first day as the user
+    # typed it, or "" if no day was given. This field is not stored, since `Plan.splits` keeps the
+    # splits of all calls.
     split: dict[str, Split] = Field(default_factory=dict, exclude=True)
     uneven_split: bool = False
     withdrawn: list[Text] = Field(default_factory=list)
@@ -167,7 +173,7 @@ def _texts(given: object) -> list[str]:
 
 
 def _size(key: str, given: str | float) -> str:
-    """Check the tolerance, the margin or the cap, and return its standard spelling."""
+    """Check the tolerance, the margin or the cap on large results. Return its standard spelling."""
     with contextlib.suppress(ValueError):
         size = Size.of(given)
         if size.value > 0 and (key == "tolerance" or not size.is_share or size.value < 1):

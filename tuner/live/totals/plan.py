@@ -1,8 +1,9 @@
 """Defines the plan, which is the file in which `tune decide` remembers a test between calls.
 
-The first call fixes the options, the meaning of the export's columns and the rule, because choosing
-them after seeing results would void the guarantee. Each call then adds its advice, such as "stop
-C", so that results which arrive late cannot rewrite what the user was told.
+The first call fixes the options, the rule, and the meaning of the columns in the export (the user's
+table of results), because choosing them after seeing results would void the guarantee. Each call
+then adds its advice, such as "stop C", so that results which arrive late cannot rewrite what the
+user was told.
 """
 
 import contextlib
@@ -27,8 +28,9 @@ FORMAT: Final = 3
 _MOST_BYTES = 5_000_000  # A larger file is no plan, and is not read.
 _ADDED_TO = ("withdrawn", "skip_day", "also")  # A later call may add to these lists.
 _FREE_TO_CHANGE = {*_ADDED_TO, "uneven_split", "name", "statistics", "min_days", "counted"}
-# A later call may set these options for columns if the plan has no value for them. The need for one
-# can show late: a user's id, say, may first repeat on the second day.
+# These options say how to read the export's columns. A later call may set one if the plan has no
+# value for it. The need for one can show late: a user's id, say, may first repeat on the second
+# day.
 _MAY_COME_LATE = {"unit", "combine", "cumulative", "group", "error", "sheet", "maximize"}
 
 
@@ -36,14 +38,15 @@ class Drop(Schema):
     """A drop is the advice to stop one arm, with its reason."""
 
     round: Annotated[Whole, Field(ge=1)]  # This is the number, from 1, of the arm's last day.
-    day: str | None = None  # The results reached up to this day, as the export spells it.
+    # The advice rested on results up to this day, which is spelt as in the export.
+    day: str | None = None
     beaten_by: str | None = None  # This names the arm that put it out.
     broke: str | None = None  # This names the column of a guardrail that put it out.
     is_harmful: bool = False  # This is true if the arm was shown to be worse than the control.
 
     @property
     def is_for_harm(self) -> bool:
-        """Tell whether the arm was stopped for harming any metric, and not for losing the race."""
+        """Tell whether the arm was stopped for harming any metric, and not just for trailing."""
         return self.is_harmful or bool(self.broke)
 
 
@@ -52,22 +55,26 @@ class Advice(Schema):
 
     rounds: Annotated[Whole, Field(ge=0)] = 0  # So many days of the export have been judged.
     drops: dict[str, Drop] = Field(default_factory=dict)
-    # For each call that could have ended the test, an arm has its lead over the control and the
-    # squared standard error of that, in tolerances. The final lift is corrected for these looks.
-    # An arm has no entry if the plan may have missed some of its looks.
+    # Each arm has a pair for each call that could have ended the test: its lead over the control,
+    # in tolerances, and the squared standard error of that lead. A test tends to stop on a lucky
+    # lead, which inflates the final lift, and these pairs are needed to remove that bias. An arm
+    # has no entry if the plan may have missed some of its looks.
     looks: dict[str, list[tuple[float, float]]] = Field(default_factory=dict)
-    # Each arm has the count and the sum of each of its first days, by which a later call notices
-    # that it was given the export of another test.
+    # Each arm has the number of units and the sum of their results on each of its first days. By
+    # these, a later call notices if it was given the export of another test.
     first_rounds: dict[str, list[tuple[float, float]]] = Field(default_factory=dict)
 
 
 class Plan(Schema):
-    # A plan of format 1 has no statistics for its guardrails. Their columns' names chose them.
+    # Format 1 did not record whether a guardrail's column is read as a sum, a mean, a max or a
+    # count (`options.statistics`). That was guessed from the column's name.
     plan_format: Literal[1, 2, 3]
     options: PlanOptions
     columns: dict[str, Any]  # These say what each column holds, as in {"arm": "variant"}.
     arms: list[str]
-    start: int | str  # This is the number of the export's first day, or its first round's label.
+    # This says where the export starts: the first date as a count of days, or else the first
+    # round's label.
+    start: int | str
     splits: Splits = Field(default_factory=dict)
     advice: Advice
     rule: dict[str, Any]
@@ -89,7 +96,9 @@ class Plan(Schema):
         given, known = options.model_dump(exclude_unset=True), self.options.statistics
         fixed = self.options.model_dump(exclude=_FREE_TO_CHANGE) | self.columns
         if any(known.get(column, x) != x for column, x in options.statistics.items()):
-            # A column's statistic has changed. With the endings spelt out, the loop refuses that.
+            # The call reads a column in another way than the plan, such as latency:max in place of
+            # latency:mean. Put those endings back on the options, so that the loop below sees the
+            # change and refuses it.
             given |= options.spelt_with(options.statistics)
             fixed |= self.options.spelt_with(known)
         for key, value in (given | dict(columns)).items():
@@ -137,8 +146,8 @@ def read_plan(path: Path) -> Plan | None:
 def _upgraded(content: Any) -> Any:
     """Give the content of a plan of format 1 or 2 the keys of format 3.
 
-    Those formats had one split for the whole test, took each visitor to be counted once, and kept
-    three more keys in their advice.
+    Those formats had one split for the whole test, assumed that each visitor is counted on one day
+    only, and kept three more keys in their advice.
     """
     # Damaged content is passed on as it is, since `Plan.read` gives the better message.
     with contextlib.suppress(LookupError, TypeError, AttributeError):

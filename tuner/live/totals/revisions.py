@@ -1,8 +1,9 @@
 """Tells whether today's export belongs to the test that a plan was made for.
 
-A plan lies beside its export, so a new test that is saved under the old file name would inherit the
-old test's advice. To notice that, the plan keeps the totals of the first days. They need not match
-exactly, because conversions arrive late and figures get corrected.
+The export is the user's file of results. By default the plan is stored beside it and named after
+it, so a new test that is saved under the old file name would inherit the old test's advice. To
+notice that, the plan keeps each arm's number of visitors and sum of results on the first days. They
+need not match exactly, because conversions arrive late and figures get corrected.
 """
 
 import numpy as np
@@ -11,11 +12,11 @@ from tuner.live.totals.data import RoundTotals
 from tuner.live.totals.plan import Advice
 from tuner.sampling.rounds.feed import COUNT, MEAN
 
-_MOST_DAYS = 14  # A plan keeps the totals of this many days.
+_MOST_DAYS = 14  # A plan keeps the totals of at most this many days.
 
 
 def first_rounds(totals: RoundTotals, rounds: int) -> dict[str, list[tuple[float, float]]]:
-    """Return each arm's count and sum on each of its first days, among `rounds` that were judged.
+    """Return each arm's count and sum on its first days, of which `rounds` have been judged.
 
     The last judged day is left out, since it may not have been over. An export without dates is a
     single round, which is kept.
@@ -28,7 +29,12 @@ def first_rounds(totals: RoundTotals, rounds: int) -> dict[str, list[tuple[float
 
 
 def is_recognised(totals: RoundTotals, advice: Advice) -> bool:
-    """Tell whether one arm's first days are unchanged, or those days have the same visitors."""
+    """Tell whether today's export seems to continue the test on which `advice` was given.
+
+    It does if the first days of at least one arm are unchanged, or if all arms still have the same
+    numbers of visitors on those days. Without dates, no arm's number of visitors may have fallen.
+    An export is also accepted if there is nothing to compare it with.
+    """
     today, seen = first_rounds(totals, advice.rounds), advice.first_rounds
     if not (arms := [x for x, own in today.items() if 0 < len(own) == len(seen.get(x, []))]):
         return True

@@ -2,7 +2,7 @@
 
 A split is even unless the user states another, which then holds from its first day until the next
 one. Counts that stray from the split (a sample ratio mismatch) mean that visitors are getting lost
-or misassigned, so the deciders withhold their answer.
+or misassigned, so the test's answer is withheld.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,8 @@ from tuner.live.totals.data import WEEK, RoundTotals
 from tuner.live.totals.options import Split
 from tuner.live.totals.plan import Splits
 
-# This is the chance that a sound experiment ever fails one of the two tests in `mismatch`.
+# `mismatch` makes two tests. For each, this is about the highest chance that a sound experiment
+# ever fails it.
 _FALSE_ALARMS = 0.005
 
 
@@ -39,9 +40,9 @@ def with_stated(
     """Return the plan's `splits` together with those that were `stated` in today's call.
 
     A stated split is under the index of its first day, or under None if the user gave no day. An
-    undated split holds from the start if this `is_first` call, or if dated ones come with it.
-    Otherwise it is a change, which the user may report some days late. It then begins on the day
-    that best explains the counts.
+    undated split holds from the start if this is the test's first call (`is_first`), or if dated
+    ones come with it. Otherwise it is a change, which the user may report some days late. It then
+    begins on the day that best explains the counts.
     """
     dated = {day: split for day, split in stated.items() if day is not None}
     if (split := stated.get(None)) is None:
@@ -66,7 +67,8 @@ def mismatch(totals: RoundTotals, days: Sequence[int], is_running: Flags, parts:
     counts, running_parts = totals.counts[days] * is_running, is_running * parts
     traffic = counts.sum(axis=1, keepdims=True)
     share = running_parts / np.maximum(running_parts.sum(axis=1, keepdims=True), 1e-300)
-    # Small counts are skewed, which would raise false alarms. So 1 is added to each variance.
+    # Small counts have a skewed distribution, so a normal approximation would raise false alarms.
+    # So 1 is added to each variance.
     excess, variance = counts - traffic * share, traffic * share * (1 - share) + is_running
     alpha, numbers = _FALSE_ALARMS / counts.shape[1], np.arange(1, len(counts) + 1)[:, None]
     # Day k is tested at the level alpha / (k (k + 1)). Over all days, these add up to alpha.
@@ -88,6 +90,6 @@ def mismatch(totals: RoundTotals, days: Sequence[int], is_running: Flags, parts:
 
 
 def _log_likelihoods(counts: Floats, parts: Floats) -> Floats:
-    """Return the log-likelihood of each day's counts under a split, ignoring arms without any."""
+    """Return the log-likelihood of each day's counts under a split, among the arms with units."""
     whole = np.maximum((parts * (counts > 0)).sum(axis=1, keepdims=True), 1e-300)
     return np.asarray((counts * np.log(parts / whole)).sum(axis=1))
