@@ -1,8 +1,8 @@
 """The kinds of problem that a space file can list under `problems`, each called a *family*.
 
 A family is a schema for the keys of one entry, such as `{family: random, arms: 5}`. It turns those
-keys into a `Source`, from which each simulated run draws its true means and its rewards. Some
-families make up their arms, and others read them from the user's data.
+keys into a `Source`, the object from which each simulated run draws its true means and its rewards.
+Some families make up their arms, and others read them from the user's data.
 """
 
 from collections.abc import Mapping
@@ -30,7 +30,8 @@ FAMILIES: dict[str, type[Problem]] = {
 def schema_of(family: str, keys: Mapping[str, object]) -> type[Problem]:
     """Return the schema that reads a problem of this `family` with these `keys`.
 
-    The family `data` has two schemas, because a table with features or labels has contexts.
+    The family `data` has two schemas, because its table is read differently if the key `features`
+    or `label` is given. Each row is then a context.
     """
     is_contextual = family == "data" and not {"features", "label"}.isdisjoint(keys)
     return RecordedContexts if is_contextual else FAMILIES[family]

@@ -2,7 +2,7 @@
 
 A *context* is a row of features that is seen before each pull. A run explores on some contexts, and
 is then judged by the arms that it recommends for other, unseen ones. `problems/contextual.py`
-builds a `Contexts`, and `sampling/contextual` plays its episodes.
+builds a `Contexts`, and `sampling/contextual` simulates the runs.
 """
 
 import math
@@ -24,7 +24,10 @@ from tuner.schema import Mistake
 
 
 class Episode(NamedTuple):
-    """The rows that one run may meet. The first are for its test, and the rest for exploring."""
+    """The contexts that one run may meet, a row for each, with the reward of every arm.
+
+    The first rows are the *test rows*, on which the run is judged. It explores on the rest.
+    """
 
     # The contexts have the shape (rows, features).
     contexts: Floats
@@ -36,7 +39,10 @@ class Episode(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Contexts:
-    """The rows of a user's table or, if `features` is empty, the made-up `sine` family."""
+    """The contexts and rewards of a user's table or, if `features` is empty, made-up ones.
+
+    The made-up ones are those of the family `sine`, whose means are sine waves of one feature.
+    """
 
     setting: ClassVar[str] = "contextual"
     plain_rewards = noisiest_means = None
@@ -45,7 +51,8 @@ class Contexts:
     # A run is judged on this many contexts.
     tests: int
     sigma: float = 0.0
-    # Each column of the features is standardised, as `encoding` records.
+    # Each column of the features is standardised: its mean is subtracted, and it is divided by its
+    # standard deviation. `encoding` records those two numbers for each column.
     features: Floats = field(default_factory=lambda: np.zeros((0, 1)))
     rewards: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     encoding: dict[str, Any] | None = None
@@ -85,8 +92,8 @@ class Contexts:
     def episode(self, key: Key, budget: int) -> Episode:
         """Draw the rows of the run whose random numbers have this `key`.
 
-        A larger `budget` only adds rows at the end, so rules with different budgets are compared on
-        the same contexts.
+        `budget` is the most pulls that the run may make. A larger one only adds rows at the end, so
+        rules with different budgets are compared on the same contexts.
         """
         rows = self.tests + budget
         order = _shuffled(self.arms, self.arms, key, 0)

@@ -1,6 +1,7 @@
 """The two families of contextual problems, where the best arm depends on observed features.
 
-Each class lists the family's keys in a space file, and builds the `Contexts` that runs draw from.
+A *family* is a kind of problem that a space file can name. Each class lists the family's keys in a
+space file, and builds the `Contexts` that runs draw from.
 """
 
 from pathlib import Path
@@ -65,12 +66,13 @@ class RecordedContexts(ProblemInFile):
         raw = np.column_stack([table.numbers(name) for name in self.features])
         arms, rewards = self._arms(table)
 
-        # By default a fifth of the rows, and at most 300, are kept for the test.
+        # By default a fifth of the rows, and at most 300, are kept from exploring, and used to
+        # judge the arms that a run recommends.
         tests = self.test_contexts or min(max(len(raw) // 5, 1), 300)
         if tests >= len(raw):
             raise Mistake((), f"has {len(raw)} row(s), and none left to explore after {tests}.")
         # The last digits of a sum depend on the order of the rows. Rounding removes them, because
-        # these numbers are hashed into seeds.
+        # the seeds of the runs come from a hash of the standardised features.
         centre = [float(f"{x:.10g}") for x in raw.mean(axis=0)]
         scale = [float(f"{x:.10g}") for x in np.where(np.ptp(raw, axis=0), raw.std(axis=0), 1)]
         encoding = {"features": self.features, "mean": centre, "scale": scale, "arms": arms}

@@ -4,6 +4,9 @@ A `Distribution` has two parts. Its `Population` says how a run draws an *instan
 true means of its arms. Its other fields say how a pull then gives a reward, and `core/rewards.py`
 does the drawing. Recorded data may hold several experiments, called *groups*, of which each run
 draws one.
+
+`vary` is the key of a space file that changes one aspect of a problem, such as its number of arms,
+its gaps or its noise. A `Vary` holds those changes.
 """
 
 from collections.abc import Iterator
@@ -50,7 +53,8 @@ class Distribution:
     outcomes: Floats = field(default_factory=lambda: np.zeros((3, 0)))
     # Rewards that are not Gaussian lie between these limits.
     limits: tuple[float, float] = (0.0, 1.0)
-    # If it is known, this is the standard deviation of a recorded reward within its arm.
+    # This is the standard deviation of one recorded or Bernoulli reward. If it is None, it is
+    # computed from the rates of the population.
     deviation: float | None = None
     # Under `vary`, each reward's distance from its arm's mean may be multiplied by this.
     stretch: float | None = None
@@ -59,7 +63,8 @@ class Distribution:
     def key(self) -> str:
         """A hash of the distribution, from which its random numbers are seeded.
 
-        Stored studies depend on it, so a new field may enter only when it is not at its default.
+        A stored study must keep its seeds. So a field that is added later may enter the hash only
+        when it is not at its default.
         """
         p = self.population
         arrays: list[ArrayLike] = [p.settings, p.group_starts, p.means, p.precisions]
@@ -88,7 +93,10 @@ class Distribution:
 
     @property
     def _sizes(self) -> Integers:
-        """The possible numbers of arms. `changes[0]` is that of `vary`, or 0 if it sets none."""
+        """The numbers of arms that an instance can have.
+
+        `changes[0]` is the number of arms that `vary` asks for, or 0 if it asks for none.
+        """
         resized = self.population.changes[:1].astype(np.int64)
         return resized if resized.any() else np.diff(self.population.group_starts)
 
@@ -147,8 +155,9 @@ class Distribution:
         if self.rewards == BERNOULLI and (vary.means or vary.shift):
             shift = vary.signed_shift(terms.direction)
             source = replace(source, deviation=_deviation_of_rates(source.population, shift))
-        # Plain recorded rewards ignore the arm's true mean. To follow changed means they must be
-        # stretched, if only by a factor of 1, since that centres them on the new mean.
+        # RECORDED rewards are drawn straight from a histogram, and ignore the arm's true mean.
+        # Setting `stretch`, even to 1, makes them follow a changed mean: a reward is then the new
+        # mean plus `stretch` times the draw's distance from the histogram's mean.
         is_moved = self.rewards == RECORDED and vary != Vary(arms=vary.arms)
         return replace(source, stretch=vary.noise if is_moved or vary.noise != 1 else None)
 
@@ -158,7 +167,10 @@ class Distribution:
 
     @cached_property
     def _by_noise(self) -> Integers:
-        """The arms of the group whose two noisiest arms are noisiest, in order of rising noise."""
+        """The arms of the noisiest group, in order of rising noise.
+
+        A group's noise is judged by the sum of the variances of its two noisiest arms.
+        """
         variances = self.noise_factors**2
         if not len(variances):
             variances = np.array([_variance(source, self.outcomes) for source in self.sources])
@@ -169,8 +181,8 @@ class Distribution:
     def _with_means(self, vary: Vary, terms: Terms) -> "Distribution":
         """Return a copy whose means are those that `vary` lists.
 
-        With recorded data, each new arm borrows the rewards of a recorded one. The lenders are
-        spread evenly over the largest group, from its lowest mean to its highest. If
+        With recorded data, each new arm borrows the rewards of a recorded one, its *lender*. The
+        lenders are spread evenly over the largest group, from its lowest mean to its highest. If
         `vary.noisiest` names an arm, they are spread over the noisiest group in order of noise, and
         the named arm gets the noisiest lender.
         """
@@ -206,7 +218,8 @@ class Distribution:
 def _deviation_of_rates(population: Population, shift: float = 0.0) -> float:
     """Return the largest standard deviation √(p(1 − p)) among the population's rates p.
 
-    It is 0.5, the largest possible, if the rates are not known in advance.
+    `shift` is first added to each rate. The result is 0.5, the largest possible, if the rates are
+    not known in advance.
     """
     rates = population.means + shift
     if population.law == RANDOM:
@@ -217,8 +230,9 @@ def _deviation_of_rates(population: Population, shift: float = 0.0) -> float:
 def _variance(source: np.void, outcomes: Floats) -> float:
     """Return the variance of one recorded arm's rewards.
 
-    If the data are uncertain, the arm's own variance is blended with that of its whole experiment,
-    in the same shares in which its rewards are drawn from the two histograms.
+    If each run draws new true means for the recorded arms, an arm's rewards come from its own
+    histogram with the weight `own_share`, and otherwise from that of its whole experiment. The two
+    variances are then averaged with the same weights.
     """
 
     def of_histogram(start: int, stop: int) -> float:

@@ -1,8 +1,9 @@
 """The families of made-up problems, whose rewards are Gaussian or Bernoulli.
 
-Each class lists the keys of one `family` in a space file, and builds the `Population` from which
-each run draws its true means. A *gap* is the distance of an arm's mean from the best one. When
-minimizing, `oriented` converts the user's means so that larger is better.
+Each class lists the keys of one `family` in a space file, which is one kind of problem. It builds a
+`Population`, the distribution from which each run draws its true means. A *gap* is the distance of
+an arm's mean from the best one. When minimizing, `oriented` converts the user's means so that
+larger is better.
 """
 
 import math
@@ -51,7 +52,8 @@ class Synthetic(Problem):
     def _behind(self, best: float, gap: float, key: str, direction: Direction) -> float:
         """Return the mean that is worse than `best` by `gap`, converted so that larger is better.
 
-        A mean that is impossible is blamed on `key`.
+        If that is a Bernoulli mean outside 0 to 1, the error names the space file's `key` as the
+        cause.
         """
         mean = oriented(best, direction) - gap
         self._check_mean(key, oriented(mean, direction))
@@ -114,7 +116,8 @@ class Means(Synthetic):
 class Difficulty(Synthetic):
     """The family `difficulty`, whose gaps are random but have a given mean difficulty.
 
-    A gap Δ has the difficulty Δ⁻²·log₁₀(1 + log₁₀(1/Δ)), which is about 30 for a gap of 0.1.
+    A gap Δ has the difficulty Δ⁻²·log₁₀(1 + log₁₀(1/Δ)), which is about 30 for a gap of 0.1. The
+    difficulties of the gaps add up to `arms` times `difficulty`.
     """
 
     arms: ArmCount
@@ -173,7 +176,7 @@ class Sparse(Synthetic):
 
 
 class CloseRival(Synthetic):
-    """The family `close_rival`: one arm lies `gap` behind the best, and the others `rest`."""
+    """The family `close_rival`: one arm trails the best by `gap`, and all others by `rest`."""
 
     arms: ArmCount
     gap: Annotated[Real, Field(ge=0)]
@@ -192,7 +195,7 @@ class CloseRival(Synthetic):
 
 
 class Power(Synthetic):
-    """The family `power`, in which arm i of n has the mean 1 − (i/n)^alpha."""
+    """The family `power`, in which arm i of n has the mean 1 − (i/n)^alpha, counting from i = 0."""
 
     arms: ArmCount
     alpha: Positive
@@ -201,7 +204,7 @@ class Power(Synthetic):
         return f"power {self.alpha:g}, {self.arms} arms"
 
     def population(self, terms: Terms) -> Population:
-        # Rounded, because the last digit of a power differs between machines, and the means are
-        # hashed into seeds.
+        # The means are rounded, because the last digit of a power differs between machines, and the
+        # seeds of the runs come from a hash of the means.
         means = [round(1 - (i / self.arms) ** self.alpha, 12) for i in range(self.arms)]
         return Population.listed(oriented(np.array(means), terms.direction))

@@ -1,7 +1,7 @@
 """Draws the *instance* of each simulated run, which is the true means of its arms.
 
-The families of problems build a `Population`, and the compiled loops in `sampling/` call
-`draw_instance` on it at the start of each run.
+Each kind of problem in a space file builds a `Population`, which says how to draw its means, and
+the compiled loops in `sampling/` call `draw_instance` on it at the start of each run.
 """
 
 import math
@@ -17,8 +17,10 @@ from tuner.core.streams import Key, uniform, word
 from tuner.problems.posterior import SPREADS_SHAPE, draw_means
 from tuner.problems.variation import vary_instance
 
-# A population's law says where its means come from. They are fixed, drawn for a given difficulty,
-# drawn uniformly, or drawn from the posterior of recorded rates or of other recorded means.
+# A population's law says where its means come from. LISTED means are fixed, and RANDOM ones are
+# uniform. DIFFICULTY draws gaps whose difficulties have a given sum, where a gap Δ has the
+# difficulty Δ⁻²·log₁₀(1 + log₁₀(1/Δ)). The two UNCERTAIN laws draw true means that are plausible
+# given recorded data (a Bayesian posterior), for rewards that are 0 or 1 and for other rewards.
 LISTED, DIFFICULTY, RANDOM, UNCERTAIN_RATES, UNCERTAIN_MEANS = range(5)
 
 _LN10 = math.log(10)
@@ -32,20 +34,24 @@ class Population(NamedTuple):
     """
 
     law: int
-    # For DIFFICULTY these are the difficulty, the best mean and the lowest allowed mean. For the
-    # other laws that draw means, they are the lowest and the highest mean.
+    # For DIFFICULTY these are the difficulty per arm, the best mean and the lowest allowed mean.
+    # For the other laws that draw means, they are the lowest and the highest mean.
     settings: Floats
     # Group g has the arms from group_starts[g] to group_starts[g + 1] − 1.
     group_starts: Integers
     # Each arm has its true mean here if the law is LISTED, or else its observed mean, if any.
     means: Floats
-    # The precisions say how well each observed mean is known, as `posterior.py` explains.
+    # The precisions say how well each observed mean is known. For a rate that is its number of
+    # samples, and for another mean it is one over its squared standard error.
     precisions: Floats
-    # For each group, this holds the result of `posterior.likely_spreads`.
+    # Under the UNCERTAIN laws, a group's true means scatter around a common centre. For each group,
+    # this lists equally likely cases of that centre and of how widely the means scatter.
+    # `posterior.likely_spreads` computes them.
     spreads: Floats
     # This holds each group's control arm, or is empty if the problem names no control.
     controls: Integers
-    # These are the changes of `vary` as `Vary.packed` gives them, or empty if there are none.
+    # A problem's key `vary` can change each drawn instance, for example in its number of arms or
+    # its gaps. `Vary.packed` writes those changes into this array, which is empty without `vary`.
     changes: Floats
 
     @staticmethod
@@ -73,8 +79,9 @@ class Population(NamedTuple):
     @staticmethod
     def listed(means: ArrayLike, first_is_control: bool = False) -> "Population":
         """Build a population whose only instance has these `means`."""
-        # The means are hashed into seeds, so equal problems must have equal bytes. Adding 0.0 turns
-        # −0.0 into 0.0, and sorting removes the order, which each run shuffles anyway.
+        # The seeds of the runs come from a hash of the means, so equal problems must have equal
+        # bytes. Adding 0.0 turns −0.0 into 0.0, and sorting removes the order, which each run
+        # shuffles anyway.
         given = np.asarray(means, np.float64) + 0.0
         rising = np.sort(given)
         controls = np.searchsorted(rising, given[:1] if first_is_control else [])
@@ -112,10 +119,12 @@ def draw_instance(population: Population, key: Key, arm: Records) -> int:
 
 @inlined
 def _draw_by_difficulty(settings: Floats, key: Key, arm: Records, n: int) -> None:
-    """Divide the total difficulty at random among the arms behind the best (thesis, 4.1.1).
+    """Draw `n` true means, whose gaps have difficulties that add up to n times `settings[0]`.
 
-    Exponential draws that are divided by their sum make every division equally likely. Each arm's
-    part is then converted into its gap.
+    That total is divided at random among the n − 1 arms behind the best, as in section 4.1.1 of the
+    thesis that the README mentions. Exponential draws that are divided by their sum make every
+    division equally likely. Each arm's part is then converted into its gap. A mean that would fall
+    below the lowest allowed one is raised to it, which changes the total.
     """
     difficulty, best, lowest = settings[0], settings[1], settings[2]
     total = 0.0

@@ -1,7 +1,8 @@
-"""The two families in which all arms are scored on the same test items, as prompts are.
+"""The two families (kinds of problem) in which all arms are scored on the same test items.
 
-An arm is called a *candidate* here, and its true mean is its mean score over the items. Each class
-lists the family's keys in a space file, and builds the `SharedItems` that runs draw from.
+An arm, such as a prompt, is called a *candidate* here, and its true mean is its mean score over the
+items. Each class lists the family's keys in a space file, and builds the `SharedItems` that runs
+draw from.
 """
 
 import dataclasses
@@ -31,7 +32,7 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 
 
 class _ItemProblem(Problem):
-    """A problem on shared items, which must come in rounds of `per_arm` items."""
+    """A problem on shared items, whose space file must set a round's items by `rounds.per_arm`."""
 
     def in_rounds(self, source: Source, terms: Terms) -> Source:
         assert isinstance(source, SharedItems)
@@ -83,7 +84,8 @@ class RecordedItems(Reading, ProblemInFile, _ItemProblem):
     control: Text | None = None
     arms: ArmCount | None = None
     items: ItemCount | None = None
-    # This share of each candidate's scores is replaced by its scores on other items.
+    # This share of each candidate's scores is replaced by its scores on other items. That weakens
+    # the correlation between candidates.
     shuffle: Share | None = None
 
     def title(self) -> str:
@@ -93,8 +95,8 @@ class RecordedItems(Reading, ProblemInFile, _ItemProblem):
         self.check_scores()
         cells, _ = latest_versions(read_as(file, self), self.as_keys(), [])
         found = complete_scores(apply_scores(cells, *with_wide_columns(cells, self)))
-        # The notes tell of scores that were left out or combined. A user who set one of these three
-        # keys asked for that, and needs no warning.
+        # The notes tell of scores that were left out or combined. A user who set `error`, `epoch`
+        # or `skip` has asked for that, and needs no warning.
         for note in [] if self.error or self.epoch or self.skip else found.notes:
             warnings.warn(f"{self.path}: {note}", InputWarning, stacklevel=2)
         # Adding 0.0 turns −0.0 into 0.0, so that equal tables get the same hash.

@@ -6,9 +6,10 @@ already lie further apart than true ones, so the gaps would be too wide and ever
 too good. Rates follow a beta-binomial model, and other means a normal one (Gelman et al., Bayesian
 Data Analysis, sections 5.3 and 5.4).
 
-A *precision* says how well a mean is known. For rates it is a number of trials, and otherwise it is
-one over a variance. The *prior precision* is that of the true means around their centre, so it is
-large where the spread is small.
+A *precision* says how well a mean is known. For rates, which are means of rewards that are 0 or 1,
+it is a number of samples (`trials` in the code), and otherwise it is one over a variance. The
+*prior precision* is that of the true means around their centre, so it is large where the spread is
+small.
 """
 
 import math
@@ -33,10 +34,11 @@ def likely_spreads(
 ) -> Floats:
     """Return the posterior of one experiment's spread and centre, in the shape `SPREADS_SHAPE`.
 
-    `deviation` is the standard deviation of all the experiment's rewards. Before the data, every
-    logarithm of the spread is equally likely, up to 0.9 times `deviation`. The least spread is the
-    tolerance, since a smaller one makes any answer correct, or half a standard error if that is
-    less. Without a tolerance it is a quarter of a standard error.
+    `deviation` is the standard deviation of all the experiment's rewards. The prior of the spread
+    is uniform on a logarithmic scale, up to 0.9 times `deviation`. Its lower end is the tolerance,
+    since a smaller spread makes nearly any answer right, or half the standard error of a typical
+    arm's mean if that is less. Without a tolerance, the lower end is a quarter of that standard
+    error.
     """
     error = typical_error(rates, precisions, deviation)
     least = min(tolerance, error / 2) if tolerance else error / 4
@@ -49,7 +51,8 @@ def likely_spreads(
     fits = np.array(
         [(prior, *fit(prior, means, precisions, repeats.astype(float))) for prior in priors]
     )
-    # The last column is the log likelihood. The cases are taken at evenly spaced quantiles.
+    # The last column is the log likelihood. The 64 cases are taken at evenly spaced quantiles of
+    # the spread's posterior.
     mass = np.cumsum(np.exp(fits[:, 3] - fits[:, 3].max()))
     levels = (np.arange(SPREADS_SHAPE[0]) + 0.5) / SPREADS_SHAPE[0]
     return np.asarray(fits[np.searchsorted(mass, levels * mass[-1]), :3])
@@ -77,7 +80,10 @@ def _fit_means(
 def _fit_rates(
     prior: float, rates: Floats, trials: Floats, repeats: Floats
 ) -> tuple[float, float, float]:
-    """Do for rates what `_fit_means` does for other means, by Laplace's approximation."""
+    """Return the centre of the rates, its precision and the log likelihood, for this `prior`.
+
+    The centre is integrated out by Laplace's approximation, which treats its posterior as normal.
+    """
     effective_trials = repeats * trials * (prior + 1) / (prior + trials)
     precision = effective_trials.sum() + 1
     centre = (effective_trials @ rates + 0.5) / precision
@@ -98,8 +104,9 @@ def draw_means(
 ) -> None:
     """Draw the true means of the records `arm` from the posterior.
 
-    One case of `spreads` is chosen, and a centre is drawn from it. Each arm's mean is then drawn
-    around a weighted average of its observed mean and that centre.
+    `spreads` is the result of `likely_spreads`. One of its cases is chosen, and a centre is drawn
+    with that case's mean and precision. Each arm's mean is then drawn around a weighted average of
+    its observed mean and that centre.
     """
     case = spreads[int(uniform(key, 0) * len(spreads))]
     prior, centre = case[0], _around(rates, case[1], case[2], word(key, 1))
@@ -124,7 +131,7 @@ def _around(rates: bool, mean: float, precision: float, key: Key) -> float:
 def _log_gamma(shape: float, key: Key) -> float:
     """Return the logarithm of a draw from a gamma distribution (Marsaglia and Tsang 2000).
 
-    For a tiny `shape`, the draw itself would be rounded to 0.
+    The logarithm is returned because, for a tiny `shape`, the draw itself would be rounded to 0.
     """
     # The method needs a shape of at least 1. So it draws for shape + 1, and multiplies the result
     # by U^(1/shape) for a uniform U.

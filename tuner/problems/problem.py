@@ -1,7 +1,12 @@
 """The base classes of the families of problems, with the keys that all of them share.
 
-A problem is one entry under `problems` in a space file. Where it has a list of values,
-`space/scenarios.py` reads it once for each combination, and makes a scenario of each.
+A problem is one entry under `problems` in a space file, and its *family* says of which kind it is,
+such as `random` or `data`. Where it has a list of values, `space/scenarios.py` reads it once for
+each combination, and makes a scenario of each. A `Source` is the distribution from which the
+scenario's runs draw their means and rewards.
+
+A problem's key `vary` changes one aspect of it, such as its gaps or its noise. The file's key
+`rounds` makes the samples of all its problems arrive in rounds.
 """
 
 import statistics
@@ -30,7 +35,7 @@ SampleCount = Annotated[Whole, Field(ge=2, le=10**12)]
 class Problem(Schema):
     """One entry under `problems`, with a single value chosen from each of its lists."""
 
-    # A list under one of these keys is one value, and does not make a scenario for each item.
+    # A list under one of these keys is one value, and does not make a scenario for each element.
     single_values: ClassVar[set[str]] = {"family", "name", "drift"}
 
     family: str
@@ -40,7 +45,8 @@ class Problem(Schema):
     # The weight says how much this scenario counts in the study's cost.
     weight: Annotated[Real, Field(ge=0)] = 1.0
     vary: Vary | None = None
-    # In successive rounds, all means are multiplied by these factors, which then repeat.
+    # In successive rounds, all means are multiplied by these factors, which then repeat. The
+    # factors are first scaled so that their average is 1.
     drift: Annotated[list[Positive], Field(min_length=1, max_length=10_000)] | None = None
     # The size of each round is multiplied by this.
     traffic: Positive | None = None

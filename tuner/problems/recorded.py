@@ -1,8 +1,8 @@
-"""The family `data`, whose simulated rewards are resampled from a table of the user's.
+"""Problems with `family: data`, whose simulated rewards are modelled on a table of the user's.
 
 The table is called a *pilot*: data from one or more earlier experiments, with a row for each reward
-or with totals for each arm. `tables/` reads it, this file checks it, and `resampling.py` turns it
-into a distribution.
+or with totals for each arm, such as its visitors and its conversions. `tables/` reads it, this file
+checks it, and `resampling.py` turns it into a distribution.
 """
 
 import warnings
@@ -39,7 +39,7 @@ class Recorded(Reading, ProblemInFile):
     single_values: ClassVar[set[str]] = {*Problem.single_values, "rewards", "distinct"}
 
     # If this is false, the observed means count as the true ones. Otherwise each run draws its true
-    # means from their posterior.
+    # means from their Bayesian posterior, which allows for the noise in the observed ones.
     uncertainty: bool = True
     control: Text | None = None
 
@@ -47,7 +47,8 @@ class Recorded(Reading, ProblemInFile):
         reading = self.without_denials()
         reading.check()
         pilot = apply(read_as(file, reading), reading)
-        # If the arms' shares changed between rounds, only a comparison within rounds is fair.
+        # If the arms' shares of the traffic changed between rounds, a good round would favour the
+        # arms that had most of it. So only a comparison within rounds is fair.
         fair = PilotRounds.of(pilot).comparable if self.round and terms.rounds else pilot
         distribution = self.distribution_of(fair, terms)
         for warning in self._warnings(pilot):
@@ -142,8 +143,8 @@ def control_among(arms: list[str], name: str | None, terms: Terms, group: str = 
 def _flaw(arm: str, size: float, arms: int, everything: float) -> str | None:
     """Return the reason why an arm cannot be used, or None if it can.
 
-    The arm has `size` observations. Its experiment has so many `arms`, with `everything` as the sum
-    of their sizes. So an unnamed arm with half of that sum is probably a row of totals.
+    The arm has `size` observations. Its experiment has `arms` arms, which have `everything`
+    observations together. So an unnamed arm with exactly half of those is probably a row of totals.
     """
     if not size:
         return f"{arm!r} has no observations. Delete its row."

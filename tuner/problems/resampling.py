@@ -1,9 +1,10 @@
 """Turns recorded rewards into a `Distribution` that simulated runs can draw from.
 
 `recorded.py` calls `resampling` if the table has the rewards themselves, and `summarised` if it has
-only each arm's mean, size and spread. Both take one or more experiments, of which each run draws
-one. With `uncertainty`, each run also draws its true means from the posterior of `posterior.py`. An
-experiment's *pool* is the rewards of all its arms together.
+only each arm's mean, number of rewards (its *size*) and standard deviation. Both take one or more
+experiments, of which each run draws one. With `uncertainty`, each run also draws its true means
+from their Bayesian posterior, which allows for the noise in the observed means (see
+`posterior.py`). An experiment's *pool* is the rewards of all its arms together.
 """
 
 import math
@@ -25,8 +26,8 @@ from tuner.tables.observations import Amounts
 Histogram = Counter[float]
 _Arm = TypeVar("_Arm", bound=tuple[Any, ...])
 
-# An arm with few rewards shows its noise badly, so it is blended with its experiment's pool. The
-# pool counts as much as this many of the arm's own rewards.
+# An arm with few rewards gives a poor estimate of its own noise, so its rewards are blended with
+# its experiment's pool. The pool counts as much as this many of the arm's own rewards.
 _POOL_WEIGHT = 5
 _NO_LIMITS = (-1e15, 1e15)
 
@@ -123,7 +124,7 @@ def summarised(
     tolerance: float,
     controls: Sequence[int] = (),
 ) -> Distribution:
-    """Return a distribution for arms of which only the mean, size and spread are known.
+    """Return a distribution for arms known only by their mean, size and standard deviation.
 
     There are no rewards to resample, so they are Gaussian. To be cautious, every arm gets the noise
     of the noisiest.
@@ -164,9 +165,9 @@ def _by_content(
 ) -> tuple[list[int], list[list[_Arm]], Integers]:
     """Sort the experiments, and the arms within each, by their data alone.
 
-    The distribution is hashed into seeds, and renaming an arm or reordering the rows should not
-    change those. The result has the experiments' old positions, the sorted experiments, and each
-    control's new position among the arms of all experiments.
+    The seeds of the runs come from a hash of the distribution, and renaming an arm or reordering
+    the rows should not change those. The result has the experiments' old positions, the sorted
+    experiments, and each control's new position among the arms of all experiments.
     """
     groups = [sorted(arms) for arms in experiments]
     places = [groups[k].index(experiments[k][place]) for k, place in enumerate(controls)]
@@ -211,6 +212,9 @@ def _precisions(rates: bool, arms: Sequence[Empirical], pool: Empirical) -> Floa
 
 
 def _columns(sample: Empirical) -> Floats:
-    """Lay out a histogram as the rows VALUE, SHARE_UP_TO and MEAN_UP_TO of `core/rewards.py`."""
+    """Lay out a histogram as three rows, with a column for each distinct reward.
+
+    The rows are the reward, the cumulative share, and the cumulative sum of share × reward.
+    """
     values, shares = np.array(sample.shares).T
     return np.array([values, np.cumsum(shares), np.cumsum(values * shares)])

@@ -34,7 +34,8 @@ class SharedItems:
     table: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     # This is the control's row in the table, if the problem names one.
     control: int | None = None
-    # This share of each candidate's scores is replaced by its scores on other items.
+    # This share of each candidate's scores is replaced by its scores on other items. That weakens
+    # the correlation between candidates.
     shuffle: float = 0.0
     # In a made-up table, the candidates' means scatter around `accuracy` with the standard
     # deviation `spread`, and two candidates' scores on an item have this `correlation`.

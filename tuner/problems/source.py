@@ -1,8 +1,8 @@
 """The interface of everything that simulated runs draw their problems from.
 
-A family of problems turns its keys into a `Source`. The code in `sampling/` simulates runs on it,
-and a certificate stores the facts below to say which problems it covers. An *instance* is the set
-of true means that one run draws.
+Each problem that a space file lists is turned into a `Source`. The code in `sampling/` simulates
+runs on it, and a certificate stores the facts below to say which problems it covers. An *instance*
+is the set of true means that one run draws.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,8 @@ from tuner.problems.variation import Vary
 class Source(Protocol):
     """A distribution over problems."""
 
-    # This names the setting that simulates it, which is the way in which its samples arrive.
+    # The setting is the way in which samples arrive, such as "sequential" (one at a time) or
+    # "rounds". It decides which code simulates the runs.
     setting: ClassVar[str]
 
     @property
@@ -37,7 +38,10 @@ class Source(Protocol):
 
     @property
     def reward_deviation(self) -> float:
-        """The true standard deviation of one reward, on the noisiest arm."""
+        """The standard deviation of one reward.
+
+        If the arms differ in it, this is the largest or, for recorded rewards, a pooled value.
+        """
 
     @property
     def reward_limits(self) -> tuple[float, float] | None:
@@ -45,18 +49,27 @@ class Source(Protocol):
 
     @property
     def plain_rewards(self) -> dict[str, Any] | None:
-        """The keys of a space file that give such rewards, if they are Gaussian or Bernoulli."""
+        """The keys `rewards` and `sigma` with which a space file would describe these rewards.
+
+        It is None unless the rewards are Bernoulli, or Gaussian with one noise for all arms.
+        """
 
     @property
     def noisiest_means(self) -> Floats | None:
-        """The means of the noisiest experiment's arms, if each arm has a noise of its own."""
+        """The means of the noisiest experiment's arms, if each arm has a noise of its own.
+
+        Recorded data may hold several earlier experiments. Other problems count as one.
+        """
 
     @property
     def encoding(self) -> dict[str, Any] | None:
         """The way in which raw features are standardised, if contexts come from a table."""
 
     def varied(self, vary: Vary, terms: Terms) -> "Source":
-        """Return a copy with the changes that a problem lists under `vary`, or raise `Mistake`."""
+        """Return a copy with the changes that a problem lists under `vary`, or raise `Mistake`.
+
+        That key changes one aspect of a problem, such as its number of arms or its noise.
+        """
 
     def warnings(self, tolerance: float) -> Iterator[str]:
         """Yield a warning for each thing that is allowed, but was probably not meant.

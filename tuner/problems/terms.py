@@ -24,8 +24,8 @@ _WEEK = 7
 class Rounds(Schema):
     """The keys under `rounds`, which say how large a round is and when arms may be dropped.
 
-    These defaults apply to a stored configuration. A space file gets the more cautious ones of
-    `safeguarded`.
+    The defaults below apply when a stored configuration is read. For a space file, the method
+    `safeguarded` replaces some of them with more cautious ones.
     """
 
     # A round has either `total` samples, which the remaining arms share, or `per_arm` for each.
@@ -36,11 +36,13 @@ class Rounds(Schema):
     multiple_of: Annotated[Whole, Field(ge=1, le=10_000)] = 1
     # No arm is dropped before this round.
     min_rounds: Annotated[Whole, Field(ge=1, le=10_000)] = 1
-    # If rounds differ by more than chance explains, this counts the excess as extra noise.
+    # The difference between two arms may vary from round to round by more than their noise
+    # explains. If this is true, a rule counts the excess as extra noise.
     swings: bool = False
     # This keeps sampling the control until the decision, even if it is behind.
     keep_control: bool = False
-    # The guard also covers traffic, and a rate, that are so many times higher or lower.
+    # The guard also covers rounds that are up to `guard_traffic` times larger or smaller, and
+    # Bernoulli means that are up to `guard_rate` times higher or lower.
     guard_traffic: _Factor = 1.0
     guard_rate: _Factor = 1.0
 
@@ -56,7 +58,8 @@ class Rounds(Schema):
     def safeguarded(self, has_control: bool, is_guarded: bool) -> Self:
         """Return a copy in which the keys that a space file left out have cautious defaults."""
         is_daily = self.name.casefold() in ("day", "days")
-        # Days and totals suggest real traffic, whose amount and mix nobody controls.
+        # Rounds that are days, or that have a `total`, suggest real visitors, of whom nobody
+        # controls how many come or of what kind they are.
         is_traffic = is_daily or bool(self.total)
         defaults: dict[str, Any] = {
             "keep_control": has_control,

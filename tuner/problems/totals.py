@@ -1,7 +1,7 @@
-"""The source of runs whose samples arrive in rounds, as a total for each arm.
+"""The source of runs whose samples arrive in rounds, as one sum of rewards for each arm.
 
-A day of an A/B test is such a round. `Totals` wraps the `Distribution` of single rewards,
-and the code in `sampling/rounds` draws a whole round's totals from it at once. To make that
+A day of an A/B test is such a round. `Totals` wraps the `Distribution` of single rewards, and the
+code in `sampling/rounds` draws a whole round's sums (its *totals*) from it at once. To make that
 possible for recorded rewards, they are first grouped into a few bins.
 """
 
@@ -24,13 +24,13 @@ from tuner.problems.terms import Terms
 from tuner.problems.variation import Vary
 
 BINS = 16
-# These name the four rows that each arm has in `Totals.bins`.
+# These name the four rows that each arm has in `Totals.bins`, whose docstring describes them.
 BIN_VALUE, OWN_SHARE, POOL_SHARE, LEFTOVER = range(4)
 
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """A problem with fixed means, of whose rewards a rule sees only each round's totals."""
+    """A problem without contexts, of whose rewards a rule sees only each round's totals."""
 
     setting: ClassVar[str] = "rounds"
     encoding = None
@@ -70,10 +70,12 @@ class Totals:
 
     @property
     def sigma(self) -> float:
-        """The noise that a rule should assume, which for amounts is their standard deviation.
+        """The noise that a rule should assume.
 
-        Outside rounds it is half the range of bounded rewards. For skewed amounts such as revenue,
-        that is so large that it would outweigh the noise that the rule measures.
+        For rewards from 0 to 1 it is half their range, and for others their standard deviation.
+        Without rounds, half the range is used for all bounded rewards. For skewed ones such as
+        revenue, that is so large that it would outweigh the noise that a rule in rounds estimates
+        from its data.
         """
         return self.single.sigma if self.single.has_unit_rewards else self.reward_deviation
 
@@ -111,10 +113,11 @@ class Totals:
     def bins(self) -> Floats:
         """The recorded rewards in bins, as an array of the shape (recorded arms, 4, BINS).
 
-        All arms of an experiment use the same bins. An arm's four rows hold each bin's mean reward,
-        the arm's share in each bin, the whole experiment's share in each, and the variance that is
-        left within the bins. That variance is simulated as normal noise. If there is any, the bins
-        are ordered by their distance from the mean, with the farthest first.
+        The recorded data may hold several experiments, and all arms of one use the same bins. An
+        arm's four rows hold each bin's mean reward, the arm's share in each bin, the whole
+        experiment's share in each, and the variance that is left within the bins. That variance is
+        simulated as normal noise. If there is any, the bins are ordered by their distance from the
+        mean, with the farthest first.
         """
         single = self.single
         result = np.zeros((len(single.sources), 4, BINS))
@@ -144,7 +147,7 @@ class Totals:
 
 
 def _binned(rising: Floats, weights: Floats) -> tuple[Floats, Floats, Floats, float]:
-    """Group sorted rewards into at most `BINS` bins, keeping as much of their variance as possible.
+    """Group sorted rewards into at most `BINS` bins, whose means keep most of their variance.
 
     The bin with the most variance is split at its mean, again and again, so rare large rewards get
     bins of their own. The result has the lowest reward of each bin but the first, the bins' means,

@@ -1,8 +1,8 @@
 """The key `vary` of a problem, which changes one aspect of it and leaves the rest as it is.
 
-Users can write it in a space file, and the stress test and the search for hard cases use it to
-derive their problems. An *instance* is the true means that one run draws, and a *gap* is an arm's
-distance from the best mean.
+Users can write it in a space file, and the stress test uses it to derive its problems. So does the
+search for a rule's least favourable means. An *instance* is the true means that one run draws, and
+a *gap* is an arm's distance from the best mean.
 """
 
 import math
@@ -27,11 +27,12 @@ class Vary(Schema):
 
     # These means replace the ones that the problem would draw.
     means: list[Real] | None = None
-    # Each of `means` is given to this many arms.
+    # For each of `means`, this says how many arms get that mean.
     repeats: list[Annotated[Whole, Field(ge=1)]] | None = None
-    # The arm with this number, counted from 1, gets the noisiest of the recorded rewards.
+    # If the problem's arms differ in their noise, the arm at this position in `means` (counted from
+    # 1, with `repeats` written out) gets the rewards of the noisiest one.
     noisiest: Annotated[Whole, Field(ge=1)] | None = None
-    # To reach this number of arms, others than the best are left out or copied at random.
+    # To reach this number of arms, arms other than the best are left out or copied at random.
     arms: ArmCount | None = None
     # Every gap is multiplied by this.
     gaps: Positive = 1.0

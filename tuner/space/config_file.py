@@ -3,6 +3,8 @@
 `load_configuration` reads just the rule, to measure it on the problems of a space. `load_tuned`
 reads everything that a live experiment or an export needs, and checks that the certificate in the
 file is still about this configuration.
+
+A user's own rule is a class in a Python file. Loading it runs that file, which needs `allow_code`.
 """
 
 import contextlib
@@ -103,7 +105,8 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
         content = _TunedKeys.read(upgrade("configuration", document.value))
         algorithm = _algorithm(content, [*code_folders, *folders], allow_code)
         given = read_values(algorithm, content.parameters, ("parameters",))
-        # By default `sigma` is the noise of a space's problems, and here there is no space.
+        # The parameter `sigma` is the noise that a rule assumes. Its default is the noise of a
+        # space file's problems, and here there is no space file.
         takes_sigma = any(
             p.name == "sigma" and p.default == SIGMA.default for p in algorithm.parameters
         )
@@ -135,7 +138,7 @@ def load_tuned(source: ConfigSource, allow_code: bool, code_folders: Sequence[Pa
 
 
 def content_of(source: ConfigSource) -> dict[str, Any]:
-    """Return what a configuration holds, once `load_tuned` has accepted it."""
+    """Return a configuration's keys and values unchecked. Call it only after `load_tuned`."""
     content: Any = _open(source)[0].value
     return dict(content)
 
@@ -177,7 +180,8 @@ def _open(source: ConfigSource) -> tuple[Document, list[Path]]:
 def _algorithm(content: _ConfigKeys, folders: Sequence[Path], allow_code: bool) -> Algorithm:
     """Return the configuration's algorithm.
 
-    For a user's own rule, take the first file in the `folders` that has the stored hash.
+    For a user's own rule, take the first file of that name in the `folders` whose hash is the one
+    that the configuration stores. If it stores none, take the first file of that name.
     """
 
     def read_code(file: str) -> str:

@@ -30,6 +30,8 @@ class ConstraintKeys(Schema):
     at_least: Real | None = None
     at_most: Real | None = None
     quantile: Annotated[Real, Field(gt=0, lt=1)] | None = None
+    # These are the least and the greatest value that one run can give, by default 0 and 1. "normal"
+    # says that they are unknown, so the mean is tested by a normal approximation.
     bounds: tuple[Real, Real] | Literal["normal"] | None = None
     scenarios: list[ScenarioName] | None = None
     name: Text | None = None
@@ -87,8 +89,9 @@ def read_constraints(
 def as_success_rate(constraints: dict[str, list[Constraint]]) -> float | None:
     """Return the required success rate, if that is the only constraint of every scenario.
 
-    Such a constraint says just what `delta` would, so the study is run as if `delta` were given.
-    A rate below 0.5 does not qualify, since `delta` may be at most 0.5.
+    The success rate is the mean of the measure `success`. Demanding at least 0.95 of it says the
+    same as `delta: 0.05`, so the study is run as if `delta` were given. A rate below 0.5 does not
+    qualify, since `delta` may be at most 0.5.
     """
     first = next(c for own in constraints.values() for c in own)
     is_plain = first == Constraint(SUCCESS, first.limit, is_upper=False) and first.limit >= 0.5

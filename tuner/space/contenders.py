@@ -27,7 +27,8 @@ class LabelledRule:
 
     label: str
     configuration: Configuration
-    # "given" means that the user chose the values, and no certificate backs them.
+    # "tuned" means that the configuration is certified, and "defaults" that no parameter was set.
+    # "given" means that the user chose some values, and no certificate backs them.
     tuning: Literal["tuned", "defaults", "given"]
     tuned_for_delta: float | None = None
 
@@ -55,7 +56,7 @@ def untuned(entry: Entry) -> LabelledRule:
 def given_contenders(space: Space, config: ConfigSources, allow_code: bool) -> list[LabelledRule]:
     """Return the rules that `config` names, each labelled by its algorithm.
 
-    Where two share an algorithm, the label adds the file's name or its position in the list.
+    Where two rules share an algorithm, the label adds the file's name or its position in the list.
     """
     sources = [config] if isinstance(config, str | Path | Mapping) else list(config or ())
     configurations = [load_configuration(source, space, allow_code) for source in sources]
@@ -73,7 +74,8 @@ def given_contenders(space: Space, config: ConfigSources, allow_code: bool) -> l
 
 def _certified_delta(source: ConfigSource, allow_code: bool) -> float | None:
     """Return the δ for which a configuration is certified, or None if it is not."""
-    # `load_tuned` refuses a configuration that has only an algorithm and its parameters.
+    # A configuration that has only an algorithm and its parameters makes `load_tuned` raise an
+    # error. It has no certificate, so the answer is then None.
     with contextlib.suppress(InputError):
         tuned = load_tuned(source, allow_code)
         return tuned.delta if tuned.certified else None

@@ -34,7 +34,7 @@ class Certificate(Schema):
 
     @property
     def reading(self) -> dict[str, Any]:
-        """The keys that say how the first scenario's table was read, if it had a table.
+        """The keys that say how the first scenario's data were read, if they came from a table.
 
         A live experiment uses them as a first guess at the columns of its own log.
         """
@@ -49,5 +49,8 @@ class Certificate(Schema):
 
     @property
     def usual_rounds(self) -> float | None:
-        """The mean number of rounds in the first scenario, which is one of the user's own."""
+        """The mean number of rounds that a run took in the first scenario.
+
+        That scenario is from the user's space file, since those that a study adds come last.
+        """
         return self.scenarios[0].mean_rounds if self.scenarios else None

@@ -8,9 +8,11 @@ These rules look only at leads and standard errors, both in units of the toleran
 certificate holds for data of any scale, provided that a day's `information` lies within the range
 that was simulated.
 
-That information is (tolerance / standard error)² for a single day. The range is 0.03 to 3, or a
-third of that without a control. A test with less is simulated again at its own traffic before any
-answer is given. A test takes the first rule that was certified for enough arms.
+That information is (tolerance / standard error)², where the standard error is that of the
+difference between two arms on a single day. The simulated range is 0.03 to 3 with a control, and
+0.01 to 1 without. For a test with less information, the rule is simulated again at that test's
+traffic before any answer is given. A test uses the rule with the fewest arms that has at least as
+many as the test.
 """
 
 import functools
@@ -25,7 +27,8 @@ SHIPPED = Path(__file__).with_suffix(".jsonl")
 
 # The simulated rewards have a noise of 1, and this is the tolerance on that scale.
 _TOLERANCE = 0.01
-# The rules are also certified for traffic that is this many times higher and lower.
+# The rules are certified for daily traffic from this many times lower to this many times higher
+# than that in `space_of`.
 _REACH = 10
 # A certification has enough runs to expect 600 failures at the rate δ, and at least 2,000 runs.
 _RUNS_PER_FAILURE, _FEWEST_RUNS = 600, 2000
@@ -38,8 +41,8 @@ def information(tolerance: float, noise: float, samples_each: float) -> float:
 
 def space_of(arms: int, delta: float, has_control: bool) -> dict[str, Any]:
     """Return the content of the space file in which one of the rules is tuned."""
-    # With this many samples a day, a test of fixed size for 2 arms at δ = 0.05 takes about five
-    # weeks, and about a year at the lowest traffic that is certified.
+    # With this many samples a day, a classic test of 2 arms, whose length is fixed in advance, at δ
+    # = 0.05 takes about five weeks, and about a year at the lowest traffic that is certified.
     total = arms * (6000 if has_control else 2000)
     ranges = {"gap_scale": {"low": 0.3, "high": 40, "log": True}}
     if has_control:
@@ -87,7 +90,8 @@ def information_in(rule: Config, scenario: int) -> float:
 def close_race(rule: Config, daily_information: float) -> tuple[int, int]:
     """Return the median and the 95th percentile of the days that a close race takes.
 
-    The figures come from the certificate's second scenario, which is its first hard case. They are
+    A close race is a problem whose means make the rule err most. The figures come from the
+    certificate's second scenario, in which the best arm leads by just over the tolerance. They are
     scaled to a test that gains `daily_information` each day.
     """
     measured, stretch = (

@@ -21,7 +21,8 @@ from tuner.files import read_text
 from tuner.schema import Location, Mistake
 
 _MOST_BYTES = 1_000_000
-# Values are counted with YAML's aliases expanded, since a tiny file can repeat a part endlessly.
+# Values are counted with YAML's aliases expanded, since through them a tiny file can stand for a
+# huge number of values.
 _MOST_VALUES = 200_000
 _MOST_DEPTH = 20
 
@@ -37,7 +38,7 @@ class Document:
     def point_at(self, mistake: Mistake) -> str:
         """Word the mistake as a sentence that names the file, the line and the key."""
         location = mistake.location
-        # A missing key has no line, so the line of the nearest key above it is used.
+        # A missing key has no line, so the line of the nearest key that encloses it is used.
         parents = (location[:length] for length in range(len(location), -1, -1))
         line = next((self.lines[parent] for parent in parents if parent in self.lines), None)
         where = self.name if line is None else f"{self.name}, line {line}"

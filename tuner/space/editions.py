@@ -1,8 +1,9 @@
 """Makes the changed copies of a space that `sweep` needs to vary a key of the space file.
 
-A sweep can vary `delta`, `tolerance`, or a key of the problems such as `problem.arms`. Each swept
-name with its values is an *axis*. For each combination of values the file is read again with those
-values put in, which gives an *edition*. `grid.py` handles sweeps over a rule's parameters.
+A *sweep* measures rules at each of several values of something. It can vary `delta`, `tolerance`,
+or a key of the problems such as `problem.arms`. Each swept name with its values is an *axis*. For
+each combination of values the file is read again with those values put in, which gives an
+*edition*. `grid.py` handles sweeps over a rule's parameters.
 """
 
 import itertools
@@ -37,7 +38,8 @@ class Edition:
 
 def is_in_file(name: str, space: Space) -> bool:
     """Say whether `name` is a key of the space file, and not a parameter of an algorithm."""
-    # An entry under `search` may itself be labelled "problem". Its parameters then come first.
+    # An entry under `search` may itself be labelled "problem". A name such as "problem.sigma" then
+    # means that entry's parameter, if it has one of that name.
     if name.startswith(_PROBLEM) and (entry := space.entries.get("problem")):
         return all(name != _PROBLEM + p.name for p in entry.algorithm.parameters)
     return name in _TOP_LEVEL or name.startswith(_PROBLEM)
@@ -68,7 +70,9 @@ def editions(space: Space, axes: Mapping[str, Sequence[Any]]) -> list[Edition]:
 
 
 def series_names(all_editions: Sequence[Edition]) -> list[str]:
-    """Return a name for each scenario's curve, from the parts of its name that never change.
+    """Return a name for each scenario that is the same in all editions, to label it in a chart.
+
+    It is made of those parts of the scenario's name that the sweep does not change.
 
     In a sweep over arms, "difficulty 2, 10 arms" and "difficulty 2, 20 arms" give "difficulty 2".
     """

@@ -28,7 +28,7 @@ class Entry:
     # These are in the algorithm's order, so that the file's order of keys changes nothing.
     searched: dict[str, Dimension]
     context: Context
-    # The search tries these points first. Each gives a value to every searched parameter.
+    # The search tries these *points* first. A point gives a value to every searched parameter.
     start: tuple[dict[str, Value], ...] = ()
     # This function of all parameters is false for a point that must not be run.
     valid: Callable[[dict[str, Value]], object] | None = None

@@ -4,8 +4,9 @@ Every stored file has a format number. Whatever reads such a file calls `upgrade
 code needs to know about older formats. Where an old certificate would not be granted today, the
 upgrade withdraws it.
 
-The way in which a seed becomes simulated rewards is part of the format. Resuming a study rewrites
-its study.json in today's format.
+The format number also covers the way in which a seed becomes simulated rewards. Resuming a study
+rewrites its *record*, the file study.json, in today's format. A *finding* is a file in which a
+later command stored what it measured of a study, such as stress.json.
 """
 
 import contextlib
@@ -70,7 +71,10 @@ def upgrade(kind: Kind, content: Any, scenarios_of: ScenariosOf | None = None) -
 
 
 def _upgrade_configuration(configuration: Content) -> None:
-    """Fill in what a certificate of format 1 covers, and withdraw it if it cannot be trusted."""
+    """Fill in what a certificate of format 1 covers, and withdraw it if it cannot be trusted.
+
+    Its key `covers` describes the problems that were simulated, such as their arms and their noise.
+    """
     certificate = configuration["certificate"]
     covers, blind = certificate["covers"], certificate.get("blind_accuracy", 0)
     problems = [m.get("problem", {}) for m in certificate.get("scenarios", [])]
@@ -88,7 +92,11 @@ def _upgrade_configuration(configuration: Content) -> None:
 
 
 def _covered(problem: Content, covers: Content) -> Content:
-    """Return what one scenario covers, with the whole certificate's values where it states none."""
+    """Return the arms, the noise and the range of rewards of one certified `problem`.
+
+    Where it does not state its arms or its noise, they come from `covers`, which describes all the
+    certificate's problems together.
+    """
     arms = len(problem["means"]) if problem.get("means") else problem.get("arms")
     noise = covers["noise"] if problem.get("sigma") is None else problem["sigma"]
     return {
@@ -124,11 +132,12 @@ def _upgrade_stored_space(space: Content) -> None:
 
 
 def _upgrade_looks(part: Any, confidence: float) -> None:
-    """Give each tally of an older simulator's certificate the lower bound that it had.
+    """Store the lower confidence bound on each accuracy in an older study of a simulator.
 
-    Such a certificate tested its runs a few times, called looks, and divided its risk evenly among
-    them. The tallies lie at many depths of a study's record, and are known by their key
-    `p95_samples`.
+    Its certification analysed the runs a few times, called looks, and divided the allowed chance of
+    a false certificate (1 − `confidence`) evenly among them. The bound is added to each *tally*,
+    which is a dict that counts the runs and the right answers in one scenario. Tallies lie at many
+    depths of a study's record, and are recognised by their key `p95_samples`.
     """
     if isinstance(part, dict) and "p95_samples" in part and part.get("looks", 1) > 1:
         at_each_look = 1 - (1 - confidence) / part.pop("looks")
@@ -143,7 +152,8 @@ def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
     labels, space = study["scenarios"], study["space"]
     has_contexts = labels[0]["problem"]["family"] == "sine" or "features" in labels[0]["problem"]
     study.setdefault("setting", "contextual" if has_contexts else "sequential")
-    # The old defaults are kept beside the space's content, which must still match the user's file.
+    # Format 1's values for `rounds` are stored beside the space's content and not in it, because
+    # the content must still match the user's file.
     space["rounds"] = _ROUNDS_IN_FORMAT_1
     for label in labels:
         label.setdefault("rewards", _reward_limits(label["problem"]))
@@ -155,7 +165,9 @@ def _upgrade_study(study: Content, scenarios_of: ScenariosOf | None) -> None:
             tally["correct"] >= least * tally["runs"] for tally in tallies
         )
     for attempt in attempts:
-        attempt["series"] = attempt["plan"]  # In format 1, attempts did not share their risk.
+        # Attempts of one series share one allowed chance of a false certificate. In format 1 they
+        # did not, so the series is simply the attempt's own `plan`, the hash that identifies it.
+        attempt["series"] = attempt["plan"]
         attempt["scenarios"] = attempt.get("scenarios") or labels
         if reach := attempt.get("reach"):
             reach["vacuity"] = reach.pop("hollowness")

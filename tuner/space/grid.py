@@ -1,8 +1,9 @@
 """Makes the configurations that `sweep` measures when it varies a rule's parameters.
 
-Each swept name with its values is an *axis*, and each combination of values is a *point*. The other
-parameters come from the user's `--config`, or else from the rule's entry in the space file.
-`editions.py` handles sweeps over the keys of the space file.
+Each swept name with its values is an *axis*, and each combination of values is a *point*. A sweep
+measures the rule at every point. The parameters that are not swept come from the user's `--config`,
+or else from the rule's entry in the space file. `editions.py` handles sweeps over the keys of the
+space file.
 """
 
 import itertools
@@ -36,7 +37,7 @@ class GridPoint:
 
 
 def read_axes(names: Sequence[str], values: Sequence[object]) -> dict[str, list[object]]:
-    """Pair each swept name with the list of its values, as plain Python ones."""
+    """Pair each swept name with the list of its values, converted from numpy's types."""
     if not 1 <= len(set(names)) == len(names) == len(values) <= 2:
         raise InputError("A sweep takes one parameter or two different ones, each with its values.")
     axes: dict[str, list[object]] = {}

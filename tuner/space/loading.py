@@ -50,7 +50,8 @@ class Space:
     path: Path
     # This is the file's content as it was parsed, upgraded to today's format.
     content: Any
-    # The context holds the values that some parameters take as their defaults, such as δ.
+    # This holds δ, the noise and the tolerance, which some parameters take as their defaults. It
+    # has nothing to do with the contexts that a rule may see before a pull.
     context: Context
     delta: float
     confidence: float
@@ -71,14 +72,18 @@ class Space:
 
     @cached_property
     def deltas(self) -> list[float]:
-        """The δ of each scenario, which is how far below 1 its accuracy or mean score may lie."""
+        """The δ of each scenario, which is how far below 1 its accuracy may lie.
+
+        A simulator's constraint is turned into a score from 0 to 1 for each run. The mean of that
+        score then takes the place of the accuracy.
+        """
         return [s.constraint.delta if s.constraint else self.delta for s in self.scenarios]
 
     @property
     def has_named_constraints(self) -> bool:
         """Whether a simulator has its own `constraints`, in place of one required accuracy.
 
-        If so, `delta` only sets how many runs each stage plans.
+        If so, `delta` only sets how many runs the search and the certification plan.
         """
         return self.scenarios[0].constraint is not None
 
@@ -110,7 +115,11 @@ class Space:
         return Costing(self.objective, [scenario.weight for scenario in self.scenarios])
 
     def with_scenarios(self, more: Iterable[Scenario]) -> "Space":
-        """Return a copy with the scenarios of `more` added, except any that were added before."""
+        """Return a copy with the scenarios of `more` added, except any that were added before.
+
+        An added scenario has a `role`, and two scenarios with the same `task` pose the same
+        problem.
+        """
         scenarios = list(self.scenarios)
         for new in more:
             if not any(s.role and s.task == new.task for s in scenarios):
@@ -150,8 +159,9 @@ class Space:
 def load_space(source: SpaceSource, to_certify: bool = False) -> Space:
     """Read a space from a file, from the bundled space of that name, or from a dict.
 
-    With `to_certify`, the space must have enough runs for a certificate, and gains the hard
-    scenarios that `guard` and `control` require.
+    With `to_certify`, the space must have enough runs for a certificate, and gains further
+    scenarios. `guard: true` adds close races, and `control: true` adds problems that test for false
+    positives and for power.
     """
     files: dict[str, str] = {}
     if isinstance(source, Mapping):
@@ -276,7 +286,8 @@ def _check_certifiable(space: Space, scenarios: dict[Scenario, Location]) -> Non
             )
         if scenario.runs < fewest:
             what = f"the limit on {c.measure}" if (c := scenario.constraint) else f"delta {delta:g}"
-            # The default is always enough, so the user set these runs in one of two places.
+            # The default number of runs is enough, so the user must have set this one, either in
+            # the problem or under `certify`.
             has_own_runs = not space.simulator and space.content["problems"][location[1]].get(
                 "runs"
             )

@@ -3,6 +3,9 @@
 An algorithm's name is either that of a built-in rule, such as `lil_ucb`, or has the form
 `my_rule.py:MyRule` for a user's own. Loading the latter runs that file, so each caller passes a
 function that decides which files may be read.
+
+A `location` is the path of keys to a value in the user's file. A `Mistake` carries it, so that the
+error message can name the line.
 """
 
 from collections.abc import Callable, Mapping

@@ -1,9 +1,11 @@
 """Two checks that keep a certificate meaningful: adding hard cases, and spotting a trivial task.
 
 A rule can be accurate on average and still fail when the best arm leads only narrowly. So `guard:
-true` adds such *hard cases* to the scenarios that are certified, and `control: true` adds cases for
-false positives and power. A study is *vacuous* if its tolerance is so wide that a *blind* pick,
-which is a random arm without any samples, would nearly pass.
+true` adds such *hard cases* to the scenarios that are certified, and `control: true` adds one in
+which all arms are equal, to test for false positives, and one in which an arm leads by just over
+the tolerance, to test for power. A study is *vacuous* if its tolerance is so wide that a *blind*
+pick, which is a random arm without any samples, would nearly pass. A `Setting` is the code for one
+way in which samples arrive, such as in rounds.
 """
 
 import math
@@ -17,7 +19,8 @@ from tuner.schema import Mistake
 from tuner.simulation.outcomes import ROUNDING
 from tuner.simulation.scenario import Scenario
 
-# A blind pick nearly passes if its accuracy is at most this far below the required one.
+# A blind pick nearly passes if its accuracy is at most this far below the required one, where 0.15
+# is 15 percentage points.
 _NEAR_THE_TARGET = 0.15
 
 
@@ -55,7 +58,8 @@ def vacuity(setting: Setting, scenarios: Sequence[Scenario], target: float) -> s
     advice = "The arms do not differ."
     if len(real := gaps[gaps > ROUNDING]):
         usual = float(np.median(real))
-        # The advice is half the usual gap or half the tolerance, rounded down to one digit.
+        # The advised tolerance is half the median gap or half the present tolerance, whichever is
+        # less, rounded down to one significant digit.
         unit = 10.0 ** math.floor(math.log10(half := min(usual, tolerance) / 2))
         advice = (
             f"Arms usually differ by {usual:.2g}, so try `tolerance: {int(half / unit) * unit:g}`."

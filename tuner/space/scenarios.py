@@ -1,8 +1,9 @@
 """Expands the entries under a space file's `problems` into scenarios.
 
-A *scenario* is one kind of problem that a study simulates. An entry with lists of values gives a
-scenario for each combination, so `{family: random, arms: [2, 10]}` gives two. Each scenario gets a
-name of its own, by which results are shown.
+A *scenario* is one kind of problem that a study simulates. An entry's `family` names the schema
+that reads its other keys. An entry with lists of values gives a scenario for each combination, so
+`{family: random, arms: [2, 10]}` gives two. Each scenario gets a name of its own, by which results
+are shown.
 """
 
 import dataclasses
@@ -77,7 +78,8 @@ def _combinations(content: dict[str, Any], room: int) -> Iterator[Problem]:
         problem = f"cannot be {shown(content['family'])}" if name else "is missing"
         raise Mistake(("family",), f"{problem}. {suggest(name, FAMILIES)}")
     family = schema_of(name, content)
-    # The lists are taken in the family's order, so that the file's order of keys changes nothing.
+    # The lists are taken in the order in which the schema declares its keys, so that the file's
+    # order of keys changes nothing.
     lists = {
         key: content[key]
         for key in family.model_fields
@@ -102,7 +104,10 @@ def _combinations(content: dict[str, Any], room: int) -> Iterator[Problem]:
 
 
 def _may_be_noise_by_arm(content: dict[str, Any]) -> bool:
-    """Say whether `sigma` has a value for each mean, as if the user had meant `sigmas`."""
+    """Say whether `sigma` has a value for each mean, as if the user had meant `sigmas`.
+
+    The key `sigmas` gives each arm its own noise. A list under `sigma` makes several scenarios.
+    """
     sigma, means = content.get("sigma"), content.get("means")
     return isinstance(sigma, list) and isinstance(means, list) and len(sigma) == len(means)
 
@@ -110,7 +115,8 @@ def _may_be_noise_by_arm(content: dict[str, Any]) -> bool:
 def _names(problems: list[Problem]) -> list[str]:
     """Return a different name for each of one entry's combinations.
 
-    Where titles coincide, the keys in which those problems differ are added, as in "shop, gap 0.1".
+    A problem without a `name` gets a title that describes it. Where two names coincide, the keys in
+    which those problems differ are added, as in "shop, gap 0.1".
     """
     names = [problem.name or problem.title() for problem in problems]
     if len(set(names)) == len(names):
@@ -164,7 +170,7 @@ def _scenario(problem: Problem, name: str, top: RuleKeys, terms: Terms) -> Scena
 
 
 def _default_cap(terms: Terms, arms: int) -> int:
-    """Return the default `max_samples`, raised so that heavy traffic still gets enough rounds."""
+    """Return the default `max_samples`, which allows for 500 rounds even if they are large."""
     rounds = terms.rounds
     size = rounds.total or arms * (rounds.per_arm or 0) if rounds else 0
     return min(max(_USUAL_CAP, _ROUNDS_IN_A_CAP * size), 10**12)

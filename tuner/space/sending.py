@@ -35,7 +35,7 @@ class DeferredCall:
 
 
 def pickled(value: object) -> bytes:
-    """Pickle a scenario, from which each run will load a copy of its own."""
+    """Pickle the dict of one scenario. Each run will load a copy of its own from the pickle."""
     content = (pickler := Pickler()).dumps(value)
     if pickler.other_streams:
         kind = min(pickler.other_streams)
@@ -59,8 +59,8 @@ def program(function: object, scenarios: object, source: str = "") -> bytes:
 def mentions_a_seed(function: object) -> bool:
     """Guess whether the user's code seeds a random generator, from the names that it uses.
 
-    If all runs of a trial are alike, a study asks this to tell a constant seed from a simulator
-    whose results simply do not vary.
+    If all runs of a trial give the same result, the cause may be a constant seed in the user's
+    code, or a simulator that is not random at all. A study calls this to tell the two apart.
     """
     try:
         content, modules = _with_its_module(function)
@@ -82,8 +82,8 @@ def _with_its_module(value: object) -> tuple[bytes, set[str]]:
     if name and is_by_name and is_own(name):
         cloudpickle.register_pickle_by_value(sys.modules[name])
         try:
-            # If it refers to something like a lock, it is pickled by name below. The worker then
-            # imports its module, which makes a new lock.
+            # If the value refers to something that cannot be pickled, such as a lock, it is pickled
+            # by name below. The worker then imports its module, which makes a new lock.
             with contextlib.suppress(Exception):
                 return (pickler := Pickler()).dumps(value), pickler.modules
         finally:
@@ -138,7 +138,7 @@ def _is_replaceable(member: object) -> bool:
 
 
 def _imported_by(source: str) -> set[str]:
-    """Return every name in an import statement that may be a module, even inside a function."""
+    """Return each name that may be a module in the import statements of `source`, at any depth."""
     found = set()
     for line in _IMPORTS.findall(source):
         words = re.findall(r"[\w.]+", line)

@@ -2,8 +2,14 @@
 
 A *simulator* is the user's function `simulate(parameters, scenario, rng)`, which plays one run of
 some random process. It is passed as a function, or named as `FILE.py:FUNCTION`. A *scenario* is a
-dict that the function gets as it is. `loading.py` calls `read_simulator` for the study's one entry,
-and `read_simulator_scenarios` for its scenarios.
+dict that the function gets as it is. `loading.py` calls `read_simulator` to get the simulator with
+the ranges of its parameters, as the study's only entry, and `read_simulator_scenarios` for its
+scenarios.
+
+A run returns named numbers, called *measures*. The study demands either a success rate of 1 − δ, or
+the *named constraints* under the key `constraints`, each of which limits the mean or a quantile of
+one measure. Each constraint has a δ too: it gives each run a score from 0 to 1, and is met if the
+mean score is at least 1 − δ.
 """
 
 import contextlib
@@ -46,15 +52,17 @@ from tuner.space.top_level import USUAL_DELTA, SimulatorKeys
 
 # Every scenario needs a `max_samples`, but a simulator has no samples to limit.
 _NO_CAP = 10**12
-# With named constraints, the stages plan their runs for a δ between this and the usual one.
+# With named constraints, the study plans its numbers of runs as if δ lay between this and 0.05.
 _LEAST_PLANNED_DELTA = 0.025
-# A certification may take enough runs to see this many failures at a constraint's limit.
+# By default a certification may take at least this number divided by a constraint's δ as its runs.
+# At that failure rate, so many failures are expected.
 _RUNS_PER_FAILURE = 200
 # A list or an array in a scenario is stored as a hash if it has more entries than this.
 _MOST_DESCRIBED = 100
 # A stored scenario has such a hash in place of each text or object, as in <str 0123456789abcdef>.
 HASHED = re.compile(r"<\w+ [0-9a-f]{16}>")
-# These strings in a description were not texts of the user's, and need no hiding.
+# `_described` writes these strings for hashed values and for numbers that are not finite. They are
+# not texts of the user's, so `_without_texts` need not hide them.
 _NO_TEXT = re.compile(f"{HASHED.pattern}|-?inf|nan")
 
 
@@ -137,7 +145,7 @@ def _constraints_and_delta(
     """Return each scenario's named constraints, and the study's δ.
 
     If only a success rate of 1 − δ is required, there are no named constraints. Otherwise δ is no
-    requirement, and only decides how many runs the stages plan.
+    requirement, and only decides how many runs the search and the certification plan.
     """
     constraints: dict[str, list[Constraint]] = {name: [] for name in contents}
     if top.constraints is None:
@@ -148,8 +156,8 @@ def _constraints_and_delta(
         delta = round(1 - rate, 15)
     else:
         constraints = {k: own or [Constraint.always_met(top.cost)] for k, own in named.items()}
-        # For a constraint on a mean, δ depends on its bounds, and does not say how noisy the runs
-        # are. So an unusual δ is not allowed to change the planned runs much.
+        # For a constraint on a mean, δ depends on the range that the user gave for the measure, and
+        # does not say how noisy the runs are. So the δ for planning is kept within narrow limits.
         least = min(c.delta for own in constraints.values() for c in own)
         delta = min(max(least, _LEAST_PLANNED_DELTA), USUAL_DELTA)
     if top.delta != USUAL_DELTA and not (rate and top.delta == delta):
@@ -170,7 +178,8 @@ def _by_name(given: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
 def _refuse_delta_in_scenarios(contents: dict[str, dict[str, Any]]) -> None:
     """Refuse a `delta` inside a scenario.
 
-    It would only be passed to the simulator, while the user believed that it was certified.
+    It would only be passed to the simulator, while the user believed that it set the success rate
+    to certify in that scenario.
     """
     for position, content in enumerate(contents.values()):
         if isinstance(delta := content.get("delta"), float) and 0 < delta <= 0.5:
@@ -237,7 +246,10 @@ def _without_texts(description: Any, is_top: bool = True) -> Any:
 
 
 def _from_a_file(top: SimulatorKeys, folder: Path, read_code: ReadCode) -> tuple[Code, Any, bytes]:
-    """Run the simulator's file. Return its source, the names it defines, and a worker's pickle."""
+    """Run the simulator's file. Return its source, the names it defines, and a pickle.
+
+    A worker process gets the simulator by loading that pickle.
+    """
     given = top.simulator
     file, _, name = (part.strip() for part in str(given).rpartition(":"))
     if not file.casefold().endswith(".py"):

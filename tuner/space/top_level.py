@@ -77,9 +77,10 @@ class _CommonKeys(Schema):
 
     @classmethod
     def _explain(cls, error: ErrorDetails) -> str:
-        """Word a mistake. A key of the wrong type or length is told its field's `description`."""
+        """Word a mistake. A value of the wrong type or length gets its field's `description`."""
         key, *inside = error["loc"] or [""]
-        if inside and key in _NESTED:  # Only that schema can suggest one of its own keys.
+        # A mistake inside a nested key goes to that key's schema, which knows the names to suggest.
+        if inside and key in _NESTED:
             return _NESTED[key]._explain(error)
         field = cls.model_fields.get(str(key))
         if field and field.description and not inside and error["type"] != "missing":

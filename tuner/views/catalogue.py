@@ -38,7 +38,7 @@ def catalogue(algorithms: Sequence[Mapping[str, Any]]) -> Iterator[RenderableTyp
 
 
 def _steps(algorithm: Mapping[str, Any]) -> Table:
-    """Return the algorithm's numbered steps, followed by how other options change them."""
+    """Return the algorithm's numbered steps, and then what other parameter values would change."""
     rows = Table.grid(Column(justify="right"), Column(overflow="fold"), padding=(0, 1))
     for number, step in enumerate(algorithm["steps"], 1):
         rows.add_row(f"{number}.", text(step))

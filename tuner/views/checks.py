@@ -7,7 +7,8 @@ quantile of one measure. A `Check` says how some parameters did on one constrain
 from tuner.verdict import Check, Verdict
 from tuner.views.terminal import level
 
-_MOST_SHOWN = 3  # The summary, the front's table and its chart have room for so many checks.
+# A study's summary, and the table and chart of its Pareto front, show at most this many checks.
+_MOST_SHOWN = 3
 
 
 def measure(check: Check, value: float) -> str:
@@ -22,7 +23,7 @@ def demand(check: Check) -> str:
 
 
 def bound(check: Check) -> str:
-    """Format the confidence bound, such as "≥ 90.1%". A quantile has none, and gives ""."""
+    """Format the confidence bound on a mean, such as "≥ 90.1%". For a quantile, return ""."""
     sign = "≤" if check.is_upper else "≥"
     return "" if check.bound is None else f"{sign} {measure(check, check.bound)}"
 
@@ -34,8 +35,9 @@ def located(verdict: Verdict, check: Check, words: str, separator: str = " ") ->
 
 def tightest(verdict: Verdict) -> list[tuple[int, Check]]:
     """Return the few checks that come nearest to failing, each with its index among all checks."""
+    # A check's `shortfall` is above 0 if it misses its limit, and is comparable between checks.
     ranked = sorted(enumerate(verdict.checks), key=lambda found: -found[1].shortfall)
-    # A measure may have both a lower and an upper limit. Only the tighter of the two is kept.
+    # A measure may have both a lower and an upper limit. Only the one nearer to failing is kept.
     nearest = {(c.scenario, c.subject): (place, c) for place, c in reversed(ranked)}.values()
     shown = [found for found in ranked if found in nearest][:_MOST_SHOWN]
     return sorted(shown, key=lambda found: found[0])

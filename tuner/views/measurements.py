@@ -18,7 +18,9 @@ from tuner.views.terminal import amount, level, percent, settings, table, text
 
 Measurement = Mapping[str, Any]
 
-_MOST_WEIGHTS = 12  # With more arms than this, the line of optimal weights is left out.
+# The optimal weights are the shares of the pulls that theory says each arm should get. With more
+# arms than this, they are not printed.
+_MOST_WEIGHTS = 12
 
 
 def evaluation(measurements: Sequence[Measurement]) -> Iterator[RenderableType]:
@@ -79,9 +81,10 @@ def _rule_cells(m: Measurement, any_capped: bool) -> dict[str, RenderableType]:
     """Return the cells of a measurement that has an accuracy, by their headers.
 
     A run is capped if it reached `max_samples` without an answer. If any run in the table was,
-    their number takes the place of the 95th percentile.
+    their number takes the place of the 95th percentile of the samples in a run.
     """
-    # Both ends are rounded outwards: `percent` rounds down, and adding 0.05% rounds up.
+    # Both ends are rounded outwards: `percent` rounds the lower end down, and adding 0.05% before
+    # ordinary rounding rounds the upper end up.
     interval = f"{percent(m['accuracy_low'], 1)[:-1]}–{min(m['accuracy_high'] + 0.0005, 1):.1%}"
     has_finished = m["capped"] < m["runs"]
     colour = "green" if m["accuracy"] >= m["target"] else "red"
@@ -104,7 +107,10 @@ def _rule_cells(m: Measurement, any_capped: bool) -> dict[str, RenderableType]:
 
 
 def _check_cells(m: Measurement) -> dict[str, RenderableType]:
-    """Return the cells of a simulator's measurement, in the words of a study's summary."""
+    """Return the cells of a measurement of a user's own simulator.
+
+    It has a constraint on one of the simulator's results, in place of an accuracy.
+    """
     # A scenario may have no constraint, and only add to the cost.
     check = Check.of(m) if m["constraint"] else None
     return {

@@ -6,13 +6,13 @@ from tuner.views.wording import Wording
 
 
 def as_text(wording: Wording) -> str:
-    """Return the headline and a labelled line for each statement, for `repr(study)`."""
+    """Return the headline and labelled lines such as "Cost: …", for `repr(study)`."""
     lines = (f"{label}: {words}" for label, words in _rows(wording))
     return text("\n".join([wording.headline, *lines])).plain
 
 
 def as_html(wording: Wording) -> str:
-    """Return the same statements as `as_text`, as an HTML table."""
+    """Return the same lines as `as_text`, as an HTML table."""
     return render("views/notebook.html.jinja", wording=wording, rows=_rows(wording))
 
 

@@ -1,7 +1,7 @@
 """The commands that export the points of a study's front, for the terminal and the report.
 
 The front lists the cheapest configuration that was found for each accuracy, and each of these is a
-point. Only one point, the winner, is certified by the study. `tune export` can certify the others.
+point. The study certifies at most one point, the winner. `tune export` can certify the others.
 """
 
 import math
@@ -29,8 +29,9 @@ def prices(verdict: Verdict) -> Iterator[tuple[float, str, str]]:
 def export_command(verdict: Verdict, point: Point) -> str:
     """Return the command that exports exactly this point.
 
-    `--point` certifies it first. That is impossible if the study is unfinished, or if the point is
-    wrong more than half of the time. The command then exports its `--trial`, uncertified.
+    For a point other than the winner, `tune export --point` certifies it first. That is impossible
+    if the study is unfinished, or if the point is wrong more than half of the time. The command
+    then uses `--trial`, which exports the trial that found the point, uncertified.
     """
     if point.is_winner:
         return command("export", verdict.path)
@@ -40,5 +41,8 @@ def export_command(verdict: Verdict, point: Point) -> str:
 
 
 def simulating(name: str, verdict: Verdict, **options: object) -> str:
-    """Return a command that simulates again, with --allow-code if that runs the user's own code."""
+    """Return the command `tune NAME` for this study, for a command that runs new simulations.
+
+    It includes --allow-code if those would run the user's own code.
+    """
     return command(name, verdict.path, **options, allow_code=verdict.origin.runs_code or None)

@@ -1,7 +1,8 @@
 """Shows the progress of a long job on standard error.
 
-A terminal gets a moving bar for each stage. If standard error goes to a file, as in CI, it gets a
-line when a stage starts, and another from time to time while the stage lasts.
+A terminal gets a moving bar for each stage of the job, such as the search or the certification. If
+standard error goes to a file, as in CI, it gets a line when a stage starts, and another from time
+to time while the stage lasts.
 """
 
 import contextlib
@@ -15,8 +16,8 @@ from tuner.progress import Advance, Progress
 from tuner.views.terminal import console, text
 
 _SECONDS_BETWEEN_LINES = 15
-# The time left is shown only once so much of a stage is done, in percent. Before that, most of the
-# time went into compiling the rules, and the estimate would be far too long.
+# A printed line gives the time left only once this percentage of a stage is done. Before that, most
+# of the time went into compiling the rules, and the estimate would be far too long.
 _LEAST_PERCENT = 5
 
 
@@ -34,7 +35,8 @@ def progress_bars() -> Iterator[Progress]:
         ),
         console=errors,
         transient=True,
-        # Steps differ widely in length, so their speed is averaged over ten minutes.
+        # The steps of a stage differ widely in how long they take, so the speed is averaged over
+        # ten minutes.
         speed_estimate_period=600,
         disable=not errors.is_interactive,
     )
@@ -43,7 +45,7 @@ def progress_bars() -> Iterator[Progress]:
         for finished in bars.tasks:
             bars.update(finished.id, completed=finished.total, note="")
         task = bars.add_task(title, total=total, note="")
-        # rich measures the speed from the first report on, so report the start too.
+        # rich measures the speed between calls of `advance`, so it is called at the start too.
         bars.advance(task, 0)
         last_line = time.monotonic()
         if bars.disable:

@@ -45,7 +45,10 @@ def render_report(verdict: Verdict) -> str:
 
 
 def _how_to_repeat(verdict: Verdict) -> str:
-    """Say how to run the study again. That takes a new folder, as its own would only resume."""
+    """Say how to run the study again. The command names a new folder.
+
+    In the study's own folder, the same command would only resume it.
+    """
     seed, trials, name = verdict.origin.seed, verdict.trials, verdict.path.resolve().name
     if verdict.origin.file:
         return command(
@@ -56,7 +59,8 @@ def _how_to_repeat(verdict: Verdict) -> str:
 
 def _charts(verdict: Verdict) -> dict[str, dict[str, Any]]:
     """Return the page's charts by name, each in a wide version and a narrow one for phones."""
-    # The page shows a front for each searched rule if those exist, and else the one joint front.
+    # The page shows a Pareto front for each searched rule if those have been measured, and
+    # otherwise the one front of all rules together.
     drawers = {"front": CHARTS["fronts" if verdict.fronts else "front"]} | {
         name: CHARTS[name] for name in ("history", "stopping_times", "importance", "ablation")
     }
@@ -75,7 +79,8 @@ def _for_a_script_element(code: str) -> Markup:
 def _vega() -> str:
     """Return Vega's code. Bundling it takes seconds, so it is cached on disk where possible."""
     cached = None
-    with contextlib.suppress(OSError, RuntimeError):  # RuntimeError means that there is no home.
+    # RuntimeError means that the user has no home folder.
+    with contextlib.suppress(OSError, RuntimeError):
         folder = platformdirs.user_cache_path("best-arm-tuner", False, ensure_exists=True)
         cached = folder / f"vega-{importlib.metadata.version('vl-convert-python')}.js"
         return cached.read_bytes().decode()

@@ -1,6 +1,7 @@
 """Saves the result of `front`, `curve` or `sweep` in the files that `--output` names.
 
-A name that ends in .csv gets the table. One that ends in .png, .svg or .pdf gets its chart.
+A name that ends in .csv gets the result as a table. One that ends in .png, .svg or .pdf gets its
+chart.
 """
 
 import json

@@ -1,9 +1,10 @@
 """Puts the result of a study of a user's own simulator into sentences.
 
-Such a study has no arms and no accuracy. It minimises one of the simulator's measures (the cost),
-under constraints on the others, so these sentences use the user's names for those measures. A
-`Check` says how the chosen parameters did on one constraint in one scenario. The "start" is the
-set of parameters that the user has today, against which the saving is measured.
+Such a study has no arms and no accuracy. Each run of the simulator returns named numbers, called
+measures. The study minimises one of them (the cost), under constraints on the others, so these
+sentences use the user's names for those measures. A `Check` says how the chosen parameters did on
+one constraint in one scenario. The "start" is the set of parameters that the user has today,
+against which the saving is measured.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,8 +26,9 @@ def of_a_simulators_export(
 ) -> str:
     """Say what `tune export` has just certified of a simulator.
 
-    `config` is the exported configuration, and `checks` are its named constraints. A study without
-    those demands a rate of success, which was `usual_target` for the study's own winner.
+    `config` is the exported configuration, and `checks` has its result on each constraint. A study
+    without constraints demands a rate of success instead. `usual_target` is the rate that the study
+    itself demanded, which an export may change.
     """
     if checks:
         demands = "; ".join(f"{demand(check)} in {check.scenario}" for check in checks)
@@ -37,7 +39,7 @@ def of_a_simulators_export(
 
 
 def _approximation(checks: Sequence[Check]) -> str:
-    """Return the clause that admits to an approximate certificate, or "" if it is exact."""
+    """Return the clause which says that a mean was assumed to be normal, or "" if none was."""
     return ", by a normal approximation" if any(x.is_approximate for x in checks) else ""
 
 
@@ -58,8 +60,9 @@ class SimulatorWording(Wording):
 
     def _closest_miss(self) -> Iterator[Statement]:
         yield Statement("Closest", self._parameters)
-        # If no measured value misses its limit, the runs were too few to show that all of them
-        # hold. The tightest constraint is then the one in doubt.
+        # A check's `shortfall` is above 0 if its measured value misses the limit. If none does, the
+        # runs were too few to show that all constraints hold. The one in doubt is then the one
+        # nearest to failing, which has the largest shortfall.
         misses = [check for check in self.verdict.checks if check.shortfall > 0]
         for check in misses or [max(self.verdict.checks, key=lambda check: check.shortfall)]:
             yield Statement("Misses" if misses else "Unsure", self._result(check))
@@ -91,7 +94,7 @@ class SimulatorWording(Wording):
         return f"{located(self.verdict, check, demand(check))}: {seen}."
 
     def _mean_cost(self) -> Statement:
-        """Give the winner's cost, and that in each scenario if those differ."""
+        """Give the winner's overall cost, and its cost in each scenario if those differ."""
         costs = {case.name: figure(case.cost, self._words) for case in self.verdict.cases}
         each = listed([f"{cost} in {name}" for name, cost in costs.items()])
         words = f"{self.objective} ({each})." if len(set(costs.values())) > 1 else "on average."
@@ -123,7 +126,7 @@ class SimulatorWording(Wording):
 
     @property
     def front_method(self) -> str:
-        """Say how the points of the front were measured."""
+        """Say how the points of the Pareto front were measured."""
         fresh = "Each point was measured on fresh seeds. Only the winner is certified."
         return fresh if self.verdict.ending else self._TOO_GOOD
 

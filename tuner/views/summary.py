@@ -1,7 +1,8 @@
 """Lays out the terminal screens of a study: its summary, `tune front` and `tune stress`.
 
 The sentences come from wording.py and the tables from tables.py. Each function here yields the
-parts of one screen from top to bottom, which `terminal.lay_out` prints.
+parts of one screen from top to bottom, which `terminal.lay_out` prints. A `Verdict` holds all the
+results of a study.
 """
 
 from collections.abc import Iterator, Mapping
@@ -39,7 +40,8 @@ def summary(
     )
     for statement in statements:
         rows.add_row(text(f"{statement.label}:"), text(str(statement)))
-    # Python has no --verbose to ask for the other notes, so it always gets all of them.
+    # Without --verbose, the command shows only the first note of a certified study. A call from
+    # Python has no such flag, so it gets all the notes.
     notes, is_brief = list(wording.notes()), bool(options) and not is_verbose
     for note in notes[:1] if verdict.is_certified and is_brief else notes:
         rows.add_row("Note:", text(note, "yellow"))
@@ -100,7 +102,10 @@ def front_screen(verdict: Verdict, of_all: bool = False) -> Iterator[RenderableT
 
 
 def stress_screen(verdict: Verdict) -> Iterator[RenderableType]:
-    """Yield the winner's results on problems that it was not tuned for, and how to cover them."""
+    """Yield the winner's results on problems that it was not tuned for.
+
+    If it fell short on some, the screen ends with a space file that adds those.
+    """
     if not verdict.stress:
         yield "A stress test changes a problem step by step, and these problems cannot be changed."
         return

@@ -13,7 +13,8 @@ from rich.console import RenderableType
 from tuner.views.measurements import Measurement, comparison, footnotes, grouped, heading, rule_line
 from tuner.views.terminal import amount, spelt, text
 
-# The keys are the values that a measurement's `tuning` has, apart from "tuned".
+# A measurement's column `tuning` says where the rule's parameters came from. These are the words
+# for its two values other than "tuned".
 _UNTUNED = {
     "defaults": "Not tuned, at their defaults",
     "given": "Not tuned, with given values and defaults",
@@ -67,7 +68,10 @@ def tuning_notes(measurements: Sequence[Measurement]) -> list[str]:
 
 
 def swept_names(measurement: Measurement) -> list[str]:
-    """Return the names that were swept. No other column has a dot, or one of these two names."""
+    """Return the names that were swept.
+
+    Only a swept column has a dot in its name, or is called "delta" or "tolerance".
+    """
     return [key for key in measurement if "." in key or key in ("delta", "tolerance")]
 
 

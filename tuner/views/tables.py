@@ -12,7 +12,8 @@ from tuner.views.checks import bound, demand, located, measure, tightest
 from tuner.views.terminal import Grid, accuracy, amount, figure, percent, settings
 from tuner.views.wording import Wording, interval, listed
 
-# A scenario that the study added to the user's own has a role, which is put before its name.
+# A scenario that the study added to the user's own has a role: it tests for false positives or for
+# power, or is a close race of the guard. The role's words go before the scenario's name.
 _ROLES = {"false positives": "Nothing differs", "power": "Power", "guard": "Hard case"}
 
 
@@ -104,7 +105,10 @@ def front(verdict: Verdict, points: list[Point]) -> Grid:
 
 
 def _configuration(verdict: Verdict, point: Point, points: list[Point]) -> str:
-    """Name a point, and give the parameters in which it differs from its rule's other points."""
+    """Name a point, and give the parameters in which it differs from its rule's other points.
+
+    If it is its rule's only point, all its parameters are given.
+    """
     name = point.name if verdict.ending else f"trial {point.trial}"
     same_rule = [other.parameters for other in points if other.label == point.label]
     distinctive = {
@@ -127,14 +131,14 @@ def _accuracies(verdict: Verdict, point: Point) -> dict[str, str]:
 
 
 def _measures(verdict: Verdict, point: Point) -> dict[str, str]:
-    """Return the cells for a simulator's cost, and for the measures nearest to their limits."""
+    """Return the cells for a simulator's cost, and for the constraints nearest to failing."""
     row = {f"Mean\n{verdict.words.unit}": figure(point.cost, verdict.words)} | {
         located(verdict, check, check.subject, "\n"): (
             "" if (value := point.values[place]) is None else measure(check, value)
         )
         for place, check in tightest(verdict)
     }
-    if len(tightest(verdict)) < len(verdict.checks):  # A measure that is not shown may fail too.
+    if len(tightest(verdict)) < len(verdict.checks):  # A constraint that is not shown may fail too.
         missed = dict.fromkeys(
             check.subject
             for check, x in zip(verdict.checks, point.values, strict=True)
@@ -145,7 +149,10 @@ def _measures(verdict: Verdict, point: Point) -> dict[str, str]:
 
 
 def stress(wording: Wording, axis: StressAxis) -> Grid:
-    """Return a row for each step along one axis of the stress test, such as ever more noise."""
+    """Return a row for each problem along one axis of the stress test.
+
+    An axis changes one thing about a scenario in ever larger steps, such as its noise.
+    """
     rows = [
         {
             "With": wording.change(step),
@@ -161,7 +168,7 @@ def stress(wording: Wording, axis: StressAxis) -> Grid:
 
 
 def _untuned(case: Case) -> dict[str, str]:
-    """Return the cells for the untuned rule that the full stress test runs beside the winner."""
+    """Return the cells for the untuned rule that `tune stress` runs beside the winner."""
     return {"Untuned": _accuracy(case), "Its runs": f"{case.runs:,}", "Its cost": amount(case.cost)}
 
 

@@ -1,7 +1,7 @@
 """Consoles, tables and number formats that all the views share.
 
 The names of arms, rules and scenarios come from users' files, and may contain anything. So text
-reaches the terminal through `text`, which disarms control characters, and through a `console` on
+reaches the terminal through `text`, which escapes control characters, and through a `console` on
 which square brackets are not markup.
 """
 
@@ -87,7 +87,7 @@ class Grid:
 
 
 def accuracy(share: float) -> str:
-    """Format an accuracy with one decimal, or with more above 99.5%, where they matter."""
+    """Format an accuracy with one decimal, or with more decimals if it is above 99.5%."""
     return percent(share).replace("0%", "%") if 0.995 < share < 1 else percent(share, 1)
 
 
@@ -115,7 +115,8 @@ def amount(samples: float) -> str:
 def figure(cost: float, words: Vocabulary) -> str:
     """Format a cost without its unit.
 
-    The cost of a user's simulator is not a count, and may be tiny, so it keeps four digits.
+    The cost of a user's simulator is not a count, and may be tiny, so it keeps four significant
+    digits.
     """
     return amount(cost) if words.has_arms or abs(cost) >= 1000 else f"{cost:.4g}"
 
@@ -126,7 +127,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    """Format a rough time, in the largest unit that gives a number of at least 2."""
+    """Format a rough time in hours, minutes or seconds: the largest of which it has at least 2."""
     for unit, size in (("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:,.0f} {unit}"

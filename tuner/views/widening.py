@@ -26,9 +26,10 @@ class WiderSpace(NamedTuple):
 def wider_space(verdict: Verdict) -> WiderSpace | None:
     """Return the wider space, or None if the stress test found nothing to add.
 
-    The text is a whole file. Lines to paste would have to match the user's indentation, and could
-    not be added to a space that is bundled with the package. The file gets a new name, and so its
-    study gets a new folder, because the old folder would refuse a changed space.
+    The text is a whole file. If it were only the lines to add, they would have to match the user's
+    indentation, and could not be added to a space that is bundled with the package. The file gets a
+    new name, and so its study gets a new folder, because the old folder would refuse a changed
+    space.
     """
     if not (added := [step.problem for axis in verdict.stress for step in axis.falls]):
         return None

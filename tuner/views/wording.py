@@ -1,10 +1,12 @@
 """Puts a study's `Verdict` into sentences, for the terminal, the report and JSON errors.
 
-A study searches for the cheapest rule that picks the best arm (option) often enough in every
-scenario (kind of problem). The rule that passes the final test is the winner. It is compared with
-rivals, which are the other rules tuned in the same way, and with defaults, which are rules with
-their untuned parameters. A stress test then tries it on problems that it was not tuned for. In
-these sentences, a "close race" is a problem whose arms are arranged so that the rule errs most.
+A `Verdict` holds all the results of a study. A study searches for the cheapest rule that picks the
+best arm (option) often enough in every scenario (kind of problem). The rule that passes the final
+test is the winner. It is compared with rivals, which are the other rules tuned in the same way, and
+with defaults, which are rules with their untuned parameters. A stress test then tries it on
+problems that it was not tuned for. In these sentences, a "close race" is a problem whose arms are
+arranged so that the rule errs most. The winner *holds* on a problem of the stress test if it still
+reaches the target accuracy there, and otherwise it *falls short*. Each such problem is a *step*.
 """
 
 import math
@@ -17,10 +19,14 @@ from tuner.verdict import Case, Comparison, Point, StressAxis, StressStep, Verdi
 from tuner.views.points import simulating
 from tuner.views.terminal import accuracy, counted, figure, level, percent, settings
 
-_HIGH_BLIND_ACCURACY = 0.8  # An export warns if a random pick is right more often than this.
+# `tune export` warns if an arm that is picked at random is right more often than this share.
+_HIGH_BLIND_ACCURACY = 0.8
 _FEW_RUNS = 100  # An accuracy from fewer runs is rough, so a sentence gives their number too.
-_MOST_LISTED = 3  # A long list is cut after so many names, and ends with "and 5 more".
-_EVEN_SPLIT = "even_split"  # This algorithm is the classic A/B test, which most people use today.
+# A list with at least two names more than this is cut after this many, as in "a, b, c and 5 more".
+_MOST_LISTED = 3
+# This algorithm is the classic A/B test, the "even split", which gives all arms equally many
+# samples.
+_EVEN_SPLIT = "even_split"
 _OBJECTIVES = {
     "geometric_mean": "across {} scenarios (averaged as ratios)",
     "mean": "on average over {} scenarios",
@@ -160,7 +166,9 @@ class Wording:
     def _mean_cost(self) -> Statement:
         """Give the mean length of a run, in the quickest scenario and in the slowest.
 
-        The one cost that the search minimised may be a geometric mean, which is no use in a budget.
+        A length is counted in rounds if the user named them, as days for example, and otherwise in
+        samples. The one cost that the search minimised may be a geometric mean, which does not say
+        how long any run takes.
         """
         cases = sorted(self.verdict.scenarios, key=lambda case: case.length)
         means = [*dict.fromkeys(figure(case.length, self._words) for case in (cases[0], cases[-1]))]
@@ -190,7 +198,11 @@ class Wording:
         return f"at {samples} a {self._words.length_unit}{each}"
 
     def _savings(self) -> Iterator[Statement]:
-        """Compare the winner with the best rival and the even split, or else with a default."""
+        """Compare the winner with its best rival, and with the even split if that is a rival.
+
+        Rivals whose costs cannot be told from the winner's are named together, as "level". Without
+        any rival, the winner is compared with the cheapest default that is accurate enough.
+        """
         rivals = self.verdict.rivals
         if level_with := [_name(rival) for rival in rivals if rival.standing == "level"]:
             words = f"with {listed(level_with)}: too close to say which is cheaper."
@@ -228,7 +240,7 @@ class Wording:
         return Statement("Saving", words, f"{percent(rival.saving, 0)} fewer {self._words.units}")
 
     def _against_default(self, default: Comparison) -> Statement:
-        """Give the saving over an untuned rule. One below 1% counts as none."""
+        """Give the saving over an untuned rule. A saving below 1% counts as none."""
         label = default.point.label
         if default.point.is_winner:
             return Statement("Saving", f"the rule is {label} with its defaults.", figure="None:")
@@ -261,7 +273,7 @@ class Wording:
     def _limit(self) -> Statement:
         """Name the nearest problems of the stress test on which the winner falls short."""
         sentences = [self._fall(step) for step in self.verdict.limits]
-        # This counts both "holds" and "may hold".
+        # This counts the steps marked "holds", and those marked "may hold" for lack of runs.
         count = sum("hold" in step.verdict for axis in self.verdict.stress for step in axis.steps)
         if not sentences and self.verdict.proven_for:
             sentences = ["The proof needs only those bounds. Other tables may cost more."]
@@ -358,7 +370,7 @@ class Wording:
         )
 
     def notes(self) -> Iterator[str]:
-        """Yield warnings and advice, the most urgent first, since a brief summary shows one."""
+        """Yield warnings and advice, the most urgent first, as a brief summary shows just one."""
         verdict, words = self.verdict, self._words
         if verdict.ending == "timeout":
             yield f"The timeout ended the search after {self._trials}."
@@ -389,7 +401,8 @@ class Wording:
         verdict = self.verdict
         if verdict.rivals and verdict.rivals[0].standing == "cheaper":
             return simulating("export", verdict, algorithm=verdict.rivals[0].point.label)
-        # The report on rules needs new simulations, but that on a simulator runs no code.
+        # The report on best-arm rules runs new simulations, which may run the user's code. The
+        # report on a user's simulator runs none, and so needs no --allow-code.
         runs_code = verdict.origin.runs_code and self._words.has_arms
         return command("report", verdict.path, allow_code=runs_code or None)
 

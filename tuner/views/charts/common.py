@@ -26,7 +26,8 @@ COLOURS = [
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b4c9a", "#8c6d31"),
     *("#1f2933", "#a3b500", "#999999"),
 ]
-# Lines cycle through 8 shapes and 7 dashes, so it takes 56 lines before a pair of them repeats.
+# Lines cycle through 8 shapes of point and 7 patterns of dashes, so the first 56 lines all have
+# different combinations of the two.
 SHAPES = [
     *("circle", "square", "triangle-up", "diamond"),
     *("cross", "triangle-down", "triangle-left", "triangle-right"),
@@ -48,10 +49,10 @@ _ERROR_TICKS = [
 
 
 def table(rows: Iterable[Mapping[str, Any]]) -> alt.Chart:
-    """Return a chart of these rows, as yet without marks.
+    """Return a chart of these rows, as yet without marks (points, lines or bars).
 
     Users' text must enter a chart only as values in such rows. As the name of a field, or inside an
-    expression, Vega would interpret it.
+    expression, Vega, the library that renders the chart, would interpret it as code.
     """
     return alt.Chart({"values": [dict(row) for row in rows]})
 
@@ -75,7 +76,10 @@ def shape(field: str, shown: Iterable[str]) -> alt.Shape:
 
 
 def error_of(accuracy: float, runs: int) -> float:
-    """Return the error rate to plot. A logarithmic axis has no 0, so no failure counts as half."""
+    """Return the error rate to plot.
+
+    A logarithmic axis has no 0. So if none of the `runs` failed, half a run counts as failed.
+    """
     return 1 - accuracy if accuracy < 1 else 0.5 / runs
 
 

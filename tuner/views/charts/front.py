@@ -1,8 +1,9 @@
 """The chart of a study's Pareto front: the cheapest rule that was found for each accuracy.
 
-It also shows the accuracy that was required, and the rules with their untuned defaults. An entry
-is one of the rules that the study searched, and each entry has its own colour and shape. A study of
-a user's simulator has constraints in place of an accuracy, and gets a panel for each of them.
+It also shows the accuracy that was required, and the rules with their untuned defaults. An entry is
+one of the rules that the study searched, and each entry has its own colour and shape. A study of a
+user's simulator has constraints in place of an accuracy, and gets a panel for each of the few that
+come nearest to failing.
 """
 
 from typing import Any
@@ -38,7 +39,8 @@ def front_chart(verdict: Verdict, narrow: bool = False, each_entry: bool = False
     untuned = [
         _mark(verdict, p, "untuned") | {"entry": entries.get(p.algorithm, p.algorithm)}
         for p in (default.point for default in verdict.defaults)
-        if p.accuracy  # An accuracy of 0 means that no run finished.
+        # An accuracy of 0 is left out, as it usually means that all runs were capped.
+        if p.accuracy
     ]
     marks: list[dict[str, Any]] = [*points, *untuned]
 
@@ -78,7 +80,7 @@ def front_chart(verdict: Verdict, narrow: bool = False, each_entry: bool = False
 
 
 def _of_a_simulator(verdict: Verdict, front: list[Point], narrow: bool) -> Chart:
-    """Draw a panel for each of the tightest constraints, with its measure against the cost."""
+    """Draw a panel for each constraint nearest to failing, with its measured value against cost."""
     points = [
         *((p, "certified" if p.is_winner else "other limits") for p in front),
         *((default.point, "start") for default in verdict.defaults),

@@ -1,7 +1,8 @@
 """The lines of a sweep's chart, and their legend.
 
-The lines differ in their dashes and in the shape of their points as well as in colour, so that they
-can be told apart in a grey print. Each row of data says in its field `line` which line it is on.
+A sweep measures rules at several values of a parameter. The lines differ in their dashes and in the
+shape of their points as well as in colour, so that they can be told apart in a grey print. Each row
+of data says in its field `line` which line it is on.
 """
 
 from collections.abc import Mapping
@@ -11,14 +12,14 @@ import altair as alt
 
 from tuner.views.charts.common import COLOURS, DASHES, SHAPES, table
 
-# A plot is so many pixels wide. If it is scaled to a paper's column of 3.3 inches, together with
-# its axis, its labels come out in type of 8 points.
+# This is the width of a plot in pixels. If it is scaled to a paper's column of 3.3 inches, together
+# with its axis, its labels come out in type of 8 points.
 WIDTH = 250
 
 _LINE: dict[str, Any] = {"strokeWidth": 1.5}
 _POINT: dict[str, Any] = {"filled": True, "size": 42, "opacity": 1}
-_SWATCH = 36  # The legend shows a piece of each line that is so many pixels long.
-_ROW = 15  # Each row of the legend is so many pixels high.
+_SWATCH = 36  # The legend shows a piece of each line that is this many pixels long.
+_ROW = 15  # Each row of the legend is this many pixels high.
 
 
 def marks(names: list[str], base: alt.Chart, y: alt.Y, low: str, high: str) -> list[alt.Chart]:

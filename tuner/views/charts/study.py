@@ -1,7 +1,7 @@
 """The charts of a study, which `Study.chart` and the report look up by name in `CHARTS`.
 
-Each function takes the study's `Verdict`, and whether the chart must be `narrow` enough for a
-phone. It returns None if the study has no data for that chart yet.
+Each public function takes the study's `Verdict`, which holds its results, and whether the chart
+must be `narrow` enough for a phone. It returns None if the study has no data for that chart yet.
 """
 
 import functools
@@ -23,7 +23,10 @@ _SHADES = {"holds": "#f0f9f5", "may hold": "#cfe6dc", "may break": "#f5b78f", "b
 
 
 def history(verdict: Verdict, narrow: bool = False) -> Chart | None:
-    """Draw the cost of each trial of the search, and a line for the cheapest good one so far."""
+    """Draw the cost of each trial of the search, and a line for the cheapest good one so far.
+
+    A trial is good if it met the target and was not stopped early.
+    """
     if not verdict.history:
         return None
     rows: list[dict[str, Any]] = []
@@ -58,7 +61,8 @@ def history(verdict: Verdict, narrow: bool = False) -> Chart | None:
 
 def stopping_times(verdict: Verdict, narrow: bool = False) -> Chart | None:
     """Draw, for each scenario, the share of the winner's runs that have stopped by each cost."""
-    # There are colours for only so many curves, and one is kept for a test with equal arms.
+    # The number of colours limits the curves, so only the costliest scenarios are drawn. One colour
+    # is kept for the scenario in which all arms are equal, which tests for false positives.
     costliest = sorted(verdict.scenarios, key=lambda case: -case.cost)[: len(common.COLOURS) - 1]
     curves = [(case.name, case) for case in verdict.scenarios if case in costliest]
     if equal := next((case for case in verdict.cases if case.role == "false positives"), None):
@@ -91,7 +95,11 @@ def stopping_times(verdict: Verdict, narrow: bool = False) -> Chart | None:
 
 
 def stress(verdict: Verdict, narrow: bool = False) -> Chart | None:
-    """Draw a cell for each problem of the stress test, shaded by whether the winner holds there."""
+    """Draw a cell for each problem of the stress test, shaded by how the winner did on it.
+
+    The winner "holds" if it still reaches the target accuracy, and "breaks" if it does not. "May"
+    means that the runs were too few to be sure.
+    """
     if not verdict.stress:
         return None
     rows = [

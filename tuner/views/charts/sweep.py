@@ -25,11 +25,12 @@ from tuner.views.terminal import amount, percent, spelt
 
 Row = dict[str, Any]
 
-_HEIGHTS = {"samples": 170, "error": 100, "regret": 130}  # Each plot is so many pixels high.
+# These are the heights of the plots, in pixels.
+_HEIGHTS = {"samples": 170, "error": 100, "regret": 130}
 _BOUND: dict[str, Any] = {"color": "black", "strokeWidth": 3.5, "opacity": 0.35}
 _TARGET: dict[str, Any] = {"color": common.ALERT, "strokeWidth": 0.8}
-_NOTE_WIDTH = 50  # The notes under the legend are wrapped at so many characters.
-_WIDE = 20  # The x-axis is logarithmic if its largest value is over so many times its smallest.
+_NOTE_WIDTH = 50  # The notes under the legend are wrapped at this many characters.
+_WIDE = 20  # The x-axis is logarithmic if its largest value is over this many times its smallest.
 
 
 def sweep_chart(frame: pd.DataFrame) -> Chart:
@@ -53,8 +54,9 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
     errors = [row["error"] for row in rows]
     axes = {
         "samples": _samples_axis(rows, is_against_delta=names[0] == "delta"),
-        # The axis reaches only to the most lenient target. One such as δ = 1e-5 lies far beyond
-        # what these runs can measure, and would squeeze the measurements into a corner.
+        # Of the target error rates, the axis need only show the largest. A target such as δ = 1e-5
+        # lies far beyond what these runs can measure, and would squeeze the measurements into a
+        # corner.
         "error": common.accuracy_axis([*errors, max(row["target"] for row in rows)]),
     }
     if "mean_regret" in frame:
@@ -88,9 +90,10 @@ def sweep_chart(frame: pd.DataFrame) -> Chart:
 def _grouping(m: Measurement, second: Sequence[str], has_rivals: bool) -> Row:
     """Return the line and the panel to which a measurement belongs.
 
-    `second` holds the second swept name of a grid, if there is one. A key of the space file changes
-    the problem, so each of its values gets a panel. Each value of a rule's parameter gets a line.
-    `has_rivals` says that there are several rules, whose labels the lines then need.
+    If two things were swept, the first is on the x-axis and `second` holds the name of the other. A
+    key of the space file changes the problem, so each of its values gets a panel. Each value of a
+    rule's parameter gets a line. `has_rivals` says that there are several rules, whose labels the
+    lines then need.
     """
     line, panel = m["label"], series_of(m)
     for name in second:
@@ -142,8 +145,8 @@ def _x_axis(name: str, values: list[Any]) -> tuple[list[Any], alt.X]:
 def _samples_axis(rows: Sequence[Row], is_against_delta: bool) -> dict[str, Any]:
     """Return the keywords of the y-axis for mean samples.
 
-    Theory says that samples grow in proportion to ln(1/δ). Against that, the axis is linear, so
-    that the reader can compare slopes.
+    Theory says that samples grow in proportion to ln(1/δ). When ln(1/δ) is on the x-axis, this axis
+    is therefore linear, so that the reader can compare slopes.
     """
     if is_against_delta:
         return {"title": "Mean samples", "axis": alt.Axis(tickCount=5)}
@@ -152,7 +155,10 @@ def _samples_axis(rows: Sequence[Row], is_against_delta: bool) -> dict[str, Any]
 
 
 def _plot(rows: list[Row], x: alt.X, field: str, axis: dict[str, Any], names: list[str]) -> Any:
-    """Draw `field` against x for the lines with these `names`, with its bound or its target."""
+    """Draw `field` against x for the lines with these `names`, with its bound or its target.
+
+    A plot of samples also shows the lower bound, and a plot of errors the target error rate.
+    """
     guides = []
     if field == "samples" and any(row["bound"] for row in rows):
         bound = table({row["x"]: row for row in rows}.values()).encode(x, y="bound:Q")

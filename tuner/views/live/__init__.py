@@ -1,1 +1,1 @@
-"""Shows a real experiment's `Decision`: in words, in a terminal, in a notebook and on a page."""
+"""Shows where a real experiment stands: in words, in a terminal, in a notebook and on a page."""

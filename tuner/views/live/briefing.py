@@ -1,8 +1,10 @@
 """Puts the `Decision` of an A/B/n test into words, for whoever must act on it.
 
-`tune decide` prints these words, and the page of a test by the day shows them. Their reader runs no
-commands, so they lead with what to do, and give each lift in percent too. A lift is an arm's mean
-less that of the reference arm, which is the control, or the leader if there is no control.
+A `Decision` records where the test stands. `tune decide` prints these words, and the HTML report of
+a test in rounds shows them. The reader of these words runs no commands, so they lead with what to
+do, and give each lift in percent too. A lift is an arm's mean less that of the reference arm, which
+is the control, or the leader if there is no control. A *tile* is a box with one large figure, at
+the top of the report.
 """
 
 import math
@@ -20,7 +22,8 @@ from tuner.views.live.formats import (
 from tuner.views.live.wording import DecisionWording
 from tuner.views.terminal import counted
 
-# A forecast of more rounds than the first number comes with advice on how to end in the second.
+# If a test is forecast to need over `_TOO_LONG` more rounds, the text says how it could end in
+# `_BEARABLE` rounds.
 _TOO_LONG, _BEARABLE = 90, 30
 _GUARDRAIL_VERDICTS = {True: "within the limit", False: "past the limit", None: "unproven"}
 
@@ -46,7 +49,7 @@ class Briefing(DecisionWording):
 
     @property
     def headline(self) -> str:
-        """Return the state of the test, after the arms that must be stopped today, if any."""
+        """Return the headline: any arms to stop today, and then where the test stands."""
         if self.decision.status == "withheld":
             return "No decision: the data failed a check."
         if self.is_switch or not (stopped := self._just_dropped()):
@@ -83,7 +86,10 @@ class Briefing(DecisionWording):
 
     @property
     def tables(self) -> list[list[list[str]]]:
-        """Return three tables: the main metric, the guardrails and the further metrics."""
+        """Return three tables: the main metric, the guardrails and any other metrics.
+
+        The other metrics are shown for information, and play no part in the decision.
+        """
         shown, theirs = {row.arm for row in self.rivals}, f"{short(self.reference)}'s"
         guardrails = [
             [
@@ -134,8 +140,9 @@ class Briefing(DecisionWording):
     def _shared_mean(self, row: Estimate) -> str:
         """Format the arm's mean on the days that it shares with the reference.
 
-        So the lift is exactly the difference of the two means that stand beside it. The reference
-        itself gets its mean on the days that it shares with the first other arm in the table.
+        That way, the table's lift is exactly the difference of the two means that stand beside it.
+        The reference itself gets its mean on the days that it shares with the first other arm in
+        the table.
         """
         if row.arm == self.reference:
             return self.mean(self.rivals[0].reference_mean)
@@ -218,7 +225,10 @@ class Briefing(DecisionWording):
         return f"{subject}no better than {short(self.reference)}"
 
     def _leading_rival(self) -> Estimate | None:
-        """Return the best arm besides the reference. One that broke a guardrail comes last."""
+        """Return the best arm besides the reference. One that broke a guardrail comes last.
+
+        After a switch, that is the winner. While the test runs, dropped arms do not count.
+        """
         if self.is_switch and self.control:
             return self.rows[0]
         rivals = [row for row in self.rivals if not row.broke] or self.rivals
@@ -304,7 +314,8 @@ class Briefing(DecisionWording):
                 f"visitors, or a new plan with a larger {name}."
             )
         elif left and left.median > _TOO_LONG and not decision.waiting:
-            times = left.median / _BEARABLE  # The wait shrinks with the square of the tolerance.
+            # The wait is inversely proportional to the square of the tolerance.
+            times = left.median / _BEARABLE
             yield (
                 f"That is long. To end in about {_BEARABLE} {self.unit}s, it needs a new plan with "
                 f"a {name} of {self.tolerance_times(math.sqrt(times))}, or {times:,.0f} times the "
@@ -330,7 +341,11 @@ class Briefing(DecisionWording):
             yield no_loss_shown if decision.is_margin else self._not_equal()
 
     def _why_out(self, row: Estimate) -> Iterator[str]:
-        """Explain an arm's drop if it is news, or if its lift would make a reader wonder."""
+        """Explain why an arm was dropped, where the reader needs to know.
+
+        That is so if it broke a guardrail, if it was dropped on the latest day, or if it is out
+        although its measured lift beats the control or the winner.
+        """
         out = f"{short(row.arm)} is out"
         # The headline has already said why a harmful arm is out.
         is_news = (
@@ -352,5 +367,8 @@ class Briefing(DecisionWording):
 
 
 def _at_most(left: DaysLeft, how_often: str) -> str:
-    """Word the long end of a forecast. It has none if new visitors may run out first."""
+    """Word the number of days within which 9 tests in 10 end.
+
+    The forecast has no such number if new visitors may run out first.
+    """
     return f"{how_often} at most {left.p90:,}" if left.p90 else "if visitors keep coming"

@@ -1,8 +1,9 @@
 """Draws the charts on the page of an experiment in rounds.
 
 The page's template calls each public function by its name, always with the same three arguments.
-Every chart is drawn twice, once `narrow` for a phone. Differences are from the reference arm, which
-is the control, or the leader if there is no control.
+`words` holds the experiment's results with their wording, and `course` each arm's figures after
+each round. Every chart is drawn twice, once `narrow` for a phone. Differences are from the
+reference arm, which is the control, or the leader if there is no control.
 """
 
 import math
@@ -19,8 +20,9 @@ from tuner.views.live.wording import DecisionWording
 Course = Sequence[dict[str, Any]]  # A course has each arm's figures after each round.
 
 _MOST_POINTS = 300  # A line with more points than this is thinned out.
-# An axis shows an interval up to this many times as wide as the narrowest, and cuts off the rest.
-# Otherwise the wide interval of an arm that left early would squeeze all the others.
+# An axis cuts off an interval that is over this many times as wide as the narrowest one, or as
+# twice the tolerance if that is more. Otherwise the wide interval of an arm that left early would
+# squeeze all the others.
 _WIDEST = 4
 _FATES = {"chosen": COLOURS[2], "control": INK, "running": COLOURS[0], "dropped": MUTED}
 _FATE = alt.Color(
@@ -49,8 +51,8 @@ def courses(words: DecisionWording, course: Course, narrow: bool) -> Chart:
     rounds = alt.Scale(domain=[course[0]["round"] - 0.25, course[-1]["round"] + 0.25], nice=False)
     ticks = alt.Axis(format="d", tickMinStep=1, tickCount=min(max(course[-1]["round"] - 1, 1), 6))
     x = alt.X("round:Q", title=words.unit.capitalize(), scale=rounds, axis=ticks)
-    # A band that must hold on every day is wider than the final interval. So the axis also makes
-    # room for the last point of the narrowest band.
+    # The shaded band around a line is a confidence sequence, and so may be wider than the arm's
+    # final interval. So the axis also makes room for the last point of the narrowest band.
     lasts = sorted((line[-1] for line in own if line), key=lambda x: x["high"] - x["low"])
     shown = [point["gap"] for line in own for point in line]
     y = alt.Y(
@@ -70,7 +72,8 @@ def courses(words: DecisionWording, course: Course, narrow: bool) -> Chart:
 def race(words: DecisionWording, course: Course, narrow: bool) -> Chart:
     """Draw each arm's mean score so far, against the number of items that it has been scored on."""
     rows = [_point(words, row, x) for row in words.lanes[::-1] for x in _thinned(course, row)]
-    # Means of a few items swing wildly, so the first sixth of the race does not set the axis.
+    # Means of a few items swing wildly, so the axis need not show a mean that rests on less than a
+    # sixth as many items as the most scored arm has.
     furthest = max(row.samples for row in words.lanes)
     settled = [row["mean"] for row in rows if row["samples"] >= furthest / 6]
     scale = alt.Scale(domain=[min(settled), max(settled)], zero=False, padding=8)
@@ -89,7 +92,10 @@ def items_scored(words: DecisionWording, course: Course, narrow: bool) -> Chart:
 
 
 def _point(words: DecisionWording, row: Estimate, figures: dict[str, Any]) -> dict[str, Any]:
-    """Return an estimate, or a point of that arm's course, in the unit that the page shows."""
+    """Return the data of one point of a chart, with rates converted to percent.
+
+    `figures` is either the arm's latest estimate, `row`, or its figures after an earlier round.
+    """
     fate = "dropped" if row.dropped_in else "running"
     fate = "chosen" if row.arm in words.decision.chosen else fate
     gap = figures.get("measured_difference", figures["difference"])
@@ -117,6 +123,9 @@ def _gap_axis(words: DecisionWording, more: list[float]) -> dict[str, Any]:
 
 
 def _thinned(course: Course, row: Estimate) -> Course:
-    """Return evenly spaced points of the arm's course, at most `_MOST_POINTS`, with its last."""
+    """Return evenly spaced points of the arm's course, at most `_MOST_POINTS`.
+
+    The last point is always kept.
+    """
     points = [point for point in course if point["arm"] == row.arm]
     return points[:: -math.ceil(len(points) / _MOST_POINTS)][::-1]

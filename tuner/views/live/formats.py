@@ -1,7 +1,11 @@
 """Formats the numbers and names of an experiment's `Decision`, for the classes that word it.
 
-Rates are shown in percent, and differences between rates in percentage points. A number gets only
-as many decimals as the experiment can resolve.
+A `Decision` records where a real experiment stands. Its differences are from the *reference* arm,
+which is the control, or the leader if there is no control. A *further metric* is one other than the
+main metric, such as a guardrail.
+
+Rates are shown in percent, and differences between rates in percentage points. The number of
+decimals follows from the tolerance and from the width of the confidence intervals.
 """
 
 import math
@@ -10,7 +14,7 @@ from collections.abc import Callable, Sequence
 from tuner.decision import Change, Decision, Estimate, Guardrail
 from tuner.naming import short
 
-MOST_NAMED = 5  # A sentence that would have to name many arms names only this many.
+MOST_NAMED = 5  # A list of over twice this many names is cut after this many.
 
 
 class Formats:
@@ -21,7 +25,8 @@ class Formats:
         self.in_rounds = decision.round is not None
         self.level = f"{(decision.confidence or 0) * 100:.4g}%"
         self.scale, self.points = (100, " points") if decision.are_rates else (1, "")
-        # The decimals show two digits of the tolerance, or of the narrowest interval's half-width.
+        # There are enough decimals to show two significant digits of the tolerance, or of the
+        # narrowest interval's half-width if that is smaller.
         half_widths = [((row.high or 0) - (row.low or 0)) / 2 for row in decision.estimates]
         finest = min(filter(None, [decision.tolerance, *half_widths]), default=0.01) * self.scale
         self._decimals = min(max(1 - math.floor(math.log10(finest) + 1e-9), 0), 12)
@@ -107,5 +112,5 @@ def both_means(change: Change) -> str:
 
 
 def _rounded(value: float, digits: int, sign: str = "") -> str:
-    """Round to so many significant digits, but write 12,300 in place of 1.23e+04."""
+    """Round to `digits` significant digits, but write 12,300 in place of 1.23e+04."""
     return f"{float(f'{value:.{digits}g}'):{sign},.10g}".replace("-", "−")

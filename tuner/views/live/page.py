@@ -1,7 +1,8 @@
 """Writes an experiment's `Decision` as an HTML page or as Markdown, and renders it for a notebook.
 
-The page is what `--report` writes. It has no scripts and loads nothing, so it can be mailed and
-read offline. The Markdown is meant for a comment on a pull request.
+A `Decision` records where a real experiment stands. The page is what `--report` writes. It has no
+scripts and loads nothing, so it can be mailed and read offline. The Markdown is meant for a comment
+on a pull request.
 """
 
 import re
@@ -24,8 +25,11 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|#&~$!]")
 
 
 def check_page(path: Path) -> None:
-    """Refuse a report that could not be written. Callers do this before they pay for any call."""
-    # Checking the suffix also keeps a slip of the user's from overwriting their log or export.
+    """Refuse a path at which the report could not be written.
+
+    Callers check this first, so that the user does not pay for calls to a model in vain.
+    """
+    # Checking the suffix also keeps a mistyped path from overwriting the user's log or other data.
     if path.suffix.casefold() not in (".html", ".htm", ".md") or path.is_dir():
         raise InputError(
             f"Cannot write the report to {path}. Name a file that ends in .html or .md."
@@ -49,7 +53,7 @@ def write_page(path: Path, decision: Decision, course: Sequence[dict[str, Any]])
     def drawn(name: str, narrow: bool) -> Markup:
         spec = getattr(charts, name)(words, course, narrow).to_dict(validate=False)
         picture = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
-        # SVG inside HTML needs no namespaces. Without them, the page holds no address at all.
+        # SVG inside HTML needs no namespaces. Without them, the page holds no URL at all.
         return Markup(re.sub(r' xmlns(:xlink)?="[^"]*"', "", picture, count=2))
 
     values = {"decision": decision, "words": words, "course": course, "drawn": drawn}

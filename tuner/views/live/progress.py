@@ -1,6 +1,7 @@
-"""Shows the progress of `pick` or `Experiment.run`: the calls so far, their cost and who is left.
+"""Shows the progress of `pick` or `Experiment.run`: the calls, their cost and the arms left.
 
-There is no progress bar, because nobody knows beforehand how many calls the rule will need.
+A *call* is one call of the user's function that scores an arm. There is no progress bar, because
+nobody knows beforehand how many calls the rule will need.
 """
 
 import contextlib

@@ -1,9 +1,16 @@
 """Puts a `Decision` on shared items into words: the answer of `pick`, and the verdict of `check`.
 
-The terminal, the HTML page and the Markdown report all take their sentences from these classes. Two
-kinds of claim are kept apart. A rule's own claim is about these items, with the scores "as they
-were drawn". The decision's `worst_gap` and intervals are about new items, and new answers from the
-model.
+A `Decision` records where the comparison stands. The terminal, the HTML page and the Markdown
+report all take their sentences about it from these classes.
+
+Two kinds of claim are kept apart. The first is about these items, with the scores "as they were
+drawn", which means the scores that the model happened to get this time. The rule's own guarantee is
+of that kind. The second is about new items of the same sort, and new answers from the model. Of
+that kind is the decision's `worst_gap`, the most by which any candidate may beat the chosen one.
+
+A rule is either *proven*, if a theorem gives its guarantee, or *tuned*, if a study's simulations
+do. The decision's `basis` says what its means rest on: the scores that the rule asked for ("rule"),
+a log with gaps ("logged"), or every candidate's score on every item ("complete").
 """
 
 from collections import Counter, defaultdict
@@ -15,8 +22,8 @@ from tuner.views.live.formats import listed
 from tuner.views.live.wording import DecisionWording
 from tuner.views.terminal import counted
 
-_MOST_RANKED = 50  # A table of all candidates, or of errors, has at most so many rows.
-_LONGEST_SETTINGS = 400  # A candidate that is a dict is spelt out to at most so many characters.
+_MOST_RANKED = 50  # A table of all candidates, or of errors, has at most this many rows.
+_LONGEST_SETTINGS = 400  # A candidate that is a dict is spelt out to at most this many characters.
 _NEW = "new items and new answers"
 
 
@@ -34,7 +41,8 @@ class PickWording(DecisionWording):
         self.most_rows = _MOST_RANKED if decision.basis == "complete" else self.most_rows
         super().__init__(decision)
         self.cells = decision.item_count * len(decision.estimates)
-        # A tuned rule's intervals are for these items. The others' are for new items.
+        # The intervals of a proven rule, and those from a complete table, are about new items. The
+        # intervals of a tuned rule are about these items only.
         self._intervals_are_for_new_items = decision.is_proven or decision.basis == "complete"
         self.items = counted(decision.item_count, "item")
         if decision.group_count < decision.item_count:
@@ -79,7 +87,7 @@ class PickWording(DecisionWording):
 
     @property
     def figures(self) -> list[tuple[str, str, str]]:
-        """The tiles at the top of the page, each as its title, its figure and a line under it."""
+        """The boxes at the top of the page, each as its title, its figure and a line under it."""
         decision, tiles = self.decision, []
         if decision.calls:
             tiles.append(("Calls", f"{decision.calls:,}", "in this run, with retries"))
@@ -134,15 +142,16 @@ class PickWording(DecisionWording):
     def tables(self) -> list[list[list[str]]]:
         header, *rows = super().tables[0]
         for estimate, cells in zip(self.rows, rows, strict=True):
-            # A mean that is forecast from a few items is often 10 points off, so it is marked as
-            # such, and no difference is made of it.
+            # A dropped candidate's mean over all items is forecast from the few that it was scored
+            # on, and is often 10 percentage points off. So it is marked with ~, and its difference
+            # from the other candidates is left blank.
             is_partial = estimate.dropped_in and 0 < estimate.samples < self.decision.item_count
             if is_partial and self.decision.is_proven:
                 cells[2:4] = f"~{cells[2]}", ""
         table = [["candidate", "items", *header[2:]], *rows]
         has_intervals = any(row.low != row.high for row in self.rows)
         kept = 5 if has_intervals else 4  # The fifth column has the intervals.
-        if self.decision.basis == "logged":  # Means on different items have no fair difference.
+        if self.decision.basis == "logged":  # Means over different items cannot be compared fairly.
             kept = 3
         return [[[*cells[:kept], *[""] * (5 - kept), cells[5]] for cells in table]]
 
@@ -162,7 +171,10 @@ class PickWording(DecisionWording):
         return self.gap(value).removeprefix("+") + self.points
 
     def _settings(self) -> Iterator[str]:
-        """Spell out each dict that the answer names, since its name may be little but a hash."""
+        """Give the content of the chosen candidates, the control and the leader, if they are dicts.
+
+        The name of such a candidate is shortened, and may show little but a hash.
+        """
         decision = self.decision
         for name in dict.fromkeys(filter(None, [*decision.chosen, self.control, decision.leader])):
             if is_shortened(short(name)) and (text := decision.texts.get(name, ""))[:1] == "{":
@@ -188,7 +200,10 @@ class PickWording(DecisionWording):
             yield f"{_quoted(leader.arm)} {lead} on these {self.items}, which may be chance."
 
     def _as_drawn(self) -> Iterator[str]:
-        """Say what the rule claims of these items, if its own winner is the answer."""
+        """Say what the rule claims of these items, if the arm that it favours is chosen.
+
+        That arm may not be chosen, if it was not shown to beat the control.
+        """
         decision = self.decision
         if decision.basis == "rule" and decision.leader in decision.chosen:
             has_won = decision.fixed_scores and self.control and self.is_switch
@@ -238,8 +253,8 @@ class PickWording(DecisionWording):
 class GateWording(PickWording):
     """The words for the verdict of `check`.
 
-    A pass rules out a loss as large as the margin. A fail rules out that the candidate is as good
-    as the baseline.
+    `check` compares a changed candidate with the old one, its *baseline*. A pass rules out that the
+    candidate is worse by the margin or more. A fail rules out that it is as good as the baseline.
     """
 
     @property
@@ -302,7 +317,10 @@ class GateWording(PickWording):
 
 
 def _quoted(name: str) -> str:
-    """Quote a name that has spaces. A prompt is often its own name, and would blend into ours."""
+    """Quote a name that has spaces.
+
+    A prompt's text often serves as its name, and would blend into the sentence around it.
+    """
     return f'"{short(name)}"' if " " in short(name) else short(name)
 
 

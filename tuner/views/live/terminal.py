@@ -1,4 +1,4 @@
-"""Lays out the words and tables of an experiment's decision for a terminal, for the commands."""
+"""Lays out the words and tables that say where a real experiment stands, for a terminal."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ def laid_out(words: DecisionWording) -> Iterator[RenderableType]:
     for header, *rows in (cells for cells in words.tables if cells[1:]):
         result = table(
             *(text(cell).plain for cell in header), words=(0, 5)
-        )  # The rest are numbers.
+        )  # Columns 0 and 5 hold text, and the rest are aligned as numbers.
         for row in rows:
             result.add_row(*map(text, row))
         yield from ("", result)

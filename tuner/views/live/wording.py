@@ -1,9 +1,10 @@
 """Puts an experiment's `Decision` into words, for the person who runs the experiment.
 
-The sentences claim what the data have shown, and no more. `tune next` and `Experiment.run` print
-them. Subclasses word the other cases: `Briefing` an A/B/n test for whoever must act on it, and
-`PickWording` a choice among prompts or models. The reference is the arm with which all others are
-compared: the control, or the leader if there is no control.
+A `Decision` records where a real experiment stands. The sentences claim what its data have shown,
+and no more. `tune next` and `Experiment.run` print them. Subclasses word the other cases:
+`Briefing` an A/B/n test for whoever must act on it, and `PickWording` a choice among prompts or
+models. The reference is the arm with which all others are compared: the control, or the leader if
+there is no control.
 """
 
 import math
@@ -35,7 +36,8 @@ class DecisionWording(Formats):
             if k < self.most_rows or row.arm == self.reference
         ]
         self.rivals = [row for row in self.leading_rows if row.arm != self.reference]
-        # The charts of differences show the `compared` arms. Those of a race show the `lanes`.
+        # The charts of differences from the reference show the arms in `compared`. The charts of
+        # each arm's own mean score and number of items show those in `lanes`.
         self.compared = [x for x in self.rivals if x.low is not None and not decision.is_proven]
         self.lanes = self.rows[:_MOST_DRAWN]
 
@@ -90,7 +92,11 @@ class DecisionWording(Formats):
 
     @property
     def summary(self) -> list[str]:
-        """Return the lines that end a run of `pick` or `Experiment.run`, with its calls."""
+        """Return the lines that end a run of `pick` or `Experiment.run`.
+
+        They also say how often the user's scoring function was called, and how many scores stayed
+        missing.
+        """
         lines = [*self.lines, f"{spending(self.decision)} in this run."]
         if failures := self.decision.failures:
             arm, times = Counter(short(name_of(x["arm"])) for x in failures).most_common(1)[0]
@@ -248,7 +254,10 @@ class DecisionWording(Formats):
         return f"each {within or 'has'} a place in the best {count}"
 
     def _of_the_best(self) -> Iterator[str]:
-        """Say how much an answer without a control means, unless it is simply the best arm."""
+        """Say what an answer without a control does and does not claim.
+
+        A rule without rounds or a tolerance simply claims the best arm, which needs no comment.
+        """
         if not (self.in_rounds or self.decision.tolerance):
             return
         yield f"By the rule, {self._claim()}."
@@ -258,7 +267,7 @@ class DecisionWording(Formats):
             yield "That is no proof of a lead over all the others."
 
     def _how_sure(self) -> Iterator[str]:
-        """Warn of a low accuracy. A rule with a small budget may be certified for only 60%, say."""
+        """Warn of a low accuracy. A rule with few samples may be certified for only 60%, say."""
         if (accuracy := self.decision.confidence or 1) < _USUAL_ACCURACY:
             yield (
                 f"This rule is meant to be right only {math.floor(round(accuracy * 100, 6))}% of "
