@@ -3,6 +3,9 @@
 *Work* stands for computing time, in a unit that does not depend on the machine: one pull of an arm
 in a fast compiled loop. A *stage* is a name from which the seeds are made, so measurements with
 different stages are independent, and those with the same stage meet the same random numbers.
+
+A *candidate* is a configuration that the study considers. A *tally* sums up the runs on one
+scenario. The argument `simulator` is the function that plays batches of runs.
 """
 
 import sys
@@ -17,7 +20,8 @@ from tuner.simulation.tally import Tally
 from tuner.space import Space
 from tuner.study.result import Candidate, Result
 
-UNLIMITED = sys.float_info.max  # a budget of work that leaves only the limit on the runs
+# With this much work allowed, only the number of runs limits a measurement.
+UNLIMITED = sys.float_info.max
 
 
 def tallies_within(
@@ -28,9 +32,10 @@ def tallies_within(
     work: float,
     runs: Sequence[int],
 ) -> dict[int, Tally]:
-    """Return each scenario's tally, after at most its `runs` and about `work` in all.
+    """Return a tally for each scenario, by its index.
 
-    If a run raises an error, this raises `SimulationError`.
+    Scenario `s` gets at most `runs[s]` runs, and all of them together take about `work` at most. If
+    a run raises an error, this raises `SimulationError`.
     """
     evidence = Evidence(simulator, configuration, scenarios, stage)
     evidence.extend_within(work, runs)
@@ -40,9 +45,10 @@ def tallies_within(
 def measure_within(
     space: Space, simulator: Simulator, candidate: Candidate, stage: str, work: float, runs: float
 ) -> Result | None:
-    """Measure `candidate` on up to so many `runs` of each scenario, within about `work`.
+    """Measure `candidate` on at most `runs` runs of each scenario, within about `work`.
 
-    Return None if a run raises an error.
+    Fewer runs are made if each gives many answers, as with contexts, or if a certification would
+    take fewer. Return None if a run raises an error.
     """
     most = [
         min(max(round(runs / space.setting.scoring.efficiency), 2), s.runs) for s in space.scenarios
@@ -63,16 +69,17 @@ def play(
     stage: str,
     runs: dict[int, int],
 ) -> Evidence:
-    """Simulate exactly so many `runs`, by the scenario's index, and return all their outcomes."""
+    """Simulate `runs[s]` runs of each scenario `s` in `runs`, and return all their outcomes."""
     evidence = Evidence(simulator, configuration, space.scenarios, stage)
     evidence.extend(runs)
     return evidence
 
 
 def work_of(space: Space, result: Result, runs: Sequence[float] | None = None) -> float:
-    """Estimate the work of so many `runs` in each scenario, from the samples that `result` took.
+    """Estimate the work of `runs[s]` runs of each scenario `s`, summed over the scenarios.
 
-    By default, the runs are the most that a certification may take.
+    A run is assumed to take as many samples as those of `result` did. By default, the runs are the
+    most that a certification may take.
     """
     configuration = result.candidate.configuration(space)
     samples = [

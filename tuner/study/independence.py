@@ -4,6 +4,9 @@ A certificate is about runs in worker processes. It holds for the user's own cal
 runs are independent of each other, and if the user's own process, the *caller*, would have played
 them alike. Each check replays some of the search's runs with the same seeds, and raises
 `InputError` if it finds a fault.
+
+A run's *score* goes from 0 for a failure to 1 for a success. A *tally* sums up the runs on one
+scenario. A *point*, or *candidate*, is one set of values for the simulator's parameters.
 """
 
 import dataclasses
@@ -30,12 +33,15 @@ from tuner.study.proposals.points import leader
 from tuner.study.result import Candidate, Result, measured
 from tuner.study.stages.searching import STAGE
 
-_FEWEST_TO_SUSPECT = 10  # A constant seed is suspected only after this many trials.
-# This share of a certification's runs is replayed for a comparison, and at least this many runs.
+# With fewer trials than this, the simulator is not suspected of setting a constant seed.
+_FEWEST_TO_SUSPECT = 10
+# This share of a certification's runs is replayed to compare the workers with the caller, and at
+# least this many runs.
 _SHARE_COMPARED, _FEWEST_COMPARED = 0.005, 20
 _ROUNDING = 1e-6  # the relative difference that another machine's arithmetic may make
 _BEYOND_CHANCE = 4.5  # Two rates differ if they are this many standard errors apart.
-# The search for a cliff's edge halves its interval this many times, with this many runs each time.
+# A *cliff* is a place where a small change of the parameters takes the success rate from 0 to 1.
+# The search for its edge halves its interval this many times, with this many runs each time.
 _HALVINGS, _RUNS_AT_A_CLIFF = 20, 20
 
 _DIFFERS = (
@@ -55,8 +61,8 @@ class _Sample(NamedTuple):
 def refuse_if_changed(space: Space, simulator: Simulator, trials: Sequence[Result]) -> None:
     """Refuse to resume if the simulator no longer gives the results of its stored trials.
 
-    The study has a hash of the simulator's code, but that misses the files that it reads and the
-    libraries that it calls.
+    The study has a hash of the simulator's code, but the hash does not cover the files that the
+    code reads or the libraries that it calls.
     """
     stored = _most_telling(trials)
 
@@ -80,8 +86,8 @@ def refuse_if_changed(space: Space, simulator: Simulator, trials: Sequence[Resul
 def refuse_if_not_random(space: Space, simulator: Simulator, trials: Sequence[Result]) -> None:
     """Refuse a simulator whose runs are not independent, or differ between workers and caller.
 
-    They are compared at the best trial, and at the trial where a difference would show most
-    clearly.
+    Workers and caller are compared with the parameters of the best trial, and with those of a trial
+    that had both successes and failures, if there is one. A difference shows most clearly there.
     """
     _refuse_one_repeated_run(space, simulator, measured(trials))
     runs = max(round(_SHARE_COMPARED * space.scenarios[0].runs), _FEWEST_COMPARED)
@@ -94,8 +100,8 @@ def refuse_if_not_random(space: Space, simulator: Simulator, trials: Sequence[Re
 def refuse_own_generator(space: Space) -> None:
     """Refuse a simulator that holds a random generator of its own.
 
-    Call this only after it has given two different results for one seed, since the generator may be
-    unused.
+    Call this only after it has given two different results for one seed, since a generator that it
+    never uses does no harm.
     """
     if space.simulator and space.simulator.fingerprint.holds_generator:
         raise InputError(
@@ -107,7 +113,7 @@ def refuse_own_generator(space: Space) -> None:
 def _compare(space: Space, simulator: Simulator, point: Candidate, runs: dict[int, int]) -> None:
     """Play the same `runs` of `point` in the workers and in the caller, and refuse a difference.
 
-    `there` is a sample from the workers, and `here` one from the caller.
+    `there` holds the outcomes from the workers, and `here` those from the caller.
     """
     assert space.simulator
     usual = point.configuration(space)
@@ -147,9 +153,9 @@ def _compare(space: Space, simulator: Simulator, point: Candidate, runs: dict[in
 def _refuse_memory(sample: Callable[[], _Sample]) -> None:
     """Refuse a simulator whose result depends on the runs that its process played before.
 
-    The same runs are played twice in a new worker, and then twice in another. A simulator with a
-    memory gives the same first sample in both workers, and the same, but different, second sample.
-    Harmless noise from outside, such as a clock, differs all four times.
+    The same runs are played twice in a new worker, and then twice in another. If the simulator has
+    a memory, the two workers agree on the first pass and agree on the second, but the first pass
+    differs from the second. Harmless noise from outside, such as a clock, differs all four times.
     """
     first, later = [], []
     for _ in range(2):
@@ -167,9 +173,9 @@ def _refuse_memory(sample: Callable[[], _Sample]) -> None:
 def _refuse_one_repeated_run(space: Space, simulator: Simulator, trials: Sequence[Result]) -> None:
     """Refuse a simulator that sets a constant seed, and so plays the same run every time.
 
-    The sign of it is that each trial either always or never succeeded, at a constant cost. An
-    honest simulator shows that too if its success rate jumps from 0 to 1 at a *cliff* in its
-    parameters. But on the very edge of the cliff, its runs vary.
+    The sign of it is that each trial either always or never succeeded, at a constant cost. A
+    correctly seeded simulator shows that too if its success rate jumps from 0 to 1 at a *cliff* in
+    its parameters. But on the very edge of the cliff, its runs vary.
     """
     assert space.simulator
     tallies = [tally for trial in trials for tally in trial.tallies.values()]
@@ -215,8 +221,9 @@ def _varies_on_the_edge(space: Space, simulator: Simulator, trials: Sequence[Res
 def _most_telling(trials: Sequence[Result]) -> list[tuple[Candidate, int, Tally]]:
     """Return the two stored tallies whose replay would best show a change in the simulator.
 
-    Those have both successes and failures, up to 5 of each, and otherwise as few runs as possible.
-    Each comes with its candidate and its scenario's index.
+    Tallies rank by the smaller of their numbers of successes and of failures, counted up to 5.
+    Among equals, the one with fewer runs comes first, as it is quicker to replay. Each comes with
+    its candidate and its scenario's index.
     """
     stored = [(trial.candidate, s, tally) for trial in trials for s, tally in trial.tallies.items()]
     return sorted(stored, key=lambda x: (-min(x[2].correct, x[2].failures, 5), x[2].runs))[:2]
@@ -225,7 +232,7 @@ def _most_telling(trials: Sequence[Result]) -> list[tuple[Candidate, int, Tally]
 def _sample(
     space: Space, simulator: Simulator, configuration: Configuration, runs: dict[int, int]
 ) -> _Sample:
-    """Replay the first so many `runs` of the search, by the scenario's index."""
+    """Replay the search's first `runs[s]` runs of each scenario `s` in `runs`."""
     evidence = play(space, simulator, configuration, STAGE, runs)
     costs = [(evidence.tallies[s].mean_samples, evidence.tallies[s].mean_samples_se) for s in runs]
     return _Sample(np.array([evidence.ledgers[s].scores for s in runs], float), np.array(costs))
@@ -237,7 +244,7 @@ def _is_same(one: Floats, other: Floats) -> bool:
 
 
 def _always_differ(ones: Sequence[_Sample], others: Sequence[_Sample]) -> bool:
-    """Say whether two pairs of samples differ in a way that repeats.
+    """Say whether two pairs of replays differ in a way that repeats.
 
     They do if the two `ones` agree, and the two `others` agree, but the ones disagree with the
     others. Scores and costs are judged separately, since a cost may be a measured time that never

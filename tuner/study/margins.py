@@ -3,8 +3,15 @@
 A rule whose true error rate is exactly the limit δ almost never passes, so the search aims lower.
 The figures here are approximations that only steer the search, and no certificate relies on them.
 They use the *angle* arcsin √p of an error rate p, whose standard error after n runs is 1/(2√n)
-whatever p is. A run's *efficiency* is the number of plain right-or-wrong runs that would tell
-as much about the accuracy.
+whatever p is.
+
+Some runs are given a *score*, such as their probability of naming the right arm, which varies less
+than a plain right or wrong. A run's *efficiency* is the number of plain runs that would tell as
+much about the accuracy.
+
+The *risk* is the allowed chance of a false certificate, which is 1 − confidence. A *margin* here is
+the distance by which an error rate lies below what would just pass. A *candidate* is a
+configuration that the study considers. The *space* is the loaded space file.
 """
 
 import dataclasses
@@ -19,13 +26,13 @@ from tuner.simulation.bounds import angle
 from tuner.space import Space
 from tuner.study.result import Result
 
-# A study makes up to four attempts at a certificate. They get these shares of the allowed chance of
-# a false one, which is 1 − confidence.
+# A study makes up to four attempts at a certificate, which get these shares of the risk.
 SHARES = (0.7, 0.2, 0.07, 0.03)
 FIRST_MARGIN = 1.8  # The first attempt aims this many standard errors inside what would just pass.
 HOPELESS = 0.01  # A candidate with less than this chance to pass is not worth an attempt.
 
-# The test by betting needs this many standard errors more than one test after all runs would.
+# The certificate's test may stop early (see simulation/betting.py). For that freedom it needs this
+# many more standard errors of margin than a single test after all runs would.
 _PRICE_OF_BETTING = 0.1
 
 
@@ -35,7 +42,7 @@ def confidence_of_share(confidence: float, share: float = SHARES[0]) -> float:
 
 
 def with_share(space: Space, share: float) -> Space:
-    """Return the space as an attempt with this `share` of the allowed risk must test it.
+    """Return a copy of the space with the confidence and runs for this `share` of the risk.
 
     Its confidence is higher than the study's. Each scenario's runs are raised, if necessary, to the
     fewest with which a flawless rule could pass.
@@ -51,7 +58,7 @@ def with_share(space: Space, share: float) -> Space:
 
 
 def first_attempt(space: Space) -> Space:
-    """Return the space as the first attempt must test it."""
+    """Return a copy of the space with the confidence and the runs of the first attempt."""
     return with_share(space, SHARES[0])
 
 
@@ -94,7 +101,11 @@ def meets(space: Space, result: Result) -> bool:
 
 
 def seems_to_pass(space: Space, result: Result) -> bool:
-    """Say whether the result got all its runs, and would pass at least half of all attempts."""
+    """Say whether the measurement was not cut short, and each scenario is likely to pass.
+
+    A scenario is likely to pass if its measured error rate would pass at least half of all
+    attempts.
+    """
     limits = _bearable(space, result)
     return result.stopped is None and all(
         1 - tally.accuracy <= limits[s] for s, tally in result.tallies.items()
@@ -102,16 +113,16 @@ def seems_to_pass(space: Space, result: Result) -> bool:
 
 
 def _bearable(space: Space, result: Result) -> list[float]:
-    """Return the error rates that pass half of the time, for runs like those of `result`."""
+    """Return each scenario's error rate that passes half of the time, at `result`'s efficiency."""
     return aims(space, 0, {s: tally.efficiency for s, tally in result.tallies.items()})
 
 
 @functools.lru_cache(maxsize=1024)
 def aim(runs: int, efficiency: float, delta: float, confidence: float, deviations: float) -> float:
-    """Return the true error rate at which one scenario passes with `deviations` to spare.
+    """Return the error rate that is `deviations` standard errors below what would just pass.
 
-    The certification has up to so many `runs` of this `efficiency`, and must show with this
-    `confidence` that the error rate is below `delta`.
+    The certification gives the scenario at most `runs` runs of this `efficiency`, and must show
+    with this `confidence` that the error rate is below `delta`.
     """
     noise = 0.5 / math.sqrt(runs * efficiency)
     for_noise = delta - _rate(angle(delta) - (ndtri(confidence) + _PRICE_OF_BETTING) * noise)
@@ -119,7 +130,8 @@ def aim(runs: int, efficiency: float, delta: float, confidence: float, deviation
     # none occurred. That takes a further margin, which shrinks as 1 / runs.
     for_rare_failures = -math.log1p(-confidence) * (1 - delta) * (1 - 1 / efficiency) / runs
     bearable = delta - math.hypot(for_noise, for_rare_failures)
-    # With very few runs the formula reaches 0, whose log-odds the models could not use.
+    # With very few runs the formula reaches 0. The surrogate models work with ln(p / (1 − p)),
+    # which is infinite there, so the rate is kept above 0.
     least = (0.5 / (1 + deviations)) ** 2 / runs
     return max(_rate(angle(bearable) - deviations * noise), least)
 

@@ -3,6 +3,10 @@
 Each *attempt*, a statistical test for a certificate, is stored in study.json, so that asking again
 gives the same answer. best.json is left alone. A request uses only what the study itself measured,
 so its answer does not depend on which exports were asked for before.
+
+A *candidate* is a configuration that the study considers. The *space* is the loaded space file.
+*Terms* are a copy of the space with the target accuracy, the confidence and the runs of one
+attempt.
 """
 
 import dataclasses
@@ -43,8 +47,9 @@ class ExportRequest:
     def attempt(self, terms: Space, candidate: Candidate, space: Space | None = None) -> Attempt:
         """Test `candidate` on these `terms`, or return the stored outcome of that very test.
 
-        If the terms have a lower target than the study, pass the study's `space` too. The test
-        then takes all its runs, and its worst case is sought as for the study's own target.
+        If the terms have a lower target than the study, pass the study's `space` too. The test then
+        takes all its runs, to give the highest bound on the accuracy that it can. The search for
+        the rule's least favourable means still uses the study's δ.
         """
         series = f"{self._words}, after {len(self.trials)} trials"
         plan = plan_attempt(terms, digest(self.record.definition, self._words), candidate, series)
@@ -106,7 +111,7 @@ def certify_retuned(
 def certify_point(
     space: Space, simulator: Simulator, folder: Folder, name: str, progress: Progress
 ) -> dict[str, Any]:
-    """Certify the Pareto front's point with this `name`, at whatever accuracy it can show."""
+    """Certify the front's point with this `name`, at whatever accuracy fresh runs can show."""
     if space.has_named_constraints:
         raise InputError(
             "Only the winner of named constraints is certified. Tune for other limits."
@@ -121,8 +126,9 @@ def certify_point(
             f"{folder.path} has no point {name}. `tune front` lists those that it has: they change "
             "when trials are added."
         )
-    # A very accurate point needs more runs, or its bound would lie far below its accuracy. So the
-    # runs are planned for its own error rate, down to a fiftieth of the study's.
+    # A very accurate point needs more runs, or its lower confidence bound would lie far below its
+    # accuracy. So the runs are planned as if δ were the point's own error rate, kept between a
+    # fiftieth of the study's δ and the whole of it.
     delta = min(max(1 - point.accuracy, space.delta / 50), space.delta)
     space = dataclasses.replace(at_delta(space, delta), delta=space.delta)
     if config := request.bound_accuracy(space, point):

@@ -1,7 +1,9 @@
 """Plays a few runs before a study, to measure their speed and estimate the study's time.
 
 `tune --dry-run` uses this, and so does every study of a user's simulator. Nothing is stored. The
-*ending* is all that follows the search: the selection, the certification and the comparisons.
+*ending* is all that follows the search: refining the best configurations, certifying one, and
+comparing it with other rules. A *point* is one set of values for a simulator's parameters. The
+*space* is the loaded space file.
 """
 
 import math
@@ -29,11 +31,13 @@ from tuner.study.stages.timing import OutOfTime, Stopwatch, ending_work, runs_of
 
 # A simulator is timed at this many random points, with at least this many runs at each.
 _POINTS, _FEWEST_RUNS = 3, 4
-# If a batch takes under this many seconds, its time is mostly that of sending it to the workers. It
-# is then timed again, with this many times the runs.
+# If a batch of runs takes under `_BRIEF` seconds, its time is mostly that of sending it to the
+# workers. It is then timed again, with its number of runs multiplied by `_MORE_IF_BRIEF`.
 _BRIEF, _MORE_IF_BRIEF = 0.05, 8
-_PATIENCE = 120  # After this many seconds, a few failed points are enough to give up.
-_SECONDS_OF_TRIALS = 3.0  # about how long the first trials of rules are played for an estimate
+# After this many seconds, the timing ends if `_POINTS` points have raised an error.
+_PATIENCE = 120
+# To estimate a study of rules, its first trials are played for about this many seconds.
+_SECONDS_OF_TRIALS = 3.0
 
 
 def estimate(space: Space, simulator: Simulator, jobs: int | None) -> dict[str, Any]:
@@ -64,15 +68,16 @@ def estimate(space: Space, simulator: Simulator, jobs: int | None) -> dict[str, 
 
 
 def runs_ahead(space: Space, trials: int) -> float:
-    """Estimate the runs that a simulator's study takes for so many more `trials` and its ending."""
+    """Estimate the runs that a simulator's study needs for `trials` more trials and its ending."""
     return trials * runs_of_a_trial(space) + ending_work(space)
 
 
 def rehearse(space: Space, stopwatch: Stopwatch, jobs: int | None) -> None:
     """Time a simulator at a few random points, and check that a seed repeats its results.
 
-    This raises `InputError` if every point fails, or if the simulator has a random generator of its
-    own. It warns if the results do not repeat for another reason.
+    This raises `InputError` if every point raises an error, or if the results do not repeat and the
+    simulator has a random generator of its own. It warns if the results do not repeat for another
+    reason.
     """
     (entry,), rng = space.entries.values(), np.random.default_rng(seed_from(space.seed, "rehearse"))
     distinct = len({scenario.distribution.key for scenario in space.scenarios})

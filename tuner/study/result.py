@@ -25,7 +25,7 @@ Stop = Literal["inaccurate", "costly", "failed"]
 
 @dataclass(frozen=True)
 class Candidate:
-    """A candidate is an entry with a value for each of its parameters."""
+    """A configuration that the study considers: an entry with a value for each parameter."""
 
     label: str  # the entry's key in the space file
     algorithm: str
@@ -71,14 +71,16 @@ class Result:
         costing: Costing,
         stopped: Stop | None = None,
     ) -> Self:
-        """Return the result of these `tallies`, with the cost that `costing` gives them."""
+        """Return the result of these `tallies`. `costing` combines their mean costs into one."""
         ordered = dict(sorted(tallies.items()))
         return cls(candidate, ordered, costing.cost(ordered), stopped)
 
     def on_the_first(self, scenarios: int) -> Self:
-        """Return a copy with the tallies of only the first so many `scenarios`.
+        """Return a copy with the tallies whose scenario's index is below `scenarios`.
 
-        This drops the hard cases that the guard added later. They are no part of the cost.
+        During certification, the guard appends scenarios with the least favourable means that it
+        finds. This drops their tallies. They are no part of the cost, which therefore stays the
+        same.
         """
         return dataclasses.replace(
             self, tallies={s: t for s, t in self.tallies.items() if s < scenarios}
@@ -86,7 +88,7 @@ class Result:
 
     @property
     def worst_scenario(self) -> int:
-        """The index of the scenario that is nearest to missing its limit, or furthest beyond it."""
+        """The index of the scenario whose accuracy is lowest, relative to what it must reach."""
         return min(self.tallies, key=lambda s: (-self.tallies[s].shortfall, self.tallies[s].runs))
 
     @property
@@ -106,7 +108,7 @@ class Result:
 
     @property
     def log_odds(self) -> tuple[float, float]:
-        """The log-odds of an error in the worst scenario, and the variance of that estimate."""
+        """The worst scenario's error rate p as ln(p / (1 − p)), and that estimate's variance."""
         return max(t.log_odds for t in self.tallies.values() if t.accuracy == self.accuracy)
 
     def accuracy_low(self, confidence: float) -> float:
@@ -117,7 +119,9 @@ class Result:
     def likely_low(self) -> float:
         """An approximate 90% lower bound on the accuracy, to rank results with few and many runs.
 
-        A simulator's named constraints each have their own target, so the bound is divided by that.
+        It is the lowest of the scenarios' bounds. A user's simulator may have several constraints,
+        each with its own tally and its own required accuracy. Each bound is then first divided by
+        that accuracy, to make them comparable.
         """
         return min(t.likely_accuracy(0.9)[0] / (1 - (t.delta or 0)) for t in self.tallies.values())
 

@@ -3,6 +3,8 @@
 `tune export --accuracy` and `tune curve` use this. The search starts from the study's own results,
 so it needs few new trials. An *entry* is one rule under `search` in the space file, with its
 ranges.
+
+The *space* is the loaded space file. Its *target* is the accuracy 1 − δ.
 """
 
 import dataclasses
@@ -22,7 +24,7 @@ from tuner.study.stages.searching import search_further
 from tuner.study.stages.selection import Contender, select
 from tuner.study.store.record import Rival, StudyRecord
 
-_WORK_OF_A_POINT = 200_000_000  # the simulated pulls for measuring one point of `tune curve`
+_WORK_OF_A_POINT = 200_000_000  # the most simulated pulls for measuring one rule at one δ
 
 
 def results_of(record: StudyRecord, trials: Sequence[Result]) -> list[Result]:
@@ -70,9 +72,11 @@ def retune(
     is_new_target: bool,
     progress: Progress,
 ) -> list[Contender]:
-    """Search further from the `known` results, and return each entry ready for certification.
+    """Search further from the `known` results, and return a `Contender` for each entry.
 
-    `is_new_target` says that the space has another δ than the one that they were searched for.
+    A contender has refined its entry's best configuration, and offers it for certification.
+    `is_new_target` says that the space has another δ than the one that the results were searched
+    for.
     """
     own = [result for result in known if result.candidate.label in space.entries]
     own += search_further(space, simulator, own, progress, is_new_target)
@@ -88,7 +92,7 @@ def along_delta(
     deltas: Sequence[float],
     progress: Progress,
 ) -> Iterator[tuple[Space, Rival]]:
-    """Tune each entry that has ranges for each of the `deltas`.
+    """Tune the entries once for each of the `deltas`, leaving out those with nothing to search.
 
     Yield the space at that δ, and the tuned rule as measured on fresh seeds.
     """
@@ -108,6 +112,7 @@ def along_delta(
 def runs_at_delta(scoring: Scoring, runs: int, old_delta: float, delta: float) -> int:
     """Return a certification's runs at `delta`, for a study that has `runs` at `old_delta`.
 
-    They are scaled to expect as many failures, but grow no further than the default for `delta`.
+    The runs are scaled so that a rule that errs at the rate δ would fail equally many of them. If
+    that raises their number, it goes no higher than the default for `delta`.
     """
     return min(math.ceil(runs * old_delta / delta), max(scoring.default_runs(delta), runs))

@@ -2,8 +2,12 @@
 
 The *search* tries many configurations, and the *selection* refines the best of each rule on fresh
 seeds. The cheapest then gets an *attempt*, a statistical test for a certificate. Last come the
-comparisons and the Pareto front. All that follows the search is the study's *ending*. Every stage
-is seeded, so an interrupted study repeats the unfinished part with the same result.
+comparisons with other rules, and the Pareto front. All that follows the search is the study's
+*ending*. Every stage is seeded, so without a timeout an interrupted study repeats the unfinished
+part with the same result.
+
+The *space* is the loaded space file. A *candidate* is a configuration that the study considers, and
+the *record* is all that a study stores besides its trials.
 """
 
 import dataclasses
@@ -78,8 +82,8 @@ def run_study(
     """Create or resume the study in `folder`, finish it, and return its record and its trials.
 
     `simulator` plays batches of runs. A `stopwatch` that wraps it may impose a timeout. The
-    `warm_start` candidates are tried first. If `diagnose` is false, the study stops at the
-    certificate.
+    `warm_start` candidates come from an earlier study, and are tried before any that the search
+    proposes. If `diagnose` is false, the study stops at the certificate.
     """
     stopwatch = stopwatch or Stopwatch(simulator)
     with folder.working_on(space, warm_start) as (record, store, waiting), one_blas_thread():
@@ -107,7 +111,10 @@ def run_study(
         searched, space = stopwatch.runs, stopwatch.fitted(space, is_searched=True)
         simulator, results = stopwatch.simulate_to_the_end, measured(trials)
         further = [] if is_late else search_further(space, simulator, trials, progress)
-        trusted = [*starts, *record.warm_start[:1]]  # A warm start begins with the old winner.
+        # Points that are believed to be good get extra runs in the selection. They are the user's
+        # `start` points and the first of a warm start, which is the earlier study's winner if it
+        # had one.
+        trusted = [*starts, *record.warm_start[:1]]
         contenders = select(space, simulator, [*results, *further], progress, trusted)
         fingerprint = digest(record.definition)
 
@@ -129,14 +136,16 @@ def run_study(
         if not (winner or attempts):
             start = measured_anew(space, simulator, start)
         advice = later_failures([p for c in contenders for p in c.probes], attempts)
-        # If a candidate met its limits and lost only by raising an error, that is all the advice.
+        # Without a winner, the user is advised how to reach more accuracy. That is left out if the
+        # closest candidate was accurate enough and a run raised an error, which is reported
+        # instead.
         if winner:
             (own,) = (c for c in contenders if c.label == winner.candidate.label)
             advice = edge_warnings(space, winner.candidate, own) + advice
         elif not advice or not meets(guarded, start):
             advice = advice_on_miss(guarded, start) + advice
-        # The comparisons use only the scenarios on which all trials were measured, so the hard
-        # cases that the guard added since are dropped.
+        # The comparisons use only the scenarios on which all trials were measured, so the least
+        # favourable means that the guard added during certification are dropped.
         anchor, *finalists = (
             r.on_the_first(len(space.scenarios)) for r in [start, *further, *probes]
         )
@@ -171,7 +180,10 @@ def run_study(
 
 
 def _publish(record: StudyRecord, folder: Folder, attempt: int | None) -> None:
-    """Write best.json if the attempt with this number won, or if the file is gone."""
+    """Write the winner, if any, to best.json if `attempt` certified it or the file is gone.
+
+    `attempt` is the number of an attempt, counted from 1.
+    """
     best, winning = record.best(), record.number_of(record.winning_attempt)
     if best and (attempt == winning or not folder.best_file.exists()):
         write_json(folder.best_file, best)

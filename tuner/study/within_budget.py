@@ -1,7 +1,9 @@
 """Finds and certifies the most accurate rule that never takes more samples than a budget.
 
-This serves `tune export --budget`. Each configuration that the study measured is given the budget
-as a parameter, and these compete in rounds of ever more runs.
+This serves `tune export --budget`. The rules that have a parameter `budget` take part, in the
+configurations that the study measured. Each gets that parameter set, and is then called a
+*candidate*. The candidates compete in three heats, each with fewer candidates and more runs than
+the one before.
 """
 
 import dataclasses
@@ -22,7 +24,7 @@ from tuner.study.result import Candidate, Result
 from tuner.study.retuning import only, results_of
 from tuner.study.store.folder import Folder
 
-# For each round: how many of the best candidates take part, the most runs that each gets in a
+# For each heat: how many of the best candidates take part, the most runs that each gets in a
 # scenario, and the most work that each gets, in simulated pulls.
 _ROUNDS = ((80, 1000, 1e7), (16, 4000, 4e7), (4, 16_000, 2e8))
 
@@ -75,8 +77,8 @@ def _candidates(
 ) -> list[Candidate]:
     """Return the configurations that can take a budget, each with this `budget` set.
 
-    The defaults come first. Then come the `known` ones that are accurate, and that spend about the
-    budget even without the limit.
+    If `with_defaults`, each entry's default configuration comes first. Then come the `known` ones,
+    ranked by a mix of two things: a high accuracy, and a measured cost that is near the budget.
     """
     nearest = sorted(known, key=lambda r: abs(math.log(r.cost / budget)) - 3 * r.likely_low)
     defaults = [Candidate.of(entry, {}) for entry in space.entries.values() if with_defaults]

@@ -1,5 +1,9 @@
 """Converts a study's stored results into `Case` and `Check` records, in the user's own unit.
 
+A `Case` holds a rule's figures in one scenario, as they are shown to the user. A `Check` holds how
+a user's simulator did on one constraint, such as "the mean wait is at most 2". The unit of cost may
+be samples, calls to a model, or rounds such as days.
+
 The study stores a tally (counts and sums over all runs) for each rule in each scenario, and counts
 costs in samples. A measurement is a tally written out as a dict. A simulator's scenario is stored
 once for each constraint that applies to it.
@@ -50,8 +54,8 @@ def case_of(
 ) -> Case:
     """Return a measurement as a `Case`.
 
-    `label` is what the study stored of the scenario. `percentiles` has the samples of a run at each
-    level in `PERCENTILES`, and may be empty.
+    `label` is what the study stored of the scenario. `percentiles` has the percentiles of the
+    number of samples in a run, for the percentages in `PERCENTILES`. It may be empty.
     """
     m, covered = measurement, label.coverage if label else {}
     counted = "rounds" if words.round else "samples"
@@ -88,8 +92,8 @@ def _share(given: float | None) -> float:
 def checks_of(record: StudyRecord, result: Result) -> dict[int, Check]:
     """Return a simulator's checks, by their index in `record.scenarios`.
 
-    A simulator without named constraints has one on its rate of success. A study of best-arm rules
-    has no checks.
+    If the user named no constraints, each scenario has one check, on the simulator's rate of
+    success. A study of best-arm rules has no checks.
     """
     if SETTINGS[record.setting].has_arms:
         return {}
@@ -104,7 +108,7 @@ def checks_of(record: StudyRecord, result: Result) -> dict[int, Check]:
 def with_subjects(
     measurements: Sequence[dict[str, Any]], scenarios: Sequence[Scenario]
 ) -> list[dict[str, Any]]:
-    """Add to each measurement of a constraint its `subject`, which is what the user calls it.
+    """Add to each measurement of a constraint its `subject`: the name of what is limited.
 
     The measurements must be in the order of the `scenarios`, once for each configuration.
     """

@@ -2,6 +2,9 @@
 
 A rival is another rule that was tuned in the same way as the winner. A default is an algorithm with
 its untuned parameters. For a user's simulator, the start is the set of parameters in use today.
+
+A `Point` holds a configuration's overall cost and accuracy, and a `Case` its figures in one
+scenario. A `Check` holds how a simulator did on one constraint.
 """
 
 import math
@@ -10,9 +13,11 @@ from collections.abc import Sequence
 from tuner.study.store.record import Rival
 from tuner.verdict import Case, Check, Comparison, Point
 
-_STANDARD_ERRORS = 1.96  # A 95% interval reaches so many standard errors to each side.
-_MUCH_SAFER = 2.2  # A rival is much safer if the winner errs more than so many times as often.
-_NOTICEABLY_MORE = 1.03  # A loss is worth telling if the winner costs over so many times as much.
+_STANDARD_ERRORS = 1.96  # A 95% interval reaches this many standard errors to each side.
+_MUCH_SAFER = 2.2  # A rival is much safer if the winner errs more than this many times as often.
+# A scenario is reported as a loss only if the winner costs over this many times as much as the
+# other rule there.
+_NOTICEABLY_MORE = 1.03
 
 
 def with_rival(winner: Point, other: Point, rival: Rival) -> Comparison:
@@ -55,16 +60,18 @@ def with_start(winner: Point | None, start: Point, checks: Sequence[Check]) -> C
     """
     has_ratio = winner and winner.cost > 0 and start.cost > 0
     saving = 1 - winner.cost / start.cost if winner and has_ratio else None
-    # A shortfall has a standard error of 1/(2√runs), so this is a miss by three standard errors.
+    # A check's `shortfall` says how far it misses its constraint, on a scale where the standard
+    # error is 1/(2√runs). So this tests for a miss by more than three standard errors.
     if any(check.shortfall > 1.5 / math.sqrt(check.runs) for check in checks):
         return Comparison(start, "fails", saving)
     return Comparison(start, "probably passes" if start.meets else "probably fails", saving)
 
 
 def losses(winners: Sequence[Case], others: Sequence[Case]) -> tuple[tuple[Case, Case], ...]:
-    """Pair the cases in which the winner costs more, which one overall saving would hide.
+    """Return both rules' cases for each of the user's scenarios where the winner costs more.
 
-    A difference counts only if it exceeds a few percent plus two standard errors.
+    One overall saving would hide those. A difference counts only if it exceeds 3% of the other
+    rule's cost, plus two standard errors of that cost.
     """
     return tuple(
         (own, theirs)

@@ -1,10 +1,15 @@
-"""Gathers what a study stored into its `Verdict`, and into the tables of a `Study`.
+"""Gathers what a study stored into its `Verdict`, the record of all that is shown of it.
 
-A study tunes one or more entries (rules with ranges for their parameters), and certifies the
-cheapest accurate configuration, the winner. Its record holds each attempt at that certificate, and
-an "ending" with what was measured afterwards: the rivals (the other entries, tuned), the Pareto
-front and a quick stress test. A `Result` is one configuration's stored figures, and the baselines
-are the results of the untuned algorithms.
+The tables of the public class `Study` come from here too. A study tunes one or more entries (rules
+with ranges for their parameters), and certifies the cheapest accurate configuration, the winner.
+Its record holds each attempt at that certificate, and an "ending" with what was measured
+afterwards: the rivals (the other entries, tuned), the Pareto front and a quick stress test. A
+`Result` is one configuration's stored figures, and the baselines are the results of the untuned
+algorithms.
+
+A *case* is a configuration's figures in one scenario. If nothing was certified, the *closest miss*,
+which came nearest to passing, is described in place of the winner. The *user's unit* is the unit in
+which costs are shown, such as samples, calls or days.
 """
 
 import dataclasses
@@ -37,8 +42,9 @@ class Findings:
         self._attempt, self.ending = record.winning_attempt, record.ending_of(trials)
         self._reach = self._attempt.reach if self._attempt else None
         self._rivals = record.ending.rivals if record.ending else []
-        # The rule is the winner, or else the one that came closest. It was also run on hard cases
-        # that no other rule met, and those are dropped here so that comparisons are fair.
+        # The rule is the winner, or else the one that came closest. The guard may also have run it
+        # on least favourable means on which no other rule was run. Those figures are dropped here
+        # so that comparisons are fair.
         self.rule = record.subject.on_the_first(len(record.scenarios)) if record.subject else None
         self._has_one_accuracy = "constraints" not in record.definition
         self._checks = checks_of(record, self.rule) if self.rule else {}
@@ -46,7 +52,11 @@ class Findings:
         self._words = vocabulary_of(record, [self.rule, *others] if self.rule else trials)
 
     def verdict(self, with_search: bool = True) -> Verdict:
-        """Return the verdict. Only `with_search` fills in the slow `history` and `importance`."""
+        """Return the verdict.
+
+        Its `history` (all trials) and its `importance` (which parameters matter) are slow to
+        compute, and stay empty unless `with_search` is true.
+        """
         record, trials, subject = self._record, self._trials, self._record.subject
         proven_for = record.proven_for(self._attempt) if self._attempt else None
         stress = list(axes_of(self.stress, self._words, is_proven=bool(proven_for)))
@@ -92,12 +102,16 @@ class Findings:
 
     @property
     def is_certified(self) -> bool:
-        """Say whether a rule passed a test that a random pick would not almost have passed."""
+        """Say whether a rule has a certificate that means something.
+
+        A certificate is "vacuous", and does not count, if picking an arm at random is nearly
+        accurate enough in its scenarios, and neither a guard nor a proof covers harder ones.
+        """
         return self._outcome in ("certified", "on average")
 
     @cached_property
     def rivals(self) -> list[tuple[Result, Comparison]]:
-        """Return each rival, at the cost at which it would be certified, with its comparison."""
+        """Return each rival's result and its comparison with the winner, best rival first."""
         if not (self._attempt and self.rule):
             return []
         winner = self._point(self.rule)
@@ -146,7 +160,10 @@ class Findings:
 
     @cached_property
     def ablation(self) -> list[dict[str, Any]]:
-        """Return the stored steps from the defaults to the winner, which `tune report` measures."""
+        """Return the ablation that `tune report` stored, or [] if there is none.
+
+        Its steps go from the defaults to the winner, and each changes one parameter.
+        """
         return self._folder.read_finding("ablation", self._record.winner) or []
 
     @cached_property
@@ -171,10 +188,11 @@ class Findings:
         return self._case(self.rule, *found) if self.rule and found else None
 
     def _no_difference(self) -> list[Case]:
-        """Return the winner's results on equal arms, at the traffic that the user plans for.
+        """Return the winner's results on arms with equal means, at the expected traffic.
 
-        The scenarios that test for false positives have equal arms too, but may have another
-        traffic. The study then measured these results separately.
+        The traffic is the number of samples in a round. The scenarios that test for false positives
+        have equal means too, and are used if their traffic is the expected one. Otherwise the study
+        measured these results separately.
         """
         if self.rule and self.ending and self.ending.no_difference:
             return [self._case(self.rule, *found) for found in self.ending.no_difference]
@@ -204,7 +222,8 @@ class Findings:
     def _against_default(self, default: Result) -> Comparison:
         """Compare the winner with an untuned rule."""
         winner = self._point(self.rule) if self._attempt and self.rule else None
-        if checks := checks_of(self._record, default):  # The default is a simulator's `start`.
+        # For a simulator, the default is the first set of parameters that the user gave as `start`.
+        if checks := checks_of(self._record, default):
             return with_start(winner, self._point(default), list(checks.values()))
         cases, target = self._cases_of(default), self._record.target
         return self._with_losses(with_default(winner, self._point(default), cases, target), default)
@@ -237,7 +256,7 @@ class Findings:
         )
 
     def _stricter(self) -> list[tuple[Check, float]]:
-        """Return the tighter limits that a simulator's study tried, each with its cost."""
+        """Return the tighter constraints that a simulator's study tried, each with its cost."""
         if not (self.ending and self.rule):
             return []
         labels, tallies = self._record.scenarios, self.rule.tallies

@@ -1,4 +1,4 @@
-"""Reads the stored rows of a stress test, and finds how far the study's winner holds.
+"""Reads the stored rows of a stress test, and finds where the winner stops being accurate enough.
 
 The test changes one thing about a scenario in ever larger steps, such as more and more noise. Each
 such series is an axis. On each step, the winner "holds" if it reaches the target accuracy, and
@@ -13,7 +13,7 @@ from typing import Any
 from tuner.study.describing.cases import case_of
 from tuner.verdict import StressAxis, StressStep, Vocabulary
 
-# A step that only may break the winner is reported if at least so many of its runs failed.
+# A step with the verdict "may break" is reported only if at least this many of its runs failed.
 _TELLING_FAILURES = 5
 # A step's size is stored only inside its name, such as "noise × 1.5" or "1,000 arms".
 _SIZE = re.compile(r"\d[\d,.e+-]*(?= arms$|$)")
@@ -45,10 +45,11 @@ def axes_of(
 
 
 def nearest_falls(axes: Sequence[StressAxis]) -> list[StressStep]:
-    """Return the steps on which the winner first falls short, on whichever axis they lie.
+    """Return the nearest step, of any axis, on which the winner misses the target accuracy.
 
-    A step is nearer if fewer steps come before it on its axis. Among equally near ones, a sure
-    break comes first, and then the lowest accuracy.
+    If that miss is unsure, the nearest sure one follows it. A step is nearer if fewer steps come
+    before it on its axis. Among equally near ones, a sure break comes first, and then the lowest
+    accuracy.
     """
     falls = [(axis.steps.index(step), step) for axis in axes for step in axis.falls]
     falls.sort(key=lambda x: (x[0], x[1].verdict != "breaks", x[1].winner.accuracy))
@@ -56,9 +57,10 @@ def nearest_falls(axes: Sequence[StressAxis]) -> list[StressStep]:
 
 
 def _falls_short(step: StressStep, is_proven: bool) -> bool:
-    """Say whether the winner surely misses the target on this step, or often enough to tell.
+    """Say whether the step breaks the winner, or may break it and has enough failed runs.
 
-    If its accuracy is proven, an unsure miss is only noise, unless its runs did not finish.
+    If a theorem proves the winner's accuracy, "may break" is put down to noise, unless most
+    failures are runs that reached `max_samples` without an answer.
     """
     if step.verdict != "may break":
         return step.verdict == "breaks"

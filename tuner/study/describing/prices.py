@@ -1,8 +1,10 @@
 """Estimates what a rule would cost if it were certified for another accuracy than the study's.
 
 The estimate is read off the study's Pareto front, which has the cheapest rule that was found for
-each accuracy. `tune front` and the report show these prices, so that a user can decide whether to
-run `tune export --accuracy`.
+each accuracy. `tune front` and the report show these estimates, called *prices*, so that a user can
+decide whether to run `tune export --accuracy`.
+
+A *point* is one rule on that front. The *log-odds* of an error rate p are ln(p / (1 − p)).
 """
 
 import math
@@ -20,12 +22,13 @@ from tuner.study.store.record import StudyRecord
 
 LEVELS = (0.9, 0.95, 0.99)  # These accuracies get a price.
 
-# This is the width of the Gaussian kernel that weights the front's points, in log-odds of an error.
-# A point so far from the wanted error rate gets 60% of the full weight.
+# The front's points are weighted by a bell curve around the wanted error rate, with this standard
+# deviation in log-odds. A point at that distance gets 60% of the full weight.
 _BANDWIDTH = 0.5
-# An export searches further than the front did. On heuristic.yaml that saves about 4% of the cost.
+# `tune export` tunes the rule further than the front's points were tuned, so a price is multiplied
+# by this. On heuristic.yaml that tuning saves about 4% of the cost.
 _GAIN_OF_TUNING = 0.96
-# A price needs nearby points that together hold as much evidence as so many observed failures.
+# A price needs nearby points that together hold as much evidence as this many failed runs.
 _LEAST_FAILURES = 4
 
 
@@ -36,7 +39,8 @@ def prices(record: StudyRecord, front: Sequence[Result]) -> Iterator[tuple[float
         if record.winner and math.isclose(level, record.target):
             yield level, record.winner.cost
             continue
-        # A certificate needs a margin, so the rule must err less often than the level allows.
+        # A rule that is exactly as accurate as `level` would almost never be certified. So the
+        # price is read at a somewhat lower error rate, which would probably pass.
         runs = runs_at_delta(scoring, min(record.definition["certify"]["runs"]), delta, 1 - level)
         nearest = min(front, key=lambda point: abs(point.log_odds[0] - logit(1 - level)))
         confidence = confidence_of_share(record.confidence)

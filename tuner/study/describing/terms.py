@@ -8,8 +8,9 @@ from tuner.verdict import Goal, Origin
 def goal_of(record: StudyRecord) -> Goal:
     """Return what counts as a right answer in this study, and what it minimises."""
     given = record.definition
-    # A simulator's scenario is stored once for each of its constraints, and only the first copy
-    # carries its weight. Going backwards lets that copy overwrite the others.
+    # A simulator's scenario is stored once for each of its constraints. Only the first copy carries
+    # the scenario's weight in the study's cost. Going backwards lets that copy overwrite the
+    # others.
     entries = zip(record.scenarios, given.get("weights", []), strict=False)
     weights = {label.name: weight for label, weight in reversed(list(entries)) if not label.role}
     return Goal(

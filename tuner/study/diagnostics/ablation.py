@@ -24,8 +24,10 @@ def ablate(
     Each step keeps the changes before it. The first row is for the defaults, and its `parameter` is
     None.
     """
-    # Scoring each run by its chance of being right would allow fewer runs for the accuracy. But the
-    # steps differ mostly in cost, which needs all the runs, so they are only counted.
+    # The simulation can often compute each run's probability of naming the right arm. Averaging
+    # those gives the accuracy from fewer runs, and the measurement would then stop sooner. But the
+    # steps differ mostly in cost, which needs all the runs. So that is turned off, and each run
+    # simply counts as right or wrong.
     counted = [dataclasses.replace(scenario, is_scored=False) for scenario in space.scenarios]
     space = dataclasses.replace(space, scenarios=counted)
     candidate = published(space, winner.candidate.algorithm)

@@ -1,6 +1,9 @@
 """Writes advice on what to change in the space file, given how a study ended.
 
 The sentences are stored with the study, and shown in its summary.
+
+A *candidate* is a configuration that the study considers. A *probe* is a measurement of one, made
+between the search and the certification.
 """
 
 from collections.abc import Sequence
@@ -14,7 +17,8 @@ from tuner.study.result import Candidate, Result
 from tuner.study.stages.selection import Contender
 from tuner.study.store.record import Attempt
 
-_NEAR_EDGE = 0.02  # A value is at the edge of its range within this share of the range's length.
+# A value is at an edge if its distance from it is at most this share of the range.
+_NEAR_EDGE = 0.02
 
 End = Literal["low", "high"]
 
@@ -22,8 +26,8 @@ End = Literal["low", "high"]
 def edge_warnings(space: Space, winner: Candidate, contender: Contender) -> list[str]:
     """Warn of each parameter of the `winner` that lies at an edge of its range.
 
-    There is no warning if that edge cannot be moved, or if the model expects no gain from moving
-    it.
+    There is no warning if that edge cannot be moved, or if the surrogate model in `contender`
+    expects no saving from moving it.
     """
     warnings = []
     for parameter, dimension in _ranges(space, winner):
@@ -105,7 +109,7 @@ def advice_on_miss(space: Space, miss: Result) -> list[str]:
 
 
 def _ranges(space: Space, candidate: Candidate) -> list[tuple[Number, Range]]:
-    """Return each searched number that has an effect in `candidate`, with its range."""
+    """Return each searched numeric parameter that has an effect in `candidate`, with its range."""
     entry = space.entries[candidate.label]
     return [
         (parameter, dimension)

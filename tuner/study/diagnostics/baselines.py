@@ -1,8 +1,10 @@
 """Measures the baselines: what the user would have without tuning.
 
 For rules, those are each algorithm's published defaults, and each entry of the space file that
-fixes all its parameters. A user's simulator has no defaults, so its baseline is its first `start`
-point.
+fixes all its parameters. A user's simulator has no defaults, so its baseline is the first set of
+parameters that the user lists under `start`.
+
+A *candidate* is a configuration that the study considers. The *space* is the loaded space file.
 """
 
 import dataclasses
@@ -17,7 +19,7 @@ from tuner.study.proposals.warm_start import starting_points
 from tuner.study.result import Candidate, Result
 
 _WORK = 40_000_000  # the most simulated pulls for each baseline
-_RUNS_PER_FAILURE = 100  # A baseline gets at most this number over δ of runs.
+_RUNS_PER_FAILURE = 100  # A baseline gets at most (this number / δ) runs in each scenario.
 _SHARE_FOR_A_START = 0.05  # A simulator's start gets this share of a certification's runs.
 
 
@@ -50,7 +52,8 @@ def measure_untuned(
 ) -> Result | None:
     """Measure a candidate from outside the searched ranges, or return None if it cannot run.
 
-    Loading a space checks only that the searched ranges suit its scenarios.
+    Loading a space checks only that the searched ranges suit its scenarios, so this candidate is
+    checked here.
     """
     if misfit(candidate.configuration(space), space.scenarios):
         return None

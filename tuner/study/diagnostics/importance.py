@@ -1,8 +1,8 @@
 """Estimates which of a rule's parameters matter for its cost, and which for its accuracy.
 
-A Gaussian process is fitted to the trials' costs, and another to their error rates. A parameter's
-effect is the mean squared change in the prediction when that parameter alone is swapped for another
-trial's value (Jansen's estimator of the total effect).
+A smooth regression model, a Gaussian process, is fitted to the trials' costs, and another to their
+error rates. A parameter's effect is the mean squared change in the prediction when that parameter
+alone is swapped for another trial's value (Jansen's estimator of the total effect).
 """
 
 from collections import Counter
@@ -19,7 +19,8 @@ from tuner.study.proposals.gaussian_process import GaussianProcess, TrainingData
 from tuner.study.result import Result, measured
 from tuner.study.store.record import StudyRecord
 
-# Fewer trials than the first number show too little. Beyond the second, fitting would be slow.
+# With fewer than `_FEWEST_TRIALS` trials nothing is estimated. Only the first `_MOST_TRIALS` are
+# used, since fitting more would be slow.
 _FEWEST_TRIALS, _MOST_TRIALS = 8, 200
 _SWAPS = 2000  # the random pairs of trials over which each effect is averaged
 
@@ -27,8 +28,9 @@ _SWAPS = 2000  # the random pairs of trials over which each effect is averaged
 def importance(record: StudyRecord, trials: Sequence[Result]) -> list[dict[str, Any]]:
     """Return a row for each searched `parameter`, with its share in `cost` and in `accuracy`.
 
-    The rows are for the winner's rule, or else for the rule with the most trials. There are none if
-    it has too few trials.
+    A share is the parameter's effect divided by the sum of all parameters' effects. The rows are
+    for the winner's rule, or else for the rule with the most trials. There are none if it has too
+    few trials.
     """
     counts = Counter(t.candidate.label for t in measured(trials) if t.candidate.values)
     label = record.winner.candidate.label if record.winner else None
@@ -49,10 +51,12 @@ def importance(record: StudyRecord, trials: Sequence[Result]) -> list[dict[str, 
             for values in (trial.candidate.values for trial in own)
         ]
     )
-    # Each output is a pair of values and their variances. All log costs get the same variance.
+    # `costs` and `errors` each hold the values to fit, and the variances of their noise. The costs
+    # are logarithms, which all get the same variance. An error rate p becomes ln(p / (1 − p)).
     costs = np.array([log_cost(t.cost) for t in own]), np.full(len(own), 0.02)
     errors = np.array([trial.worst.log_odds for trial in own]).T
-    # A simulator's named constraints have different limits, so take the log-odds above the limit.
+    # A simulator may have several constraints, each with its own allowed error rate. Subtract that
+    # of the trial's worst constraint, on the same scale, so that the trials can be compared.
     errors[0] -= [logit(trial.worst.delta or 0.5) for trial in own]
     shares = [_shares(points, values, variances) for values, variances in (costs, errors)]
     return [

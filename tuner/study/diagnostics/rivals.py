@@ -1,13 +1,16 @@
 """Measures the winner's rivals: the other rules, each tuned in the same way as the winner.
 
 A saving over an untuned rule would flatter the winner, so the summary compares it with these. An
-*entry* is one rule under `search` in the space file, and a *contender* is an entry after the
-selection stage, which can guess its cheapest configuration that is accurate enough.
+*entry* is one rule under `search` in the space file, and a *contender* is a tuned entry with its
+surrogate model, from which it can *guess* its cheapest configuration that is accurate enough. A
+*customary design* is what people would do without this tool, such as an even split of a fixed
+number of visitors.
 
 The 95% interval of a saving takes the logarithm of the ratio of the two costs to be normal. It
 covers the noise in both costs, the uncertainty about where the rival becomes just accurate enough,
-and 4% for the variation between searches. With a guard, a rival is measured on the hard cases that
-every trial met, but not on those that were later found against the winner.
+and 4% for the variation between searches. With a guard, a rival is measured on the unfavourable
+means that were among the scenarios from the start, but not on those that were later sought out for
+the winner.
 """
 
 import dataclasses
@@ -30,12 +33,12 @@ from tuner.study.stages.searching import search_further
 from tuner.study.stages.selection import Contender, select
 from tuner.study.store.record import Ending, Rival
 
-# A rival may simulate this many pulls, or this share of a certification's if that is more.
+# A rival may simulate this many pulls, or this share of a certification's pulls if that is more.
 _LEAST_WORK, _SHARE_OF_CERTIFICATION = 60_000_000, 0.2
-_RUNS_PER_FAILURE = 400  # A rival gets at most this number over δ of runs.
+_RUNS_PER_FAILURE = 400  # A rival gets at most (this number / δ) runs in each scenario.
 _MOST_GUESSES = 3  # At most this many configurations of each rival are measured.
-_WORTHWHILE = 0.03  # the least saving, in log cost, that is worth another guess
-_TRIALS_OF_A_DESIGN = 16  # the trials for tuning a customary design, such as an even split
+_WORTHWHILE = 0.03  # Another guess must promise to save this much in log cost, about 3%.
+_TRIALS_OF_A_DESIGN = 16  # the number of trials for tuning a customary design
 # Searches with other seeds end at other costs. This is the standard deviation that they add to the
 # logarithm of the ratio of two rules' costs.
 _VARIATION_OF_SEARCHES = 0.04
@@ -67,10 +70,10 @@ def tune_rivals(
 def _customary_designs(
     space: Space, simulator: Simulator, winner: Result, progress: Progress
 ) -> dict[str, Contender]:
-    """Tune what people would otherwise do, such as an even split of a fixed size, by its label.
+    """Tune the customary designs, and return a contender for each, keyed by its label.
 
-    Such a design is sized for one traffic and conversion rate. So it is tuned only for the planned
-    ones, even if the guard tests the winner at others.
+    Such a design is sized for one number of visitors in a round, and one conversion rate. So it is
+    tuned only for those that the user expects, even if the guard tests the winner at others.
     """
     planned = [scenario.as_planned or scenario for scenario in space.scenarios]
     found = {}
@@ -96,7 +99,7 @@ def measure_best(contender: Contender, simulator: Simulator, work: float) -> Riv
 
     If that turns out too inaccurate, or a clearly cheaper one appears, the next guess is measured
     too. The `relative_error` of the answer covers only the rival's own cost. The answer is None if
-    the first run raises an error.
+    a run raises an error before any guess has proved accurate enough.
     """
     space, terms = contender.space, first_attempt(contender.space)
     runs = _RUNS_PER_FAILURE / space.delta
@@ -129,8 +132,9 @@ def other_fronts(
 ) -> list[Result]:
     """Trace a Pareto front for each entry, and return all their points.
 
-    `anchor` is the winner or the closest miss. The study's own front serves for its entry, which is
-    therefore traced again only if that front has points of other entries.
+    `anchor` is the winner, or else the result that came nearest to a certificate. The study's main
+    front already serves as the front of the anchor's entry. That entry is therefore traced again
+    only if the main front also has points of other entries.
     """
     points: list[Result] = []
     rivals = [rival.result for rival in ending.rivals]

@@ -1,8 +1,11 @@
 """The stress test: measures the winner on problems that it was not tuned for.
 
-It starts from the winner's weakest scenario. Each *axis* changes one thing about that, such as the
-number of arms, in steps that go ever further. Every study ends with a quick test, and `tune stress`
-makes the full one, which also runs an untuned rule for comparison.
+It starts from one of the study's scenarios, usually the one in which the winner is least accurate.
+Each *axis* changes one thing about it, such as the number of arms, in steps that go ever further.
+Every study ends with a quick test, and `tune stress` makes the full one, which also runs an untuned
+rule for comparison.
+
+A step *holds* if the rule reaches the target accuracy there, and otherwise it *breaks* the rule.
 """
 
 import dataclasses
@@ -24,7 +27,9 @@ from tuner.space.fit import misfit
 from tuner.study.budgeted import tallies_within, work_of
 from tuner.study.result import Result
 
-Row = dict[str, Any]  # a measurement, with its `axis`, `change`, `role` and `verdict`
+# A row has the measured figures of one rule at one step. Its `axis` and `change` name the step, its
+# `role` is "winner" or "untuned", and its `verdict` says whether the step holds.
+Row = dict[str, Any]
 
 UNCHANGED = "unchanged"  # the `change` of an axis's first row
 
@@ -35,8 +40,10 @@ _SURE = 0.95  # the confidence with which a step is said to hold or to break
 class Thoroughness:
     """How much a stress test simulates."""
 
-    work: float  # the most pulls for each problem and rule; a costly study gets more
-    runs_per_failure: float  # Each problem gets at most this number over δ of runs.
+    # The most simulated pulls for each step and rule. It is raised in proportion if a certification
+    # of the winner may take the time of over a billion pulls.
+    work: float
+    runs_per_failure: float  # Each problem gets at most (this number / δ) runs.
     is_quick: bool  # If true, only the winner runs, and each axis ends where the winner breaks.
 
 
@@ -46,7 +53,11 @@ QUICK, FULL = Thoroughness(1e7, 40, True), Thoroughness(1e8, 200, False)
 def stress_test(
     space: Space, simulator: Simulator, winner: Result, depth: Thoroughness, progress: Progress
 ) -> list[Row]:
-    """Return a row for each rule at each step of each axis, from the unchanged problem on."""
+    """Return a row for each rule at each step of each axis.
+
+    An axis begins with a row for the unchanged problem. Steps on which a rule cannot run are left
+    out.
+    """
     certified = {
         space.scenarios[s]: t for s, t in winner.on_the_first(len(space.scenarios)).tallies.items()
     }
@@ -86,7 +97,8 @@ def stress_test(
                     | {"verdict": verdict(tally, space.target), "departs_from": axis.base.name}
                     | measurement(*what, scenario.name, scenario.problem, tally, space.confidence)
                 )
-                # If the work paid for so few runs, the next and harder step would show nothing.
+                # If the allowed pulls paid for fewer than 10 runs, the next and harder step would
+                # show nothing.
                 is_spent = tally.runs < 10
                 if is_spent or (depth.is_quick and own[-1]["verdict"] == "breaks"):
                     break

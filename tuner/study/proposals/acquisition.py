@@ -1,8 +1,14 @@
 """Acquisition functions: ways to choose the search's next trial from a surrogate model.
 
 A *projected cost* is what a configuration would cost if it were adjusted until it is just accurate
-enough, and the model's `level` is the least such cost found so far. Costs are logarithms on the
-model's scale, so a difference of 0.1 is roughly 10%. See `Prediction` in surrogate.py.
+enough, and the model's `level` is the least such cost found so far. Each scenario has its own
+projected cost, or *projection*, and the highest one counts. Costs are logarithms, times a factor
+that the model sets, so a difference of 0.1 is of the order of 10%.
+
+A *position* gives each searched parameter a number from 0 to 1 along its range, and so is a point
+of the unit *cube*. *Values* are the parameters themselves. A parameter is either a *number* from a
+range or a *choice* from a list. Each function minimises a *loss*, which scores positions from the
+model's predictions.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,9 +23,11 @@ from tuner.study.proposals.surrogate import Prediction, Surrogate
 # Trials aim at a cost of `_BELOW` under the level, give or take `_BAND`. Such a trial is cheap to
 # simulate, and errs often enough for few runs to show its error rate.
 _BELOW, _BAND = 0.08, 0.15
-_AMBITIONS = (0.02, 0.05, 0.1, 0.2, 0.3)  # A trial tries for one of these savings, drawn at random.
+# An *ambition* is the amount by which a trial tries to lower the best projected cost. One of these
+# is drawn at random.
+_AMBITIONS = (0.02, 0.05, 0.1, 0.2, 0.3)
 _SHARE_OF_CHOICES = 0.5  # how often `neighbours` changes a choice before it changes a number
-_LEAST_STEP = 0.1  # the least useful change of a number, in lengths of its range
+_LEAST_STEP = 0.1  # the least useful change of a number, as a share of its range
 # The weights of the squared distance from the starting position, in the losses of `neighbours` and
 # of `elsewhere`. They keep the search from returning to the best known point.
 _NEIGHBOURS_PULL, _STARTS_PULL = 30, 8
@@ -30,8 +38,8 @@ def most_promising(
 ) -> Values:
     """Return the values whose projected cost most probably beats the best by a random ambition.
 
-    This is the probability of improvement with varying targets (Jones 2001). The loss also keeps
-    the trial's own cost a little below the best.
+    The method is known as probability of improvement, with varying targets (Jones 2001). The loss
+    also keeps the trial's own cost a little below the best.
     """
     known, ambition = _cautious_projections(model), rng.choice(ambitions)
     best = min(known.min(), model.level)
@@ -58,7 +66,10 @@ def cheapest_passing(model: Surrogate, rng: np.random.Generator) -> Values:
 
 
 def elsewhere(model: Surrogate, rng: np.random.Generator) -> Values:
-    """Return a random point, moved a little towards the best cost, to escape from local optima."""
+    """Return values near a random position, to escape from local optima.
+
+    They are moved a little, towards where the predicted cost is just below the level.
+    """
     cube = model.cube
     starts = cube.starts(model.positions, _cautious_projections(model), rng)
     start = starts[-1]  # The last of the starts is a random one.
@@ -73,10 +84,10 @@ def elsewhere(model: Surrogate, rng: np.random.Generator) -> Values:
 
 
 def neighbours(model: Surrogate, rng: np.random.Generator) -> Iterator[Values]:
-    """Yield the best point with one parameter changed, even if the model expects no gain.
+    """Yield the best point with a parameter changed, even if the model expects no gain.
 
-    Changed choices come first. When a number is changed, the other numbers are adjusted to keep the
-    cost near the level.
+    In half of all calls, the points with one choice changed come first. When a number is changed,
+    the other numbers are adjusted to keep the cost near the level.
     """
     cube, best = model.cube, model.positions[_cautious_projections(model).argmin()]
     places = np.arange(len(best))

@@ -1,4 +1,4 @@
-"""Maps the searched parameters of one rule or simulator to the unit cube, where the models work.
+"""Maps the searched parameters of one rule or simulator to the unit cube, for the surrogates.
 
 A *position* is an array with one number from 0 to 1 for each searched parameter, and *values* are
 the parameters themselves. A parameter is either a range of numbers or a list of choices. A user's
@@ -19,7 +19,8 @@ from tuner.space.entries import Entry
 
 Values = dict[str, Value]
 
-# `minimise` takes one step of each size. A size is a standard deviation, in lengths of a range.
+# `minimise` takes one step of each size. A size is a standard deviation, as a share of a
+# parameter's range.
 _STEP_SIZES, _FINE_STEP_SIZES = (0.2, 0.08, 0.03), (0.01, 0.003)
 # Each step draws this many new positions, around this many of the best so far.
 _POINTS_PER_STEP, _ELITE = 200, 10
@@ -53,7 +54,7 @@ class Cube:
         return not self._entry.valid or self._entry.allows(self.values(position))
 
     def random_values(self, rng: np.random.Generator) -> Iterator[Values]:
-        """Return random values that `valid` allows, followed by the user's `start` points.
+        """Return random values that `valid` allows, then those under `start` in the space file.
 
         If there are none of either, this raises `InputError`.
         """
@@ -75,7 +76,11 @@ class Cube:
         return np.array([*itertools.islice(filter(self.allows, ranked), count)] or ranked[:count])
 
     def adjacent(self, position: Floats) -> Floats:
-        """Return `position`, and each position that is one step from it in one discrete range."""
+        """Return `position`, and its neighbours along the ranges that have separate steps.
+
+        Such a range holds, for example, whole numbers. A neighbour differs in one parameter, by one
+        step.
+        """
         found = [position]
         for k, dimension in enumerate(self._entry.searched.values()):
             if isinstance(dimension, Range) and dimension.size < math.inf:
@@ -88,12 +93,13 @@ class Cube:
         return np.array(found)
 
     def features(self, positions: Floats, snap: bool = True) -> Floats:
-        """Return the inputs of a Gaussian process for `positions`, a row for each.
+        """Return the *features* of `positions`, a row for each.
 
-        Points that are near in these features should behave alike. So a list of choices gets a
-        column of 0 or 1 for each choice, and a parameter that has no effect is set to 0.5. With
-        `snap`, numbers are rounded to allowed values. Without it, the features are smooth enough
-        for gradients.
+        These are the inputs of the surrogate's regression model, a Gaussian process. Points that
+        are near in these features should behave alike. So a list of choices gets a column of 0 or 1
+        for each choice (one column in all if there are two), and a parameter that has no effect is
+        set to 0.5. With `snap`, numbers are rounded to allowed values. Without it, the features are
+        smooth enough for gradients.
         """
         if not (dimensions := list(self._entry.searched.values())):
             return np.zeros((len(positions), 1))

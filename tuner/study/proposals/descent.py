@@ -1,9 +1,9 @@
 """Minimises the cost that a model predicts for a simulator, subject to its predicted constraints.
 
-The answer usually lies where several constraints meet, and a random search in many dimensions does
-not find such a corner. So a random search settles only the parameters that are lists of choices,
-and SciPy's gradient method SLSQP then moves the numbers. A *position* has one number from 0 to 1
-for each parameter (see cube.py).
+The answer usually lies where several constraints are only just met, and a random search in many
+dimensions does not find such a corner. So a random search settles only the parameters that are
+lists of choices, and SciPy's gradient method SLSQP then moves the numbers. A *position* has one
+number from 0 to 1 for each parameter (see cube.py).
 """
 
 from collections.abc import Callable
@@ -19,7 +19,8 @@ Figures = Callable[[Floats, bool], tuple[Floats, Floats]]
 the cost of each, and a row of penalties for each constraint. A penalty of 0 or less means "met"."""
 
 _RANDOM_POINTS = 60  # how many positions the random search tries
-_MOST_ITERATIONS = 25  # the limit for SLSQP, and also for the steps among whole numbers after it
+# The most iterations of SLSQP, and also the most moves to a neighbouring whole number after it.
+_MOST_ITERATIONS = 25
 _DIFFERENCE = 1e-5  # the step of the finite differences that estimate gradients
 
 
@@ -61,8 +62,8 @@ def descend(
 def _slsqp(figures: Figures, start: Floats, low: Floats, high: Floats) -> Floats:
     """Minimise the cost between `low` and `high`.
 
-    Each constraint has a slack variable that is added to the cost. The problem therefore has a
-    solution even where no position meets all the constraints.
+    Each constraint may be exceeded by a *slack*, an extra variable of at least 0 that is added to
+    the cost. The problem therefore has a solution even where no position meets all the constraints.
     """
     size, cache = len(start), dict[bytes, tuple[Floats, Floats]]()
 

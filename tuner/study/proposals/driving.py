@@ -1,8 +1,12 @@
 """Lets any Optuna sampler propose the search's trials.
 
-The sampler works on an Optuna study in memory, in which every measured trial is complete, with its
-cost and its constraints. The study on disk gets a trial only once it is finished, so a crash leaves
-none half done. An *entry* is one rule under `search` in the space file, with its ranges.
+The sampler works on an Optuna study in memory, which holds each measured trial's cost and its
+constraints: how far it falls short of the required accuracy in each scenario. A trial that was
+stopped early counts as complete there too. The study on disk gets a trial only once it is finished,
+so a crash leaves none half done. An *entry* is one rule under `search` in the space file, with its
+ranges.
+
+A *candidate* is a configuration that the study considers. The *space* is the loaded space file.
 """
 
 import contextlib
@@ -33,9 +37,13 @@ from tuner.study.store.trials import (
 # These samplers keep no state but their random generator. They are made anew with a seed for each
 # proposal, so that a resumed study goes on as an unbroken one would.
 _MEMORYLESS: dict[str, Callable[..., BaseSampler]] = {"tpe": TPESampler, "random": RandomSampler}
-_POPULATION = 20  # NSGA-II's default of 50 would give a usual study only four generations.
-# The search ends after this many useless proposals in a row, plus this many for each earlier trial.
-# The second part is for a user's seeded sampler, which repeats all its proposals after a resume.
+# The trials in one generation of NSGA-II, Optuna's genetic algorithm. Its default of 50 would give
+# a usual study only four generations.
+_POPULATION = 20
+# A proposal is useless if it was tried before, or if the user's `valid` function forbids it. The
+# search ends after `_MOST_REPEATS` of them in a row, plus `_REPEATS_PER_TRIAL` for each earlier
+# trial. That addition is for a user's seeded sampler, which repeats all its proposals after a
+# resume.
 _MOST_REPEATS, _REPEATS_PER_TRIAL = 100, 5
 
 
@@ -127,7 +135,8 @@ class Driver:
 def _suggested(space: Space, trial: optuna.Trial) -> Candidate:
     """Ask the sampler for an entry, and for those of its parameters that have an effect.
 
-    Switches and options are asked for first, because they decide which numbers have an effect.
+    Parameters that are not numbers, such as on/off switches, are asked for first, because they
+    decide which numeric ones have an effect.
     """
     entry = space.entries[trial.suggest_categorical(ENTRY, sorted(space.entries))]
     values: dict[str, Value] = {}

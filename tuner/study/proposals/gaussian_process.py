@@ -3,6 +3,10 @@
 The search's models of cost and error rates are built on this. Equation numbers are from Rasmussen
 and Williams (2006). Optuna's own Gaussian process needs torch, and cannot be told that one trial
 was measured more precisely than another.
+
+A *point* is a row of input numbers, its *features*, and an *output* is a quantity to predict there.
+The *kernel* gives the covariance of an output's values at two points. Its own settings are fitted
+to the data, under a prior that is centred on `Kernel.usual`.
 """
 
 import math
@@ -18,7 +22,7 @@ from scipy.spatial.distance import cdist
 from tuner.core.arrays import Floats, Integers
 
 _ROOT5 = math.sqrt(5)
-_NUGGET = 0.003  # the prior's usual `Kernel.nugget`, as a variance
+_NUGGET = 0.003  # the value of `Kernel.nugget` on which its prior is centred
 
 
 class TrainingData(NamedTuple):
@@ -42,11 +46,13 @@ class Kernel:
 
     lengths: Floats  # for each feature, the distance over which the output changes much
     variance: float  # the output's prior variance
-    nugget: float  # a variance that is added to each value's noise, for what is not smooth
+    # A variance that is added to each value's noise, to allow for small jumps that a smooth
+    # function cannot follow.
+    nugget: float
 
     @staticmethod
     def usual(features: int, nugget: float = _NUGGET) -> "Kernel":
-        """Return the prior's most probable kernel.
+        """Return the kernel on which the prior is centred, for this number of `features`.
 
         It suits features from 0 to 1, and outputs that vary by a few units, such as logarithms.
         """
@@ -75,7 +81,11 @@ class Kernel:
         return factor
 
     def weights(self, covariance: Floats, output: TrainingData) -> Floats:
-        """Return the weight of each value in the predicted mean: the α of equation 2.27."""
+        """Return the vector α of equation 2.27, with a weight for each known value.
+
+        The predicted mean at a new point is the prior mean, plus these weights times that point's
+        covariances with the known points.
+        """
         residuals = output.values - output.mean
         return np.asarray(cho_solve(self.factor(covariance, output), residuals, check_finite=False))
 
@@ -107,7 +117,7 @@ def fit_kernel(points: Floats, outputs: Sequence[TrainingData], nugget: float = 
         ]
         return float(value), np.array(gradient) + logs - prior
 
-    # Each logarithm stays within 4 of the prior's standard deviations, which are 1.
+    # The prior gives each logarithm a standard deviation of 1. The fit may move it by at most 4.
     bounds = [(centre - 4, centre + 4) for centre in prior]
     best = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4)
     return Kernel.from_logs(best.x)

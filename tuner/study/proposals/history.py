@@ -1,9 +1,13 @@
 """Collects one entry's results, builds its surrogate model, and says when its search has stalled.
 
 An *entry* is one rule under `search` in the space file, with its parameter ranges, or a user's
-simulator. Its *level* is the least log cost at which its results suggest that it is accurate
-enough. The search, the selection and the front each keep a `History` for the entries that they work
-on.
+simulator. Each result gives an estimate of the cost at which its configuration would be just
+accurate enough. The entry's *level* is the logarithm of the best such estimate so far. It is
+updated only when a result lowers it by more than about 3%, which is called a *gain*.
+
+The search keeps a `History` for each entry. So do the later stages, which refine the best
+configuration and trace the Pareto front. A *point* is a result that has been prepared for the
+model, and a *candidate* is a configuration.
 """
 
 import math
@@ -22,7 +26,8 @@ from tuner.study.result import Candidate, Result, of_entry
 
 _WORTHWHILE = 0.03  # The level must fall by this much in log cost, about 3%, to count as a gain.
 # A search has stalled after (searched parameters + 1) times this many trials without a gain. An
-# entry that may still win gets the larger number, so that it can escape from a local optimum.
+# entry that is far behind gets the smaller number. Any other gets the larger one, so that it can
+# escape from a local optimum.
 _PATIENCE, _PATIENCE_FAR_BEHIND = 6, 3
 _FAR_BEHIND = 0.25  # An entry is far behind if its level is this much above the best entry's.
 
@@ -34,8 +39,10 @@ class History:
         self.space, self.entry = space, space.entries[label]
         self.cube = Cube(self.entry)
         self.points: list[TrainingPoint] = []
-        self.opening = 2 * len(self.entry.searched) + 4  # trials before a model is used
-        # This is the number of different configurations, which is infinite for a real range.
+        # The number of trials before a model is used.
+        self.opening = 2 * len(self.entry.searched) + 4
+        # This is the number of different configurations, which is infinite if a range is
+        # continuous.
         self.size = math.prod(dimension.size for dimension in self.entry.searched.values())
         self.level = math.inf
         self._limits, self._last_gain = limits_of(aims(space)), 0
@@ -59,18 +66,20 @@ class History:
     ) -> Surrogate:
         """Fit a surrogate to this entry's points, or to `points` if they are given.
 
-        `errors` has the highest acceptable error rate of each scenario. Passing the `kernels` of an
-        earlier model saves fitting them again.
+        `errors` has the highest acceptable error rate of each scenario. *Kernels* are the fitted
+        settings of the surrogate's Gaussian processes, which say how quickly cost and errors change
+        with each parameter. Passing the `kernels` of an earlier model saves fitting them again.
         """
         kind = MeasureModel if self.space.simulator else ProjectedCost
         return kind(self.cube, self.points if points is None else points, errors, kernels)
 
     def aims(self, terms: Space, deviations: float) -> list[float]:
-        """Return the error rate to aim at in each scenario, so as to pass a test on these `terms`.
+        """Return the error rate to aim at in each scenario, so as to earn a certificate.
 
-        Each lies `deviations` standard errors inside what would just pass. The standard error
-        depends on how informative a run is (`Tally.efficiency`), which is estimated from the
-        results whose error rates were between a third of the limit and twice the limit.
+        `terms` is the loaded space file, with the confidence and the runs of the attempt. Each rate
+        lies `deviations` standard errors below the one that would just pass. The standard error
+        depends on a run's *efficiency*: the number of plain right-or-wrong runs that would tell as
+        much. That is estimated from the results whose error rates were between δ / 3 and 2δ.
         """
         efficiencies = {}
         for s in range(len(terms.scenarios)):

@@ -1,13 +1,19 @@
 """The surrogate model for a user's simulator: Gaussian processes for its cost and each constraint.
 
 A simulator's cost may say nothing about its failures, and each constraint may depend on other
-parameters, so each is modelled separately. A measured point has few runs, of which all or none may
-fail. So failures are taken to be binomial, and the model is of the *probit* of their rate: the
-inverse of the normal distribution function. The *excess* is by how much that probit exceeds the
-probit of the constraint's limit.
+parameters, so each is modelled separately. A *point* is a set of parameters that was measured. It
+has few runs, of which all or none may fail. So failures are taken to be binomial, and the model
+predicts the *probit* of their rate p, which is Φ⁻¹(p) for the standard normal distribution function
+Φ. A constraint's *limit* is its highest acceptable failure rate. The *excess* is by how much that
+probit exceeds the probit of the constraint's limit.
 
 A proposal minimises the predicted cost, subject to the predicted constraints, near the best point
-so far. Positions and distances are in the unit cube of the parameters (see cube.py).
+so far. A *position* gives each searched parameter a number from 0 to 1 along its range, and so is a
+point of the unit *cube*. Distances are measured in that cube. The search asks for *trials*, and the
+stage after it for *probes*, which refine the best point on fresh seeds.
+
+A Gaussian process is a smooth regression that also gives its own uncertainty. Its *kernel* says how
+quickly the output changes with each parameter, and is slow to fit.
 """
 
 import math
@@ -25,27 +31,33 @@ from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, Trai
 from tuner.study.proposals.points import PENALTY, USUAL_SLOPE, TrainingPoint
 from tuner.study.proposals.surrogate import Kernels, Prediction, Surrogate, with_common_noise
 
-_BEST = 15  # The model is fitted around the centre of this many best points.
+# The *centre*, around which the model is fitted, is the mean position of this many best points.
+_BEST = 15
 _MOST_POINTS = 220  # It keeps only this many points, because fitting takes cubic time.
 # Kernels are fitted to this many points nearest the centre, as a parameter may matter only there.
 _POINTS_FOR_KERNELS = 100
 _MOST_CONSTRAINTS = 16  # Only this many constraints, those with the largest excess, are modelled.
-_LOG_ODDS = 2.0  # Near the usual limits, one unit of probit is about this much in log-odds.
+# At failure rates p of a few percent, one unit of probit is about this much in ln(p / (1 − p)).
+_LOG_ODDS = 2.0
 _PESSIMISM = 0.5  # the excess that is assumed far from all measured points
-_COSTS_NUGGET = 1e-4  # the prior variance of the cost's roughness; small, as a cost is often exact
+# The expected variance of small jumps in the logarithm of the cost, which a smooth model cannot
+# follow. It is small, as a cost is often an exact function of the parameters.
+_COSTS_NUGGET = 1e-4
 
-# Fisher scoring takes this many steps, each of which moves a probit by at most this much.
+# The iteration in `_Counts.as_normal` takes this many steps, each of which moves a probit by at
+# most this much.
 _STEPS, _LONGEST_STEP = 6, 3.0
 _FURTHEST = 4.5  # Probits are kept within ± this, which is a rate of about 3 in a million.
-_MOST_STRETCH_OF_COUNTS = 1.2  # Scores with a larger `_Counts` stretch get only one such step.
+# A constraint whose stretch (defined in `_Counts`) is at least this gets only one such step.
+_MOST_STRETCH_OF_COUNTS = 1.2
 _LINEAR_EXCESS = 4  # An excess is modelled as it is up to about this size, and then compressed.
 
 # How far a trial may lie from the best point along each axis of the unit cube. Successive trials
 # use these radii in turn.
 _RADII = (0.4, 0.1, 0.25, 1.0, 0.15)
-_PROBES_RADIUS = 0.2  # the radius for the probes, which refine the best point after the search
-_JITTER = 0.06  # the length of a probe's random step
-_TRIALS_JITTER = 0.25  # the length of a trial's random step, as a share of its radius
+_PROBES_RADIUS = 0.2  # the same distance for a probe
+_JITTER = 0.06  # the typical length of a random step that is added to a probe's position
+_TRIALS_JITTER = 0.25  # the same for a trial, as a share of its radius (capped at 0.4)
 # To explore, a proposal is assumed to beat its prediction by this many standard deviations.
 _OPTIMISM = 0.7
 
@@ -95,7 +107,10 @@ class MeasureModel(Surrogate):
     def predict(self, positions: Floats, snap: bool = True) -> Prediction:
         """Predict at `positions`, after rounding them to allowed values if `snap`.
 
-        Each excess is returned as a projection, so that code can treat both surrogates alike.
+        The surrogate for best-arm rules expresses errors as *projections*: the cost that a rule
+        would have if it were just accurate enough. So that callers can treat both models alike,
+        each excess is converted into one. A projection lies above the predicted cost exactly if its
+        excess is positive.
         """
         features, slope = self.cube.features(positions, snap), USUAL_SLOPE * _LOG_ODDS
         (cost,), (cost_deviation,) = self._cost.predict(features)
@@ -114,7 +129,8 @@ class MeasureModel(Surrogate):
         return float(cautious - optimistic)
 
     def next_trials(self, done: int, rng: np.random.Generator) -> Iterator[Values]:
-        # One trial in 8 explores the whole cube, and one in 4 tries a far value of one parameter.
+        # One trial in 8 explores the whole cube, and one in 4 tries a random value of one
+        # parameter.
         if done % 8 == 7:
             yield elsewhere(self, rng)
         if done % 4 == 1:
@@ -125,8 +141,8 @@ class MeasureModel(Surrogate):
         )
 
     def next_probe(self, done: int, rng: np.random.Generator) -> Values:
-        # The caution varies, so that probes fall on both sides of the limits. Otherwise the best
-        # guess would be an extrapolation.
+        # The caution (see `_cheapest`) varies, so that probes fall on both sides of the limits.
+        # Otherwise the best guess would be an extrapolation.
         position = self._cheapest(
             (-_OPTIMISM, 0, -_OPTIMISM, self.caution)[done % 4], _PROBES_RADIUS, rng
         )
@@ -148,7 +164,7 @@ class MeasureModel(Surrogate):
     ) -> Iterator[Values]:
         """Yield allowed values at random steps from `position`, which grow from about `length`.
 
-        The steps vary every number, even one that the model takes for unimportant.
+        The steps change every numeric parameter, even one that the model takes for unimportant.
         """
         for attempt in range(30):
             step = (
@@ -183,7 +199,10 @@ class MeasureModel(Surrogate):
 def _worth_modelling(
     points: Sequence[TrainingPoint], errors: Sequence[float], origin: float
 ) -> tuple[list[TrainingPoint], list[int]]:
-    """Return the points nearest to the best ones, in order, and the hardest constraints there."""
+    """Return the points nearest to the centre, nearest first, and the constraints to model.
+
+    Those are the indices of the constraints with the largest excess near the centre.
+    """
     measured = sorted({s for point in points for s in point.result.tallies})
     excesses = np.array([_Counts(points, s, errors[s]).rough_excess for s in measured])
     merits = _log_costs(points, origin).values + np.maximum(excesses, 0).sum(axis=0)
@@ -225,9 +244,10 @@ class _Counts:
     """The runs and failure rates of constraint `s`, at the points where it was measured.
 
     A constraint on a mean gives each run a score between 0 and 1, which varies less than a plain
-    success or failure. Such a run is treated as several counted runs (`Tally.efficiency`), and its
-    probit is multiplied by a *stretch*, the square root of that number. So for every kind of
-    constraint, an excess of 1 is about one run's standard deviation.
+    success or failure. Its "failure rate" is 1 minus the mean score. Such a run tells as much as
+    several plain runs, and is treated as that number of them, its *efficiency*. The probit is
+    multiplied by a *stretch*, the square root of the efficiency. So for every kind of constraint,
+    an excess of 1 is about one run's standard deviation.
     """
 
     def __init__(self, points: Sequence[TrainingPoint], s: int, limit: float) -> None:
@@ -252,12 +272,11 @@ class _Counts:
         return kernel
 
     def as_normal(self, kernel: Kernel, features: Floats, is_fresh: Flags) -> TrainingData:
-        """Turn the counts into excesses with normal noise, to which a Gaussian process can be
-        fitted.
+        """Turn the counts into excesses with normal noise, as a Gaussian process needs.
 
-        This is Laplace's approximation (Rasmussen and Williams 2006, section 3.4). Each step of
-        Fisher scoring replaces the binomial likelihood by a normal one around the current probits,
-        and then moves those probits to the Gaussian process's fit.
+        This is Laplace's approximation (Rasmussen and Williams 2006, section 3.4). It is found by
+        an iteration called Fisher scoring. Each step replaces the binomial likelihood by a normal
+        one around the current probits, and then moves those probits to the Gaussian process's fit.
         """
         covariance = kernel.covariance(kernel.distances(features, features))
         mode, stretch = self._mode, self._stretch

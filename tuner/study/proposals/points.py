@@ -1,9 +1,13 @@
-"""Prepares measured results for the search's models, and ranks results without a model.
+"""Prepares measured results for the surrogate models, and ranks results without a model.
 
 Costs are compared by their logarithms, and error rates by their log-odds, ln(p / (1 − p)). A rule
 can usually trade one for the other, by taking more samples to err less often. The *slope* is the
-rate of that trade. With it, a result that is too accurate, or not accurate enough, still tells what
-its rule would cost at the *limit*, the highest error rate that a certificate would accept.
+rate of that trade: the rise in log cost when the log-odds fall by 1. With it, a result that is too
+accurate, or not accurate enough, still tells what its rule would cost at the *limit*, the highest
+error rate that a certificate would accept.
+
+A *result* holds the measured figures of one configuration. A *point* is a result with the figures
+that the models need.
 """
 
 import itertools
@@ -22,14 +26,15 @@ from tuner.study.margins import aims
 from tuner.study.proposals.cube import Cube
 from tuner.study.result import Result, measured
 
-USUAL_SLOPE = 0.4  # the rise in log cost when the log-odds of an error fall by 1
+USUAL_SLOPE = 0.4  # the slope that is assumed unless one is estimated
 SLOPE_ERROR = 0.25  # the assumed standard error of a slope, as a share of the slope
 NEAR = 2.0  # A slope is trusted up to this distance from the limit, in log-odds.
 PENALTY = 3.0  # the log cost that is added for each unit of log-odds above the limit
 
 # This variance is added to a log cost that is partly guessed, because some scenarios had no run.
 _VARIANCE_OF_A_GUESS = 0.25
-_MOST_VARIATION = 1.0  # the cap on the standard deviation of one run's cost, over its mean
+# One run's cost is assumed to have a standard deviation of at most this many times its mean.
+_MOST_VARIATION = 1.0
 _HARDLY_ANY = 0.05  # Fewer expected wrong answers than this, in all runs together, count as none.
 _LEAST_SLOPE, _MOST_SLOPE = 0.03, 1.2  # An estimated slope is kept within these bounds.
 
@@ -45,7 +50,7 @@ class TrainingPoint:
         self.log_cost = log_cost(result.cost)
         # For each scenario, these are the log-odds of an error and their variance.
         self.log_odds = {s: tally.log_odds for s, tally in tallies.items()}
-        # A scenario's difficulty is the square of its error rate over the worst scenario's.
+        # A scenario's difficulty is (its error rate / the worst scenario's error rate)².
         worst = max(1 - result.accuracy, 1e-9)
         self.difficulties = {s: (t.failures / t.runs / worst) ** 2 for s, t in tallies.items()}
         # A run that reached `max_samples` is a failure, but it gave no wrong answer.
@@ -54,8 +59,8 @@ class TrainingPoint:
         # rule's noise is kept as the variance of the log cost.
         self.cost_error = space.costing.error(tallies) if space.simulator else 0.0
         variance = 0.0 if space.simulator else space.costing.relative_error(tallies) ** 2
-        # One rare and very long run raises both the cost and its variance. Without the cap, a model
-        # would dismiss that high cost as noise.
+        # One rare and very long run raises both the cost and its variance. So the variance is
+        # capped, or a model would dismiss that high cost as noise.
         fewest_runs = min(tally.runs for tally in tallies.values())
         self.cost_variance = min(variance, _MOST_VARIATION**2 / fewest_runs)
         if any(x.weight and s not in tallies for s, x in enumerate(space.scenarios)):
@@ -68,8 +73,9 @@ class TrainingPoint:
     def likely_cost(self, limits: Floats, slope: float = USUAL_SLOPE) -> tuple[bool, float]:
         """Estimate the log cost at which this rule would just meet the `limits`.
 
-        The estimate is one standard error too high, so that a lucky result does not lead. It comes
-        after a flag, which is true if the rule errs too often for the estimate to be trusted.
+        Return a flag and the estimate. The flag is true if the rule errs too often for the estimate
+        to be trusted. Otherwise the estimate is raised by a standard error, so that a lucky result
+        does not rank first.
         """
         excess, variance = self.excess(limits)
         if excess > NEAR:
@@ -82,7 +88,7 @@ class TrainingPoint:
 
 
 def as_the_worst(space: Space, failed: Result, known: Sequence[TrainingPoint]) -> Result:
-    """Make up figures for a candidate that raised an error, so that a model steers away from it.
+    """Make up figures for a configuration that raised an error, so that a model avoids it.
 
     It gets the highest `known` cost, and 20 runs in each scenario that were all wrong.
     """
@@ -113,9 +119,10 @@ def leader(space: Space, results: Iterable[Result]) -> Result:
 
 
 def slope_of(points: Sequence[TrainingPoint], limits: Floats) -> float:
-    """Estimate the slope, as the median between pairs of Pareto-optimal points near the limit.
+    """Estimate the slope from the points near the limit that lie on the Pareto front.
 
-    The usual slope is counted in twice, so that one or two noisy pairs cannot decide.
+    Each pair of them gives a slope, and the median is taken. `USUAL_SLOPE` is added to the list
+    twice, so that one or two noisy pairs cannot decide.
     """
     front: list[tuple[float, float]] = []
     for point in sorted(points, key=lambda point: point.log_cost):

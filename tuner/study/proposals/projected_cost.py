@@ -1,10 +1,15 @@
 """The surrogate model for best-arm rules, which become more accurate by taking more samples.
 
-Near the accuracy limit, both the cost and the error rate change quickly with the parameters. So
-each scenario's error rate is modelled through its *projection*: the cost that the rule would have
-if it were adjusted to be exactly at the limit. That changes slowly. A trial that missed the limit,
-or was stopped early, therefore still tells whether its region is a good one. The *level* is the
-least projected cost found so far.
+The *limit* is the highest acceptable error rate. Near it, both the cost and the error rate change
+quickly with the parameters. So each scenario's error rate is modelled through its *projection*: the
+cost that the rule would have if it were adjusted to be exactly at the limit. That changes slowly. A
+trial that missed the limit, or was stopped early, therefore still tells whether its region is a
+good one. The *level* is the least projected cost found so far.
+
+A *point* is a measured configuration. All costs here are logarithms, so a difference of 0.01 is
+about 1%. The search asks the model for *trials*, and the stage after it for *probes*, which refine
+the best point on fresh seeds. A Gaussian process is a smooth regression that also gives its own
+uncertainty. Its *kernel* says how quickly the output changes with each parameter.
 """
 
 from collections import defaultdict
@@ -31,14 +36,21 @@ from tuner.study.proposals.surrogate import (
     with_common_noise,
 )
 
-# Fitting takes cubic time, so a model has at most this many points, among them this many latest.
+# Fitting takes cubic time, so a model has at most `_MOST_POINTS` points. The `_LATEST` most recent
+# ones are always among them.
 _MOST_POINTS, _LATEST = 120, 25
 # Log costs are modelled as they are up to this far above and below the level, and then compressed.
 _EXACT_ABOVE, _EXACT_BELOW = 0.4, 1.2
-_FAR = 1.6  # A point whose log cost is this far from the level may be too far to project from.
+# A point whose log cost is this far from the level gives no projection if it is cheaper, or if it
+# is costlier and never erred.
+_FAR = 1.6
 _MOST_SCENARIOS = 6  # Only this many scenarios, the hardest, get a model of their errors.
-_LEAST_DIFFICULTY = 0.03  # A scenario needs no model below this share of the greatest difficulty.
-# Successive trials are chosen by these functions of acquisition.py, in turn.
+# A scenario's *difficulty* grows with the square of its error rates in the best points. It needs no
+# model if that is below this share of the hardest scenario's.
+_LEAST_DIFFICULTY = 0.03
+# Successive trials are chosen in these ways, in turn (see acquisition.py). "promising" seeks the
+# lowest projection, "elsewhere" explores near a random point, "neighbour" changes a parameter of
+# the best point, and "passing" seeks a cheaper point that is accurate enough as it is.
 _TURNS = ("promising", "elsewhere", "neighbour", "promising", "elsewhere", "passing")
 _SMALL_SAVINGS = (0.01, 0.03, 0.06)  # the savings in log cost that a probe tries for
 
@@ -101,7 +113,7 @@ class ProjectedCost(Surrogate):
         yield acquisition.most_promising(self, rng)
 
     def next_probe(self, done: int, rng: np.random.Generator) -> Values:
-        """Alternate between the best guess and a point that may be a little cheaper."""
+        """Alternate between the model's best parameters and ones that may be a little cheaper."""
         if done % 2 and self.cube.is_choice.size:
             return acquisition.most_promising(self, rng, _SMALL_SAVINGS)
         return self.best_guess(rng)
@@ -128,15 +140,17 @@ class ProjectedCost(Surrogate):
             cost, excess = self.scale * point.log_cost, point.excess(self._limits)[0]
             above = cost - self.level
             # A costly rule that never erred may be far more accurate than its few runs can show. So
-            # its projection is capped at the level below, and gets a large variance.
+            # in the loop below, its projection is lowered to at most the level, and gets a large
+            # variance.
             is_cautious = point.is_never_wrong and above > _EXACT_ABOVE
             # The first point is always kept, so that there is something to fit.
             if row and (above < -_FAR or (is_cautious and above > _FAR)):
                 continue
             move = abs(above) if is_cautious else USUAL_SLOPE * min(abs(excess), 2 * NEAR)
             cost_variance = self.scale**2 * point.cost_variance + (SLOPE_ERROR * move) ** 2
-            # However few samples a rule takes, it errs no more often than a random pick. So an
-            # extremely cheap rule would get too low a projection, unless its cost is raised here.
+            # However few samples a rule takes, it errs no more often than a random pick. Its error
+            # rate therefore understates how far an extremely cheap rule is from the limit. Such a
+            # rule would get too low a projection, unless its cost is raised here.
             if excess > NEAR:
                 cost = max(cost, self.level - (1 - SLOPE_ERROR) * USUAL_SLOPE * excess)
             for s, (odds, variance) in point.log_odds.items():

@@ -2,6 +2,10 @@
 
 The proposals come from a surrogate model of the results of one entry, which is one rule or
 simulator with its parameter ranges. They need not be configurations that a trial has visited.
+
+A *candidate* is a configuration that the study considers. A *position* gives each searched
+parameter a number from 0 to 1 along its range, and so is a point of the unit *cube*. A *log cost*
+is the natural logarithm of a cost, so a difference of 0.01 is about 1%.
 """
 
 import functools
@@ -22,11 +26,11 @@ class Refiner(History):
 
     @property
     def can_move(self) -> bool:
-        """Whether a numeric range is searched. With choices alone, no small step can be taken."""
+        """Whether a numeric range is searched, without which no small step can be taken."""
         return not self.cube.is_choice.all()
 
     def at_error(self, measured: Sequence[Result], error: float) -> Candidate:
-        """Return `at_errors` for the same error rate in every scenario."""
+        """Return the model's cheapest candidate for this one error rate in every scenario."""
         return self.at_errors(measured, [error] * len(self.space.scenarios))
 
     def at_errors(self, measured: Sequence[Result], errors: Sequence[float]) -> Candidate:
@@ -39,23 +43,25 @@ class Refiner(History):
             for result in of_entry(self.entry.label, measured)
         ]
         model = self.model(errors, self._model.kernels, [*self.points, *fresh])
-        model.caution = 0  # The point need not pass a test, and caution would overstate its cost.
+        # The model usually aims at somewhat fewer errors than asked for, to be safe. This point
+        # need not pass a test, so that would only overstate its cost.
+        model.caution = 0
         rng = np.random.default_rng(seed_from(self.space.seed, "refine", errors[0]))
         return self.candidate(model.best_guess(rng))
 
     def along_the_cost(self, start: Candidate, change: float) -> Candidate:
-        """Step from `start` along the cost's gradient, until the log cost should differ by
-        `change`.
+        """Return a candidate whose predicted log cost is about `change` above that of `start`.
 
-        If `start` is the cheapest point for its accuracy, the gradients of cost and accuracy are
-        parallel there. So this is also the direction in which the accuracy changes fastest.
+        It is found by one step along the gradient of the cost. If `start` is the cheapest point for
+        its accuracy, the gradients of cost and accuracy are parallel there. So this is also the
+        direction in which the accuracy changes fastest.
         """
         position = self.cube.position(start.values)
-        steps = 0.04 * np.eye(len(position))  # for central differences, in lengths of a range
+        steps = 0.04 * np.eye(len(position))  # for central differences, as a share of a range
         above, below = np.clip(position + steps, 0, 1), np.clip(position - steps, 0, 1)
         rise = (self._model.cost(above) - self._model.cost(below)) / self._model.scale
         gradient = np.where(self.cube.is_choice, 0, rise / np.diag(above - below))
-        # The floor keeps the step finite where the cost is flat.
+        # The lower bound of 0.01 keeps the step finite where the cost is flat.
         step = change * gradient / max(float(gradient @ gradient), 0.01)
         return self.candidate(self.cube.values(np.clip(position + step, 0, 1)))
 

@@ -1,8 +1,15 @@
 """The default Optuna sampler, which proposes trials from a surrogate model of cost and error rates.
 
 An *entry* is one rule under `search` in the space file, with its parameter ranges. The sampler
-chooses whose turn it is, and that entry proposes its own next trial. A trial depends only on the
-seed and the trials before it, so a resumed study goes on exactly as an unbroken one would.
+chooses whose turn it is, and that entry proposes its own next trial. A proposal depends only on the
+seed and on the results of the trials before it, so a resumed study goes on exactly as an unbroken
+one would.
+
+An entry's first few trials, its *opening*, are spread evenly over its ranges. Later ones come from
+its model. A *gain* is a trial that lowers, by over 3%, the estimated cost at which the entry is
+accurate enough. A search has *stalled* after many trials without a gain. A *candidate* is a
+configuration that the study considers. *Kernels* are the fitted settings of the surrogate's
+Gaussian processes, which say how quickly cost and errors change with each parameter.
 """
 
 import itertools
@@ -25,9 +32,11 @@ from tuner.study.proposals.surrogate import Kernels
 from tuner.study.result import Candidate, Result
 from tuner.study.store.trials import params_of, search_space
 
-_REFIT_GROWTH = 1.4  # The kernels are fitted again when the trials have grown by this factor.
-# Once all searches have stalled, an entry's share of the remaining trials is the best entry's cost
-# over its own, to this power. An entry that costs 15% more thus gets half as many.
+# An entry's kernels are fitted again each time its number of trials has grown by this factor.
+_REFIT_GROWTH = 1.4
+# Once all searches have stalled, the entries get trials in proportion to their weights. A weight is
+# (1 + the number of searched parameters) times a share, which is (the best entry's cost / this
+# entry's cost) to this power. An entry that costs 15% more thus has half the share of the best.
 _SHARPNESS = 5
 _LEAST_SHARE = 0.1  # the least such share, however far behind an entry is
 _MOST_TO_ENUMERATE = 20_000  # Up to this many configurations are listed, to find an untried one.
@@ -40,7 +49,7 @@ class Exhausted(Exception):
 
 
 class SurrogateSampler(optuna.samplers.BaseSampler):
-    """Tries each entry's defaults, then a spread of opening trials, then its model's proposals."""
+    """Tries each entry's defaults, then its opening trials, then its model's proposals."""
 
     def __init__(self, space: Space, results: Sequence[Result]) -> None:
         """The caller must append each trial's result to `results`, from which the models learn."""
@@ -74,7 +83,7 @@ class SurrogateSampler(optuna.samplers.BaseSampler):
 
 
 class _Search(History):
-    """The search of one entry. It sees only its own trials, so it does not depend on its rivals."""
+    """The search of one entry. Its proposals come from that entry's own trials alone."""
 
     def __init__(self, space: Space, label: str) -> None:
         super().__init__(space, label)
@@ -85,7 +94,7 @@ class _Search(History):
 
         Entries take equal turns for their opening trials. After that, the one that has gained most
         recently goes first. Once all have stalled, the cheaper ones get more of the trials. `best`
-        is the least log cost at which any entry seems accurate enough.
+        is the logarithm of the least cost at which any entry seems accurate enough.
         """
         if len(self.points) < self.opening:
             return 0, len(self.points)
@@ -123,7 +132,10 @@ class _Search(History):
             yield entry.relevant(dict(zip(entry.searched, points[k], strict=True)))
 
     def _latin_hypercube(self) -> Floats:
-        """Return the opening trials' positions, which cover each parameter's range evenly."""
+        """Return a row for each opening trial, with each parameter's range scaled to 0 to 1.
+
+        Each range is cut into as many equal parts as there are rows, and each part gets one row.
+        """
         rng = np.random.default_rng(seed_from(self.space.seed, "opening", self.entry.label))
         strata = np.tile(np.arange(self.opening)[:, None], len(self.entry.searched))
         return np.asarray((rng.permuted(strata, axis=0) + rng.random(strata.shape)) / self.opening)
@@ -131,8 +143,9 @@ class _Search(History):
     def _fitted_kernels(self) -> Kernels:
         """Return the kernels for the model, which are too slow to fit after every trial.
 
-        They are fitted to the first n trials, for a fixed series of n, so a resumed study gets the
-        same ones.
+        They are fitted to the entry's first n trials. n starts at the length of the opening, and
+        grows by the factor `_REFIT_GROWTH` while there are enough trials. A resumed study therefore
+        gets the same kernels.
         """
         count = self.opening
         while math.ceil(count * _REFIT_GROWTH) <= len(self.points):

@@ -1,9 +1,14 @@
 """The interface of a surrogate: a model that predicts cost and error rates from the parameters.
 
 `ProjectedCost` is the surrogate for best-arm rules, and `MeasureModel` the one for users'
-simulators. The search asks a surrogate for its *trials*, which all share one set of seeds. The
-selection asks it for *probes*, which each get fresh seeds. A surrogate only proposes parameters:
-every figure that is reported or certified is measured.
+simulators. The search asks a surrogate for its *trials*, which all share one set of seeds. The next
+stage, which refines the best configuration, asks it for *probes*, which each get fresh seeds. A
+surrogate only proposes parameters: every figure that is reported or certified is measured.
+
+A *position* gives each searched parameter a number from 0 to 1 along its range, and so is a point
+of the unit *cube*. A scenario's *limit* is its highest acceptable error rate. The models are
+Gaussian processes: smooth regressions that also give their own uncertainty. The *kernel* of each
+says how quickly its output changes with each parameter.
 """
 
 import dataclasses
@@ -19,9 +24,12 @@ from tuner.study.proposals.cube import Cube, Values
 from tuner.study.proposals.gaussian_process import GaussianProcess, Kernel, TrainingData
 from tuner.study.proposals.points import PENALTY, USUAL_SLOPE
 
-# The share of a trial's noise variance that is taken to be common to it and its neighbours.
+# The share of a trial's noise variance that is taken to be common to it and to trials with similar
+# parameters.
 _COMMON_SHARE = 0.8
-_LOCAL_ROUGHNESS = 0.0002  # the largest nugget (a variance) that is kept for results on fresh seeds
+# A kernel's *nugget* is a noise variance that it adds to every result, for jumps that a smooth
+# model cannot follow. Results on fresh seeds get at most this much.
+_LOCAL_ROUGHNESS = 0.0002
 
 Kernels = dict[str | int, Kernel]  # The keys are "cost", "errors" or a scenario's index.
 
@@ -55,10 +63,11 @@ class Surrogate(ABC):
     cube: Cube
     positions: Floats  # the positions in the cube of the results that it was fitted to
     kernels: Kernels  # These are slow to fit, so a later model may be given them.
-    level: float  # the least cost at which the limits can probably be met
-    # Log costs are multiplied by this, so that they trade against errors at `USUAL_SLOPE`.
+    level: float  # the least scaled log cost at which the limits can probably be met
+    # Log costs are multiplied by this. It is chosen so that the scaled cost rises by `USUAL_SLOPE`
+    # when ln(p / (1 − p)) of the error rate p falls by 1.
     scale = 1.0
-    # The best guess stays this many of the model's standard deviations inside the limits.
+    # `best_guess` stays this many of the model's standard deviations inside the limits.
     caution = 0.5
     probes_per_fit = math.inf  # The kernels are fitted again after this many probes.
     _cost: GaussianProcess
@@ -80,11 +89,11 @@ class Surrogate(ABC):
         """Return the parameters to measure after `done` probes, to improve the best guess."""
 
     def log_cost(self, cost: float) -> float:
-        """Convert a cost from this model's scale to that of `costing.log_cost`."""
+        """Convert a cost that this model predicts into the plain logarithm of the cost."""
         return cost / self.scale
 
     def may_gain(self, rng: np.random.Generator) -> float:
-        """Return by how much more probes might lower the best guess's log cost."""
+        """Return the fall in the best guess's log cost that further probes might bring."""
         return 0.0
 
     def cost(self, positions: Floats) -> Floats:

@@ -2,6 +2,9 @@
 
 The earlier study, which `--warm-start` names, may have had other ranges. So its configurations are
 moved to the nearest values that the new ranges allow.
+
+The space file may list configurations to try first under `start`. A *candidate* is a configuration
+that the study considers. The *space* is the loaded space file.
 """
 
 from collections.abc import Sequence
@@ -37,7 +40,7 @@ def carried_over(space: Space, old: StudyRecord, trials: Sequence[Result]) -> li
 
 
 def _nearest(dimension: Dimension, value: Value) -> Value:
-    """Return the nearest value that `dimension` allows. For choices, that is the first one."""
+    """Return the nearest value that `dimension` allows. For an unlisted choice, take the first."""
     if value in dimension:
         return value
     if isinstance(dimension, Range) and isinstance(value, int | float):

@@ -1,15 +1,19 @@
-"""Stage 3 of a study: chooses which candidates get an attempt, a statistical test for a
-certificate.
+"""Stage 3 of a study: chooses which configurations get an attempt at a certificate.
 
-Each *contender* is one tuned rule, which offers its cheapest candidate that should pass. The
-cheapest offer is tested, until one has passed and no clearly cheaper one is left. Each attempt has
-fresh seeds, and a share of the allowed risk that was fixed beforehand. So the chance of any false
-certificate is at most 1 − confidence, although each candidate is chosen after seeing the attempts
-before it.
+Each *contender* is one tuned rule, which offers its cheapest configuration that should pass: its
+*candidate*. The cheapest offer is tested, until one has passed and no clearly cheaper one is left.
+Each attempt has fresh seeds, and a share, fixed beforehand, of the allowed chance of a false
+certificate. So the chance of any false certificate is at most 1 − confidence, although each
+candidate is chosen after seeing the attempts before it.
 
-A study with a *guard* also demands accuracy on the least favourable means. Tuning would adapt to
-any fixed hard case, so a new one is sought for each candidate and added to the scenarios. If the
-candidate clearly fails on it, the contenders are tuned on that case too, and offer again.
+A study with a *guard* also demands accuracy on the least favourable means. A scenario with such
+means is a *hard case*. Tuning would adapt to any fixed one, so a new one is sought for each
+candidate and added to the scenarios. If the candidate clearly fails on it, the contenders are tuned
+on that case too, and offer again.
+
+A *probe* is a small measurement of a candidate on fresh seeds, made before any attempt on it. The
+*space* is the loaded space file. A *log cost* is the natural logarithm of a cost, so a difference
+of 0.01 is about 1%.
 """
 
 import math
@@ -28,10 +32,13 @@ from tuner.study.stages.selection import Contender
 from tuner.study.stages.worst_case import worst_case
 from tuner.study.store.record import Attempt, cheapest_of
 
-Certify = Callable[[Space, Candidate], Attempt]  # makes and stores one attempt, on these terms
+# Such a function makes and stores one attempt, with the target, the confidence and the runs of the
+# given space.
+Certify = Callable[[Space, Candidate], Attempt]
 
 _WORTHWHILE = 0.015  # the least saving, in log cost, that is worth another attempt
-_RUNS_PER_FAILURE = 25  # The closest miss is measured on this number over δ of runs.
+# `measured_anew` gives each scenario at most (this number / δ) runs.
+_RUNS_PER_FAILURE = 25
 # A contender is tuned again for at most this many hard cases. After that it is tested as it is.
 _MOST_BREAKS = 3
 
@@ -96,7 +103,10 @@ def certify_cheapest(
 
 
 def closest_miss(attempts: Sequence[Attempt], probes: Sequence[Result]) -> Result:
-    """Return the result that came nearest to passing: a failed attempt, or else one of `probes`."""
+    """Return the result that came nearest to passing.
+
+    It is taken from the failed attempts or, if there are none, from the `probes`.
+    """
     failed = [attempt.failed for attempt in attempts if attempt.failed]
     return max(failed or probes, key=lambda result: (len(result.tallies), result.likely_low))
 
@@ -113,8 +123,9 @@ def measured_anew(space: Space, simulator: Simulator, probe: Result) -> Result:
 def _breaks(space: Space, result: Result, case: Tally) -> bool:
     """Say whether the candidate of `result` clearly errs too often on the hard `case`.
 
-    The case's error rate must be a standard error above both the candidate's worst rate so far, and
-    the rate that would pass with a margin of two standard errors.
+    The case's error rate must exceed two rates by more than a standard error. One is the
+    candidate's worst rate so far. The other lies two standard errors below the rate that would just
+    pass an attempt.
     """
     efficiencies = dict.fromkeys(range(len(space.scenarios)), case.efficiency)
     bearable = max(1 - result.accuracy, min(aims(space, 2, efficiencies)))

@@ -1,17 +1,20 @@
 """The statistical test on which a certificate rests. One such test is an *attempt*.
 
-The candidate and its largest number of runs are fixed beforehand. It passes if the lower confidence
-bound on its accuracy reaches the target in every scenario. A false certificate needs it to pass in
-a scenario where it is bad, so its chance is at most 1 − confidence, however many scenarios there
-are.
+The *candidate*, which is the configuration to test, and its largest number of runs are fixed
+beforehand. It passes if the lower confidence bound on its accuracy reaches the target in every
+scenario. A false certificate needs it to pass in a scenario where it is bad, so its chance is at
+most 1 − confidence, however many scenarios there are.
 
-The bound comes from a test by betting (simulation/betting.py), which is valid whenever it is
-stopped. So each scenario gets its runs in batches, with a *look* at the bet after each, and ends
-once it is decided.
+The bound comes from a test by betting (simulation/betting.py). An imaginary bettor stakes money,
+run by run, on the accuracy being above the target. The bet is won once the money has grown by a
+factor that luck alone would rarely give. This test is valid whenever it is stopped. So each
+scenario gets its runs in batches, with a *look* at the bet after each, and ends once it is decided.
 
 A scenario that has passed still gets a tenth of its planned runs (a hundredth for a simulator), and
-more if its cost is uncertain by over 1.5%. Since it stops soon after it has won, its lower bound
-lies just above the target.
+up to ten times that if the candidate's cost has a standard error above 1.5%. A scenario usually
+stops soon after its bet is won, so its lower bound tends to lie just above the target.
+
+A *tally* sums up the runs on one scenario. The *space* is the loaded space file.
 """
 
 import contextlib
@@ -36,15 +39,17 @@ from tuner.study.result import Candidate, Result
 from tuner.study.stages.worst_case import worst_case
 from tuner.study.store.record import Attempt, Reach, ScenarioLabel
 
-_COST_ERROR = 0.015  # A scenario that has passed goes on until the cost has this relative error.
-_LOOKS = 20  # The batches grow, until each is one part in this many of the scenario's most runs.
+# A scenario that has passed goes on until the cost has this relative standard error.
+_COST_ERROR = 0.015
+_LOOKS = 20  # The batches grow until each has the scenario's planned runs divided by this number.
 
 
 def plan_attempt(space: Space, fingerprint: str, candidate: Candidate, series: str) -> Attempt:
     """Return the plan of an attempt to certify `candidate`, before any run.
 
-    `fingerprint` is a hash of the study's definition. The seeds are made from a hash of the whole
-    plan, so the same test cannot be repeated for better luck.
+    `fingerprint` is a hash of all settings on which the study's results depend. Attempts of the
+    same `series` share one allowed chance of a false certificate. The seeds are made from a hash of
+    the whole plan, so the same test cannot be repeated for better luck.
     """
     runs = [scenario.runs for scenario in space.scenarios]
     # Only the searched values are hashed, since the fingerprint covers the fixed parameters. If
@@ -93,7 +98,8 @@ def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Prog
     try:
         if is_own_target:
             tallies = _until_decided(space, evidence, attempt, advance)
-        else:  # An export that asks for the best bound that can be shown needs all its runs.
+        else:
+            # `tune export` wants the highest bound that can be shown, so no scenario stops early.
             for share in evidence.steps_to(attempt.runs):
                 advance(share, candidate.label)
             tallies = evidence.tallies
@@ -109,9 +115,13 @@ def certify(space: Space, simulator: Simulator, attempt: Attempt, progress: Prog
 class _Test:
     """Tests whether the candidate reaches its target in a single scenario.
 
-    For many problems the simulation gives each run's probability of being right, which varies less
-    than counting the run as right or wrong. The bet is then on those chances. If the plain counts
-    contradict them, a second bet on the counts must be won as well.
+    For many problems the simulation gives each run's *chance*: its probability of being right. The
+    chances have the accuracy as their mean, and vary less than a count of right and wrong runs. The
+    bet is then on the chances. If the number of right runs is too far from what the chances
+    predict, a second bet on the plain outcomes must be won as well.
+
+    A simulator's constraint on a mean with no known range cannot be bet on. It gets Student's
+    t-test instead (`NormalTest`), which is approximate.
     """
 
     def __init__(self, ledger: Ledger, target: float, most_runs: int, confidence: float) -> None:
@@ -187,7 +197,11 @@ def _until_decided(
 
 
 def _reach(space: Space, simulator: Simulator, winner: Result, progress: Progress) -> Reach:
-    """Measure what the certificate is worth: the accuracy of a random pick, and the worst case."""
+    """Measure how much the certificate says, given how easy its scenarios are.
+
+    The result has the accuracy of picking an arm at random. With a guard, or with a tolerance and
+    no contexts, it also has the winner's runs on the least favourable means found: the worst case.
+    """
     worst = None
     if space.guard:  # The worst case is then one of the certified scenarios.
         s = min(

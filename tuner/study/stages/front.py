@@ -5,9 +5,14 @@ The search spends its runs near the target accuracy, so this stage explores both
 handled as log-odds, ln(p / (1 − p)), on which 1% and 0.1% lie well apart. The *rungs* are evenly
 spaced log-odds at which points are wanted.
 
+A *point* or *candidate* is a configuration, and the *start* is the point from which the front is
+explored, usually the winner. The *model* is the surrogate, which guesses the parameters that give
+an error rate most cheaply. A *log cost* is the natural logarithm of a cost, so a difference of 0.01
+is about 1%.
+
 Points that are picked for looking good have often been lucky. So candidates are first *screened*
-with a few runs, and the chosen ones are then measured on fresh seeds. Those figures are shown as
-they come.
+with a few runs, and the chosen ones are then measured on fresh seeds. That second measurement is
+reported whether it is good or bad, so luck in the screening does not bias it.
 """
 
 import functools
@@ -31,30 +36,33 @@ Measure = Callable[[Candidate, float], Result | None]  # measures such a point; 
 
 _BOLDEST, _SAFEST = 0.33, 0.0008  # the error rates at the two ends of the front
 _STEP = 0.38  # the distance between two rungs, in log-odds
-_LEAST_SPACING, _WIDEST_SPACING = 0.2, 0.8  # the wanted distance between shown points, in log-odds
+# Neighbouring points of the front should lie at least and at most this far apart, in log-odds.
+_LEAST_SPACING, _WIDEST_SPACING = 0.2, 0.8
 _USUAL_SLOPE = 4.0  # by how much the log-odds are assumed to fall when the log cost rises by 1
-# A point may simulate this many pulls, or this share of a certification's if that is more.
+# A point's budget is this many simulated pulls, or this share of a certification's pulls if that is
+# more.
 _LEAST_WORK, _SHARE_OF_CERTIFICATION = 36_000_000, 0.04
 _FEWEST_RUNS = 60  # That budget is raised if it would not pay for this many runs.
 _LEAST_RUNS = (
     4000  # Even a bold rule wants this many runs, since a few very long ones set its cost.
 )
-# The final measurement of a point gets the first share of its budget, and a screening the second.
+# A point's final measurement gets `_SHARE` of its budget, and its screening `_SCREEN_SHARE`.
 _SHARE, _SCREEN_SHARE = 0.5, 0.15
 _REACH_OF_THE_MODEL = (
     2.3  # The surrogate is trusted up to this distance in log-odds from the start.
 )
 _MOST_ASKED = float(
     logit(0.01)
-)  # Users ask most about 99%, so the rungs near it are visited twice.
+)  # Users ask most about 99% accuracy, so `_safer_steps` guesses twice for rungs near it.
 
 
 def non_dominated(results: Sequence[Result], scenarios: int) -> list[Result]:
-    """Return the results that are more accurate than every cheaper one, cheapest first.
+    """Return the results that no cheaper one beats in accuracy, cheapest first.
 
-    A result that lacks one of the `scenarios` has no accuracy to compare, and is left out. The
-    lower confidence bound must improve too, so that a result with a handful of runs cannot shut out
-    those that are well measured.
+    `scenarios` is the number of scenarios. A result that was not measured on all of them is left
+    out. A result is kept if its accuracy is at least that of the last one kept, and its lower
+    confidence bound is strictly higher. The second condition is there so that a result with a
+    handful of runs cannot shut out those that are well measured.
     """
     whole = [result for result in results if len(result.tallies) >= scenarios]
     front: list[Result] = []
@@ -84,7 +92,8 @@ def trace_front(
     work *= space.setting.scoring.front_effort
     work = max(work, work_of(space, start, [min(_FEWEST_RUNS, s.runs) for s in space.scenarios]))
     affordable = work / work_of(space, start, [1] * len(space.scenarios))
-    # The front ends where the affordable runs would expect only this many failures.
+    # The safe end of the front is the error rate at which the affordable runs would hold only this
+    # many failures. It is no lower than `_SAFEST`, but always reaches down to δ / 3.
     failures = 2 if space.simulator else 0.5
     safest = min(max(_SAFEST, failures / affordable), space.delta / 3)
     rungs = np.arange(logit(_BOLDEST), logit(safest) - _STEP / 2, -_STEP)
@@ -117,7 +126,8 @@ def _safer_steps(
     """Measure the model's guesses for the nearby rungs that are safer than `start`.
 
     The trials tell little about safer rules, so the model learns from each step before the next. A
-    step is measured once, on fresh seeds. One that another point clearly beats is left out.
+    step is measured once, on fresh seeds. A step is left out if another point is cheaper and
+    clearly more accurate.
     """
     distances = _odds(start) - rungs
     near = rungs[(distances > _STEP / 2) & (distances < _REACH_OF_THE_MODEL) & refiner.can_move]
@@ -136,7 +146,11 @@ def _beats(one: Result, other: Result) -> bool:
 
 
 def _predicted(refiner: Refiner, start: Result, is_certified: bool, rungs: Floats) -> list[Wanted]:
-    """Return the model's guess for each rung, for a simulator, whose runs are too few to screen."""
+    """Return the model's guesses for the rungs, and `start` itself unless it is certified.
+
+    Rungs next to `start` are skipped. This serves a user's simulator, whose runs are too slow to
+    spend on screening.
+    """
     wanted = {}
     for odds in rungs[abs(rungs - _odds(start)) > _STEP]:
         guess = refiner.at_error([], float(expit(odds)))
@@ -157,7 +171,7 @@ def _screened(
     measure: Measure,
     is_thorough: bool,
 ) -> list[Wanted]:
-    """Screen many candidates with a few runs each, and return a spread of the best."""
+    """Screen many candidates with a few runs each, and return the best, spaced along the front."""
     screened, scenarios = (
         [start, *(a for a in anchors if a is not start)],
         len(refiner.space.scenarios),
@@ -176,8 +190,8 @@ def _screened(
         _walk(refiner, safest, safer, screen)
         bolder = [odds for odds in rungs[::-1] if odds > _odds(start) + _STEP / 2]
         _walk(refiner, start, bolder, screen)
-        # The walks follow one straight line. Far from the start the best parameters may lie
-        # elsewhere, so the model's own guesses are screened too.
+        # Each walk follows a straight line through the parameters' ranges. Far from the start the
+        # best parameters may lie elsewhere, so the model's own guesses are screened too.
         for odds in bolder[1::2] + (safer[1:] if is_thorough else []):
             screen(refiner.at_error(screened, float(expit(odds))), odds)
     for trial in _promising(trials, screened, scenarios):
@@ -197,10 +211,10 @@ def _walk(
     rungs: Sequence[float],
     screen: Measure,
 ) -> None:
-    """Screen a point for each of the `rungs` in order, on the line of the cost's gradient at
-    `start`.
+    """Screen a point for each of the `rungs` in order, along a straight line from `start`.
 
-    The slope that was seen so far sets the length of the next step.
+    The line is the direction in which the model's cost changes fastest. The length of each step
+    comes from the slope seen so far: the fall in log-odds for each unit of log cost.
     """
     distance, reached = 0.0, _odds(start)
     for rung in rungs:
@@ -251,9 +265,10 @@ def _promising(
 def _spread(
     front: Sequence[Result], taken: Sequence[Result], spacing: float = _LEAST_SPACING
 ) -> list[Result]:
-    """Thin out `front`, so that its points lie `spacing` apart, and as far from those `taken`.
+    """Thin out `front`, so that its points lie at least `spacing` apart in log-odds.
 
-    Points with an accuracy below 60% are of no use, and are dropped unless there are no others.
+    They keep the same distance from the points that are already `taken`. Points with an accuracy
+    below 60% are of no use, and are dropped unless there are no others.
     """
     useful = [result for result in front if result.accuracy >= 0.6] or front[-1:]
     kept = list(taken)

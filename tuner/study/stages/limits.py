@@ -1,9 +1,16 @@
 """Stage 4 for a simulator with named constraints: finds what other limits would cost.
 
-Such a study has no single accuracy along which to trace a Pareto front. So each *binding*
-constraint, one that the winner only just meets, is tightened in turn. Then all constraints are
-loosened together. A surrogate model proposes the parameters for each set of limits, and they are
-measured on fresh seeds.
+*Named constraints* are limits that a user puts on a simulator's outputs, such as "the mean wait is
+at most 2", in place of one required accuracy. Such a study has no single accuracy along which to
+trace a Pareto front. Instead, the *binding* constraints are tightened one at a time. They are the
+one that the winner comes nearest to breaking, and up to two that are nearly as tight. Then all
+constraints are loosened together. A surrogate model proposes the parameters for each set of limits,
+and such a *point* is measured on fresh seeds.
+
+The study treats every constraint as a limit δ on an *error rate*. For a limit on a quantile, that
+is the share of runs beyond the limit. For a limit on a mean, it is the mean rescaled to lie from 0
+(best) to 1 (worst). The study lists each of the user's scenarios once for each of its constraints,
+so one index `s` names both a scenario and a constraint. A *tally* sums up the runs for one index.
 """
 
 import dataclasses
@@ -24,11 +31,14 @@ from tuner.study.proposals.refining import Refiner
 from tuner.study.result import Result
 from tuner.study.store.record import Stricter
 
-_MOST_TIGHTENED = 3  # At most this many constraints get the price of a stricter limit.
+_MOST_TIGHTENED = 3  # At most this many constraints are tightened.
 _CLEARLY = 2.0  # A difference is clear if it is this many standard errors.
-_BINDING = 0.08  # A constraint binds if its `Tally.shortfall` is within this much of the largest.
-# Each set of limits gets six guesses, measured on these shares of a certification's runs. The model
-# learns from each guess, and the last one is shown.
+# A constraint's *shortfall* says how far its error rate lies above its δ, and is negative if it is
+# met. A difference of 0.5 is about one run's standard deviation. A constraint binds if its
+# shortfall is within this much of the largest.
+_BINDING = 0.08
+# For each set of limits the model proposes six points in turn, which are measured on these shares
+# of a certification's runs. It learns from each, and only the last can be reported.
 _SHARES = (0.008, 0.008, 0.008, 0.015, 0.015, 0.03)
 
 
@@ -53,8 +63,11 @@ def trace_limits(
         for s, constraint in changed.items():
             scenarios[s] = dataclasses.replace(scenarios[s], constraint=constraint)
         terms = first_attempt(dataclasses.replace(space, scenarios=scenarios))
-        # Under `bounds: "normal"`, the measured "error rate" expresses how far the mean lies from
-        # the study's own limit, where it is 0.5. So another limit means another rate to aim at.
+        # A mean with no known range (`is_normal`) cannot be rescaled. Its error rate is instead the
+        # share of runs that would lie beyond the study's own limit if they were normally
+        # distributed, which is 0.5 when the mean is at that limit. The measured rates keep
+        # referring to that limit. So the rate to aim at is multiplied by the rate that a mean at
+        # the new limit would have, divided by 0.5.
         aims = refiner.aims(terms, FIRST_MARGIN)
         for s in (s for s, constraint in changed.items() if constraint.is_normal):
             aims[s] *= 2 * limits[s].normal_delta_at(changed[s].limit, tallies[s].deviation or 1)
@@ -81,7 +94,9 @@ def trace_limits(
 def _bears_out(space: Space, point: Result, aims: Sequence[float], changed: Container[int]) -> bool:
     """Say whether the point's runs agree with the new limits, and can tell them from the old.
 
-    `aims` are the error rates that the new limits call for, and `changed` are their scenarios.
+    `aims` are the error rates that the new limits call for, and `changed` has the indices of the
+    changed constraints. No measured rate may be clearly above its aim. A changed constraint's aim
+    that lies below the old δ must do so by more than the noise of these runs.
     """
     for s, tally in point.tallies.items():
         noise, aim = 0.5 / math.sqrt(tally.runs * tally.efficiency), angle(aims[s])
@@ -92,9 +107,13 @@ def _bears_out(space: Space, point: Result, aims: Sequence[float], changed: Cont
 
 
 def _moved(constraint: Constraint, tally: Tally, factor: float) -> Constraint:
-    """Return the constraint with a limit that allows about `factor` times the odds of a failure.
+    """Return the constraint with a stricter limit (`factor` below 1) or a looser one.
 
-    A limit on a mean is moved by a comparable amount, measured in one run's standard deviation.
+    If each run simply passes or fails, the allowed odds of a failure, δ / (1 − δ), are multiplied
+    by `factor`. The runs of a limit on a mean vary less: one tells as much as `tally.efficiency`
+    runs that pass or fail. The factor is then raised to the power 1 / √efficiency, so that both
+    kinds of limit move by a similar number of one run's standard deviations. The new δ is converted
+    back into a quantile, or into a limit on the mean.
     """
     delta = float(expit(logit(constraint.delta) + math.log(factor) / math.sqrt(tally.efficiency)))
     if constraint.quantile is not None:

@@ -1,9 +1,10 @@
-"""Measures one candidate in a *race*: it gets runs in growing batches, for as long as they matter.
+"""Measures one configuration, the *candidate*, in a *race*: runs in growing batches.
 
-The search and the selection both measure in this way. A race stops early once the candidate is
-clearly inaccurate or clearly too costly. *Work* stands for computing time, and is counted in pulls
-of a fast compiled loop. A *scored* run gives its probability of being right, which tells more than
-right or wrong alone, so fewer such runs are needed.
+The search measures its trials in this way, and so does the stage that refines the best of them. A
+race stops early once the candidate is clearly inaccurate or clearly too costly. *Work* stands for
+computing time, and is counted in pulls of a fast compiled loop. A *scored* run gives its
+probability of being right, which tells more than right or wrong alone, so fewer such runs are
+needed. *Scoring* means using such runs. A scenario's *limit* is the most runs that it may get.
 """
 
 import math
@@ -23,20 +24,24 @@ from tuner.study.result import Candidate, Result, Stop
 
 _FIRST_WORK = 300_000  # the work that each scenario is offered at first
 _GROWTH = 4  # the factor by which that offer grows, once it no longer pays for a useful batch
-_PRECISE_MEAN = 0.05  # the relative error at which a scenario's samples are known well enough
+_PRECISE_MEAN = 0.05  # A scenario's mean cost is known well enough at this relative standard error.
 _FEWEST_FOR_A_MEAN = 30  # With fewer runs than this, a mean's standard error cannot be trusted.
-# One batch may multiply a scenario's runs by this much, before and after it has that many.
+# One batch may multiply a scenario's runs by `_FIRST_LEAP` while it has fewer than
+# `_FEWEST_FOR_A_MEAN`, and by `_LATER_LEAP` after that.
 _FIRST_LEAP, _LATER_LEAP = 16, 6
 _USUAL_PULLS = 100.0  # the pulls of each arm that a run is assumed to take, until one is measured
 _ERROR_OF_A_GUESS = 2  # the factor by which a cost may be off while some scenarios have no run
 
 # These constants set the most runs that a scenario may get.
-_MOST_BONUS = 4  # A cheap scenario gets up to this many times the effort of the costliest.
-# A race has enough runs to expect a few failures, if this share of a certification's allows that.
+_MOST_BONUS = 4  # A scenario whose runs are quick gets up to this many times the usual limit.
+# The limit is raised until a rule that errs at the rate δ would fail a few times, but not beyond
+# this share of the limit that an effort of 1 would give (see `most_runs`).
 _MOST_FOR_FEWEST = 0.25
-_MOST_SHARE = 2  # A race never takes more than this many times the runs of a certification.
+# A race never gives a scenario more than this many times its runs in a certification.
+_MOST_SHARE = 2
 _FEWEST_IF_SCORED = 160  # Scoring does not lower the limit below this many runs.
-# Scoring divides the limit by at least this. A rule that hardly errs cannot show the true factor.
+# Scoring divides the limit by at least this. How many runs scoring really saves cannot be measured
+# for a rule that hardly errs.
 _LEAST_SAVING = 3
 _NEARLY_ALL = 0.8  # A scenario that has this share of its limit is not worth another batch.
 
@@ -47,7 +52,11 @@ _LEAST_WORK = 1_000_000  # the work in each scenario that even such a candidate 
 
 
 def most_runs(space: Space, scenario: Scenario, effort: float) -> float:
-    """Return the most runs that a race with this `effort` (see `Race`) gives to `scenario`."""
+    """Return the most runs that a race with this `effort` gives to `scenario`.
+
+    `effort` is a share of the scenario's runs in a certification. A user's simulator is slow, so
+    its share is lowered further by `scoring.effort`.
+    """
     scoring = space.setting.scoring
     runs, fewest = scenario.runs * scoring.effort, scoring.fewest_failures / min(space.deltas)
     return max(runs * effort, min(fewest, runs * _MOST_FOR_FEWEST), scoring.first_runs)
@@ -60,14 +69,15 @@ def _next_size(runs: int) -> int:
 
 @dataclass(frozen=True)
 class Race:
-    """The terms on which one stage measures its candidates."""
+    """The settings with which one stage of a study measures its candidates."""
 
     space: Space
     simulator: Simulator
-    stage: str  # Races with the same stage use the same random numbers.
-    effort: float  # the most runs for the costliest scenario, as a share of its certification's
+    stage: str  # the name from which the seeds are made; equal names give the same random numbers
+    effort: float  # The limit of the slowest scenario, as a share of its runs in a certification.
     clearly: float = 0.995  # the confidence that is needed to stop a scenario early
-    # A candidate that is far behind gets this share of the work that the best one would get.
+    # A candidate that costs over `_FAR_BEHIND` times as much as the best one gets this share of the
+    # work that the best one would get.
     share_if_behind: float = 0.35
 
     def run(
@@ -77,13 +87,12 @@ class Race:
         cost_bar: float = math.inf,
         leader: Result | None = None,
     ) -> Result:
-        """Measure `candidate` until it is clearly inaccurate, above `cost_bar`, or known well
-        enough.
+        """Measure `candidate` until it is known well enough, or is clearly bad.
 
-        Each round offers every scenario the same work, so cheap scenarios go first and get more
-        runs. `typical` is an earlier result, from which to guess which those are. `leader` is the
-        best result of any rule. If a run raises an error, the result has its `cause` and no
-        tallies.
+        It is bad if it errs too often, or costs more than `cost_bar`. Each step offers every
+        scenario the same work, so cheap scenarios go first and get more runs. `typical` is an
+        earlier result, from which to guess which those are. `leader` is the best result of any
+        rule. If a run raises an error, the result has the message as its `cause`, and no figures.
         """
         try:
             return self._run(candidate, typical, cost_bar, leader)
@@ -96,7 +105,8 @@ class Race:
         space = self.space
         configuration = candidate.configuration(space)
         evidence = Evidence(self.simulator, configuration, space.scenarios, self.stage)
-        leader = None if space.simulator else leader  # A simulator has no rivals.
+        # A study of a user's simulator has only one entry.
+        leader = None if space.simulator else leader
         budget, first_runs = _FIRST_WORK, space.setting.scoring.first_runs
         while True:
             samples = self._mean_samples(evidence.tallies, typical)
@@ -128,7 +138,7 @@ class Race:
                 budget *= _GROWTH
 
     def _mean_samples(self, tallies: dict[int, Tally], typical: Result | None) -> list[float]:
-        """Return each scenario's mean samples, with a guess for those that have had no run.
+        """Return each scenario's mean cost of a run, with a guess for those that have had no run.
 
         The guess is the `typical` result's mean, scaled by how the measured scenarios compare with
         it.

@@ -3,6 +3,9 @@
 Each such measurement is a *trial*. All trials use the same random numbers, so that their
 differences are measured precisely. An *entry* is one rule under `search` in the space file, with
 its parameter ranges, or a user's simulator.
+
+The *sampler* is the Optuna object that proposes the configurations, which are called *candidates*.
+The *space* is the loaded space file. It sets the study's total number of trials.
 """
 
 import dataclasses
@@ -25,7 +28,7 @@ from tuner.study.stages.timing import SEARCH_EFFORT, OutOfTime, Stopwatch
 
 STAGE = "search"  # the name from which the trials' seeds are made
 _BAR = 1.1  # A trial is stopped once it clearly costs this many times the best of its entry.
-MOST_FAILURES_IN_A_ROW = 10  # A study gives up after this many trials that raised an error.
+MOST_FAILURES_IN_A_ROW = 10  # A study gives up once this many trials in a row have raised an error.
 
 
 def search(
@@ -74,10 +77,11 @@ def _fitted_trials(
     trials: Sequence[Result],
     first: Sequence[Candidate],
 ) -> Iterator[tuple[Result, Result | None]]:
-    """Yield what `new_trials` does, with the runs of a trial fitted to the stopwatch's timeout.
+    """Yield the same pairs as `new_trials`, with fewer runs if the timeout requires that.
 
-    If the measured speed changes the fitting number of runs by a factor of 2, the search is set up
-    again. The caller must append each result to `trials`, so that it then goes on from there.
+    The runs that fit into the timeout depend on the measured speed. If their number halves or
+    doubles, `new_trials` is started again with the new number. The caller must append each result
+    to `trials`, so that the search then goes on where it was.
     """
     while True:
         sized = stopwatch.fitted(space)
@@ -96,7 +100,7 @@ def search_further(
     progress: Progress,
     is_new_target: bool = False,
 ) -> list[Result]:
-    """Go on searching each entry whose cost is still falling, and return the new results.
+    """Go on searching each entry that has improved lately, and return the new results.
 
     Entries share the study's trials, so one may have had too few. Here each may go on until it has
     as many as it would get in a study of its own. The results are not stored as trials.
@@ -132,9 +136,10 @@ def new_trials(
     first: Sequence[Candidate] = (),
     only: str | None = None,
 ) -> Iterator[tuple[Result, Result | None]]:
-    """Measure further trials, of any entry or of the `only` one, until the space has its total.
+    """Measure further trials, until they and the `earlier` ones number `space.trials`.
 
-    Yield each result, together with the cheapest so far that seems accurate enough, or None.
+    If `only` is an entry's label, only that entry's trials are made and counted. Yield each result,
+    together with the cheapest so far that seems accurate enough, or None.
     """
     entries = space.entries if only is None else {only: space.entries[only]}
     own = [result for result in earlier if result.candidate.label in entries]

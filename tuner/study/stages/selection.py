@@ -6,8 +6,15 @@ stage therefore makes *probes*: measurements that each have fresh seeds, so that
 average out. A surrogate model learns from both, and *guesses* the cheapest configuration that would
 pass an *attempt*, the statistical test for a certificate.
 
-A simulator gets up to 70 probes with few runs each. Further probes with more runs follow while a
-cautious and an optimistic reading of the model still differ by 4% in cost.
+A *candidate* or *point* is a configuration. It *misses* if it fails an attempt, or if its probe
+shows that an attempt would be hopeless. The *limits* are the highest error rates that would pass,
+one for each scenario. A *log cost* is the natural logarithm of a cost, so a difference of 0.01 is
+about 1%.
+
+A simulator gets up to 70 probes with few runs each. The model then guesses twice, cautiously and
+optimistically: it assumes that the truth is one standard deviation worse than its prediction, and
+then one better. While the two guesses differ by 4% or more in cost, up to two further series of
+larger probes follow.
 """
 
 import dataclasses
@@ -33,30 +40,36 @@ from tuner.study.result import Candidate, Result, measured, of_entry
 from tuner.study.stages.racing import Race, most_runs
 
 EFFORT = 0.08  # a probe's most runs, as a share of a certification's
-# Every rule gets the first number of probes. A rule that may win also gets the second.
+# Each rule with parameters to search gets `_FIRST_PROBES` probes, and `_MORE_PROBES` on top if it
+# may win.
 _FIRST_PROBES, _MORE_PROBES = 10, 13
 _CONTENDING = 1.2  # An entry may win if it costs at most this many times the cheapest.
-# A simulator's probes are small. It gets as many as this share of a certification's runs pays for,
-# up to this number.
+# A simulator's probes are small. It gets as many as `_SHARE_FOR_PROBES` of a certification's runs
+# pays for, but at least `_FIRST_PROBES` and at most `_MOST_PROBES`.
 _SHARE_FOR_PROBES, _MOST_PROBES = 0.35, 70
-# Up to this many further rounds follow, with this many probes each. Each round doubles their runs.
+# Up to this many further series of probes follow, with this many probes in each. Each series
+# doubles the runs of a probe.
 _MOST_FURTHER_ROUNDS, _PROBES_IN_A_ROUND = 2, 18
-# A further round is made if a cautious and an optimistic guess differ by this much in log cost.
+# A further series is made if a cautious and an optimistic guess differ by this much in log cost.
 _WORTH_MORE_PROBES = 0.04
 
-# A trusted point is one that the user believes to be good, such as a `start`.
+# A trusted point is one that the user believes to be good, such as one listed under `start` in the
+# space file, or an earlier study's winner.
 _SHARE_FOR_TRUSTED = 0.15  # It is measured on this share of a certification's runs.
 _WORTH_AN_ATTEMPT = 0.1  # It needs this chance to pass, to get an attempt.
 _NOISE_OF_A_TRIAL = 0.1  # It is skipped if its trial's log cost is this far above the best guess.
 
-# A range may be too narrow if moving inwards by this share of it raises the log cost by this much.
+# If the winner lies at an end of a parameter's range, the range may be too narrow. It is taken to
+# be so if moving inwards by this share of the range raises the log cost by more than this much.
 _STEP_FROM_THE_EDGE, _WORTH_A_WIDER_RANGE = 0.15, 0.02
 # How many standard errors inside the limit a guess aims, after 0, 1, 2, … candidates have missed.
 _MARGINS = (FIRST_MARGIN, 2.5, 5.0, 10.0, 20.0)
-# When those margins are used up, only measured points are offered, until this many have missed.
+# Once a candidate has missed for each of the `_MARGINS`, the entry offers only points that it has
+# measured. It gives up when this many candidates have missed in all.
 _MOST_MISSES = len(_MARGINS) + 4
-# When the guard adds a hard case, this many of the best results are measured on it. Each gets at
-# most this many simulated pulls, and this number over δ of runs.
+# The guard may add a *hard case*: a scenario with the least favourable means that it found. This
+# many of the best results are then measured on it. Each gets at most `_WORK_FOR_EACH` simulated
+# pulls, and at most `_RUNS_PER_FAILURE` / δ runs.
 _TRIALS_TO_UPDATE, _WORK_FOR_EACH, _RUNS_PER_FAILURE = 24, 10_000_000, 40
 
 
@@ -65,7 +78,9 @@ class Guess(NamedTuple):
 
     candidate: Candidate
     log_cost: float  # its expected log cost, plus a penalty if it seems to err too often
-    log_cost_error: float  # the standard error of the log cost at which it would just pass
+    # The model's standard error for the log cost that this configuration would have if it were
+    # adjusted to just pass. It is 0 for a measured point.
+    log_cost_error: float
 
 
 class Contender:
@@ -98,7 +113,7 @@ class Contender:
         self._well_measured: dict[str, Result] = {}  # by the name of a trusted point
 
     def refine(self, probes: int) -> None:
-        """Make so many `probes`, each where the model wants it."""
+        """Make this number of `probes`, each at the parameters that the model proposes."""
         for _ in range(probes):
             model = self._model(first_attempt(self.space))
             self.probe(self._history.candidate(model.next_probe(len(self.probes), self._rng())))
@@ -106,7 +121,7 @@ class Contender:
                 self._kernels = None
 
     def refine_while_it_pays(self) -> None:
-        """Make rounds of larger probes, while the model's uncertainty affects the cost."""
+        """Make series of larger probes, while the model's uncertainty affects the cost."""
         for _ in range(_MOST_FURTHER_ROUNDS):
             if self._model(first_attempt(self.space)).may_gain(self._rng()) < _WORTH_MORE_PROBES:
                 return
@@ -122,7 +137,7 @@ class Contender:
     def probe(self, candidate: Candidate) -> Result:
         """Measure `candidate` on fresh seeds, and learn from the result.
 
-        A trusted point is measured only once, on many runs.
+        A trusted point gets many runs, and that result is reused until a hard case is added.
         """
         if known := self._well_measured.get(candidate.name):
             return known
@@ -158,9 +173,9 @@ class Contender:
     def guess(self, terms: Space, failures: int = 0) -> Guess | None:
         """Return the cheapest candidate that should pass an attempt on these `terms`, or None.
 
-        `failures` is the number of failed attempts of all entries. Each leaves fewer attempts, and
-        so makes the guess more cautious. A trusted point is offered if it is cheaper and has a fair
-        chance.
+        `terms` is the loaded space file, with that attempt's confidence and runs. `failures` is the
+        number of failed attempts of all entries. Each leaves fewer attempts, and so makes the guess
+        more cautious. A trusted point is offered if it is cheaper and has a fair chance.
         """
         best = self._own_guess(terms, failures)
         for trusted in sorted(self._trusted, key=lambda result: result.cost):
@@ -175,8 +190,8 @@ class Contender:
     def _own_guess(self, terms: Space, failures: int) -> Guess | None:
         """Return the model's guess, or else the best of the measured points that met the limits.
 
-        The last attempt always goes to a measured point, as the model has been wrong each time
-        before.
+        If all attempts but the last have failed, a measured point is returned, as the model has
+        then been wrong each time.
         """
         is_last = failures >= len(SHARES) - 1
         if len(self._missed) < len(_MARGINS) and not is_last:
@@ -227,7 +242,7 @@ class Contender:
         return bool(costs[1] - costs[0] > _WORTH_A_WIDER_RANGE)
 
     def meet(self, space: Space) -> None:
-        """Take on the hard cases that `space` adds, and measure the best results so far on them."""
+        """Adopt the hard cases that `space` adds, and measure the best points so far on them."""
         known = len(self.space.scenarios)
         new = dataclasses.replace(space, scenarios=space.scenarios[known:])
         everything = [point.result for point in self._history.points]
@@ -248,11 +263,15 @@ class Contender:
         self.refine(_FIRST_PROBES)
 
     def _model(self, terms: Space, failures: int = 0) -> Surrogate:
-        """Return the surrogate for an attempt on these `terms`. Its margin grows with misses."""
+        """Return the surrogate for an attempt on these `terms`.
+
+        It aims some standard errors inside the limits. That margin grows with each miss, unless an
+        entry already has a certificate.
+        """
         misses = 0 if self.has_fallback else max(len(self._missed), failures)
         margin = _MARGINS[min(misses, len(_MARGINS) - 1)]
-        # The history narrows the margin if the measured runs were precise. After two misses that
-        # estimate is not trusted.
+        # `History.aims` estimates from the results how noisy a run is, and aims closer to the
+        # limits if the noise is low. After two misses that estimate is not trusted.
         errors = self._history.aims(terms, margin) if misses < 2 else aims(terms, margin)
         model = self._history.model(errors, self._kernels)
         self._kernels = model.kernels

@@ -2,8 +2,12 @@
 
 Time is estimated as *work* divided by speed, and the speed is measured again as the study goes. A
 rule's work is counted in pulls of a fast compiled loop, and a simulator's in runs. The *ending* is
-all that follows the search: the selection, the certification and the comparisons. Without a
-timeout, the clock never changes a result.
+all that follows the search: the *selection*, which refines the best configurations, the
+certification, the Pareto front, and the comparisons with other rules. Without a timeout, the clock
+never changes a result.
+
+A *simulator* in these comments is a user's own simulation, which is tuned in place of rules. The
+*space* is the loaded space file.
 """
 
 import bisect
@@ -27,18 +31,22 @@ from tuner.study.stages.racing import most_runs
 
 SEARCH_EFFORT = 0.04  # a trial's most runs, as a share of a certification's
 
-# For rules, the selection, the certification and the front take this many certifications' work.
+# For rules, the selection, the certification and the front together take this many times the work
+# of a certification with all its planned runs.
 _CERTIFICATIONS_WORTH = 3.5
-_MOST_BUDGETED_WORK = 5e8  # the most work of the other comparisons, which have fixed budgets
+# The rest of the ending, such as the baselines and the stress test, is assumed to take at most this
+# much work.
+_MOST_BUDGETED_WORK = 5e8
 # A simulator's certification and front take this share of the most runs of a certification.
 _CERTIFICATION_AND_FRONT = 0.6
 _SHARE_RACED = 0.8  # A simulator's trial takes about this share of the most runs that it may have.
 
 _SECONDS_TO_PROPOSE = 0.06  # the time to propose and to store one trial
 _LEAST_TIMED_WORK = 1e6  # A rule's batch with less work is not timed, since it is mostly overhead.
-_USUAL_SECONDS_PER_WORK = 2e-8  # a rule's speed in large batches, assumed until one is timed
+_USUAL_SECONDS_PER_WORK = 2e-8  # assumed for a rule until a large batch has been timed
 _REMEMBERED = 50  # Only this many timings are kept, so that a busy spell is forgotten.
-_SIZES = 10_000  # A certification is shrunk to fit the time in steps of one part in this many.
+# To fit a timeout, a certification's runs are lowered in steps of their number divided by this.
+_SIZES = 10_000
 
 
 class OutOfTime(Exception):
@@ -89,7 +97,7 @@ class Stopwatch:
         return results
 
     def seconds_for(self, space: Space, trials: int, known: Sequence[Result] = ()) -> float:
-        """Estimate the seconds for so many more `trials` and the ending.
+        """Estimate the seconds for `trials` more trials and the ending.
 
         For rules, `known` must be the trials that this stopwatch has timed.
         """
@@ -110,8 +118,8 @@ class Stopwatch:
         """Return the space with a simulator's runs lowered until the ending fits the timeout.
 
         The ending may take half of the timeout or, once the search is over (`is_searched`), all
-        that is left. Runs that the user stated are kept, and so are twice the fewest that could
-        certify.
+        that is left. If the user stated the number of runs, it is kept. Otherwise it is not lowered
+        below twice the fewest runs with which a simulator that never fails could be certified.
         """
         if self.timeout == math.inf or not space.simulator or space.states_its_runs:
             return space
@@ -151,8 +159,8 @@ def ending_work(space: Space, trials: Sequence[Result] = ()) -> float:
 def _over_scenarios(space: Space, runs_of: Callable[[Scenario], float]) -> float:
     """Add up `runs_of` over the scenarios.
 
-    A scenario is listed once for each of its constraints. These share their runs, so only the
-    largest number counts.
+    A simulator may have several constraints on its outputs, and `space.scenarios` lists a scenario
+    once for each. These copies share their runs, so only the largest number counts.
     """
     ordered = sorted(space.scenarios, key=runs_of)
     return sum({scenario.distribution.key: runs_of(scenario) for scenario in ordered}.values())

@@ -1,9 +1,9 @@
 """Searches for the least favourable means: the true means of the arms on which a rule errs most.
 
-A *shape* is an arrangement of the means, such as "one rival just outside the tolerance, and the
-rest far behind" (see sampling/hard_cases.py). Some standard shapes are measured first. The worst of
-them are then varied at random, and measured on more runs. The worst of many looks worse than it is,
-so the last one is measured again on fresh seeds.
+A *shape* is an arrangement of the means, such as "one arm behind the best by just over the
+tolerance, and the rest far behind" (see sampling/hard_cases.py). Some standard shapes are measured
+first. The worst of them are then varied at random, and measured on more runs. The worst of many
+looks worse than it is, so the shape that is finally chosen is measured again on fresh seeds.
 """
 
 from collections.abc import Sequence
@@ -19,16 +19,17 @@ from tuner.space import Space
 from tuner.study.budgeted import tallies_within, work_of
 from tuner.study.result import Result
 
-# For each round: how many of the worst shapes take part, how many variations of each are added, and
-# the runs of each shape times δ, which is the number of failures to expect at the limit.
+# The search has three steps. Each row has how many of the worst shapes take part (None for all),
+# how many variations of each are added, and a number that is divided by δ to give each shape's most
+# runs. A rule that errs at the rate δ would fail that number of times.
 _ROUNDS = ((None, 0, 15), (4, 3, 50), (3, 0, 250))
-_FRESH_RUNS_PER_FAILURE = 250  # the runs times δ, for the final measurement
-# Each round may simulate this many pulls, or this share of a certification's if that is more.
+_FRESH_RUNS_PER_FAILURE = 250  # The final measurement gets at most (this number / δ) runs.
+# Each step may simulate this many pulls, or this share of a certification's pulls if that is more.
 _LEAST_WORK, _SHARE_OF_CERTIFICATION = 60_000_000, 0.3
 
 
 def worst_case(space: Space, simulator: Simulator, result: Result) -> tuple[Scenario, Tally]:
-    """Return the hardest scenario found for the candidate of `result`, and its runs on that."""
+    """Return the hardest scenario found for `result`'s configuration, and its figures there."""
     configuration = result.candidate.configuration(space)
     work = max(_LEAST_WORK, _SHARE_OF_CERTIFICATION * work_of(space, result))
     rng = np.random.default_rng(seed_from(space.seed, "worst case"))
@@ -55,7 +56,10 @@ def worst_case(space: Space, simulator: Simulator, result: Result) -> tuple[Scen
 
 
 def _distinct(shapes: Sequence[tuple[HardCases, Shape]]) -> dict[Scenario, tuple[HardCases, Shape]]:
-    """Return the shapes by their scenarios. With few arms many give the same, and one is kept."""
+    """Return the shapes, keyed by the scenario that each gives.
+
+    With few arms, several shapes may give the same scenario. Only the first of them is kept.
+    """
     by_key: dict[object, tuple[Scenario, tuple[HardCases, Shape]]] = {}
     for cases, shape in shapes:
         scenario = cases.scenario(shape)

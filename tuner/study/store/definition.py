@@ -1,8 +1,8 @@
 """Decides whether a space may resume a stored study.
 
 A space holds the problems and the parameter ranges to search. Its *definition* is the part on which
-results depend. The study stores that, and `Folder` refuses to resume if it has changed. Optuna
-alone would accept other ranges silently, and mix trials that cannot be compared.
+results depend. The study stores that, and refuses to resume if it has changed. Optuna alone would
+accept other ranges silently, and mix trials that cannot be compared.
 """
 
 import dataclasses
@@ -16,7 +16,8 @@ from tuner.sampling import Argument
 from tuner.simulation.measures import COST
 from tuner.space import Space
 
-# These keys of a definition also go into the hash of each problem.
+# A definition's "problems" holds a hash of each problem. These keys go into those hashes too, so a
+# change to one of them also changes "problems".
 _PART_OF_PROBLEMS = ("constraints", "direction", "guard", "rounds", "control", "top")
 # The defaults of these keys are computed from the problems.
 _DERIVED_FROM_PROBLEMS = ("max_samples", "certify.runs", "sigma", "weights")
@@ -25,7 +26,8 @@ _DERIVED_FROM_PROBLEMS = ("max_samples", "certify.runs", "sigma", "weights")
 def definition_of(space: Space) -> dict[str, Any]:
     """Return everything that a trial's result depends on, as JSON data.
 
-    Comments, the order of keys, names and `trials` are left out, so they may change on resuming.
+    Comments, the order of keys, the names of scenarios and the number of `trials` are left out, so
+    they may change on resuming.
     """
     definition: dict[str, Any] = {
         "streams": STREAMS_VERSION,

@@ -3,6 +3,8 @@
 study.db holds the trials, as Optuna stores them. study.json holds the *record*, which is all else
 that the study measured. best.json holds the certified winner. A *finding* is what a later command
 measured, such as stress.json.
+
+The *space* is the loaded space file.
 """
 
 import contextlib
@@ -44,7 +46,8 @@ class Folder:
         self.best_file = path / "best.json"
         self._record_file = path / "study.json"
         self.database = path / "study.db"
-        # A simulator that was passed in Python may not be stored, so its space is kept in memory.
+        # A simulator that was passed in Python cannot always be loaded from the folder, so its
+        # space is kept in memory.
         self._unstored: Space | None = None
 
     def check_output(self, file: Path) -> None:
@@ -75,7 +78,7 @@ class Folder:
             raise InputError(f"{self._record_file} is damaged. Restore it from a copy.") from None
 
     def _scenarios_of(self, study: dict[str, Any]) -> list[Scenario]:
-        """Load the scenarios of an old record, from which `upgrade` computes missing figures."""
+        """Load the scenarios of an old record, so that `upgrade` can fill in what it lacks."""
         stored = StoredSpace(**study["space"])
         return restore(stored, study["definition"], self.path, allow_code=False).scenarios
 
@@ -137,7 +140,8 @@ class Folder:
     ) -> Iterator[tuple[StudyRecord, Callable[[Result], None], list[Candidate]]]:
         """Lock the folder, and create or resume its study.
 
-        It yields the record, a function that stores a trial, and the trials that the user enqueued.
+        It yields the record, a function that stores a trial, and the trials that the user added
+        with Optuna's `enqueue_trial`, which are yet to be run.
         """
         with self._explaining_failures():
             self.path.mkdir(parents=True, exist_ok=True)
@@ -154,7 +158,8 @@ class Folder:
     def _record_for(self, space: Space, warm_start: Sequence[Candidate]) -> StudyRecord:
         """Return a new record, or the stored one if `space` may resume it."""
         definition = definition_of(space)
-        # Names may change when a study resumes, so these fields are always taken from `space`.
+        # The user may rename scenarios or rounds before resuming, so these fields are always taken
+        # from `space`.
         named: dict[str, Any] = {
             "scenarios": [ScenarioLabel.of(scenario) for scenario in space.scenarios],
             "contexts": space.encoding,

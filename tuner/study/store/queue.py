@@ -1,7 +1,8 @@
 """Reads the trials that a user added to study.db with Optuna's `enqueue_trial`.
 
-`Folder` calls this when a study resumes, and the search runs these trials first. An *entry* is one
-rule under `search` in the space file, and its *label* is its key there.
+They are read when a study resumes, and the search runs these trials first. An *entry* is one rule
+under `search` in the space file, and its *label* is its key there. A *candidate* is a configuration
+that the study considers.
 """
 
 import warnings
@@ -43,9 +44,9 @@ def waiting_trials(study: optuna.Study, space: Space) -> dict[int, Candidate]:
 def _candidate(space: Space, given: Mapping[str, Any], earlier: Sequence[Result]) -> Candidate:
     """Turn the enqueued parameters into a candidate, or raise `ValueError` with the reason.
 
-    A parameter may be named as LABEL.NAME, or as NAME if the entry is clear. Parameters that are
-    not `given` take their values from the entry's best trial, or else from the middle of their
-    ranges.
+    A parameter may be named as LABEL.NAME, or as NAME if the study has one entry or another key
+    tells which is meant. Parameters that are not `given` take their values from the entry's best
+    trial, or else from the middle of their ranges.
     """
     named = [label for label in space.entries if any(k.startswith(f"{label}.") for k in given)]
     labels = [given[ENTRY]] if given.get(ENTRY) in space.entries else named or [*space.entries]

@@ -1,9 +1,13 @@
 """Defines the content of study.json, which is all that a study knows besides its trials.
 
-The stages write these records, and the summary, the report and best.json are made from them. A
-*scenario* is one kind of problem, and a *tally* sums up the runs on one scenario. An *attempt* is
-one statistical test for a certificate, and the *winner* is the cheapest configuration that passed
-one. The fields' names are the keys of the stored file, so they must not change.
+The stages of a study write these records, and the summary, the report and best.json are made from
+them. A *scenario* is one kind of problem, and a *tally* sums up the runs on one scenario. An
+*attempt* is one statistical test for a certificate, and the *winner* is the cheapest configuration
+that passed one. The fields' names are the keys of the stored file, so they must not change.
+
+A *candidate* is a configuration that the study considers, and a *result* holds its tallies. The
+*hard cases* are scenarios that the study added to the user's, such as the guard's least favourable
+means. The study's *definition* is a dict of all settings on which its results depend.
 """
 
 from collections import defaultdict
@@ -34,12 +38,15 @@ class ScenarioLabel:
     problem: dict[str, Any]  # its entry in the space file, with the defaults filled in
     arms: list[int]  # the fewest and the most arms that a run can have
     noise: float  # the standard deviation of a reward
-    # The least and the largest possible reward. They are not negated when the study minimizes.
+    # The least and the largest possible reward. A study that seeks the lowest mean negates its
+    # rewards internally, but these have the user's own sign.
     rewards: list[float] | None = None
     role: Role | None = None  # why the study added this scenario; None for the user's own
-    # Further facts that a live experiment is checked against, such as the traffic in a round.
+    # Further facts that a live experiment is checked against, such as the samples in a round.
     coverage: dict[str, Any] = field(default_factory=dict)
-    constraint: Constraint | None = None  # a simulator's named constraint on this scenario
+    # A limit on one of a simulator's outputs, such as "the mean wait is at most 2". A scenario with
+    # several of these *named constraints* is listed once for each.
+    constraint: Constraint | None = None
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
@@ -60,7 +67,7 @@ class ScenarioLabel:
 
 @dataclass(frozen=True)
 class Reach:
-    """The facts that show how much a certificate is worth."""
+    """The facts that show whether a certificate's scenarios were easy or hard."""
 
     blind_accuracy: float  # the accuracy of picking an arm at random
     vacuity: str | None  # a warning, if a random pick nearly reaches the target too
@@ -73,11 +80,11 @@ class Attempt:
 
     plan: str  # a hash of what is tested and on what terms, from which the seeds are made
     series: str  # Attempts of the same series share one allowed chance of a false certificate.
-    candidates: list[Candidate]  # the one that is tested; attempts of format 1 may have several
+    candidates: list[Candidate]  # the one that is tested; files in format 1 may list several
     target: float  # the accuracy to be shown
     confidence: float  # this attempt's own confidence, which is higher than the study's
     runs: list[int]  # the most runs that each scenario may get
-    streams: int  # the version of the simulation's random numbers
+    streams: int  # the version of the code that turns seeds into simulated rewards
     passed: list[Result] | None = None  # the results that passed; None until the test has ended
     failed: Result | None = None  # the result, if it did not pass
     scenarios: list[ScenarioLabel] = field(default_factory=list)  # with any that the guard added
@@ -130,7 +137,7 @@ class Ending:
     trials: int  # how many trials the study had then
     # Why the search ended: it had all its trials, no untried point was left, or time ran out.
     reason: Literal["done", "exhausted", "timeout"]
-    finalists: list[Result]  # all results between the last trial and the certification
+    finalists: list[Result]  # what was measured after the last trial, to refine the best candidates
     # The number, from 1, of the attempt that gave this ending's cheapest certificate, or else of
     # its first attempt. It is None if no candidate was worth testing.
     attempt: int | None
@@ -139,11 +146,13 @@ class Ending:
     front: list[Result]  # the Pareto front of cost against accuracy
     stress: list[dict[str, Any]]  # the rows of the quick stress test
     versions: dict[str, str]  # the versions of Python and of the main libraries
-    scenarios: list[ScenarioLabel] = field(default_factory=list)  # those that `closest_miss` met
+    # The scenarios of `closest_miss`, with any hard cases. It is empty if there is a winner.
+    scenarios: list[ScenarioLabel] = field(default_factory=list)
     stricter: list[Stricter] = field(default_factory=list)
     rivals: list[Rival] = field(default_factory=list)
-    # The winner's runs on arms that are all equal, for planning a test's length. They are made
-    # only if no certified scenario has equal arms at the planned traffic.
+    # The winner's runs on arms that are all equal, for planning a test's length. They are made only
+    # if no certified scenario has equal arms at the number of samples in a round that the user
+    # expects.
     no_difference: list[tuple[ScenarioLabel, Tally]] = field(default_factory=list)
 
 
@@ -151,7 +160,7 @@ class Ending:
 class StudyRecord:
     """The content of study.json."""
 
-    definition: dict[str, Any]  # all that results depend on; see definition.py
+    definition: dict[str, Any]  # all settings on which results depend; see definition.py
     space: StoredSpace
     scenarios: list[ScenarioLabel]  # the scenarios on which every trial is measured
     setting: str  # how samples arrive, as a key of `SETTINGS`, such as "sequential"
@@ -217,10 +226,11 @@ class StudyRecord:
         return self.ending if self.ending and self.ending.trials == len(trials) else None
 
     def proven_for(self, attempt: Attempt) -> tuple[float, float] | None:
-        """Return the range of scores in which the certified rule is also proven correct, or None.
+        """Return the range of rewards for which the rule is also proven accurate, or None.
 
-        Only the algorithm `challenge` has a mathematical proof that survives tuning. The proof
-        counts if the rule's own parameter `delta` is at most the certified error rate.
+        Only the algorithm `challenge` has a mathematical proof that holds whatever values its tuned
+        parameters have. The proof counts if the rule's own parameter `delta` is at most the
+        certified error rate.
         """
         if not (attempt.cheapest and attempt.cheapest.candidate.algorithm == CHALLENGE.name):
             return None
@@ -231,7 +241,8 @@ class StudyRecord:
     def is_vacuous(self, attempt: Attempt) -> bool:
         """Say whether the attempt passed only problems that a random pick nearly passes too.
 
-        A guarded rule has also passed on the least favourable means, and a proven one holds on all.
+        The answer is false for a guarded rule, which has also passed on the least favourable means.
+        It is false too for a rule with a proof, which holds for any means.
         """
         holds_on_hard_problems = self.definition.get("guard") or self.proven_for(attempt)
         return bool(attempt.reach and attempt.reach.vacuity and not holds_on_hard_problems)
@@ -239,9 +250,10 @@ class StudyRecord:
     def error_bound(self, attempts: Sequence[Attempt]) -> float:
         """Return an upper bound on the chance that any of the `attempts` gave a false certificate.
 
-        Each series of attempts adds 1 − confidence. A series that was interrupted, and planned
-        differently on resuming, may have risked more than that. It then adds its attempts' actual
-        risks.
+        A *series* is the attempts of one certification, which share a risk of 1 − the study's
+        confidence. Each series adds that risk to the bound. A series that was interrupted, and
+        planned differently on resuming, may have risked more. It then adds the sum of
+        1 − confidence over its own attempts.
         """
         spent: defaultdict[str, float] = defaultdict(float)
         for attempt in attempts:
@@ -257,7 +269,8 @@ class StudyRecord:
     ) -> list[tuple[ScenarioLabel, Tally]]:
         """Pair each of the result's tallies with its scenario.
 
-        If the result also met hard cases that the guard added later, `labels` must list them.
+        If the result was also measured on hard cases that the guard added later, `labels` must list
+        all its scenarios, with those at the end.
         """
         known = [*self.scenarios, *labels[len(self.scenarios) :]]
         return [(known[s], tally) for s, tally in result.tallies.items()]
@@ -270,7 +283,7 @@ class StudyRecord:
     def measurements(
         self, result: Result, labels: Sequence[ScenarioLabel] = ()
     ) -> list[dict[str, Any]]:
-        """Return the `measurement` of each scenario that `result` met."""
+        """Return the `measurement` of each scenario on which `result` was measured."""
         return [self.measurement(result, *case) for case in self.labelled(result, labels)]
 
     def measurement(self, result: Result, label: ScenarioLabel, tally: Tally) -> dict[str, Any]:
@@ -289,8 +302,8 @@ class StudyRecord:
     def certified(self, attempts: Sequence[Attempt]) -> dict[str, Any]:
         """Return the configuration that the last of the `attempts` certified, as in best.json.
 
-        The earlier `attempts` are those that were made for the same request. They count in the
-        error bound.
+        The earlier `attempts` are those that the same study, or the same export, made before it.
+        They count in the error bound.
         """
         attempt = attempts[-1]
         assert attempt.cheapest

@@ -16,10 +16,10 @@ from optuna.trial import FrozenTrial
 def insert_trial(
     connection: sqlite3.Connection, study: str, trial: FrozenTrial, waiting: int | None = None
 ) -> None:
-    """Add `trial` to the named `study` in one transaction, so that a crash leaves all or none of
-    it.
+    """Add `trial` to the named `study`, so that a crash leaves all of it or none.
 
-    If the user had enqueued this trial, `waiting` is its number, and that trial's row is completed.
+    If the user had queued this trial with Optuna's `enqueue_trial`, `waiting` is its number, and
+    that trial's row is completed.
     """
     assert trial.datetime_start
     assert trial.datetime_complete

@@ -2,7 +2,8 @@
 
 A space is the content of a space file: the problems, and the rules or the simulator to tune. The
 user's code is copied into the study's folder. Data files are not, so the copy says where they are.
-A `definition` (see definition.py) holds the hashes that show whether those files have changed.
+A `definition` is a dict of all settings on which the study's results depend (see definition.py). It
+includes hashes that show whether those files have changed.
 """
 
 import contextlib
@@ -31,10 +32,11 @@ class StoredSpace:
     name: str  # the space file's name, or `FROM_PYTHON` if the space was passed as a dict
     content: Any  # the space file's content, as JSON data
     # The folders in which to look for the files that the space reads, relative to the study's
-    # folder. An absolute path would show the user's folders to anyone who gets the study. Earlier
-    # versions did add one, and it is still tried.
+    # folder. An absolute path would show the user's folders to anyone who gets the study. A study
+    # of an earlier version may still list one, which is then tried too.
     folders: list[str]
-    # The defaults under `rounds` that the study began with, where this version has other ones.
+    # If an earlier version began the study, these are its defaults for the keys under `rounds` in
+    # the space file. They are used in place of today's defaults.
     rounds: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
@@ -54,7 +56,7 @@ def store(space: Space, study: Path) -> StoredSpace:
     has_simulator_file = space.simulator and space.simulator.code
     if has_simulator_file and space.path.name == FROM_PYTHON:
         # What was passed in Python may be private. So the file's name is stored without its
-        # folders, and the scenarios with a hash in place of each text.
+        # folders, and each string in the scenarios is replaced by its hash.
         file, _, function = str(content["simulator"]).rpartition(":")
         folder = (folder / file.strip()).resolve().parent
         shown = {scenario.name: scenario.problem["scenario"] for scenario in space.scenarios}
@@ -67,7 +69,11 @@ def store(space: Space, study: Path) -> StoredSpace:
 
 
 def with_stored_runs(space: Space, definition: dict[str, Any]) -> Space:
-    """Give a simulator the `runs` that its study began with, unless the user states them."""
+    """Restore the number of certification runs with which a simulator's study began.
+
+    The space is returned unchanged if it tunes rules, if it states its own `runs`, or if it has
+    another number of scenarios than the study.
+    """
     stored = definition["certify"]["runs"]
     if not space.simulator or space.states_its_runs or len(stored) != len(space.scenarios):
         return space

@@ -1,8 +1,11 @@
 """Converts between our results and Optuna's trials, and opens study.db, where Optuna keeps them.
 
 A stored trial has its whole `Result` in the user attribute "result", which is all that we read
-back. Its value, parameters and constraints are there for Optuna's samplers and tools. An *entry* is
-one rule under `search` in the space file, and Optuna knows its parameters as LABEL.NAME.
+back. A `Result` holds one configuration, its *candidate*, and all that was measured of it. Its
+value, parameters and constraints are there for Optuna's samplers and tools. An *entry* is one rule
+under `search` in the space file, and Optuna knows its parameters as LABEL.NAME. The *constraints*
+are the required accuracy in each scenario, or a simulator's own limits. *Pruned* is Optuna's state
+for a trial that was abandoned, which cannot be the best.
 """
 
 import contextlib
@@ -80,8 +83,8 @@ def adding_trials(
     """Yield a function that stores a finished trial.
 
     Each trial is recorded as starting when the one before it was stored. `waiting` holds the trials
-    that the user enqueued, by number. The result of such a trial fills in the row that it already
-    has.
+    that the user added with Optuna's `enqueue_trial`, by number. The result of such a trial fills
+    in the row that it already has.
     """
     with contextlib.closing(sqlite3.connect(database, _LOCK_TIMEOUT)) as connection:
         start = datetime.now()
@@ -161,8 +164,9 @@ def as_trial(space: Space, result: Result, is_pruned: bool = False) -> FrozenTri
 def as_stored(space: Space, result: Result, start: datetime) -> FrozenTrial:
     """Return the trial as study.db holds it.
 
-    Only a trial that met the constraints is marked as complete. The others are marked as pruned, so
-    that no tool takes one of them for the best.
+    A trial is marked as complete only if it met the constraints and was not stopped early. One that
+    raised an error is marked as failed. The others are marked as pruned, so that no tool takes one
+    of them for the best.
     """
     is_pruned = bool(result.stopped) or not meets(space, result)
     trial = as_trial(space, result, is_pruned)
