@@ -5,5 +5,6 @@ The names in `__init__.pyi` are the whole public API. Every other module is priv
 
 import lazy_loader
 
-# Each loads on first use, because numba, Optuna and pandas would make `tune --help` take seconds.
+# Each public name is imported on first use, because otherwise numba, Optuna and pandas would make
+# `tune --help` take seconds.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

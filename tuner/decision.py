@@ -1,8 +1,9 @@
 """Defines `Decision`, the record that every live experiment returns, and the records inside it.
 
-A decision holds every fact that is shown of an experiment, so the views need nothing else. A check
-of the data has one of three outcomes. It repairs the data and adds to the decision's `notes`, it
-asks the user by raising an `InputError`, or it adds to the `warnings`, which withholds the answer.
+A decision holds every fact that is shown of an experiment, so the code that prints or draws it
+(`tuner.views`) needs nothing else. The user's data are checked first, and a check that finds a
+fault does one of three things. It repairs the data and adds to the decision's `notes`, it asks the
+user by raising an `InputError`, or it adds to the `warnings`, which withholds the answer.
 """
 
 from collections.abc import Callable
@@ -39,13 +40,16 @@ class Estimate(Record):
     mean: float | None
     """The arm's mean result is None while it has no results."""
     difference: float | None = None
-    """The arm's mean exceeds the reference's by this much. See `Decision.is_corrected`."""
+    """The arm's mean exceeds the reference's by this much.
+
+    If `Decision.is_corrected`, this is adjusted for the tendency to stop on a lucky lead.
+    """
     low: float | None = None
     """The confidence interval of the difference starts here."""
     high: float | None = None
     """The confidence interval of the difference ends here."""
     measured_difference: float | None = None
-    """The difference was measured as this, before any correction for the moment of the stop."""
+    """The difference was measured as this, before any such adjustment."""
     dropped_in: int | None = None
     """The arm was dropped after the round with this number, counted from 1."""
     dropped_on: str | None = None
@@ -119,9 +123,13 @@ class Decision(Record):
     """
 
     status: Status
-    """The status is continue, done, inconclusive (at a cap) or withheld (a check failed)."""
+    """The status is continue, done, inconclusive or withheld.
+
+    It is inconclusive if the experiment ended without an answer, as at a limit on its samples, and
+    withheld if the data failed a check.
+    """
     kind: Kind
-    """Results arrive as single pulls, as each round's totals, or as scores on shared items."""
+    """Results are single pulls, totals (counts and sums) for each round, or scores on items."""
     samples_used: int
     """The rule has used this many results."""
     tolerance: float
@@ -137,11 +145,11 @@ class Decision(Record):
     tied: list[Any] = field(default_factory=list)
     """These arms have exactly the same mean as the answer."""
     shortlist: list[Any] = field(default_factory=list)
-    """These arms were still in the race when the experiment ended as inconclusive."""
+    """These arms had not been ruled out when the experiment ended as inconclusive."""
     reason: str | None = None
     """The reason says why the experiment ended without an answer, and what to do."""
     notes: list[str] = field(default_factory=list)
-    """The notes say what was repaired or left out."""
+    """The notes remark on the data, such as what was repaired or left out."""
     warnings: list[str] = field(default_factory=list)
     """Each warning withholds the answer, either now or when the rule ends."""
     pull: dict[Any, int] = field(default_factory=dict)
@@ -177,12 +185,12 @@ class Decision(Record):
     measure: str | None = None
     """The means are of this metric, such as "conversions ÷ visitors"."""
     is_corrected: bool = False
-    """Corrected differences and intervals allow for the moment at which the rule stopped.
+    """This says whether the differences and intervals are corrected for the bias of stopping.
 
     A rule tends to stop when a lead looks large, so the measured lead is too large on average.
     """
     is_proven: bool = False
-    """A proven guarantee is a theorem for any bounded scores, and does not rest on simulations."""
+    """This says whether the error rate is proven for any bounded scores, and not just simulated."""
     withdrawn: list[str] = field(default_factory=list)
     """The user has taken these arms out of the experiment."""
 
@@ -194,21 +202,21 @@ class Decision(Record):
     is_drying_up: bool = False
     """A test is drying up if ever fewer new visitors come. `days_left` allows for that."""
     relative_tolerance: float | None = None
-    """The tolerance was given as this share. `tolerance` is that share of the reference's mean."""
+    """If the tolerance was given as a share of the reference's mean, this is that share."""
     is_margin: bool = False
-    """If the tolerance is a margin, an arm wins once a loss of that size is ruled out."""
+    """If this is True, `tolerance` is a margin: an arm wins once a loss that large is ruled out."""
     cap: str | None = None
-    """Each unit's amount is capped at this value or percentile."""
+    """Each user's amount, such as their revenue, is capped at this value or percentile."""
     also: list[Change] = field(default_factory=list)
-    """Each arm has a `Change` for each further metric."""
+    """These compare the arms with the reference in the metrics that are only shown."""
     guardrails: list[Guardrail] = field(default_factory=list)
-    """Each arm has a `Guardrail` for each limit."""
+    """These compare the arms with the control in each metric that has a limit."""
     waiting: str | None = None
     """This arm has beaten all others, but is not yet shown to be within the guardrails."""
     covariate: str | None = None
     """The means are adjusted for this column, which was measured before the test."""
     window: int = 0
-    """A day's results are complete after this many days."""
+    """A visitor's result, such as a purchase, may take this many days to arrive."""
 
     # The next fields are for candidates that are all scored on the same items, as in `pick`.
     next_items: list[Any] = field(default_factory=list)
@@ -222,9 +230,13 @@ class Decision(Record):
     item_count: int = 0
     """There are this many items."""
     basis: Literal["rule", "logged", "complete"] = "rule"
-    """The estimates rest on the rule's own samples, on a log with gaps, or on a complete table."""
+    """This says which scores the estimates rest on.
+
+    "rule" means those that the rule used, "logged" all those of an incomplete table, and "complete"
+    those of every candidate on every item.
+    """
     group_count: int = 0
-    """The items form this many groups. An item that is in none is a group of its own."""
+    """The items form this many groups of related items. A lone item is a group of its own."""
     worst_gap: float | None = None
     """At the `confidence` level, no candidate beats `best` by more than this on new items."""
     leader: Any = None
@@ -232,11 +244,11 @@ class Decision(Record):
     fixed_scores: bool = False
     """Scores are fixed if the user has said that they never vary, and only these items matter."""
     texts: dict[str, str] = field(default_factory=dict)
-    """Each candidate's whole text, with secrets masked, is under its name in the log."""
+    """This maps a candidate's name in the log to its whole text, with secrets masked."""
 
     # `check` fills the next fields. Its baseline is the `control`, and its margin the `tolerance`.
     verdict: Literal["pass", "fail", "unknown"] | None = None
-    """A pass rules out a loss of the margin. A fail shows that the candidate is worse."""
+    """A pass rules out a loss as large as the margin. A fail shows that the candidate is worse."""
     difference: float | None = None
     """The candidate's mean score exceeds the baseline's by this much, on the used items."""
     low: float | None = None
@@ -244,7 +256,7 @@ class Decision(Record):
     high: float | None = None
     """At the `confidence` level, the difference on new items is at most this."""
     items_needed: int | None = None
-    """An unknown verdict takes about this many more items. None means that there is no forecast."""
+    """About this many more items would settle an unknown verdict. It is None without a forecast."""
 
     # The next fields describe one run of `pick` or `Experiment.run`.
     calls: int = 0
@@ -254,8 +266,8 @@ class Decision(Record):
     failures: list[dict[str, Any]] = field(default_factory=list)
     """Each call that gave no score has an entry with its `arm`, any `item`, and the `error`."""
 
-    # This function renders the decision for a notebook. The default returns None. The API sets
-    # another, since this module may not import the views.
+    # This function renders the decision for a notebook. The default returns None. `tuner.api` sets
+    # another, since this module may not import `tuner.views`.
     _html: Callable[[], str | None] = type(None)
 
     def __post_init__(self) -> None:

@@ -89,7 +89,7 @@ class InputError(_NamingOptions, ValueError):
     """A file, folder or argument cannot be used. The message says where and how to mend it.
 
     If the input can be read in several ways, the error also has `choices`. Each of those is a dict
-    of the keywords that select one reading.
+    of keyword arguments that you can add to the call to choose one of those ways.
     """
 
 
@@ -102,7 +102,7 @@ class NotCertifiedError(_NamingOptions):
 
 
 class InputWarning(_NamingOptions, UserWarning):
-    """Something in a file is allowed, but probably not what was meant."""
+    """The input can be used, but is probably not what was meant, or limits the result."""
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

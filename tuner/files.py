@@ -1,7 +1,8 @@
 """Reads, writes and locks whole files, for studies, exports and the logs of real experiments.
 
-A write either happens completely or not at all, so an interrupted command leaves no damaged file.
-When the operating system refuses, the user gets an `InputError` that names the file.
+A write to a regular file either happens completely or not at all, so an interrupted command leaves
+no damaged file. When the operating system refuses, the user gets an `InputError` that names the
+file.
 """
 
 import contextlib
@@ -115,7 +116,7 @@ def _open_lock(path: Path) -> int:
     """Open or create a lock file that all the folder's users can take. Return its descriptor."""
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
-    except FileExistsError:  # It may be another user's. Except on NFS, reading it is enough.
+    except FileExistsError:  # It may be another user's. Except on NFS, read access can lock it.
         return os.open(path, os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY)
     with contextlib.suppress(OSError):
         # The umask would shut out the folder's other users. The file is empty, so nothing leaks.

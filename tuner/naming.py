@@ -70,9 +70,11 @@ def log_name(name: str) -> str:
 
 
 def former_log_name(name: str) -> str:
-    """Return a name as logs spelt it before e-mail addresses and stated passwords were hidden.
+    """Return a name as earlier releases wrote it into logs.
 
-    The result is only matched against such logs, or hashed.
+    They masked credentials such as `api_key=…`, but neither e-mail addresses nor secrets in a
+    sentence, such as "the password is tulip". So the result may hold those, and is meant for
+    matching such logs and for hashing.
     """
     return short(name, without_credentials)
 
@@ -91,7 +93,11 @@ def is_shortened(name: str) -> bool:
 
 
 def fingerprint(value: object) -> int:
-    """Return a hash of 40 bits that changes when `value` is edited."""
+    """Return a hash of 40 bits of the content of `value`, with which to notice edits.
+
+    It misses some edits, such as those to a list or a dict that a function uses as a global, to
+    objects deeper than `_DEEPEST`, or to the unsampled numbers of a large array.
+    """
     return int(digest(_content(value))[:10], 16)
 
 

@@ -1,7 +1,8 @@
 """The error that is raised when the user's input can be read in several ways.
 
-A `Question` carries the options that would settle each reading. In a terminal, the `tune` command
-lets the user choose one and goes on. Anywhere else, the error's message lists them all.
+For each of those ways, a `Question` carries the options that would select it. In a terminal, the
+`tune` command lets the user choose one and goes on. Anywhere else, the error's message lists them
+all.
 """
 
 from collections.abc import Mapping, Sequence

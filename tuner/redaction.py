@@ -16,8 +16,9 @@ _SECRET_NAME = (
 _SURELY_SECRET = r"(api[_-]?key|secret|password|authorization|(^|access_|auth_|hf_)token)$"
 # A secret value is quoted, in brackets, or one long word. So "Answer key: B" in a prompt stays.
 _VALUE = r"""'[^'\n]+'|"[^"\n]+"|[\[({][^\])}\n]{1,999}[\])}]|(?:Bearer )?[^\s,;&'"]{8,}"""
-# This finds a named setting, the login in a URL, or a token with a well-known prefix. The hashes
-# that name items in stored logs depend on it, so add any new pattern to `_STATED_SECRETS` instead.
+# This finds a named setting, the login in a URL, or a token with a well-known prefix. Stored logs
+# name items by hashes of texts that this pattern has masked, so it must not change. Add any new
+# pattern to `_STATED_SECRETS` instead.
 _CREDENTIALS = re.compile(
     rf"""{_SECRET_NAME}['"]?\s?[:=]\s?(?P<value>{_VALUE})"""
     r"|(?<=://)(?P<login>[^\s/@:]{1,99}:[^\s/@]{1,999})(?=@)"

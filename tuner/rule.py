@@ -10,8 +10,10 @@ instead, which is slower but may use anything.
 Which arms a rule pulls must depend only on its parameters, on the rewards that it has seen, and on
 random numbers from `uniform` and `normal`. Otherwise a run could not be repeated.
 
-Declare `scratch = ROWS` in the class for up to 100 rows of working memory. A rule in plain Python
-is so much slower that you should lower `certify.runs` for it.
+For working memory, declare `scratch = ROWS` in the class, with up to 100 rows. Its method `run`
+then gets an array of zeros with so many rows, and a column for each arm. A rule in plain Python is
+so much slower that you should lower the space file's `certify.runs`, the number of runs for the
+certificate.
 
 In Python, a notebook included, you may pass the class itself in place of its name. The study then
 stores it as `code/MyRule.py`, with the imports, helpers and constants that it uses. A rule that

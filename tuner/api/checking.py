@@ -1,9 +1,8 @@
-"""`tuner.check` and `tuner.check_from_logs`, which say whether a change made a prompt or model
-worse.
+"""Provides `tuner.check` and `tuner.check_from_logs`, which say if a change made a prompt worse.
 
-Both compare a candidate with the baseline that it would replace, on the same test items. The margin
-is the loss in mean score that must not pass. The test itself, called the gate, is in
-`tuner.live.scores.gate`.
+Both compare a candidate (a changed prompt, model or agent) with the baseline that it would replace,
+on the same test items. The margin is the smallest loss in mean score that the check must catch. The
+statistical test itself, called the gate, is in `tuner.live.scores.gate`.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -50,14 +49,16 @@ def check(
     report: str | Path | None = None,
     progress: bool = True,
 ) -> Decision:
-    """Say whether `candidate` is worse than `baseline`, on new items and new answers.
+    """Say whether `candidate` is worse than `baseline`.
 
-    It scores both on the `items` in random order, and stops as soon as it knows. A candidate that
-    is worse by `margin` or more passes with a chance of at most `delta`. One that is no worse fails
-    with a chance of at most `delta`.
+    The verdict is about new items like these, with the model's answers drawn anew. Both sides are
+    scored on the `items` in random order, until the evidence is enough. A candidate that is worse
+    by `margin` or more passes with a chance of at most `delta`. One that is no worse fails with a
+    chance of at most `delta`.
 
-    Failed calls, edits and secrets are treated as in `pick`. The run also ends if either side fails
-    on 10 items in a row.
+    As in `pick`, a call that still raises after its retries leaves its score missing, an edited
+    candidate or item is scored again, and secrets are masked in the log. The run ends early if the
+    calls for either side raise on 10 items in a row.
 
     Args:
         candidate: The changed prompt, model or agent.
@@ -65,23 +66,26 @@ def check(
         items: The test items, as a list, a dict by name, or a frame, whose rows `score` gets as
             dicts.
         score: A plain or async function `score(candidate, item)`. It returns a number, or {"score":
-            …, "cost": …}. Async calls run on an event loop of their own, so open any client or
-            connection inside `score`.
-        margin: The loss in mean score that must not pass. The default is 3% of the range of
-            `bounds`.
+            …, "cost": …} to report what the call cost too. Async calls run on an event loop of
+            their own, so open any client or connection inside `score`.
+        margin: The smallest loss in mean score that the check must catch. The default is 3% of the
+            range of `bounds`.
         delta: The chance that the answer may be wrong.
         bounds: The least and the greatest score that is possible. A score outside them stops the
             run.
         minimize: Whether smaller scores are better.
-        groups: Which items belong together, such as the questions on one document: a function of an
-            item, a key of the items, or "-" if none do. Without it, you are asked if a key such as
-            `document`, `context` or `conversation_id` repeats. Copies of an item, as in `items *
-            3`, then form one group, unless they are very few.
+        groups: Which items are related, such as the questions on one document, and so are not
+            independent evidence. Give a function that returns an item's group, the key under which
+            each item holds it, or "-" for no groups. Without this argument, an `InputError` asks
+            for it if the items share values of a key such as `document`, `context` or
+            `conversation_id`. Otherwise each item forms a group with any exact copies of it in
+            `items`, unless copies are very rare.
         log: A CSV file that keeps the scores, so that none is paid for twice. Its columns are
-            `arm`, `item`, `reward`, `version` and, if there are groups, `group`.
+            `arm`, `item`, `reward`, `version` (hashes that reveal edits) and, if there are groups,
+            `group`.
         jobs: How many calls run at once. That never changes the verdict, but some calls may not be
-            needed, and those count towards `max_calls` and `max_cost`. While one call is slow, each
-            job makes at most 4 such calls.
+            needed, and those count towards `max_calls` and `max_cost`. While the run waits for a
+            slow call, each job makes at most 4 calls in advance.
         retries: How many more tries a call gets if it raises.
         max_calls: Stop after so many calls, even without an answer.
         max_cost: Stop once the calls have cost so much, even without an answer.
@@ -92,8 +96,9 @@ def check(
 
     Returns:
         The `Decision`. Its `verdict` is "pass", "fail" or, if the items or the budget run out,
-        "unknown" with the `items_needed`. It also has the measured `difference`, its interval from
-        `low` to `high`, and this run's `calls`, `cost` and `failures`.
+        "unknown". In that case `items_needed` estimates how many more items it would take. It also
+        has the measured `difference`, its interval from `low` to `high`, and this run's `calls`,
+        `cost` and `failures`.
 
     Raises:
         InputError: An argument, the log or a score cannot be used.
@@ -142,26 +147,29 @@ def check_from_logs(
 ) -> Decision:
     """Give the verdict of `check` from scores that you already have, as `tune check` does.
 
-    The scores are read as in `pick_from_logs`. If each side's logs are in a folder of their own,
-    they are told apart even if they do not record what you changed.
+    The scores are read as in `pick_from_logs`. Eval logs do not always record what you changed. If
+    yours do not, put the baseline's logs in one folder and the candidate's in another, and give the
+    name of the first as `baseline`.
 
     Args:
         logs: A table of scores, or a file or folder of logs from Inspect, lm-eval or promptfoo.
         baseline: The name of the candidate in use today, or of a folder or file directly in a
             folder of eval logs.
         candidate: The name of the changed one. It may be left out if there are only two.
-        margin: The loss in mean score that must not pass. The default is 3% of the range of
-            `bounds`.
+        margin: The smallest loss in mean score that the check must catch. The default is 3% of the
+            range of `bounds`.
         delta: The chance that the answer may be wrong.
         bounds: The least and the greatest score that is possible.
         minimize: Whether smaller scores are better.
         missing: "drop_items" leaves out the items on which a candidate has no score.
-        grades: What each grade is worth, such as {"A": 1, "B": 0}. Grades other than Inspect's C,
-            P, I and N need this.
+        grades: The score for each grade, such as {"A": 1, "B": 0}. Only Inspect's grades are known
+            without it: C (correct) is 1, P (partial) is 0.5, and I (incorrect) and N (no answer)
+            are 0.
         seed: Fixes the order in which the items are scored.
         report: An HTML page to write. A name that ends in .md gives Markdown, for a pull request.
-        **columns: Names of the table's columns, as in `init`. The rest are recognised. `group`
-            names the column that says which items belong together.
+        **columns: Which column holds what, such as `arm="model"`. Columns that you do not name are
+            recognised by their headers and values. `group` names the column that says which items
+            belong together.
 
     Returns:
         The `Decision`. If scores are lacking, its `verdict` is "unknown", and `missing` lists those
@@ -215,7 +223,7 @@ def check_from_logs(
             problem = f"Which candidate is to be checked against {baseline}?"
             raise Question(problem, [{"candidate": name} for name in others])
     found = found.of([candidate, baseline])
-    # The gate assumes the worst of a failed call, so it need not ask for that score again.
+    # The gate counts a failed call against each verdict, so it need not ask for that score again.
     experiment = experiment_with(found, config, baseline, seed, ItemTerms(is_gate=True), tries=1)
     decision = experiment.peek()
     if decision.verdict != "unknown" and decision.samples_logged == found.scores.size:
@@ -229,8 +237,9 @@ def check_from_logs(
 def _gate_config(margin: float | None, delta: float, bounds: Any, minimize: bool) -> dict[str, Any]:
     """Check the user's options, and return them as a configuration for an `Experiment`.
 
-    The configuration names the rule `challenge`, but the gate reads only its bounds, delta and
-    direction, and its tolerance as the margin.
+    An `Experiment` needs a rule, so this names `challenge`, the rule of `pick`. The gate does not
+    run that rule. It reads only the bounds, delta, whether to minimize, and the tolerance, which
+    holds the margin.
     """
     config = challenge_config(None, delta, bounds, top=1, control=True, minimize=minimize)
     span = config["parameters"]["high"] - config["parameters"]["low"]

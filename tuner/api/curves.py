@@ -34,15 +34,16 @@ def curve(
 ) -> pd.DataFrame:
     """Tune a study's rules again for several error rates, and measure what each one costs.
 
-    Only the rules under `search` that have ranges are tuned. The results are not certified, and the
-    study is left as it is.
+    Only those rules under `search` in the space file that have a range for some parameter are
+    tuned. The results are not certified, and the study is left as it is.
 
     Args:
         study: A `Study`, or the path of its folder.
         deltas: The error rates. The default is 0.2, 0.1, 0.05, 0.02 and 0.01.
         output: One file or several to save the result in, as .csv, .png, .svg or .pdf.
         jobs: The number of cores to use, all by default. It never changes the result.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
         progress: Whether to show progress on standard error.
 
     Returns:
@@ -79,7 +80,7 @@ def curve(
 
 
 def _rows(space: Space, result: Result) -> list[dict[str, Any]]:
-    """Return a measurement for each of the user's scenarios, in the form of a sweep over δ."""
+    """Return a row for each of the user's scenarios, with the columns of `tuner.sweep` over δ."""
     rule = result.candidate
     return [
         {"delta": space.delta, "label": rule.label}

@@ -1,8 +1,9 @@
 """Defines `decide`, which says each morning what to do in an A/B/n test.
 
-The function reads the export of all results so far. It also reads the test's plan, a file that
-keeps the first call's options and all earlier advice. It then chooses a certified rule, lets a
-decider apply that to the totals, and stores the plan again with today's advice.
+The function reads the export, which is the user's table of all results so far. It also reads the
+test's plan, a file that keeps the first call's options and all earlier advice. It then chooses a
+certified rule, has a decider (an object from `tuner.live.totals`) apply it to each day's counts and
+sums, and stores the plan again with today's advice.
 """
 
 import contextlib
@@ -38,7 +39,8 @@ from tuner.tables.formats import TableSource, path_of, read, with_rows
 from tuner.tables.reading import NO_COLUMN, ColumnOptions, columns_in, given_columns
 from tuner.views.live.page import check_page, write_page
 
-# A call waits this long for another on the same plan, since that one may be tuning a rule.
+# A call waits this long for another call that uses the same plan, since that one may be tuning a
+# rule.
 _SECONDS_TO_WAIT = 600
 _MOST_ARMS = 50
 _MOST_SHIPPED_ARMS = 20  # The package has ready rules for up to this many arms.
@@ -72,26 +74,30 @@ def decide(
     report: str | Path | None = None,
     **columns: Unpack[ColumnOptions],
 ) -> Decision:
-    """Say what to do in an A/B/n test, from one look at everybody's results so far.
+    """Say what to do in an A/B/n test, from one analysis of all results so far.
 
-    **Later calls.** The plan refuses a change of any option except `split`, `uneven_split`,
-    `withdrawn`, `skip_day`, `min_days`, `also`, `counted` and `name`. Advice that was given stands
-    when later results arrive, although the lifts take those results in. An arm that was stopped is
-    judged again in only two cases: it lost only to an arm that you withdraw, or it was stopped for
-    harm and you then skip another day.
+    **Later calls.** The first call stores its options in a file, the test's plan. Later calls may
+    not change any option except `split`, `uneven_split`, `withdrawn`, `skip_day`, `min_days`,
+    `also`, `counted` and `name`. Advice that was given stands when later results arrive, although
+    the reported lifts are updated with those results. An arm that was stopped is judged again in
+    only two cases: it lost only to an arm that you withdraw, or it was stopped for harm (for being
+    clearly worse than the control) and you then add a day to `skip_day`.
 
-    **Intervals.** The final lift is corrected for the moment of the stop only if the plan saw the
-    test before it ended. Otherwise you get the measured lift, with a wider interval that holds
-    whenever you stopped. After a narrow win, that interval may include 0. Intervals also widen if
-    the lift varies much from day to day.
+    **Intervals.** A test tends to stop when a lead is large by luck, so the measured lift is too
+    large on average. The final lift is corrected for that bias only if the plan recorded a call
+    from before the test ended. Otherwise you get the measured lift, with a wider interval that is
+    valid no matter when you stopped. After a narrow win, that interval may include 0. Intervals
+    also widen if the lift varies much from day to day.
 
     **A rule of your own.** Which options it allows depends on its algorithm. No such rule takes
     `margin`, and days left are forecast only for the rules that ship with the package.
 
-    - `racing` without `top` or `budget` takes every other option.
-    - Any other rule is replayed from the first day, so it needs an export with dates. It takes no
-      `guardrail`, `also`, `min_days`, `skip_day` or change of the split, and stops no arm for harm.
-      It suits only results that are complete within the visitor's first day, or within `window`.
+    - The algorithm `racing` takes every other option, unless it was tuned to pick several arms
+      (`top`) or with a limit on its samples (`budget`).
+    - Any other rule is run again over all days, one by one, in each call, so it needs an export
+      with dates. It takes no `guardrail`, `also`, `min_days`, `skip_day` or change of the split,
+      and stops no arm for harm. It suits only results that are complete within the visitor's first
+      day, or within `window`.
 
     Args:
         export: The results so far, as a file or a frame. It must hold every day since the test
@@ -104,47 +110,54 @@ def decide(
             arm that is worse by this much is chosen with a chance of at most `delta`. One that is
             as good as the control is missed with at most that chance.
         delta: The bound on both false switches and misses, 0.05 by default.
-        rule: A rule that you tuned, which brings its own tolerance, delta and direction. The plan
-            keeps it, so later calls need not name it.
+        rule: A rule that you tuned, such as a study's best.json. It sets `tolerance`, `delta` and
+            `minimize`. The plan keeps it, so later calls need not name it.
         plan: The file that keeps the first call's options and all advice. By default it is
             EXPORT.plan.json, beside the export. A frame has no plan unless you name one. Calls on
             one plan take turns, through a hidden lock file beside it.
         covariate: A column that was measured before the test, and is used to reduce noise (CUPED).
-        per: A column by whose sum the metric is divided.
+        per: A column by whose sum the metric's sum is divided, such as orders for revenue per
+            order.
         guardrail: A column and how far its mean may move, such as "latency:+5%". It may be a list.
-            An ending such as ":mean" says what the column holds. In daily totals, a column such as
-            `latency_sd` gives its standard deviation. A user without any value counts as 0 under
-            ":sum", and under ":max" in a column of yes and no. Otherwise that user is left out of
-            this metric.
-        also: Further columns, which are shown and never decide. They are read like those of
-            `guardrail`.
-        cap: The most that one unit's amount counts for: 500, or a percentile such as "99.9%". The
-            percentile is taken over all arms' amounts that are not 0, and the lift is then that of
-            the capped amounts. Without a cap, a note names any user who alone makes a third of the
-            variance.
+            A further ending says how to read the column. For rows of users, ":sum", ":mean" or
+            ":max" combines one user's values. For daily totals, ":sum", ":mean" or ":count" says
+            what a row holds, and a column such as `latency_sd` gives the standard deviation. A user
+            without any value counts as 0 under ":sum", and also under ":max" if the values are yes
+            and no. Otherwise that user is left out of this metric.
+        also: Columns of further metrics, which are shown but do not affect the advice. They are
+            read like those of `guardrail`.
+        cap: The most that one user's amount, such as their revenue, counts for: 500, or a
+            percentile such as "99.9%". The percentile is taken over all arms' amounts that are not
+            0, and the lift is then that of the capped amounts. Without a cap, a note points out the
+            largest amount if it alone causes a third of the variance.
         counted: "once" if daily totals count a visitor only on their first day, and "daily" if on
             each day that they come. Totals of the second kind are refused. A header such as
             `new_visitors` implies "once".
         event: The event that counts as a success, such as "click", if each row is an event.
-        window: The number of days after which a day's results are complete.
+        window: The number of days that a visitor's result, such as a purchase, may take to arrive.
+            Days that are more recent than this count as incomplete.
         min_days: No winner is named before so many days are in, 7 by default.
         skip_day: Days to leave out for all arms. A note names any day that stands out.
         split: A split that you chose, such as {"A": 90, "B": 10}. If you change it, give the new
-            one to your next call. The counts then show on which day it began, and earlier days keep
-            theirs. You may also give each split under its first day, as in {"2026-03-02": {"A": 90,
-            "B": 10}, "2026-03-06": {"A": 50, "B": 50}}.
-        uneven_split: Accept any split, unchecked.
-        withdrawn: Arms to go on without.
-        minimize: Smaller is better.
-        name: The test's name, for the page.
-        revised: Accept an export whose earlier days have been corrected since the last call. This
-            is not needed if one arm's first 14 days are unchanged, or if those days have the same
-            visitors as before. An export without dates need only have at least as many visitors.
+            one to your next call. The day on which it began is then inferred from the visitor
+            counts, and earlier days keep the old split. You may also give each split under its
+            first day, as in {"2026-03-02": {"A": 90, "B": 10}, "2026-03-06": {"A": 50, "B": 50}}.
+        uneven_split: Skip the check that the arms' visitor counts fit the intended split.
+        withdrawn: Arms that you have taken out of the test.
+        minimize: Whether smaller results are better.
+        name: The test's name, which is the title of the `report`.
+        revised: Accept an export whose earlier days have been corrected since the last call.
+            Without it, an export that looks like another test's raises an error. It looks like the
+            same test if one arm's first 14 days are unchanged, or if those days have the same
+            visitor counts as before. An export without dates need only have at least as many
+            visitors as before.
         report: An .html or .md file to write the answer to.
-        **columns: Names of the export's columns, as in `init`.
+        **columns: Which column holds what, such as `arm="variant"`. Columns that you do not name
+            are recognised by their headers and values.
 
     Returns:
-        The `Decision`, with `days_left`, `guardrails` and `also`.
+        The `Decision`. It includes a forecast of the `days_left`, and the results for the other
+        metrics in `guardrails` and `also`.
 
     Raises:
         InputError: The export or an option cannot be used, or can be read in several ways.
@@ -186,7 +199,7 @@ def decide(
 
 
 def place_of_plan(source: str | Path | None, plan: str | Path | None) -> Path | None:
-    """Return the plan's file: the named one, or one beside the export. A frame has none."""
+    """Return the file named as `plan`, else one beside the export, or None if that is a frame."""
     if plan is not None:
         return Path(plan)
     return None if source is None else Path(f"{source}.plan.json")
@@ -272,7 +285,7 @@ def _opened(
 
 
 def _decider(tuned: Tuned, totals: RoundTotals, plan: Plan) -> LookDecider | PlannedReplay:
-    """Return the decider that suits the rule. Refuse options that a replayed rule cannot take."""
+    """Return the decider that suits the rule. Refuse options that the rule cannot take."""
     if tuned.control and not totals.setup.control:
         raise InputError("This rule was tuned with a control. Name it with --control NAME.")
     if judges_any_look(tuned):
@@ -294,7 +307,7 @@ def _decider(tuned: Tuned, totals: RoundTotals, plan: Plan) -> LookDecider | Pla
 
 
 def _with_those_of_the_rule(options: PlanOptions, tuned: Tuned) -> PlanOptions:
-    """Add the tolerance, δ and direction that the user's rule was tuned for. Refuse any others."""
+    """Add the options that the user's rule was tuned for. Refuse other values for them."""
     scenarios = tuned.covers.scenarios if tuned.covers else []
     is_for_items = tuned.configuration.algorithm is CHALLENGE or any(x.items for x in scenarios)
     if not tuned.rounds or is_for_items or not tuned.tolerance:
@@ -345,7 +358,7 @@ def _refuse_another_export(
 def _completed(
     options: PlanOptions, arms: list[str], source: Path | None, export: Export
 ) -> PlanOptions:
-    """Return the options as the plan keeps them, with the defaults that the export settles."""
+    """Return the options as the plan keeps them, with defaults that depend on the export."""
     called_so = [arm for arm in arms if arm.casefold() == "control"]
     control = options.control or (called_so[0] if len(called_so) == 1 else NO_COLUMN)
     for key in (x for x in ("guardrail", "margin") if getattr(options, x) and control == NO_COLUMN):
@@ -374,9 +387,10 @@ def _shipped_rule(
             "right column? For more, tune a rule with `tune init --from`."
         )
     if is_uneven and arms > 2:
-        # At an even split, all lifts share the control's noise, and so tend to err together. Beside
-        # a large control they are more independent, so that one of them is likelier to look good by
-        # chance. A rule for twice as many challengers allows for that.
+        # At an even split, all lifts share the control's noise, and so tend to err together. If the
+        # control gets most of the traffic, its noise is small and the lifts are nearly independent,
+        # so that one of them is likelier to look good by chance. A rule for about twice as many
+        # arms allows for that.
         arms = max(min(2 * arms - 2, _MOST_SHIPPED_ARMS), arms)
         notes.append(
             "Rules are certified for even splits, so a stricter one, for more arms, is used."

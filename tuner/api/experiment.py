@@ -1,8 +1,10 @@
 """`tuner.Experiment`, which runs a tuned rule on real results.
 
-An experiment's whole state is its log and a seed. The class checks the caller's arguments and hands
-them to an engine from `tuner.live`, which holds the log's data and replays the rule on them. The
-engine is built again whenever another process has changed the log.
+An experiment's whole state is its log and a seed. A log holds one of three kinds of data: single
+pulls, each round's totals (counts and sums for each arm), or scores on shared items. The class
+checks the caller's arguments and hands them to an engine, an object from `tuner.live` for that kind
+of data. The engine holds the log's data, and runs the rule on them from the start. The engine is
+built again whenever another process has changed the log.
 """
 
 import contextlib
@@ -47,38 +49,46 @@ class Experiment:
     Its whole state is the log and the seed, so an `Experiment` on the same log goes on where the
     last one stopped.
 
-    **The log.** New rows follow the columns of an existing log. If a log of pulls has no column
-    `result_of`, the arm's cell says which request a result belongs to, as in `b (result of pull
-    2)`. You may supply a lost result with `tell`, or by filling in its empty reward cell. In a log
-    of scores, a failed call is a row without a score, and the first of two scores for one arm and
-    item counts. A write that fails, as on a full disk, is undone.
+    **The log.** New rows follow the columns of an existing log. Each pull that `ask` requests is a
+    row with an empty reward, and its result comes in a later row, whose column `result_of` says
+    which request it answers. If the log has no such column, the arm's cell says that, as in `b
+    (result of pull 2)`. You may supply a lost result with `tell`, or by filling in its empty reward
+    cell. In a log of scores, a failed call is a row without a score, and the first of two scores
+    for one arm and item counts. A write that fails, as on a full disk, is undone.
 
-    **Shared items.** Their names and the seed decide the order in which they are scored. With any
-    rule, a control stays unless it is beaten on new items, or `fixed_scores` is set. Unless the
-    lead is already clear, the rule's winner and the control are therefore scored on every item. A
-    study's cost leaves out those calls. If the rule's `budget` or `max_samples` does not allow
-    them, the status is "inconclusive", with a `leader`. The answer of a certified rule has an
-    approximate `worst_gap` for new items. With any rule but `challenge`, the intervals in
-    `estimates` are about these items only.
+    **Shared items.** The items' names and the seed decide the order in which they are scored. With
+    any rule, a control stays unless another arm's lead is clear enough to hold on new items. (With
+    `fixed_scores`, any lead will do.) If the lead is not yet that clear when the rule stops, the
+    rule's choice and the control are scored on every item. The cost that a study reports leaves out
+    those extra calls. If the rule's limit on samples (`budget` or `max_samples`) does not allow
+    them, the status is "inconclusive", and `leader` names the arm that is ahead.
+
+    The answer of a certified rule comes with an approximate `worst_gap`, the most by which another
+    arm may beat it on new items. The intervals in `estimates` are about these items only, unless
+    the rule is `challenge`, which `tuner.pick` uses.
 
     Args:
-        config: The rule: a best.json, an export, or the content of one as a dict. If you edit its
-            parameters, set `certified` to false, or the answer is withheld.
+        config: The rule: a study's best.json, a file from `tuner.export`, or the content of either
+            as a dict. If you edit its parameters, set `certified` to false, or the answer is
+            withheld.
         log: A CSV file of the results. It need not exist yet, and rows are only ever added to it.
             Without it, the log is kept in memory.
-        arms: The names of the arms, in any order. A log of totals or of scores may name
-            them instead.
-        seed: It shuffles the arms, so keep it the same throughout.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
-        withdrawn: Arms to go on without. Their rows in the log are skipped. A rule with contexts
-            needs a new log instead.
+        arms: The names of the arms, in any order. They may be left out if the log holds totals or
+            scores, and names the arms.
+        seed: Fixes the random order in which the rule sees the arms. Keep it the same throughout
+            the experiment.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
+        withdrawn: Arms that you have taken out of the experiment. Their rows in the log are
+            skipped. A rule with contexts cannot do that, and needs a new log.
         control: For a rule in rounds, the arm that stays unless it is beaten.
         items: The test items that all arms share. If `items` or `arms` is a dict, `score` gets its
             keys, and an entry is scored again once its value has been edited.
-        fixed_scores: Whether only these items matter and their scores never vary. Any lead on
-            them then beats the control.
+        fixed_scores: Whether only these items matter and their scores never vary. A candidate then
+            beats the control by any lead on these items, however small.
         uneven_split: Whether you chose to split the traffic unevenly.
-        **columns: Names of the log's columns, as in `init`. The rest are recognised.
+        **columns: Which column of the log holds what, such as `arm="variant"`. Columns that you do
+            not name are recognised by their headers and values.
 
     Raises:
         InputError: The rule, the log or an argument cannot be used.
@@ -92,7 +102,7 @@ class Experiment:
         ('done', 'new')
     """
 
-    _item_terms = ItemTerms()  # The subclass that `pick` and `check` use replaces this.
+    _item_terms = ItemTerms()  # `pick` and `check` set other options for shared items here.
 
     def __init__(
         self,
@@ -136,8 +146,9 @@ class Experiment:
 
         Args:
             n: The most pulls to request.
-            context: For a contextual rule, the raw features of the pull, in order or by name. Such
-                a rule requests one pull at a time.
+            context: For a contextual rule, the features of the next pull, unscaled. Give a list in
+                the order that the rule was tuned with, or a dict by name. Such a rule requests one
+                pull at a time.
 
         Returns:
             The names of the arms. There are fewer than `n` if the rule may stop before it needs
@@ -177,12 +188,14 @@ class Experiment:
     def tell_round(self, results: Mapping[str, Any], *, round: object = None) -> None:
         """Log what each remaining arm gave in one round.
 
-        It cannot add to a log that holds rates, running totals or a row for each user.
+        It cannot add to a log that holds rates in place of counts, running totals (in which each
+        row includes the earlier ones), or a row for each user.
 
         Args:
-            results: By arm, {"successes": 131, "trials": 3000}, {"count": 3000, "mean": 1.2, "sd":
-                8.5} or a list of rewards. With shared items an arm has {item: score}, for as many
-                as are at hand. A `variance` may take the place of `sd`.
+            results: A dict with an entry for each arm, which is {"successes": 131, "trials": 3000},
+                {"count": 3000, "mean": 1.2, "sd": 8.5} or a list of rewards. With shared items the
+                entry is {item: score}, for all the scores that you have. A `variance` may take the
+                place of `sd`.
             round: A name for the round, such as its date. Without it, totals that equal those of
                 the last round are refused, since the call is probably a retry.
 
@@ -193,7 +206,8 @@ class Experiment:
             raise InputError("tell_round needs a dict with each surviving arm's results.")
         with self._writing(TotalsEngine, ScoresEngine) as engine:
             engine.tell_round(results, round)
-        # Told totals are of one round each, so never take them for running totals.
+        # Totals that were given here cover one round each. Do not take them for running totals when
+        # the log is read again.
         if isinstance(engine, TotalsEngine):
             self._given["cumulative"] = False
 
@@ -218,7 +232,8 @@ class Experiment:
             jobs: How many calls run at once. That never changes the answer, but some calls may turn
                 out not to be needed.
             retries: How many more tries a call gets if it raises. If it still fails and the rule
-                cannot go on without it, its exception is raised. Only `challenge` can go on.
+                cannot go on without it, its exception is raised. Only the rule `challenge`, which
+                `tuner.pick` uses, can go on with a score missing.
             max_calls: End as "inconclusive" after so many calls.
             max_cost: End as "inconclusive" once the calls have cost so much.
             report: An .html or .md file to write the answer to.
@@ -240,9 +255,9 @@ class Experiment:
             engine.restart()
         output = console(stderr=True)
         output.quiet = not progress
-        # An experiment that has ended makes no calls, so its log may be read-only. Experiments on
-        # totals or contexts cannot be run at all, and go on here only to raise the error that says
-        # so.
+        # An experiment that has ended makes no calls, so its log may be read-only. `run` does not
+        # support totals or contexts. Such experiments enter this branch only so that it raises the
+        # error that says so.
         if (
             self.status == "continue"
             or isinstance(engine, TotalsEngine)
@@ -269,7 +284,8 @@ class Experiment:
 
         Args:
             n: The most pulls to list as next.
-            context: For a contextual rule, the raw features of the pull, in order or by name.
+            context: For a contextual rule, the features of the next pull, unscaled. Give a list in
+                the order that the rule was tuned with, or a dict by name.
 
         Returns:
             The `Decision`, whose `pull` is what `ask` would request.
@@ -294,10 +310,11 @@ class Experiment:
         return Path(output)
 
     def recommend(self, context: Context) -> str:
-        """Name the best arm for a new context, once a contextual rule has spent its budget.
+        """Name the best arm for a new context, once a contextual rule has made all its pulls.
 
         Args:
-            context: The raw features, in order or by name.
+            context: The features, unscaled, as a list in the order that the rule was tuned with or
+                as a dict by name.
 
         Returns:
             The name of the arm.
@@ -315,13 +332,13 @@ class Experiment:
 
     @property
     def status(self) -> str:
-        """The state: "continue", "done", "inconclusive" (at max_samples) or "withheld"."""
+        """The status is "continue", "done", "inconclusive" (out of samples) or "withheld"."""
         position, failed_checks = self._position()
         return "withheld" if failed_checks and position.status == "done" else position.status
 
     @property
     def best(self) -> str | None:
-        """The chosen arm, or None until the experiment is done."""
+        """The chosen arm, or None if there is no answer yet or it is withheld."""
         position, failed_checks = self._position()
         is_named = position.chosen and not failed_checks
         return self._as_given(self._setup.arms[position.chosen[0]]) if is_named else None
@@ -335,7 +352,8 @@ class Experiment:
     def _current(self, is_asked: bool = False) -> Engine:
         """Return the engine for what the log holds now, which other processes may have added to.
 
-        `is_asked` says that the caller wants single pulls, which settles what an empty log is for.
+        `is_asked` says that the caller wants single pulls, so that an empty log is opened as a log
+        of pulls.
         """
         log, tuned = self._log, self._tuned
         # Until it has a row, the log of a rule in rounds may be for single pulls or for totals.
@@ -384,7 +402,7 @@ class Experiment:
         return name if isinstance(given, numbers.Number) else given
 
     def _warn(self, failed_checks: dict[str, str]) -> list[str]:
-        """Add a remedy to each warning, issue those of a new kind, and return them all."""
+        """Return the warnings, with any advice on tuning anew. Issue each kind only once."""
         pilot = {"from": self._log.path or "DATA.csv", "control": self._setup.control}
         failed_checks = with_remedies(failed_checks, self._tuned, **pilot, **self._given)
         for kind, warning in failed_checks.items():

@@ -1,7 +1,8 @@
 """Helps `decide` with the days of an A/B/n test's export.
 
-It finds the day that an option such as --skip-day names, and leaves out the rows that --window or
---skip-day exclude. A unit is whatever was assigned to an arm, usually a user.
+The export is the user's table of results. This file finds the day in it that an option such as
+--skip-day names, and leaves out the rows that --window or --skip-day exclude. A unit is whatever
+was assigned to an arm, usually a user.
 """
 
 import numpy as np
@@ -14,12 +15,12 @@ from tuner.tables.timeline import Timeline
 
 
 def numbers_of(rounds: Timeline) -> Integers:
-    """Return a number for each round, such that the difference of two is the time between them."""
+    """Return each round's date as a number of days, or its position if the rounds have no dates."""
     return np.arange(len(rounds.labels)) if rounds.days is None else rounds.days
 
 
 def place_of_day(text: str, labels: list[str], option: str, may_be_next: bool = False) -> int:
-    """Return the index among `labels` of a day that the user has typed, in any spelling.
+    """Return the index among `labels` of a day that the user has typed, in any date format.
 
     If it `may_be_next`, the day right after the last label is accepted too.
     """

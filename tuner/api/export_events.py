@@ -1,8 +1,8 @@
 """Turns a log of events, such as views and purchases, into a table with a result in each row.
 
-`decide` calls this before it reads an export in the usual way. With `--event purchase`, a row's
-result is 1 for a purchase and 0 for any other event. With `--reward` too, it is the purchase's
-amount. The usual reading then combines each user's rows into one result.
+`decide` calls this before it reads the user's table in the usual way. With `--event purchase`, a
+row's result is 1 for a purchase and 0 for any other event. With `--reward` too, it is the
+purchase's amount. The usual reading then combines each user's rows into one result.
 """
 
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ _MOST_EVENTS = 50  # A column with more different values than this does not hold
 def with_the_event(
     table: Table, given: Mapping[str, Any], event: str
 ) -> tuple[Table, Mapping[str, Any]]:
-    """Return the table with a column of results for the `event`, and `given` with that column.
+    """Return the table with a column of results for the `event`, and `given` naming that column.
 
     `given` holds the user's options for the columns, as in {"reward": "value"}.
     """

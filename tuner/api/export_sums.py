@@ -19,14 +19,15 @@ from tuner.tables.vocabulary import RUNNING, suggests
 # Daily sums often rise for two or three days by chance: two arms both do so over three days in
 # 1 test of 36. From this many rows on, a steady rise is suspect in itself.
 _MANY_ROWS = 4
-# These are shares of the rise that a running total would show if the rate stayed as in its first
-# row. The small share allows for a rate that has faded a lot.
+# If a column is a running total and its rate stays as in its first row, it rises by a predictable
+# amount. These are the shares of that amount from which a running total counts as possible, and as
+# clear. The small share allows for a rate that has fallen a lot.
 _POSSIBLE_RISE, _CLEAR_RISE = 0.25, 0.75
 _DAILY_ONLY = "Go on only if each row holds its own day or week alone."
 
 
 def are_segments(found: Observations) -> bool:
-    """Tell whether each day and segment, such as a device, has one row for each of several arms."""
+    """Tell whether the rows look like sums over segments, such as one row a day, device and arm."""
     times = [found.table.codes(found.reading.round)] if found.reading.round else []
     if not (keys := [*times, *_segments(found)]):
         return False
@@ -36,10 +37,10 @@ def are_segments(found: Observations) -> bool:
 
 
 def ask_of_running_sums(found: Observations) -> None:
-    """Ask if sums without a spread, and their visitors, all look like running totals.
+    """Ask the user if both the sums and the visitor counts look like running totals.
 
-    The noise of such sums is estimated from how their days differ. Running totals have the same
-    users in every row, so they differ far too little.
+    These sums come without a standard deviation, so their noise is estimated from how the days
+    differ. Rows of running totals share most of their users, so they would differ far too little.
     """
     series = combined([found.series, *_segments(found)])
     is_called_so = suggests(str(found.reading.reward), RUNNING) and np.bincount(series).max() > 1
@@ -60,7 +61,8 @@ def ask_of_running_column(
     `own` and `other` are the two columns' sums by round and arm, such as conversions and visitors.
     A few rows cannot prove a running total, since a good week looks much the same. So if today's
     call `is_decisive`, which means that it would stop an arm, a possible one is enough to ask.
-    Otherwise the first rows must show it clearly, or many sound tests would be asked on day 2.
+    The same holds once there are `_MANY_ROWS` rounds. Otherwise the rise must be clear, or many
+    users with sound data would get the question on day 2.
     """
     # These select each arm's rows. They start once its sum has left 0, since until then a running
     # total is no different from a daily one.
@@ -86,7 +88,7 @@ def ask_of_running_column(
 
 
 def _segments(found: Observations) -> list[Integers]:
-    """Return the codes of each column that sorts the rows into kinds, besides arms and days."""
+    """Return each column of segments, such as the device, with a number in place of each value."""
     reading, profiles = found.reading, profiles_of(sample_of(found.table)).values()
     return [
         found.table.codes(p.name)

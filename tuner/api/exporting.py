@@ -47,14 +47,17 @@ def export(
     A rule that is chosen by `accuracy`, `algorithm`, `budget` or `point` is first certified on
     fresh seeds. Asking again gives the same verdict.
 
-    **"vectors"** has the rule's steps as `formulas`, and test `cases`. Each case has `rewards`, and
-    the `pulls` and the `answer` that they must lead to. For a rule in rounds it has `totals` or
-    `scores` instead, and `dropped_in` in place of the pulls. No case is longer than 200,000 pulls.
-    A rule that pulls at random has no vectors.
+    **The format "vectors"** has the rule's steps as `formulas`, and test `cases`. Each case has
+    `rewards`, and the `pulls` and the `answer` that they must lead to. For a rule in rounds, a case
+    has each round's `totals` or the items' `scores` in place of rewards. It then has `dropped_in`,
+    the round in which each arm must be dropped, in place of pulls. No case is longer than 200,000
+    pulls. A rule that pulls at random cannot be exported in this format.
 
-    **"best-arm"** turns the `epsilon`, `beta`, `delta` and `lambda` of `lil_ucb` into that
-    package's arguments. It refuses a rule with `ls_stop`, `tail_stop` or a `gap_function`. If you
-    minimize, the environment there must return 1 − x for each reward x.
+    **The format "best-arm"** is for the Python package of that name, which also implements the rule
+    `lil_ucb`. It turns the parameters `epsilon`, `beta`, `delta` and `lambda` into that package's
+    arguments. It refuses a rule that uses `ls_stop`, `tail_stop` or `gap_function`, since the
+    package lacks those parameters. If you minimize, the object that supplies rewards to that
+    package must return 1 − x for each reward x.
 
     Args:
         study: A `Study`, or the path of its folder.
@@ -64,15 +67,17 @@ def export(
         accuracy: Tune a rule for this accuracy, in place of the study's.
         algorithm: Take the best configuration of the rule that has this name under `search`, even
             if it did not win.
-        budget: Take the most accurate rule that never spends more than so many samples. It needs
-            rounds or contexts. A live experiment on totals starts a round if the planned traffic
-            fits the budget, so a round that is busier than planned can exceed it.
+        budget: Take the most accurate rule that never spends more than so many samples. The study
+            must be of rules in rounds or with contexts. A live experiment that gets each round's
+            totals starts a round if the planned traffic fits the budget, so a round that is busier
+            than planned can exceed it.
         point: Take the point of a Pareto front that has this name, as `front` lists it.
-        trial: Take the trial with this number, uncertified.
+        trial: Take the configuration of the trial with this number, without certifying it.
         arms: The number of arms, which only "best-arm" needs.
         output: A file to write the text to.
         jobs: The number of cores to use, all by default. It never changes the result.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
         progress: Whether to show progress on standard error.
 
     Returns:
@@ -122,7 +127,7 @@ def _formatted(
         tuned = load_tuned(config, allow_code, [study.path / CODE_FOLDER])
         return vectors.as_vectors(config, tuned, max(s.noise for s in record.scenarios))
     if kind == "best-arm":
-        # That package assumes a sigma of 0.5 for an environment that has none.
+        # That package assumes a noise (sigma) of 0.5 if its source of rewards states none.
         noise = max(s.problem.get("sigma", 0.5) for s in record.scenarios)
         return as_json(best_arm.arguments(config, arms or record.arms[1], noise))
     return documents.WRITERS[kind](config)

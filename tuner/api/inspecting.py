@@ -1,7 +1,8 @@
 """Provides `tuner.front`, `tuner.stress` and `tuner.report`, which look at a stored study.
 
 Each of them may need further simulations. It stores their results in the study's folder, so that
-they are run only once. None of them changes the winner, the rule that the study certified.
+later calls need not repeat them. None of them changes the winner, the rule that the study
+certified.
 """
 
 import warnings
@@ -40,15 +41,17 @@ def front(
             are simulated the first time, and then stored with the study.
         output: One file or several to save the result in, as .csv, .png, .svg or .pdf.
         jobs: The number of cores to use, all by default. It never changes the result.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
         progress: Whether to show progress on standard error.
 
     Returns:
         A row for each point, cheapest first, with the columns `point` (its name), `trial`, `label`,
-        `algorithm`, `parameters`, `cost`, `accuracy`, `accuracy_low`, `runs` and `stage`. The stage
-        is "remeasured" once the points have been measured on fresh seeds. By chance, one of them
-        may then look both costlier and less accurate than another. In an unfinished study the stage
-        is "search", and the figures are too good, since the search favours lucky trials.
+        `algorithm`, `parameters`, `cost`, `accuracy`, `accuracy_low` (a lower confidence bound),
+        `runs` and `stage`. The stage is "remeasured" once the points have been measured on fresh
+        seeds. By chance, one of them may then look both costlier and less accurate than another. In
+        an unfinished study the stage is "search", and the figures are too good, since the search
+        favours lucky trials.
 
     Raises:
         InputError: The folder holds no study, or `all` is asked of an unfinished one.
@@ -92,21 +95,25 @@ def stress(
 
     The result is stored with the study, so a second call simulates nothing.
 
-    It starts from the winner's weakest scenario, and changes one thing at a time: the number of
-    arms, the gaps, a close rival or the noise. In rounds it also changes the drift, the traffic,
-    the rate, the items and their correlation. The untuned rule is told the true noise of each
-    changed problem, and the winner is not.
+    The test starts from the study's scenarios, mostly the one where the winner is least accurate.
+    It changes one thing at a time: the number of arms, all gaps, the runner-up's gap alone, or the
+    noise. For rules in rounds it may also change the drift, the samples in a round, the rate of
+    success, the number of items, and how strongly the arms' scores on an item are correlated. The
+    untuned rule is told the true noise of each changed problem, and the winner is not.
 
     Args:
         study: A `Study`, or the path of its folder.
         jobs: The number of cores to use, all by default. It never changes the result.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
         dask: The address of a Dask scheduler to simulate on, such as "tcp://HOST:8786".
         progress: Whether to show progress on standard error.
 
     Returns:
-        A measurement in each row, with the `axis` along which the problem was changed, the
-        `change`, the rule's `role` ("winner" or "untuned") and a `verdict`.
+        A row for each rule on each problem, with the accuracy and samples as in `evaluate`. `axis`
+        says what was changed, and `change` by how much. `role` is "winner" or "untuned". `verdict`
+        says whether the rule still reaches the study's accuracy: "holds", "may hold", "may break"
+        or "breaks".
 
     Raises:
         InputError: The folder holds no study, or an argument cannot be used.
@@ -147,7 +154,8 @@ def report(
         study: A `Study`, or the path of its folder.
         output: The file to write. The default is report.html in the study's folder.
         jobs: The number of cores to use, all by default. It never changes the result.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
         progress: Whether to show progress on standard error.
 
     Returns:
@@ -177,7 +185,10 @@ def report(
 
 
 def _trace_ablation(study: Study, options: SharedOptions, allow_code: bool, progress: bool) -> None:
-    """Measure and store the steps from the defaults to the winner, unless that was done before."""
+    """Measure and store the ablation, unless that was done before.
+
+    It goes from the default parameters to the winner's, and changes one parameter in each step.
+    """
     has_defaults = SETTINGS[study._record.setting].has_arms
     if (winner := study._record.winner) and has_defaults and study.ablation.empty:
         with study._simulating(options, allow_code, progress) as (space, simulator, shown):

@@ -38,8 +38,8 @@ def evaluate(
 ) -> pd.DataFrame:
     """Measure the accuracy and the cost of given rules by simulation. Nothing is tuned.
 
-    Only the file's own problems are measured, and not the hard cases that a study adds for `guard`
-    or `control`. Each row of the result is a *measurement*, with these columns:
+    Only the file's own problems are measured, and not the harder ones that a study adds if the file
+    sets `guard` or `control`. Each row of the result is a *measurement*, with these columns:
 
     - `label`, `algorithm`, `parameters`, `scenario` and `problem` say what was measured.
     - `runs`, `correct`, `wrong` and `capped` count runs. A capped run reached `max_samples`.
@@ -51,29 +51,32 @@ def evaluate(
       a rule in rounds.
     - `mean_regret` says, for a rule with contexts, how far the recommended arm's mean lies below
       the best. `mean_regret_se` is its standard error.
-    - `lower_bound` is the fewest samples for a rule that is this accurate on every problem. It
-      comes with the problem's `characteristic_time`, and the arms' `optimal_weights`, which are
-      their ideal shares of the pulls. They need Gaussian or Bernoulli rewards and exactly one right
-      answer.
+    - `lower_bound` is the fewest samples for a rule that is this accurate on every problem. It is
+      proportional to `characteristic_time`, a measure of how hard the problem is. `optimal_weights`
+      are the shares of the pulls that the arms get under an ideal rule. These three columns need
+      Gaussian or Bernoulli rewards, and exactly one right answer.
 
     Args:
-        space: A space file, the name of a bundled one, or a file's content as a dict. It may also
-            be a study or its folder, whose winner is then measured on fresh seeds.
-        config: A file such as best.json, a dict with `algorithm` and `parameters`, or a list of
-            these. Without it, each rule under `search` runs with its fixed parameters, and
-            defaults for the rest.
-        runs: The number of runs for each scenario, at most 2,000 by default.
+        space: A space file, the name of one that comes with the package, or a file's content as a
+            dict. It may also be a study or its folder, whose winner is then measured on fresh
+            seeds.
+        config: The rules to measure: a file such as a study's best.json, a dict with `algorithm`
+            and `parameters`, or a list of these. Without it, each rule under `search` runs with its
+            fixed parameters, and defaults for the rest.
+        runs: The number of runs for each scenario. The default is at most 2,000.
         seed: Replaces the space's seed.
         jobs: The number of cores to use, all by default. It never changes the result.
         batch: Request so many pulls at a time, as a live experiment may. Pulls that the rule turns
             out not to need count as samples too.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
         dask: The address of a Dask scheduler to simulate on, such as "tcp://HOST:8786".
         progress: Whether to show progress on standard error.
 
     Returns:
-        A row for each configuration and scenario, with its `accuracy` and `mean_samples`. A
-        simulator has a row for each `constraint`, with its `subject`, `value` and `bound`.
+        A row for each configuration and scenario, with its `accuracy` and `mean_samples`. A user's
+        simulator has a row for each `constraint`, with the name of what is limited (`subject`), its
+        measured `value`, and a confidence `bound` on that.
 
     Raises:
         InputError: The space or an argument cannot be used.
@@ -125,27 +128,34 @@ def _of_a_study(
 def list_algorithms(name: str | None = None) -> pd.DataFrame:
     """Describe the built-in algorithms.
 
-    The result explains every parameter. These recur, or are easy to miss:
+    The result explains every parameter. The following ones occur in several algorithms, or are easy
+    to misread:
 
     - `sigma` is the noise that a rule assumes. By default it is the largest noise among the space
       file's problems, or half the range of bounded rewards.
     - `delta` is only the δ in a rule's formulas. Searching it does not change the accuracy that a
-      study requires. In `top_two_thompson` it does not bound the error rate.
-    - `gap_function` is "polynomial", "elimination", "iterated_log" or "exponential". Besides
-      `heuristic`, the rules `successive_elimination`, `lil_ucb` and `lucb` can use it and
-      `tail_stop`.
-    - `threshold` is "customary" by default in `top_two`, `track_and_stop`, `kl_lucb` and
-      `kl_racing`, as in published experiments. Only "proven" has a proof.
+      study requires. The rule `top_two_thompson` stops once its posterior chance of being wrong is
+      below `delta`, which does not bound its true error rate.
+    - `gap_function` sets how the lead that a rule demands shrinks as the pulls grow. It is
+      "polynomial", "elimination", "iterated_log" or "exponential". `tail_stop` also stops the rule
+      once the two leading arms have enough pulls for the gap between them. Both come from
+      `heuristic`, and `successive_elimination`, `lil_ucb` and `lucb` can use them too.
+    - `threshold` chooses the formula for how much evidence `top_two`, `track_and_stop`, `kl_lucb`
+      and `kl_racing` demand. The default, "customary", is that of published experiments. Only with
+      "proven" is the error rate proven to be at most `delta`.
     - `leader_share` is the leader's share of the pulls in `top_two`.
     - `sample_scale` multiplies a rule's pulls. Unless it is small, `median_elimination` and
       `exponential_gap` need more than the default `max_samples`.
-    - All rules in rounds but `challenge` take a `budget` of samples, and a `head_start` that
-      favours the control. `racing` and `kn` also take a `prior` that steadies the first estimates
-      of the variance. In `racing`, `slack` adds so many tolerances to the leader's lead.
-    - The rules with contexts share a kernel ridge regression, with `gamma` and `regularization`.
+    - All rules in rounds but `challenge` take a `budget`, the most samples in all, and a
+      `head_start`, which adds so many times the tolerance to the control's mean. `racing` and `kn`
+      also take `prior`: when they estimate a variance, `sigma` counts as that many samples. In
+      `racing`, `slack` adds so many times the tolerance to a lead, so that arms are dropped sooner.
+    - The rules with contexts predict rewards by kernel ridge regression. Its kernel is the function
+      exp(−`gamma`·distance²), and `regularization` is the ridge penalty.
 
     Args:
-        name: Describe only this one, and add its `notation`, `steps` and `variants`.
+        name: Describe only this algorithm, and add its `steps`, the `notation` that they use, and
+            `variants`, which say how other parameter values change the steps.
 
     Returns:
         A row for each algorithm, with its `source`, its `parameters` and the `guarantee` that is
@@ -185,7 +195,7 @@ def _description(algorithm: Algorithm) -> dict[str, object]:
 
 
 def remark_on_hard_cases(space: Space, progress: bool) -> None:
-    """Warn that a plain measurement is more lenient than a study of the same space would be."""
+    """Warn if a study of this space would add harder problems, which are not measured here."""
     if progress and (space.guard or space.terms.control):
         remark(
             "This measures the file's own problems, and not the hard cases that a study adds for "

@@ -26,8 +26,9 @@ from tuner.naming import former_log_name, log_name, name_of
 from tuner.tables.groups import ask_of_groups, may_hold_groups
 from tuner.tables.reading import NO_COLUMN
 
-# Each name has a key, by which the result refers to that candidate or item, and a value, which
-# `score` gets. For the elements of a list, the two are the same.
+# This maps the name of each candidate or item to a pair. The first part is how the result refers to
+# it, and the second is what `score` gets. For a dict, they are the key and the value. For a list,
+# both are the element.
 Named = dict[str, tuple[Any, Any]]
 
 # If each item occurs n times, intervals that ignore this are about √n times too narrow. Up to this
@@ -59,25 +60,29 @@ def pick(
 ) -> Decision:
     """Find the candidate with the best mean score over all `items`, with few calls of `score`.
 
-    With confidence 1 − `delta`, no candidate is better than `best` by more than the result's
-    `worst_gap`, on new items and new answers. On these items, with the scores as they were drawn,
-    the leader is proven to be within `tolerance` of the best.
+    An answer comes with two claims, each with confidence 1 − `delta`. On these items, with the
+    scores as they were drawn, the result's `leader` is within `tolerance` of the best candidate. On
+    new items like these, with the model's answers drawn anew, no candidate beats `best` by more
+    than the result's `worst_gap`. `best` is the leader, unless a `control` stays.
 
     **Failed calls.** A call that still raises after its retries leaves its score missing, and the
     next run tries it again. The run ends if its first 4 calls fail, or any 20 in a row.
 
     **Edits.** An edited candidate or item is scored again. If you undo the edit, its old scores
-    count again. A candidate that is a function counts with its code, the globals and closures that
-    it uses, and the files that it names. If a part of it cannot be seen, such as a database or a
-    file whose name is built as it runs, a note says so, and it is scored again in every run. So is
-    one that holds a counter or a clock. Edits to `score`, to what only `score` reads, to the
-    environment or to a file that an item names are not noticed, so start a new log after those.
-    After many edits, confirm the winner with another `seed`.
+    count again. A candidate that is a function counts as edited if its code, the globals and
+    closures that it uses, or the files that it names have changed. Some parts cannot be checked for
+    edits, such as a database or a file whose name is built at run time. A note then says so, and
+    that candidate is scored again in every run. So is a candidate that holds a value which keeps
+    changing, such as a counter or a time. Edits to `score`, to what only `score` reads, to
+    environment variables or to a file that an item names are not noticed, so start a new log after
+    those. Many rounds of edits can fit a candidate to the items that are scored first, so then
+    confirm the winner with another `seed`.
 
-    **Secrets.** The log names an item by its dict key or whole number, and otherwise by a hash.
-    Credentials, secrets that are stated in words ("the password is …") and e-mail addresses are
-    masked in the candidates, in error messages and on the page. An item whose key holds one is
-    logged by a hash. A log from an earlier release keeps the names that it already has.
+    **Secrets.** The log names an item by its key if `items` is a dict, by itself if it is a whole
+    number, and otherwise by a hash. Credentials, secrets that are stated in words ("the password is
+    …") and e-mail addresses are masked in the candidates, in error messages and in the `report`. An
+    item whose key holds one is logged by a hash. A log from an earlier release keeps the names that
+    it already has.
 
     Args:
         candidates: The prompts, models or agents, as a list or as a dict by name. `score` gets a
@@ -85,42 +90,47 @@ def pick(
         items: The test items, as a list, a dict by name, or a frame, whose rows `score` gets as
             dicts.
         score: A plain or async function `score(candidate, item)`. It returns a number, or {"score":
-            …, "cost": …}. Async calls run on an event loop of their own, so open any client or
-            connection inside `score`.
+            …, "cost": …} to report what the call cost too. Async calls run on an event loop of
+            their own, so open any client or connection inside `score`.
         tolerance: How far below the best mean score the choice may lie on these items. The default
             is 1% of the range of `bounds`.
         delta: The chance that the answer may be wrong.
         bounds: The least and the greatest score that is possible. A score outside them stops the
             run.
         top: Choose a shortlist of so many candidates. It cannot be combined with `control`.
-        control: The candidate in use today. It stays unless it is beaten on new items and new
-            answers.
+        control: The candidate in use today. It stays unless another's lead is clear enough to hold
+            on new items, with the model's answers drawn anew.
         minimize: Whether smaller scores are better.
-        fixed_scores: Whether only these items matter and their scores never vary. Any lead on them
-            then beats the control.
-        groups: Which items belong together, such as the questions on one document: a function of an
-            item, a key of the items, or "-" if none do. Without it, you are asked if a key such as
-            `document`, `context` or `conversation_id` repeats. Copies of an item, as in `items *
-            3`, then form one group, unless they are very few.
+        fixed_scores: Whether only these items matter and their scores never vary. A candidate then
+            beats the control by any lead on these items, however small.
+        groups: Which items are related, such as the questions on one document, and so are not
+            independent evidence. Give a function that returns an item's group, the key under which
+            each item holds it, or "-" for no groups. Without this argument, an `InputError` asks
+            for it if the items share values of a key such as `document`, `context` or
+            `conversation_id`. Otherwise each item forms a group with any exact copies of it in
+            `items`, unless copies are very rare.
         log: A CSV file that keeps the scores, so that none is paid for twice. Its columns are
-            `arm`, `item`, `reward`, `version` and, if there are groups, `group`.
+            `arm`, `item`, `reward`, `version` (hashes that reveal edits) and, if there are groups,
+            `group`.
         jobs: How many calls run at once. That never changes the answer, but some calls may not be
-            needed, and those count towards `max_calls` and `max_cost`. While one call is slow, each
-            job makes at most 4 such calls.
+            needed, and those count towards `max_calls` and `max_cost`. While the run waits for a
+            slow call, each job makes at most 4 calls in advance.
         retries: How many more tries a call gets if it raises.
         max_calls: Stop after so many calls, even without an answer. The status is then
-            "inconclusive", with a `leader` and a `shortlist`.
+            "inconclusive". `leader` is the candidate that is ahead, and `shortlist` has those that
+            may still be the best.
         max_cost: Stop in the same way once the costs that `score` returned add up to this.
-        seed: Fixes the order in which the items are scored. Do not choose the candidates or items
-            by watching earlier runs with the same seed.
+        seed: Fixes the order in which the items are scored. The guarantee needs that order to be
+            unforeseen, so change the seed if you chose the candidates or items after watching
+            earlier runs.
         report: An .html or .md file to write the answer to. The page also lists any failed calls,
             and the whole text of each candidate that is too long for a name.
         progress: Whether to show progress on standard error.
 
     Returns:
         The `Decision`, with this run's `calls`, `cost` and `failures`. Its `best` is the list's own
-        element, or the dict's key. The mean of a candidate that was dropped early is only a rough
-        forecast.
+        element, or the dict's key. The mean of a candidate that was dropped early rests on few
+        items, and is only a rough estimate.
 
     Raises:
         InputError: An argument, the log or a score cannot be used.
@@ -154,7 +164,7 @@ def pick(
 
 
 class ItemsExperiment(Experiment):
-    """An experiment with the `ItemTerms` that only `pick` and `check` can state."""
+    """An experiment that also takes `ItemTerms`, the extra options of `pick` and `check`."""
 
     def __init__(self, terms: ItemTerms, *arguments: Any, **options: Any) -> None:
         self._item_terms = terms
@@ -262,8 +272,9 @@ def _hash(text: str) -> str:
 def _groups_of(
     items: Mapping[str, Any], groups: Callable[[Any], Any] | str | None
 ) -> dict[str, str]:
-    """Return a hash of each item's group. Ask if no groups are given, but the items seem to have
-    some.
+    """Return a hash of each item's group, by item. The dict is empty if there are no groups.
+
+    If the user gave none but the items seem to have some, raise an error that asks about them.
     """
     first = next(iter(items.values()))
     if groups is None and all(isinstance(item, Mapping) for item in items.values()):
@@ -296,8 +307,8 @@ def _copies_among(items: Mapping[str, Any]) -> dict[str, str]:
 def _named(role: str, given: Any) -> Named:
     """Return the user's candidates or items, as `role` says, by a name that tells them apart.
 
-    That name is the one that earlier logs used. It may hold a secret, so the caller derives the
-    name for new logs from it.
+    That name is the one that earlier releases wrote into logs. It may hold a secret, so the caller
+    derives the name for new logs from it.
     """
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(given, pandas.DataFrame):
@@ -326,7 +337,11 @@ def _named(role: str, given: Any) -> Named:
 
 
 def _item_name(former: str, key: Any, is_key: bool) -> str:
-    """Return an item's name for the log. Its text may be personal, so only a key is spelt out."""
+    """Return an item's name for the log, which is a hash if its text may be personal.
+
+    Only a dict's key or a whole number is spelt out, as its `former` name, which earlier releases
+    wrote into logs. Even that is hashed if it still holds a secret or an e-mail address.
+    """
     if not (is_key or isinstance(key, numbers.Integral)):
         return _hash(former)
     is_private = log_name(name_of(key)) != former_log_name(name_of(key))

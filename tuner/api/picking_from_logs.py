@@ -34,8 +34,8 @@ from tuner.tables.suggesting.question import ask_of_direction
 from tuner.tables.versions import has_versions
 from tuner.views.live.page import check_page, write_page
 
-# For each round, the user must run their eval tool again. So rounds are made large enough that at
-# most so many follow the scouting, in which the rule looks for a leader.
+# For each round, the user must run their eval tool again. The rule first looks for a likely winner
+# on a few items. Later rounds are made so large that this many of them cover all items.
 _ROUNDS_BY_HAND = 8
 _TRIES = 2  # A score that has failed so often is not asked for again.
 
@@ -64,18 +64,21 @@ def pick_from_logs(
     A log that `pick` or `check` wrote is read as its latest run left it, so scores from before an
     edit do not count. The logs of eval tools, which may be gzipped, are read as follows.
 
-    - Runs belong to one candidate if they agree in the prompts that they sent and in every recorded
-      setting, including the git commit. Only credentials, the choice of items, concurrency, retries
-      and logging may differ. Repeated scores are averaged.
-    - If only a hash tells two candidates' names apart, a note says which log each is from, and how
-      they differ. Secrets and e-mail addresses in a name are masked, so give the masked name as
-      `control` or `baseline`.
-    - The same id in two tasks is the same item only if its input is the same.
-    - Inspect's epochs are combined by the log's own reducer, such as `at_least_3`. If the log
-      clusters its items by some key, you are asked whether those are groups.
-    - An error or a failed grader leaves the score missing. After two failures, it is no longer
-      asked for.
-    - If there are several metrics, you are asked to choose one with `reward`.
+    - Runs of the eval tool belong to one candidate if they agree in the prompts that they sent and
+      in every recorded setting, including the git commit. Only credentials, the choice of items,
+      concurrency, retries and logging may differ. Repeated scores are averaged.
+    - A candidate's name is made from its settings, and may end in a hash. If two names differ only
+      in that hash, a note says which log each is from, and how they differ. Secrets and e-mail
+      addresses in a name are masked, so give the masked name as `control` or `baseline`.
+    - Items with the same id in two of the tool's tasks (test sets) count as one item only if their
+      input is the same.
+    - Inspect's epochs (repeated scores of one item) are combined by the function that the log
+      names, such as `at_least_3`. If the log clusters its items by some key, an `InputError` asks
+      whether those clusters are groups of related items.
+    - An error in the model's call or in its grading leaves the score missing. After two failures,
+      that score is no longer asked for.
+    - If there are several metrics, an `InputError` asks you to choose one with the keyword
+      `reward`.
 
     Args:
         logs: A table of scores, or a file or folder of logs from Inspect, lm-eval or promptfoo.
@@ -84,23 +87,25 @@ def pick_from_logs(
         delta: The chance that the answer may be wrong.
         bounds: The least and the greatest score that is possible.
         top: Choose a shortlist of so many candidates.
-        control: The candidate in use today. It stays unless it is beaten on new items and new
-            answers.
+        control: The candidate in use today. It stays unless another's lead is clear enough to hold
+            on new items, with the model's answers drawn anew.
         minimize: Whether smaller scores are better.
-        fixed_scores: Whether only these items matter and their scores never vary. Any lead on them
-            then beats the control.
+        fixed_scores: Whether only these items matter and their scores never vary. A candidate then
+            beats the control by any lead on these items, however small.
         missing: "drop_items" leaves out the items on which a candidate has no score.
-        grades: What each grade is worth, such as {"A": 1, "B": 0}. Grades other than Inspect's C,
-            P, I and N need this.
+        grades: The score for each grade, such as {"A": 1, "B": 0}. Only Inspect's grades are known
+            without it: C (correct) is 1, P (partial) is 0.5, and I (incorrect) and N (no answer)
+            are 0.
         seed: Fixes the order in which the items are scored.
         report: An .html or .md file to write the answer to.
-        **columns: Names of the table's columns, as in `init`. The rest are recognised. `group`
-            names the column that says which items belong together.
+        **columns: Which column holds what, such as `arm="model"`. Columns that you do not name are
+            recognised by their headers and values. `group` names the column that says which items
+            belong together.
 
     Returns:
         The `Decision`. If it needs more scores, `missing` lists them. For eval logs, `commands`
         then has the flags that select those items. Add them to your own eval command in place of
-        any limit. promptfoo can select only tests that have a description.
+        any flag that limits the items. promptfoo can select only tests that have a description.
 
     Raises:
         InputError: The scores or an argument cannot be used, or can be read in several ways.
@@ -228,9 +233,10 @@ def experiment_with(
 
 
 def finished(decision: Decision, found: ScoreTable, report: str | Path | None) -> Decision:
-    """Return `decision` with the table's notes, metric and texts, and write any report.
+    """Add the table's notes and the name of its metric to `decision`, and write any report.
 
-    For an eval tool's logs, also add the flags that make that tool score the missing items.
+    For an eval tool's logs, also add each candidate's whole text, and the flags that make that tool
+    score the missing items.
     """
     log, notes = found.table.eval_log, [*map(for_the_caller, [*found.notes, *decision.notes])]
     decision = replace(decision, notes=notes, measure=found.reading.measure())
@@ -245,7 +251,7 @@ def finished(decision: Decision, found: ScoreTable, report: str | Path | None) -
 def _challenged(
     found: ScoreTable, config: dict[str, Any], control: str | None, seed: int, terms: ItemTerms
 ) -> Decision:
-    """Replay the rule `challenge` on a table with gaps, and return its answer or its requests."""
+    """Run the rule of `pick` on an incomplete table. Return its answer or what it needs next."""
     arms, items = found.scores.shape
     if has_versions(found.table):  # `pick` wrote this log, so take the steps that it took.
         config = sized(config, first_items_for(arms, items), per_arm := items_a_round(items))
@@ -270,8 +276,8 @@ def _challenged(
     dropped = {row.arm: row.dropped_in for row in decision.estimates}
     is_running = np.array([[not dropped[name]] for name in found.names])
     gaps = np.isnan(found.scores) & ~is_lost & is_running
-    # If all the gaps are no more than one round, ask for them all, so that this request is the
-    # last.
+    # If the missing scores of the remaining candidates would fit into one round, ask for them all,
+    # so that this request is the last.
     if gaps.sum() <= arms * per_arm:
         cells = [(found.names[arm], found.items[item]) for arm, item in np.argwhere(gaps)]
     rows = [

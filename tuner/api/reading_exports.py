@@ -1,9 +1,11 @@
 """Reads the export of an A/B/n test for `decide`, and asks the user wherever it is ambiguous.
 
-An export has either a row for each user or event, or totals for each day and arm. `Export` settles
-which it is and what each column holds, and then gives the `RoundTotals` that the deciders work on.
-A unit is whatever was assigned to an arm, usually a user. A `Reading` says what each column holds,
-and the test's `Plan` keeps that from the first call on.
+The export is the user's table of results. It has either a row for each user or event, or totals for
+each day and arm. `Export` settles which it is, and makes a `Reading`, which says what each column
+holds. The test's `Plan` keeps that reading from the first call on. `Export` then gives the
+`RoundTotals`, the counts and sums by day and arm from which the test is decided. A unit is whatever
+was assigned to an arm, usually a user. A running total is one that includes all earlier days. To
+ask the user is to raise a `Question`, an error that lists the possible answers.
 """
 
 from collections.abc import Mapping
@@ -39,13 +41,13 @@ from tuner.tables.vocabulary import MONEY, NO_ID, RUNNING, role_of, suggests
 
 # A header with one of these words says that each visitor is counted on their first day only.
 _FIRST_VISITS = "new first enrolled assigned randomized randomised"
-# A note names a unit that makes this share of the variance, once there are this many amounts other
-# than 0. Among fewer, such a unit is nothing unusual.
+# A note points out a unit whose amount, such as its revenue, causes this share of the variance.
+# That needs at least this many amounts other than 0. Among fewer, such a unit is nothing unusual.
 _DOMINANT_SHARE, _FEWEST_AMOUNTS = 1 / 3, 50
 
 
 class Export:
-    """Holds the user's export, with the meaning of its columns settled. It never writes."""
+    """Holds the user's export, with the meaning of its columns settled. It writes no file."""
 
     def __init__(
         self, table: Table, given: Mapping[str, Any], options: PlanOptions, plan: Plan | None
@@ -67,8 +69,8 @@ class Export:
             ask_of_direction(reading)
         if not (plan or reading.round or "round" in given):
             _ask_of_times(table)
-        # A unit counts on the day of its first row. So the days of all rows, which these are, may
-        # go on past the last day that has any units.
+        # A unit counts on the day of its first row. `_all_days` has the days of all rows, so it may
+        # go on past the last day on which a new unit came.
         self._all_days, self._skipped = None, list[int]()
         if reading.round and (reading.unit or options.window or options.skip_day):
             self._all_days = days = timeline(table, reading.round, True)
@@ -88,8 +90,9 @@ class Export:
         self.columns = {
             k: x for k, x in {**given, **reading.as_keys()}.items() if k not in not_kept
         }
-        # Sums without a count of visitors use the column of --per, such as orders, for their size.
-        # An arm may well change the number of orders, so those say nothing about the split.
+        # `sizes` is the column that says how many things each row sums over. If no column counts
+        # visitors, it is the column of --per, such as orders. An arm may well change the number of
+        # orders, so that column cannot be used to check the split.
         self._counts_visitors = (
             not (sizes and reading.reward and sizes == options.per)
             or role_of(str(sizes)) == "trials"
@@ -117,7 +120,8 @@ class Export:
         totals.measure = f"{reading.metric} ÷ {below}" if below else reading.metric
         totals.notes += [*self._notes, *([] if sizes or cap else _largest_amount(found))]
         totals.is_dated = bool(reading.round)
-        if totals.running:  # The last row has everybody's results, however few visitors are new.
+        # The last row of running totals has all results so far, so all days count as complete.
+        if totals.running:
             totals.complete = len(totals.labels)
         if days := self._all_days:
             skipped = {days.labels[day] for day in self._skipped}
@@ -167,9 +171,8 @@ class Export:
         if options.per and given.keys().isdisjoint(RESULT_KEYS):
             amounts = [x for x in table.columns if x not in hidden and suggests(x, MONEY)]
             given |= {"reward": amounts[0]} if len(amounts) == 1 else {}
-        if (
-            "reward" in given
-        ):  # A `Reading` has no `trials` for sums. `_column_of_sizes` reads that.
+        # For sums, the column of visitors (`trials`) is left to `_column_of_sizes`.
+        if "reward" in given:
             hidden.add(given.pop("trials", None))
             given = {"combine": "sum"} | given if options.per else given
         if options.covariate in columns_in(given):
@@ -272,9 +275,10 @@ class Export:
         )
 
     def _statistic_of(self, column: str) -> Statistic | None:
-        """Return how to read the column of a guardrail or further metric, and ask if need be.
+        """Return whether a further metric's column is read as a sum, a mean, a count or a maximum.
 
         Return None if there is nothing to choose, because each unit has exactly one value.
+        Otherwise ask the user, unless they have said it or an older release wrote the plan.
         """
         options, table, unit = self._options, self.found.table, self.found.reading.unit
         said, is_format_1 = (
@@ -328,8 +332,8 @@ def _refuse_missing_results(table: Table, reading: Reading) -> None:
     Exports often leave the revenue of a user who bought nothing empty. Without those rows, the test
     would compare revenue per buyer, and an arm that loses buyers could win.
     """
-    # A failed call and a request in an experiment's log rightly have no result, as do the last days
-    # while their results are still to come.
+    # Some rows rightly have no result: those of failed calls, those with which an `Experiment` logs
+    # a requested pull, and those of the last days while their results are still to come.
     if reading.reward and not reading.error and RESULT_OF not in table.columns:
         rows = without_late_rounds(without(table, reading.skip or {}, []), reading, True, [])
         rows.refuse(
@@ -341,7 +345,11 @@ def _refuse_missing_results(table: Table, reading: Reading) -> None:
 
 
 def _as_in_format_1(table: Table, column: str, unit: str | None, are_totals: bool) -> Statistic:
-    """Return the statistic for a plan of format 1, whose release chose it by the column's name."""
+    """Guess how to read a further metric's column, as the release that wrote plan format 1 did.
+
+    That release did not ask, but went by the column's name and values. A test that began with it
+    must go on with the same reading.
+    """
     profile, role = Profile(table, column), role_of(column)
     if are_totals:
         if profile.is_count and role in ("successes", "failures", "trials", None):

@@ -1,8 +1,9 @@
 """Works out what an `Experiment`'s log holds, and opens the engine for that kind of data.
 
-A log has single pulls, totals for each round, or scores on shared items. The rule and the user's
-options mostly settle which. `tuner.tables` then suggests a `Reading`, which says what each column
-means, so that the engines never have to guess.
+A log has single pulls, totals for each round, or scores on shared items. Each of these kinds has an
+engine, an object that holds the data and runs the rule on them. The rule and the user's options
+mostly settle the kind. `tuner.tables` then suggests a `Reading`, which says what each column means,
+so that the engines never have to guess.
 """
 
 from collections.abc import Mapping
@@ -125,8 +126,8 @@ def _of_totals(
 def _was_told(table: Table, rounds: Rounds) -> bool:
     """Return whether `tell_round` began this log, and each round has about the planned traffic.
 
-    When arms are dropped, the other arms' counts grow, which can look like running totals. Steady
-    traffic in all shows that they are not.
+    When arms are dropped, the other arms' counts grow. That can look like running totals, in which
+    each row includes the earlier ones. If the sum over all arms stays steady, they are not.
     """
     if not (size := _TOLD.get(" ".join(table.columns))) or not rounds.total:
         return False
@@ -176,7 +177,8 @@ def _refuse_repeated_units(tuned: Tuned, table: Table, columns: PullColumns, giv
     named = with_known_columns(table, {**given, **own}, tuned.reading).get("unit")
     profiles = profiles_of(sample_of(table)).values()
     spare = [p for p in profiles if p.name not in (*columns.names, RESULT_OF)]
-    # An id counts only if it is named like a unit's, since a batch's id may well repeat.
+    # A column of ids counts only if its header suggests a unit, as user_id does. Other ids, such as
+    # a batch's, may well repeat.
     spare = [p for p in spare if p.role != "id" or suggests(p.name, UNIT)]
     unit = named or unit_column(table, Reading.read(own), spare, is_live=True)
     if not unit or unit == NO_COLUMN:

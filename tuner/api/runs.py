@@ -23,7 +23,8 @@ def instances(space: SpaceSource, *, runs: int = 1, seed: int | None = None) -> 
     """Return the true means that the runs of `evaluate` draw.
 
     Args:
-        space: A space file, the name of a bundled one, or a file's content as a dict.
+        space: A space file, the name of one that comes with the package, or a file's content as a
+            dict.
         runs: How many runs of each scenario to show, from the first.
         seed: Replaces the space's seed.
 
@@ -74,24 +75,27 @@ def trace(
 ) -> pd.DataFrame:
     """Return one simulated run, pull by pull.
 
-    Two kinds of run have other columns than those below. A run with contexts has no `first`,
-    `second` or `attrs`, and numbers its arms as the problem does. A run in rounds has a row for
-    each `round` and each arm that is still in it, with the mean `reward` of its `samples` and their
-    `variance`. A run of `challenge` has a row for each `arm` and `item` that was scored.
+    Some runs have other columns than those below. A run with contexts has no `first`, `second` or
+    `attrs`, and numbers its arms as the problem does. A run in rounds has a row for each `round`
+    and each arm that is still in it, with the mean `reward` of its `samples` and their `variance`.
+    A run of `challenge`, the rule for shared items, has a row for each `arm` and `item` that was
+    scored.
 
     Args:
-        space: A space file, the name of a bundled one, or a file's content as a dict.
+        space: A space file, the name of one that comes with the package, or a file's content as a
+            dict.
         config: The rule: a file such as best.json, or a dict with `algorithm` and `parameters`. The
             default is the first rule under `search`.
         scenario: The scenario's name, or its position from 0.
         run: The number of the run, from 0.
         seed: Replaces the space's seed.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
 
     Returns:
         A row for each `pull`, from 1, with its `arm` and `reward`. `first` and `second` are the
-        arms with the two largest means after it. Arms are numbered from the best. The frame's
-        `attrs` hold the `answer`, and whether the run was `capped`.
+        arms with the two largest average rewards after that pull. Arms are numbered from the best.
+        The frame's `attrs` hold the `answer`, and whether the run was `capped`.
 
     Raises:
         InputError: The space or the rule cannot be used, or there is no such scenario.
@@ -110,8 +114,8 @@ def trace(
     chosen = known[scenario]
     key = stream_key(loaded.seed, STAGE, chosen)
     traced = loaded.setting.trace(configuration, chosen, key, run)
-    # A column of arm numbers may have gaps. pandas's nullable integers keep it from turning into
-    # floats.
+    # A column of arm numbers may have missing values. pandas's nullable integers keep it from
+    # turning into floats.
     frame = pd.DataFrame(
         {
             name: pd.arrays.IntegerArray(x.data, np.ma.getmaskarray(x))

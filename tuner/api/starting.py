@@ -49,27 +49,34 @@ def init(
     `items` for candidates on shared items. With no arguments, it writes a general file to edit.
 
     **How a table is read,** here and in every other function. A column's name suggests what it
-    holds, and its values must fit. A name never decides between sum and mean, running and daily
-    totals, or larger and smaller being better. You say that, or are asked. A space file or a plan
-    keeps your answer, and a tuned rule reads its log as its pilot was read.
+    holds, and its values must fit. Three things are never guessed from a name: whether values are
+    to be summed or averaged, whether totals are daily or running (each row including the earlier
+    ones), and whether smaller is better. Where these are in doubt, an `InputError` asks for the
+    keyword that settles them. A space file, or the plan of `decide`, keeps your answer. A tuned
+    rule reads a live experiment's log in the same way as its pilot was read.
 
-    - In a workbook, `sheet` chooses among several sheets. A cell that is merged downwards counts in
-      each of its rows.
-    - A Parquet table may be a folder of parts, where a subfolder such as `date=2026-03-02` gives a
-      column. Columns of lists, structs, JSON or binary data are read only if you name them.
+    - In a workbook, `sheet` chooses among several sheets. A merged cell that spans several rows
+      counts in each of them.
+    - A Parquet table may be a folder of parts, where a subfolder such as `date=2026-03-02` gives
+      its rows that value in a column `date`. Columns of lists, structs, JSON or binary data are
+      read only if you name them.
     - In a JSON array, a message about "line 3" means the third record.
     - Dates may name their months in any west European language, or stand in the three columns
-      `year`, `month` and `day`. A pilot's dates give its traffic and its weekday pattern.
-    - Scores may be the grades C, P and I. A row without visitors may hold `#DIV/0!`.
+      `year`, `month` and `day`. A pilot's dates show how many samples come in a day, and how that
+      varies over the week.
+    - Scores may be the grades C (correct, 1), P (partial, 0.5) and I (incorrect, 0). A row without
+      visitors may have a spreadsheet's `#DIV/0!` as its rate.
     - A pilot of counts, means and standard deviations is simulated with Gaussian rewards.
 
     Args:
         data: The pilot, as a file or a frame. A frame is saved beside `output`, so that the space
-            can name it.
+            file can refer to it.
         output: A new file to write the text to.
         tolerance: How close to the best mean an answer must be to count as correct. The default is
-            a fifteenth of the noise or a tenth of a rate, whichever is less. Without days or a
-            control, it is also kept below the pilot's gaps. For scores from 0 to 1 it is 0.01.
+            a fifteenth of the noise or, for a rare outcome such as a sale, a tenth of its rate if
+            that is less. Without days or a control, it is also kept below the gaps between the
+            pilot's arms, since otherwise any answer would be correct. For scores from 0 to 1 it is
+            0.01.
         minimize: Whether smaller results are better.
         guard: Whether the rule must be accurate on the least favourable means, and not only on
             average.
@@ -79,10 +86,10 @@ def init(
         top: Choose a shortlist of this many arms.
         arms: How many arms will compete.
         rate: Without a pilot, the usual rate of success.
-        per_round: A day's visitors, or a round's items.
+        per_round: The number of visitors in a day, or of items to score in a round.
         items: How many test items the arms share.
-        **columns: Names of the pilot's columns, such as `arm="variant"`. The rest are recognised.
-            `tune init --help` lists them all.
+        **columns: Which column holds what, such as `arm="variant"`. Columns that you do not name
+            are recognised by their headers and values. `tune init --help` lists all these keywords.
 
     Returns:
         The text of the space file.

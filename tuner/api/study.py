@@ -33,8 +33,9 @@ from tuner.views.simulator import wording_of
 if TYPE_CHECKING:
     from tuner.views.charts.common import Chart
 
-# This pattern selects the columns of a frame that go into a CSV file. The CSV writer already gives
-# each entry of `parameters` a column, so the `params_` columns would repeat those.
+# This pattern selects the columns of a frame that go into a CSV file. The CSV writer already
+# spreads the dicts in `parameters` over a column for each key, so the `params_` columns would
+# repeat those.
 NOT_A_PARAMETER = "^(?!params_)"
 
 _NAMES = ["point", "trial", "label", "algorithm", "parameters"]
@@ -64,22 +65,25 @@ class Study:
     @property
     def verdict(self) -> Verdict:
         """Return every fact that the summary, the report and the charts show."""
-        with one_blas_thread():  # More threads would only slow the small model behind `importance`.
+        with one_blas_thread():  # More threads would only slow the small fit for `importance`.
             return self._findings.verdict()
 
     @property
     def certified(self) -> bool:
-        """Say whether a rule passed. A test so easy that a random pick almost passes is no pass."""
+        """Say whether a rule was certified.
+
+        This is False if the problems were so easy that a random pick would almost have passed too.
+        """
         return self._findings.is_certified
 
     @property
     def best(self) -> dict[str, Any] | None:
-        """Return the content of best.json, or None if nothing passed."""
+        """Return the winner and its certificate as best.json has them, or None if there is none."""
         return self._record.best()
 
     @property
     def best_params(self) -> dict[str, Any] | None:
-        """Return the winner's parameters, or None if nothing passed."""
+        """Return the winner's parameters, or None if there is no winner."""
         return dict(winner.candidate.parameters) if (winner := self._record.winner) else None
 
     @property
@@ -155,9 +159,10 @@ class Study:
 
     @property
     def ablation(self) -> pd.DataFrame:
-        """Return the steps from the defaults to the winner, each of which sets one `parameter`.
+        """Return the steps that lead from the default parameters to the winner's.
 
-        The frame is empty until `tuner.report` has measured them.
+        Each step sets one more `parameter` to its tuned value, and has the resulting cost and
+        accuracy. The frame is empty until `tuner.report` has measured them.
         """
         return pd.DataFrame(self._findings.ablation)
 
@@ -205,7 +210,7 @@ class Study:
         columns = [*_NAMES, *_FIGURES, "runs", *SETTINGS[self._record.setting].extra_columns]
         frame = pd.DataFrame([self._row(point) for point in points], columns=columns)
         frame = frame.astype({"trial": "Int64", **dict.fromkeys(_FIGURES, float)})
-        if "constraints" in self._record.definition:  # A simulator's measures replace accuracy.
+        if "constraints" in self._record.definition:  # Show their values in place of accuracy.
             measures = pd.DataFrame(
                 {
                     f"{c.subject} in {c.scenario}": c.value
@@ -276,5 +281,5 @@ def opened(study: StudySource) -> Study:
 
 
 def describe(study: Study) -> Verdict:
-    """Return the verdict without `history` and `importance`, which are slow and only drawn."""
+    """Return the verdict without `history` and `importance`, which are slow and only for charts."""
     return study._findings.verdict(with_search=False)

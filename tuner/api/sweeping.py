@@ -48,22 +48,24 @@ def sweep(
 
     Each point is what `evaluate` gives with that value written into the space file. So a default
     that depends on `delta` changes with it. A sweep may have 2,500 points, and 200 values for a key
-    of the file.
+    of the space file.
 
     Args:
-        space: A space file, the name of a bundled one, or a file's content as a dict.
+        space: A space file, the name of one that comes with the package, or a file's content as a
+            dict.
         parameter: A rule's parameter, such as "heuristic.gap_exponent", or a list of two for a
-            grid. "delta", "tolerance" and "problem.KEY" change the space instead, and measure every
-            rule under `search`.
+            grid. "delta", "tolerance" and "problem.KEY" (a key of the file's problems, as in
+            "problem.arms") change the space instead. Every rule under `search` is then measured.
         values: The values to measure. For a grid, give a list for each parameter.
-        config: A file such as best.json, a dict with `algorithm` and `parameters`, or a list of
-            these. It supplies the parameters that are not swept. Without it, they are the space's
-            fixed values, and defaults for the rest.
-        runs: The number of runs for each scenario, at most 2,000 by default.
+        config: The rules to measure: a file such as a study's best.json, a dict with `algorithm`
+            and `parameters`, or a list of these. It supplies the parameters that are not swept.
+            Without it, they are the space's fixed values, and defaults for the rest.
+        runs: The number of runs for each scenario. The default is at most 2,000.
         seed: Replaces the space's seed.
         jobs: The number of cores to use, all by default. It never changes the result.
         output: One file or several to save the result in, as .csv, .png, .svg or .pdf.
-        allow_code: Whether a stored rule or simulator may run the source file that it names.
+        allow_code: Whether to run the Python file that a stored custom rule or simulator names.
+            Allow this only for files that you trust.
         dask: The address of a Dask scheduler to simulate on, such as "tcp://HOST:8786".
         progress: Whether to show progress on standard error.
 
@@ -146,7 +148,8 @@ def _points(
 def _warn_of_changes(original: Space, spaces: Sequence[Edition]) -> None:
     """Warn of what the swept values do to the space, such as leaving out some of its problems."""
     new = [x for edition in spaces for x in edition.space.warnings if x not in original.warnings]
-    # A warning starts with its place, and then ": ". Give it once, however many values cause it.
+    # A warning starts with its place in the space file, and then ": ". Give it once, however many
+    # values cause it.
     for warning in {x.partition(": ")[2]: x for x in new}.values():
         warnings.warn(warning, InputWarning, stacklevel=3)
     swept = {scenario.problem["family"] for scenario in spaces[0].space.scenarios}
@@ -166,7 +169,8 @@ def _measure(
     """Return a row for each of the `points` in each scenario of one edition of the space.
 
     If a key of the file is swept, `series` gives each scenario a name that stays the same in all
-    editions. The rows then also get the lower bound on samples, since that changes along the sweep.
+    editions. The rows then also get the fewest samples that theory allows, since that changes along
+    the sweep.
     """
     space = edition.space
     configurations = [(p.contender.label, p.contender.configuration) for p in points]

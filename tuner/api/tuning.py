@@ -57,33 +57,39 @@ def tune(
     call resumes an interrupted study.
 
     With the samplers "surrogate", "tpe" and "random", a resumed study gives the same result as an
-    uninterrupted one, unless a `timeout` cut the search short. If a release changes a bundled space
-    file, a study that began with the old one goes on with its own copy. Only one call can work in a
-    folder at a time, but other commands can read it meanwhile. A study gives up if ten trials in a
-    row raise an error.
+    uninterrupted one, unless a `timeout` cut the search short. If a release changes a space file
+    that comes with the package, a study that began with the old one goes on with its own copy. Only
+    one call can work in a folder at a time, but other commands can read it meanwhile. A study gives
+    up if ten trials in a row raise an error.
 
     Besides best.json, the folder holds study.db with the trials, and study.json with the space, the
-    attempts to certify, the baselines and the front. Later commands add stress.json, fronts.json,
-    ablation.json and report.html. Files that the space names are found relative to this folder, so
-    move them together. Otherwise they are looked for in the working folder.
+    attempts to certify, the baselines and the front. Later commands add their results as
+    stress.json, fronts.json, ablation.json and report.html. A file that the space names, such as a
+    pilot, is stored by its path relative to this folder, so move the two together. If it is not
+    there, it is looked for in the working folder.
 
     Args:
-        space: A space file, the name of a bundled one, or a file's content as a dict.
+        space: A space file, the name of one that comes with the package, or a file's content as a
+            dict.
         out: The study's folder. The default is studies/NAME for a space file NAME.yaml.
         trials: Replaces the space's total number of trials, which all rules under `search` share. A
-            rule whose cost is still falling at the end is searched further, until it has had at
-            most that many on its own.
+            rule whose cost is still falling at the end is searched further, up to that many trials
+            of its own.
         seed: Replaces the space's seed.
-        jobs: The number of cores to use, all by default. It never changes the result. Nor does
-            another joblib backend, as under `joblib.parallel_config(backend="loky", n_jobs=8)`.
-        sampler: What proposes the trials: a name, as in a space file, or any Optuna sampler. Such a
-            sampler is asked for `algorithm`, and then for that entry's parameters as LABEL.NAME.
+        jobs: The number of cores to use, all by default. Without a `timeout`, it does not change
+            the result. Nor does the choice of joblib's backend, as in
+            `joblib.parallel_config(backend="loky", n_jobs=8)`.
+        sampler: What proposes the trials: "surrogate", "tpe", "random", "qmc", "nsga2" or any
+            Optuna sampler. An Optuna sampler first chooses the parameter `algorithm`, which is an
+            entry under `search`. It then chooses that entry's parameters, which it sees as
+            LABEL.NAME.
         warm_start: The folder of an earlier study, whose best configurations are tried first.
         timeout: Ends the search early enough to certify within this time: seconds, or a text such
             as "10m".
         dask: The address of a Dask scheduler to simulate on, such as "tcp://HOST:8786". Its workers
-            need the same version of this package, but none of your files. A run is never split and
-            small batches stay local, so a cluster helps mainly with long runs and certification.
+            need the same version of this package, but none of your files. One run is never split
+            among workers, and small batches of runs stay on this machine, so a cluster helps mainly
+            with long runs and certification.
         progress: Whether to show progress on standard error.
 
     Returns:
@@ -149,60 +155,69 @@ def tune_simulator(
     **Worker processes** play the runs, also from a notebook. They get what your script has set in
     your own modules and classes, such as `helper.SCALE = 0.05`. Workers on this machine also get
     your environment variables and working folder. Processes that a run starts are ended with the
-    study, or with the run if it hangs. One that has left its process group, or any on Windows, is
-    ended only in the second case.
+    study, or with the run if it hangs. On Windows, or if such a process has left its process group,
+    it is ended only if the run hangs.
 
     **Runs must be independent,** so draw every random number from `rng`. Other sources are treated
     as follows.
 
-    - A generator of Python or numpy in a scenario starts a new stream in each run, from the run's
-      seed. An iterator or another library's generator there is refused, since it would start over
-      in each run.
+    - A random generator of Python or numpy that you put into a scenario starts a new stream in each
+      run, from the run's seed. An iterator or another library's generator there is refused, since
+      it would start over in each run.
     - A generator in a closure or a global, anything else that is kept between runs, and a library's
-      setting that was changed outside the simulator are refused if results depend on them.
+      setting that was changed outside the simulator are refused if the runs' results depend on
+      them.
     - A constant seed that your own code sets is refused if it makes all runs of a trial alike.
     - Noise from outside, such as a clock or an unseeded `np.random`, gives a warning that the study
       cannot be repeated.
 
     To find these faults, 0.5% of `runs`, and at least 20, are played again before any certificate,
-    both in the workers and in a fork of your process. On other systems than Linux, your process
-    plays them itself.
+    both in the workers and in a fork of your process, and their results are compared. On other
+    systems than Linux, your process plays them itself.
 
-    **A trial fails** if a run raises, hangs, ends its process, lacks a measure, leaves its
-    `bounds`, or meets its limits without drawing from `rng`. A stored error names files without
-    their folders.
+    **A trial fails** if a run raises, hangs, ends its process, lacks a measure that is needed, or
+    returns a value outside its constraint's `bounds`. It also fails if it meets the constraints
+    without drawing from `rng`. The study stores the error, with the folders removed from any file
+    names in it.
 
     Args:
         simulator: A function `simulator(parameters, scenario, rng)`, or its name as
             "FILE:FUNCTION". It plays one run with the random numbers of `rng`, and returns a dict
-            of named measures. Without `constraints`, it may return the pair (success, cost).
+            of named numbers, called measures, such as {"wait": 3.2, "cost": 40}. Without
+            `constraints`, it may return the pair (success, cost).
         search: For each parameter a value, a list of choices, or a range such as {"low": 1, "high":
-            9}, which may add `log`, `step` or `whole`. A range is of real numbers unless `whole` is
-            true.
+            9}, which may add `log` for a logarithmic scale, a `step` between values, or `whole`. A
+            range is of real numbers unless `whole` is true.
         scenarios: The situations in which the constraints must hold. Each is a dict that the
             simulator receives, and may have a `name`. By default there is one, which is empty.
         cost: The name of the measure whose mean is minimised. It may be 0 or negative.
-        constraints: Each has a `measure`, and `at_least` or `at_most` for its mean or for its
-            `quantile`. It may add `bounds`, `scenarios` and a `name`.
+        constraints: A list of dicts. Each names a `measure`, and sets the limit `at_least` or
+            `at_most` on its mean, or on the `quantile` that you give. For a mean, `bounds` has the
+            least and the greatest value that one run can give, [0, 1] by default. If these are
+            unknown, set `bounds` to "normal": the certificate then rests on a normal approximation.
+            `scenarios` lists where the constraint must hold, by default everywhere, and `name` is
+            what the summary calls it.
         weights: How much each scenario counts in the cost, by its name. The default is 1 for each.
-        start: Parameters to try first. The saving is measured against the first of them. One that
-            is cheaper than the search's best is measured on many runs, and may then get an attempt
-            at the certificate.
-        valid: A function of the parameters. Those for which it is false are never run. In a space
-            file, name a function in the simulator's file.
+        start: Sets of parameters to try first, such as those in use today. The summary reports the
+            winner's saving against the first set. A set that is cheaper than the search's best is
+            measured on many runs, and may then be tested for the certificate.
+        valid: A function that gets a set of parameters, and returns whether it is allowed. Sets
+            that are not allowed are never run. In a space file, name a function in the simulator's
+            file.
         delta: Without `constraints`, the share of runs that may fail in each scenario.
         confidence: A false certificate has a chance of at most 1 − `confidence`.
         runs: The most runs that the final test takes in each scenario. The default is 40,000, and
-            more if failures must be rare. A whole study takes one to three times as many. In a
-            space file, this is `certify.runs`.
+            more if failures must be rare. A whole study takes one to three times as many runs as
+            that test. In a space file, this is `certify.runs`.
         objective: How the mean costs of the scenarios become one: "mean", "geometric_mean" or
             "worst".
         run_timeout: The seconds after which a run is stopped, and its trial fails.
         out: The study's folder. The default is studies/NAME for a function NAME.
         trials: The total number of parameter settings to try.
         seed: Fixes all random numbers.
-        jobs: The number of cores to use, all by default. It never changes the result.
-        sampler: What proposes the trials: a name, as in a space file, or any Optuna sampler.
+        jobs: The number of cores to use, all by default. Without a `timeout`, it does not change
+            the result.
+        sampler: What proposes the trials: a name, as in `tune`, or any Optuna sampler.
         warm_start: The folder of an earlier study, whose best configurations are tried first.
         timeout: Ends the search early enough to certify within roughly this time: seconds, or a
             text such as "10m". It may lower `runs` to fit. A later call without it goes on with all
@@ -214,8 +229,9 @@ def tune_simulator(
         The study. If no parameters passed, its `certified` is False and its `best` is None. In the
         certificate, each constraint has a row for each scenario, with its measured `value` and its
         certified `bound`. The mean cost is called `mean_samples` there. The frames `trials` and
-        `front` have a column for each constraint. `curve`, and `export` with `accuracy` or `point`,
-        need a study with one `delta` in place of `constraints`.
+        `front` have a column for each constraint. If you give `constraints`, the study has no
+        single accuracy, so it cannot be used with `tuner.curve`, or with the options `accuracy` and
+        `point` of `tuner.export`.
 
     Raises:
         InputError: The simulator or an argument cannot be used, or `out` holds another study.
@@ -266,17 +282,18 @@ def estimate(
     seed: int | None = None,
     jobs: int | None = None,
 ) -> dict[str, Any]:
-    """Check a space, and estimate from a short probe how long its study would take here.
+    """Check a space, and estimate from a few simulated trials how long its study would take here.
 
     Args:
-        space: A space file, the name of a bundled one, or a file's content as a dict.
+        space: A space file, the name of one that comes with the package, or a file's content as a
+            dict.
         trials: Replaces the space's total number of trials.
         seed: Replaces the space's seed.
-        jobs: The number of cores to use, all by default. It never changes the result.
+        jobs: The number of cores that the study would use, all by default.
 
     Returns:
-        A dict with the study's `seconds` and its `pulls`. For a simulator it has `runs` in place of
-        `pulls`.
+        A dict with the estimated `seconds` that the study takes, and the `pulls` that it simulates.
+        For a simulator it has `runs` in place of `pulls`.
 
     Raises:
         InputError: The space or an argument cannot be used.

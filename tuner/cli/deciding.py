@@ -92,7 +92,7 @@ def decide(
     try:
         decision = tuner.decide(export, split=dict(map(_dated_split, split or [])) or None, **given)
     except Question as question:
-        # Each answer is printed as a whole command. That must not also have the option it replaces.
+        # Each answer is printed as a whole command. Leave out any option that the answer will set.
         answered = {key for choice in question.choices for key in choice}
         kept = {key: x for key, x in given.items() if key not in answered and x != []}
         splits = [word for text in split or [] for word in ("--split", text)]
@@ -107,7 +107,7 @@ def decide(
 def _dated_split(text: str) -> tuple[str, dict[str, float]]:
     """Read a split such as 2026-03-06:A=50,B=50. Return its day, or "" without one, and its parts.
 
-    A colon does not mark a day if every arm's name has one.
+    If every part has a colon, the colons are taken to belong to the arms' names, and not to a day.
     """
     parts = options.named_numbers("--split", text, "A=90,B=10 or 2026-03-06:A=50,B=50") or {}
     first = next(iter(parts), "")

@@ -31,7 +31,8 @@ def export(
     """Export a configuration for other tools."""
     text = tuner.export(folder, format, output=output, **given, progress=True)
     if "best" in format.casefold():
-        # The format best-arm comes with a warning, which the user must see even if it is saved.
+        # The first note of the format best-arm is a warning. Show it even if the text goes to a
+        # file.
         print(json.loads(text)["notes"][0], file=sys.stderr)
     if as_json and not text.startswith("{"):  # --json must print JSON, whatever the format.
         print_json({"format": format, "text": text})

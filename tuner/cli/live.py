@@ -66,7 +66,8 @@ def print_decision(
 ) -> None:
     """Print `decision` as JSON or in words, and say where any `report` was written.
 
-    `is_briefing` chooses the words of `tune decide`, which are for a reader who runs no commands.
+    `is_briefing` chooses the wording of `tune decide`, which is about an A/B/n test and is meant
+    for a reader such as a manager.
     """
     from tuner.views.live.briefing import Briefing
     from tuner.views.live.scoring import wording_for

@@ -25,7 +25,7 @@ def option(metavar: str, help: str, *names: str) -> Any:
 def takes(kind: Any, metavar: str, help: str, parse: Callable[[Any], Any] | None = None) -> Any:
     """Return the annotation of an option whose value has the type `kind`, for `passing_on`.
 
-    `parse`, if given, converts the typed value before the command receives it.
+    `parse`, if given, converts the value that the user typed before the command receives it.
     """
     return Annotated[kind | None, typer.Option(metavar=metavar, help=help, callback=parse)]
 

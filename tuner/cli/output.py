@@ -37,7 +37,7 @@ _STAND_INS = {
 
 
 def spare_narrow_encodings() -> None:
-    """Make printing replace any symbol that the output cannot encode, and never fail.
+    """Make printing replace any symbol that the output cannot encode, and not raise an error.
 
     On Windows, output that is redirected to a file has an encoding without symbols such as δ or ≤.
     """
@@ -56,7 +56,7 @@ def _stand_in(error: UnicodeError) -> tuple[str, int]:
         spelt = name.split()[-1].lower()
     elif (simpler := unicodedata.normalize("NFKC", character)).isascii():  # ₂ becomes 2.
         spelt = simpler
-    elif character in _STAND_INS or unicodedata.category(character) == "Sm":  # Sm is mathematics.
+    elif character in _STAND_INS or unicodedata.category(character) == "Sm":  # Sm: a math symbol.
         spelt = _STAND_INS.get(character, f"({name.lower()})")
     else:
         spelt = character.encode("ascii", "backslashreplace").decode()

@@ -1,4 +1,4 @@
-"""Runs the `tune` command, and turns each way in which it can end into a message and a status.
+"""Runs the `tune` command, and turns each way in which it can end into a message and exit status.
 
 If a user's table can be read in several ways, the package raises a `Question` that lists them. In a
 terminal, this file asks the user to choose, and runs the command again with the answer.
@@ -66,9 +66,9 @@ def _run_asking(words: list[str]) -> Any:
 
 
 def _with_answer(words: list[str], answer: list[str]) -> list[str]:
-    """Add the answer's flags to the command. They replace an option that was already given."""
+    """Add the answer's flags to the command. They replace any earlier use of the same option."""
     restated = {word for word in answer if word.startswith("--")}
-    # Drop each word that is a restated option, also as --name=value, or that follows one.
+    # Drop the earlier use of each such option, whether it was written --name value or --name=value.
     pairs = zip(["", *words], words, strict=False)
     return [
         *(x for before, x in pairs if restated.isdisjoint([before, x.partition("=")[0]])),

@@ -1,4 +1,4 @@
-"""Makes Ctrl-C and SIGTERM end the `tune` command within two seconds, whatever it is doing."""
+"""Makes Ctrl-C and SIGTERM end the `tune` command promptly, even while numba compiles."""
 
 import contextlib
 import os

@@ -1,9 +1,11 @@
 """Converts a tuned `lil_ucb` into arguments for `LilUCB` of the package best-arm 0.1.1.
 
-That package differs from the lil'UCB paper, which we follow, in three ways. It derives δ from an
-argument `confidence`. It takes the noise from its environment. And its confidence radius after T
-pulls has ln((1 + ε)T), or ln(1 + T) if ε is 0, where the paper has ln((1 + ε)T + 2). The first two
-can be made up for, but the third cannot, so our certificate does not carry over.
+The rule lil'UCB pulls the arm whose average reward plus a confidence radius is largest. Its
+parameters ε, β and δ set that radius, and σ is the noise that it assumes. The package best-arm
+differs from the lil'UCB paper, which we follow, in three ways. It derives δ from an argument
+`confidence`. It takes σ from its environment, the object that supplies the rewards. And its radius
+after T pulls has ln((1 + ε)T), or ln(1 + T) if ε is 0, where the paper has ln((1 + ε)T + 2). The
+first two can be made up for, but the third cannot, so our certificate does not carry over.
 """
 
 import math

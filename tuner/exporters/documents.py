@@ -40,8 +40,9 @@ def as_hydra(config: Config) -> str:
         # Of the certificate's long list of scenarios, keep only what an `Experiment` reads. It
         # compares the algorithm and the parameters with its own, to notice a Hydra override.
         measured = {"algorithm": rule["algorithm"], "parameters": {**rule["parameters"]}}
-        # It makes its confidence intervals narrowest near `mean_rounds`, the expected length. And
-        # `problem` says what the columns of the pilot data meant, so that its log is read alike.
+        # An `Experiment` makes its confidence intervals narrowest near `mean_rounds`, the expected
+        # number of rounds. It reads its log in the same way as the pilot data, whose columns
+        # `problem` describes.
         first = certificate["scenarios"][0]
         measured |= {key: first[key] for key in ("mean_rounds", "problem") if key in first}
         rule["certificate"] = certificate | {"scenarios": [measured]}
@@ -56,7 +57,10 @@ def as_hydra(config: Config) -> str:
 
 
 def literal(quoted: str) -> str:
-    """Return a text that Hydra must not expand. Exported configs call this, so keep its name."""
+    """Decode a text that was percent-encoded so that Hydra would not expand ${…} in it.
+
+    Exported configs call this function, so keep its name.
+    """
     return unquote(quoted)
 
 
@@ -78,15 +82,15 @@ def why_uncertified(config: Config) -> str | None:
 
 
 def _heading(config: Config) -> str:
-    """Return that warning as a comment for the top of a file, or "" if there is none."""
+    """Return a comment for the top of a file that says why the rule is not certified, or ""."""
     return f"# {reason}\n" if (reason := why_uncertified(config)) else ""
 
 
 def _yaml(content: Config) -> str:
     """Return YAML that readers of versions 1.1 and 1.2 both understand in the same way.
 
-    Version 1.1 is the more demanding: it takes 1e-07 for a text unless it is written 1.0e-07, and
-    no for false unless it is quoted.
+    Version 1.1 is the more demanding: it reads `1e-07` as a text unless it is written `1.0e-07`,
+    and the word `no` as false unless it is quoted.
     """
     yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
     yaml.version, yaml.default_flow_style = (1, 1), False

@@ -1,7 +1,8 @@
 """Describes a built-in rule in words, for `tune algorithms NAME` and for the report.
 
-Each algorithm lists its own steps, which depend on its switches and options. This file fills in the
-names of the parameters, and works out how the steps change with each other choice.
+Each algorithm lists its own steps, which depend on its switches (parameters that are true or false)
+and its options (parameters with a few named values). This file fills in the names of the
+parameters, and works out how the steps change if one parameter is set differently.
 """
 
 import difflib

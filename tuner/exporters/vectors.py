@@ -15,7 +15,7 @@ from tuner.sampling import SETTINGS
 from tuner.sampling.tuned import Tuned
 
 _MINIMIZING = "Smaller rewards are better: replace each reward x by 1 − x before any other step."
-# A port needs these keys of the configuration.
+# Another implementation of the rule needs these keys of the configuration.
 _KEPT = (
     *("format", "algorithm", "parameters", "contexts", "direction", "rounds", "control", "top"),
     *("tolerance", "max_samples", "certified"),

@@ -32,7 +32,7 @@ class Point:
     accuracy: float
     """This is the accuracy in the scenario where the rule did worst."""
     accuracy_low: float
-    """The true accuracy is at least this, with the study's confidence."""
+    """The true accuracy is at least this, at the confidence level `Verdict.confidence`."""
     runs: int
     """The `accuracy` was measured in so many runs."""
     regret: float | None
@@ -47,7 +47,10 @@ class Point:
     is_winner: bool
     """This says whether the study certified this very point."""
     is_testable: bool
-    """This says whether `tuner.export` can certify the point, which needs an accuracy of 50%."""
+    """This says whether `tuner.export` can try to certify the point.
+
+    That needs an accuracy of at least 50%, and a study without a simulator's `constraints`.
+    """
 
 
 @dataclass(frozen=True)
@@ -64,15 +67,20 @@ class Check:
     value: float
     """This is the mean or the quantile that was measured."""
     bound: float | None
-    """This is a confidence bound on the mean, on the side of the limit. A quantile has None."""
+    """This is a confidence bound on the mean: upper if `is_upper`, else lower.
+
+    It is None for a quantile.
+    """
     runs: int
     is_rate: bool
     """This says whether the value is a share from 0 to 1, which is shown in percent."""
     is_approximate: bool
     """This says whether the `bound` rests on a normal approximation."""
     shortfall: float = math.nan
-    """This is above 0 if the value misses the limit. All checks of a study have it on one scale,
-    so the check with the largest shortfall is the one nearest to failing."""
+    """This ranks a study's checks: the one with the largest shortfall is nearest to failing, or
+    fails by most. It is above 0 if the value misses the limit, and is proportional to the distance
+    from the limit in standard errors.
+    """
 
     @classmethod
     def of(cls, measurement: Mapping[str, Any]) -> Self:
@@ -86,7 +94,8 @@ class Check:
             value=measurement["value"],
             bound=measurement["bound"],
             runs=measurement["runs"],
-            # The row leaves out `bounds` if they are the default, which is from 0 to 1.
+            # `bounds` is the range of one run's value, or "normal" if that is unknown. The row
+            # leaves it out if it is the default, from 0 to 1.
             is_rate="bounds" not in constraint and "quantile" not in constraint,
             is_approximate=constraint.get("bounds") == "normal",
         )
@@ -98,22 +107,27 @@ class Case:
 
     name: str
     role: str | None
-    """This is None for the user's own scenarios. One that the study added is a "guard" (a hard
-    arrangement of means), or tests for "false positives" or for "power"."""
+    """This is None for the user's own scenarios. One that the study added is a "guard" (means on
+    which the rule errs most), "false positives" (no arm beats the control) or "power" (one arm
+    leads by the tolerance).
+    """
     runs: int
     capped: int
     """So many runs reached `max_samples` without an answer. They count as failures."""
     accuracy: float
     low: float
-    """The true accuracy is at least this, with the study's confidence."""
+    """The true accuracy is at least this, at the confidence level `Verdict.confidence`."""
     high: float
-    """The true accuracy is at most this, with the study's confidence."""
+    """The true accuracy is at most this, at the confidence level `Verdict.confidence`."""
     cost: float
     """This is the mean cost of a run, in the unit that `Verdict.words` names."""
     cost_se: float
     """This is the standard error of `cost`."""
     length: float
-    """This is the mean length of a run: in rounds if the user named them, and else in samples."""
+    """This is the mean length of a run.
+
+    It is in rounds if the space file gives rounds a name, such as "day", and otherwise in samples.
+    """
     p95_length: float
     """95% of the runs stopped within this length."""
     regret: float | None
@@ -139,14 +153,14 @@ class Case:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A comparison sets the winner against a rival, which was tuned too, or an untuned default."""
+    """A comparison sets the winner against another tuned rule (a rival) or an untuned one."""
 
     point: Point
     """This is the other rule."""
     standing: str
     """A rival is "dearer" (it costs more than the winner), "cheaper", "level" (the `interval`
-    includes 0), "less accurate" or "did not finish". A default "passes", "probably passes",
-    "probably fails" or "fails" the target accuracy, or it "did not finish"."""
+    includes 0), "less accurate" or "did not finish". A rule with default parameters "passes",
+    "probably passes", "probably fails" or "fails" the target accuracy, or it "did not finish"."""
     saving: float | None = None
     """The winner saves this share of the other rule's cost. It is None if the other rule is not
     accurate enough for a fair comparison."""
@@ -156,4 +170,4 @@ class Comparison:
     """This says whether the other rule errs far less often than the winner. If so, the winner owes
     part of its saving to being less accurate."""
     losses: tuple[tuple[Case, Case], ...] = ()
-    """For each scenario in which the winner costs more, this has its case and the other rule's."""
+    """Each pair has the winner's and the other rule's `Case` where the winner costs more."""

@@ -40,7 +40,8 @@ class StressAxis:
     """This is the name of the scenario that the steps start from."""
     steps: list[StressStep]
     reach: StressStep | None
-    """The winner is shown to hold on every step up to this one. It is None if there is none."""
+    """The winner surely holds on every step up to this one. It is None if no step is that safe."""
     falls: list[StressStep]
-    """This has the first step that surely breaks the winner, if any does. If an earlier step may
-    break it, the first such step comes before that."""
+    """This has up to two steps. One is the first that surely breaks the winner. If an earlier step
+    may break it, the first such step is listed before that.
+    """

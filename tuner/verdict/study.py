@@ -27,11 +27,11 @@ class Vocabulary:
     """This is what a round of sampling is called, such as "day", if the user named it."""
     arm: str = "arm"
     has_arms: bool = True
-    """This is False for a user's simulator, whose `unit` is the name of one of its measures."""
+    """This is False for a user's simulator, whose `unit` is the name that it gives its cost."""
 
     @property
     def units(self) -> str:
-        """Return the plural of the unit. The name of a simulator's measure is left as it is."""
+        """Return the plural of the unit. The name of a simulator's cost is left as it is."""
         return f"{self.unit}s" if self.has_arms else self.unit
 
     @property
@@ -59,7 +59,7 @@ class Goal:
     is_guarded: bool
     """This says whether the rule must also be accurate on the hardest means that can be found."""
     is_traffic_per_arm: bool
-    """This says whether `Case.traffic` is what each arm gets, and not what all arms share."""
+    """This says whether `Case.traffic`, the samples in a round, is for each arm and not for all."""
     is_weighted: bool
     """This says whether some scenarios count for more in the cost than others."""
     has_named_constraints: bool
@@ -107,8 +107,9 @@ class Verdict:
     """The study is stored in this folder."""
     outcome: Outcome
     """The outcome is "certified", "not certified" or "unfinished", or one of two special cases.
-    "on average" means that the rule is certified, but misses the target on the hardest means that
-    were found. "vacuous" means that a random pick would almost have passed too."""
+    "on average" means that the rule is certified on average over the means that its scenarios draw,
+    but misses the target on the hardest means that were found. "vacuous" means that a random pick
+    would almost have passed too."""
     ending: Literal["done", "exhausted", "timeout"] | None
     """The search ended because it had run its trials, had nothing left to try, or ran out of time.
     This is None if it has not ended, or if trials were added afterwards."""
@@ -136,13 +137,13 @@ class Verdict:
     checks: list[Check]
     """For a simulator, these are the results of the `rule` on each constraint in each scenario."""
     stricter: list[tuple[Check, float]]
-    """Each pair has a check with a tighter `limit`, and roughly what meeting that would cost."""
+    """Each pair has a simulator's constraint with a tighter `limit`, and its estimated cost."""
     worst_case: Case | None
     """This is the result of the `rule` on the hardest means that were found."""
     no_difference: list[Case]
-    """These are the results of the `rule` when all arms are equal, at the planned traffic."""
+    """These are the results of the `rule` when all arms are equal, with rounds of planned size."""
     test_errors: tuple[float, float] | None
-    """With a control arm, these are the certified bounds on the false positive rate and power."""
+    """With a control, these are the certified highest false positive rate and lowest power."""
     proven_for: tuple[float, float] | None
     """If a theorem proves the winner's accuracy too, it does so for scores in this range."""
     vacuity: str | None
@@ -152,7 +153,10 @@ class Verdict:
     rivals: list[Comparison]
     """These are the other rules under `search`, each tuned as the winner was, the best first."""
     defaults: list[Comparison]
-    """These are the searched algorithms with their default parameters, or a simulator's `start`."""
+    """These are the searched algorithms with their default parameters.
+
+    For a simulator, they are the parameters that the user gave as `start`, to be tried first.
+    """
     front: list[Point]
     """The Pareto front has the cheapest point for each accuracy, the cheapest first. In an
     unfinished study its figures come from the search, and are too good."""
@@ -167,8 +171,10 @@ class Verdict:
     stress_rival: str | None
     """`tuner.stress` runs this untuned algorithm beside the winner. The quick test has None."""
     limits: list[StressStep]
-    """This has the nearest problem of the stress test that surely breaks the winner, if any does.
-    If a nearer problem may break it, the nearest such problem comes before that."""
+    """This has up to two problems of the stress test, chosen for being most like the study's own.
+    One surely breaks the winner, which means that it misses the `target` there. The other may break
+    it, and is listed first, but only if it is more like the study's own.
+    """
     ablation: list[dict[str, Any]]
     """These steps lead from the defaults to the winner. Each sets one `parameter` to its `value`,
     and has the resulting `cost`, `accuracy` and `runs`. `tuner.report` measures them."""
