@@ -63,6 +63,7 @@ def test_hydra_instantiates_a_working_rule(study):
         {"parameters": {"sigma": 0.4}},
         {"tolerance": 0.1},
         {"max_samples": 100},
+        {"delta": 0.001},
         {"direction": "minimize"},
         {"certificate": {"scenarios": [{"algorithm": "another", "parameters": {}}]}},
     ],

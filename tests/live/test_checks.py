@@ -111,6 +111,13 @@ def test_an_edited_direction():
     assert "edited" in said(config, [])
 
 
+@pytest.mark.parametrize(("delta", "is_edited"), [(0.1, False), (0.05, False), (0.001, True)])
+def test_a_delta_below_what_was_certified_is_an_edit(delta, is_edited):
+    config = covering(problems=[{"means": [0, 1]}])
+    config["certificate"]["scenarios"][0]["accuracy_low"] = 0.951
+    assert ("edited" in said(config | {"delta": delta}, [])) == is_edited
+
+
 def test_edited_contexts():
     contexts = {"features": ["x", "y"], "mean": [0, 0], "scale": [1, 1], "arms": ["a", "b"]}
     config = covering(problems=[{"features": ["x", "y"]}]) | {"contexts": contexts}

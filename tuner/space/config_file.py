@@ -48,6 +48,9 @@ class _CodeKeys(Schema):
     sha256: str
 
 
+_ROUNDING = 1e-6  # A stored bound on the accuracy may lie this far below the level that it passed.
+
+
 class _ConfigKeys(Schema):
     """The keys that every configuration has. Unknown keys are ignored."""
 
@@ -147,7 +150,8 @@ def _is_edited(content: _TunedKeys, certificate: Certificate, configuration: Con
     """Say whether the configuration was changed after it was certified.
 
     Raising `max_samples` does not count. A run that reached the limit was counted as wrong, so a
-    higher limit can only raise the accuracy.
+    higher limit can only raise the accuracy. Nor does raising `delta`, which claims less. Lowering
+    it counts once it claims more than a scenario's certified bound on the accuracy.
     """
     covers = certificate.covers
     if covers and (
@@ -161,6 +165,7 @@ def _is_edited(content: _TunedKeys, certificate: Certificate, configuration: Con
     return any(
         measured.algorithm != content.algorithm
         or any(configuration.parameters.get(k) != v for k, v in measured.parameters.items())
+        or (measured.accuracy_low or 1) < 1 - content.delta - _ROUNDING
         for measured in certificate.scenarios
     )
 

@@ -20,6 +20,7 @@ class _Measured(Schema):
     model_config = LENIENT
     algorithm: str
     parameters: dict[str, Any]
+    accuracy_low: Real | None = None
     mean_rounds: Real | None = None
     problem: dict[str, Any] = Field(default_factory=dict)
 
