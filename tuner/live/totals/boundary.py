@@ -76,10 +76,10 @@ class Boundary:
         # may be from there before dropping the arm that is behind is an error. Between two arms
         # that are not the control, it is a whole tolerance either way. Against the control, errors
         # begin at a true lead of 0 and of 1, so the leeway is `middle` on one side and 1 − `middle`
-        # on the other. (If `middle` is 0, both are 1.)
+        # on the other.
         below, above = (
             np.maximum(racing.boundary(self.parameters, squared_error, leeway, 1, 2), 0)
-            for leeway in (middle or 1, 1 - middle)
+            for leeway in (middle if is_control else 1, 1 - middle)
         )
         return middle - below, middle + above
 
