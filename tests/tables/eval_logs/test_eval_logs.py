@@ -131,6 +131,16 @@ def test_tasks_on_other_documents_are_other_items():
     assert (found.shape, found.columns[0]) == ((2, 8), "more/0")
 
 
+def test_tasks_on_the_same_documents_get_flags_for_their_own_task():
+    shutil.copytree(min((FILES / "lm-eval").iterdir()), "logs")
+    (path,) = Path("logs").glob("samples*")
+    first = "\n".join(x for x in path.read_text().splitlines() if json.loads(x)["doc_id"] == 1)
+    path.with_name(path.name.replace("sums", "worded")).write_text(first)
+    commands = tuner.pick_from_logs("logs", reward="exact_match,loose").commands
+    tasks = {(*json.loads(shlex.split(x)[1]), x.split()[-1]) for x in commands}
+    assert tasks == {("sums", "sums"), ("worded", "worded")}
+
+
 @pytest.mark.parametrize("name", ["a.eval", "a.json", "empty"])
 def test_what_is_no_log_is_refused(name):
     Path(name).mkdir() if name == "empty" else Path(name).write_text('{"eval": {"model": 1}}')

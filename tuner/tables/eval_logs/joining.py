@@ -50,8 +50,9 @@ class EvalLog:
     texts: dict[str, str]
     # Each value of `SOURCE` maps to whether it holds several candidates for the same items.
     sources: dict[str, bool]
-    # This maps each item set to one of its runs, which can make the flags that select items.
-    _runs: dict[str, EvalRun] = field(repr=False)
+    # This maps a candidate and an item set to a run that can make the flags that select items.
+    # It is the candidate's own run if there is one, since the flags may name the run's task.
+    _runs: dict[tuple[str, str], EvalRun] = field(repr=False)
     # This maps each item's name to its item set and its id in that set.
     _ids: dict[str, tuple[str, str]] = field(repr=False)
 
@@ -66,7 +67,9 @@ class EvalLog:
             item_set, id_ = self._ids[item]
             wanted[candidate, item_set].append(id_)
         for (candidate, item_set), ids in sorted(wanted.items()):
-            takers[shlex.join(self._runs[item_set].flags(ids)), item_set].append(candidate)
+            takers[shlex.join(self._runs[candidate, item_set].flags(ids)), item_set].append(
+                candidate
+            )
         return [
             f"{flags}  # {'for' if flags else 'all items, for'} {'; '.join(names)}".lstrip()
             + (item_set and f", on {item_set}")
@@ -148,7 +151,8 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
         [*notes, *(_note_on(x) for x in candidates if "_log" in x.differences)],
         {x.name: _differences_of(x) for x in candidates},
         _sources(candidates, path),
-        {item_set: own[0] for item_set, own in item_sets.items()},
+        {(x.name, item_set): own[0] for x in candidates for item_set, own in item_sets.items()}
+        | {(x.name, x.item_set): x.runs[0] for x in candidates},
         ids,
     )
 
