@@ -59,6 +59,15 @@ def test_a_study_answers_as_optunas_does_and_runs_what_is_enqueued():
     assert (second.state.is_finished(), third.state) == (True, TrialState.FAIL)
 
 
+def test_an_enqueued_trial_that_is_not_valid_fails_with_a_warning():
+    options = SMALL | {"valid": lambda parameters: parameters["x"] != 2}
+    study = tuner.tune_simulator(simulate, SEARCH, **options)
+    study.optuna.enqueue_trial({"x": 2})
+    with pytest.warns(tuner.InputWarning, match="`valid` is false for it"):
+        resumed = tuner.tune_simulator(simulate, SEARCH, **options)
+    assert (len(resumed.trials), resumed.best) == (len(study.trials), study.best)
+
+
 def in_a_notebook(text, monkeypatch):
     monkeypatch.setitem(linecache.cache, "<cell>", (1, None, text.splitlines(True), "<cell>"))
     exec(compile(text, "<cell>", "exec"), names := {"__name__": "__main__"})

@@ -31,9 +31,8 @@ def export(
     """Export a configuration for other tools."""
     text = tuner.export(folder, format, output=output, **given, progress=True)
     if "best" in format.casefold():
-        # The first note of the format best-arm is a warning. Show it even if the text goes to a
-        # file.
-        print(json.loads(text)["notes"][0], file=sys.stderr)
+        # The notes of the format best-arm are warnings, so show them even if it goes to a file.
+        print(*json.loads(text)["notes"], sep="\n", file=sys.stderr)
     if as_json and not text.startswith("{"):  # --json must print JSON, whatever the format.
         print_json({"format": format, "text": text})
     elif as_json or output is None:

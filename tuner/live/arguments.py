@@ -32,4 +32,4 @@ def number(name: str, value: object) -> float:
     with contextlib.suppress(TypeError, OverflowError):
         if hasattr(value, "__float__") and abs(float(value)) < 1e15:
             return float(value)
-    raise InputError(f"{name} must be a finite number, not {value!r}.")
+    raise InputError(f"{name} must be a finite number below 1e15, not {value!r}.")

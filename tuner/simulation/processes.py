@@ -80,13 +80,14 @@ class _Process:
             process, run = self._position()
             if not cap[0]:
                 raise concurrent.futures.CancelledError
+            # Before its first run, the worker is still importing modules. It gets at least
+            # `RUN_TIMEOUT` for that, however short `timeout` is.
+            limit = max(timeout, RUN_TIMEOUT) if run < 0 else timeout
             if run != watched:
                 watched, since = run, time.monotonic()
-            elif time.monotonic() - since > (max(timeout, RUN_TIMEOUT) if run < 0 else timeout):
-                # Before its first run, the worker is still importing modules. It gets at least
-                # `RUN_TIMEOUT` for that, however short `timeout` is.
+            elif time.monotonic() - since > limit:
                 self._request_traceback(process)
-                cause = f"no result after {timeout:g} seconds (run_timeout)"
+                cause = f"no result after {limit:g} seconds (run_timeout)"
                 raise RunFailure(run, cause, self._traceback())
         try:
             result: Outcomes | RunFailure = future.result()

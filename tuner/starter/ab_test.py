@@ -60,7 +60,7 @@ def from_nothing(options: InitOptions) -> str:
         low=low,
         high=high,
         prior=None,
-        reason="a tenth of the rate",
+        reason="a tenth of the rarer outcome's rate",
     )
 
 

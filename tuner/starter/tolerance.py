@@ -34,7 +34,7 @@ def choose(experiments: Experiments, noise: float, rate: float | None) -> tuple[
     gap, error = np.median([_gap_and_error(*each, noise) for each in experiments], axis=0)
     finest = _FINEST * error
     if usual <= max(gap / 2, finest) * (1 + 1e-9):  # The factor allows for rounding errors.
-        return usual, "a tenth of the rate" if rate else "a fifteenth of the noise"
+        return usual, "a tenth of the rarer outcome's rate" if rate else "a fifteenth of the noise"
     if gap / 2 < finest:
         return _rounded_down(finest), "the pilot shows next to no gap"
     return _rounded_down(gap / 2), f"at most half the pilot's gap of {gap:.3g}"

@@ -66,4 +66,7 @@ def _candidate(space: Space, given: Mapping[str, Any], earlier: Sequence[Result]
         elif (name, value) not in [(ENTRY, entry.label), *entry.fixed.items()]:
             raise ValueError(f"{key} is not searched. {suggest(name, entry.searched)}")
     parsers = {parameter.name: parameter.parse for parameter in entry.algorithm.parameters}
-    return Candidate.of(entry, entry.relevant({k: parsers[k](x) for k, x in values.items()}))
+    parsed = entry.relevant({k: parsers[k](x) for k, x in values.items()})
+    if not entry.allows(parsed):
+        raise ValueError("`valid` is false for it.")
+    return Candidate.of(entry, parsed)

@@ -33,7 +33,7 @@ def history(verdict: Verdict, narrow: bool = False) -> Chart | None:
     cheapest = None
     for trial in verdict.history:
         meets = not trial.stopped and trial.meets
-        cheapest = min(cheapest or trial.cost, trial.cost) if meets else cheapest
+        cheapest = trial.cost if meets and (cheapest is None or trial.cost < cheapest) else cheapest
         outcome = "stopped early" if trial.stopped else "met the target" if meets else "missed it"
         rows.append(
             {"trial": trial.trial, "cost": trial.cost, "cheapest": cheapest, "entry": trial.label}
@@ -56,7 +56,7 @@ def history(verdict: Verdict, narrow: bool = False) -> Chart | None:
         .mark_line(interpolate="step-after", color=common.INK)
         .encode(alt.Y("cheapest:Q", **axis))
     )
-    return alone(points + line if cheapest else points, 260, narrow)
+    return alone(points if cheapest is None else points + line, 260, narrow)
 
 
 def stopping_times(verdict: Verdict, narrow: bool = False) -> Chart | None:
