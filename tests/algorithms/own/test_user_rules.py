@@ -62,6 +62,23 @@ def test_an_edited_rule_is_another_study(example):
         tuner.tune("my_rule.yaml", out=example.path)
 
 
+def test_a_rule_whose_imported_module_was_edited_is_another_study(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("pull_count.py").write_text("PULLS = 9")
+    Path("even.py").write_text(
+        "import pull_count\nfrom tuner import rule\n"
+        "class Even(rule.Rule):\n    compiled = False\n    @staticmethod\n"
+        "    def run(arms, p, scratch):\n"
+        "        for k in range(pull_count.PULLS):\n            rule.pull(arms, k % 2)\n"
+        "        return rule.best_mean(arms)\n"
+    )
+    space = write_space("{family: means, means: [2, 0]}", "'even.py:Even': {}")
+    assert tuner.tune(space, jobs=1).certified
+    Path("pull_count.py").write_text("PULLS = 1")
+    with pytest.raises(tuner.InputError, match=r"Changed: imported code\.pull_count"):
+        tuner.tune(space, jobs=1)
+
+
 def test_the_example_runs_live(example):
     experiment = tuner.Experiment(example.path / "best.json", arms=["a", "b"], allow_code=True)
     while pulls := experiment.ask(5):

@@ -3,8 +3,9 @@
 The hash, called a *fingerprint*, is the same in every process. It covers the function's code, and
 the variables, functions and classes of the user's that this code refers to, directly or indirectly.
 Installed libraries count only by their names. Comments, line numbers and the names of notebook
-cells do not count, except that a user's module that is referred to as a whole is hashed by the text
-of its file. Studies store fingerprints, so the way in which they are computed must not change.
+cells do not count, except that a user's module is hashed by the text of its file if it is referred
+to as a whole, or imported inside a function or by such a module. Studies store fingerprints, so a
+change to how they are computed keeps those studies from resuming.
 """
 
 import contextlib
@@ -19,8 +20,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib.hashing import NumpyHasher
 
+from tuner.algorithms.own.imports import imported_texts, is_library
+
 GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
-_INSTALLED = {"site-packages", "dist-packages"}
 _LOADING_GLOBALS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 
@@ -39,10 +41,8 @@ def fingerprint(value: object) -> Fingerprint:
 
 def is_own(module: str | None) -> bool:
     """Say whether the module of that name is the user's own, and not part of a library."""
-    if (module or "").partition(".")[0] in {*sys.stdlib_module_names, "tuner"}:
-        return False
     file = getattr(sys.modules.get(module or ""), "__file__", None)
-    return not (file and _INSTALLED & set(Path(file).parts))
+    return not is_library(module or "", file)
 
 
 class Hasher(NumpyHasher):  # type: ignore[misc]
@@ -77,7 +77,7 @@ class Hasher(NumpyHasher):  # type: ignore[misc]
             case types.ModuleType():
                 file = getattr(value, "__file__", None)
                 return (
-                    Path(file).read_bytes() if file and is_own(value.__name__) else value.__name__
+                    _of_module(value, file) if file and is_own(value.__name__) else value.__name__
                 )
             case property():
                 return [value.fget, value.fset]
@@ -95,6 +95,14 @@ class Hasher(NumpyHasher):  # type: ignore[misc]
         return [value.__wrapped__] if callable(value) and hasattr(value, "__wrapped__") else value
 
 
+def _of_module(module: types.ModuleType, file: str) -> object:
+    """Return the text of a user's module, with those of the user's modules that it imports."""
+    text = Path(file).read_bytes()
+    code = compile(text if file.endswith(".py") else "", file, "exec")
+    imported = imported_texts(code, module.__package__)
+    return [text, imported] if imported else text
+
+
 def _of_class(kind: type) -> list[object]:
     """Return the parts that define a class: its bases, its methods and its data."""
     members = {k: x for k, x in vars(kind).items() if callable(x) or not k.startswith("__")}
@@ -109,6 +117,8 @@ def _of_function(function: types.FunctionType) -> list[object]:
         # A cell is empty if its variable has not been assigned yet.
         with contextlib.suppress(ValueError):
             parts.append(cell.cell_contents)
+    if imported := imported_texts(function.__code__, function.__globals__.get("__package__")):
+        parts.append(imported)
     return [*parts, {name: x for name, x in function.__globals__.items() if name in used}]
 
 

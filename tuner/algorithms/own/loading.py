@@ -121,9 +121,11 @@ def _declarations(code: Code, rule: type[Rule]) -> tuple[tuple[Parameter, ...], 
         raise InputError(f"{where}.scratch must be a number of rows, from 0 to {_MOST_SCRATCH}.")
     parameters = []
     for p in declared:
+        if p.name == "algorithm" or p.default is None:
+            raise InputError(
+                f"{where}: {p.name} needs a default, and a name other than `algorithm`."
+            )
         try:
-            if p.name == "algorithm" or p.default is None:
-                raise ValueError("needs a default, and a name other than `algorithm`.")
             default = p.default if isinstance(p.default, Derived) else p.parse(p.default)
         except ValueError as error:
             raise InputError(f"{where}: the default of {p.name} {error}") from None

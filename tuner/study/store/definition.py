@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from tuner.algorithms.own.fingerprint import fingerprint
+from tuner.algorithms.own.imports import imported_texts
 from tuner.core.streams import STREAMS_VERSION
+from tuner.hashing import text_digest
 from tuner.sampling import Argument
 from tuner.simulation.measures import COST
 from tuner.space import Space
@@ -56,6 +58,8 @@ def definition_of(space: Space) -> dict[str, Any]:
     argument = space.scenarios[0].distribution
     optional = {
         "code": {name: a.code.sha256 for name, a in space.algorithms.items() if a.code},
+        # A simulator's fingerprint covers its imports already.
+        "imported code": not space.simulator and _imports_of_own_rules(space),
         "direction": space.direction != "maximize" and space.direction,
         "guard": space.guard,
         "simulator": space.simulator and space.simulator.fingerprint.digest,
@@ -72,6 +76,13 @@ def definition_of(space: Space) -> dict[str, Any]:
     }
     definition |= {key: value for key, value in optional.items() if value}
     return dict(json.loads(json.dumps(definition)))
+
+
+def _imports_of_own_rules(space: Space) -> dict[str, str]:
+    """Return by name a hash of each module of the user's that one of their rules imports."""
+    files = [compile(a.code.text, a.code.file, "exec") for a in space.algorithms.values() if a.code]
+    imported = (pair for code in files for pair in imported_texts(code, None).items())
+    return {name: text_digest(text.hex()) for name, text in imported}
 
 
 def changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
