@@ -25,10 +25,13 @@ _CREDENTIALS = re.compile(
     r"|\b(?P<token>(?:(?:sk|hf|gsk|xai|ghp|xox.)[_-]|AIza|AKIA|Bearer )(?=[\w-]*\d)[\w.-]{16,})",
     re.IGNORECASE,
 )
-# This finds a secret in a sentence, such as "The password for the shop is tulip" or "PIN: 1234".
+# This finds a secret in a sentence, such as "The password for the shop is tulip" or "PIN: 1234". It
+# also finds a short value of a name such as `db_password`, and the login in an HTTP header.
 _STATED_SECRETS = re.compile(
-    r"\b(?:pass(?:word|phrase|code)|(?-i:PIN)|(?:api|secret|access)[ _-]?(?:key|token|code))"
+    r"(?<![^\W_])(?:"
+    r"(?:pass(?:word|phrase|code)|(?-i:PIN)|(?:api|secret|access)[ _-]?(?:key|token|code))"
     r"(?:(?: (?:for|of|to) [^\n]{1,40}?)?\s+(?:is|was)\b:?\s+|\s?[:=]\s*)"
+    r"|authorization: ?(?:Basic|Token) )"
     r"""(?!\*\*\*)(?P<value>'[^'\n]+'|"[^"\n]+"|\S+)""",
     re.IGNORECASE,
 )

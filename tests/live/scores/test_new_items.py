@@ -17,6 +17,7 @@ import tuner
 from benchmarks.challenge import deciders
 from tuner import naming
 from tuner.live.scores.new_items import NewItems
+from tuner.redaction import redacted
 
 pick = functools.partial(tuner.pick, progress=False, retries=0)
 
@@ -193,6 +194,11 @@ def test_no_credential_and_no_items_text_is_written(capsys):
     written = " ".join([*written, state._repr_html_(), *capsys.readouterr()])
     assert [x for x in [*secrets, "@example"] if x in written] == []
     assert "small" in written
+
+
+@pytest.mark.parametrize("name", ["Authorization: Basic ", "db_password="])
+def test_a_short_or_encoded_login_is_masked(name):
+    assert redacted(f"{name}hunter2") == f"{name}***"
 
 
 def test_no_stated_password_and_no_address_in_a_key_is_written(capsys):
