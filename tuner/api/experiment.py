@@ -46,7 +46,7 @@ _MOST_AT_ONCE = 10_000_000  # A batch has at most so many pulls.
 class Experiment:
     """Runs a tuned rule on real results.
 
-    Its whole state is the log and the seed, so an `Experiment` on the same log goes on where the
+    Its results are all in the log, so an `Experiment` with the same log and seed goes on where the
     last one stopped.
 
     **The log.** New rows follow the columns of an existing log. Each pull that `ask` requests is a
@@ -64,8 +64,9 @@ class Experiment:
     them, the status is "inconclusive", and `leader` names the arm that is ahead.
 
     The answer of a certified rule comes with an approximate `worst_gap`, the most by which another
-    arm may beat it on new items. The intervals in `estimates` are about these items only, unless
-    the rule is `challenge`, which `tuner.pick` uses.
+    arm may beat it on new items. The result's `estimates` give each arm's difference with an
+    interval. Under the rule `challenge`, which `tuner.pick` uses, that interval is for new items of
+    the same kind. Under any other rule it is for the listed items only.
 
     Args:
         config: The rule: a study's best.json, a file from `tuner.export`, or the content of either
@@ -82,8 +83,9 @@ class Experiment:
         withdrawn: Arms that you have taken out of the experiment. Their rows in the log are
             skipped. A rule with contexts cannot do that, and needs a new log.
         control: For a rule in rounds, the arm that stays unless it is beaten.
-        items: The test items that all arms share. If `items` or `arms` is a dict, `score` gets its
-            keys, and an entry is scored again once its value has been edited.
+        items: The test items that all arms share. `items` and `arms` may be dicts from names to
+            contents, such as the texts of prompts. `score` then gets the names. If a content
+            differs from what it was when the log's scores were made, those scores are made again.
         fixed_scores: Whether only these items matter and their scores never vary. A candidate then
             beats the control by any lead on these items, however small.
         uneven_split: Whether you chose to split the traffic unevenly.
@@ -102,7 +104,9 @@ class Experiment:
         ('done', 'new')
     """
 
-    _item_terms = ItemTerms()  # `pick` and `check` set other options for shared items here.
+    # These options say, for example, which items belong together. `pick` and `check` use a subclass
+    # that replaces them.
+    _item_terms = ItemTerms()
 
     def __init__(
         self,
@@ -177,9 +181,8 @@ class Experiment:
         """
         is_one = isinstance(arm, str) or not isinstance(arm, Iterable)
         pulls: list[Any] = [arm] if is_one else list(arm)
-        rewards = [
-            number("reward", x) for x in (reward if isinstance(reward, Iterable) else [reward])
-        ]
+        given = [reward] if isinstance(reward, str) or not isinstance(reward, Iterable) else reward
+        rewards = [number("reward", x) for x in given]
         if len(pulls) != len(rewards):
             raise InputError(f"There are {len(pulls)} pull(s), but {len(rewards)} reward(s).")
         with self._writing(PullsEngine) as engine:

@@ -95,7 +95,8 @@ def stress(
 
     The result is stored with the study, so a second call simulates nothing.
 
-    The test starts from the study's scenarios, mostly the one where the winner is least accurate.
+    The test starts from the scenario where the winner is least accurate. To try fewer or more arms,
+    it starts from the scenario with the fewest or the most.
     It changes one thing at a time: the number of arms, all gaps, the runner-up's gap alone, or the
     noise. For rules in rounds it may also change the drift, the samples in a round, the rate of
     success, the number of items, and how strongly the arms' scores on an item are correlated. The
@@ -147,8 +148,8 @@ def report(
     """Write one HTML page on a study, which needs no network to be read.
 
     Two parts are simulated the first time: the Pareto front of each rule under `search`, and the
-    ablation, which shows what each tuned parameter contributes. If that is not possible, the page
-    is written without them, and a warning says why.
+    ablation, which shows what each tuned parameter contributes. They need a finished study with a
+    winner. If they cannot be simulated for another reason, a warning says why they are missing.
 
     Args:
         study: A `Study`, or the path of its folder.

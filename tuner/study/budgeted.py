@@ -45,10 +45,11 @@ def tallies_within(
 def measure_within(
     space: Space, simulator: Simulator, candidate: Candidate, stage: str, work: float, runs: float
 ) -> Result | None:
-    """Measure `candidate` on at most `runs` runs of each scenario, within about `work`.
+    """Measure `candidate` on up to `runs` runs of each scenario, but at least 2, within `work`.
 
-    Fewer runs are made if each gives many answers, as with contexts, or if a certification would
-    take fewer. Return None if a run raises an error.
+    A contextual rule gets fewer runs, because each of its runs is tested on many contexts and so
+    tells more. No scenario gets more runs than its certification would.
+    Return None if a run raises an error.
     """
     most = [
         min(max(round(runs / space.setting.scoring.efficiency), 2), s.runs) for s in space.scenarios

@@ -34,7 +34,8 @@ def as_csv(frame: "pd.DataFrame") -> str:
     for name, column in frame.astype(object).items():
         keys = dict.fromkeys(key for cell in column if isinstance(cell, dict) for key in cell)
         for key in keys:
-            columns[as_text(f"{name}.{key}")] = [as_text(cell.get(key)) for cell in column]
+            values = (cell.get(key) if isinstance(cell, dict) else None for cell in column)
+            columns[as_text(f"{name}.{key}")] = [*map(as_text, values)]
         if not keys:
             columns[as_text(name)] = [as_text(cell) for cell in column]
     # The writer quotes a cell that holds a character of the line end. With CR LF, that covers a

@@ -126,3 +126,12 @@ def test_it_is_simulated_in_either_direction_on_any_scale():
         make_space(problem, "challenge: {high: 0.5}", **settings)
     with pytest.raises(tuner.InputError, match="needs shared items"):
         make_space("{family: random, arms: 3}", "challenge: {}", **settings)
+
+
+@pytest.mark.parametrize("direction", ["maximize", "minimize"])
+def test_a_trace_has_the_scores_on_their_own_scale(direction):
+    problem = {"family": "items", "arms": 3, "items": 40, "accuracy": 0.8}
+    space = {"problems": [problem], "search": {"challenge": {"low": -3}}, "direction": direction}
+    rewards = tuner.trace(space | {"rounds": {"per_arm": 2}, "tolerance": 0.02}).reward
+    assert set(rewards) == {0, 1}
+    assert rewards.mean() > 0.6

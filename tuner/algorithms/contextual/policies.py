@@ -68,7 +68,7 @@ def kernel_thompson(estimates: Floats, widths: Floats, p: Floats, step: int, key
 
 
 def epsilon_greedy(estimates: Floats, widths: Floats, p: Floats, step: int, key: Key) -> int:
-    """Pull the arm with the largest estimate, or at pull t a random arm with chance decay^t."""
+    """Pull the arm with the largest estimate, or a random one with chance decay^(`step` + 1)."""
     if step != ANSWER and uniform(key, 0) < math.pow(p[_OWN], step + 1.0):
         return int(uniform(key, 1) * len(estimates))
     return _largest(estimates, widths, 0.0)

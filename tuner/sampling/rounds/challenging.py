@@ -254,13 +254,15 @@ def simulate(
 
 
 def trace(configuration: Configuration, scenario: Scenario, key: int, run: int) -> Trace:
-    """Return a row for each score of one run, arm by arm, with `reward` scaled from 0 to 1."""
+    """Return a row for each score of one run, arm by arm."""
     cap = np.array([scenario.max_samples], np.int64)
     _, board, feed = _simulate(configuration, scenario, key, range(run, run + 1), cap)
     state = board.run[0]
     arms, turns = np.nonzero(np.arange(state["items"]) < board.arm["met"][: state["arms"], None])
     items = board.sequence[arms, turns]
-    columns = {"arm": arms, "item": items, "reward": board.scores[arms, items]}
+    worst, best = limits(configuration, scenario.direction)  # The board's scores go from 0 to 1.
+    rewards = worst + (best - worst) * board.scores[arms, items]
+    columns = {"arm": arms, "item": items, "reward": rewards}
     return as_trace(columns, feed, state, board.order)
 
 

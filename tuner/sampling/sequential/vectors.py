@@ -1,8 +1,9 @@
 """This module makes test cases with which to check another implementation of a sequential rule.
 
 A sequential rule pulls one arm at a time. A case lists each arm's rewards, and the pulls and the
-answer that they must lead to. This module offers families of runs, in which one arm's lead can be
-any size. `sampling/vectors.py` then picks the runs that expose mistakes best.
+answer that they must lead to. This module offers *families* of runs. A family is a function that
+makes a table of rewards for any size of one arm's lead. `sampling/vectors.py` then picks the runs
+that expose mistakes best.
 """
 
 import itertools
@@ -19,7 +20,7 @@ from tuner.sampling.vectors import Case, Family, PlayedCase, on_lattice, telling
 _ARMS = (2, 3, 7, 15)
 # Each pair (pulls, times) sets the length of some short runs. An arm gets that many pulls on
 # average, or that many times the pulls that the rule spends on a hopeless arm (one that is very far
-# behind), whichever is more.
+# behind), whichever is more, but at most 3,000 more than a hopeless arm.
 _PULLS = [(2, 1.25), (10, 2), (30, 4), (100, 12)]
 _MOST_PULLS = 200_000  # No case is longer than this, and a slow rule's cases are shorter still.
 # These long runs, given as (arms, pulls in all), reach those of a rule's conditions for stopping

@@ -1,10 +1,12 @@
 """Lets any Optuna sampler propose the search's trials.
 
 The sampler works on an Optuna study in memory, which holds each measured trial's cost and its
-constraints: how far it falls short of the required accuracy in each scenario. A trial that was
-stopped early counts as complete there too. The study on disk gets a trial only once it is finished,
-so a crash leaves none half done. An *entry* is one rule under `search` in the space file, with its
-ranges.
+constraints: how far it falls short of the required accuracy in each scenario. The search stops
+giving runs to a trial that is clearly bad. The sampler still sees that trial as complete, with the
+cost and accuracy measured so far.
+
+The study on disk gets a trial only once it is finished, so a crash leaves none half done. An
+*entry* is one rule under `search` in the space file, with its ranges.
 
 A *candidate* is a configuration that the study considers. The *space* is the loaded space file.
 """

@@ -141,7 +141,11 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
             )
 
     named = [f"{x} score" if x in {*reserved, "group"} else x for x in metrics]
-    spare = [x for x in metrics if any(x in run.spare_metrics for run in runs)]
+    spare = [
+        name
+        for name, x in zip(named, metrics, strict=True)
+        if any(x in run.spare_metrics for run in runs)
+    ]
     header = [*ROLES.values(), *named, SOURCE, *group_columns]
     return EvalLog(
         dict(zip(header, map(list, zip(*rows, strict=True)), strict=True)),
@@ -173,7 +177,10 @@ def _sources(candidates: Sequence[EvalCandidate], path: Path) -> dict[str, bool]
 
 
 def _note_on(candidate: EvalCandidate) -> str:
-    """Return a note on how a candidate differs from those whose names differ only by a hash."""
+    """Return a note that says which log a candidate is from, and what sets it apart.
+
+    If no short setting tells candidates apart, their names end in a hash of their settings or
+    prompts, which by itself tells the user nothing."""
     keys = [key[1:] for key in candidate.differences if key[0] == "_" and key != "_log"]
     what = ", ".join(keys) or "prompts as sent"
     return (

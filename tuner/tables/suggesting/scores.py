@@ -84,7 +84,8 @@ def suggest_scores(
         if "reward" not in keys and len(log.metrics) > 1:
             choices = [{"reward": metric} for metric in [*log.metrics, *log.spare_metrics]]
             raise Question(f"{table.path} has several metrics.", choices)
-        return checked({**ROLES, "reward": log.metrics[0], **keys}, are_scores=True), log.notes
+        metric, *_ = *log.metrics, *log.spare_metrics
+        return checked({**ROLES, "reward": metric, **keys}, are_scores=True), log.notes
     if remembered is not None:
         long = {key: remembered[key] for key in ("arm", "item", "reward") if key in remembered}
         known = long if len(long) == 3 else {}
@@ -117,8 +118,8 @@ def with_wide_columns(table: Table, reading: Reading) -> tuple[Reading, list[str
     for name in table.columns:
         for cell in filter(is_summary, table.spellings(name)):
             # Outside the columns that name the candidate and the item, "average" may well be an
-            # item's difficulty. There it marks a summary only if it occurs once, in a row that
-            # lacks one of those names, or in a table without such columns.
+            # item's difficulty. There it marks a summary only if it occurs once, and if also
+            # its row lacks one of those names or the table has no such columns.
             first, *more = np.flatnonzero(table.is_in(name, [cell])).tolist()
             if name in labels or not (
                 more or (labels and all(table.cell(first, x) for x in labels))
