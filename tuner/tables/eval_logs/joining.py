@@ -50,9 +50,8 @@ class EvalLog:
     texts: dict[str, str]
     # Each value of `SOURCE` maps to whether it holds several candidates for the same items.
     sources: dict[str, bool]
-    # This maps a candidate and an item set to a run that can make the flags that select items.
-    # It is the candidate's own run if there is one, since the flags may name the run's task.
-    _runs: dict[tuple[str, str], EvalRun] = field(repr=False)
+    # For each item set, this maps a candidate to its run. That makes the flags that select items.
+    _runs: dict[str, dict[str, EvalRun]] = field(repr=False)
     # This maps each item's name to its item set and its id in that set.
     _ids: dict[str, tuple[str, str]] = field(repr=False)
 
@@ -67,9 +66,10 @@ class EvalLog:
             item_set, id_ = self._ids[item]
             wanted[candidate, item_set].append(id_)
         for (candidate, item_set), ids in sorted(wanted.items()):
-            takers[shlex.join(self._runs[candidate, item_set].flags(ids)), item_set].append(
-                candidate
-            )
+            # The flags may name the run's task, so another's run is used only if it has none.
+            runs = self._runs[item_set]
+            run = runs.get(candidate) or next(iter(runs.values()))
+            takers[shlex.join(run.flags(ids)), item_set].append(candidate)
         return [
             f"{flags}  # {'for' if flags else 'all items, for'} {'; '.join(names)}".lstrip()
             + (item_set and f", on {item_set}")
@@ -155,10 +155,19 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
         [*notes, *(_note_on(x) for x in candidates if "_log" in x.differences)],
         {x.name: _differences_of(x) for x in candidates},
         _sources(candidates, path),
-        {(x.name, item_set): own[0] for x in candidates for item_set, own in item_sets.items()}
-        | {(x.name, x.item_set): x.runs[0] for x in candidates},
+        _runs_for_flags(candidates, path),
         ids,
     )
+
+
+def _runs_for_flags(
+    candidates: Sequence[EvalCandidate], path: Path
+) -> dict[str, dict[str, EvalRun]]:
+    """Return for each item set a run of each candidate, under its own name and its folder's."""
+    runs: dict[str, dict[str, EvalRun]] = defaultdict(dict)
+    for x in candidates:
+        runs[x.item_set] |= {_source_of(x.runs[0], path): x.runs[0], x.name: x.runs[0]}
+    return dict(runs)
 
 
 def _source_of(run: EvalRun, path: Path) -> str:
