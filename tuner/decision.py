@@ -98,7 +98,7 @@ class Change(Record):
 
 
 class Guardrail(Change):
-    """A guardrail is a `Change` that must stay within a limit for the arm to win."""
+    """How an arm differs from the control in a second metric, which must stay within a limit."""
 
     limit: str = ""
     """The arm's mean may differ from the control's by at most this, such as +5%."""

@@ -17,6 +17,7 @@ from tuner.core.arrays import Flags, Floats, Integers
 from tuner.errors import InputError
 from tuner.tables.cells import NO_VALUE
 from tuner.tables.codes import combined, first_rows
+from tuner.tables.crossovers import refuse_one_sided_moves
 from tuner.tables.formats import WORKBOOKS
 from tuner.tables.observations import Amounts, Observations, Outcomes, previous_rows
 from tuner.tables.reading import Reading
@@ -267,6 +268,9 @@ def _by_unit(found: Observations, column: str) -> Observations:
     if rounds:
         places = rounds.places[firsts]
         np.minimum.at(places, units, rounds.places)
+        if not is_kept.all():
+            is_first_round = rounds.places == places[units]
+            refuse_one_sided_moves(found, column, units, is_first_round, is_kept)
         rounds = rounds.of_rows(places[is_kept])
     found.notes.append(
         f"Each of the {len(firsts):,} values of {column} counts once, with the "

@@ -321,3 +321,36 @@ def test_a_single_look_says_that_its_lift_is_not_corrected(tune):
     words = tune("decide", "once.csv", *options).words
     assert "That is the measured lift." in words
     assert "B refunds 0.30% against 0.20%" in words
+
+
+def returning_users(rng, arm_of):
+    """A third of 6,000 users come back daily. `arm_of` takes each one's bucket, and the day."""
+    first, bucket, returns = np.arange(6000) % 10, rng.random(6000), rng.random(6000) < 1 / 3
+    rows = [
+        (day + 1, user, arm_of(bucket[user], day), rng.exponential())
+        for day in range(10)
+        for user in np.flatnonzero((first == day) | ((first < day) & returns))
+    ]
+    return dated(pd.DataFrame(rows, columns=["day", "user_id", "variant", "revenue"]))
+
+
+def test_a_ramp_that_moves_returning_users_one_way_is_refused(rng):
+    export = returning_users(rng, lambda bucket, day: "AB"[int(bucket < (0.1 if day < 4 else 0.5))])
+    options = {"tolerance": "10%", "combine": "sum", "uneven_split": True}
+    with pytest.raises(tuner.InputError, match=r"began in A .* against 0\.0% in B"):
+        decide(export, **options)
+    export["variant"] = export.groupby("user_id").variant.transform("first")
+    lift = row_of(decide(export, **options), "B")
+    assert lift.low < 0 < lift.high  # The arms are equal.
+
+
+@pytest.mark.parametrize("cause", ["a stopped arm", "a few random errors"])
+def test_users_who_move_to_all_arms_alike_are_left_out(rng, cause):
+    def arm_of(bucket, day):
+        if cause == "a stopped arm" and day < 4 and bucket > 2 / 3:
+            return "C"
+        return "AB"[(int(bucket * 1000) + (cause != "a stopped arm" and rng.random() < 0.01)) % 2]
+
+    options = {"tolerance": "10%", "combine": "sum", "uneven_split": True}
+    state = decide(returning_users(rng, arm_of), **options)
+    assert any("in more than one arm" in note for note in state.notes)
