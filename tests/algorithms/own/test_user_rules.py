@@ -79,6 +79,19 @@ def test_a_rule_whose_imported_module_was_edited_is_another_study(monkeypatch):
         tuner.tune(space, jobs=1)
 
 
+def test_a_rule_that_pulls_at_random_has_no_vectors():
+    Path("coin.py").write_text(
+        "from tuner import rule\n"
+        "class Coin(rule.Rule):\n    compiled = False\n    @staticmethod\n"
+        "    def run(arms, p, scratch):\n"
+        "        for k in range(30):\n            rule.pull(arms, int(rule.uniform(arms) < 0.5))\n"
+        "        return rule.best_mean(arms)\n"
+    )
+    study = tuner.tune(write_space("{family: means, means: [2, 0]}", "'coin.py:Coin': {}"), jobs=1)
+    with pytest.raises(tuner.InputError, match="pulls at random"):
+        tuner.export(study, "vectors", allow_code=True)
+
+
 def test_the_example_runs_live(example):
     experiment = tuner.Experiment(example.path / "best.json", arms=["a", "b"], allow_code=True)
     while pulls := experiment.ask(5):

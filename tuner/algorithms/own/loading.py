@@ -53,6 +53,8 @@ def compile_rule(code: Code) -> SequentialAlgorithm:
         steps=lambda _: [f"As {code.class_name} says, in the file with SHA-256 {code.sha256}."],
         code=code,
         is_compiled=is_compiled,
+        # These two functions of `tuner.rule` are the only randomness that a rule may use.
+        draws_at_random=bool(re.search(r"\b(uniform|normal)\(", code.text)),
         work_per_pull=lambda n, _: (1 if is_compiled else _SLOWNESS_OF_PYTHON) * (1 + n / 10),
         loop=loop,
         scratch=lambda n: (rows, n),
