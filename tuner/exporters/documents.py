@@ -41,7 +41,7 @@ def as_hydra(config: Config) -> str:
         # compares the algorithm and the parameters with its own, to notice a Hydra override.
         measured = {"algorithm": rule["algorithm"], "parameters": {**rule["parameters"]}}
         # The lowest certified accuracy reveals an override that lowers `delta`.
-        measured["accuracy_low"] = min(x["accuracy_low"] for x in certificate["scenarios"])
+        measured["accuracy_low"] = min(x.get("accuracy_low", 1) for x in certificate["scenarios"])
         # An `Experiment` makes its confidence intervals narrowest near `mean_rounds`, the expected
         # number of rounds. It reads its log in the same way as the pilot data, whose columns
         # `problem` describes.
