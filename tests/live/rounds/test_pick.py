@@ -352,3 +352,12 @@ def test_a_dropped_candidates_mean_is_marked_as_a_forecast(tune):
     marked = [line.split() for line in lines if line.startswith("p") and "~" in line]
     assert partial
     assert [(cells[0], cells[3:]) for cells in marked] == [(arm, ["dropped"]) for arm in partial]
+
+
+def test_a_table_with_more_candidates_than_rows_is_shown(tune):
+    arms = [f"p{k}" for k in range(20)]
+    state = pick(lambda arm, _: float(arm == "p7"), arms, log="scores.csv", report="page.html")
+    assert state.best == "p7"
+    assert "These are 8 of 20 arms." in Path("page.html").read_text("utf-8")
+    partial = sum(row.samples < len(ITEMS) for row in state.estimates[:8])
+    assert tune("pick", "scores.csv").words.count("~0") == partial > 0

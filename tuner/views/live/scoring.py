@@ -141,13 +141,6 @@ class PickWording(DecisionWording):
     @property
     def tables(self) -> list[list[list[str]]]:
         header, *rows = super().tables[0]
-        for estimate, cells in zip(self.rows, rows, strict=True):
-            # A dropped candidate's mean over all items is forecast from the few that it was scored
-            # on, and is often 10 percentage points off. So it is marked with ~, and its difference
-            # from the other candidates is left blank.
-            is_partial = estimate.dropped_in and 0 < estimate.samples < self.decision.item_count
-            if is_partial and self.decision.is_proven:
-                cells[2:4] = f"~{cells[2]}", ""
         table = [["candidate", "items", *header[2:]], *rows]
         has_intervals = any(row.low != row.high for row in self.rows)
         kept = 5 if has_intervals else 4  # The fifth column has the intervals.
@@ -165,6 +158,15 @@ class PickWording(DecisionWording):
         if decision.basis == "complete" or (row.dropped_in and row.samples == decision.item_count):
             return ""
         return "dropped" if row.dropped_in else super().fate(row)
+
+    def _cells(self, row: Estimate) -> list[str]:
+        # A dropped candidate's mean over all items is forecast from the few that it was scored on,
+        # and is often 10 percentage points off. So it is marked with ~, and its difference from the
+        # other candidates is left blank.
+        arm, items, mean, difference, *rest = super()._cells(row)
+        if self.decision.is_proven and row.dropped_in and row.samples < self.decision.item_count:
+            mean, difference = f"~{mean}", ""
+        return [arm, items, mean, difference, *rest]
 
     def _size(self, value: float) -> str:
         """Spell a difference without its plus sign, as in "6.3 points"."""
