@@ -26,13 +26,14 @@ def refuse_one_sided_moves(
     """
     assert found.rounds
     arms, places = found.arms.codes, found.rounds.places
-    # Users who began in two arms count half for each, since the order of rows may mean nothing.
-    starts = np.flatnonzero(is_first_round)
-    weights = 1 / np.bincount(units[starts])[units[starts]]
-    began = np.bincount(arms[starts], weights)
-    moved = np.bincount(arms[starts], weights * ~is_kept[units[starts]])
+    # A user may have several rows in their first round, even in different arms, and the order of
+    # those rows need not say which came first. So each user counts once, shared among those rows.
+    users, first_arms = units[is_first_round], arms[is_first_round]
+    weights = 1 / np.bincount(users)[users]
+    began = np.bincount(first_arms, weights)
+    moved = np.bincount(first_arms, weights * ~is_kept[users])
     # An arm without rows in the last round has been stopped, so its users had to move.
-    running = np.intersect1d(arms[starts], arms[places == places.max()])
+    running = np.intersect1d(first_arms, arms[places == places.max()])
     if len(running) < 2:
         return
     began, moved = began[running], moved[running]

@@ -14,7 +14,7 @@ from optuna.trial import TrialState
 
 from tuner.errors import InputWarning, suggest
 from tuner.space import Space
-from tuner.study.result import Candidate, Result, measured
+from tuner.study.result import Candidate, Result, measured, of_entry
 from tuner.study.store.trials import ENTRY, results_of
 
 
@@ -53,7 +53,7 @@ def _candidate(space: Space, given: Mapping[str, Any], earlier: Sequence[Result]
     if len(labels) != 1:
         raise ValueError(f"Give it an `{ENTRY}`, which is one of {', '.join(space.entries)}.")
     entry = space.entries[labels[0]]
-    own = [r for r in measured(earlier) if r.candidate.label == entry.label]
+    own = of_entry(entry.label, measured(earlier))
     best = min(own, key=lambda r: (-min(r.accuracy, space.target), r.cost), default=None)
     values = {name: dimension.value(0.5) for name, dimension in entry.searched.items()}
     values |= best.candidate.values if best else {}

@@ -66,7 +66,8 @@ class EvalLog:
             item_set, id_ = self._ids[item]
             wanted[candidate, item_set].append(id_)
         for (candidate, item_set), ids in sorted(wanted.items()):
-            # The flags may name the run's task, so another's run is used only if it has none.
+            # lm-eval's flags name the task that a run was made with, so use the candidate's own
+            # run. A candidate that has no run on these items borrows that of another candidate.
             runs = self._runs[item_set]
             run = runs.get(candidate) or next(iter(runs.values()))
             takers[shlex.join(run.flags(ids)), item_set].append(candidate)
@@ -100,6 +101,7 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
     if len({*labels.values()}) < len({x.id for x in samples}):
         labels = {}
     rows: list[list[object]] = []
+    source_by_file = {run.path: _source_of(run, path) for run in runs}
     ids, uuids, tries = {}, set(), Counter[tuple[str, str]]()
 
     def item_of(item_set: str, id_: str) -> str:
@@ -112,7 +114,7 @@ def joined(path: Path, runs: Sequence[EvalRun], wanted: Sequence[str]) -> EvalLo
         # A metric that this try lacks is NaN, which becomes an empty cell.
         scores = [x.scores.get(metric, math.nan) for metric in metrics]
         groups = [str(x.fields.get(key, "")) for key in group_columns]
-        rows.append([*cell, epoch, error, *scores, _source_of(run, path), *groups])
+        rows.append([*cell, epoch, error, *scores, source_by_file[run.path], *groups])
 
     item_sets: dict[str, list[EvalRun]] = defaultdict(list)
     for candidate in candidates:

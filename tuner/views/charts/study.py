@@ -33,7 +33,8 @@ def history(verdict: Verdict, narrow: bool = False) -> Chart | None:
     cheapest = None
     for trial in verdict.history:
         meets = not trial.stopped and trial.meets
-        cheapest = trial.cost if meets and (cheapest is None or trial.cost < cheapest) else cheapest
+        if meets and (cheapest is None or trial.cost < cheapest):
+            cheapest = trial.cost
         outcome = "stopped early" if trial.stopped else "met the target" if meets else "missed it"
         rows.append(
             {"trial": trial.trial, "cost": trial.cost, "cheapest": cheapest, "entry": trial.label}
