@@ -161,7 +161,11 @@ def _constraints_and_delta(
         least = min(c.delta for own in constraints.values() for c in own)
         delta = min(max(least, _LEAST_PLANNED_DELTA), USUAL_DELTA)
     if top.delta != USUAL_DELTA and not (rate and top.delta == delta):
-        raise Mistake(("delta",), "sets no level beside `constraints`. Remove it.")
+        raise Mistake(
+            ("delta",),
+            "sets no level beside `constraints`: each constraint has its own limit, so `delta` "
+            "would be ignored. Remove it.",
+        )
     return constraints, delta
 
 

@@ -112,7 +112,8 @@ def recheck(tuned: Tuned, met: Conditions, gap: float) -> tuple[bool, str]:
     )
     if errors > limit + _CLEARLY * math.sqrt(limit * (1 - limit) / runs):
         return False, f"{finding}, which is too few."
-    return True, f"{finding}{', as it is there' if limit > tuned.delta else ''}."
+    comparison = ", which is about as often as under the certificate's conditions"
+    return True, f"{finding}{comparison if limit > tuned.delta else ''}."
 
 
 def _error_rate(tuned: Tuned, gap: float, at: Conditions) -> tuple[float, int]:

@@ -110,7 +110,7 @@ class Briefing(DecisionWording):
         return [
             [["arm", "mean", theirs, "lift", "interval", ""], *map(self._cells, self.leading_rows)],
             [["arm", "guardrail", "limit", "change", "interval", ""], *guardrails],
-            [["arm", "also measured", f"mean, and {theirs}", "change", "interval", ""], *also],
+            [["arm", "also measured", f"mean against {theirs}", "change", "interval", ""], *also],
         ]
 
     def tolerance_times(self, factor: float) -> str:
@@ -287,7 +287,7 @@ class Briefing(DecisionWording):
         if decision.warnings:
             yield (
                 "Do not act on these figures: visitors may be missing or miscounted, or the test "
-                "is not the one that was planned. Whoever runs it will find the cause at the end."
+                "is not the one that was planned. The warning at the end gives the cause."
             )
             return
         yield from super()._explanation()
